@@ -1,0 +1,27 @@
+// Turns the TypeScript source into JavaScript as it loads. Jest uses the same function, so tests run what users run.
+import { readFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import { transformSync } from "oxc-transform";
+
+/** @param {string} source @param {string} file */
+function stripTypes(source, file) {
+  const { code, map, errors } = transformSync(file, source, {
+    sourcemap: true,
+    typescript: { onlyRemoveTypeImports: true },
+  });
+  if (errors[0]) throw new SyntaxError(`${file}: ${errors[0].message}`);
+  const encodedMap = Buffer.from(JSON.stringify({ ...map, sourcesContent: undefined })).toString("base64");
+  return `${code}\n//# sourceMappingURL=data:application/json;base64,${encodedMap}`;
+}
+
+/** @param {string} url @param {any} context @param {Function} nextLoad */
+export function load(url, context, nextLoad) {
+  if (!url.startsWith("file:") || !url.endsWith(".ts")) return nextLoad(url, context);
+  const file = fileURLToPath(url);
+  return { format: "module", shortCircuit: true, source: stripTypes(readFileSync(file, "utf8"), file) };
+}
+
+export default {
+  /** @param {string} source @param {string} file */
+  process: (source, file) => ({ code: stripTypes(source, file) }),
+};

@@ -1,0 +1,28 @@
+const shared = {
+  extensionsToTreatAsEsm: [".ts"],
+  transform: { "\\.ts$": "<rootDir>/bin/strip-types.js" },
+  modulePathIgnorePatterns: ["<rootDir>/examples"],
+};
+
+/** Each of these folders needs programs that a plain install lacks, so it has an npm script of its own. */
+const extraSuites = ["agents", "install", "lfs", "browser", "fleet"];
+
+export default {
+  coverageProvider: "v8",
+  testTimeout: 180_000,
+  // The tests mostly wait for child processes, so more workers than spare cores pay off.
+  maxWorkers: 3,
+  projects: [
+    {
+      ...shared,
+      displayName: "main",
+      testMatch: ["<rootDir>/__tests__/**/*.test.js"],
+      testPathIgnorePatterns: extraSuites.map((name) => `<rootDir>/__tests__/${name}/`),
+    },
+    ...extraSuites.map((name) => ({
+      ...shared,
+      displayName: name,
+      testMatch: [`<rootDir>/__tests__/${name}/*.test.js`],
+    })),
+  ],
+};
