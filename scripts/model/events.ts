@@ -1,0 +1,103 @@
+// The record of a run. Every change to the state is one of these, applied by reduce.ts.
+import type { Plan } from "./schemas/plan.ts";
+import type {
+  Changes,
+  Claim,
+  Cord,
+  Evidence,
+  FailureMode,
+  News,
+  NextTurn,
+  Repair,
+  Row,
+  State,
+  Stop,
+  Usage,
+  Verdict,
+} from "./schemas/state.ts";
+
+export interface TaskEdit {
+  name: string;
+  effect: "add" | "update" | "restart" | "remove" | "ignore";
+  late: boolean;
+}
+
+export type RunCreated = Pick<State, "id" | "rootSlug" | "base" | "planner" | "calledRole" | "context" | "review"> & {
+  type: "run_created";
+  version: 1;
+  /** Its tasks arrive with the first `plan_changed`. */
+  plan: Plan;
+  /** Where the result starts. */
+  commit: string;
+};
+
+export type Ending = "rejected" | "blocked" | "error" | "cancelled";
+
+type RunEvent =
+  | RunCreated
+  | { type: "run_resumed" }
+  | { type: "run_stopping"; stop: Stop }
+  | { type: "run_stopped"; stop: Stop }
+  | { type: "plan_approved"; by: string }
+  | { type: "setup_proven"; setup: string }
+  | { type: "attention"; message: string }
+  | { type: "andon_raised"; cord: Omit<Cord, "at"> }
+  | { type: "andon_lifted"; cords: string[]; by: string; note: string }
+  | { type: "request_applied"; id: string }
+  | { type: "memo_saved"; key: string; value: unknown };
+
+/** In these, `task` is the id of the scope's planner. */
+type ScopeEvent =
+  | { type: "plan_changed"; by: "planner" | "person"; plan: Plan; edits: TaskEdit[]; adHoc?: boolean }
+  | { type: "plan_file_synced"; hash: string; current: boolean }
+  | { type: "news_added"; news: News }
+  | { type: "planner_woken" }
+  | { type: "planner_answered"; closing: boolean }
+  | { type: "planner_crashed" }
+  | { type: "scope_closed"; evidence: Evidence[] }
+  | { type: "result_moved"; commit: string; tasks: string[] };
+
+type TurnEvent =
+  | { type: "turn_started"; agentType: NonNullable<Row["agent"]>["type"] }
+  | { type: "turn_based"; commit: string; startingRef: string }
+  | { type: "agent_started"; agentId: string; runId: string; url: string | null; session: string | null }
+  | { type: "turn_stuck"; stuck: boolean }
+  | { type: "turn_ended"; resultStatus: "finished" | "error" | "cancelled"; commit: string | null; usage: Usage }
+  | { type: "turn_requeued"; notBefore?: string; note: string; resumed: boolean }
+  | { type: "usage_added"; usage: Usage }
+  | { type: "agent_released"; number: number };
+
+type TaskEvent =
+  | { type: "handed_off"; claim: Claim; handoffPath: string; prNumber: number | null }
+  | { type: "reminded" }
+  | { type: "gates_started" }
+  | { type: "gates_judged"; evidence: Evidence[]; changes: Changes | null }
+  | { type: "verifiers_called" }
+  | { type: "verdict_given"; verdict: Verdict; target: string }
+  | { type: "landing_queued" }
+  | { type: "landing_judged"; evidence: Evidence[] }
+  | { type: "conflict_found"; paths: string[] }
+  | { type: "repair_started"; repair: Repair }
+  | { type: "sent_back"; next: NextTurn; note: string; usesAttempt: boolean; commit?: string }
+  | { type: "task_accepted"; landed: boolean }
+  | { type: "task_ended"; ending: Ending; note: string; failureMode?: FailureMode }
+  | { type: "task_respawned" }
+  | { type: "task_linked"; slackTs?: string; prNumber?: number }
+  /** Carries a row over from a workspace that Cursor's plugin wrote. */
+  | { type: "task_imported"; fields: Partial<Row> };
+
+export type Event = RunEvent | ((ScopeEvent | TurnEvent | TaskEvent) & { task: string });
+
+export type Recorded = Event & {
+  seq: number;
+  at: string;
+  /** More events of the same decision follow. A decision counts whole or not at all. */
+  more?: true;
+};
+
+/** What an agent is doing. It goes to the turn's transcript, not to the journal. */
+export interface Activity {
+  kind: "text" | "thinking" | "tool" | "status";
+  text: string;
+  tool?: { id: string; name: string; status: string; args?: unknown; result?: unknown };
+}

@@ -1,0 +1,197 @@
+// Reads a handoff as agents really write it.
+import MarkdownIt from "markdown-it";
+import type { Claim, Verdict } from "./schemas/state.ts";
+import { keepStart } from "./text.ts";
+
+export interface Handoff {
+  /** It has a status or a verdict. */
+  structured: boolean;
+  claim: Claim;
+  andon: string | null;
+  prNumber: number | null;
+}
+
+interface Section {
+  title: string;
+  /** Its prose, line by line, without markup or code blocks. */
+  lines: string[];
+  source: string;
+  /** Opened by a real heading, not by a `Status:` line. */
+  headed: boolean;
+}
+
+const STATUSES = ["success", "partial", "blocked"] as const;
+const VERDICTS = [
+  "live-ui-verified",
+  "unit-test-verified",
+  "type-check-only",
+  "verifier-blocked",
+  "verifier-failed",
+  "not-verified",
+] as const;
+const LEGACY_VERDICTS = { pass: "type-check-only", fail: "verifier-failed", inconclusive: "verifier-blocked" } as const;
+
+const LABEL = /^(status|verification|verdict|branch|measurements|findings|andon)\s*(?:[:：]\s*(.*))?$/i;
+const VALUE_TITLES = new Set(["status", "verification", "verdict", "branch"]);
+/** Below every heading level. */
+const LABEL_LEVEL = 7;
+const MAX_EXCERPT_CHARS = 3000;
+const MAX_LINE_CHARS = 1000;
+
+const markdown = new MarkdownIt({ html: true });
+type Token = ReturnType<typeof markdown.parse>[number];
+
+export function parseHandoff(message: string): Handoff {
+  const sections = sectionsOf(message);
+  const titled = (title: RegExp) => sections.filter((section) => title.test(section.title));
+  const source = (title: RegExp) => {
+    const texts = titled(title).map((section) => section.source);
+    return keepStart(texts.filter(saysSomething).join("\n\n"), MAX_EXCERPT_CHARS);
+  };
+
+  const status = valueOf(titled(/^status$/), STATUSES);
+  const legacy = valueOf(titled(/^verdict$/), ["pass", "fail", "inconclusive"] as const);
+  const verification: Verdict | null =
+    valueOf(titled(/^(verification|verdict)$/), VERDICTS) ?? (legacy && LEGACY_VERDICTS[legacy]);
+  const claim: Claim = {
+    status,
+    verification,
+    measurements: titled(/^measurements?$/).flatMap(({ lines }) => lines.flatMap(measurementIn)),
+    noBranch: titled(/^branch$/).some(({ lines }) => /^\(?no branch\b/i.test(lines[0] ?? "")),
+    summary: source(/^(what (i|my subtree) did|summary|answer|question)/),
+    findings: source(/^(findings|other findings|execution)/),
+    risks: source(/^(risks|not verified|unverified|notes|concerns)/),
+  };
+  const pullRequest =
+    /(?:github\.com|review\.cursor\.com\/github)\/[\w.-]{1,100}\/[\w.-]{1,100}\/pull\/(\d{1,9})/.exec(message) ??
+    /^#?(\d{1,9})$/.exec(titled(/^(pr|pull request)$/)[0]?.lines[0] ?? "");
+  return {
+    structured: status !== null || verification !== null,
+    claim,
+    andon: source(/^andon$/) || null,
+    prNumber: Number(pullRequest?.[1]) || null,
+  };
+}
+
+/** The last fenced block that looks like a plan. It need not be valid: its errors go back to the planner. */
+export function fencedPlan(message: string): string | null {
+  const blocks = markdown.parse(message, {}).filter((token) => token.type === "fence");
+  for (const { info, content } of blocks.reverse()) {
+    const isJson = /^(json[c5]?)?$/i.test(info.trim().split(/\s/)[0] ?? "") && /^\s*(\{|\/[/*])/.test(content);
+    const plan = isJson ? (/\btasks["']?\s*:/.test(content) ? content : null) : isWrapper(info) && fencedPlan(content);
+    if (plan) return plan;
+  }
+  return null;
+}
+
+const isWrapper = (info: string) => /^(markdown|md|text|)$/i.test(info.trim());
+
+const saysSomething = (text: string) =>
+  !/^[\s*_`(<>-]*(none|no|n\/a|nothing|not (raised|needed|pulled))?[\s*_`).>-]*$/i.test(text.slice(0, 200));
+
+function sectionsOf(message: string): Section[] {
+  const text = message.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
+  const tokens = markdown.parse(text, {});
+  const sections = split(tokens, text.split("\n"));
+  if (sections.some(({ title }) => VALUE_TITLES.has(title))) return sections;
+
+  // A fence that is most of the message wraps the handoff. A smaller one only quotes something.
+  const wrapper = tokens.find((token) => token.type === "fence" && token.level === 0 && isWrapper(token.info));
+  if (!wrapper?.map) return sections;
+  const lines = text.split("\n");
+  const lastFence = lines.findLastIndex((line) => line.trim() === wrapper.markup);
+  // Agents nest code blocks in the wrapper without lengthening its fence, so it runs to the last one.
+  const inner = lines.slice(wrapper.map[0] + 1, lastFence > wrapper.map[0] ? lastFence : undefined).join("\n");
+  const outsideChars = text.trim().length - inner.length - 2 * wrapper.markup.length - wrapper.info.length;
+  const quoted = /\b(template|example|format|e\.g\.|such as|like this)\b/i.test(
+    lines.slice(0, wrapper.map[0]).join(" "),
+  );
+  return outsideChars <= Math.max(inner.length, 2) && !quoted
+    ? split(markdown.parse(inner, {}), inner.split("\n"))
+    : sections;
+}
+
+function split(tokens: Token[], sourceLines: string[]): Section[] {
+  const found: (Pick<Section, "title" | "lines"> & { from: number; heading: number; level: number; rest: string })[] =
+    [];
+  const open = (title: string, rest: string, heading: number, from: number, level: number) =>
+    found.push({ title: title.toLowerCase(), lines: rest ? [rest] : [], rest, heading, from, level });
+  let quoteDepth = 0;
+
+  tokens.forEach((token, index) => {
+    if (token.type.startsWith("blockquote")) quoteDepth += token.nesting;
+    const current = found.at(-1);
+    // A value alone in a code block is still the value; a heading in one is not a heading.
+    if (token.type === "fence" && current?.lines.length === 0) {
+      const lines = token.content.trim().split("\n");
+      if (lines.length === 1 || current.title.startsWith("measurement")) current.lines.push(...lines);
+    }
+    if (token.type !== "inline") return;
+    const [first = 0, end = first + 1] = tokens[index - 1]?.map ?? token.map ?? [];
+    const opener = tokens[index - 1];
+    const isHeading = opener?.type === "heading_open" && quoteDepth === 0;
+    const lines = plainLines(token);
+    lines.forEach((line, offset) => {
+      const words = line.replace(/^[^\p{L}]+/u, "");
+      const label = quoteDepth === 0 ? LABEL.exec(words) : null;
+      const within = found.at(-1);
+      const awaitsValue = within && VALUE_TITLES.has(within.title) && within.lines.length === 0;
+      // Text above a `---` rule parses as a heading, though it is the value of the real heading above it.
+      const isTitle = isHeading && !(awaitsValue && !opener.markup.startsWith("#"));
+      // Under a heading of prose, "Status: 200" in a list is part of that prose.
+      const isProse =
+        within && within.level < LABEL_LEVEL && !VALUE_TITLES.has(within.title) && token.level > 1 && within.level > 1;
+      const level = isTitle ? Number(opener.tag.slice(1)) : LABEL_LEVEL;
+      const after = isTitle ? end : first + offset + 1;
+      if (label && (isTitle || !isProse)) open(label[1] ?? "", label[2] ?? "", first + offset, after, level);
+      else if (isTitle && offset === 0) open(words.replace(/[\s:]+$/, ""), "", first, after, level);
+      else if (line) within?.lines.push(line);
+    });
+  });
+
+  return found.map(({ title, lines, rest, from, level }, index) => {
+    let next = index + 1;
+    const isPart = (at: number) => (found[at]?.level ?? 0) > level && !VALUE_TITLES.has(found[at]?.title ?? "");
+    while (isPart(next)) next++;
+    const body = sourceLines.slice(from, found[next]?.heading);
+    return { title, lines, source: [rest, ...body].join("\n").trim(), headed: level < LABEL_LEVEL };
+  });
+}
+
+function plainLines(inline: Token): string[] {
+  const text = (inline.children ?? [])
+    .map((child) => (child.type.endsWith("break") ? "\n" : child.type === "html_inline" ? "<>" : child.content))
+    .join("");
+  return text.split("\n").map((line) => line.slice(0, MAX_LINE_CHARS).trim());
+}
+
+/** The last value given, preferring a real heading to a `Status:` line. */
+function valueOf<T extends string>(sections: Section[], choices: readonly T[]): T | null {
+  const headed = sections.filter((section) => section.headed);
+  const last = (from: Section[]) => from.map(({ lines }) => choiceIn(lines, choices)).findLast(Boolean);
+  return last(headed.length > 0 ? headed : sections) ?? null;
+}
+
+function choiceIn<T extends string>(lines: string[], choices: readonly T[]): T | null {
+  const pattern = `(${choices.map((choice) => choice.replaceAll("-", "[-_ ]")).join("|")})(?![\\p{L}\\d]|-\\p{L})`;
+  const startOf = (line = "") => new RegExp(`^[^\\p{L}\\d]*${pattern}(.*)`, "iu").exec(line);
+  const ticked = lines.filter((line) => /^\[x\]/i.test(line)).map((line) => line.slice(3));
+  const [first, second] = ticked.length > 0 ? ticked : lines;
+  const [, value, remark = ""] = startOf(first) ?? [];
+  if (!value || first?.startsWith("[ ]")) return null;
+  // The template's list of choices, echoed on one line or one to a line, is no answer.
+  if (new RegExp(`^(?:[\\s|/,]|\\bor\\b)+${pattern}(?:$|\\s*(?:[|/,>)\\]]|or\\b))`, "iu").test(remark)) return null;
+  const [, other, otherRemark = ""] = startOf(second) ?? [];
+  if (other && other.toLowerCase() !== value.toLowerCase() && !/^\s+\p{L}/u.test(otherRemark)) return null;
+  return choices.find((choice) => choice === value.toLowerCase().replace(/[_ ]/g, "-")) ?? null;
+}
+
+/** `<name>: <before> <op> <after>`, or just `<name>: <value>`. */
+function measurementIn(line: string): Claim["measurements"] {
+  const text = line.replace(/^[-*]\s+/, "");
+  const operator = [/→|->/, /\s<=\s/, /\s>=\s/, /\s==\s/, /\s<\s/, /\s>\s/].map((op) => op.exec(text)).find(Boolean);
+  const colon = text.lastIndexOf(":", operator?.index);
+  if (colon < 1) return [];
+  const after = text.slice(operator ? operator.index + operator[0].length : colon + 1).trim();
+  return after ? [{ name: text.slice(0, colon).trim(), after }] : [];
+}

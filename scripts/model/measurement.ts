@@ -1,0 +1,56 @@
+import { runInNewContext } from "node:vm";
+import { BOUNDS } from "./bounds.ts";
+import { errorCode } from "./errors.ts";
+import type { Measurement } from "./schemas/plan.ts";
+import type { Claim } from "./schemas/state.ts";
+import { oneLine } from "./text.ts";
+
+const DEFAULT_TOLERANCE = 0.1;
+
+const squeeze = (text: string) => text.replace(/\s+/g, " ").trim();
+
+export function claimedValue(spec: Measurement, claims: Claim["measurements"]): string | undefined {
+  // The claim was read without its Markdown, so a name that looks like Markdown must lose it too.
+  const key = (name: string) => squeeze(name.replace(/[`*_]/g, "")).toLowerCase();
+  return (
+    claims.findLast(({ name }) => name === spec.name) ?? claims.findLast(({ name }) => key(name) === key(spec.name))
+  )?.after;
+}
+
+export function readMeasurement({ parser }: Measurement, stdout: string): { value: string } | { error: string } {
+  if (parser?.kind !== "regex") return { value: String(stdout.split("\n").filter((line) => line.trim()).length) };
+  try {
+    // The pattern is a planner's, and only a vm's timeout can stop one that backtracks for ever.
+    const match = runInNewContext(
+      "new RegExp(pattern, flags).exec(stdout)",
+      { pattern: parser.pattern, flags: parser.flags ?? "", stdout },
+      { timeout: BOUNDS.measurementRegexMs },
+    ) as RegExpExecArray | null;
+    return match ? { value: match[1] ?? match[0] } : { error: `the output does not match /${parser.pattern}/` };
+  } catch (error) {
+    if (errorCode(error) !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
+    return { error: `/${parser.pattern}/ ran past its limit of ${BOUNDS.measurementRegexMs} ms; simplify the pattern` };
+  }
+}
+
+function quantity(text: string): { amount: number; unit: string } | null {
+  const match = /^([+-]?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?|[+-]?\.\d+) ?([\p{L}%]*)$/u.exec(text);
+  return match ? { amount: Number(match[1]?.replaceAll(",", "")), unit: match[2] ?? "" } : null;
+}
+
+/** Why the measured value does not bear out the claim, or null if it does. */
+export function disagreement(spec: Measurement, claimed: string, measured: string): string | null {
+  const [claim, fact] = [squeeze(claimed), squeeze(oneLine(measured, 1000))];
+  const withoutRemark = claim.replace(/ (\(.*\)|[-–—] .*)$|\.$/, "");
+  if (claim === fact || withoutRemark === fact) return null;
+  const both = `claimed ${oneLine(claim)}, measured ${oneLine(fact)}`;
+  const [said, found] = [quantity(withoutRemark), quantity(fact)];
+  if (!said || !found) return both;
+  if (said.unit !== found.unit) return `${both}; the units differ`;
+  const tolerance = spec.toleranceFraction ?? DEFAULT_TOLERANCE;
+  // The slack keeps a value exactly on the edge from failing by rounding.
+  const allowed = tolerance * Math.abs(said.amount) * (1 + 1e-9);
+  return Math.abs(found.amount - said.amount) <= allowed
+    ? null
+    : `${both}; the tolerance is ${+(tolerance * 100).toFixed(4)}%`;
+}

@@ -1,0 +1,81 @@
+// An edit is the difference, by task name, between the plan that someone was given and the one that they returned.
+import { isDeepStrictEqual as same } from "node:util";
+import type { Event, TaskEdit } from "./events.ts";
+import { taskId, taskNamedBy } from "./names.ts";
+import type { Plan, Task } from "./schemas/plan.ts";
+import type { Row } from "./schemas/state.ts";
+import { isRestartable, type Tree } from "./tree.ts";
+
+const PLANNER_KEYS = ["summary", "notes", "setup", "checks", "acceptanceCriteria"] as const;
+
+const byName = (tasks: Task[]) => new Map(tasks.map((task) => [task.name, task]));
+
+/** Applies a planner's edit to the plan as it stands now. Where a person changed the same thing, the person wins. */
+export function mergePlannerEdit(plans: { given: Plan; returned: Omit<Plan, "goal">; current: Plan }) {
+  const { given, returned, current } = plans;
+  const header: Record<string, unknown> = { ...current };
+  for (const key of PLANNER_KEYS) {
+    if (same(current[key], given[key])) header[key] = returned[key];
+  }
+  delete header.tasks;
+
+  const [before, after, now] = [byName(given.tasks), byName(returned.tasks), byName(current.tasks)];
+  const overruled: string[] = [];
+  const tasks = [...new Set([...after.keys(), ...now.keys()])].flatMap((name) => {
+    if (same(now.get(name), before.get(name))) return after.get(name) ?? [];
+    if (!same(after.get(name), before.get(name)) && !same(after.get(name), now.get(name))) overruled.push(name);
+    return now.get(name) ?? [];
+  });
+  const kept = Object.entries(header).filter(([, value]) => value !== undefined);
+  return { plan: { ...Object.fromEntries(kept), tasks } as Plan, overruled };
+}
+
+/** The event that puts `plan` in force in a scope, with what that does to each task; none if nothing differs. */
+export function planChange(tree: Tree, scope: string, plan: Plan, by: "planner" | "person"): Event[] {
+  const current = tree.scope(scope).plan;
+  if (same(current, plan)) return [];
+  return [{ type: "plan_changed", task: scope, by, plan, edits: taskEdits(tree, scope, current.tasks, plan.tasks) }];
+}
+
+export function taskEdits(tree: Tree, scope: string, oldTasks: Task[], newTasks: Task[]): TaskEdit[] {
+  const [before, after] = [byName(oldTasks), byName(newTasks)];
+  const edits: TaskEdit[] = [];
+  for (const task of newTasks) {
+    const row = tree.find(taskId(scope, task.name));
+    const late = isLate(task, after, tree.state.rootSlug, scope);
+    if (!same(before.get(task.name), task)) edits.push({ name: task.name, effect: effectOn(row), late });
+    // Another task's change can make a verifier late, and it would then wait for ever.
+    else if (row?.phase === "pending" && row.late !== late) edits.push({ name: task.name, effect: "update", late });
+  }
+  for (const { name } of oldTasks) {
+    if (!after.has(name)) edits.push({ name, effect: "remove", late: false });
+  }
+  return edits;
+}
+
+function effectOn(row: Row | undefined): TaskEdit["effect"] {
+  if (!row) return "add";
+  if (row.phase === "pending") return "update";
+  return isRestartable(row) ? "restart" : "ignore";
+}
+
+/** Whether holding the target back for this verifier could deadlock, or it judges something other than its commit. */
+function isLate(verifier: Task, tasks: Map<string, Task>, slug: string, scope: string): boolean {
+  const target = tasks.get(verifier.verifies ?? "");
+  if (!target) return false;
+  if (target.type === "verifier") return true;
+  const { startingRef, dependsOn = [] } = verifier;
+  if (startingRef && taskNamedBy(startingRef, slug, scope, (name) => tasks.has(name)) !== target.name) return true;
+  const missing = new Set(dependsOn);
+  const upstream = new Set([target.name]);
+  for (const name of upstream) {
+    missing.delete(name);
+    if (missing.size === 0) return false;
+    for (const dependency of dependenciesOf(tasks.get(name))) upstream.add(dependency);
+  }
+  return true;
+}
+
+function dependenciesOf(task: Task | undefined): string[] {
+  return [...(task?.verifies ? [task.verifies] : []), ...(task?.dependsOn ?? [])];
+}

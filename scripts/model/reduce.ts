@@ -1,0 +1,335 @@
+// The only code that changes the state. It changes it in place, since a copy per event would be too slow for large runs.
+import { must } from "./errors.ts";
+import type { Event, Recorded } from "./events.ts";
+import { ROOT, taskId } from "./names.ts";
+import { dismissAgent, endRow, isLateVerifier, newRow, newScope, newState, restartRow, setSpec } from "./rows.ts";
+import { holdingVerifiers } from "./schedule.ts";
+import type { Row, State, Stop } from "./schemas/state.ts";
+import { isAccepted, isPassing, Tree } from "./tree.ts";
+import { addUsage } from "./usage.ts";
+
+type Of<T extends Event["type"]> = Extract<Recorded, { type: T }>;
+type AboutTask = Extract<Recorded, { task: string }>;
+
+const REMEMBERED_REQUESTS = 200;
+
+/** Applies `events` to `from`, or to the run that the first of them creates. */
+export function replay(events: readonly Recorded[], from: Tree | null = null): Tree | null {
+  let tree = from;
+  for (const event of events) {
+    if (event.type === "run_created") tree = new Tree(newState(event, event.at));
+    reduce(must(tree, "run_created event"), event);
+  }
+  return tree;
+}
+
+export function reduce(tree: Tree, event: Recorded): void {
+  const { state } = tree;
+  state.journal.seq = event.seq;
+  state.updatedAt = event.at;
+  if (!("task" in event)) return reduceRun(tree, event);
+  const row = tree.row(event.task);
+  row.lastUpdate = event.at;
+  reduceTask(tree, row, event);
+  state.result.commit = must(state.root.commit, "result commit");
+}
+
+function statusAfter({ reason }: Stop): State["status"] {
+  if (reason === "succeeded" || reason === "cancelled") return reason;
+  return ["failed", "planner", "setup", "fail-fast", "decision"].includes(reason) ? "failed" : "paused";
+}
+
+function reduceRun(tree: Tree, event: Exclude<Recorded, AboutTask>): void {
+  const { state, root } = tree;
+  switch (event.type) {
+    case "run_created":
+      return;
+    case "run_resumed":
+      state.status = "running";
+      state.stop = null;
+      for (const row of tree.rows) row.retries = 0;
+      if (root.phase === "ended") {
+        Object.assign(root, { phase: "waiting", status: "running", outcome: null, finishedAt: null });
+        Object.assign(tree.scope(ROOT), { given: null, invalidPlans: 0, crashes: 0, warned: false });
+      }
+      return;
+    case "run_stopping":
+      state.stop = event.stop;
+      return;
+    case "run_stopped":
+      state.stop = event.stop;
+      state.status = statusAfter(event.stop);
+      return;
+    case "plan_approved":
+      state.review = false;
+      return;
+    case "setup_proven":
+      state.provenSetup = event.setup;
+      return;
+    case "attention":
+      state.attention.push({ at: event.at, message: event.message });
+      return;
+    case "andon_raised":
+      return setCords(state, event.at, [...(state.andon?.cords ?? []), { ...event.cord, at: event.at }]);
+    case "andon_lifted": {
+      const cords = (state.andon?.cords ?? []).filter(({ id }) => !event.cords.includes(id));
+      if (cords.length > 0) return setCords(state, event.at, cords);
+      const cleared = { cleared: true, clearedAt: event.at, clearedBy: event.by, clearNote: event.note };
+      state.andon = { ...state.andon, lastCheckedAt: event.at, ...cleared, cords };
+      return;
+    }
+    case "request_applied":
+      state.requests = [...state.requests.slice(-REMEMBERED_REQUESTS), event.id];
+      return;
+    case "memo_saved":
+      if (event.value === null) delete state.memos[event.key];
+      else state.memos[event.key] = event.value;
+  }
+}
+
+function setCords(state: State, at: string, cords: NonNullable<State["andon"]>["cords"]): void {
+  const first = must(cords[0], "cord");
+  state.andon = { lastCheckedAt: at, raisedAt: first.at, raisedBy: first.by, reason: first.reason, cords };
+}
+
+function reduceTask(tree: Tree, row: Row, event: AboutTask): void {
+  const scope = () => tree.scope(row.name);
+  switch (event.type) {
+    case "plan_changed":
+      return changePlan(tree, row, event);
+    case "plan_file_synced":
+      scope().file = { hash: event.hash, current: event.current };
+      return;
+    case "news_added":
+      scope().news.push(event.news);
+      return;
+    case "planner_woken":
+      row.phase = "ready";
+      row.next = { reason: "wake", detail: "" };
+      return;
+    case "planner_answered":
+      scope().steers.push(
+        ...scope()
+          .news.splice(0, scope().heard)
+          .filter(({ kind }) => kind === "steer"),
+      );
+      Object.assign(scope(), { heard: 0, given: null, invalidPlans: 0, crashes: 0 });
+      row.phase = event.closing ? "closing" : "waiting";
+      if (!event.closing) row.next = null;
+      return;
+    case "planner_crashed":
+      scope().crashes++;
+      return;
+    case "scope_closed":
+      row.evidence = event.evidence;
+      return;
+    case "result_moved":
+      row.commit = event.commit;
+      for (const id of event.tasks.flatMap((task) => tree.row(task).changes?.drafts ?? [])) tree.row(id).landed = true;
+      return;
+    case "turn_started":
+      return startTurn(tree, row, event);
+    case "turn_based":
+      row.commit = event.commit;
+      row.startingRef = event.startingRef;
+      must(row.turn, "turn").start = event.commit;
+      return;
+    case "agent_started":
+      Object.assign(must(row.agent, "agent"), { id: event.agentId, url: event.url, session: event.session });
+      Object.assign(must(row.turn, "turn"), {
+        runId: event.runId,
+        agentStartedAt: row.turn?.agentStartedAt ?? event.at,
+      });
+      row.agentId = event.agentId;
+      row.runId = event.runId;
+      return;
+    case "turn_stuck":
+      must(row.turn, "turn").stuck = event.stuck;
+      return;
+    case "turn_ended":
+      row.turn = null;
+      row.resultStatus = event.resultStatus;
+      row.commit = event.commit ?? row.commit;
+      row.usage = addUsage(row.usage, event.usage);
+      if (row.phase !== "turn") return dismissAgent(tree.state, row);
+      if (event.resultStatus !== "finished") return;
+      must(row.agent, "agent").briefed = true;
+      row.retries = 0;
+      return;
+    case "turn_requeued": {
+      const { notBefore: _past, ...next } = must(row.next, "next turn");
+      row.phase = "ready";
+      row.note = event.note;
+      row.next = {
+        ...next,
+        ...(event.resumed && { resumed: true }),
+        ...(event.notBefore && { notBefore: event.notBefore }),
+      };
+      if (event.notBefore) row.retries++;
+      // A turn that the planner was not allowed to finish does not count against its limit.
+      if (row.scope && row.agent?.type !== "worker") row.scope.plannerTurns--;
+      return;
+    }
+    case "usage_added":
+      row.usage = addUsage(row.usage, event.usage);
+      return;
+    case "agent_released":
+      tree.state.releases = tree.state.releases.filter(
+        ({ task, agent }) => task !== row.name || agent.number !== event.number,
+      );
+      return;
+    case "handed_off":
+      row.claim = event.claim;
+      row.handoffPath = event.handoffPath;
+      row.prNumber = event.prNumber ?? row.prNumber;
+      // A verifier's verdict outranks the task's own report.
+      if (!tree.verifiers(row.name).some((verifier) => verifier.judged)) row.verification = event.claim.verification;
+      return;
+    case "reminded":
+      row.phase = "ready";
+      row.next = { reason: row.next?.reason ?? "wake", detail: row.next?.detail ?? "", reminder: true };
+      return;
+    case "gates_started":
+      row.phase = "gates";
+      row.next = null;
+      return;
+    case "gates_judged":
+      row.evidence = [...row.evidence.filter(({ gate }) => gate === "final"), ...event.evidence];
+      row.changes = event.changes;
+      return;
+    case "verifiers_called":
+      row.phase = "verifiers";
+      // The work of a task that changes nothing is its answer, which is new although the commit is not.
+      if (row.changes?.files === 0) for (const verifier of holdingVerifiers(tree, row)) verifier.judged = null;
+      return;
+    case "verdict_given":
+      return giveVerdict(tree, row, event);
+    case "landing_queued":
+      row.phase = "landing";
+      return;
+    case "landing_judged":
+      row.evidence = [...row.evidence.filter(({ gate }) => gate !== "landing"), ...event.evidence];
+      return;
+    case "conflict_found":
+      row.phase = "conflict";
+      row.repair = null;
+      return;
+    case "repair_started":
+      row.phase = "ready";
+      row.repair = event.repair;
+      row.next = { reason: "conflict", detail: "" };
+      return;
+    case "sent_back":
+      return sendBack(row, event);
+    case "task_accepted":
+      row.landed = event.landed;
+      endRow(tree, row, "accepted", null, event.at);
+      return tellPlanner(tree, row, false);
+    case "task_ended":
+      row.failureMode = event.failureMode ?? null;
+      endRow(tree, row, event.ending, event.note, event.at);
+      return tellPlanner(tree, row, true);
+    case "task_respawned":
+      return restartRow(
+        tree,
+        row,
+        tree.parent(row).scope?.plan.tasks.find(({ name }) => name === row.spec.name) ?? row.spec,
+      );
+    case "task_linked":
+      row.slackTs = event.slackTs ?? row.slackTs;
+      row.prNumber = event.prNumber ?? row.prNumber;
+      return;
+    case "task_imported":
+      Object.assign(row, event.fields);
+  }
+}
+
+function tellPlanner(tree: Tree, row: Row, urgent: boolean): void {
+  if (row.parent === null || (row.parent === ROOT && tree.state.planner === "caller")) return;
+  tree.scope(row.parent).news.push({ kind: "task", subject: row.name, text: "", urgent });
+}
+
+function changePlan(tree: Tree, planner: Row, event: Of<"plan_changed">): void {
+  const scope = tree.scope(planner.name);
+  scope.plan = event.plan;
+  scope.file.current = false;
+  const specs = new Map(event.plan.tasks.map((task) => [task.name, task]));
+  for (const { name, effect, late } of event.edits) {
+    const spec = () => must(specs.get(name), `spec of ${name}`);
+    if (effect === "add") tree.add(newRow(tree.state.rootSlug, planner.name, spec(), planner.branch));
+    const row = tree.row(taskId(planner.name, name));
+    row.listed = effect !== "remove";
+    row.lastUpdate = event.at;
+    if (effect === "add" && event.adHoc) row.adHoc = true;
+    if (effect === "update") setSpec(row, spec());
+    if (effect === "restart") restartRow(tree, row, spec());
+    if (effect === "remove" && row.phase !== "ended") endRow(tree, row, "cancelled", "removed from the plan", event.at);
+    if (effect !== "remove" && effect !== "ignore") row.late = late;
+  }
+  tree.reindex();
+}
+
+function startTurn(tree: Tree, row: Row, event: Of<"turn_started">): void {
+  const opening = row.phase === "pending" || row.phase === "judged";
+  if (opening) {
+    row.attempts++;
+    row.attemptsLeft--;
+    row.late = isLateVerifier(tree, row);
+    row.next = { reason: "start", detail: "" };
+    row.startedAt ??= event.at;
+    row.parentAgentId = tree.parent(row).agentId;
+    if (row.type === "subplanner") row.scope ??= newScope({ goal: row.spec.scopedGoal, tasks: [] });
+    if (row.type === "verifier") row.judged = null;
+  }
+  if (row.agent?.type !== event.agentType) {
+    dismissAgent(tree.state, row);
+    row.agent = { number: ++row.agents, type: event.agentType, id: null, url: null, session: null, briefed: false };
+  }
+  // Until a turn has been based, the next one must choose the commit again.
+  const start = opening || (row.next?.reason === "start" && !row.agent.id && row.parent !== null) ? null : row.commit;
+  row.turn = { number: ++row.turns, startedAt: event.at, agentStartedAt: null, start, runId: null, stuck: false };
+  row.phase = "turn";
+  row.status = "running";
+  if (row.scope && (event.agentType === "planner" || event.agentType === "subplanner")) {
+    row.scope.plannerTurns++;
+    row.scope.heard = row.scope.news.length;
+    // A planner that mends its invalid plan still edits the plan that it was first given.
+    if (row.next?.reason !== "invalid-plan" || !row.scope.given) row.scope.given = row.scope.plan;
+  }
+}
+
+function giveVerdict(tree: Tree, row: Row, event: Of<"verdict_given">): void {
+  const target = tree.row(event.target);
+  Object.assign(row, { phase: "judged", status: "handed-off", verification: event.verdict, next: null });
+  row.judged = { commit: target.commit ?? "", tree: target.changes?.tree ?? null };
+  dismissAgent(tree.state, row);
+  const dissent = tree
+    .verifiers(target.name)
+    .find((other) => other.judged?.commit === target.commit && other.listed && !isPassing(other.verification));
+  target.verification = dissent?.verification ?? event.verdict;
+  const evidence = {
+    gate: "verifier" as const,
+    name: row.name,
+    passed: isPassing(event.verdict),
+    detail: event.verdict,
+  };
+  target.evidence = [...target.evidence.filter(({ gate, name }) => gate !== "verifier" || name !== row.name), evidence];
+  if (isAccepted(target)) row.late = true;
+}
+
+function sendBack(row: Row, event: Of<"sent_back">): void {
+  row.phase = "ready";
+  row.next = event.next;
+  row.note = event.note;
+  row.commit = event.commit ?? row.commit;
+  if (event.usesAttempt) {
+    row.attempts++;
+    row.attemptsLeft--;
+  }
+  const { reason } = event.next;
+  if (reason === "verifier" || reason === "landing") row.repair = null;
+  if (reason === "one-sided") must(row.repair, "repair").asked = true;
+  if (!row.scope) return;
+  if (reason === "invalid-plan") row.scope.invalidPlans++;
+  else row.scope.warned = reason === "not-done";
+}

@@ -1,0 +1,111 @@
+// What may move next. Pure questions about the tree; the engine acts on the answers.
+import { must } from "./errors.ts";
+import { isMergeTask, ROOT, taskId, taskNamedBy } from "./names.ts";
+import type { Roles } from "./role.ts";
+import { isLateVerifier } from "./rows.ts";
+import type { Agent, Row } from "./schemas/state.ts";
+import { isAccepted, isPassing, type Tree } from "./tree.ts";
+
+/** The task whose branch a row's `startingRef` names, if any. */
+export function startingTask(tree: Tree, row: Row): Row | undefined {
+  const { startingRef } = row.spec;
+  if (!startingRef) return undefined;
+  const scope = row.parent ?? ROOT;
+  const sibling = taskNamedBy(startingRef, tree.state.rootSlug, scope, (name) => !!tree.find(taskId(scope, name)));
+  const named = sibling ? tree.row(taskId(scope, sibling)) : tree.rows.find(({ branch }) => branch === startingRef);
+  return named === row ? undefined : named;
+}
+
+/** The verifiers whose verdicts the task needs before it can land. */
+export const holdingVerifiers = (tree: Tree, row: Row): Row[] =>
+  tree.verifiers(row.name).filter((verifier) => verifier.listed && !verifier.late);
+
+const hasJudged = (verifier: Row, target: Row) =>
+  verifier.phase === "judged" && verifier.judged?.commit === target.commit;
+
+/** The row needs a turn, and waits for nothing but a slot, a limit, Andon or its backoff. */
+export function wantsTurn(tree: Tree, row: Row): boolean {
+  if (row.phase === "ready") return true;
+  if (row.phase !== "pending" && row.phase !== "judged") return false;
+  if (tree.parent(row).phase === "ended") return false;
+  if (row.type === "verifier" && !isLateVerifier(tree, row)) {
+    const target = tree.target(row);
+    return target?.phase === "verifiers" && !hasJudged(row, target);
+  }
+  if (row.phase !== "pending" || !row.dependsOn.every((id) => isAccepted(tree.find(id)))) return false;
+  const source = startingTask(tree, row);
+  return source?.parent !== row.parent || source.phase === "ended";
+}
+
+/** What the verifiers of a task that waits for them have decided. */
+export function verdictOn(tree: Tree, row: Row): "passed" | "failed" | "open" {
+  const verifiers = holdingVerifiers(tree, row);
+  if (verifiers.some((verifier) => verifier.phase !== "ended" && !hasJudged(verifier, row))) return "open";
+  if (failedVerdicts(tree, row).length > 0) return "failed";
+  return verifiers.every((verifier) => hasJudged(verifier, row) && isPassing(verifier.verification))
+    ? "passed"
+    : "open";
+}
+
+/** Removing a verifier does not undo its verdict on these files. */
+export function failedVerdicts(tree: Tree, row: Row): Row[] {
+  return tree.verifiers(row.name).filter(({ verification, judged, listed }) => {
+    if (verification !== "verifier-failed" || !judged) return false;
+    return judged.commit === row.commit || (!listed && judged.tree === row.changes?.tree);
+  });
+}
+
+export function canMove(tree: Tree, row: Row): boolean {
+  if (row.phase === "ended") return false;
+  if (row.phase === "pending" || row.phase === "judged") return wantsTurn(tree, row);
+  return row.phase !== "verifiers" || verdictOn(tree, row) !== "open";
+}
+
+export const isSettled = (tree: Tree, scope: string): boolean =>
+  !tree.children(scope).some((row) => canMove(tree, row));
+
+/** A subplanner's conflict is repaired by a worker on its branch. */
+export function agentTypeFor(row: Row): Agent["type"] {
+  if (row.parent === null) return "planner";
+  return row.type === "subplanner" && row.repair ? "worker" : row.type;
+}
+
+export const isPlannerType = (type: Agent["type"]): boolean => type === "planner" || type === "subplanner";
+
+export const needsNewAgent = (row: Row): boolean => row.agent?.type !== agentTypeFor(row);
+
+export function isReadonly(tree: Tree, row: Row, roles: Roles): boolean {
+  return tree.lineage(row).some(({ spec }) => spec.readonly || roles.get(spec.role ?? "")?.readonly);
+}
+
+/** Whether acceptance merges the task's commit into its scope's result. */
+export function willLand(row: Row): boolean {
+  if (row.type === "verifier" || row.spec.integrate === false) return false;
+  const { files, drafts } = must(row.changes, "changes");
+  return files > 0 || (drafts.length > 0 && isMergeTask(row.spec.name));
+}
+
+/** Accepted work that has not landed and that this task may build on: its own scope's, and that of scopes above. */
+export function draftsFor(tree: Tree, row: Row): Row[] {
+  return tree
+    .lineage(tree.parent(row))
+    .flatMap((planner) => tree.children(planner.name))
+    .filter((other) => other.spec.integrate === false && other.type !== "verifier" && isAccepted(other));
+}
+
+/** Why a scope whose planner says `success` has not succeeded, apart from its final checks. */
+export function unfinishedWork(tree: Tree, scope: string): string[] {
+  const listed = tree.children(scope).filter((row) => row.listed);
+  if (listed.length === 0) return ["the plan has no tasks"];
+  return listed.filter((row) => !isAccepted(row)).map((row) => `${row.name} ${whyNotAccepted(tree, row)}`);
+}
+
+export function whyNotAccepted(tree: Tree, row: Row): string {
+  if (row.phase === "ended") return `is ${row.outcome ?? row.status}${row.note ? `: ${row.note}` : ""}`;
+  if (row.phase === "verifiers") return "waits for a passing verdict";
+  if (row.phase === "judged") return `gave the verdict ${row.verification}, and its target was not accepted`;
+  if (row.phase !== "pending") return "has not finished";
+  const missing = row.dependsOn.filter((id) => !isAccepted(tree.find(id)));
+  const awaited = missing.length > 0 ? missing.join(", ") : startingTask(tree, row)?.name;
+  return awaited ? `waits for ${awaited}` : "has not started";
+}

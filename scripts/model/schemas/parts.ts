@@ -1,0 +1,18 @@
+// The files in this folder are the one source of schemas/*.json and of the matching types.
+// Other code takes only types from them, so that typebox is never loaded at run time.
+import Type, { type TProperties, type TSchema } from "typebox";
+
+export const closed = <P extends TProperties>(properties: P, options: object = {}) =>
+  Type.Object(properties, { additionalProperties: false, ...options });
+
+export const nullable = <T extends TSchema>(schema: T) => Type.Union([schema, Type.Null()]);
+
+export const text = (description: string) => Type.String({ minLength: 1, description });
+
+export const texts = (description: string) => Type.Array(Type.String(), { description });
+
+export const shellLines = (description: string) => Type.Array(Type.String({ pattern: "\\S" }), { description });
+
+export const count = (description: string, minimum = 1) => Type.Integer({ minimum, description });
+
+export const dollars = (description: string) => Type.Number({ exclusiveMinimum: 0, description });

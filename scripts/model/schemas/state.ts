@@ -1,0 +1,254 @@
+import Type, { type Static } from "typebox";
+import { closed, nullable } from "./parts.ts";
+import { Plan, Task, TaskType } from "./plan.ts";
+
+const { Array: List, Boolean: Flag, Enum, Integer, Optional } = Type;
+const Text = Type.String();
+const MaybeText = nullable(Text);
+const MaybeNumber = nullable(Type.Number());
+const about = (description: string) => ({ description });
+
+const Verdict = Enum([
+  "live-ui-verified",
+  "unit-test-verified",
+  "type-check-only",
+  "verifier-blocked",
+  "verifier-failed",
+  "not-verified",
+]);
+const FailureMode = Enum(["oom", "cap-hit", "tool-error", "network-drop", "unknown"]);
+const TaskStatus = Enum(["pending", "running", "handed-off", "error", "cancelled", "pruned"]);
+const Phase = Enum(
+  ["pending", "ready", "turn", "waiting", "closing", "gates", "verifiers", "judged", "landing", "conflict", "ended"],
+  about("The task's place in its life; see docs/architecture.md"),
+);
+
+const Usage = closed(
+  { costUsd: MaybeNumber, inputTokens: MaybeNumber, outputTokens: MaybeNumber },
+  about("null means that the agent reported nothing"),
+);
+
+const Evidence = closed({
+  gate: Enum(["paths", "change", "whole", "merge", "setup", "check", "measurement", "verifier", "landing", "final"]),
+  name: Type.String(about("The check's shell line, the measurement's name or the verifier's id")),
+  passed: Flag(),
+  detail: Text,
+  flaky: Optional(Flag(about("Failed once, then passed"))),
+  redOnBase: Optional(Flag(about("Failed before the run too, so it is only reported"))),
+});
+
+const Claim = closed(
+  {
+    status: nullable(Enum(["success", "partial", "blocked"])),
+    verification: nullable(Verdict),
+    measurements: List(closed({ name: Text, after: Text })),
+    noBranch: Flag(),
+    summary: Text,
+    findings: Text,
+    risks: Text,
+  },
+  about("What the latest handoff says; none of it is proven"),
+);
+
+const Changes = closed({
+  files: Integer(),
+  added: Integer(),
+  deleted: Integer(),
+  paths: List(Text, about("The first 50")),
+  tree: Text,
+  drafts: List(Text, about("Accepted tasks with integrate: false that this one builds on")),
+});
+
+const NextTurn = closed(
+  {
+    reason: Enum([
+      "start",
+      "wake",
+      "gates",
+      "verifier",
+      "landing",
+      "conflict",
+      "one-sided",
+      "invalid-plan",
+      "not-done",
+    ]),
+    detail: Text,
+    reminder: Optional(Flag(about("The last message held no handoff"))),
+    resumed: Optional(Flag(about("An earlier try at this turn was cut short"))),
+    notBefore: Optional(Text),
+  },
+  about("Why the task needs a turn; kept until one finishes"),
+);
+
+const Agent = closed({
+  number: Integer(about("1 for the task's first agent")),
+  type: Enum(["planner", "subplanner", "worker", "verifier"]),
+  id: MaybeText,
+  url: MaybeText,
+  session: MaybeText,
+  briefed: Flag(about("Has finished a turn, so it knows the task")),
+});
+
+const Turn = closed({
+  number: Integer(),
+  startedAt: Text,
+  agentStartedAt: MaybeText,
+  start: nullable(Type.String(about("The commit that the agent is given"))),
+  runId: MaybeText,
+  stuck: Flag(),
+});
+
+const News = closed({ kind: Enum(["task", "steer", "notice"]), subject: Text, text: Text, urgent: Flag() });
+
+const Scope = closed({
+  plan: Plan,
+  given: nullable(Plan),
+  news: List(News),
+  steers: List(News, about("What people said earlier, for a planner that has no memory")),
+  heard: Integer(about("How much of the news the turn in progress was given")),
+  plannerTurns: Integer(),
+  invalidPlans: Integer(),
+  crashes: Integer(),
+  warned: Flag(about("Was told once that its success did not hold")),
+  file: closed({ hash: MaybeText, current: Flag() }, about("The plan file as last read or written")),
+});
+
+const Repair = closed({
+  commit: Type.String(about("The result that must be merged in")),
+  before: Text,
+  paths: List(Text),
+  others: List(Text),
+  asked: Flag(),
+});
+
+const Row = closed({
+  name: Text,
+  type: TaskType,
+  branch: Text,
+  startingRef: Text,
+  dependsOn: List(Text),
+  status: TaskStatus,
+  outcome: nullable(Enum(["accepted", "rejected", "blocked"])),
+  commit: nullable(Type.String(about("The branch's tip; for a planner, its scope's result"))),
+  evidence: List(Evidence),
+  agentId: MaybeText,
+  runId: MaybeText,
+  parentAgentId: MaybeText,
+  resultStatus: MaybeText,
+  handoffPath: MaybeText,
+  startedAt: MaybeText,
+  finishedAt: MaybeText,
+  lastUpdate: MaybeText,
+  note: MaybeText,
+  attempts: Integer(),
+  adHoc: Optional(Flag()),
+  slackTs: MaybeText,
+  prNumber: nullable(Integer()),
+  failureMode: nullable(FailureMode),
+  verification: nullable(Verdict),
+  parent: nullable(Type.String(about("The id of the task's planner"))),
+  phase: Phase,
+  spec: Task,
+  listed: Flag(about("Still in its planner's plan")),
+  late: Flag(about("A verifier that holds nothing back")),
+  landed: Flag(),
+  attemptsLeft: Integer(),
+  retries: Integer(about("Passing faults in a row")),
+  turns: Integer(),
+  agents: Integer(),
+  usage: Usage,
+  agent: nullable(Agent),
+  next: nullable(NextTurn),
+  turn: nullable(Turn),
+  claim: nullable(Claim),
+  changes: nullable(Changes),
+  repair: nullable(Repair),
+  judged: nullable(closed({ commit: Text, tree: MaybeText }, about("What a verifier's verdict belongs to"))),
+  scope: nullable(Scope),
+});
+
+const Stop = closed({
+  reason: Enum([
+    "succeeded",
+    "failed",
+    "cancelled",
+    "planner",
+    "setup",
+    "fail-fast",
+    "limit",
+    "backend",
+    "question",
+    "review",
+    "andon",
+    "decision",
+    "checkpoint",
+    "interrupted",
+  ]),
+  message: Text,
+});
+
+const Cord = closed({ id: Text, by: Text, reason: Text, at: Text });
+
+const Andon = closed({
+  lastCheckedAt: Text,
+  raisedAt: Optional(Text),
+  raisedBy: Optional(Text),
+  reason: Optional(Text),
+  cleared: Optional(Flag()),
+  clearedAt: Optional(Text),
+  clearedBy: Optional(Text),
+  clearNote: Optional(Text),
+  cords: List(Cord),
+});
+
+export const State = closed(
+  {
+    version: Type.Literal(1),
+    rootSlug: Text,
+    id: Type.String(about("Random; agent ids derive from it")),
+    goal: Text,
+    status: Enum(["running", "paused", "succeeded", "failed", "cancelled"]),
+    stop: nullable(Stop),
+    result: closed({ branch: Text, commit: Text }),
+    base: closed({
+      ref: Text,
+      commit: Type.String(about("Holds the user's uncommitted changes, if they were included")),
+      head: Type.String(about("The commit that ref named")),
+    }),
+    planner: Enum(["agent", "caller"]),
+    calledRole: MaybeText,
+    context: Type.String(about("Notes from the user, which no planner can take away")),
+    review: Flag(about("The first plan still needs a person's approval")),
+    createdAt: Text,
+    updatedAt: Text,
+    provenSetup: MaybeText,
+    root: Row,
+    tasks: List(Row),
+    attention: List(closed({ at: Text, message: Text })),
+    andon: Optional(Andon),
+    releases: List(closed({ task: Text, agent: Agent }), about("Agents that are done and not yet released")),
+    requests: List(Text, about("The latest requests applied, so that none is applied twice")),
+    memos: Type.Record(Text, Type.Unknown(), about("What Slack and other subscribers must remember")),
+    journal: closed({ seq: Integer(), bytes: Integer() }, about("How much of events.jsonl this snapshot covers")),
+  },
+  { title: "orchestrate state" },
+);
+
+export type Agent = Static<typeof Agent>;
+export type Changes = Static<typeof Changes>;
+export type Claim = Static<typeof Claim>;
+export type Cord = Static<typeof Cord>;
+export type Evidence = Static<typeof Evidence>;
+export type FailureMode = Static<typeof FailureMode>;
+export type News = Static<typeof News>;
+export type NextTurn = Static<typeof NextTurn>;
+export type Phase = Static<typeof Phase>;
+export type Repair = Static<typeof Repair>;
+export type Row = Static<typeof Row>;
+export type Scope = Static<typeof Scope>;
+export type State = Static<typeof State>;
+export type Stop = Static<typeof Stop>;
+export type TaskStatus = Static<typeof TaskStatus>;
+export type Turn = Static<typeof Turn>;
+export type Usage = Static<typeof Usage>;
+export type Verdict = Static<typeof Verdict>;
