@@ -1,0 +1,40 @@
+// What `setup` made in a clone. Keeping it makes the next `setup` cheap; keeping anything else could make a check pass
+// that should fail.
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import type { Clone } from "../git/clone.ts";
+import { stampAll, type Stamps } from "./stamps.ts";
+
+export interface SetupOutput {
+  commit: string;
+  /** By untracked entry, such as `node_modules`. */
+  entries: Map<string, Stamps>;
+}
+
+const untrackedEntries = async (clone: Clone) => (await clone.untracked()).map((entry) => entry.replace(/\/$/, ""));
+
+export const remove = (clone: Clone, path: string): Promise<void> =>
+  rm(join(clone.folder, path), { recursive: true, force: true, maxRetries: 2 });
+
+export async function recordOutput(clone: Clone, commit: string): Promise<SetupOutput> {
+  const entries = new Map<string, Stamps>();
+  for (const entry of await untrackedEntries(clone)) entries.set(entry, await stampAll(clone.folder, entry));
+  return { commit, entries };
+}
+
+/**
+ * Deletes every untracked file that `setup` did not make. An entry goes whole if anything of setup's in it was changed
+ * afterwards, or if it has a path outside `trusted`: what setup built from one task's files must not serve another.
+ */
+export async function pruneToOutput(clone: Clone, output: SetupOutput, trusted: ReadonlySet<string>): Promise<void> {
+  for (const entry of await untrackedEntries(clone)) {
+    const made = output.entries.get(entry);
+    const now =
+      made && [...made.keys()].every((path) => trusted.has(path)) ? await stampAll(clone.folder, entry) : null;
+    if (!made || !now || [...made].some(([path, stamp]) => now.get(path) !== stamp)) {
+      await remove(clone, entry);
+      continue;
+    }
+    for (const path of now.keys()) if (!made.has(path)) await remove(clone, path);
+  }
+}

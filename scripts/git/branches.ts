@@ -1,0 +1,75 @@
+// The engine's own refs, and their copies under orch/<slug>/ that people use.
+import { GitError, type Git } from "./git.ts";
+import { isAncestor } from "./history.ts";
+
+/** Keeps a run's commits safe from `git gc` whatever the user does with the branches. */
+export const ownRefOf = (branch: string): string => branch.replace(/^orch\//, "refs/orchestrate/");
+
+export async function listRefs(git: Git, ...prefixes: string[]): Promise<Map<string, string>> {
+  const lines = await git.text(["for-each-ref", "--format=%(refname) %(objectname)", ...prefixes]);
+  return new Map(lines ? lines.split("\n").map((line) => line.split(" ") as [string, string]) : []);
+}
+
+export async function checkedOutBranches(git: Git): Promise<Set<string>> {
+  const fields = await git.list(["worktree", "list", "--porcelain", "-z"]);
+  return new Set(fields.flatMap((field) => /^branch refs\/heads\/(.*)/.exec(field)?.[1] ?? []));
+}
+
+export interface SkippedBranch {
+  branch: string;
+  why: string;
+}
+
+export class BranchWriter {
+  readonly #git: Git;
+  /** Where this writer last put each branch. Naming that as the old value makes git refuse if the user has moved it. */
+  readonly #written = new Map<string, string>();
+
+  constructor(git: Git) {
+    this.#git = git;
+  }
+
+  async write(commits: ReadonlyMap<string, string>): Promise<SkippedBranch[]> {
+    const checkedOut = await checkedOutBranches(this.#git);
+    const own = [...commits].map(([branch, commit]) => `update ${ownRefOf(branch)} ${commit}\n`);
+    const free = [...commits].filter(([branch]) => !checkedOut.has(branch));
+    const copies = free.map(([branch, commit]) => {
+      const old = this.#written.get(branch);
+      return old ? `update refs/heads/${branch} ${commit} ${old}\n` : `create refs/heads/${branch} ${commit}\n`;
+    });
+    const held = [...commits].filter(
+      ([branch, commit]) => checkedOut.has(branch) && this.#written.get(branch) !== commit,
+    );
+    const skipped = held.map(([branch]) => ({ branch, why: "you have it checked out" }));
+    if (await this.#update([...own, ...copies])) {
+      for (const [branch, commit] of free) this.#written.set(branch, commit);
+      return skipped;
+    }
+
+    await this.#git.run(["update-ref", "--stdin"], { input: own.join("") });
+    const tips = await listRefs(this.#git, "refs/heads/orch");
+    for (const [branch, commit] of free) {
+      const why = await this.#writeOne(branch, commit, tips.get(`refs/heads/${branch}`));
+      if (why) skipped.push({ branch, why });
+      else this.#written.set(branch, commit);
+    }
+    return skipped;
+  }
+
+  async #writeOne(branch: string, commit: string, tip: string | undefined): Promise<string | null> {
+    if (tip === commit) return null;
+    if (tip && !(await isAncestor(this.#git, tip, commit))) return "it has commits of yours";
+    const line = tip ? `update refs/heads/${branch} ${commit} ${tip}\n` : `create refs/heads/${branch} ${commit}\n`;
+    return (await this.#update([line])) ? null : "git refused; another branch's name or a lock file is in its way";
+  }
+
+  async #update(lines: string[]): Promise<boolean> {
+    try {
+      await this.#git.run(["update-ref", "--stdin"], { input: lines.join("") });
+      return true;
+    } catch (error) {
+      if (error instanceof GitError) return false;
+      throw error;
+    }
+  }
+}

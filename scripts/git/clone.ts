@@ -1,0 +1,222 @@
+// A clone borrows the repository's objects and has its own refs, config and index, and no remote. Its `.git` is
+// written file by file (see gitrepository-layout) each time that it is used, so nothing of the last user survives.
+import {
+  copyFileSync,
+  existsSync,
+  linkSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
+import { join } from "node:path";
+import { listRefs } from "./branches.ts";
+import { Git } from "./git.ts";
+import { advance, commitTree } from "./history.ts";
+import type { Repository } from "./repository.ts";
+
+/** Settings that decide what a checkout or a commit holds. */
+const INHERITED =
+  /^(core\.(autocrlf|eol|safecrlf|filemode|symlinks|ignorecase|precomposeunicode|excludesfile|attributesfile|sshcommand)|(filter|merge|lfs|url|credential|http)\..*|submodule\..*\.url|extensions\.objectformat)$/;
+
+/** The parts of `.git` that all clones of a repository share. */
+export interface CloneTemplate {
+  repository: Repository;
+  config: string;
+  tags: Map<string, string>;
+  origin: string;
+}
+
+export async function cloneTemplate(repository: Repository): Promise<CloneTemplate> {
+  const { config, identity, commonDir, remote } = repository;
+  const settings: [string, string][] = [
+    ["core.repositoryformatversion", "1"],
+    ...config.filter(([key]) => INHERITED.test(key)),
+    ["core.hooksPath", "/dev/null"],
+    ["core.fsmonitor", "false"],
+    ["core.splitIndex", "false"],
+    ["commit.gpgSign", "false"],
+    ["gc.auto", "0"],
+    ["maintenance.auto", "false"],
+    ["user.name", identity.name],
+    ["user.email", identity.email],
+  ];
+  // With the repository's own store, LFS objects are safe as soon as they are added.
+  if (!config.some(([key]) => key === "lfs.storage")) settings.push(["lfs.storage", join(commonDir, "lfs")]);
+  const quote = (value: string) => `"${value.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
+  const lines = settings.map(([key, value]) => {
+    const [, section, subsection, name] = /^([^.]+)(?:\.(.*))?\.([^.]+)$/s.exec(key) ?? [];
+    return `[${section}${subsection ? ` ${quote(subsection)}` : ""}]\n\t${name} = ${quote(value)}\n`;
+  });
+  const origin = remote?.url ?? repository.root;
+  return { repository, config: lines.join(""), tags: await listRefs(repository.git, "refs/tags"), origin };
+}
+
+export interface Saved {
+  commit: string;
+  /** The work points at a nested repository's commit, which the copy does not include. */
+  addedRepository: boolean;
+}
+
+export class Clone {
+  readonly folder: string;
+  readonly git: Git;
+  readonly #template: CloneTemplate;
+  readonly #gitDir: string;
+  /** The index as checked out. It remembers each file's state, and an agent cannot have marked it. */
+  readonly #cleanIndex: string;
+
+  constructor(folder: string, template: CloneTemplate) {
+    this.folder = folder;
+    this.git = new Git(folder);
+    this.#template = template;
+    this.#gitDir = join(folder, ".git");
+    this.#cleanIndex = `${folder}.index`;
+  }
+
+  /** Puts the tracked files of `commit` in place. Untracked files stay until `clean`. */
+  async checkOut(branch: string, commit: string, branches: Record<string, string>): Promise<void> {
+    const { repository, config, tags, origin } = this.#template;
+    const path = (name: string) => join(this.#gitDir, name);
+    mkdirSync(this.#gitDir, { recursive: true });
+    for (const name of readdirSync(this.#gitDir)) {
+      if (name !== "modules") rmSync(path(name), { recursive: true, force: true });
+    }
+    for (const name of ["objects/info", "objects/pack", "refs/heads", "info"])
+      mkdirSync(path(name), { recursive: true });
+    writeFileSync(path("objects/info/alternates"), `${join(repository.commonDir, "objects")}\n`);
+    writeFileSync(path("config"), config);
+    writeFileSync(path("HEAD"), `ref: refs/heads/${branch}\n`);
+    const heads = Object.entries({ ...branches, [branch]: commit }).map(([name, id]) => [`refs/heads/${name}`, id]);
+    writeFileSync(path("packed-refs"), [...heads, ...tags].map(([ref, id]) => `${id} ${ref}\n`).join(""));
+    for (const name of ["shallow", "info/exclude", "info/attributes"]) {
+      if (existsSync(join(repository.commonDir, name))) copyFileSync(join(repository.commonDir, name), path(name));
+    }
+    // A link and not a copy, because git judges an index by its modification time.
+    if (existsSync(this.#cleanIndex)) linkSync(this.#cleanIndex, path("index"));
+
+    // Relative submodule URLs and missing LFS objects need to know the remote, though the clone keeps none.
+    const git = new Git(this.folder, [`remote.origin.url=${origin}`, "protocol.file.allow=always"]);
+    await git.run(["read-tree", "--reset", "-u", commit]);
+    rmSync(this.#cleanIndex, { force: true });
+    linkSync(path("index"), this.#cleanIndex);
+    if (this.hasSubmodules) await this.#checkOutSubmodules(git);
+  }
+
+  get hasSubmodules(): boolean {
+    return existsSync(join(this.folder, ".gitmodules"));
+  }
+
+  async #checkOutSubmodules(git: Git): Promise<void> {
+    const borrow = ["-c", "submodule.alternateLocation=superproject", "-c", "submodule.alternateErrorStrategy=info"];
+    await git.run([...borrow, "submodule", "update", "--init", "--recursive", "--force", "--checkout"]);
+    const tidy = "git clean -ffdxq && git config remote.origin.pushurl /dev/null";
+    await this.git.run(["submodule", "foreach", "--recursive", tidy]);
+  }
+
+  async clean(): Promise<void> {
+    await this.git.run(["clean", "-ffdxq"]);
+  }
+
+  /** Ignored files too. A folder with nothing tracked in it is one entry, ending in a slash. */
+  untracked(): Promise<string[]> {
+    return this.git.list(["ls-files", "-z", "--others", "--directory"]);
+  }
+
+  /** What `git add --all` would pick up, file by file. */
+  async uncommitted(): Promise<string[]> {
+    const paths = await this.git.list(["ls-files", "-z", "--others", "--modified", "--exclude-standard"]);
+    return [...new Set(paths.map((path) => path.replace(/\/$/, "")))];
+  }
+
+  /** Hides paths from the agent's own `git add`, in place of those hidden before. */
+  hide(paths: readonly string[]): void {
+    const inherited = join(this.#template.repository.commonDir, "info/exclude");
+    const patterns = paths.map((path) => `/${path.replace(/[\\*?[\] ]/g, "\\$&").replaceAll("\n", "?")}\n`);
+    mkdirSync(join(this.#gitDir, "info"), { recursive: true });
+    const kept = existsSync(inherited) ? readFileSync(inherited, "utf8") : "";
+    writeFileSync(join(this.#gitDir, "info/exclude"), `${kept}\n${patterns.join("")}`);
+  }
+
+  async withoutHiding<T>(look: () => Promise<T>): Promise<T> {
+    const file = join(this.#gitDir, "info/exclude");
+    const hidden = existsSync(file) ? readFileSync(file) : "";
+    this.hide([]);
+    try {
+      return await look();
+    } finally {
+      writeFileSync(file, hidden);
+    }
+  }
+
+  /**
+   * Commits what was left uncommitted (all of it, or just `paths`) and copies the work to the repository.
+   * The commit descends from `start`. Nothing else may be running in the clone.
+   */
+  async save(work: { branch: string; start: string; message: string; paths?: readonly string[] }): Promise<Saved> {
+    const { branch, start, message, paths } = work;
+    const { git } = this;
+    for (const lock of ["index.lock", "HEAD.lock", `refs/heads/${branch}.lock`])
+      rmSync(join(this.#gitDir, lock), { force: true });
+    if (this.hasSubmodules) await this.#commitInSubmodules();
+    if (!paths) await git.run(["add", "--all", "--ignore-errors"], { allow: [1] });
+    else
+      await git.run(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], { input: paths.join("\0") });
+
+    const names = ["HEAD", "HEAD^{tree}", "MERGE_HEAD", `refs/heads/${branch}`, "HEAD^"];
+    const [tree, found] = await Promise.all([
+      git.text(["write-tree"]),
+      git.text(["cat-file", "--batch-check=%(objectname)"], { input: `${names.join("\n")}\n` }),
+    ]);
+    const [head, headTree, merging, tip, headParent] = found
+      .split("\n")
+      .map((line) => (line.includes(" ") ? undefined : line));
+    const isClean = head !== undefined && tree === headTree && !merging;
+    let commit = isClean ? head : await commitTree(git, tree, [head ?? start, ...(merging ? [merging] : [])], message);
+    // An agent that committed on its branch and then looked at another one has not given up its work.
+    if (isClean && tip && tip !== head && tip !== start && (await advance(git, head, tip)) === tip) commit = tip;
+    else if (head !== start && headParent !== start) commit = await advance(git, start, commit);
+    if (commit === start) return { commit, addedRepository: false };
+
+    const pack = ["pack-objects", "--revs", "--local", "--stdout", "--quiet", "--window=0"];
+    const [changes] = await Promise.all([
+      git.text(["diff-tree", "-r", "--raw", start, commit]),
+      git.pipe(pack, `${commit}\n^${start}\n`, this.#template.repository.git, ["unpack-objects", "-q"]),
+    ]);
+    return { commit, addedRepository: /^:\d+ 160000 /m.test(changes) };
+  }
+
+  /** Puts HEAD on the commit that `save` returned, for another turn with the files as they are. */
+  async continueAt(branch: string, commit: string, branches: Record<string, string>): Promise<void> {
+    for (const name of ["MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "CHERRY_PICK_HEAD", "rebase-merge", "rebase-apply"]) {
+      rmSync(join(this.#gitDir, name), { recursive: true, force: true });
+    }
+    const updates = Object.entries({ ...branches, [branch]: commit }).map(
+      ([name, id]) => `update refs/heads/${name} ${id}\n`,
+    );
+    await this.git.run(["update-ref", "--stdin"], { input: updates.join("") });
+    writeFileSync(join(this.#gitDir, "HEAD"), `ref: refs/heads/${branch}\n`);
+    await this.git.run(["read-tree", "-m", "-u", commit]);
+  }
+
+  async #commitInSubmodules(): Promise<void> {
+    const { name, email } = this.#template.repository.identity;
+    const commit = 'git add --all && { git diff --cached --quiet || git commit --quiet -m "Save uncommitted work"; }';
+    const git = new Git(this.folder, [`user.name=${name}`, `user.email=${email}`]);
+    // A nested repository that .gitmodules does not list stops the walk; the wholeness gate reports it.
+    await git.run(["submodule", "foreach", "--recursive", commit], { allow: [128] });
+  }
+
+  /** Whether a submodule or nested repository holds commits that would be lost with the clone. */
+  async holdsUnpushedCommits(): Promise<boolean> {
+    const links = (await this.git.list(["ls-files", "-z", "--stage"])).filter((entry) => entry.startsWith("160000"));
+    for (const link of links) {
+      const folder = join(this.folder, link.slice(link.indexOf("\t") + 1));
+      if (!existsSync(join(folder, ".git"))) continue;
+      if (await new Git(folder).text(["rev-list", "-1", "HEAD", "--not", "--remotes", "--tags"], { allow: [128] }))
+        return true;
+    }
+    return false;
+  }
+}

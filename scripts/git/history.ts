@@ -1,0 +1,139 @@
+// Merges and diffs, done on objects alone, with no checkout.
+import { GitError, type Git } from "./git.ts";
+
+export interface Merged {
+  /** Holds conflict markers if there are conflicts. */
+  tree: string;
+  conflicts: string[];
+}
+
+export interface FileChange {
+  path: string;
+  /** The new object, or zeros if the file was deleted. */
+  object: string;
+  isSubmodule: boolean;
+  added: number;
+  deleted: number;
+}
+
+export async function mergeTrees(git: Git, ours: string, theirs: string): Promise<Merged> {
+  const args = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", "--allow-unrelated-histories"];
+  const { stdout, code } = await git.run([...args, ours, theirs], { allow: [1] });
+  const [tree, ...conflicts] = stdout.split("\0").filter(Boolean);
+  // An unknown commit also exits 1, but prints no tree.
+  if (!tree) throw new GitError(`git could not merge ${theirs} into ${ours}`);
+  return { tree, conflicts: code === 1 && conflicts.length === 0 ? ["(a renamed folder)"] : conflicts };
+}
+
+export function commitTree(git: Git, tree: string, parents: readonly string[], message: string): Promise<string> {
+  return git.text(["commit-tree", tree, ...parents.flatMap((parent) => ["-p", parent])], { input: `${message}\n` });
+}
+
+export async function isAncestor(git: Git, ancestor: string, commit: string): Promise<boolean> {
+  if (ancestor === commit) return true;
+  return (await git.run(["merge-base", "--is-ancestor", ancestor, commit], { allow: [1] })).code === 0;
+}
+
+/** A commit with the files of `commit` that descends from `tip`, since branches only move forward. */
+export async function advance(git: Git, tip: string | null, commit: string): Promise<string> {
+  if (tip === null || (await isAncestor(git, tip, commit))) return commit;
+  return commitTree(git, `${commit}^{tree}`, [tip, commit], "Join rewritten history to the branch");
+}
+
+/** `into` with `other` merged in, or null if they conflict. */
+export async function mergeCleanly(git: Git, into: string, other: string, message: string): Promise<string | null> {
+  if (await isAncestor(git, other, into)) return into;
+  if (await isAncestor(git, into, other)) return other;
+  const { tree, conflicts } = await mergeTrees(git, into, other);
+  return conflicts.length > 0 ? null : commitTree(git, tree, [into, other], message);
+}
+
+/** A rename counts as a deletion and an addition, so both of its paths are listed. */
+export async function changedFiles(git: Git, from: string, to: string): Promise<FileChange[]> {
+  const args = ["diff-tree", "-r", "-z", "--raw", "--numstat", "--no-renames", "--ignore-submodules=none", from, to];
+  const fields = (await git.list(args)).values();
+  const changes = new Map<string, FileChange>();
+  for (const field of fields) {
+    if (field.startsWith(":")) {
+      const [, mode, , object = ""] = field.split(" ");
+      const path = fields.next().value ?? "";
+      changes.set(path, { path, object, isSubmodule: mode === "160000", added: 0, deleted: 0 });
+    } else {
+      const [, added, deleted, path = ""] = /^(\S+)\t(\S+)\t(.*)$/s.exec(field) ?? [];
+      Object.assign(changes.get(path) ?? {}, { added: Number(added) || 0, deleted: Number(deleted) || 0 });
+    }
+  }
+  return [...changes.values()];
+}
+
+export function patchBetween(git: Git, from: string, to: string, maxChars: number): Promise<string> {
+  return git.head(["diff-tree", "-r", "-p", "-M", from, to], maxChars);
+}
+
+export function filesIn(git: Git, commit: string): Promise<string[]> {
+  return git.list(["ls-tree", "-r", "-z", "--name-only", commit]);
+}
+
+export async function mergeBase(git: Git, a: string, b: string): Promise<string | null> {
+  return (await git.text(["merge-base", a, b], { allow: [1] })) || null;
+}
+
+const MARKER = "^(<{7}|>{7})( |$)";
+
+/**
+ * Those of `paths` in which git left a conflict marker between `since` and `commit`. Markers that an author typed, in
+ * a manual or a test fixture, do not count: git's come in a merge commit, or carry a label that only git writes.
+ */
+export async function leftoverMarkers(
+  git: Git,
+  since: string,
+  commit: string,
+  paths: readonly string[],
+): Promise<string[]> {
+  const grep = ["--literal-pathspecs", "grep", "-I", "-l", "-z", "-E"];
+  const holding = async (pattern: string, at: string, among: readonly string[]) => {
+    const found: string[] = [];
+    for (let from = 0; from < among.length; from += 500) {
+      found.push(...(await git.list([...grep, pattern, at, "--", ...among.slice(from, from + 500)], { allow: [1] })));
+    }
+    return found.map((entry) => entry.slice(at.length + 1));
+  };
+  const marked: string[] = [];
+  for (const path of await holding(MARKER, commit, paths)) {
+    const patch = (...flags: string[]) =>
+      git.text([
+        "--literal-pathspecs",
+        "log",
+        "--format=",
+        "--no-color",
+        "--no-ext-diff",
+        "--no-textconv",
+        "--full-history",
+        ...flags,
+        `${since}..${commit}`,
+        "--",
+        path,
+      ]);
+    const byMerge = (await patch("--merges", "-c", "-p")).match(/(?<=^\+{2,})(<{7}|>{7})( .*|$)/gm) ?? [];
+    const byLabel =
+      (await patch("--no-merges", "-p")).match(
+        /(?<=^\+)>{7} ([0-9a-f]{7,}\b.*|Stashed changes|theirs|(refs\/|orch\/).*)$/gm,
+      ) ?? [];
+    const lines = new Set((await git.text(["cat-file", "blob", `${commit}:${path}`])).split(/\r?\n/));
+    if ([...byMerge, ...byLabel].some((marker) => lines.has(marker))) marked.push(path);
+  }
+  return marked;
+}
+
+/** Each submodule's URL by its path, as `.gitmodules` in `commit` gives them. */
+export async function submoduleUrls(git: Git, commit: string): Promise<Map<string, { name: string; url: string }>> {
+  const entries = await git.list(["config", "--blob", `${commit}:.gitmodules`, "--list", "-z"], { allow: [1, 128] });
+  const values = new Map(entries.map((entry) => entry.split("\n") as [string, string]));
+  const urls = new Map<string, { name: string; url: string }>();
+  for (const [key, path] of values) {
+    const name = /^submodule\.(.+)\.path$/.exec(key)?.[1];
+    const url = values.get(`submodule.${name}.url`);
+    if (name && url) urls.set(path, { name, url });
+  }
+  return urls;
+}

@@ -1,0 +1,125 @@
+// The user's repository. The engine adds objects and refs of its own to it, and touches nothing else.
+import { copyFileSync, existsSync, mkdtempSync, rmSync, statSync, utimesSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { UserError } from "../model/errors.ts";
+import { Git, GitError } from "./git.ts";
+
+export interface Identity {
+  name: string;
+  email: string;
+}
+
+export interface Repository {
+  /** The top of the working tree. */
+  root: string;
+  /** The `.git` folder that all linked worktrees share. */
+  commonDir: string;
+  /** Every setting in force, in order, as `[key, value]`. */
+  config: [string, string][];
+  identity: Identity;
+  remote: { name: string; url: string } | null;
+  git: Git;
+}
+
+const FALLBACK_IDENTITY: Identity = { name: "orchestrate", email: "orchestrate@localhost" };
+
+export async function openRepository(folder: string): Promise<Repository> {
+  if (!existsSync(folder))
+    throw new UserError(`${folder} does not exist.`, "Give --repo the path of a git repository.");
+  const probe = new Git(folder);
+  const [places, settings] = await Promise.all([
+    probe.text(["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"]),
+    probe.list(["config", "--list", "-z"]),
+  ]).catch((error: unknown) => {
+    if (!(error instanceof GitError)) throw error;
+    throw new UserError(
+      `${folder} is not in a git repository that has a working tree (${error.message.split("fatal: ").at(-1)}).`,
+      "Run this in a repository, name one with --repo, or make one with `git init` and a first commit.",
+    );
+  });
+  const [root = folder, commonDir = ""] = places.split("\n");
+  const config = settings.map((entry): [string, string] => {
+    const end = entry.indexOf("\n");
+    return end === -1 ? [entry, "true"] : [entry.slice(0, end), entry.slice(end + 1)];
+  });
+  const values = new Map(config);
+  const identity = {
+    name: values.get("user.name") || FALLBACK_IDENTITY.name,
+    email: values.get("user.email") || FALLBACK_IDENTITY.email,
+  };
+  const remotes = config.flatMap(([key, url]) => {
+    const name = /^remote\.(.+)\.url$/.exec(key)?.[1];
+    return name ? [{ name, url }] : [];
+  });
+  const remote = remotes.find(({ name }) => name === "origin") ?? remotes[0] ?? null;
+  // The journal names commits, so their objects must survive a power cut as it does.
+  const durable = ["core.fsync=objects", "core.fsyncMethod=batch"];
+  const git = new Git(root, [`user.name=${identity.name}`, `user.email=${identity.email}`, ...durable]);
+  return { root, commonDir, config, identity, remote, git };
+}
+
+export async function requireGitVersion({ git }: Repository): Promise<string> {
+  const version = await git.text(["version"]);
+  const [major = 0, minor = 0] = (version.match(/\d+/g) ?? []).map(Number);
+  if (major > 2 || minor >= 38) return version;
+  throw new UserError(`${version} cannot merge without a checkout.`, "Install git 2.38 or later.");
+}
+
+/** The commit that `ref` names here or, failing that, on the remote as last fetched. */
+export async function resolveCommit({ git, remote }: Repository, ref: string): Promise<string | null> {
+  for (const candidate of remote ? [ref, `refs/remotes/${remote.name}/${ref}`] : [ref]) {
+    const args = ["rev-parse", "--verify", "--quiet", "--end-of-options", `${candidate}^{commit}`];
+    const commit = await git.text(args, { allow: [1, 128] });
+    if (/^[0-9a-f]{40,}$/.test(commit)) return commit;
+  }
+  return null;
+}
+
+export async function currentBranch({ git }: Repository): Promise<string | null> {
+  return (await git.text(["symbolic-ref", "--quiet", "HEAD"], { allow: [1] })).replace("refs/heads/", "") || null;
+}
+
+const NOT_WORKSPACES = ["--", ".", ":(exclude).orchestrate"];
+
+/** Staged, unstaged and untracked paths. */
+export async function uncommittedPaths({ git }: Repository): Promise<string[]> {
+  const entries = await git.list(["status", "--porcelain", "-z", "--no-renames", "-unormal", ...NOT_WORKSPACES]);
+  return [...new Set(entries.map((entry) => entry.slice(3)))];
+}
+
+/** A commit on `head` with the working tree as it stands, made through a copy of the index. */
+export async function commitWorkingTree(
+  { git }: Repository,
+  head: string,
+  leaveOut: readonly string[],
+): Promise<string> {
+  const scratch = mkdtempSync(join(tmpdir(), "orchestrate-index-"));
+  try {
+    const index = await git.text(["rev-parse", "--path-format=absolute", "--git-path", "index"]);
+    const env = { GIT_INDEX_FILE: join(scratch, "index") };
+    if (existsSync(index)) {
+      copyFileSync(index, env.GIT_INDEX_FILE);
+      // Git compares the index's own time with each file's to catch edits made in the same instant.
+      const { atime, mtime } = statSync(index);
+      utimesSync(env.GIT_INDEX_FILE, atime, new Date(mtime.getTime() - 1000));
+    }
+    const unsplit = ["-c", "core.splitIndex=false"];
+    await git.run([...unsplit, "add", "--all"], { env });
+    await git.run([...unsplit, "--literal-pathspecs", "reset", "--quiet", head, "--", ".orchestrate", ...leaveOut], {
+      env,
+    });
+    const tree = await git.text([...unsplit, "write-tree"], { env });
+    return await git.text(["commit-tree", tree, "-p", head], { input: "Uncommitted changes at kickoff\n" });
+  } finally {
+    rmSync(scratch, { recursive: true, force: true });
+  }
+}
+
+/** A new repository with everything in `folder` as its first commit. */
+export async function createRepository(folder: string, message: string): Promise<void> {
+  const git = new Git(folder, [`user.name=${FALLBACK_IDENTITY.name}`, `user.email=${FALLBACK_IDENTITY.email}`]);
+  await git.run(["init", "--quiet", "--initial-branch=main"]);
+  await git.run(["add", "--all"]);
+  await git.run(["commit", "--quiet", "--file=-"], { input: message });
+}

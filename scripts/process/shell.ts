@@ -1,0 +1,52 @@
+import type { Env } from "../model/secrets.ts";
+import type { Supervisor } from "./supervisor.ts";
+
+export interface ShellOptions {
+  line: string;
+  cwd: string;
+  env: Env;
+  signal: AbortSignal;
+  input?: string;
+  timeoutSec?: number;
+  onStdout(chunk: string): void;
+  onStderr(chunk: string): void;
+}
+
+// The line may hold a secret, and anyone on the machine can read a command line, so it travels in the environment.
+const RUN_LINE = '__line=$ORCHESTRATE_LINE; unset ORCHESTRATE_LINE; eval "$__line"';
+
+export async function runShell(
+  supervisor: Supervisor,
+  options: ShellOptions,
+): Promise<{ code: number; timedOut: boolean }> {
+  const { line, cwd, env, signal, input, timeoutSec } = options;
+  signal.throwIfAborted();
+  const program = supervisor.start({
+    command: "bash",
+    // With a socket for stdin, as Node gives it, bash would take this for a remote login and read ~/.bashrc.
+    args: ["--norc", "-c", input === undefined ? `exec </dev/null; ${RUN_LINE}` : RUN_LINE],
+    cwd,
+    env: { ...env, PWD: cwd, ORCHESTRATE_LINE: line },
+  });
+  program.child.stdin.end(input);
+  program.child.stdout.setEncoding("utf8").on("data", (chunk: string) => options.onStdout(chunk));
+  program.child.stderr.setEncoding("utf8").on("data", (chunk: string) => options.onStderr(chunk));
+
+  let timedOut = false;
+  const stop = () => program.stop();
+  const onTimeout = () => {
+    timedOut = true;
+    stop();
+  };
+  const timer = timeoutSec === undefined ? undefined : setTimeout(onTimeout, timerMs(timeoutSec * 1000));
+  signal.addEventListener("abort", stop);
+  try {
+    return { code: await program.exited, timedOut };
+  } finally {
+    clearTimeout(timer);
+    signal.removeEventListener("abort", stop);
+  }
+}
+
+/** Node fires a longer timer at once. */
+export const timerMs = (ms: number): number => Math.min(Math.max(ms, 0), 2 ** 31 - 1);

@@ -1,0 +1,84 @@
+// Reads a run without changing a byte of it.
+import { UserError } from "../model/errors.ts";
+import { replay } from "../model/reduce.ts";
+import type { State } from "../model/schemas/state.ts";
+import { Tree } from "../model/tree.ts";
+import { readText } from "./files.ts";
+import { readJournal } from "./journal.ts";
+import type { Workspace } from "./workspace.ts";
+
+const VERSION = 1;
+
+export interface Loaded {
+  tree: Tree;
+  /** Something that the reader should be told, though the run could be read. */
+  warning?: string;
+}
+
+/** The snapshot plus the events after it. */
+export function loadRun(workspace: Workspace): Loaded {
+  const text = readText(workspace.file("state.json"));
+  const snapshot = text === null ? null : treeOf(text, workspace);
+  const tree = snapshot && catchUp(workspace, snapshot) ? snapshot : replayJournal(workspace);
+  if (!tree) {
+    throw text === null
+      ? new UserError(
+          `${workspace.path} has a plan that has not run yet.`,
+          `Start it with \`orchestrate run ${workspace.path}\`.`,
+        )
+      : new UserError(
+          `${workspace.file("state.json")} is damaged, and there is no events.jsonl to rebuild it from.`,
+          "Restore the workspace from the run's _state branch.",
+        );
+  }
+  if (text === null || snapshot) return { tree };
+  return {
+    tree,
+    warning: `${workspace.file("state.json")} is damaged, so the run was read from events.jsonl. The next \`resume\` rewrites it.`,
+  };
+}
+
+/** The run from its journal alone, or null if that is empty. */
+export function replayJournal(workspace: Workspace): Tree | null {
+  const { events, bytes } = readJournal(workspace.file("events.jsonl"));
+  const [first] = events;
+  if (first?.type === "run_created") requireKnownVersion(first.version, workspace);
+  const tree = replay(events);
+  if (tree) tree.state.journal.bytes = bytes;
+  return tree;
+}
+
+/** Applies the events written since `tree` was read. False if the journal is not the one that it came from. */
+export function catchUp(workspace: Workspace, tree: Tree): boolean {
+  const { journal } = tree.state;
+  try {
+    const { events, bytes } = readJournal(workspace.file("events.jsonl"), journal.bytes);
+    if (bytes < journal.bytes || (events[0] && events[0].seq !== journal.seq + 1)) return false;
+    replay(events, tree);
+    journal.bytes = bytes;
+    return true;
+  } catch {
+    // The caller reads the journal from its start, which either works or reports the fault in its true place.
+    return false;
+  }
+}
+
+function treeOf(text: string, workspace: Workspace): Tree | null {
+  let state: State;
+  try {
+    state = JSON.parse(text) as State;
+    if (state.version === VERSION) return state.root.scope && state.journal.seq > 0 ? new Tree(state) : null;
+  } catch {
+    return null;
+  }
+  requireKnownVersion(state.version, workspace);
+  return null;
+}
+
+function requireKnownVersion(version: unknown, workspace: Workspace): void {
+  if (typeof version !== "number" || version <= VERSION) return;
+  throw new UserError(
+    `${workspace.path} was written by a newer orchestrate (format ${version}).`,
+    "Upgrade orchestrate to open it.",
+  );
+}

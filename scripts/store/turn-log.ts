@@ -1,0 +1,63 @@
+// What is kept of one turn under logs/. Everything passes through the mask.
+import { appendFileSync, mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { BOUNDS } from "../model/bounds.ts";
+import type { Activity } from "../model/events.ts";
+import { stringifyMasked, type Mask } from "../model/secrets.ts";
+
+export type TranscriptLine = Activity & { at: string };
+
+const MAX_HELD_CHARS = 8000;
+
+export class TurnLog {
+  readonly folder: string;
+  readonly #mask: Mask;
+  #transcriptChars = 0;
+  /** Text is held until its line ends, since a secret may arrive in pieces. */
+  #held: Activity | null = null;
+
+  constructor(folder: string, mask: Mask) {
+    this.folder = folder;
+    this.#mask = mask;
+    mkdirSync(folder, { recursive: true });
+  }
+
+  write(name: string, text: string): void {
+    writeFileSync(join(this.folder, name), this.#mask(text));
+  }
+
+  append(name: string, text: string): void {
+    appendFileSync(join(this.folder, name), this.#mask(text));
+  }
+
+  /** Returns what went into the transcript, masked. */
+  record(activity: Activity): TranscriptLine[] {
+    if (this.#transcriptChars > BOUNDS.transcriptChars) return [];
+    const lines = this.#held?.kind === activity.kind ? [] : this.flush();
+    if (activity.kind === "tool") return [...lines, this.#write(activity)];
+    const text = (this.#held?.text ?? "") + activity.text;
+    const lineEnd = text.lastIndexOf("\n") + 1;
+    const end = text.length - lineEnd > MAX_HELD_CHARS ? text.lastIndexOf(" ") + 1 || text.length : lineEnd;
+    this.#held = end < text.length ? { kind: activity.kind, text: text.slice(end) } : null;
+    return end > 0 ? [...lines, this.#write({ kind: activity.kind, text: text.slice(0, end) })] : lines;
+  }
+
+  flush(): TranscriptLine[] {
+    const held = this.#held;
+    this.#held = null;
+    return held ? [this.#write(held)] : [];
+  }
+
+  #write(activity: Activity): TranscriptLine {
+    const line = stringifyMasked({ at: new Date().toISOString(), ...activity }, this.#mask);
+    this.#transcriptChars += line.length;
+    const cut = {
+      at: new Date().toISOString(),
+      kind: "status",
+      text: "The transcript is cut here, at its limit of 10 MB.\n",
+    };
+    const end = this.#transcriptChars > BOUNDS.transcriptChars ? `${JSON.stringify(cut)}\n` : "";
+    appendFileSync(join(this.folder, "transcript.jsonl"), `${line}\n${end}`);
+    return JSON.parse(line) as TranscriptLine;
+  }
+}

@@ -1,0 +1,87 @@
+// Where each of a run's files lives.
+import { existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import { UserError } from "../model/errors.ts";
+import { handoffBody } from "../model/handoff-file.ts";
+import { ROOT } from "../model/names.ts";
+import { readText } from "./files.ts";
+
+export class Workspace {
+  readonly path: string;
+
+  constructor(path: string) {
+    this.path = resolve(path);
+  }
+
+  file(...names: string[]): string {
+    return join(this.path, ...names);
+  }
+
+  get hasRun(): boolean {
+    return existsSync(this.file("events.jsonl")) || existsSync(this.file("state.json"));
+  }
+
+  create(): void {
+    for (const folder of ["handoffs", "logs", "inbox", "plans"]) mkdirSync(this.file(folder), { recursive: true });
+    if (!existsSync(this.file(".gitignore"))) writeFileSync(this.file(".gitignore"), "*\n");
+  }
+
+  planFile(scope: string): string {
+    return scope === ROOT ? this.file("plan.json") : this.file("plans", `${scope}.json`);
+  }
+
+  handoffFile(name: string): string {
+    return this.file("handoffs", `${name}.md`);
+  }
+
+  /** The task's latest final message, without the header. */
+  readHandoff(id: string): string | null {
+    const text = readText(this.handoffFile(id));
+    return text === null ? null : handoffBody(text);
+  }
+
+  /** Holds prompt.md, answer.md, transcript.jsonl, diff.patch, gates.log and artifacts/, where the turn has them. */
+  turnFolder(id: string, turn: number): string {
+    return this.file("logs", "turns", id, String(turn));
+  }
+}
+
+export const runsFolder = (repositoryRoot: string): string => join(repositoryRoot, ".orchestrate");
+
+/** The top of the checkout that holds `from`, found without starting git, since commands that read must be quick. */
+export function checkoutRoot(from: string): string {
+  for (let folder = resolve(from); folder !== dirname(folder); folder = dirname(folder)) {
+    if (existsSync(join(folder, ".git"))) return folder;
+  }
+  return resolve(from);
+}
+
+/** The latest first. */
+export function listWorkspaces(repositoryRoot: string): Workspace[] {
+  const folder = runsFolder(repositoryRoot);
+  const workspaces = (existsSync(folder) ? readdirSync(folder) : []).map((name) => new Workspace(join(folder, name)));
+  const lastChange = (workspace: Workspace) =>
+    (statSync(workspace.file("events.jsonl"), { throwIfNoEntry: false }) ?? statSync(workspace.file("state.json")))
+      .mtimeMs;
+  return workspaces.filter(({ hasRun }) => hasRun).sort((a, b) => lastChange(b) - lastChange(a));
+}
+
+/** `run` is a workspace's path, its plan.json or a slug; without one, the latest run. */
+export async function findWorkspace(run: string | undefined, from = process.cwd()): Promise<Workspace> {
+  const root = checkoutRoot(from);
+  if (run === undefined) {
+    const [latest] = listWorkspaces(root);
+    if (latest) return latest;
+    throw new UserError(`There is no run in ${runsFolder(root)}.`, 'Start one with `orchestrate kickoff "<goal>"`.');
+  }
+  const path = resolve(from, run);
+  const candidates = [basename(path) === "plan.json" ? dirname(path) : path, join(runsFolder(root), run)];
+  const found = candidates.map((one) => new Workspace(one)).find((one) => one.hasRun || existsSync(one.planFile(ROOT)));
+  if (found) return found;
+  const { suggest } = await import("../model/nearest.ts");
+  const slugs = listWorkspaces(root).map(({ path }) => basename(path));
+  throw new UserError(
+    `"${run}" is neither a folder with a plan.json nor a run in ${runsFolder(root)}. ${suggest(run, slugs)}`,
+    "`orchestrate runs` lists the runs of this repository.",
+  );
+}
