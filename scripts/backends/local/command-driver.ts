@@ -1,0 +1,45 @@
+// Any program as an agent: the prompt on stdin, the final message on stdout.
+import { BOUNDS } from "../../model/bounds.ts";
+import { classifyFailure, type Failure } from "../../model/failure.ts";
+import { keepEnd } from "../../model/text.ts";
+import { NO_USAGE } from "../../model/usage.ts";
+import { Capture } from "../../process/capture.ts";
+import { runShell } from "../../process/shell.ts";
+import type { Supervisor } from "../../process/supervisor.ts";
+import type { Driver } from "./driver.ts";
+
+export function commandDriver(line: string, supervisor: Supervisor): Driver {
+  return {
+    description: "your command",
+    async run({ request, cwd, env, signal, onActivity }) {
+      const stdout = new Capture({ headChars: BOUNDS.handoffChars * 0.45, tailChars: BOUNDS.handoffChars * 0.54 });
+      const stderr = new Capture({ headChars: 0, tailChars: 4000 });
+      const { code } = await runShell(supervisor, {
+        line,
+        cwd,
+        env,
+        signal,
+        input: request.prompt,
+        onStdout(text) {
+          stdout.add(text);
+          onActivity({ kind: "text", text });
+        },
+        onStderr(text) {
+          stderr.add(text);
+          onActivity({ kind: "status", text });
+        },
+      });
+      if (code === 0) return { message: stdout.text, usage: NO_USAGE };
+      return { failure: failureOf(code, stderr.text, stdout.text), usage: NO_USAGE };
+    },
+  };
+}
+
+function failureOf(code: number, stderr: string, stdout: string): Failure {
+  // Only the last lines give the cause. Earlier ones are the agent's work, which may well be about rate limits.
+  const lastLines = (stderr.trim() || stdout.trim()).slice(-2000).split("\n").slice(-5).join("\n");
+  const failure = classifyFailure(`exit code ${code}: ${lastLines}`);
+  const detail = `exit code ${code}: ${keepEnd(stderr.trim() || stdout.trim() || "(no output)", 2000)}`;
+  const cure = "The agent command was not found. It runs in a clone, so give programs and scripts by absolute path.";
+  return { ...failure, detail, ...(code === 127 && { cure }) };
+}

@@ -1,0 +1,23 @@
+import type { Failure } from "../../model/failure.ts";
+import type { Usage } from "../../model/schemas/state.ts";
+import type { Env } from "../../model/secrets.ts";
+import type { TurnContext, TurnRequest } from "../contract.ts";
+
+export interface DriverTurn extends Pick<TurnContext, "signal" | "onActivity" | "onUsage" | "onNotice"> {
+  request: TurnRequest;
+  /** The clone. */
+  cwd: string;
+  env: Env;
+  /** The agent's earlier conversation, if it took place in this same clone. */
+  session: string | null;
+  onSession(session: string): void;
+}
+
+export type DriverResult = ({ message: string } | { failure: Failure }) & { usage: Usage };
+
+/** Runs one kind of agent program. When `run` returns, nothing that it started is left running. */
+export interface Driver {
+  /** Which agent this is and why, for the user. */
+  readonly description: string;
+  run(turn: DriverTurn): Promise<DriverResult>;
+}

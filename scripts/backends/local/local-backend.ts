@@ -1,0 +1,168 @@
+// Turns as programs on this machine, each in a clone of its own.
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import type { AgentPool } from "../../clones/agent-pool.ts";
+import { freePort } from "../../clones/furnisher.ts";
+import type { Git } from "../../git/git.ts";
+import { isAncestor } from "../../git/history.ts";
+import { BOUNDS } from "../../model/bounds.ts";
+import { errorMessage, UserError } from "../../model/errors.ts";
+import type { Usage } from "../../model/schemas/state.ts";
+import type { Env } from "../../model/secrets.ts";
+import { fenced, keepEnd } from "../../model/text.ts";
+import { NO_USAGE } from "../../model/usage.ts";
+import { readText } from "../../store/files.ts";
+import type { AgentRef, Backend, TurnContext, TurnRequest, TurnResult } from "../contract.ts";
+import type { Driver, DriverResult } from "./driver.ts";
+
+export interface LocalBackendOptions {
+  driver: Driver;
+  pool: AgentPool;
+  /** The repository that the pool saves to. */
+  git: Git;
+  workspacePath: string;
+  /** What agents inherit. */
+  env: Env;
+}
+
+/** Within the clone. The planner's prompt names it too. */
+const PLAN_PATH = ".orchestrate/plan.json";
+
+const keyOf = ({ task, agent }: AgentRef) => `${task}-${agent.number}`;
+
+export class LocalBackend implements Backend {
+  readonly isRemote = false;
+  readonly #options: LocalBackendOptions;
+
+  constructor(options: LocalBackendOptions) {
+    this.#options = options;
+  }
+
+  async preflight(): Promise<string[]> {
+    return [
+      `agent: ${this.#options.driver.description}`,
+      "Local agents run unattended with your rights. Their clones guard against accidents; they are no sandbox.",
+    ];
+  }
+
+  async listModels(): Promise<null> {
+    return null;
+  }
+
+  async startTurn(request: TurnRequest, context: TurnContext): Promise<TurnResult> {
+    const { signal } = context;
+    const { branch, start, branches, setup } = request;
+    const furnishing = { branch, commit: start, branches, ...setup, setup: setup.line, signal };
+    const entered = await this.#options.pool
+      .enter(keyOf(request), request.agent.type === "worker", furnishing)
+      .catch((error: unknown) => {
+        if (!signal.aborted) throw error;
+      });
+    if (!entered) return { kind: "interrupted", commit: null, usage: NO_USAGE };
+
+    const cwd = entered.clone.folder;
+    const planFile = join(cwd, PLAN_PATH);
+    if (request.plan !== null) {
+      mkdirSync(dirname(planFile), { recursive: true });
+      writeFileSync(planFile, request.plan);
+    }
+    // It passed on the base, so the cause is in this branch, and the agent is the one who can mend it.
+    const warning =
+      entered.setup?.passed === false
+        ? `\n\nThe setup command ${entered.setup.ending} in your clone:\n\n${fenced(keepEnd(entered.setup.output, BOUNDS.evidenceChars))}\n`
+        : "";
+    const told = {
+      ...request,
+      prompt: request.prompt + warning,
+      followUp: request.followUp && request.followUp + warning,
+    };
+    const result = await this.#drive(told, context, cwd, entered.isSame ? request.agent.session : null);
+    const plan = request.plan === null ? null : readPlan(planFile);
+    const saved = { commit: await this.#save(request), usage: reportedUsage(request) ?? result.usage };
+
+    if (signal.aborted) return { kind: "interrupted", ...saved };
+    if ("failure" in result) return { kind: "failed", failure: result.failure, ...saved };
+    return { kind: "finished", message: result.message, plan: plan === request.plan ? null : plan, ...saved };
+  }
+
+  /** The program died with its engine or has been stopped since, so all that is left to do is to save its edits. */
+  async attachTurn(request: TurnRequest): Promise<TurnResult> {
+    const commit = await this.#save(request);
+    // The clone may still be as the agent's previous turn left it.
+    const isNew = commit !== null && (await isAncestor(this.#options.git, request.start, commit));
+    return { kind: "interrupted", commit: isNew ? commit : null, usage: reportedUsage(request) ?? NO_USAGE };
+  }
+
+  async releaseAgent(ref: AgentRef): Promise<{ notice?: string }> {
+    const kept = await this.#options.pool.release(keyOf(ref));
+    return kept ? { notice: `its clone holds work that is on no branch or remote, and was kept at ${kept}` } : {};
+  }
+
+  async close(): Promise<void> {}
+
+  async #drive(request: TurnRequest, context: TurnContext, cwd: string, session: string | null): Promise<DriverResult> {
+    const { driver, env, workspacePath } = this.#options;
+    const artifacts = join(request.logFolder, "artifacts");
+    mkdirSync(artifacts, { recursive: true });
+    const variables = {
+      ORCHESTRATE_TYPE: request.agent.type,
+      ORCHESTRATE_TASK: request.task,
+      ORCHESTRATE_WORKSPACE: workspacePath,
+      ORCHESTRATE_TURN: String(request.number),
+      ORCHESTRATE_USAGE: usageFile(request),
+      ORCHESTRATE_ARTIFACTS: artifacts,
+      PORT: String(await freePort()),
+      ...(request.model && { ORCHESTRATE_MODEL: request.model.id }),
+      ...(request.role && { ORCHESTRATE_ROLE: request.role }),
+      ...(request.plan !== null && { ORCHESTRATE_PLAN: join(cwd, PLAN_PATH) }),
+      ...(request.mergeRef && { ORCHESTRATE_MERGE_REF: request.mergeRef }),
+    };
+    const agentId = `local-${keyOf(request)}`;
+    const onSession = (id: string | null) =>
+      context.onStarted({ agentId, runId: `turn-${request.number}`, url: null, session: id });
+    onSession(session);
+    try {
+      return await driver.run({ ...context, request, cwd, env: { ...env, ...variables }, session, onSession });
+    } catch (error) {
+      return { failure: { class: "crash", detail: errorMessage(error) }, usage: NO_USAGE };
+    }
+  }
+
+  async #save(request: TurnRequest): Promise<string | null> {
+    const isPlanner = request.plan !== null;
+    const commit = await this.#options.pool.leave(
+      keyOf(request),
+      isPlanner ? null : `${request.task}: work of turn ${request.number}`,
+    );
+    return isPlanner ? null : commit;
+  }
+}
+
+const usageFile = (request: TurnRequest) => join(request.logFolder, "usage.json");
+
+/** A file that cannot be a plan still goes back to the planner, as one whose error says why. */
+function readPlan(file: string): string | null {
+  try {
+    return readText(file, BOUNDS.planBytes);
+  } catch (error) {
+    if (error instanceof UserError) return " ".repeat(BOUNDS.planBytes + 1);
+    throw error;
+  }
+}
+
+function reportedUsage(request: TurnRequest): Usage | null {
+  const amount = (value: unknown) => (typeof value === "number" && value >= 0 && Number.isFinite(value) ? value : null);
+  try {
+    const usage = JSON.parse(readText(usageFile(request), 100_000) ?? "null") as Record<string, unknown> | null;
+    return (
+      usage && {
+        costUsd: amount(usage.costUsd),
+        inputTokens: amount(usage.inputTokens),
+        outputTokens: amount(usage.outputTokens),
+      }
+    );
+  } catch {
+    // The cost then shows as unknown, and a run with a cost limit warns of that.
+    return null;
+  }
+}

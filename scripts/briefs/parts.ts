@@ -1,0 +1,83 @@
+// Pieces that several prompts share.
+import { BOUNDS } from "../model/bounds.ts";
+import type { ModelCatalog } from "../model/plan-rules.ts";
+import type { Role, Roles } from "../model/role.ts";
+import type { Evidence, Row } from "../model/schemas/state.ts";
+import type { Settings } from "../model/settings.ts";
+import { fenced, keepBothEnds, listSome, plural } from "../model/text.ts";
+import type { Tree } from "../model/tree.ts";
+
+/** What a prompt is made from. */
+export interface Briefing {
+  tree: Tree;
+  settings: Settings;
+  roles: Roles;
+  catalog: ModelCatalog | null;
+  isRemote: boolean;
+  workspacePath: string;
+  readHandoff(id: string): string | null;
+}
+
+const MAX_QUOTED_HANDOFFS = 200;
+
+export const bullets = (items: readonly string[] = []): string => items.map((item) => `- ${item}`).join("\n");
+
+export const shellBlock = (lines: readonly string[] = []): string =>
+  lines.length > 0 ? fenced(lines.join("\n"), "sh") : "";
+
+export function roleOf({ tree, roles }: Pick<Briefing, "tree" | "roles">, row: Row): Role | undefined {
+  if (row.parent !== null) return roles.get(row.spec.role ?? "");
+  const called = roles.get(tree.state.calledRole ?? "");
+  return called?.collaboratesWith.length ? called : undefined;
+}
+
+export function roleView(role: Role | undefined) {
+  const skills = role?.skills.map(({ name, path, script, arguments: args }) =>
+    [`${name}: ${path ? `read ${path}` : "not found"}`, script && `script: ${script}`, args && `arguments: ${args}`]
+      .filter(Boolean)
+      .join("; "),
+  );
+  return role ? { name: role.name, prompt: role.prompt.trim(), skills: bullets(skills) } : null;
+}
+
+/** The notes of every plan above the task. */
+export function notesFor(tree: Tree, row: Row): string {
+  const notes = tree
+    .lineage(row)
+    .slice(0, -1)
+    .map((planner) => planner.scope?.plan.notes?.trim());
+  const { context } = tree.state;
+  return [notes[0]?.includes(context) ? "" : context, ...notes].filter(Boolean).join("\n\n");
+}
+
+/** Each row's handoff in a fence. They share a fixed space, and what a short one leaves goes to the longer ones. */
+export function quoteHandoffs(briefing: Briefing, rows: readonly Row[]): Map<Row, string> {
+  const texts = rows.slice(0, MAX_QUOTED_HANDOFFS).flatMap((row) => {
+    const text = briefing.readHandoff(row.name);
+    return text ? [{ row, text }] : [];
+  });
+  let room: number = BOUNDS.promptHandoffChars;
+  const quotes = new Map<Row, string>();
+  texts
+    .sort((a, b) => a.text.length - b.text.length)
+    .forEach(({ row, text }, index) => {
+      const shown = keepBothEnds(text, Math.max(Math.floor(room / (texts.length - index)), 100));
+      room -= shown.length;
+      const whole =
+        shown === text || briefing.isRemote ? "" : `\nWhole text: ${briefing.workspacePath}/handoffs/${row.name}.md`;
+      quotes.set(row, fenced(shown, "text") + whole);
+    });
+  return quotes;
+}
+
+export function describeFaults(evidence: readonly Evidence[]): string {
+  const title = ({ gate, name }: Evidence) => (gate === name ? `The ${gate} gate failed` : `Failed (${gate}): ${name}`);
+  const failed = evidence.filter(({ passed, redOnBase }) => !passed && !redOnBase);
+  return failed.map((one) => `${title(one)}\n${fenced(one.detail, "text")}`).join("\n\n");
+}
+
+export function describeChanges({ changes }: Row): string {
+  if (!changes) return "";
+  if (changes.files === 0) return "no changes";
+  return `${plural(changes.files, "file")} changed (+${changes.added} -${changes.deleted}): ${listSome(changes.paths, 15)}`;
+}

@@ -1,0 +1,125 @@
+import { depthOf } from "../model/names.ts";
+import { formatPlan } from "../model/plan.ts";
+import { whyNotAccepted } from "../model/schedule.ts";
+import type { Row } from "../model/schemas/state.ts";
+import { fenced, keepBothEnds, keepStart, oneLine } from "../model/text.ts";
+import { isAccepted, stateWord } from "../model/tree.ts";
+import { bullets, describeChanges, describeFaults, quoteHandoffs, roleOf, shellBlock, type Briefing } from "./parts.ts";
+import { assignmentView } from "./task-brief.ts";
+import { packageText, render } from "./template.ts";
+
+const MAX_PLAN_CHARS = 60_000;
+const MAX_LISTED_TASKS = 300;
+const MAX_FAULT_CHARS = 60_000;
+
+/** The planner's job and the plan format, as a new agent needs them. */
+export function plannerBrief(briefing: Briefing, row: Row): string {
+  const { tree, settings, roles, catalog } = briefing;
+  const isRoot = row.parent === null;
+  const own = roleOf(briefing, row);
+  const offered = [...roles.values()].filter(
+    ({ name }) => !own?.collaboratesWith.length || own.collaboratesWith.includes(name),
+  );
+  const inherited = tree
+    .lineage(row)
+    .slice(0, -1)
+    .flatMap((planner) => planner.scope?.plan.checks ?? []);
+  return render("planner", {
+    ...assignmentView(briefing, row),
+    isRoot,
+    manual: packageText("references/planner.md").replace(/^#/gm, "##").trim(),
+    userSetup: shellBlock(settings.setup ? [settings.setup] : []),
+    fixedChecks: shellBlock([...settings.requiredChecks, ...settings.checks, ...inherited]),
+    maxParallel: settings.limits.maxParallel,
+    maxPlannerTurns: settings.limits.maxPlannerTurns,
+    mayNest: depthOf(row.name) < settings.limits.maxDepth,
+    roles: bullets(
+      offered.map((role) => `${role.name}${role.readonly ? " (read-only)" : ""}: ${oneLine(role.description, 600)}`),
+    ),
+    mustDelegate: !!own?.collaboratesWith.length,
+    calledRole: isRoot && !own ? tree.state.calledRole : null,
+    models: bullets(catalog?.models.map(({ id, description }) => (description ? `${id}: ${description}` : id))),
+  });
+}
+
+/** Where the scope stands. An agent that remembers its earlier turns is spared the handoffs that it has read. */
+export function plannerNews(briefing: Briefing, row: Row, remembers: boolean): string {
+  const { tree, isRemote } = briefing;
+  const scope = row.scope;
+  const news = scope?.news.slice(0, row.turn ? scope.heard : undefined) ?? [];
+  const children = tree.children(row.name);
+  const isNew = new Set(news.filter(({ kind }) => kind === "task").map(({ subject }) => subject));
+  const needsAttention = (child: Row) => child.listed && !isAccepted(child) && child.phase !== "pending";
+  const reported = children
+    .filter(
+      (child) =>
+        isNew.has(child.name) ||
+        (child.listed && (child.phase === "judged" || (!remembers && child.phase === "ended"))),
+    )
+    .sort(
+      (a, b) => Number(isAccepted(a)) - Number(isAccepted(b)) || Number(isNew.has(b.name)) - Number(isNew.has(a.name)),
+    )
+    .slice(0, MAX_LISTED_TASKS);
+  const quotes = quoteHandoffs(briefing, reported);
+  const faultChars = MAX_FAULT_CHARS / Math.max(reported.filter(needsAttention).length, 1);
+  const plan = formatPlan(scope?.given ?? scope?.plan ?? { goal: row.spec.scopedGoal, tasks: [] });
+  const listed = children.filter((child) => child.listed).sort((a, b) => Number(isAccepted(a)) - Number(isAccepted(b)));
+  const line = (child: Row) => `${child.spec.name} ${standing(briefing, child)}`;
+  const reason = row.next?.reason ?? "start";
+
+  return render("planner-turn", {
+    isRemote,
+    isRoot: row.parent === null,
+    branch: row.branch,
+    commit: row.turn?.start ?? row.commit ?? tree.parent(row).commit,
+    isFirst: children.length === 0,
+    // A remote planner has no file, and must answer with the whole plan, so it is never given a cut one.
+    plan: isRemote || plan.length <= MAX_PLAN_CHARS ? fenced(plan, "json") : "",
+    standing: bullets(listed.slice(0, MAX_LISTED_TASKS).map(line)),
+    unlisted: Math.max(listed.length - MAX_LISTED_TASKS, 0),
+    steers: (remembers ? news : [...(scope?.steers ?? []), ...news])
+      .filter(({ kind }) => kind === "steer")
+      .map(({ subject, text }) => ({ by: subject, text: fenced(text, "text") })),
+    notices: bullets(
+      news
+        .filter(({ kind }) => kind === "notice")
+        .map(({ text }) => keepStart(text, 2000))
+        .slice(0, 100),
+    ),
+    reports: reported.map((child) => ({
+      title: line(child),
+      facts: bullets(factsOf(child)),
+      faults: isAccepted(child) ? "" : keepBothEnds(describeFaults(child.evidence), faultChars),
+      handoff: quotes.get(child) ?? "",
+    })),
+    invalidPlan: reason === "invalid-plan" && fenced(row.next?.detail ?? "", "text"),
+    notDone: reason === "not-done" && row.next?.detail,
+    sentBack: ["gates", "verifier", "landing"].includes(reason) && row.next?.detail,
+    lastMessage: !remembers && news.some(({ kind }) => kind === "steer") && lastMessage(briefing, row),
+  });
+}
+
+function standing({ tree }: Briefing, row: Row): string {
+  if (isAccepted(row)) return row.landed ? "is accepted and has landed" : "is accepted";
+  return ["ended", "pending", "judged", "verifiers"].includes(row.phase)
+    ? oneLine(whyNotAccepted(tree, row), 600)
+    : `is in progress (${stateWord(row)})`;
+}
+
+function factsOf(row: Row): string[] {
+  const passed = row.evidence.filter(
+    ({ gate, passed }) => passed && ["check", "measurement", "verifier", "landing"].includes(gate),
+  );
+  return [
+    row.commit ? `Branch ${row.branch}${row.spec.integrate === false && !row.landed ? " (not landed)" : ""}` : "",
+    describeChanges(row),
+    ...passed
+      .slice(0, 10)
+      .map(({ gate, name, detail, flaky }) => oneLine(`Passed (${gate}${flaky ? ", flaky" : ""}): ${name} ${detail}`)),
+  ].filter(Boolean);
+}
+
+export function lastMessage(briefing: Briefing, row: Row): string {
+  const message = briefing.readHandoff(row.name);
+  return message ? fenced(keepBothEnds(message, 8000), "text") : "";
+}

@@ -1,0 +1,28 @@
+import { agentTypeFor, isPlannerType } from "../model/schedule.ts";
+import type { Row } from "../model/schemas/state.ts";
+import type { Briefing } from "./parts.ts";
+import { lastMessage, plannerBrief, plannerNews } from "./planner-brief.ts";
+import { taskBrief, taskNews } from "./task-brief.ts";
+import { render } from "./template.ts";
+
+/** The row's next or current prompt, whole and as a follow-up; see `TurnRequest`. */
+export function promptsFor(briefing: Briefing, row: Row): { prompt: string; followUp: string | null } {
+  const type = agentTypeFor(row);
+  const isPlanner = isPlannerType(type);
+  const news = (remembers: boolean) => (isPlanner ? plannerNews(briefing, row, remembers) : taskNews(briefing, row));
+  const resumed = row.next?.resumed ? render("resumed", { isPlanner }) : "";
+  const reminder = (remembers: boolean) =>
+    row.next?.reminder
+      ? render("reminder", { isVerifier: type === "verifier", last: !remembers && lastMessage(briefing, row) })
+      : "";
+  const ending = isPlanner ? "" : render(`${type}-handoff`, { branch: row.branch, target: row.spec.verifies });
+  const join = (...parts: string[]) => parts.filter(Boolean).join("\n");
+
+  const brief = isPlanner ? plannerBrief(briefing, row) : taskBrief(briefing, row);
+  const prompt = join(brief, news(false), resumed, reminder(false), ending);
+  if (!row.agent?.briefed) return { prompt, followUp: null };
+  return {
+    prompt,
+    followUp: join(row.next?.reminder && !isPlanner ? "" : news(true), resumed, reminder(true), ending),
+  };
+}

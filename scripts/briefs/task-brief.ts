@@ -1,0 +1,122 @@
+// The prompts of workers and verifiers, and the assignment that subplanners share with them.
+import { branchOf } from "../model/names.ts";
+import { guardingChecks, setupOf } from "../model/run-rules.ts";
+import { isReadonly } from "../model/schedule.ts";
+import type { Row } from "../model/schemas/state.ts";
+import { fenced, keepBothEnds } from "../model/text.ts";
+import {
+  bullets,
+  describeChanges,
+  notesFor,
+  quoteHandoffs,
+  roleOf,
+  roleView,
+  shellBlock,
+  type Briefing,
+} from "./parts.ts";
+import { render } from "./template.ts";
+
+/** The branch that holds the commit which a conflict repair must merge. */
+export const mergeRefOf = (slug: string, row: Row): string => branchOf(slug, `${row.name}_merge`);
+
+export function assignmentView(briefing: Briefing, row: Row) {
+  const { tree, roles, settings, isRemote } = briefing;
+  const { spec } = row;
+  const above = tree.lineage(row).slice(1, -1);
+  const upstream = row.dependsOn.flatMap((id) => tree.find(id) ?? []);
+  const quotes = quoteHandoffs(briefing, upstream);
+  const { base } = tree.state;
+  return {
+    id: row.name,
+    branch: row.branch,
+    isRemote,
+    goal: tree.state.goal,
+    base: { ref: base.ref, commit: base.commit, head: base.head, hasChanges: base.head !== base.commit },
+    role: roleView(roleOf(briefing, row)),
+    notes: notesFor(tree, row),
+    brief: spec.brief?.trim(),
+    scopedGoal: spec.scopedGoal,
+    acceptance: bullets(spec.acceptance),
+    verify: spec.verify?.trim(),
+    readonly: isReadonly(tree, row, roles),
+    pathsAllowed: bullets(spec.pathsAllowed),
+    pathsForbidden: bullets([...above, row].flatMap((one) => one.spec.pathsForbidden ?? [])),
+    outerPaths: bullets(
+      above.flatMap((one) => (one.spec.pathsAllowed?.length ? one.spec.pathsAllowed.join(", ") : [])),
+    ),
+    checks: shellBlock(spec.checks),
+    landingChecks: spec.integrate === false ? "" : shellBlock(guardingChecks(tree, settings, tree.parent(row))),
+    measurements: bullets(
+      spec.measurements?.map(
+        ({ name, command, parser }) =>
+          `${name}: ${parser?.kind === "regex" ? `what /${parser.pattern}/ captures in` : "the number of non-blank lines in"} the output of: ${command}`,
+      ),
+    ),
+    setup: shellBlock([setupOf(tree, settings) ?? []].flat()),
+    isDraft: spec.integrate === false,
+    hasUpstream: upstream.length > 0,
+    upstream: upstream.map((one) => ({
+      name: one.name,
+      upstreamBranch: one.branch,
+      isUnlanded: one.spec.integrate === false && !one.landed,
+      handoff: quotes.get(one) ?? "(Its handoff is not shown.)",
+    })),
+  };
+}
+
+/** The task itself, as a new agent needs it. */
+export function taskBrief(briefing: Briefing, row: Row): string {
+  const view = assignmentView(briefing, row);
+  const target = briefing.tree.target(row);
+  if (!target) return render("worker", view);
+  const { spec } = target;
+  const earlier = row.turns > 1 && row.next?.reason === "start" ? briefing.readHandoff(row.name) : null;
+  return render("verifier", {
+    ...view,
+    earlier: earlier && fenced(keepBothEnds(earlier, 8000), "text"),
+    target: {
+      name: target.name,
+      targetBranch: target.branch,
+      isLate: row.late,
+      targetGoal: [spec.brief, spec.scopedGoal].filter(Boolean).join("\n\n"),
+      targetAcceptance: bullets(spec.acceptance),
+      targetVerify: spec.verify?.trim() ?? "",
+      targetChecks: shellBlock(spec.checks),
+      changes: describeChanges(target),
+      resultBranch: briefing.tree.parent(target).branch,
+    },
+  });
+}
+
+/** Why a worker or verifier is given this turn; empty on a plain first one. */
+export function taskNews(briefing: Briefing, row: Row): string {
+  const { tree, isRemote } = briefing;
+  const { next, repair } = row;
+  const mergeRef = mergeRefOf(tree.state.rootSlug, row);
+  const view = {
+    isRemote,
+    branch: row.branch,
+    detail: next?.detail,
+    attemptsLeft: row.attemptsLeft,
+    mergeRef: repair && mergeRef,
+  };
+  switch (next?.reason) {
+    case "gates":
+    case "verifier":
+    case "landing":
+      return render("sent-back", { ...view, [next.reason]: true });
+    case "one-sided":
+      return render("one-sided", view);
+    case "conflict": {
+      const others = (repair?.others ?? []).map((id) => tree.row(id));
+      const quotes = quoteHandoffs(briefing, others);
+      const handoffs = others.map((other) => ({ name: other.name, handoff: quotes.get(other) ?? "" }));
+      return render("conflict", { ...view, paths: bullets(repair?.paths.slice(0, 100)), others: handoffs });
+    }
+    default: {
+      if (row.type !== "worker" || row.agents < 2) return "";
+      const earlier = briefing.readHandoff(row.name);
+      return render("retry", { note: row.note, earlier: earlier && fenced(keepBothEnds(earlier, 8000), "text") });
+    }
+  }
+}

@@ -1,0 +1,34 @@
+import type { Git } from "../git/git.ts";
+import { changedFiles, commitTree, isAncestor, mergeTrees, type FileChange } from "../git/history.ts";
+
+export interface OwnChanges {
+  files: FileChange[];
+  /** The result with the drafts that the task builds on. */
+  baseline: string;
+  /** The tree that landing the task on `baseline` would give. */
+  merged: string;
+  drafts: string[];
+}
+
+/** All that landing `commit` would add to `result`, wherever it started, less the work of accepted drafts. */
+export async function ownChanges(
+  git: Git,
+  result: string,
+  commit: string,
+  drafts: readonly { name: string; commit: string }[],
+): Promise<OwnChanges> {
+  let baseline = result;
+  const builtOn: string[] = [];
+  const draftConflicts = new Set<string>();
+  for (const draft of drafts) {
+    if (!(await isAncestor(git, draft.commit, commit)) || (await isAncestor(git, draft.commit, result))) continue;
+    const { tree, conflicts } = await mergeTrees(git, baseline, draft.commit);
+    baseline = await commitTree(git, tree, [baseline, draft.commit], "Baseline for the gates");
+    builtOn.push(draft.name);
+    for (const path of conflicts) draftConflicts.add(path);
+  }
+  const { tree } = await mergeTrees(git, baseline, commit);
+  // Whoever joins drafts must settle their conflicts, also in files outside its own paths.
+  const files = (await changedFiles(git, baseline, tree)).filter(({ path }) => !draftConflicts.has(path));
+  return { files, baseline, merged: tree, drafts: builtOn };
+}
