@@ -1,0 +1,243 @@
+// The loop of a run. Each event, request or finished job leads to one more pass; nothing is polled.
+import { watch, type FSWatcher } from "node:fs";
+import type { AbortReason } from "../backends/contract.ts";
+import { errorMessage, isDiskFull, must, UserError } from "../model/errors.ts";
+import type { Recorded } from "../model/events.ts";
+import { ROOT } from "../model/names.ts";
+import type { Stop } from "../model/schemas/state.ts";
+import { shellWord } from "../model/text.ts";
+import { isAndonRaised } from "../model/tree.ts";
+import { timerMs } from "../process/shell.ts";
+import { Inbox } from "../store/inbox.ts";
+import { BranchMirror } from "./branch-mirror.ts";
+import { Jobs } from "./jobs.ts";
+import { syncPlanFile } from "./plan-files.ts";
+import { applyRequest, drainInbox } from "./requests.ts";
+import { notify, type Run } from "./run.ts";
+import { Scheduler } from "./scheduler.ts";
+import type { Subscriber } from "./subscriber.ts";
+import { applyTransitions } from "./transitions.ts";
+
+export interface EngineOptions {
+  subscribers: readonly Subscriber[];
+  /** Nobody is there to clear Andon, so the engine stops for it. */
+  isUnattended: boolean;
+  /** Someone can answer through a subscriber, so the engine stays up while a question or review pauses the run. */
+  staysForAnswers(): boolean;
+  /** Stop, leaving turns running, as soon as one of the root's tasks needs a decision. */
+  stopsForDecisions: boolean;
+  /** Only end the turns and release the agents of stopped tasks, and leave the run's status alone. */
+  onlyTidies: boolean;
+}
+
+/** An editor may save a file in several writes. */
+const PLAN_SETTLE_MS = 100;
+
+export class Engine {
+  readonly #run: Run;
+  readonly #options: EngineOptions;
+  readonly #jobs: Jobs;
+  readonly #scheduler: Scheduler;
+  readonly #mirror: BranchMirror;
+  readonly #inbox: Inbox;
+  #onIdle: (() => void) | null = null;
+  #isPassDue = false;
+  #backoffTimer: NodeJS.Timeout | undefined;
+  #planTimer: NodeJS.Timeout | undefined;
+  #halt: { stop: Stop; how: AbortReason } | null = null;
+  #fault: { error: unknown } | null = null;
+
+  constructor(run: Run, options: EngineOptions) {
+    this.#run = run;
+    this.#options = options;
+    const onFault = (error: unknown) => this.#fail(error);
+    this.#jobs = new Jobs({ onEnd: () => this.#schedulePass(), onFault });
+    this.#scheduler = new Scheduler(run, this.#jobs, {
+      onActivity: (task, line) => this.#eachSubscriber((subscriber) => subscriber.onActivity?.(task, line)),
+      onFault,
+    });
+    this.#mirror = new BranchMirror(run, onFault);
+    this.#inbox = new Inbox(run.workspace);
+  }
+
+  /** Stops the run now. Work in progress is saved, or with `detach` left running if it can outlive the engine. */
+  halt(stop: Stop, how: AbortReason): void {
+    this.#halt ??= { stop, how };
+    this.#schedulePass();
+  }
+
+  /** Resolves once the run has stopped and nothing of it is running here. */
+  async run(): Promise<void> {
+    const run = this.#run;
+    const { record, tree } = run;
+    record.on("event", (event) => this.#onEvent(event));
+    record.on("fault", (error) => this.#fail(error));
+    const watchers = this.#watchFiles();
+    const live = { tree, request: (request: Parameters<typeof applyRequest>[1]) => applyRequest(run, request) };
+    await Promise.all(this.#options.subscribers.map((one) => this.#guard(one, () => one.start?.(live))));
+    this.#attempt(() => {
+      this.#syncPlanFiles();
+      drainInbox(run, this.#inbox);
+    });
+
+    await new Promise<void>((resolve) => {
+      this.#onIdle = resolve;
+      this.#schedulePass();
+    });
+    for (const watcher of watchers) watcher.close();
+    clearTimeout(this.#backoffTimer);
+    clearTimeout(this.#planTimer);
+    await this.#mirror.flush();
+    this.#attempt(() => this.#recordStop());
+    for (const one of this.#options.subscribers) await this.#guard(one, () => one.stop?.());
+    await this.#mirror.flush();
+    if (this.#fault) throw this.#explain(this.#fault.error);
+  }
+
+  #pass(): void {
+    const run = this.#run;
+    const { state } = run.tree;
+    const { onlyTidies } = this.#options;
+    this.#jobs.cancelUnwanted();
+    if (this.#halt) this.#jobs.abort(this.#halt.how);
+    if (this.#halt || onlyTidies) {
+      this.#scheduler.tidy();
+      if (this.#jobs.isIdle) this.#finish();
+      return;
+    }
+
+    applyTransitions(run);
+    for (const row of run.tree.rows) if (row.scope && !row.scope.file.current) syncPlanFile(run, row.name);
+    this.#scheduler.tidy();
+    this.#scheduler.continueWork();
+    const backoffEnd = this.#scheduler.startTurns();
+    clearTimeout(this.#backoffTimer);
+    if (backoffEnd !== null)
+      this.#backoffTimer = setTimeout(() => this.#schedulePass(), timerMs(backoffEnd - Date.now() + 1));
+    if (!this.#jobs.isIdle || this.#isPassDue || backoffEnd !== null) return;
+
+    if (!state.stop && !isAndonRaised(state))
+      throw new Error("internal error: nothing can move, and the run has not ended");
+    if (!state.stop) {
+      const message = `Andon is raised by ${state.andon?.raisedBy}: ${state.andon?.reason}`;
+      if (this.#options.isUnattended) this.halt({ reason: "andon", message }, "detach");
+    } else if (["question", "review"].includes(state.stop.reason) && this.#options.staysForAnswers()) {
+      this.#recordStop();
+    } else {
+      this.#finish();
+    }
+  }
+
+  #schedulePass(): void {
+    if (this.#isPassDue || !this.#onIdle) return;
+    this.#isPassDue = true;
+    setImmediate(() => {
+      this.#isPassDue = false;
+      if (!this.#onIdle) return;
+      if (!this.#fault) return this.#attempt(() => this.#pass());
+      this.#jobs.abort("detach");
+      if (this.#jobs.isIdle) this.#finish();
+    });
+  }
+
+  #finish(): void {
+    this.#onIdle?.();
+    this.#onIdle = null;
+  }
+
+  #recordStop(): void {
+    const { record, tree } = this.#run;
+    const { stop, status } = tree.state;
+    if (status !== "running" || (this.#options.onlyTidies && stop?.reason !== "cancelled")) return;
+    const faulted = this.#fault && {
+      reason: "interrupted" as const,
+      message: `The engine stopped: ${errorMessage(this.#fault.error)}`,
+    };
+    // A run that had reached its end keeps that end, whatever came after.
+    const ended = tree.root.phase === "ended" ? stop : null;
+    record.write({ type: "run_stopped", stop: must(ended ?? faulted ?? this.#halt?.stop ?? stop, "reason to stop") });
+    record.snapshot();
+  }
+
+  #onEvent(event: Recorded): void {
+    const { settings, tree, log } = this.#run;
+    log.debug({ seq: event.seq, type: event.type, task: "task" in event ? event.task : undefined }, "event");
+    if (event.type === "task_ended" && event.task !== ROOT && event.ending !== "cancelled") {
+      const message = `${event.task} is ${event.ending}: ${event.note}`;
+      if (settings.failFast && event.ending === "rejected") this.halt({ reason: "fail-fast", message }, "cancel");
+      if (this.#options.stopsForDecisions && tree.row(event.task).parent === ROOT)
+        this.halt({ reason: "decision", message }, "detach");
+    }
+    this.#eachSubscriber((subscriber) => subscriber.onEvent?.(event));
+    this.#mirror.schedule();
+    this.#schedulePass();
+  }
+
+  #watchFiles(): FSWatcher[] {
+    const { workspace } = this.#run;
+    const onPlanFile = (_change: string, name: string | null) => {
+      if (name !== null && (!name.endsWith(".json") || name === "state.json")) return;
+      clearTimeout(this.#planTimer);
+      this.#planTimer = setTimeout(() => this.#attempt(() => this.#syncPlanFiles()), PLAN_SETTLE_MS);
+    };
+    const onInbox = () =>
+      this.#attempt(() => {
+        if (this.#inbox.pending().length === 0) return;
+        // Someone who saves the plan and then runs a command expects them to count in that order.
+        this.#syncPlanFiles();
+        drainInbox(this.#run, this.#inbox);
+      });
+    const watchers = [
+      watch(workspace.path, onPlanFile),
+      watch(workspace.file("plans"), onPlanFile),
+      watch(this.#inbox.folder, onInbox),
+    ];
+    return watchers.map((watcher) => watcher.on("error", (error) => this.#fail(error)));
+  }
+
+  #syncPlanFiles(): void {
+    for (const row of this.#run.tree.rows) {
+      const isOpen = row.parent === null || ["pending", "ready", "turn", "waiting", "closing"].includes(row.phase);
+      if (row.scope && isOpen) syncPlanFile(this.#run, row.name);
+    }
+  }
+
+  #eachSubscriber(act: (subscriber: Subscriber) => void): void {
+    for (const subscriber of this.#options.subscribers) void this.#guard(subscriber, () => act(subscriber));
+  }
+
+  async #guard(subscriber: Subscriber, act: () => void | Promise<void>): Promise<void> {
+    try {
+      await act();
+    } catch (error) {
+      this.#run.log.warn({ err: error }, `${subscriber.name} failed`);
+      this.#attempt(() =>
+        notify(this.#run, `${subscriber.name} failed, and the run goes on without it: ${errorMessage(error)}`),
+      );
+    }
+  }
+
+  #attempt(act: () => void): void {
+    try {
+      act();
+    } catch (error) {
+      this.#fail(error);
+    }
+  }
+
+  #fail(error: unknown): void {
+    if (!this.#fault && !isDiskFull(error)) this.#run.log.error({ err: error }, "the engine stopped");
+    this.#fault ??= { error };
+    this.#schedulePass();
+  }
+
+  #explain(error: unknown): unknown {
+    if (!isDiskFull(error)) return error;
+    const resume = `orchestrate resume ${shellWord(this.#run.workspace.path)}`;
+    return new UserError(
+      `The disk is full (${errorMessage(error)}). Nothing is lost.`,
+      `Free some space, then run \`${resume}\`.`,
+      3,
+    );
+  }
+}

@@ -1,0 +1,107 @@
+// Keeps each plan file and the plan in force in step, whichever of them changed.
+import { createHash } from "node:crypto";
+import { copyFileSync } from "node:fs";
+import { roleOf } from "../briefs/parts.ts";
+import { BOUNDS } from "../model/bounds.ts";
+import { UserError } from "../model/errors.ts";
+import type { Parsed } from "../model/json-document.ts";
+import { taskId } from "../model/names.ts";
+import { formatPlan, parsePlan } from "../model/plan.ts";
+import { planChange } from "../model/plan-edit.ts";
+import type { PlanContext } from "../model/plan-rules.ts";
+import type { Plan } from "../model/schemas/plan.ts";
+import type { Row } from "../model/schemas/state.ts";
+import { stringifyMasked } from "../model/secrets.ts";
+import { readText, writeDurably } from "../store/files.ts";
+import { tell } from "./outcomes.ts";
+import { notify, type Desk } from "./run.ts";
+
+export const hashOf = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 16);
+
+export function planContext(desk: Pick<Desk, "tree" | "settings" | "roles" | "catalog">, planner: Row): PlanContext {
+  const { tree, settings, roles, catalog } = desk;
+  const role = roleOf(desk, planner);
+  const called = planner.parent === null && !role ? tree.state.calledRole : null;
+  return {
+    scope: planner.name,
+    maxDepth: settings.limits.maxDepth,
+    allowEmpty: true,
+    roles,
+    catalog,
+    delegates: role?.collaboratesWith ?? [],
+    ...(called && { requiredRole: called }),
+  };
+}
+
+/** The file, if it differs from what the engine last read or wrote. */
+function editedPlan(desk: Desk, id: string, always = false): { hash: string; parsed: Parsed<Plan> } | null {
+  const file = desk.workspace.planFile(id);
+  try {
+    const text = readText(file, BOUNDS.planBytes);
+    if (text === null || (!always && hashOf(text) === desk.tree.scope(id).file.hash)) return null;
+    return { hash: hashOf(text), parsed: parsePlan(text, file, planContext(desk, desk.tree.row(id))) };
+  } catch (error) {
+    if (error instanceof UserError) return { hash: "", parsed: { ok: false, errors: [error.message] } };
+    throw error;
+  }
+}
+
+/** Takes in a person's edit of the file, then writes the file if the plan has changed. Returns the file's errors. */
+export function syncPlanFile(desk: Desk, id: string): string[] {
+  const { tree, record, workspace } = desk;
+  const scope = tree.scope(id);
+  const file = workspace.planFile(id);
+  const edited = editedPlan(desk, id);
+  if (edited?.parsed.ok) {
+    const change = planChange(tree, id, edited.parsed.value, "person");
+    const hasPlanner = tree.row(id).parent !== null || tree.state.planner === "agent";
+    const edits = change.flatMap((event) => (event.type === "plan_changed" ? event.edits : []));
+    const told =
+      hasPlanner && edits.length > 0
+        ? [tell(id, "", `A person edited these tasks: ${edits.map(({ name }) => name).join(", ")}.`)]
+        : [];
+    record.write(...change, ...told, { type: "plan_file_synced", task: id, hash: edited.hash, current: true });
+    for (const { name } of edits.filter(({ effect }) => effect === "ignore")) {
+      notify(desk, `${taskId(id, name)}: your edit has no effect, as the task is already running or accepted`);
+    }
+    return [];
+  }
+
+  const errors = edited?.parsed.ok === false ? edited.parsed.errors : [];
+  if (errors.length > 0)
+    notify(desk, `${file} is invalid, so the last good plan stays in force: ${errors.slice(0, 5).join("; ")}`);
+  if (scope.file.current) return errors;
+  if (errors.length > 0) {
+    copyFileSync(file, `${file}.invalid`);
+    notify(desk, `The plan has changed since, so your version of it was moved to ${file}.invalid`);
+  }
+  const text = formatPlan(scope.plan);
+  record.sync();
+  writeDurably(file, text);
+  record.write({ type: "plan_file_synced", task: id, hash: hashOf(text), current: true });
+  return [];
+}
+
+/** The journal holds plans with their secrets masked. The plan files do not, so a new engine takes the text from them. */
+export function restoreMaskedText(desk: Desk, id: string): void {
+  const { tree, mask } = desk;
+  const scope = tree.scope(id);
+  if (!JSON.stringify(scope.plan).includes("[redacted]")) return;
+  const parsed = editedPlan(desk, id, true)?.parsed;
+  if (!parsed?.ok) return;
+  const restore = <T>(recorded: T, fromFile: T | undefined): T =>
+    fromFile !== undefined && stringifyMasked([{ value: fromFile }], mask) === JSON.stringify([{ value: recorded }])
+      ? fromFile
+      : recorded;
+  const { tasks, ...header } = parsed.value;
+  const inFile = new Map(tasks.map((task) => [task.name, task]));
+  const { tasks: recordedTasks, ...recordedHeader } = scope.plan;
+  const restored = {
+    ...restore(recordedHeader, header),
+    tasks: recordedTasks.map((task) => restore(task, inFile.get(task.name))),
+  };
+  if (scope.given === scope.plan) scope.given = restored;
+  scope.plan = restored;
+  for (const row of tree.children(id)) row.spec = restore(row.spec, inFile.get(row.spec.name));
+  if (tree.row(id).parent === null) tree.state.goal = restore(tree.state.goal, header.goal);
+}

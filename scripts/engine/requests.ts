@@ -1,0 +1,204 @@
+// What a person, or Slack on a person's behalf, may do to a run.
+import type { Event } from "../model/events.ts";
+import { ROOT } from "../model/names.ts";
+import { suggest } from "../model/nearest.ts";
+import { formatPlan, parsePlan } from "../model/plan.ts";
+import { planChange } from "../model/plan-edit.ts";
+import type { Reply, Request } from "../model/requests.ts";
+import type { Task } from "../model/schemas/plan.ts";
+import type { Row } from "../model/schemas/state.ts";
+import { oneLine } from "../model/text.ts";
+import { isAccepted, isFinished, isRestartable, stateWord, type Tree } from "../model/tree.ts";
+import type { Inbox } from "../store/inbox.ts";
+import { tell } from "./outcomes.ts";
+import { planContext, syncPlanFile } from "./plan-files.ts";
+import type { Desk } from "./run.ts";
+
+type Of<T extends Request["type"]> = Extract<Request, { type: T }>;
+type Decision = Reply & { events: Event[] };
+
+const done = (message: string, ...events: Event[]): Decision => ({ ok: true, message, events });
+const refuse = (message: string): Decision => ({ ok: false, message, events: [] });
+
+/** `id` makes the request count once, even if the engine dies between applying it and answering. */
+export function applyRequest(desk: Desk, request: Request, id?: string): Reply {
+  if (id && desk.tree.state.requests.includes(id)) return { ok: true, message: "done" };
+  const { events, ...reply } = decide(desk, request);
+  if (events.length > 0) desk.record.write(...events, ...(id ? [{ type: "request_applied" as const, id }] : []));
+  if (request.type === "spawn" && reply.ok) syncPlanFile(desk, ROOT);
+  desk.record.sync();
+  return reply;
+}
+
+export function drainInbox(desk: Desk, inbox: Inbox): void {
+  for (const { id, request } of inbox.pending()) {
+    inbox.answer(
+      id,
+      request ? applyRequest(desk, request, id) : refuse("The request could not be read; send it again."),
+    );
+  }
+}
+
+function decide(desk: Desk, request: Request): Decision {
+  const { tree } = desk;
+  if ("task" in request && typeof request.task === "string" && !tree.find(request.task)) {
+    if (request.type === "kill") return done("nothing to kill");
+    return refuse(
+      `No task is called "${request.task}". ${suggest(
+        request.task,
+        tree.state.tasks.map(({ name }) => name),
+      )}`,
+    );
+  }
+  switch (request.type) {
+    case "spawn":
+      return spawn(desk, request.task);
+    case "respawn":
+      return respawn(tree, request);
+    case "cancel": {
+      const row = tree.row(request.task);
+      if (row.parent === null) return refuse("To stop the whole run, use `orchestrate kill`.");
+      if (row.phase === "ended")
+        return refuse(`${row.name} is already ${stateWord(row)}, so there is nothing to cancel.`);
+      return done(`cancelled ${row.name}`, cancel(row, request.by));
+    }
+    case "kill":
+      return kill(tree, request);
+    case "steer":
+      return steer(tree, request);
+    case "approve":
+      if (tree.state.stop?.reason !== "review") return refuse("No plan is waiting for review.");
+      return done("approved", { type: "plan_approved", by: request.by }, { type: "run_resumed" });
+    case "andon_raise": {
+      const cord = { id: request.cord, by: request.by, reason: oneLine(request.reason, 500) };
+      if (tree.state.andon?.cords.some(({ id }) => id === cord.id)) return done("Andon is already raised");
+      const message = `Andon raised by ${cord.by}: ${cord.reason}`;
+      return done("Andon raised", { type: "andon_raised", cord }, { type: "attention", message });
+    }
+    case "andon_clear": {
+      const cords = (tree.state.andon?.cords ?? []).map(({ id }) => id).filter((id) => id === (request.cord ?? id));
+      if (cords.length === 0) return done("Andon is not raised");
+      return done("Andon cleared", { type: "andon_lifted", cords, by: request.by, note: request.note });
+    }
+    case "attention":
+      if (tree.state.attention.some(({ message }) => message === request.message)) return done("noted");
+      return done("noted", { type: "attention", message: request.message });
+    case "memo":
+      return done("saved", { type: "memo_saved", key: request.key, value: request.value });
+    case "link":
+      return done("saved", { ...request, type: "task_linked" });
+    default:
+      return refuse("The engine that owns this run does not know this request. Stop it, and resume with this version.");
+  }
+}
+
+const cancel = (row: Row, by: string): Event => ({
+  type: "task_ended",
+  task: row.name,
+  ending: "cancelled",
+  note: `stopped by ${by}`,
+});
+
+function spawn(desk: Desk, task: Task): Decision {
+  const { tree } = desk;
+  const fileErrors = syncPlanFile(desk, ROOT);
+  if (fileErrors.length > 0)
+    return refuse(`${fileErrors.join("\n")}\nMend plan.json first, so that your edit of it is not lost.`);
+  const existing = tree.find(task.name);
+  if (existing && existing.phase !== "pending") {
+    return refuse(
+      `${task.name} is already ${stateWord(existing)}. Choose another name, or use \`orchestrate respawn\`.`,
+    );
+  }
+  const { plan } = tree.scope(ROOT);
+  const tasks = [...plan.tasks.filter(({ name }) => name !== task.name), task];
+  const parsed = parsePlan(formatPlan({ ...plan, tasks }), "plan.json with the new task", planContext(desk, tree.root));
+  if (!parsed.ok) return refuse(parsed.errors.join("\n"));
+  const change = planChange(tree, ROOT, parsed.value, "person").map((event) => ({ ...event, adHoc: true }));
+  const told = tree.state.planner === "agent" ? [tell(ROOT, task.name, `A person added the task ${task.name}.`)] : [];
+  return done(`added ${task.name}`, ...change, ...told);
+}
+
+/** The rows that depend on `row`, directly or through other rows that `passes`. */
+function dependents(tree: Tree, row: Row, passes: (row: Row) => boolean): Row[] {
+  const siblings = tree.children(tree.parent(row).name).filter(passes);
+  const found = new Set([row]);
+  for (const { name } of found) for (const other of siblings) if (other.dependsOn.includes(name)) found.add(other);
+  return [...found].slice(1);
+}
+
+function respawn(tree: Tree, { task, cascade }: Of<"respawn">): Decision {
+  const row = tree.row(task);
+  if (row.parent === null) return refuse("To carry on the run itself, use `orchestrate resume`.");
+  if (!isRestartable(row))
+    return refuse(`${task} is ${stateWord(row)}. Only a task that ended unaccepted can run again.`);
+  if (!row.listed) return refuse(`${task} was removed from its plan. Add it again there.`);
+  const planner = tree.parent(row);
+  if (planner.parent !== null && !["ready", "turn", "waiting", "closing"].includes(planner.phase)) {
+    return refuse(`Its planner ${planner.name} is ${stateWord(planner)}. Respawn that one, or spawn a new task.`);
+  }
+  const cascaded = cascade ? dependents(tree, row, ({ status, listed }) => listed && status === "pruned") : [];
+  const lines = [
+    `respawned ${task} (prev attempts=${row.attempts})`,
+    ...cascaded.map(({ name }) => `  + cascaded: ${name}`),
+  ];
+  return done(
+    lines.join("\n"),
+    ...[row, ...cascaded].map(({ name }): Event => ({ type: "task_respawned", task: name })),
+  );
+}
+
+/** The rows that a `kill` would stop. */
+export function killTargets(tree: Tree, { task = ROOT, cascade }: Pick<Of<"kill">, "task" | "cascade">): Row[] {
+  const row = tree.find(task);
+  if (!row) return [];
+  const heads = [
+    row,
+    ...(cascade && row.parent !== null && !isAccepted(row) ? dependents(tree, row, (one) => !isAccepted(one)) : []),
+  ];
+  return heads
+    .flatMap((head) => [head, ...tree.descendants(head.name)])
+    .filter(({ phase, parent }) => parent !== null && phase !== "ended");
+}
+
+function kill(tree: Tree, request: Of<"kill">): Decision {
+  const targets = killTargets(tree, request);
+  const endsRun = (request.task ?? ROOT) === ROOT && !isFinished(tree.state);
+  if (targets.length === 0 && !endsRun) return done("nothing to kill");
+  const pruned = targets.filter(({ phase }) => phase === "pending").length;
+  // Deepest first, since a planner's end would otherwise end its tasks under another note.
+  const events = targets.toReversed().map((row) => cancel(row, request.by));
+  if (endsRun) {
+    const stop = { reason: "cancelled" as const, message: `The run was stopped by ${request.by}.` };
+    events.push(cancel(tree.root, request.by), {
+      type: tree.state.status === "running" ? "run_stopping" : "run_stopped",
+      stop,
+    });
+  }
+  return done(`stopped ${targets.length} task(s): ${targets.length - pruned} cancelled, ${pruned} pruned`, ...events);
+}
+
+function steer(tree: Tree, { task = ROOT, text, by }: Of<"steer">): Decision {
+  const { state } = tree;
+  const row = tree.row(task);
+  if (isFinished(state))
+    return refuse(
+      `The run has ${state.status === "cancelled" ? "been cancelled" : state.status}. Follow it up with \`orchestrate kickoff --from ${state.rootSlug} "<goal>"\`.`,
+    );
+  if (row.parent === null && state.planner === "caller")
+    return refuse("You are this run's root planner. Edit its plan.json, or use `orchestrate spawn`.");
+  if (row.type !== "subplanner")
+    return refuse(
+      `${task} is a ${row.type}, and only planners can be steered. Leave out --task to tell the root planner.`,
+    );
+  if (row.parent !== null && !["ready", "turn", "waiting", "closing"].includes(row.phase)) {
+    return refuse(`${task} is ${stateWord(row)}, so it would not hear you. Leave out --task to tell the root planner.`);
+  }
+  const news: Event = { type: "news_added", task, news: { kind: "steer", subject: by, text, urgent: true } };
+  const answers = row.parent === null && ["question", "planner"].includes(state.stop?.reason ?? "");
+  return done(
+    `told ${task === ROOT ? "the root planner" : task}`,
+    news,
+    ...(answers ? [{ type: "run_resumed" as const }] : []),
+  );
+}

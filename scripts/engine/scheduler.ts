@@ -1,0 +1,145 @@
+// Starts whatever the state calls for. It runs after every change, and running it again does no harm.
+import { errorMessage } from "../model/errors.ts";
+import { setupOf } from "../model/run-rules.ts";
+import { agentTypeFor, isPlannerType, wantsTurn } from "../model/schedule.ts";
+import type { Row, State } from "../model/schemas/state.ts";
+import { isAndonRaised } from "../model/tree.ts";
+import type { TranscriptLine } from "../store/turn-log.ts";
+import { closeScope, proveSetup } from "./closing.ts";
+import { runGates } from "./gating.ts";
+import type { Jobs } from "./jobs.ts";
+import { hasLandingWork, runLanding } from "./landing.ts";
+import { budgetEnding, costLimit, limitOn } from "./limits.ts";
+import { notify, type Run } from "./run.ts";
+import { Slots } from "./slots.ts";
+import { takeTurn } from "./turn.ts";
+import { stopRun } from "./turn-failure.ts";
+
+export interface SchedulerHooks {
+  onActivity(task: string, line: TranscriptLine): void;
+  onFault(error: unknown): void;
+}
+
+export class Scheduler {
+  readonly #run: Run;
+  readonly #jobs: Jobs;
+  readonly #hooks: SchedulerHooks;
+  readonly #slots: Slots;
+
+  constructor(run: Run, jobs: Jobs, hooks: SchedulerHooks) {
+    this.#run = run;
+    this.#jobs = jobs;
+    this.#hooks = hooks;
+    this.#slots = new Slots(run.settings.limits.maxParallel);
+  }
+
+  /** Ends the turns and releases the agents of tasks that have been stopped. */
+  tidy(): void {
+    const { tree } = this.#run;
+    for (const row of tree.rows) if (row.turn && row.phase !== "turn") this.#startTurnJob(row, true);
+    for (const release of tree.state.releases) {
+      const key = `release:${release.task}:${release.agent.number}`;
+      this.#jobs.start({ key, isWanted: () => true, run: () => this.#release(release) });
+    }
+  }
+
+  /** Everything but new turns. This goes on under Andon and while the run is pausing. */
+  continueWork(): void {
+    const run = this.#run;
+    for (const row of run.tree.rows) {
+      const { name, phase } = row;
+      const during = (kind: string, work: (run: Run, row: Row, signal: AbortSignal) => Promise<void>) =>
+        this.#jobs.start({
+          key: `${kind}:${name}`,
+          isWanted: () => row.phase === phase,
+          run: (signal) => work(run, row, signal),
+        });
+      if (phase === "turn") this.#startTurnJob(row, true);
+      if (phase === "gates") during("gates", runGates);
+      if (phase === "closing") during("close", closeScope);
+      if (row.scope && !this.#jobs.has(`land:${name}`) && hasLandingWork(run.tree, row)) {
+        const isWanted = () => row.parent === null || row.phase !== "ended";
+        if (isWanted())
+          this.#jobs.start({ key: `land:${name}`, isWanted, run: (signal) => runLanding(run, row, signal) });
+      }
+    }
+  }
+
+  /** Returns when the next backoff ends, if a task is waiting for one. */
+  startTurns(): number | null {
+    const run = this.#run;
+    const { tree, record } = run;
+    let free = this.#slots.free(tree);
+    if (free <= 0 || tree.state.stop || isAndonRaised(tree.state)) return null;
+    const setup = setupOf(tree, run.settings);
+    let backoffEnd: number | null = null;
+
+    // Work that is under way goes first, since finishing it frees clones and unblocks the most.
+    const rank = (row: Row) => (row.phase === "ready" ? 0 : row.type === "verifier" ? 1 : 2);
+    const candidates = tree.rows.filter((row) => !row.turn && wantsTurn(tree, row)).sort((a, b) => rank(a) - rank(b));
+    for (const row of candidates) {
+      if (free <= 0) break;
+      const notBefore = Date.parse(row.next?.notBefore ?? "");
+      if (notBefore > Date.now()) {
+        backoffEnd = Math.min(backoffEnd ?? notBefore, notBefore);
+        continue;
+      }
+      const agentType = agentTypeFor(row);
+      if (setup && setup !== tree.state.provenSetup && !isPlannerType(agentType)) {
+        const isWanted = () => setupOf(tree, run.settings) === setup;
+        this.#jobs.start({ key: "setup", isWanted, run: (signal) => proveSetup(run, setup, signal) });
+        continue;
+      }
+      record.write(...budgetEnding(run, row));
+      if (!wantsTurn(tree, row)) continue;
+      const limit = limitOn(run, row);
+      if (limit) {
+        record.write(...stopRun(run, limit));
+        return null;
+      }
+      record.write({ type: "turn_started", task: row.name, agentType });
+      this.#startTurnJob(row, false);
+      free--;
+    }
+    return backoffEnd;
+  }
+
+  #startTurnJob(row: Row, isInherited: boolean): void {
+    const onActivity = (line: TranscriptLine) => this.#hooks.onActivity(row.name, line);
+    const onUsage = () => this.#holdToCostLimits(row);
+    const onFault = (error: unknown) => this.#hooks.onFault(error);
+    this.#jobs.start({
+      key: `turn:${row.name}`,
+      isWanted: () => row.phase === "turn",
+      run: (signal) =>
+        takeTurn(this.#run, { row, isInherited, signal, slots: this.#slots, onActivity, onUsage, onFault }),
+    });
+  }
+
+  /** An agent that reports its cost as it goes is stopped at the limit, and not only at the end of its turn. */
+  #holdToCostLimits(row: Row): void {
+    const run = this.#run;
+    run.record.write(...budgetEnding(run, row));
+    const limit = costLimit(run);
+    if (!limit) return;
+    run.record.write(...stopRun(run, limit));
+    this.#jobs.abort("cancel", "turn:");
+  }
+
+  async #release(release: State["releases"][number]): Promise<void> {
+    const run = this.#run;
+    const { task, agent } = release;
+    // Until the turn's end is on disk, its clone may be the only place that knows of its work.
+    run.record.sync();
+    const { notice, usage } = await run.backend.releaseAgent(release).catch((error: unknown) => ({
+      notice: `its agent could not be released: ${errorMessage(error)}`,
+      usage: undefined,
+    }));
+    if (notice) notify(run, `${task}: ${notice}`);
+    run.record.write(...(usage ? [{ type: "usage_added" as const, task, usage }] : []), {
+      type: "agent_released",
+      task,
+      number: agent.number,
+    });
+  }
+}

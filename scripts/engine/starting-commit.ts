@@ -1,0 +1,46 @@
+import { advance, mergeCleanly } from "../git/history.ts";
+import { resolveCommit } from "../git/repository.ts";
+import { must } from "../model/errors.ts";
+import { startingTask } from "../model/schedule.ts";
+import type { Row } from "../model/schemas/state.ts";
+import type { Run } from "./run.ts";
+
+interface Start {
+  commit: string;
+  startingRef: string;
+}
+
+/** Where an agent that is new to the task begins; null if its `startingRef` names nothing. */
+export async function startingCommit(run: Run, row: Row): Promise<Start | null> {
+  const { git } = run.repository;
+  const source = await sourceOf(run, row);
+  if (!source || row.commit === null) return source;
+  const { startingRef } = source;
+  const isRedirected = row.spec.startingRef !== undefined && startingRef !== row.startingRef;
+  if (row.type === "verifier" || isRedirected)
+    return { commit: await advance(git, row.commit, source.commit), startingRef };
+  // The task goes on from its branch, with what has landed since. If that conflicts, landing will see to it.
+  const merged = await mergeCleanly(git, row.commit, source.commit, `Merge ${startingRef}`);
+  return { commit: merged ?? row.commit, startingRef };
+}
+
+async function sourceOf({ tree, repository }: Run, row: Row): Promise<Start | null> {
+  const tipOf = ({ commit, branch }: Row) => (commit === null ? null : { commit, startingRef: branch });
+  const target = tree.target(row);
+  if (target && !row.late) return tipOf(target);
+
+  const { startingRef, openPR } = row.spec;
+  const { base } = tree.state;
+  if (startingRef) {
+    const task = startingTask(tree, row);
+    if (task) return tipOf(task);
+    if (startingRef === base.ref) return { commit: base.commit, startingRef };
+    if (startingRef === row.branch && row.commit) return tipOf(row);
+    const commit = await resolveCommit(repository, startingRef);
+    return commit === null ? null : { commit, startingRef };
+  }
+  if (target?.spec.integrate === false && !target.landed) return tipOf(target);
+  // Its pull request should show its own work alone.
+  if (openPR && row.dependsOn.length === 0) return { commit: base.commit, startingRef: base.ref };
+  return must(tipOf(tree.parent(row)), "result");
+}

@@ -1,0 +1,23 @@
+import type { Recorded } from "../model/events.ts";
+import type { Reply, Request } from "../model/requests.ts";
+import type { Tree } from "../model/tree.ts";
+import type { TranscriptLine } from "../store/turn-log.ts";
+
+/** A live run as a subscriber sees it. It reads `tree`, and changes it only by asking. */
+export interface LiveRun {
+  tree: Tree;
+  /** Applied, and on disk, on return. */
+  request(request: Request): Reply;
+}
+
+/** Slack, a view, a pusher of branches. Whatever one throws is reported once, and does the run no harm. */
+export interface Subscriber {
+  readonly name: string;
+  /** Awaited before the first turn, so it must set itself a deadline. */
+  start?(run: LiveRun): void | Promise<void>;
+  /** The tree already holds the event, and the rest of its decision. */
+  onEvent?(event: Recorded): void;
+  onActivity?(task: string, line: TranscriptLine): void;
+  /** Called in order once the run has stopped and its branches are in place. Must set itself a deadline. */
+  stop?(): void | Promise<void>;
+}

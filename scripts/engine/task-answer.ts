@@ -1,0 +1,92 @@
+// What follows from a worker's or verifier's final message.
+import { must } from "../model/errors.ts";
+import type { Event } from "../model/events.ts";
+import { parseHandoff } from "../model/handoff.ts";
+import { handoffFile, noHandoffFile, sidecarName } from "../model/handoff-file.ts";
+import type { Claim, Row, Verdict } from "../model/schemas/state.ts";
+import { oneLine } from "../model/text.ts";
+import { isPassing } from "../model/tree.ts";
+import { writeDurably } from "../store/files.ts";
+import { giveUp } from "./outcomes.ts";
+import type { Desk } from "./run.ts";
+
+const EARLIER = "\n\n---\n\nThe handoff before this task merged the result:\n\n";
+
+/** Saves the message as the task's handoff, and returns the events for what it says. */
+export function receiveHandoff(
+  { workspace, mask }: Desk,
+  row: Row,
+  rawMessage: string,
+): { claim: Claim; events: Event[] } {
+  const message = mask(rawMessage);
+  const { claim, andon, prNumber } = parseHandoff(message);
+  // A repair's message may speak of the merge alone, but dependents and the planner still need to hear of the work.
+  const earlier = row.repair ? workspace.readHandoff(row.name)?.split(EARLIER).at(-1) : undefined;
+  const text = earlier && earlier !== message.trim() ? message.trim() + EARLIER + earlier : message;
+  writeDurably(workspace.handoffFile(row.name), handoffFile(row, text, new Date().toISOString()));
+  if (row.repair && row.claim) {
+    claim.measurements = [...row.claim.measurements, ...claim.measurements];
+    claim.summary = row.claim.summary || claim.summary;
+  }
+
+  const events: Event[] = [
+    { type: "handed_off", task: row.name, claim, handoffPath: `handoffs/${row.name}.md`, prNumber },
+  ];
+  if (andon) {
+    const cord = { id: `${row.name}#${row.turns}`, by: row.name, reason: oneLine(andon, 500) };
+    events.push(
+      { type: "andon_raised", cord },
+      { type: "attention", message: `Andon raised by ${cord.by}: ${cord.reason}` },
+    );
+  }
+  return { claim, events };
+}
+
+export function writeNoHandoffSidecar({ workspace, tree }: Desk, row: Row): void {
+  const file = workspace.handoffFile(sidecarName(tree, row, "finished-no-handoff"));
+  writeDurably(file, noHandoffFile(row, workspace.readHandoff(row.name) ?? "", new Date().toISOString()));
+}
+
+export function taskAnswer(desk: Desk, row: Row, message: string): Event[] {
+  const { claim, events } = receiveHandoff(desk, row, message);
+  const task = row.name;
+  const isVerifier = row.type === "verifier";
+  if (isVerifier ? !claim.verification : !claim.status) {
+    if (!row.next?.reminder) return [...events, { type: "reminded", task }];
+    writeNoHandoffSidecar(desk, row);
+    return [
+      ...events,
+      ...giveUp(row, "blocked", `gave no ${isVerifier ? "verdict" : "status"}, even after a reminder`),
+    ];
+  }
+  if (isVerifier) {
+    const hasGates = !!row.spec.checks?.length || !!row.spec.measurements?.length;
+    if (hasGates && isPassing(claim.verification)) return [...events, { type: "gates_started", task }];
+    return [...events, ...verdictEvents(desk, row, must(claim.verification, "verdict"))];
+  }
+  if (claim.status === "success") return [...events, { type: "gates_started", task }];
+  return [
+    ...events,
+    ...giveUp(row, "blocked", oneLine(`handed off ${claim.status}. ${claim.risks || claim.summary}`, 300)),
+  ];
+}
+
+/** A verifier that holds its target back stays `judged`, and shares the target's fate. */
+export function verdictEvents({ tree }: Desk, row: Row, verdict: Verdict): Event[] {
+  const given: Event = {
+    type: "verdict_given",
+    task: row.name,
+    verdict,
+    target: must(tree.target(row), "target").name,
+  };
+  if (isPassing(verdict)) return row.late ? [given, { type: "task_accepted", task: row.name, landed: false }] : [given];
+  if (verdict === "verifier-failed" && !row.late) return [given];
+  return [
+    given,
+    ...giveUp(
+      row,
+      verdict === "verifier-failed" ? "rejected" : "blocked",
+      `its verdict on ${row.spec.verifies} is ${verdict}`,
+    ),
+  ];
+}

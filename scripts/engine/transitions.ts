@@ -1,0 +1,44 @@
+// Moves that follow from the state alone, with nothing to run or wait for.
+import type { Event } from "../model/events.ts";
+import { ROOT } from "../model/names.ts";
+import { failedVerdicts, isSettled, verdictOn, willLand } from "../model/schedule.ts";
+import type { Row } from "../model/schemas/state.ts";
+import { fenced, keepBothEnds, oneLine } from "../model/text.ts";
+import { accept, sendBack } from "./outcomes.ts";
+import type { Desk } from "./run.ts";
+
+export function applyTransitions(desk: Desk): void {
+  const { tree, record } = desk;
+  const { state } = tree;
+  if (state.review && !state.stop && tree.scope(ROOT).plan.tasks.length > 0) {
+    record.write({ type: "run_stopping", stop: { reason: "review", message: "The plan waits for your review." } });
+  }
+  // Verdicts first, since they can settle a scope.
+  for (const row of state.tasks) if (row.phase === "verifiers") record.write(...afterVerifiers(desk, row));
+  for (const row of tree.rows) if (row.phase === "waiting" && !state.stop) record.write(...wake(desk, row));
+}
+
+function afterVerifiers({ tree, workspace }: Desk, row: Row): Event[] {
+  const verdict = verdictOn(tree, row);
+  if (verdict === "open") return [];
+  if (verdict === "passed")
+    return willLand(row) ? [{ type: "landing_queued", task: row.name }] : accept(tree, row, false);
+  const against = failedVerdicts(tree, row);
+  const findings = against.map(
+    ({ name }) => `From ${name}:\n${fenced(keepBothEnds(workspace.readHandoff(name) ?? "", 12_000), "text")}`,
+  );
+  const note = oneLine(
+    against.map(({ name, claim }) => `${name} said verifier-failed. ${claim?.findings ?? ""}`).join(" "),
+    300,
+  );
+  return sendBack(row, { reason: "verifier", detail: findings.join("\n\n"), note });
+}
+
+function wake({ tree }: Desk, planner: Row): Event[] {
+  const settled = () => isSettled(tree, planner.name);
+  if (planner.parent === null && tree.state.planner === "caller") {
+    return settled() ? [{ type: "planner_answered", task: ROOT, closing: true }] : [];
+  }
+  const isUrgent = tree.scope(planner.name).news.some(({ urgent }) => urgent);
+  return isUrgent || settled() ? [{ type: "planner_woken", task: planner.name }] : [];
+}

@@ -1,0 +1,90 @@
+import type { Event } from "../model/events.ts";
+import { ADVICE, failureModeOf, type Failure } from "../model/failure.ts";
+import { failureFile, sidecarName } from "../model/handoff-file.ts";
+import { isPlannerType } from "../model/schedule.ts";
+import type { Row, Stop } from "../model/schemas/state.ts";
+import { oneLine } from "../model/text.ts";
+import { writeDurably } from "../store/files.ts";
+import type { Desk } from "./run.ts";
+
+export interface LastSeen {
+  lastActivityAt: string | null;
+  lastTool: string | null;
+}
+
+const MAX_RETRIES = 5;
+
+const CURES: Partial<Record<Failure["class"], string>> = {
+  "rate-limit": "Wait for the limit to lift, or lower --max-parallel.",
+  network: "Check the network.",
+  capacity: "Archive some of the account's other agents, or raise its plan.",
+  auth: "Sign the agent in again, or set a valid key.",
+  quota: "Add credit, or wait for the quota to renew.",
+  model: "Choose another with --model, --worker-model or --verifier-model.",
+};
+
+function backoffMs(retries: number): number {
+  const set = Number(process.env.ORCHESTRATE_BACKOFF_MS);
+  return (set > 0 ? set : 2000) * 2 ** retries * (1 + Math.random() / 4);
+}
+
+export function turnFailure(desk: Desk, row: Row, raw: Failure, facts: LastSeen & { mayQueue: boolean }): Event[] {
+  const failure = { ...raw, detail: desk.mask(raw.detail) };
+  const task = row.name;
+  const cause = `${failure.class}: ${oneLine(failure.detail, 400)}`;
+  const again = { type: "turn_requeued", task, note: cause, resumed: row.turn?.agentStartedAt !== null } as const;
+  // Every other turn would fail in the same way, so the run stops once and no task is blamed.
+  const pause = (): Event[] => [
+    again,
+    ...stopRun(desk, { reason: "backend", message: `${task}: ${cause}\n${failure.cure ?? CURES[failure.class]}` }),
+  ];
+
+  switch (failure.class) {
+    case "rate-limit":
+    case "network": {
+      if (row.retries >= MAX_RETRIES) return pause();
+      const delayMs = Math.max(failure.retryAfterMs ?? 0, backoffMs(row.retries));
+      return [{ ...again, notBefore: new Date(Date.now() + delayMs).toISOString() }];
+    }
+    case "capacity":
+      return facts.mayQueue ? [again] : pause();
+    case "auth":
+    case "quota":
+      return pause();
+    case "model":
+      if (!row.spec.model) return pause();
+      break;
+    default:
+  }
+
+  writeDurably(
+    desk.workspace.handoffFile(sidecarName(desk.tree, row, "failure")),
+    failureFile(row, failure, { ...facts, at: new Date().toISOString() }),
+  );
+  if (row.agent && isPlannerType(row.agent.type) && row.scope?.crashes === 0)
+    return [{ type: "planner_crashed", task }, again];
+  const failureMode = failureModeOf(failure);
+  const advice =
+    failure.cure ?? (failure.class === "model" ? "Give the task another model, or none." : ADVICE[failureMode]);
+  return endInError(desk, row, `${cause} (${advice})`, { failureMode });
+}
+
+export function stopRun({ tree }: Desk, stop: Stop): Event[] {
+  if (tree.state.stop) return [];
+  return [
+    { type: "run_stopping", stop },
+    { type: "attention", message: stop.message },
+  ];
+}
+
+/** A task's error goes to its planner. The root has none, so the run stops. */
+export function endInError(
+  desk: Desk,
+  row: Row,
+  note: string,
+  more: Pick<Extract<Event, { type: "task_ended" }>, "failureMode"> = {},
+): Event[] {
+  const ended: Event = { type: "task_ended", task: row.name, ending: "error", note, ...more };
+  if (row.parent !== null) return [ended, { type: "attention", message: `${row.name}: error: ${note}` }];
+  return [ended, ...stopRun(desk, { reason: "planner", message: `The root planner failed: ${note}` })];
+}

@@ -1,0 +1,77 @@
+import type { TurnRequest } from "../backends/contract.ts";
+import { roleOf, type Briefing } from "../briefs/parts.ts";
+import { promptsFor } from "../briefs/prompt.ts";
+import { mergeRefOf } from "../briefs/task-brief.ts";
+import { BOUNDS } from "../model/bounds.ts";
+import { must } from "../model/errors.ts";
+import { formatPlan } from "../model/plan.ts";
+import { setupOf, stepTimeoutSec } from "../model/run-rules.ts";
+import { isPlannerType } from "../model/schedule.ts";
+import type { Agent, Row } from "../model/schemas/state.ts";
+import { readText } from "../store/files.ts";
+import { baseBranch, notify, type Run } from "./run.ts";
+
+/** Made from the state alone, so that an engine which takes the turn over asks for the same. */
+export function turnRequest(run: Run, row: Row): TurnRequest {
+  const { tree, settings, workspace } = run;
+  const turn = must(row.turn, "turn");
+  const agent = must(row.agent, "agent");
+  const isPlanner = isPlannerType(agent.type);
+  const briefing: Briefing = {
+    ...run,
+    isRemote: run.backend.isRemote,
+    workspacePath: workspace.path,
+    readHandoff: (id) => workspace.readHandoff(id),
+  };
+
+  const branches = baseBranch(tree);
+  const named = [
+    tree.parent(row),
+    ...(isPlanner ? tree.children(row.name) : []),
+    ...row.dependsOn.flatMap((id) => tree.find(id) ?? []),
+  ];
+  for (const { branch, commit } of named) if (commit && branch !== row.branch) branches[branch] = commit;
+  const mergeRef = row.repair && mergeRefOf(tree.state.rootSlug, row);
+  if (row.repair && mergeRef) branches[mergeRef] = row.repair.commit;
+
+  return {
+    task: row.name,
+    agent: { ...agent },
+    number: turn.number,
+    ...promptsFor(briefing, row),
+    branch: row.branch,
+    start: must(turn.start, "starting commit"),
+    branches,
+    mergeRef,
+    plan: isPlanner ? planToEdit(run, row) : null,
+    model: modelFor(run, row, agent.type),
+    role: roleOf(run, row)?.name ?? null,
+    setup: {
+      line: isPlanner ? null : setupOf(tree, settings),
+      timeoutSec: stepTimeoutSec(row, settings),
+      trusted: must(tree.parent(row).commit, "result"),
+    },
+    logFolder: workspace.turnFolder(row.name, turn.number),
+  };
+}
+
+export const REFUSED_PLAN = "refused-plan.json";
+
+/** A planner gets its invalid plan back, so that it can mend it and need not write it again. */
+function planToEdit({ tree, workspace }: Run, row: Row): string {
+  const scope = tree.scope(row.name);
+  const file = `${workspace.turnFolder(row.name, row.turns - 1)}/${REFUSED_PLAN}`;
+  const refused = row.next?.reason === "invalid-plan" ? readText(file) : null;
+  return refused && refused.length < BOUNDS.planBytes ? refused : formatPlan(scope.given ?? scope.plan);
+}
+
+function modelFor(run: Run, row: Row, type: Agent["type"]): TurnRequest["model"] {
+  const { models } = run.settings;
+  if (row.spec.model) return { id: row.spec.model, source: "task" };
+  const role = roleOf(run, row);
+  const wanted = role?.model === "fast" ? models.fast : role?.model === "inherit" ? undefined : role?.model;
+  if (wanted && (run.catalog?.has(wanted) ?? true)) return { id: wanted, source: "role" };
+  if (wanted) notify(run, `role ${role?.name}: the model ${wanted} is not available, so the default is used`);
+  const id = models[type === "subplanner" ? "planner" : type];
+  return id ? { id, source: "default" } : null;
+}

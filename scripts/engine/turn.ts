@@ -1,0 +1,166 @@
+// One turn, from the recorded intent to the recorded answer.
+import type { TurnContext, TurnResult } from "../backends/contract.ts";
+import { BOUNDS } from "../model/bounds.ts";
+import { errorMessage, isDiskFull, must } from "../model/errors.ts";
+import type { Event } from "../model/events.ts";
+import { isPlannerType } from "../model/schedule.ts";
+import type { Row } from "../model/schemas/state.ts";
+import { keepBothEnds } from "../model/text.ts";
+import { NO_USAGE } from "../model/usage.ts";
+import type { TranscriptLine, TurnLog } from "../store/turn-log.ts";
+import { hasCostLimit } from "./limits.ts";
+import { giveUp } from "./outcomes.ts";
+import { plannerAnswer } from "./planner-answer.ts";
+import { latestTurnLog, notify, type Run } from "./run.ts";
+import type { Slots } from "./slots.ts";
+import { startingCommit } from "./starting-commit.ts";
+import { taskAnswer } from "./task-answer.ts";
+import { TurnClock } from "./turn-clock.ts";
+import { turnFailure, type LastSeen } from "./turn-failure.ts";
+import { turnRequest } from "./turn-request.ts";
+
+export interface TurnJob {
+  row: Row;
+  /** An earlier engine recorded this turn. */
+  isInherited: boolean;
+  signal: AbortSignal;
+  slots: Slots;
+  onActivity(line: TranscriptLine): void;
+  onUsage(): void;
+  /** For faults in callbacks, which no caller could catch. */
+  onFault(error: unknown): void;
+}
+
+export async function takeTurn(run: Run, job: TurnJob): Promise<void> {
+  const { row, slots } = job;
+  const task = row.name;
+  const turn = must(row.turn, "turn");
+  const ticket = slots.ticket();
+  const wasBased = turn.start !== null;
+  if (!wasBased && !(await base(run, row))) return;
+
+  const log = latestTurnLog(run, row);
+  const seen: LastSeen = { lastActivityAt: null, lastTool: null };
+  const result = await drive(run, { ...job, isInherited: job.isInherited && wasBased }, log, seen);
+  const usageSoFar = run.liveUsage.get(task);
+  run.liveUsage.delete(task);
+  if (result.kind === "detached") return;
+
+  const usage = result.usage.costUsd === null && usageSoFar ? usageSoFar : result.usage;
+  const resultStatus = ({ finished: "finished", failed: "error", interrupted: "cancelled" } as const)[result.kind];
+  const ended: Event = { type: "turn_ended", task, resultStatus, commit: result.commit, usage };
+  const isRefused = result.kind === "failed" && result.failure.class === "capacity";
+  if (!isRefused) slots.freed();
+  if (result.kind === "finished" && usage.costUsd === null && hasCostLimit(run, row)) {
+    notify(
+      run,
+      "A cost limit is set, but the agent reports no cost, so the limit cannot hold it. Use --max-agents and --timeout-sec.",
+    );
+  }
+  // The task was cancelled or restarted meanwhile: its work is kept, and its answer counts for nothing.
+  if (row.phase !== "turn") return run.record.write(ended);
+
+  if (result.kind === "interrupted") {
+    const resumed = turn.agentStartedAt !== null;
+    return run.record.write(ended, { type: "turn_requeued", task, note: "interrupted; its work is saved", resumed });
+  }
+  if (result.kind === "failed") {
+    log.write("failure.txt", result.failure.detail);
+    const mayQueue = isRefused && slots.refused(ticket, run.tree);
+    return run.record.write(ended, ...turnFailure(run, row, result.failure, { ...seen, mayQueue }));
+  }
+  const message = keepBothEnds(result.message, BOUNDS.handoffChars);
+  log.write("answer.md", message);
+  const isPlanner = isPlannerType(must(row.agent, "agent").type);
+  run.record.write(
+    ended,
+    ...(isPlanner ? plannerAnswer(run, row, message, result.plan) : taskAnswer(run, row, message)),
+  );
+}
+
+/** Chooses the commit that the turn starts from. False if the turn has ended instead. */
+async function base(run: Run, row: Row): Promise<boolean> {
+  const start = row.phase === "turn" ? await startingCommit(run, row) : null;
+  if (start && row.phase === "turn") {
+    run.record.write({ type: "turn_based", task: row.name, ...start });
+    return true;
+  }
+  const note = `its startingRef "${row.spec.startingRef}" is neither a task that has a branch nor a ref in this repository`;
+  const ending = row.phase === "turn" ? giveUp(row, "error", note) : [];
+  run.record.write(
+    { type: "turn_ended", task: row.name, resultStatus: "error", commit: null, usage: NO_USAGE },
+    ...ending,
+  );
+  return false;
+}
+
+async function drive(run: Run, job: TurnJob, log: TurnLog, seen: LastSeen): Promise<TurnResult> {
+  const { record, tree, backend } = run;
+  const { row } = job;
+  const task = row.name;
+  const turn = must(row.turn, "turn");
+  const timeoutSec = row.spec.timeoutSec ?? run.settings.limits.timeoutSec;
+  const guarded =
+    <A extends unknown[]>(act: (...args: A) => void) =>
+    (...args: A) => {
+      try {
+        if (row.turn === turn) act(...args);
+      } catch (error) {
+        job.onFault(error);
+      }
+    };
+
+  const timeout = new AbortController();
+  const clock = new TurnClock({
+    onTimeout: () => timeout.abort("cancel"),
+    onStuck: guarded((silentMs: number) => {
+      const message = `${task}: stuck: no activity for ${Math.round(silentMs / 60_000)} minutes. \`orchestrate cancel\` stops it.`;
+      record.write({ type: "turn_stuck", task, stuck: true }, { type: "attention", message });
+    }),
+  });
+  const context: TurnContext = {
+    signal: AbortSignal.any([job.signal, timeout.signal]),
+    onStarted: guarded((facts) => {
+      record.write({ type: "agent_started", task, ...facts });
+      clock.start(Date.parse(must(turn.agentStartedAt, "start time")) + timeoutSec * 1000);
+    }),
+    onActivity: guarded((activity) => {
+      clock.heard();
+      if (turn.stuck) record.write({ type: "turn_stuck", task, stuck: false });
+      seen.lastActivityAt = new Date().toISOString();
+      seen.lastTool = activity.tool?.name ?? seen.lastTool;
+      for (const line of log.record(activity)) job.onActivity(line);
+    }),
+    onUsage: guarded((usage) => {
+      run.liveUsage.set(task, usage);
+      job.onUsage();
+    }),
+    onNotice: guarded((message) => notify(run, message)),
+    idleAgents: () => [
+      ...tree.rows.flatMap(({ name, agent, turn }) => (agent && !turn ? [{ task: name, agent }] : [])),
+      ...tree.state.releases,
+    ],
+  };
+
+  const request = turnRequest(run, row);
+  if (!job.isInherited) log.write("prompt.md", request.prompt);
+  if (!job.isInherited && request.followUp) log.write("follow-up.md", request.followUp);
+  record.sync();
+  try {
+    const result = await (job.isInherited ? backend.attachTurn(request, context) : backend.startTurn(request, context));
+    if (result.kind !== "interrupted" || !timeout.signal.aborted) return result;
+    return {
+      ...result,
+      kind: "failed",
+      failure: { class: "timeout", detail: `the turn ran past its limit of ${timeoutSec} s` },
+    };
+  } catch (error) {
+    // The turn stays open, so `resume` finds its clone and saves the work.
+    if (isDiskFull(error)) throw error;
+    run.log.error({ err: error, task }, "the backend threw");
+    return { kind: "failed", failure: { class: "crash", detail: errorMessage(error) }, commit: null, usage: NO_USAGE };
+  } finally {
+    clock.stop();
+    for (const line of log.flush()) job.onActivity(line);
+  }
+}
