@@ -1,0 +1,133 @@
+// The demo's agent. It is a script, not a model: each task's code is written out below. All else in the demo is real.
+import { execFileSync } from "node:child_process";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+
+const { ORCHESTRATE_TASK: id, ORCHESTRATE_TURN: turn, ORCHESTRATE_PLAN: planFile } = process.env;
+
+function write(files) {
+  for (const [path, text] of Object.entries(files)) {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, text);
+  }
+}
+
+const handoff = (heading, text) => `## Status\nsuccess\n\n## ${heading}\n${text}\n`;
+
+const worker = (name, scopedGoal, more = {}) => ({
+  name,
+  type: "worker",
+  scopedGoal,
+  pathsAllowed: [`src/${name}.mjs`, `test/${name}.check.mjs`],
+  checks: [`node test/${name}.check.mjs`],
+  ...more,
+});
+
+/** Publishes `fields` on the first turn, and closes with `summary` when woken. */
+function plan(fields, heading, summary) {
+  const current = JSON.parse(readFileSync(planFile, "utf8"));
+  if (current.tasks.length > 0) return handoff(heading, summary);
+  writeFileSync(planFile, JSON.stringify({ ...current, ...fields }, null, 2));
+  return "Planned.";
+}
+
+function implement(name, code, assertions) {
+  const imports = `import assert from "node:assert/strict";\nimport { ${name} } from "../src/${name}.mjs";\n`;
+  write({ [`src/${name}.mjs`]: `${code}\n`, [`test/${name}.check.mjs`]: `${imports}\n${assertions}\n` });
+  return handoff("What I did", `Added ${name}() in src/${name}.mjs, with a check.`);
+}
+
+const tasks = {
+  _root: () =>
+    plan(
+      {
+        summary: "A tokenizer, two statistics on top of it, and a command",
+        notes: "Each module in src/ exports one function of its own name.",
+        checks: ["node test/run.mjs"],
+        tasks: [
+          worker("words", "Split a text into lower-case words, without punctuation."),
+          {
+            name: "stats",
+            type: "subplanner",
+            scopedGoal: "Add word statistics.",
+            dependsOn: ["words"],
+            pathsAllowed: ["src", "test"],
+          },
+          {
+            name: "command",
+            type: "worker",
+            scopedGoal: "Add textstats.mjs.",
+            dependsOn: ["stats"],
+            pathsAllowed: ["textstats.mjs"],
+          },
+          { name: "try-command", type: "verifier", verifies: "command", scopedGoal: "Run the command on a real text." },
+        ],
+      },
+      "Summary",
+      "`node textstats.mjs < file` prints a text's word count, commonest word and longest word.\n(The demo's scripted agent wrote this; no model was used.)",
+    ),
+
+  // The first try keeps punctuation and still claims success, so the engine sends it back.
+  words: () =>
+    implement(
+      "words",
+      turn === "1"
+        ? 'export const words = (text) => text.toLowerCase().split(" ");'
+        : "export const words = (text) => text.toLowerCase().match(/\\p{L}+/gu) ?? [];",
+      'assert.deepEqual(words("Hello, world!"), ["hello", "world"]);',
+    ),
+
+  stats: () =>
+    plan(
+      { tasks: [worker("commonest", "Find the commonest word."), worker("longest", "Find the longest word.")] },
+      "What my subtree did",
+      "Added commonest() and longest().",
+    ),
+
+  "stats.commonest": () =>
+    implement(
+      "commonest",
+      `import { words } from "./words.mjs";
+
+export function commonest(text) {
+  const counts = new Map();
+  for (const word of words(text)) counts.set(word, (counts.get(word) ?? 0) + 1);
+  return [...counts].sort((a, b) => b[1] - a[1])[0]?.[0] ?? "";
+}`,
+      'assert.equal(commonest("A rose is a rose, a fact."), "a");',
+    ),
+
+  "stats.longest": () =>
+    implement(
+      "longest",
+      `import { words } from "./words.mjs";
+
+export const longest = (text) => words(text).reduce((best, word) => (word.length > best.length ? word : best), "");`,
+      'assert.equal(longest("Keep it simple."), "simple");',
+    ),
+
+  command() {
+    write({
+      "textstats.mjs": `import { text } from "node:stream/consumers";
+import { commonest } from "./src/commonest.mjs";
+import { longest } from "./src/longest.mjs";
+import { words } from "./src/words.mjs";
+
+const input = await text(process.stdin);
+console.log(\`\${words(input).length} words; commonest: \${commonest(input)}; longest: \${longest(input)}\`);
+`,
+    });
+    return handoff("What I did", "Added textstats.mjs, which reads stdin.");
+  },
+
+  "try-command"() {
+    const output = execFileSync(process.execPath, ["textstats.mjs"], {
+      input: "The cat saw the elephant.",
+      encoding: "utf8",
+    }).trim();
+    const passed = output === "5 words; commonest: the; longest: elephant";
+    return `## Verification\n${passed ? "live-ui-verified" : "verifier-failed"}\n\n## Findings\nIt printed: ${output}\n\n## Notes & suggestions\nOnly English text was tried.\n`;
+  },
+};
+
+console.log(tasks[id]());

@@ -1,0 +1,64 @@
+// Loads commander and the command definitions alone. Each command imports its own code when it runs.
+import { Command, CommanderError } from "commander";
+import manifest from "../package.json" with { type: "json" };
+import { defineCloudCommands } from "./commands/program/cloud.ts";
+import { defineControlCommands } from "./commands/program/control.ts";
+import { defineFleetCommands } from "./commands/program/fleet.ts";
+import { defineReadingCommands } from "./commands/program/reading.ts";
+import { defineRoleCommands } from "./commands/program/roles.ts";
+import { defineRunningCommands } from "./commands/program/running.ts";
+import { defineSlackCommands } from "./commands/program/slack.ts";
+import { defineViewCommands } from "./commands/program/views.ts";
+import { errorCode, errorMessage, EXIT, isDiskFull, UserError } from "./model/errors.ts";
+import { printable } from "./model/text.ts";
+
+const program = new Command("orchestrate")
+  .description(manifest.description)
+  .version(manifest.version)
+  .showHelpAfterError("Add --help for the flags and examples.")
+  .addHelpText(
+    "after",
+    '\nExamples:\n  orchestrate demo\n  orchestrate kickoff "Add CSV export" --check "npm test" --wait',
+  )
+  .exitOverride();
+
+defineRunningCommands(program.commandsGroup("Run:"));
+defineReadingCommands(program.commandsGroup("Look:"));
+defineViewCommands(program);
+defineRoleCommands(program);
+defineControlCommands(program.commandsGroup("Steer and maintain:"));
+defineSlackCommands(program);
+defineCloudCommands(program.commandsGroup("Remote runs:"));
+defineFleetCommands(program);
+
+// A reader that has gone, as in `| head`, or a closed terminal must not take a run down with it.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on("error", (error) => {
+    if (errorCode(error) !== "EPIPE" && errorCode(error) !== "EIO" && !isDiskFull(error)) throw error;
+  });
+}
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  process.exitCode = report(error);
+}
+
+function report(error: unknown): number {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.ok : EXIT.badInput;
+  if (error instanceof UserError) {
+    console.error(`orchestrate: ${printable(error.message)}`);
+    return error.exitCode;
+  }
+  if (isDiskFull(error)) {
+    console.error(`orchestrate: the disk is full (${errorMessage(error)}).\nFree some space, and run this again.`);
+    return EXIT.paused;
+  }
+  if (["EACCES", "EPERM", "EROFS"].includes(String(errorCode(error)))) {
+    console.error(`orchestrate: ${errorMessage(error)}\nGive yourself the right to use that path, and run this again.`);
+    return EXIT.badInput;
+  }
+  console.error("orchestrate: an unexpected error. A run that it stopped can be carried on with `orchestrate resume`.");
+  console.error(error);
+  return EXIT.failed;
+}

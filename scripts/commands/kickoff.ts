@@ -1,0 +1,176 @@
+import { randomUUID } from "node:crypto";
+import { existsSync, mkdirSync } from "node:fs";
+import { basename, join } from "node:path";
+import { lock } from "proper-lockfile";
+import { listRefs } from "../git/branches.ts";
+import type { Repository } from "../git/repository.ts";
+import { UserError } from "../model/errors.ts";
+import type { RunCreated } from "../model/events.ts";
+import type { Mask } from "../model/secrets.ts";
+import type { Settings } from "../model/settings.ts";
+import { freeSlug, slugOf } from "../model/slug.ts";
+import { shellWord } from "../model/text.ts";
+import type { Tree } from "../model/tree.ts";
+import { loadRun } from "../store/load.ts";
+import { liveOwner, ownerFile } from "../store/lock.ts";
+import { RunRecord } from "../store/record.ts";
+import { maskFor, saveSettings } from "../store/settings.ts";
+import { shortHash, stateFolder } from "../store/state-folder.ts";
+import { listWorkspaces, runsFolder, Workspace } from "../store/workspace.ts";
+import { syncPlanFile } from "../engine/plan-files.ts";
+import { ROOT } from "../model/names.ts";
+import { printOutcome } from "./outcome.ts";
+import { say } from "./output.ts";
+import type { RunFlags } from "./program/run-flags.ts";
+import { wait } from "./wait.ts";
+import { chooseBase } from "./wiring/base.ts";
+import { calledRole } from "./wiring/called-role.ts";
+import { drive, isUnattended, ownRun } from "./wiring/drive.ts";
+import { followUp, readContext, readGoal } from "./wiring/goal.ts";
+import { resumeInBackground } from "./wiring/in-background.ts";
+import { repositoryFrom } from "./wiring/open-repository.ts";
+import { resolveSettings } from "./wiring/settings.ts";
+import { prepareSite } from "./wiring/site.ts";
+import { slackFacts } from "./wiring/slack.ts";
+
+export interface KickoffFlags extends RunFlags {
+  wait?: boolean;
+  name?: string;
+  includeChanges?: boolean;
+  context?: string[];
+  review?: boolean;
+  from?: string;
+  force?: boolean;
+}
+
+export async function kickoff(argument: string, flags: KickoffFlags): Promise<void> {
+  const goal = await readGoal(argument);
+  if (flags.name !== undefined && !/^[a-z0-9][a-z0-9-]{0,99}$/.test(flags.name)) {
+    throw new UserError(
+      `--name "${flags.name}" may hold only lowercase letters, digits and hyphens, up to 100.`,
+      `Try --name ${slugOf(flags.name)}.`,
+    );
+  }
+  const repository = await repositoryFrom(flags.repo);
+  const { settings, notice } = await resolveSettings(repository, flags, null);
+  const waits = flags.wait || isUnattended();
+  // With --json, the outcome is the only thing on stdout.
+  const announce = (workspace: Workspace, tree: Tree, more = {}) => {
+    const { threadUrl } = slackFacts(tree);
+    if (threadUrl) say(`Slack thread: ${threadUrl}`);
+    if (!waits || !flags.json)
+      process.stdout.write(`${JSON.stringify({ ...kickoffData(workspace, tree), ...more })}\n`);
+  };
+
+  const letOthersStart = await excludeOtherKickoffs(repository);
+  try {
+    const live = flags.force ? undefined : liveRun(repository, goal, flags.name, maskFor(repository.root, settings));
+    if (live) {
+      await letOthersStart();
+      say(`adopting ${live.tree.state.rootSlug}, which is running with this goal. --force starts another.`);
+      announce(live.workspace, live.tree, { adopted: true });
+      if (waits) await wait(live.workspace.path, flags);
+      return;
+    }
+
+    const { site, created, notices } = await planRun(repository, settings, goal, flags);
+    const { workspace } = site;
+    say(site.mask([`run: ${created.rootSlug}`, notice, ...site.notices, ...notices].join("\n")));
+    workspace.create();
+    const release = await ownRun(workspace);
+    try {
+      saveSettings(workspace, settings);
+      const record = RunRecord.create(workspace, created, site.mask, () => []);
+      const { tree } = record;
+      syncPlanFile({ ...site, record, tree }, ROOT);
+      if (waits) {
+        await letOthersStart();
+        await drive(site, record, { maxRuntimeSec: flags.maxRuntimeSec, onUnderWay: () => announce(workspace, tree) });
+        return await printOutcome({ workspace, repository, tree }, flags, kickoffData(workspace, tree));
+      }
+      record.close();
+      await site.backend.close();
+    } finally {
+      release();
+    }
+    await resumeInBackground(workspace);
+    announce(workspace, loadRun(workspace).tree);
+    say(
+      `It runs in the background. \`orchestrate wait ${shellWord(flags.repo ? workspace.path : created.rootSlug)}\` gives its answer.`,
+    );
+  } finally {
+    await letOthersStart();
+  }
+}
+
+/** Everything that can refuse the run happens here, before anything is written. */
+async function planRun(repository: Repository, settings: Settings, goal: string, flags: KickoffFlags) {
+  const contexts = readContext(flags.context ?? []);
+  const { base, notices } = await chooseBase(repository, {
+    ref: flags.ref,
+    includeChanges: flags.includeChanges,
+    copy: settings.copy,
+  });
+  const earlier = flags.from === undefined ? null : await followUp(repository, flags.from, base.commit);
+  const context = [...contexts, earlier?.context].filter(Boolean).join("\n\n");
+
+  const refs = await listRefs(repository.git, "refs/orchestrate", "refs/heads/orch", "refs/remotes/*/orch/*/_result");
+  const used = new Set([...refs.keys()].map((ref) => /(?:^refs\/orchestrate|\/orch)\/([^/]+)/.exec(ref)?.[1]));
+  const folder = runsFolder(repository.root);
+  const rootSlug = freeSlug(flags.name ?? slugOf(goal), (slug) => used.has(slug) || existsSync(join(folder, slug)));
+
+  const plan = { goal, rootSlug, baseBranch: base.ref, ...(context && { notes: context }), tasks: [] };
+  const run = { id: randomUUID(), rootSlug, base, plan };
+  const site = await prepareSite({ repository, workspace: new Workspace(join(folder, rootSlug)), settings, run });
+  const created: RunCreated = {
+    type: "run_created",
+    version: 1,
+    ...run,
+    commit: earlier?.commit ?? base.commit,
+    planner: "agent",
+    calledRole: calledRole(goal, site.roles),
+    context,
+    review: flags.review ?? false,
+  };
+  return { site, created, notices: earlier ? [...notices, earlier.notice] : notices };
+}
+
+/** Held from looking for a live run until the new one is live, so that two kickoffs at one instant give one run. */
+async function excludeOtherKickoffs({ root }: Repository): Promise<() => Promise<void>> {
+  mkdirSync(stateFolder(), { recursive: true });
+  const retries = { retries: 3000, factor: 1, minTimeout: 100, maxTimeout: 100 };
+  // Losing it after a suspend can at worst double a run that was asked for twice.
+  const unlock = await lock(join(stateFolder(), `kickoff-${shortHash(root)}`), {
+    realpath: false,
+    stale: 5000,
+    retries,
+    onCompromised: () => {},
+  });
+  let released: Promise<void> | undefined;
+  return () => (released ??= unlock().catch(() => {}));
+}
+
+function liveRun({ root }: Repository, goal: string, name: string | undefined, mask: Mask) {
+  return listWorkspaces(root)
+    .filter((workspace) => liveOwner(ownerFile(workspace)) && basename(workspace.path).startsWith(name ?? ""))
+    .map((workspace) => ({ workspace, tree: loadRun(workspace).tree }))
+    .find(({ tree }) => tree.state.goal.trim() === mask(goal).trim() && tree.root.phase !== "ended");
+}
+
+function kickoffData(workspace: Workspace, tree: Tree) {
+  const { root, state } = tree;
+  const { dispatcherFirstName, threadUrl } = slackFacts(tree);
+  const original = {
+    agentId: root.agentId,
+    runId: root.runId,
+    status: state.status,
+    url: root.agent?.url ?? null,
+    dispatcherFirstName,
+  };
+  return {
+    ...original,
+    rootSlug: state.rootSlug,
+    workspace: workspace.path,
+    ...(threadUrl && { slackUrl: threadUrl }),
+  };
+}

@@ -1,0 +1,66 @@
+import { Option, type Command } from "commander";
+import type { KickoffFlags } from "../kickoff.ts";
+import { collect, examples, OPTIONAL_RUN_ARGUMENT, positiveInteger, RUN_ARGUMENT } from "./parts.ts";
+import { withRunFlags, type RunFlags } from "./run-flags.ts";
+
+export function defineRunningCommands(program: Command): void {
+  const kickoff = program
+    .command("kickoff")
+    .description("start a run: a planner splits the goal, agents do the tasks, and what is proven is merged")
+    .argument("<goal>", "what you want done; - reads it from stdin")
+    .option("--wait", "run in the foreground (implied when CI is set)")
+    .option("--name <slug>", "the run's name (default: from the goal)")
+    .option("--ref <ref>", "the base to start from (default: HEAD)")
+    .option("--include-changes", "start with your staged, unstaged and untracked files too")
+    .option("--context <file>", "add a file to the notes that every agent gets (repeatable)", collect)
+    .option("--review", "pause on the first plan, so that you can read or edit it")
+    .option("--from <run>", "follow up a finished run")
+    .option("--force", "start a new run even if one with this goal is live");
+  withRunFlags(kickoff)
+    .addHelpText(
+      "after",
+      examples(
+        'kickoff "Add CSV export to invoices" --check "npm test" --wait',
+        'kickoff "Review my changes" --include-changes --agent claude',
+        'kickoff "Now add Excel too" --from add-csv-export-to-invoices',
+      ),
+    )
+    .action(async (goal: string, flags: KickoffFlags) => (await import("../kickoff.ts")).kickoff(goal, flags));
+
+  program
+    .command("wait")
+    .description("wait until a run stops, print its answer, and exit with its code")
+    .argument("[run]", OPTIONAL_RUN_ARGUMENT)
+    .option("--max-runtime-sec <n>", "give up with exit code 100 after this long; the run goes on", positiveInteger)
+    .option("--json", "print the outcome as JSON")
+    .addHelpText("after", examples("wait", "wait add-csv-export --max-runtime-sec 540"))
+    .action(async (run: string | undefined, flags: RunFlags) => (await import("../wait.ts")).wait(run, flags));
+
+  const run = program
+    .command("run")
+    .description("run a plan.json that you wrote, in the foreground")
+    .argument("<run>", RUN_ARGUMENT)
+    .option("--ref <ref>", "the base, on the first run (default: the plan's baseBranch, else HEAD)")
+    .option("--exit-on-all-done", "with cloud agents, finish all that can move before reporting a failure")
+    .addOption(
+      new Option("--root", "accepted for users of Cursor's plugin; every plan that you run is a root").hideHelp(),
+    );
+  withRunFlags(run)
+    .addHelpText("after", examples("run .orchestrate/my-plan --agent codex", 'run my-plan --check "make test"'))
+    .action(async (name: string, flags: RunFlags) => (await import("../run.ts")).run(name, flags));
+
+  const resume = program
+    .command("resume")
+    .description("carry on a stopped run in the foreground, with new limits if given")
+    .argument("[run]", OPTIONAL_RUN_ARGUMENT);
+  withRunFlags(resume)
+    .addHelpText("after", examples("resume", "resume add-csv-export --max-cost-usd 40"))
+    .action(async (name: string | undefined, flags: RunFlags) => (await import("../resume.ts")).resume(name, flags));
+
+  program
+    .command("demo")
+    .description("run the real engine on a scratch repository with a scripted agent; needs no key")
+    .argument("[folder]", "where to make the repository (default: a new temporary folder)")
+    .addHelpText("after", examples("demo"))
+    .action(async (folder: string | undefined) => (await import("../demo.ts")).demo(folder));
+}

@@ -1,0 +1,44 @@
+import { promptsFor } from "../briefs/prompt.ts";
+import { ROOT } from "../model/names.ts";
+import { planChange } from "../model/plan-edit.ts";
+import { replay } from "../model/reduce.ts";
+import { layerSettings, withDefaults } from "../model/settings.ts";
+import { loadRoles } from "../store/roles.ts";
+import { maskFor, readConfig, readSavedSettings } from "../store/settings.ts";
+import { checkoutRoot } from "../store/workspace.ts";
+import { print } from "./output.ts";
+import { findTask, readRun } from "./read-run.ts";
+import { readRootPlan } from "./wiring/plan-run.ts";
+
+export async function prompt(run: string, id: string): Promise<void> {
+  const { workspace, tree } = await readRun(run);
+  const root = checkoutRoot(workspace.path);
+  const chosen = layerSettings(await readConfig(root), readSavedSettings(workspace) ?? {});
+  const settings = withDefaults(chosen, chosen.backend ?? "local");
+  const { roles } = await loadRoles(root);
+  if (tree.state.planner === "caller") {
+    // The file may have been edited since the plan last ran. This changes only the copy in memory.
+    const edit = planChange(
+      tree,
+      ROOT,
+      readRootPlan(workspace, { maxDepth: settings.limits.maxDepth, roles }),
+      "person",
+    );
+    replay(
+      edit.map((event) => ({ ...event, seq: 0, at: tree.state.updatedAt })),
+      tree,
+    );
+  }
+  const row = await findTask(tree, workspace, id);
+  const readHandoff = (task: string) => workspace.readHandoff(task);
+  const briefing = {
+    tree,
+    settings,
+    roles,
+    catalog: null,
+    isRemote: settings.backend === "cursor",
+    workspacePath: workspace.path,
+    readHandoff,
+  };
+  print(maskFor(root, settings)(promptsFor(briefing, row).prompt));
+}

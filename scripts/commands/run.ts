@@ -1,0 +1,75 @@
+import { realpathSync } from "node:fs";
+import { listRefs, ownRefOf } from "../git/branches.ts";
+import type { Repository } from "../git/repository.ts";
+import { UserError } from "../model/errors.ts";
+import { branchOf, ROOT } from "../model/names.ts";
+import { replayJournal } from "../store/load.ts";
+import { RunRecord } from "../store/record.ts";
+import { saveSettings } from "../store/settings.ts";
+import { checkoutRoot, type Workspace } from "../store/workspace.ts";
+import { printOutcome } from "./outcome.ts";
+import { say } from "./output.ts";
+import type { RunFlags } from "./program/run-flags.ts";
+import { carryOn } from "./resume.ts";
+import { chooseBase } from "./wiring/base.ts";
+import { drive, ownRun, type DriveOptions } from "./wiring/drive.ts";
+import { locateRun } from "./wiring/open-repository.ts";
+import { firstTasks, readRootPlan, runOfPlan } from "./wiring/plan-run.ts";
+import { resolveSettings } from "./wiring/settings.ts";
+import { prepareSite, type ReadySite } from "./wiring/site.ts";
+
+const CLOUD_RUNTIME_SEC = 3600;
+
+export async function run(name: string, flags: RunFlags): Promise<void> {
+  const { workspace, repository } = await locateRun(name, flags.repo);
+  if (realpathSync(workspace.path) === repository.root) {
+    throw new UserError(
+      "A run fills its folder with files of its own, so that cannot be the repository's top.",
+      "Move plan.json to .orchestrate/<name>/.",
+    );
+  }
+  // Cloud agents go on without the engine, so the caller can be told at once and call again. Local ones cannot.
+  const optionsFor = ({ backend }: ReadySite): DriveOptions => ({
+    maxRuntimeSec: flags.maxRuntimeSec ?? (backend.isRemote ? CLOUD_RUNTIME_SEC : undefined),
+    stopsForDecisions: backend.isRemote && !flags.exitOnAllDone,
+  });
+  const release = await ownRun(workspace);
+  try {
+    const tree = replayJournal(workspace);
+    await (tree
+      ? carryOn({ workspace, repository, tree }, flags, optionsFor)
+      : begin(workspace, repository, flags, optionsFor));
+  } finally {
+    release();
+  }
+}
+
+async function begin(
+  workspace: Workspace,
+  repository: Repository,
+  flags: RunFlags,
+  optionsFor: (site: ReadySite) => DriveOptions,
+): Promise<void> {
+  const { settings, notice } = await resolveSettings(repository, flags, null);
+  if (checkoutRoot(realpathSync(workspace.path)) !== repository.root) settings.repo = repository.root;
+  const { maxDepth } = settings.limits;
+  const plan = readRootPlan(workspace, { maxDepth });
+  const { base, notices } = await chooseBase(repository, { ref: flags.ref ?? plan.baseBranch, copy: settings.copy });
+  const created = runOfPlan(workspace, plan, base);
+  if ((await listRefs(repository.git, ownRefOf(branchOf(created.rootSlug, ROOT)))).size > 0) {
+    throw new UserError(
+      `Another run has used the name "${created.rootSlug}" in this repository.`,
+      'Give the plan another "rootSlug".',
+    );
+  }
+  const site = await prepareSite({ repository, workspace, settings, run: created });
+  // Again, now that the roles and the account's models are known.
+  readRootPlan(workspace, { maxDepth, roles: site.roles, catalog: site.catalog });
+
+  say(site.mask([notice, ...site.notices, ...notices].join("\n")));
+  workspace.create();
+  saveSettings(workspace, settings);
+  const record = RunRecord.create(workspace, created, site.mask, (tree) => firstTasks(tree, plan));
+  await drive(site, record, optionsFor(site));
+  await printOutcome({ workspace, repository, tree: record.tree }, flags);
+}

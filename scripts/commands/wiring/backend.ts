@@ -1,0 +1,37 @@
+import { join } from "node:path";
+import type { Backend } from "../../backends/contract.ts";
+import { chooseDriver } from "../../backends/local/choose-driver.ts";
+import { LocalBackend } from "../../backends/local/local-backend.ts";
+import { AgentPool } from "../../clones/agent-pool.ts";
+import { agentEnvironment } from "../../model/secrets.ts";
+import { stateFolder } from "../../store/state-folder.ts";
+import type { Site } from "./site.ts";
+
+export async function createBackend(site: Site): Promise<Backend> {
+  switch (site.settings.backend) {
+    case "local":
+      return localBackend(site);
+    case "cursor":
+      return (await import("./cursor.ts")).cursorBackend(site);
+    case "temporal":
+      return (await import("./temporal.ts")).temporalBackend(site);
+  }
+}
+
+async function localBackend({
+  settings,
+  repository,
+  workspace,
+  supervisor,
+  scratch,
+  template,
+  furnisher,
+}: Site): Promise<Backend> {
+  const driver = await chooseDriver(settings, supervisor);
+  const keptFolder = join(stateFolder(), "kept");
+  // Room for the agents whose work is in the gates or the landing queue, besides those in a turn.
+  const size = settings.limits.maxParallel * 4;
+  const pool = new AgentPool({ folder: scratch, keptFolder, template, furnisher, copy: settings.copy, size });
+  const env = agentEnvironment(process.env, settings.passEnv);
+  return new LocalBackend({ driver, pool, git: repository.git, workspacePath: workspace.path, env });
+}

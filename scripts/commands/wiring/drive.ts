@@ -1,0 +1,128 @@
+// Runs the engine in this process, for a run whose lock the caller holds.
+import { rm } from "node:fs/promises";
+import pino from "pino";
+import { CheckPool } from "../../clones/check-pool.ts";
+import { Engine, type EngineOptions } from "../../engine/engine.ts";
+import { restoreMaskedText } from "../../engine/plan-files.ts";
+import type { Run } from "../../engine/run.ts";
+import type { Subscriber } from "../../engine/subscriber.ts";
+import { Checker } from "../../gates/checker.ts";
+import { EXIT, UserError } from "../../model/errors.ts";
+import { timerMs } from "../../process/shell.ts";
+import { ownerFile, takeLock } from "../../store/lock.ts";
+import type { RunRecord } from "../../store/record.ts";
+import type { Workspace } from "../../store/workspace.ts";
+import { say } from "../output.ts";
+import { publishingSubscribers } from "./publishing.ts";
+import type { ReadySite } from "./site.ts";
+import { slackSubscriber } from "./slack.ts";
+import { viewSubscribers } from "./views.ts";
+
+export interface DriveOptions extends Partial<Pick<EngineOptions, "stopsForDecisions" | "onlyTidies">> {
+  maxRuntimeSec?: number | undefined;
+  /** Called once: when the first agent is at work, or it is clear that none will be soon. */
+  onUnderWay?: () => void;
+}
+
+const UNDER_WAY_WITHIN_MS = 60_000;
+
+export const isUnattended = (): boolean => !["", "0", "false"].includes((process.env.CI ?? "").toLowerCase());
+
+/** Returns the way to let go of it. */
+export async function ownRun(workspace: Workspace): Promise<() => void> {
+  const lock = await takeLock(ownerFile(workspace), "engine");
+  if ("release" in lock) return () => lock.release();
+  const { pid, host, since } = lock.owner;
+  throw new UserError(
+    `${workspace.path} is being run by process ${pid} on ${host}, since ${since}.`,
+    "Follow it with `orchestrate wait`. Its engine takes up edits to plan.json by itself.",
+  );
+}
+
+/** Closes the record when the run has stopped. */
+export async function drive(site: ReadySite, record: RunRecord, options: DriveOptions): Promise<void> {
+  const { tree } = record;
+  const { stopsForDecisions = false, onlyTidies = false } = options;
+  const run = assemble(site, record);
+  for (const row of tree.rows) if (row.scope) restoreMaskedText(run, row.name);
+
+  const slack = await slackSubscriber(site);
+  const views = onlyTidies ? [] : await viewSubscribers(site, tree);
+  const subscribers = [...views, ...(await publishingSubscribers(site)), ...(slack ? [slack] : []), underWay(options)];
+  const staysForAnswers = () => !isUnattended() && !!slack?.canAnswer();
+  const engine = new Engine(run, {
+    subscribers,
+    isUnattended: isUnattended(),
+    staysForAnswers,
+    stopsForDecisions,
+    onlyTidies,
+  });
+
+  const { maxRuntimeSec } = options;
+  const checkpoint = () =>
+    engine.halt(
+      { reason: "checkpoint", message: `The limit of ${maxRuntimeSec} s (--max-runtime-sec) has passed.` },
+      "detach",
+    );
+  const timer = maxRuntimeSec === undefined ? undefined : setTimeout(checkpoint, timerMs(maxRuntimeSec * 1000));
+  const stopListening = onInterrupt((signal) =>
+    engine.halt({ reason: "interrupted", message: `Interrupted by ${signal}. The work so far is saved.` }, "detach"),
+  );
+  try {
+    await site.supervisor.stopLeftovers();
+    await engine.run();
+  } finally {
+    clearTimeout(timer);
+    stopListening();
+    await site.backend.close();
+    record.close();
+  }
+  // A paused run keeps its clones, in which agents can take up their conversations again.
+  const isIdle = tree.rows.every(({ agent }) => !agent) && tree.state.releases.length === 0;
+  if (isIdle || ["succeeded", "failed", "cancelled"].includes(tree.state.stop?.reason ?? "")) {
+    await rm(site.scratch, { recursive: true, force: true, maxRetries: 2 });
+  }
+}
+
+function assemble(site: ReadySite, record: RunRecord): Run {
+  const { workspace, settings, mask, scratch, template, furnisher } = site;
+  // More clones than turns, so that a check that hangs holds up neither other tasks nor a landing.
+  const checkPool = new CheckPool({ folder: scratch, template, furnisher, size: settings.limits.maxParallel + 2 });
+  const file = pino.destination({ dest: workspace.file("logs", "engine.log"), sync: true });
+  // The journal is the record. A log that cannot be written is no reason to stop.
+  file.on("error", () => {});
+  const log = pino({ level: "debug", base: { pid: process.pid }, hooks: { streamWrite: mask } }, file);
+  return { ...site, record, tree: record.tree, checker: new Checker(checkPool, mask), log, liveUsage: new Map() };
+}
+
+function underWay({ onUnderWay }: DriveOptions): Subscriber {
+  let timer: NodeJS.Timeout | undefined;
+  const tell = () => {
+    if (timer) onUnderWay?.();
+    clearTimeout(timer);
+    timer = undefined;
+  };
+  return {
+    name: "the start-up report",
+    start: () => void (timer = setTimeout(tell, UNDER_WAY_WITHIN_MS)),
+    onEvent({ type }) {
+      if (["agent_started", "run_stopping", "andon_raised", "turn_requeued"].includes(type)) tell();
+    },
+    stop: tell,
+  };
+}
+
+function onInterrupt(halt: (signal: string) => void): () => void {
+  const signals = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+  let firstAt: number | undefined;
+  const listener = (signal: string) => {
+    // npm passes on the Ctrl-C that the terminal has sent already, so only a later one is a second press.
+    if (signal === "SIGINT" && firstAt !== undefined && Date.now() - firstAt > 1000) process.exit(EXIT.interrupted);
+    if (firstAt === undefined)
+      say("Stopping agents and saving their work. Ctrl-C again leaves that to `orchestrate resume`.");
+    firstAt ??= Date.now();
+    halt(signal);
+  };
+  for (const signal of signals) process.on(signal, listener);
+  return () => signals.forEach((signal) => process.off(signal, listener));
+}

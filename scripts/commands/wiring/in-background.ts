@@ -1,0 +1,24 @@
+import { statSync } from "node:fs";
+import { UserError } from "../../model/errors.ts";
+import { shellWord } from "../../model/text.ts";
+import { startInBackground } from "../../process/background.ts";
+import { readText } from "../../store/files.ts";
+import type { Workspace } from "../../store/workspace.ts";
+
+/** Starts an engine for a run that nobody owns, and returns once it is under way. */
+export async function resumeInBackground(workspace: Workspace): Promise<void> {
+  const logFile = workspace.file("logs", "background.log");
+  const isNew = !statSync(logFile, { throwIfNoEntry: false })?.size;
+  const exitCode = await startInBackground(["resume", workspace.path], logFile);
+  if (exitCode === null || exitCode === 0) return;
+  const output = (readText(logFile) ?? "")
+    .trim()
+    .split("\n")
+    .slice(isNew ? -20 : -5)
+    .join("\n");
+  throw new UserError(
+    `The engine stopped at once:\n${output}`,
+    `Mend that, then run \`orchestrate resume ${shellWord(workspace.path)}\`.`,
+    exitCode,
+  );
+}

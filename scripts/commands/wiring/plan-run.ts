@@ -1,0 +1,58 @@
+// How a plan.json that someone wrote by hand becomes a run.
+import { randomUUID } from "node:crypto";
+import { basename } from "node:path";
+import { BOUNDS } from "../../model/bounds.ts";
+import { must, UserError } from "../../model/errors.ts";
+import type { Event, RunCreated } from "../../model/events.ts";
+import { ROOT } from "../../model/names.ts";
+import { parsePlan } from "../../model/plan.ts";
+import { planChange } from "../../model/plan-edit.ts";
+import type { PlanContext } from "../../model/plan-rules.ts";
+import { replay } from "../../model/reduce.ts";
+import type { Plan } from "../../model/schemas/plan.ts";
+import type { State } from "../../model/schemas/state.ts";
+import { slugOf } from "../../model/slug.ts";
+import type { Tree } from "../../model/tree.ts";
+import { readText } from "../../store/files.ts";
+import type { Workspace } from "../../store/workspace.ts";
+import { invalidPlan } from "../validate.ts";
+
+export function readRootPlan(workspace: Workspace, context: Omit<PlanContext, "scope">): Plan {
+  const file = workspace.planFile(ROOT);
+  const text = readText(file, BOUNDS.planBytes);
+  if (text === null)
+    throw new UserError(`${file} does not exist.`, "Write a plan there, or start with `orchestrate kickoff`.");
+  const parsed = parsePlan(text, file, { ...context, scope: ROOT });
+  if (!parsed.ok) throw invalidPlan(parsed.errors);
+  return parsed.value;
+}
+
+export function runOfPlan(workspace: Workspace, plan: Plan, base: State["base"]): RunCreated {
+  const rootSlug = plan.rootSlug ?? slugOf(basename(workspace.path));
+  const identity = { type: "run_created", version: 1, id: randomUUID(), rootSlug } as const;
+  return {
+    ...identity,
+    base,
+    commit: base.commit,
+    plan,
+    planner: "caller",
+    calledRole: null,
+    context: "",
+    review: false,
+  };
+}
+
+export const firstTasks = (tree: Tree, plan: Plan): Event[] => planChange(tree, ROOT, plan, "person");
+
+/** The run as it would begin, in memory only. */
+export async function previewPlan(workspace: Workspace): Promise<Tree> {
+  const plan = readRootPlan(workspace, { maxDepth: Infinity });
+  const ref = plan.baseBranch ?? "HEAD";
+  const stamp = { seq: 0, at: new Date().toISOString() };
+  const tree = must(replay([{ ...runOfPlan(workspace, plan, { ref, commit: ref, head: ref }), ...stamp }]), "run");
+  replay(
+    firstTasks(tree, plan).map((event) => ({ ...event, ...stamp })),
+    tree,
+  );
+  return tree;
+}

@@ -1,0 +1,67 @@
+import type { Recorded } from "../model/events.ts";
+import { ROOT } from "../model/names.ts";
+import { listSome, oneLine, plural } from "../model/text.ts";
+import type { Tree } from "../model/tree.ts";
+import { diffstat } from "./tables.ts";
+
+/** One line for an event that a person would want to see go by, or null. */
+export function progressLine(tree: Tree, event: Recorded): string | null {
+  const text = describeEvent(tree, event);
+  return text && `[${new Date(event.at).toTimeString().slice(0, 8)}] ${text}`;
+}
+
+export function describeEvent(tree: Tree, event: Recorded): string | null {
+  const text = describe(tree, event);
+  if (!text) return null;
+  return oneLine("task" in event ? `${event.task === ROOT ? "planner" : event.task}: ${text}` : text, 500);
+}
+
+function describe(tree: Tree, event: Recorded): string | null {
+  switch (event.type) {
+    case "turn_started":
+      return event.agentType === "worker" ? "working" : event.agentType === "verifier" ? "verifying" : "planning";
+    case "plan_changed": {
+      const words = { add: "adds", update: "changes", restart: "retries", remove: "removes" } as const;
+      const parts = Object.entries(words).flatMap(([effect, word]) => {
+        const names = event.edits.filter((edit) => edit.effect === effect).map(({ name }) => name);
+        return names.length > 0 ? `${word} ${listSome(names, 8)}` : [];
+      });
+      return parts.length > 0 ? `${event.by === "person" ? "a person's edit " : ""}${parts.join("; ")}` : null;
+    }
+    case "news_added":
+      return event.news.kind === "steer" ? `${event.news.subject} says: ${event.news.text}` : null;
+    case "turn_requeued":
+      return `${event.notBefore ? "will try again" : "turn put back"} (${event.note})`;
+    case "reminded":
+      return "gave no handoff; reminded";
+    case "sent_back":
+      return `sent back: ${event.note}`;
+    case "verdict_given":
+      return `${event.verdict} for ${event.target}`;
+    case "conflict_found":
+      return `conflicts with the result in ${listSome(event.paths, 5)}`;
+    case "repair_started":
+      return "sent to merge the result in";
+    case "task_accepted": {
+      const stat = diffstat(tree.row(event.task));
+      return event.task === ROOT ? null : `accepted${event.landed ? " and landed" : ""}${stat && ` (${stat})`}`;
+    }
+    case "task_ended":
+      // The other endings come with an attention entry, which says more.
+      return event.ending === "cancelled" ? `cancelled: ${event.note}` : null;
+    case "task_respawned":
+      return "will run again";
+    case "scope_closed": {
+      const passed = event.evidence.filter((one) => one.passed).length;
+      return event.evidence.length > 0 ? `${passed} of ${plural(event.evidence.length, "final check")} passed` : null;
+    }
+    case "attention":
+      return `! ${event.message}`;
+    case "andon_lifted":
+      return `Andon cleared by ${event.by}`;
+    case "plan_approved":
+      return "the plan is approved";
+    default:
+      return null;
+  }
+}

@@ -1,0 +1,79 @@
+import type { Row } from "../model/schemas/state.ts";
+import { listSome, oneLine, shellWord } from "../model/text.ts";
+import { isAndonRaised, isDropped, stateWord, type Tree } from "../model/tree.ts";
+import { formatTokens, formatTotalCost, totalUsage } from "../model/usage.ts";
+
+export interface StatusFacts {
+  workspacePath: string;
+  /** An engine owns the run. */
+  isLive: boolean;
+  /** False for a plan that has not run yet. */
+  hasRun: boolean;
+}
+
+/** In alphabetical order. */
+export function countBy(rows: readonly Row[], word: (row: Row) => string): Record<string, number> {
+  const counts: Record<string, number> = {};
+  for (const row of rows) counts[word(row)] = (counts[word(row)] ?? 0) + 1;
+  return Object.fromEntries(Object.entries(counts).sort(([a], [b]) => (a < b ? -1 : 1)));
+}
+
+export const countsText = (counts: Record<string, number>): string =>
+  Object.entries(counts)
+    .map(([word, count]) => `${count} ${word}`)
+    .join(", ") || "no tasks";
+
+export function statusData(tree: Tree, facts: StatusFacts) {
+  const { rootSlug, status, stop, goal, result, base, tasks, attention, andon } = tree.state;
+  return {
+    rootSlug,
+    workspace: facts.workspacePath,
+    status,
+    live: facts.isLive,
+    stop,
+    goal,
+    base,
+    result,
+    counts: countBy(tasks, (row) => row.status),
+    states: countBy(tasks, stateWord),
+    verdicts: Object.fromEntries(judged(tree).map((row) => [row.name, row.verification])),
+    dropped: tasks.filter(isDropped).map(({ name }) => name),
+    usage: totalUsage(tree.rows),
+    attention,
+    andon: andon ?? null,
+  };
+}
+
+/** The tasks on which a verifier has given a verdict. */
+const judged = (tree: Tree): Row[] =>
+  tree.state.tasks.filter(
+    (row) => row.verification && tree.verifiers(row.name).some(({ verification }) => verification),
+  );
+
+export function statusText(tree: Tree, facts: StatusFacts): string {
+  const { state } = tree;
+  const { tasks, attention, andon } = state;
+  const lines = [
+    `orchestrate[${state.rootSlug}]: ${countsText(countBy(tasks, (row) => row.status))}${attention.length > 0 ? `, ${attention.length} attention` : ""}`,
+  ];
+  if (isAndonRaised(state)) lines.push(`ANDON raised by ${andon?.raisedBy} at ${andon?.raisedAt}: ${andon?.reason}`);
+  else if (andon?.cleared) lines.push(`Andon was cleared at ${andon.clearedAt}`);
+
+  lines.push(`run: ${runLine(tree, facts)}`);
+  if (!facts.hasRun) return lines.join("\n");
+  lines.push(`tasks: ${countsText(countBy(tasks, stateWord))}`);
+  const verdicts = judged(tree).map((row) => `${row.name} ${row.verification}`);
+  if (verdicts.length > 0) lines.push(`verdicts: ${listSome(verdicts, 10)}`);
+  const dropped = tasks.filter(isDropped).map(({ name }) => name);
+  if (dropped.length > 0) lines.push(`dropped: ${listSome(dropped, 10)}`);
+  lines.push(`result: ${state.result.branch} at ${state.result.commit.slice(0, 10)}`);
+  lines.push(`cost: ${formatTotalCost(tree.rows)}; tokens: ${formatTokens(totalUsage(tree.rows))}`);
+  return [...lines, ...attention.slice(-3).map(({ message }) => `! ${oneLine(message, 300)}`)].join("\n");
+}
+
+function runLine({ state }: Tree, { isLive, hasRun, workspacePath }: StatusFacts): string {
+  if (!hasRun) return `not started; start it with \`orchestrate run ${shellWord(workspacePath)}\``;
+  if (state.status === "running" && !isLive)
+    return `its engine is gone; carry it on with \`orchestrate resume ${shellWord(workspacePath)}\``;
+  return state.stop?.message ? `${state.status}: ${oneLine(state.stop.message, 400)}` : state.status;
+}

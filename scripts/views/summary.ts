@@ -1,0 +1,200 @@
+// What a person reads when a run stops.
+import { must } from "../model/errors.ts";
+import { ROOT } from "../model/names.ts";
+import { exitCodeOf } from "../model/run-rules.ts";
+import { whyNotAccepted } from "../model/schedule.ts";
+import type { Row } from "../model/schemas/state.ts";
+import { keepStart, oneLine, shellWord } from "../model/text.ts";
+import { isAccepted, isDropped, stateWord, type Tree } from "../model/tree.ts";
+import { formatCost, formatTokens, formatTotalCost, totalUsage } from "../model/usage.ts";
+import { countBy, countsText } from "./status.ts";
+import { columns, diffstat } from "./tables.ts";
+
+export interface SummaryFacts {
+  /** The root planner's latest. */
+  message: string | null;
+  workspacePath: string;
+  /** How to name the run in a command typed here. */
+  runName: string;
+  /** Null if the user is in it. */
+  repositoryPath: string | null;
+  resultRef: string;
+  userChecks: readonly string[];
+}
+
+const MAX_TASK_LINES = 60;
+
+/** Whether no check of any kind stands behind the result. */
+export function isUnchecked(tree: Tree, userChecks: readonly string[]): boolean {
+  const hasChecks = (row: Row) => row.spec.checks?.length || row.scope?.plan.checks?.length;
+  return userChecks.length === 0 && !tree.rows.some((row) => row.listed && hasChecks(row));
+}
+
+export function mergeCommand(
+  { state }: Tree,
+  facts: Pick<SummaryFacts, "repositoryPath" | "resultRef">,
+): string | null {
+  if (state.result.commit === state.base.commit) return null;
+  const git = facts.repositoryPath ? `git -C ${shellWord(facts.repositoryPath)}` : "git";
+  const merge = `${git} merge ${facts.resultRef}`;
+  // The result holds the user's uncommitted changes, and git will not merge over their originals.
+  return state.base.commit === state.base.head ? merge : `${git} stash --include-untracked && ${merge}`;
+}
+
+/** What verifiers warned of or could not verify. */
+export function verifierNotes(tree: Tree): { verifier: string; target: string; verdict: string; notes: string }[] {
+  return tree.state.tasks.flatMap((row) => {
+    const { verification: verdict, claim } = row;
+    if (row.type !== "verifier" || !verdict) return [];
+    const notes = [verdict === "verifier-failed" && claim?.findings, claim?.risks].filter(Boolean).join("\n");
+    return [{ verifier: row.name, target: tree.target(row)?.name ?? "", verdict, notes }];
+  });
+}
+
+export function summaryData(tree: Tree, facts: SummaryFacts) {
+  const { rootSlug, status, result, base, tasks, attention } = tree.state;
+  const stop = must(tree.state.stop, "reason to stop");
+  return {
+    rootSlug,
+    workspace: facts.workspacePath,
+    status,
+    stop,
+    exitCode: exitCodeOf(stop),
+    message: facts.message,
+    base,
+    result,
+    mergeCommand: mergeCommand(tree, facts),
+    unchecked: isUnchecked(tree, facts.userChecks),
+    finalChecks: tree.root.evidence,
+    tasks: tasks.map(({ name, type, status, outcome, branch, commit, landed, attempts, verification, note, usage }) => {
+      return { name, type, status, outcome, branch, commit, landed, attempts, verification, note, usage };
+    }),
+    dropped: tasks.filter(isDropped).map(({ name }) => name),
+    verifiers: verifierNotes(tree),
+    usage: totalUsage(tree.rows),
+    attention,
+  };
+}
+
+export function summaryText(tree: Tree, facts: SummaryFacts): string {
+  const { state } = tree;
+  const stop = must(state.stop, "reason to stop");
+  const showsMessage = tree.root.phase === "ended" || stop.reason === "question" || stop.reason === "review";
+  const merge = mergeCommand(tree, facts);
+  const verdicts = verifierNotes(tree).map(({ verifier, target, verdict, notes }) =>
+    [
+      `  ${verifier} on ${target}: ${verdict}`,
+      ...keepStart(notes, 1500)
+        .split("\n")
+        .filter((line) => line.trim())
+        .map((line) => `    ${line}`),
+    ].join("\n"),
+  );
+  return [
+    `\norchestrate summary (${state.rootSlug}): ${state.status}${stop.message && `\n${stop.message}`}`,
+    showsMessage && facts.message,
+    stop.reason === "review" ? planLines(tree) : taskLines(tree),
+    verdicts.length > 0 && `Verifiers:\n${verdicts.join("\n")}`,
+    [
+      `Checks: ${checksLine(tree, facts)}`,
+      `Cost: ${formatTotalCost(tree.rows)}; tokens: ${formatTokens(totalUsage(tree.rows))}`,
+      `Handoffs: ${facts.workspacePath}/handoffs`,
+      state.attention.length > 0 && `Attention: ${state.attention.length} in ${facts.workspacePath}/attention.log`,
+      `Result: ${facts.resultRef} at ${state.result.commit.slice(0, 10)}${merge ? "" : " (nothing changed)"}`,
+      merge && `${state.status === "succeeded" ? "To merge it" : "To merge what has landed so far"}: ${merge}`,
+      nextStep(tree, facts),
+    ]
+      .filter(Boolean)
+      .join("\n"),
+  ]
+    .filter(Boolean)
+    .join("\n\n");
+}
+
+function taskLines(tree: Tree): string {
+  const all = tree.descendants(ROOT);
+  const shown =
+    all.length > MAX_TASK_LINES
+      ? all.filter((row) => !isAccepted(row) && row.phase !== "pending").slice(0, MAX_TASK_LINES)
+      : all;
+  const table = columns(
+    shown.map((row) => [
+      `  ${row.name}`,
+      isDropped(row) ? "dropped" : stateWord(row),
+      row.commit ? row.branch : "",
+      [
+        diffstat(row),
+        isAccepted(row) && row.changes?.files && !row.landed ? "not landed" : "",
+        row.attempts > 1 && `${row.attempts} attempts`,
+        row.usage.costUsd !== null && formatCost(row.usage.costUsd),
+      ]
+        .filter(Boolean)
+        .join(", "),
+    ]),
+  ).split("\n");
+  const why = (row: Row) =>
+    isAccepted(row) || !["ended", "pending", "verifiers"].includes(row.phase)
+      ? ""
+      : `\n      ${oneLine(whyNotAccepted(tree, row), 400)}`;
+  const more = shown.length < all.length ? [`  and ${all.length - shown.length} more; see \`orchestrate tree\``] : [];
+  const counts = countsText(countBy(all, (row) => (isDropped(row) ? "dropped" : stateWord(row))));
+  return [`Tasks: ${counts}`, ...shown.map((row, index) => `${table[index]}${why(row)}`), ...more].join("\n");
+}
+
+function planLines(tree: Tree): string {
+  const { setup, checks = [], notes, tasks } = tree.scope(ROOT).plan;
+  const field = (name: string, values: readonly (string | undefined)[] = []) =>
+    values.some(Boolean) ? [`    ${name}: ${oneLine(values.join(", "), 600)}`] : [];
+  return [
+    "Plan:",
+    ...[field("setup", [setup]), field("checks", checks), field("notes", [notes])].flat().map((line) => line.slice(2)),
+    ...tasks.flatMap((task) => [
+      `  ${task.name} (${task.type}): ${oneLine(task.scopedGoal, 600)}`,
+      ...[
+        field("verifies", [task.verifies]),
+        field("after", task.dependsOn),
+        field("paths", task.pathsAllowed),
+        field("checks", task.checks),
+      ].flat(),
+    ]),
+  ].join("\n");
+}
+
+function checksLine(tree: Tree, facts: SummaryFacts): string {
+  if (isUnchecked(tree, facts.userChecks))
+    return "unchecked. No check was set, so nothing shows that the result works; give one with --check.";
+  const { evidence, phase } = tree.root;
+  const hasRunChecks = facts.userChecks.length > 0 || !!tree.scope(ROOT).plan.checks?.length;
+  if (!hasRunChecks)
+    return "only those of single tasks; the merged result is unchecked. Give a check for it with --check.";
+  if (phase !== "ended" || evidence.length === 0) return "the final checks have not run";
+  const word = ({ passed, flaky, redOnBase }: (typeof evidence)[number]) =>
+    passed ? (flaky ? "passed (flaky)" : "passed") : redOnBase ? "failed, as on the base" : "FAILED";
+  return evidence.map((one) => `\`${oneLine(one.name, 100)}\` ${word(one)}`).join("; ");
+}
+
+function nextStep({ state }: Tree, { runName, workspacePath }: SummaryFacts): string {
+  const run = shellWord(runName);
+  const isOwnPlan = state.planner === "caller";
+  switch (state.stop?.reason) {
+    case "succeeded":
+    case "cancelled":
+      return "";
+    case "question":
+      return `To answer: orchestrate steer ${run} "<your answer>"`;
+    case "review":
+      return `Edit ${workspacePath}/plan.json if you wish. To approve it: orchestrate resume ${run}`;
+    case "andon":
+      return `To go on: orchestrate andon clear --workspace ${run} && orchestrate resume ${run}`;
+    case "failed":
+    case "decision":
+    case "fail-fast":
+      if (isOwnPlan)
+        return `To go on: in plan.json, change the failed tasks or raise their "retry", then: orchestrate run ${run}`;
+      return state.stop.reason === "failed"
+        ? `To follow it up: orchestrate kickoff --from ${run} "<goal>"`
+        : `To go on: orchestrate resume ${run}`;
+    default:
+      return `To go on: orchestrate resume ${run}`;
+  }
+}

@@ -1,0 +1,76 @@
+import type { Row } from "../model/schemas/state.ts";
+import { oneLine, plural } from "../model/text.ts";
+import { isAndonRaised, isDropped, stateWord, type Tree } from "../model/tree.ts";
+import { formatCost, formatTokens } from "../model/usage.ts";
+
+export function columns(lines: readonly (readonly string[])[]): string {
+  const widths: number[] = [];
+  for (const cells of lines)
+    cells.forEach((cell, index) => (widths[index] = Math.max(widths[index] ?? 0, cell.length)));
+  return lines
+    .map((cells) =>
+      cells
+        .map((cell, index) => cell.padEnd(widths[index] ?? 0))
+        .join("  ")
+        .trimEnd(),
+    )
+    .join("\n");
+}
+
+export function diffstat({ changes }: Row): string {
+  if (!changes) return "";
+  return changes.files === 0 ? "no changes" : `${plural(changes.files, "file")}, +${changes.added} -${changes.deleted}`;
+}
+
+export function treeText(tree: Tree): string {
+  const { state } = tree;
+  const lines = (id: string, indent: string): string[] =>
+    tree.children(id).flatMap((row, index, siblings) => {
+      const isLast = index === siblings.length - 1;
+      const name = `${indent}${isLast ? "└─" : "├─"} ${row.name}`;
+      const line = [
+        name.padEnd(35),
+        row.type.padEnd(11),
+        row.status.padEnd(11),
+        oneLine(row.branch),
+        ...treeDetails(row),
+      ].join(" ");
+      return [line, ...lines(row.name, indent + (isLast ? "   " : "│  "))];
+    });
+  const andon = isAndonRaised(state) ? [`>> ANDON ACTIVE (raised ${state.andon?.raisedAt})`] : [];
+  return [...andon, `${state.rootSlug}/  (${state.tasks.length} tasks)`, ...lines(tree.root.name, "")].join("\n");
+}
+
+function treeDetails(row: Row): string[] {
+  const word = stateWord(row);
+  return [
+    word === row.status ? "" : word,
+    row.verification ?? "",
+    // A local agent's ids lead nowhere.
+    row.agentId && !row.agentId.startsWith("local-") ? `${row.agentId} / ${row.runId}` : "",
+    row.attempts > 1 ? `attempts=${row.attempts}` : "",
+    row.usage.costUsd === null ? "" : formatCost(row.usage.costUsd),
+    row.dependsOn.length > 0 ? `deps: ${row.dependsOn.join(", ")}` : "",
+    row.adHoc ? "[ad-hoc]" : "",
+    isDropped(row) ? "[dropped]" : "",
+  ].flatMap((detail) => (detail ? ` ${detail}` : []));
+}
+
+export function listText(rows: readonly Row[]): string {
+  if (rows.length === 0) return "(no tasks match)";
+  const cells = (row: Row) => [
+    row.name,
+    row.type,
+    row.status,
+    oneLine(row.branch),
+    row.agentId ?? "-",
+    row.runId ?? "-",
+    String(row.attempts),
+    row.outcome ?? "-",
+    ...(row.turns > 0 ? [formatCost(row.usage.costUsd), formatTokens(row.usage)] : ["-", "-"]),
+  ];
+  return columns([
+    ["NAME", "TYPE", "STATUS", "BRANCH", "AGENT", "RUN", "ATTEMPTS", "OUTCOME", "COST", "TOKENS"],
+    ...rows.map(cells),
+  ]);
+}
