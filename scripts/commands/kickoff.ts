@@ -26,7 +26,7 @@ import { wait } from "./wait.ts";
 import { chooseBase } from "./wiring/base.ts";
 import { calledRole } from "./wiring/called-role.ts";
 import { drive, isUnattended, ownRun } from "./wiring/drive.ts";
-import { followUp, readContext, readGoal } from "./wiring/goal.ts";
+import { followUp, readContext, readPersonText } from "./wiring/goal.ts";
 import { resumeInBackground } from "./wiring/in-background.ts";
 import { repositoryFrom } from "./wiring/open-repository.ts";
 import { resolveSettings } from "./wiring/settings.ts";
@@ -44,7 +44,7 @@ export interface KickoffFlags extends RunFlags {
 }
 
 export async function kickoff(argument: string, flags: KickoffFlags): Promise<void> {
-  const goal = await readGoal(argument);
+  const goal = await readPersonText(argument, "goal");
   if (flags.name !== undefined && !/^[a-z0-9][a-z0-9-]{0,99}$/.test(flags.name)) {
     throw new UserError(
       `--name "${flags.name}" may hold only lowercase letters, digits and hyphens, up to 100.`,

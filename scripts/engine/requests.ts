@@ -6,9 +6,10 @@ import { formatPlan, parsePlan } from "../model/plan.ts";
 import { planChange } from "../model/plan-edit.ts";
 import type { Reply, Request } from "../model/requests.ts";
 import type { Task } from "../model/schemas/plan.ts";
-import type { Row } from "../model/schemas/state.ts";
+import type { Row, State } from "../model/schemas/state.ts";
+import { dependents, killTargets } from "../model/stopping.ts";
 import { oneLine } from "../model/text.ts";
-import { isAccepted, isFinished, isRestartable, stateWord, type Tree } from "../model/tree.ts";
+import { isFinished, isRestartable, stateWord, type Tree } from "../model/tree.ts";
 import type { Inbox } from "../store/inbox.ts";
 import { tell } from "./outcomes.ts";
 import { planContext, syncPlanFile } from "./plan-files.ts";
@@ -19,6 +20,9 @@ type Decision = Reply & { events: Event[] };
 
 const done = (message: string, ...events: Event[]): Decision => ({ ok: true, message, events });
 const refuse = (message: string): Decision => ({ ok: false, message, events: [] });
+
+const refuseFinished = ({ status, rootSlug }: State): Decision =>
+  refuse(`The run has ended (${status}). Follow it up with \`orchestrate kickoff --from ${rootSlug} "<goal>"\`.`);
 
 /** `id` makes the request count once, even if the engine dies between applying it and answering. */
 export function applyRequest(desk: Desk, request: Request, id?: string): Reply {
@@ -50,6 +54,9 @@ function decide(desk: Desk, request: Request): Decision {
       )}`,
     );
   }
+  const { state } = tree;
+  const isOver = state.planner === "agent" && state.status === "succeeded";
+  if (isOver && (request.type === "spawn" || request.type === "respawn")) return refuseFinished(state);
   switch (request.type) {
     case "spawn":
       return spawn(desk, request.task);
@@ -119,14 +126,6 @@ function spawn(desk: Desk, task: Task): Decision {
   return done(`added ${task.name}`, ...change, ...told);
 }
 
-/** The rows that depend on `row`, directly or through other rows that `passes`. */
-function dependents(tree: Tree, row: Row, passes: (row: Row) => boolean): Row[] {
-  const siblings = tree.children(tree.parent(row).name).filter(passes);
-  const found = new Set([row]);
-  for (const { name } of found) for (const other of siblings) if (other.dependsOn.includes(name)) found.add(other);
-  return [...found].slice(1);
-}
-
 function respawn(tree: Tree, { task, cascade }: Of<"respawn">): Decision {
   const row = tree.row(task);
   if (row.parent === null) return refuse("To carry on the run itself, use `orchestrate resume`.");
@@ -146,19 +145,6 @@ function respawn(tree: Tree, { task, cascade }: Of<"respawn">): Decision {
     lines.join("\n"),
     ...[row, ...cascaded].map(({ name }): Event => ({ type: "task_respawned", task: name })),
   );
-}
-
-/** The rows that a `kill` would stop. */
-export function killTargets(tree: Tree, { task = ROOT, cascade }: Pick<Of<"kill">, "task" | "cascade">): Row[] {
-  const row = tree.find(task);
-  if (!row) return [];
-  const heads = [
-    row,
-    ...(cascade && row.parent !== null && !isAccepted(row) ? dependents(tree, row, (one) => !isAccepted(one)) : []),
-  ];
-  return heads
-    .flatMap((head) => [head, ...tree.descendants(head.name)])
-    .filter(({ phase, parent }) => parent !== null && phase !== "ended");
 }
 
 function kill(tree: Tree, request: Of<"kill">): Decision {
@@ -181,10 +167,7 @@ function kill(tree: Tree, request: Of<"kill">): Decision {
 function steer(tree: Tree, { task = ROOT, text, by }: Of<"steer">): Decision {
   const { state } = tree;
   const row = tree.row(task);
-  if (isFinished(state))
-    return refuse(
-      `The run has ${state.status === "cancelled" ? "been cancelled" : state.status}. Follow it up with \`orchestrate kickoff --from ${state.rootSlug} "<goal>"\`.`,
-    );
+  if (isFinished(state)) return refuseFinished(state);
   if (row.parent === null && state.planner === "caller")
     return refuse("You are this run's root planner. Edit its plan.json, or use `orchestrate spawn`.");
   if (row.type !== "subplanner")

@@ -73,3 +73,23 @@ export class BranchWriter {
     }
   }
 }
+
+/** Those of `commits` that neither HEAD nor any branch outside orch/ contains. */
+export async function unmergedCommits(git: Git, commits: readonly string[]): Promise<Set<string>> {
+  const elsewhere = ["--not", "HEAD", "--exclude=orch/*", "--branches", "--exclude=*/orch/*", "--remotes"];
+  return new Set(
+    (
+      await git.text(["rev-list", "--stdin", ...elsewhere], { input: commits.map((commit) => `${commit}\n`).join("") })
+    ).split("\n"),
+  );
+}
+
+export async function deleteRefs(git: Git, refs: ReadonlyMap<string, string>): Promise<void> {
+  await git.run(["update-ref", "--stdin"], {
+    input: [...refs].map(([ref, commit]) => `delete ${ref} ${commit}\n`).join(""),
+  });
+}
+
+export async function isTracked(git: Git, path: string): Promise<boolean> {
+  return (await git.text(["--literal-pathspecs", "ls-files", "--", path], { allow: [128] })) !== "";
+}

@@ -16,3 +16,6 @@ export const shortHash = (text: string): string => createHash("sha256").update(t
 export function scratchFolder(workspace: Workspace, state: Pick<State, "id" | "rootSlug">): string {
   return join(stateFolder(), "runs", `${state.rootSlug}-${shortHash(`${state.id} ${workspace.path}`)}`);
 }
+
+/** Clones that hold work which exists nowhere else. */
+export const keptFolder = (): string => join(stateFolder(), "kept");

@@ -1,10 +1,9 @@
-import { join } from "node:path";
 import type { Backend } from "../../backends/contract.ts";
 import { chooseDriver } from "../../backends/local/choose-driver.ts";
 import { LocalBackend } from "../../backends/local/local-backend.ts";
 import { AgentPool } from "../../clones/agent-pool.ts";
 import { agentEnvironment } from "../../model/secrets.ts";
-import { stateFolder } from "../../store/state-folder.ts";
+import { keptFolder } from "../../store/state-folder.ts";
 import type { Site } from "./site.ts";
 
 export async function createBackend(site: Site): Promise<Backend> {
@@ -28,10 +27,16 @@ async function localBackend({
   furnisher,
 }: Site): Promise<Backend> {
   const driver = await chooseDriver(settings, supervisor);
-  const keptFolder = join(stateFolder(), "kept");
   // Room for the agents whose work is in the gates or the landing queue, besides those in a turn.
   const size = settings.limits.maxParallel * 4;
-  const pool = new AgentPool({ folder: scratch, keptFolder, template, furnisher, copy: settings.copy, size });
+  const pool = new AgentPool({
+    folder: scratch,
+    keptFolder: keptFolder(),
+    template,
+    furnisher,
+    copy: settings.copy,
+    size,
+  });
   const env = agentEnvironment(process.env, settings.passEnv);
   return new LocalBackend({ driver, pool, git: repository.git, workspacePath: workspace.path, env });
 }

@@ -11,17 +11,18 @@ import { readText } from "../../store/files.ts";
 import { loadRun } from "../../store/load.ts";
 import { findWorkspace } from "../../store/workspace.ts";
 
-export async function readGoal(argument: string): Promise<string> {
-  const goal = argument === "-" ? (await readStream(process.stdin)).replace(/\r?\n$/, "") : argument;
-  if (!goal.trim())
-    throw new UserError("The goal is empty.", 'Say what you want done: `orchestrate kickoff "Add CSV export"`.');
-  if (Buffer.byteLength(goal) > BOUNDS.contextBytes) {
+/** An argument, or stdin for `-`. */
+export async function readPersonText(argument: string, what: "goal" | "message"): Promise<string> {
+  const text = argument === "-" ? (await readStream(process.stdin)).replace(/\r?\n$/, "") : argument;
+  if (!text.trim())
+    throw new UserError(`The ${what} is empty.`, 'Say what you want done, in quotes: "Add CSV export".');
+  if (Buffer.byteLength(text) > BOUNDS.contextBytes) {
     throw new UserError(
-      "The goal is over the limit of 0.2 MB.",
-      "Commit the long text to the repository, and name its file in the goal.",
+      `The ${what} is over the limit of 0.2 MB.`,
+      `Commit the long text to the repository, and name its file in the ${what}.`,
     );
   }
-  return goal;
+  return text;
 }
 
 export function readContext(files: readonly string[]): string[] {

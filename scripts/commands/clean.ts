@@ -1,0 +1,154 @@
+import { existsSync, readdirSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { basename, join } from "node:path";
+import { checkedOutBranches, deleteRefs, isTracked, listRefs, unmergedCommits } from "../git/branches.ts";
+import { openRepository, type Repository } from "../git/repository.ts";
+import { errorMessage, EXIT, UserError } from "../model/errors.ts";
+import { oneLine } from "../model/text.ts";
+import { isFinished } from "../model/tree.ts";
+import { loadRun } from "../store/load.ts";
+import { liveOwner, ownerFile } from "../store/lock.ts";
+import { keptFolder, scratchFolder } from "../store/state-folder.ts";
+import { findWorkspace, listWorkspaces, runsFolder, type Workspace } from "../store/workspace.ts";
+import { print, printJson } from "./output.ts";
+
+export interface CleanFlags {
+  branches?: boolean;
+  force?: boolean;
+  dryRun?: boolean;
+  json?: boolean;
+}
+
+interface Sweep {
+  paths: string[];
+  refs: Map<string, string>;
+  kept: { what: string; why: string }[];
+}
+
+const slugOfRef = (ref: string) => /^refs\/(?:heads\/orch|orchestrate)\/([^/]+)\//.exec(ref)?.[1] ?? "";
+
+export async function clean(run: string | undefined, flags: CleanFlags): Promise<void> {
+  const repository = await openRepository(process.cwd());
+  const refs = await listRefs(repository.git, "refs/heads/orch", "refs/orchestrate");
+  // An earlier `clean` may have taken the workspace and left the branches.
+  const results = [...refs.keys()].filter((ref) => ref.endsWith("/_result")).map(slugOfRef);
+  const workspaces = listWorkspaces(repository.root);
+  const inUse = new Set(workspaces.map(slugIfReadable));
+  const bare = results.filter((slug) => !inUse.has(slug) && slug === (run ?? slug));
+  const chosen = run === undefined ? workspaces : bare.length > 0 ? [] : [await findWorkspace(run)];
+
+  const sweep: Sweep = { paths: [], refs: new Map(), kept: [] };
+  const slugs = new Set(bare);
+  for (const workspace of chosen) {
+    const slug = await sweepWorkspace(repository, workspace, flags, sweep);
+    if (slug) slugs.add(slug);
+    else if (run !== undefined)
+      throw new UserError(
+        `${run} cannot be cleaned: ${sweep.kept[0]?.why}.`,
+        "Finish it with `orchestrate resume`, or end it with `orchestrate kill`.",
+        EXIT.failed,
+      );
+  }
+  if (flags.branches)
+    await sweepRefs(
+      repository,
+      [...refs].filter(([ref]) => slugs.has(slugOfRef(ref))),
+      flags,
+      sweep,
+    );
+
+  if (!flags.dryRun) {
+    if (sweep.refs.size > 0) await deleteRefs(repository.git, sweep.refs);
+    for (const path of sweep.paths) await rm(path, { recursive: true, force: true });
+  }
+  const branches = [...sweep.refs.keys()].flatMap((ref) => /^refs\/heads\/(.*)/.exec(ref)?.[1] ?? []);
+  if (flags.json) return printJson({ dryRun: flags.dryRun ?? false, paths: sweep.paths, branches, kept: sweep.kept });
+  const verb = flags.dryRun ? "would remove" : "removed";
+  const lines = [
+    ...[...sweep.paths, ...branches].map((what) => `${verb} ${what}`),
+    ...sweep.kept.map(({ what, why }) => `kept ${what}: ${why}`),
+  ];
+  print(lines.join("\n") || "nothing to clean");
+}
+
+function slugIfReadable(workspace: Workspace): string {
+  try {
+    return loadRun(workspace).tree.state.rootSlug;
+  } catch {
+    return basename(workspace.path);
+  }
+}
+
+/** Returns the run's slug if it has finished. */
+async function sweepWorkspace(
+  repository: Repository,
+  workspace: Workspace,
+  flags: CleanFlags,
+  sweep: Sweep,
+): Promise<string | null> {
+  const keep = (why: string, what = workspace.path) => void sweep.kept.push({ what, why });
+  let state;
+  try {
+    ({ state } = loadRun(workspace).tree);
+  } catch (error) {
+    return keep(oneLine(errorMessage(error))) ?? null;
+  }
+  if (liveOwner(ownerFile(workspace)) || !isFinished(state)) return keep("the run has not finished") ?? null;
+
+  const scratch = scratchFolder(workspace, state);
+  if (existsSync(scratch)) sweep.paths.push(scratch);
+  const keptClones = existsSync(keptFolder())
+    ? readdirSync(keptFolder()).filter((name) => name.startsWith(basename(scratch)))
+    : [];
+  for (const path of keptClones.map((name) => join(keptFolder(), name))) {
+    if (flags.force) sweep.paths.push(path);
+    else keep("it holds work that is on no branch (--force deletes it)", path);
+  }
+
+  if (await isTracked(repository.git, workspace.path)) keep("it is committed to git");
+  else if (state.planner === "agent" && workspace.path.startsWith(runsFolder(repository.root)))
+    sweep.paths.push(workspace.path);
+  else {
+    // The user wrote this plan, and may keep other files beside it.
+    const ours = [
+      "events.jsonl",
+      "state.json",
+      "settings.json",
+      "attention.log",
+      "report.md",
+      "report.html",
+      "handoffs",
+      "plans",
+      "logs",
+      "inbox",
+    ];
+    sweep.paths.push(...ours.map((name) => workspace.file(name)).filter((path) => existsSync(path)));
+    keep("you wrote it", workspace.file("plan.json"));
+  }
+  return state.rootSlug;
+}
+
+async function sweepRefs(
+  { git }: Repository,
+  refs: [string, string][],
+  flags: CleanFlags,
+  sweep: Sweep,
+): Promise<void> {
+  const [unmerged, checkedOut] = await Promise.all([
+    unmergedCommits(
+      git,
+      refs.map(([, commit]) => commit),
+    ),
+    checkedOutBranches(git),
+  ]);
+  const tips = new Map(refs);
+  for (const [ref, commit] of refs) {
+    const branch = ref.replace(/^refs\/heads\//, "");
+    // The state branch is a copy of the workspace, and holds no work.
+    const isWork = unmerged.has(commit) && !/\/_(state|inbox)$/.test(ref) && !flags.force;
+    const isCopy = tips.get(ref.replace("refs/orchestrate/", "refs/heads/orch/")) === commit && branch === ref;
+    if (checkedOut.has(branch)) sweep.kept.push({ what: branch, why: "it is checked out" });
+    else if (!isWork) sweep.refs.set(ref, commit);
+    else if (!isCopy) sweep.kept.push({ what: branch, why: "it is not merged (--force deletes it)" });
+  }
+}

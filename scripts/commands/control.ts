@@ -1,0 +1,79 @@
+// The commands that change a run, whether or not an engine is at work on it.
+import { EXIT, UserError } from "../model/errors.ts";
+import { killTargets } from "../model/stopping.ts";
+import { shellWord } from "../model/text.ts";
+import { isFinished, stateWord, type Tree } from "../model/tree.ts";
+import { follow } from "../store/follow.ts";
+import { loadRun } from "../store/load.ts";
+import { liveOwner, ownerFile } from "../store/lock.ts";
+import type { Workspace } from "../store/workspace.ts";
+import { print, say } from "./output.ts";
+import { readRun } from "./read-run.ts";
+import { readPersonText } from "./wiring/goal.ts";
+import { resumeInBackground } from "./wiring/in-background.ts";
+import { requestOrFail } from "./wiring/send-request.ts";
+
+const person = (): string => process.env.ORCHESTRATE_TASK || process.env.USER || "operator";
+
+export function howToGoOn(workspace: Workspace, { state }: Tree): string {
+  return `orchestrate ${state.planner === "caller" ? "run" : "resume"} ${shellWord(workspace.path)}`;
+}
+
+export async function steer(run: string, argument: string, flags: { task?: string }): Promise<void> {
+  const text = await readPersonText(argument, "message");
+  const { workspace } = await readRun(run);
+  const reply = await requestOrFail(workspace, { type: "steer", text, by: person(), ...flags });
+  print(reply.message);
+  if (reply.isLive || liveOwner(ownerFile(workspace))) return;
+  const { tree } = loadRun(workspace);
+  if (tree.state.status === "running" || tree.state.stop?.reason === "interrupted") {
+    await resumeInBackground(workspace);
+    say(`The run goes on in the background. \`orchestrate wait ${shellWord(run)}\` gives its answer.`);
+  } else if (!isFinished(tree.state)) {
+    say(
+      `The run is ${tree.state.status}: ${tree.state.stop?.message}\nThe planner hears you after: ${howToGoOn(workspace, tree)}`,
+    );
+  }
+}
+
+export async function respawn(run: string, task: string, flags: { cascade?: boolean }): Promise<void> {
+  const { workspace, tree } = await readRun(run);
+  const reply = await requestOrFail(workspace, { type: "respawn", task, cascade: flags.cascade ?? false });
+  print(
+    `${reply.message}\n${reply.isLive ? "It starts as soon as it can." : `To start it: ${howToGoOn(workspace, tree)}`}`,
+  );
+}
+
+export async function cancel(run: string, task: string): Promise<void> {
+  const { workspace } = await readRun(run);
+  const reply = await requestOrFail(workspace, { type: "cancel", task, by: person() });
+  await untilStopped(workspace);
+  print(reply.message);
+}
+
+export async function kill(
+  run: string | undefined,
+  task: string | undefined,
+  flags: { cascade: boolean; yes?: boolean },
+): Promise<void> {
+  const { workspace, tree } = await readRun(run);
+  const request = { type: "kill" as const, cascade: flags.cascade, by: person(), ...(task !== undefined && { task }) };
+  const targets = killTargets(tree, request).map((row) => `  ${row.name} (${stateWord(row)})`);
+  if (task === undefined && !isFinished(tree.state)) targets.unshift(`  the run ${tree.state.rootSlug}`);
+  if (!flags.yes) {
+    if (targets.length === 0) return print("nothing to kill");
+    throw new UserError(`This would stop:\n${targets.join("\n")}`, "Add -y to do it.", EXIT.failed);
+  }
+  const reply = await requestOrFail(workspace, request);
+  await untilStopped(workspace);
+  print(reply.message);
+}
+
+/** The engine answers as soon as the change is recorded, but whoever stops a task expects its agent to be gone. */
+async function untilStopped(workspace: Workspace): Promise<void> {
+  const { tree } = loadRun(workspace);
+  for await (const { isLive } of follow(workspace, tree)) {
+    const isLeaving = tree.state.stop?.reason === "cancelled";
+    if (!isLive || (!isLeaving && !tree.rows.some(({ turn, phase }) => turn && phase !== "turn"))) return;
+  }
+}
