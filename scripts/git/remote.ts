@@ -1,30 +1,42 @@
 // Git commands that reach a remote: each has a deadline, and those worth repeating are retried.
 import pRetry from "p-retry";
 import { simpleGit, type SimpleGit } from "simple-git";
+import type { Env } from "../model/secrets.ts";
+import { oneLine } from "../model/text.ts";
 import { gitEnvironment, GitError, QUIET_CONFIG } from "./git.ts";
 
 const SILENCE_LIMIT_MS = 120_000;
 
-export function remoteGit(folder: string): SimpleGit {
-  const env = gitEnvironment();
+/** `text` with the user name and password taken out of every web address in it. A token often stands in for the name. */
+export const withoutCredentials = (text: string): string => text.replace(/(?<=\bhttps?:\/\/)[^\s/]*@/gi, "");
+
+export function remoteGit(folder: string, extra: { env?: Env; config?: readonly string[] } = {}): SimpleGit {
+  const env = { ...gitEnvironment(), ...extra.env };
+  const config = [...QUIET_CONFIG, ...(extra.config ?? [])];
   return simpleGit({
     baseDir: folder,
-    config: QUIET_CONFIG,
+    config,
     timeout: { block: SILENCE_LIMIT_MS },
     // These come from the user's own shell, where they decide how git authenticates.
     allowEnvironment: Object.keys(env),
-    allowConfig: QUIET_CONFIG.map((setting) => setting.slice(0, setting.indexOf("="))),
+    allowConfig: config.map((setting) => setting.slice(0, setting.indexOf("="))),
     unsafe: { allowUnsafeConfigEnvCount: true },
     // simple-git takes a non-zero exit for success unless something was written to stderr.
     errors: (error, { exitCode, stdErr, stdOut }) =>
       exitCode === 0
         ? error
         : new GitError(
-            Buffer.concat([...stdErr, ...stdOut])
-              .toString()
-              .trim() || `git exited with ${exitCode}`,
+            withoutCredentials(Buffer.concat([...stdErr, ...stdOut]).toString()).trim() ||
+              `git exited with ${exitCode}`,
           ),
   }).env(env);
+}
+
+/** What git and the server said went wrong, on one line, without progress or hints. */
+export function complaintIn(output: string): string {
+  const noise = /^(hint:|To |Done$|[ +*=!-]\t|error: failed to push|(remote: )?(Total|Delta|[\w ]+ (objects|deltas):))/;
+  const lines = output.split(/[\r\n]+/).filter((line) => line.trim() && !noise.test(line));
+  return oneLine(lines.map((line) => line.replace(/^((remote|fatal|error): *)+/, "")).join(" "), 500);
 }
 
 export async function cloneRemote(url: string, into: string, parent: string): Promise<void> {

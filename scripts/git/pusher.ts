@@ -1,0 +1,171 @@
+// Moves commits between the repository and its remote. Calls that are made together, or while another is on its way,
+// share one connection. Nothing is ever forced, and the remote is named, so its address stays out of command lines.
+import pRetry from "p-retry";
+import { errorMessage, UserError } from "../model/errors.ts";
+import { listRefs } from "./branches.ts";
+import { GitError } from "./git.ts";
+import { uploadLfsObjects } from "./lfs.ts";
+import { complaintIn, remoteGit } from "./remote.ts";
+import type { Repository } from "./repository.ts";
+
+export interface PushFailure {
+  ok: false;
+  /** `behind`: the remote's branch has commits that ours lacks. `unreachable`: no answer, or no access at all. */
+  kind: "behind" | "refused" | "unreachable";
+  reason: string;
+}
+
+export type PushResult = { ok: true } | PushFailure;
+
+/** Commits by branch name. */
+export type Tips = ReadonlyMap<string, string>;
+
+const FETCHED = "refs/orchestrate/_remote/";
+/** Keeps a command line well inside every system's limit. */
+const MAX_REFS_A_CALL = 500;
+const GATHER_MS = 25;
+const RETRY = { retries: 2, minTimeout: 300 };
+
+/** Where a fetch leaves the remote's `branch`. */
+export const fetchedRefOf = (branch: string): string => FETCHED + branch;
+
+const pushers = new WeakMap<Repository, Pusher>();
+
+/** One for each repository, so that all its users share batches. Throws a UserError if there is no remote. */
+export function pusherFor(repository: Repository): Pusher {
+  const pusher = pushers.get(repository) ?? new Pusher(repository);
+  pushers.set(repository, pusher);
+  return pusher;
+}
+
+interface Waiting<Given, Result> {
+  given: Given;
+  resolve: (result: Result | Promise<Result>) => void;
+}
+
+export class Pusher {
+  readonly #repository: Repository;
+  readonly #remote: string;
+  readonly #pushes: Waiting<{ branch: string; commit: string }, PushResult>[] = [];
+  readonly #fetches: Waiting<string, Tips>[] = [];
+  #pushing: Promise<unknown> = Promise.resolve();
+  #fetching: Promise<unknown> = Promise.resolve();
+
+  constructor(repository: Repository) {
+    if (!repository.remote)
+      throw new UserError(`${repository.root} has no remote.`, "Add one with `git remote add origin <url>`.");
+    this.#repository = repository;
+    this.#remote = repository.remote.name;
+  }
+
+  /** Moves the remote's `branch` forward to `commit`, or creates it. Never rejects. */
+  push(branch: string, commit: string): Promise<PushResult> {
+    return new Promise((resolve) => {
+      if (this.#pushes.push({ given: { branch, commit }, resolve }) === 1) this.#pushSoon();
+    });
+  }
+
+  /** All of `tips` move, or none does. The result of each says which were at fault. Never rejects. */
+  pushAtomically(tips: Tips): Promise<Map<string, PushResult>> {
+    const results = this.#pushing.then(() => this.#send(tips, ["--atomic"]));
+    this.#pushing = results;
+    return results;
+  }
+
+  /** Whether the remote would let us create or move `branch`, as far as it tells without being sent anything. */
+  async mayPush(branch: string, commit: string): Promise<PushResult> {
+    return (await this.#send(new Map([[branch, commit]]), ["--dry-run"])).get(branch) ?? { ok: true };
+  }
+
+  /** The remote's tip of `branch`, whose objects are then here, or null if it has no such branch. Throws a GitError. */
+  async fetch(branch: string): Promise<string | null> {
+    return (await this.fetchAll(branch)).get(branch) ?? null;
+  }
+
+  /** As `fetch`, for each branch whose name starts with `prefix`. */
+  async fetchAll(prefix: string): Promise<Tips> {
+    // A name may come from an agent or a service, and one that git would refuse must not spoil the batch.
+    if (/^$|^\/|[\p{Cc} ~^:?*[\\]|\.\.|@\{|\/\/|(^|\/)\.|\.lock\//u.test(prefix)) return new Map();
+    const tips = await new Promise<Tips>((resolve) => {
+      if (this.#fetches.push({ given: prefix, resolve }) === 1) this.#fetchSoon();
+    });
+    return new Map([...tips].filter(([branch]) => branch.startsWith(prefix)));
+  }
+
+  /** The remote's branches whose names start with `prefix`, with nothing fetched. Throws a GitError. */
+  async list(prefix: string): Promise<Tips> {
+    const lines = await this.#call(["ls-remote", "--heads", "--", this.#remote, `refs/heads/${prefix}*`]);
+    return new Map([...lines.matchAll(/^(\w+)\trefs\/heads\/(.+)$/gm)].map(([, id = "", name = ""]) => [name, id]));
+  }
+
+  #pushSoon(): void {
+    this.#pushing = this.#pushing.then(gather).then(async () => {
+      const tips = new Map<string, string>();
+      // One push can move a branch only once, so a second commit for it waits for the next.
+      const batch = this.#pushes.splice(0).filter((waiting) => {
+        const { branch, commit } = waiting.given;
+        if (!tips.has(branch) && tips.size < MAX_REFS_A_CALL) tips.set(branch, commit);
+        if (tips.get(branch) !== commit) this.#pushes.push(waiting);
+        return tips.get(branch) === commit;
+      });
+      if (this.#pushes.length > 0) this.#pushSoon();
+      const results = await this.#send(tips, []);
+      for (const { given, resolve } of batch) resolve(results.get(given.branch) ?? { ok: true });
+    });
+  }
+
+  async #send(tips: Tips, flags: string[]): Promise<Map<string, PushResult>> {
+    const { root } = this.#repository;
+    const git = remoteGit(root, { config: [`remote.${this.#remote}.mirror=false`] });
+    const plain = ["--porcelain", "--progress", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"];
+    const refspecs = [...tips].map(([branch, commit]) => `${commit}:refs/heads/${branch}`);
+    const attempt = async () => {
+      if (!flags.includes("--dry-run"))
+        await uploadLfsObjects(this.#repository, this.#remote, [...new Set(tips.values())]);
+      return git.raw(["push", ...plain, ...flags, "--", this.#remote, ...refspecs]).catch((error: unknown) => {
+        if (/^!\t.*\t\[(remote )?rejected\]/m.test(errorMessage(error))) return errorMessage(error);
+        throw error;
+      });
+    };
+    const output = await pRetry(attempt, RETRY).catch(errorMessage);
+    return new Map([...tips.keys()].map((branch) => [branch, resultIn(output, branch)]));
+  }
+
+  #fetchSoon(): void {
+    this.#fetching = this.#fetching.then(gather).then(async () => {
+      const batch = this.#fetches.splice(0, MAX_REFS_A_CALL);
+      if (this.#fetches.length > 0) this.#fetchSoon();
+      const tips = this.#receive(batch.map(({ given }) => given));
+      for (const { resolve } of batch) resolve(tips);
+      await tips.catch(() => {});
+    });
+  }
+
+  async #receive(prefixes: string[]): Promise<Tips> {
+    // Patterns, because one missing branch would fail a fetch by name. An empty refmap keeps origin/* as it was.
+    const refspecs = [...new Set(prefixes)].map((prefix) => `+refs/heads/${prefix}*:${FETCHED}${prefix}*`);
+    const plain = ["--progress", "--prune", "--no-prune-tags", "--no-tags", "--no-write-fetch-head", "--refmap="];
+    await this.#call(["fetch", ...plain, "--recurse-submodules=no", "--", this.#remote, ...refspecs]);
+    const refs = await listRefs(this.#repository.git, FETCHED);
+    return new Map([...refs].map(([ref, commit]) => [ref.slice(FETCHED.length), commit]));
+  }
+
+  #call(args: string[]): Promise<string> {
+    return pRetry(() => remoteGit(this.#repository.root).raw(args), RETRY).catch((error: unknown) => {
+      throw new GitError(`git could not read ${this.#remote}: ${complaintIn(errorMessage(error))}`);
+    });
+  }
+}
+
+const gather = () => new Promise((resolve) => setTimeout(resolve, GATHER_MS));
+
+/** Reads the line of `git push --porcelain` for `branch`. Git does not translate these. */
+function resultIn(output: string, branch: string): PushResult {
+  const line = output.split("\n").find((each) => each.includes(`:refs/heads/${branch}\t`));
+  const [flag, , summary = ""] = line?.split("\t") ?? [];
+  if (flag !== undefined && flag !== "!") return { ok: true };
+  const reason = [summary.replace(/^\[.*?\] \((.*)\)$/, "$1"), complaintIn(output)].filter(Boolean).join(": ");
+  if (!summary.includes("rejected]")) return { ok: false, kind: "unreachable", reason };
+  const isBehind = /\((non-fast-forward|fetch first)\)/.test(summary);
+  return { ok: false, kind: isBehind ? "behind" : "refused", reason };
+}
