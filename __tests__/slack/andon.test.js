@@ -1,0 +1,27 @@
+import { expect, test } from "@jest/globals";
+import { Sandbox } from "../rig/sandbox.js";
+import { scriptedAgent } from "../rig/scripted-agent.js";
+
+test("with no Slack, an agent raises Andon and cannot clear it; it outlasts the engine until a person does", async () => {
+  const box = new Sandbox();
+  box.writePlan(["a", { name: "b", dependsOn: ["a"] }]);
+  const agent = await scriptedAgent(box, {
+    async a({ cwd, env, write }) {
+      expect((await box.cli(["andon", "raise", "--reason", "The spec is wrong"], { cwd, env })).code).toBe(0);
+      const refused = await box.cli(["andon", "clear"], { cwd, env });
+      expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining("not clear it") });
+      write({ "a.txt": "a" });
+    },
+  });
+  const paused = await box.cli(["run", "job", ...agent.flags], { env: { CI: "1" } });
+  expect(paused.code).toBe(3);
+  expect(box.outcomes()).toEqual({ a: "accepted", b: "pending" });
+  expect(box.state().andon).toMatchObject({ raisedBy: "a", reason: "The spec is wrong" });
+
+  expect(await box.cli(["andon", "clear", "--workspace", "job", "--note", "Mended"])).toMatchObject({
+    code: 0,
+    stdout: "",
+  });
+  expect(box.state().andon).toMatchObject({ cleared: true, clearedBy: "tester", clearNote: "Mended", cords: [] });
+  expect((await box.cli(["resume"])).code).toBe(0);
+});

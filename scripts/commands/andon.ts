@@ -1,0 +1,40 @@
+import { EXIT, UserError } from "../model/errors.ts";
+import { oneLine } from "../model/text.ts";
+import { shortHash } from "../store/state-folder.ts";
+import { say } from "./output.ts";
+import { callerWorkspace, callingTask, type CallerFlags } from "./wiring/caller.ts";
+import { requestOrFail } from "./wiring/send-request.ts";
+
+export async function raise(flags: CallerFlags & { reason: string }): Promise<void> {
+  const { reason } = flags;
+  if (!reason.trim()) throw new UserError("--reason is empty.", "Say what a person should look at.");
+  const by = senderOf(flags);
+  const workspace = await callerWorkspace(flags);
+  // The id makes a repeated command count once.
+  const cord = `command:${shortHash(`${by}\n${reason}`)}`;
+  const { message } = await requestOrFail(workspace, { type: "andon_raise", cord, by, reason });
+  say(`${message}. No new turn starts until a person runs \`orchestrate andon clear\`.`);
+}
+
+export async function clear(flags: CallerFlags & { note?: string }): Promise<void> {
+  const task = callingTask();
+  if (task) {
+    throw new UserError(
+      `An agent may raise Andon but not clear it, and this is the agent of ${task}.`,
+      "Say in your handoff why it could be cleared. A person decides.",
+      EXIT.failed,
+    );
+  }
+  const workspace = await callerWorkspace(flags);
+  const { message } = await requestOrFail(workspace, {
+    type: "andon_clear",
+    by: senderOf(flags),
+    note: flags.note ?? "",
+  });
+  say(`${message}.`);
+}
+
+function senderOf({ sender, agentId }: CallerFlags): string {
+  const name = sender || callingTask() || process.env.USER || "operator";
+  return oneLine(agentId ? `${name} (${agentId})` : name);
+}
