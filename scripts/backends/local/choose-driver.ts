@@ -1,14 +1,63 @@
 import { UserError } from "../../model/errors.ts";
+import { agentEnvironment, type Env } from "../../model/secrets.ts";
 import type { Settings } from "../../model/settings.ts";
 import type { Supervisor } from "../../process/supervisor.ts";
+import { acpDriver } from "./acp/acp-driver.ts";
 import { commandDriver } from "./command-driver.ts";
 import type { Driver } from "./driver.ts";
+import { findAgent, findProgram, installedAgents } from "./installed-agents.ts";
+import { BUILT_IN, profileNamed } from "./profiles.ts";
 
-/** Throws a UserError if there is no agent to run. */
+type AgentSettings = Pick<Settings, "agent" | "agentCommand" | "agents"> &
+  Partial<Pick<Settings, "models" | "passEnv">>;
+
+const OTHER_WAYS = "or make any program the agent with --agent-command. `orchestrate demo` needs no agent.";
+
+/** Throws a UserError if there is no agent to run. `keys` holds those that agents do not inherit. */
 export async function chooseDriver(
-  settings: Pick<Settings, "agent" | "agentCommand" | "agents">,
+  settings: AgentSettings,
   supervisor: Supervisor,
+  keys: Env = process.env,
 ): Promise<Driver> {
   if (settings.agentCommand) return commandDriver(settings.agentCommand, supervisor);
-  throw new UserError("No agent is installed.", "Give --agent-command.");
+
+  const env = agentEnvironment(process.env, settings.passEnv ?? []);
+  const { name, why } = settings.agent ? { name: settings.agent, why: "as set" } : firstInstalled(env);
+  const profile = profileNamed(name, settings.agents, env);
+  const installed = findAgent(profile, env);
+  if (!installed) {
+    const others = installedAgents(env).map((agent) => `use --agent ${agent.name}, `);
+    throw new UserError(
+      `The agent ${name} is not installed: no program ${profile.programs.join(" or ")} was found.`,
+      `Put it on PATH, ${others[0] ?? ""}${OTHER_WAYS}`,
+    );
+  }
+  const { adapter, path } = installed;
+  if (adapter && !findProgram("npx", { ...env, ...profile.env })) {
+    throw new UserError(
+      `The agent ${name} needs an adapter, and there is no npx on PATH to fetch it.`,
+      `Install npm, or put ${adapter.program} from ${adapter.package} on PATH.`,
+    );
+  }
+
+  const ownKeys = Object.fromEntries((profile.keys ?? []).map((key) => [key, keys[key]]));
+  return acpDriver({
+    description: `${name} (${why}): ${path}${adapter ? `, through ${adapter.package} from npx` : ""}`,
+    profile: { ...profile, env: { ...ownKeys, ...profile.env } },
+    installed,
+    models: settings.models ?? {},
+    supervisor,
+  });
+}
+
+function firstInstalled(env: Env): { name: string; why: string } {
+  const [name, ...others] = installedAgents(env).map((agent) => agent.name);
+  if (!name) {
+    throw new UserError(
+      `No agent is installed: none of ${BUILT_IN.map((profile) => profile.name).join(", ")} is on PATH.`,
+      `Install one, ${OTHER_WAYS}`,
+    );
+  }
+  if (others.length === 0) return { name, why: "the only one installed" };
+  return { name, why: `the first installed; --agent also takes ${others.join(", ")}` };
 }

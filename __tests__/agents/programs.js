@@ -1,0 +1,60 @@
+// Puts this package's agent programs in a sandbox, with a dummy key, pointed at a scripted model.
+import { realpathSync, rmSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { writeFiles } from "../rig/sandbox.js";
+
+const MODULES = fileURLToPath(new URL("node_modules", import.meta.url));
+
+export const PROGRAMS = {
+  claude: {
+    adapter: "claude-agent-acp",
+    cli: `@anthropic-ai/claude-agent-sdk-${process.platform}-${process.arch}/claude`,
+    configure(sandbox, url) {
+      Object.assign(sandbox.env, {
+        ANTHROPIC_BASE_URL: url,
+        ANTHROPIC_API_KEY: "dummy-key",
+        CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+        CLAUDE_CODE_MAX_RETRIES: "0",
+        DISABLE_AUTOUPDATER: "1",
+        // As when the skill starts a run from inside Claude Code.
+        CLAUDECODE: "1",
+      });
+    },
+  },
+  codex: {
+    adapter: "codex-acp",
+    cli: ".bin/codex",
+    configure(sandbox, url) {
+      sandbox.env.MOCK_KEY = "dummy-key";
+      // The default model calls its tools in a form that aimock cannot write.
+      const config = `
+        model = "gpt-5.5"
+        model_provider = "mock"
+        check_for_update_on_startup = false
+        analytics.enabled = false
+        feedback.enabled = false
+        features.plugins = false
+        [model_providers.mock]
+        name = "mock"
+        base_url = "${url}/v1"
+        wire_api = "responses"
+        env_key = "MOCK_KEY"
+        request_max_retries = 0
+        stream_max_retries = 0`;
+      writeFiles(sandbox.home, { ".codex/config.toml": config });
+    },
+  },
+};
+
+export function link(sandbox, name, path) {
+  rmSync(join(sandbox.bin, name), { force: true });
+  symlinkSync(realpathSync(join(MODULES, path)), join(sandbox.bin, name));
+}
+
+export function installAgent(sandbox, name, model) {
+  const { adapter, configure } = PROGRAMS[name];
+  link(sandbox, "node", ".bin/node");
+  link(sandbox, adapter, `.bin/${adapter}`);
+  configure(sandbox, model.url);
+}

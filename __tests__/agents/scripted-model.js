@@ -1,0 +1,64 @@
+// The model behind a real agent program: aimock on loopback, answering from the test's script.
+import { LLMock } from "@copilotkit/aimock";
+import { onCleanup } from "../rig/sandbox.js";
+
+/** Every model call reports this usage, so that a turn's total follows from its number of calls. */
+export const TOKENS = { input: 1000, output: 100 };
+
+const SHELL_TOOLS = {
+  Bash: (command) => ({ command }),
+  exec_command: (cmd) => ({ cmd, yield_time_ms: 30_000 }),
+  bash: (command) => ({ command, description: "Run it" }),
+  run_shell_command: (command) => ({ command }),
+};
+const USAGE = {
+  input_tokens: TOKENS.input,
+  output_tokens: TOKENS.output,
+  prompt_tokens: TOKENS.input,
+  completion_tokens: TOKENS.output,
+};
+
+const textOf = ({ content }) =>
+  typeof content === "string" ? content : (content ?? []).map((part) => part.text ?? "").join("\n");
+const isPrompt = (message) => message.role === "user" && /^## Your (final message|turn)$/m.test(textOf(message));
+
+/**
+ * `script` maps a task id to a function of its turn, which returns the turn's steps: `{ run }` for a shell line,
+ * `{ status, error }` for a failed call, a promise to hold the call, and last the final message.
+ * The model learns whose turn it is by running a command, as a real one could.
+ */
+export async function scriptedModel(script) {
+  const turns = [];
+  const mock = new LLMock({ port: 0, host: "127.0.0.1" });
+  mock.on({ predicate: () => true }, async ({ messages, tools = [], model }) => {
+    const shell = tools.map((tool) => tool.function.name).find((name) => Object.hasOwn(SHELL_TOOLS, name));
+    // Agents also ask for titles and summaries.
+    if (!shell) return { content: "Aside" };
+    const run = (line) => ({
+      content: "Working on it.",
+      toolCalls: [{ name: shell, arguments: JSON.stringify(SHELL_TOOLS[shell](line)) }],
+      usage: USAGE,
+    });
+
+    const at = messages.findLastIndex(isPrompt);
+    // After a failed turn, Claude sends that turn's last tool result in one message with the new prompt.
+    const answered = messages.findIndex(({ role }, index) => index > at && role === "assistant");
+    const results = answered === -1 ? [] : messages.slice(answered).filter(({ role }) => role === "tool");
+    if (results.length === 0) return run('echo "turn $ORCHESTRATE_TURN of $ORCHESTRATE_TASK;"');
+    const [, number, task] = /turn (\d+) of ([\w.-]+);/.exec(textOf(results[0]));
+    let turn = turns.find((one) => one.task === task && one.number === Number(number));
+    if (!turn) {
+      const history = messages.slice(0, at).map(textOf).join("\n");
+      turn = { task, number: Number(number), model, prompt: textOf(messages[at]), history };
+      turn.steps = script[task](turn);
+      turns.push(turn);
+    }
+    turn.outputs = results.slice(1).map(textOf);
+    const step = await turn.steps[results.length - 1];
+    if (typeof step === "string") return { content: step, usage: USAGE };
+    return step.run ? run(step.run) : step;
+  });
+  await mock.start();
+  onCleanup(() => mock.stop());
+  return { url: mock.url, mock, of: (task) => turns.filter((turn) => turn.task === task) };
+}

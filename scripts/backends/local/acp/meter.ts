@@ -1,0 +1,66 @@
+// A turn's usage. Agents give cost as the running total of a session, so each turn needs the total of the last.
+import type { PromptResponse, UsageUpdate } from "@agentclientprotocol/sdk";
+import type { Usage } from "../../../model/schemas/state.ts";
+import { addUsage, NO_USAGE } from "../../../model/usage.ts";
+import { readText, writeDurably } from "../../../store/files.ts";
+import type { DriverTurn } from "../driver.ts";
+import type { Profile } from "../profiles.ts";
+import type { Session } from "./session.ts";
+
+interface Reading {
+  session: string;
+  totalUsd: number;
+}
+
+/** Not yet in the stable protocol, but agents send it with their answer. */
+interface Tokens {
+  inputTokens: number;
+  outputTokens: number;
+  cachedReadTokens?: number | null;
+  cachedWriteTokens?: number | null;
+}
+
+export class Meter {
+  readonly #turn: DriverTurn;
+  readonly #profile: Profile;
+  /** Beside the clone, since a session is only ever reopened in the clone where it began. */
+  readonly #file: string;
+  #reading: Reading = { session: "", totalUsd: 0 };
+  #usage = NO_USAGE;
+
+  constructor(turn: DriverTurn, profile: Profile) {
+    this.#turn = turn;
+    this.#profile = profile;
+    this.#file = `${turn.cwd}.cost.json`;
+  }
+
+  start(session: Session): void {
+    const last = session.isReopened ? (JSON.parse(readText(this.#file) ?? "null") as Reading | null) : null;
+    this.#reading = last?.session === session.id ? last : { session: session.id, totalUsd: 0 };
+  }
+
+  countCost({ cost }: UsageUpdate): void {
+    if (cost?.currency !== "USD" || cost.amount < 0) return;
+    const { totalUsd } = this.#reading;
+    // A total that falls has started again from nothing, as Claude's does after it is killed.
+    this.#add({ costUsd: cost.amount < totalUsd ? cost.amount : cost.amount - totalUsd });
+    this.#reading.totalUsd = cost.amount;
+  }
+
+  countTokens({ usage }: PromptResponse & { usage?: Tokens | null }): void {
+    if (!usage || this.#profile.undercountsTokens) return;
+    const cached = (usage.cachedReadTokens ?? 0) + (usage.cachedWriteTokens ?? 0);
+    this.#add({ inputTokens: usage.inputTokens + cached, outputTokens: usage.outputTokens });
+  }
+
+  /** The total is saved no sooner, so that if the engine dies in a turn, the next one is charged for both. */
+  finish(): Usage {
+    if (this.#usage.costUsd !== null) writeDurably(this.#file, JSON.stringify(this.#reading));
+    return this.#usage;
+  }
+
+  #add(more: Partial<Usage>): void {
+    this.#usage = addUsage(this.#usage, { ...NO_USAGE, ...more });
+    this.#turn.onUsage(this.#usage);
+  }
+}

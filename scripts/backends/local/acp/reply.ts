@@ -1,0 +1,82 @@
+// What an agent's updates add up to. The protocol's answer to a prompt holds no text.
+import type { SessionUpdate, ToolCall, ToolCallUpdate } from "@agentclientprotocol/sdk";
+import { BOUNDS } from "../../../model/bounds.ts";
+import type { Activity } from "../../../model/events.ts";
+import { Capture } from "../../../process/capture.ts";
+
+const newMessage = () => new Capture({ headChars: BOUNDS.handoffChars * 0.45, tailChars: BOUNDS.handoffChars * 0.54 });
+
+type Tool = NonNullable<Activity["tool"]> & { title: string };
+
+export class Reply {
+  #message = newMessage();
+  #messageId: string | null = null;
+  #isMessageOver = false;
+  #isError = false;
+  /** Those still running. An update gives only the fields that changed. */
+  readonly #tools = new Map<string, Tool>();
+
+  /** The last message. Earlier ones are remarks on the work. */
+  get message(): string {
+    return this.#message.text;
+  }
+
+  /** Codex ends a turn whose model call failed as it ends any other, with the error as its message. */
+  get isError(): boolean {
+    return this.#isError;
+  }
+
+  /** Returns what to put in the transcript. */
+  add(update: SessionUpdate): Activity | null {
+    switch (update.sessionUpdate) {
+      case "agent_message_chunk":
+        return update.content.type === "text" ? this.#say(update.content.text, update.messageId ?? null) : null;
+      case "agent_thought_chunk":
+        return update.content.type === "text" ? { kind: "thinking", text: update.content.text } : null;
+      case "tool_call":
+        this.#isMessageOver = true;
+        return this.#use(update);
+      case "tool_call_update":
+        return this.#use(update);
+      case "plan":
+        return { kind: "status", text: update.entries.map((entry) => `[${entry.status}] ${entry.content}\n`).join("") };
+      case "session_info_update": {
+        const codex = update._meta?.codex as { threadStatus?: { type?: string } } | undefined;
+        this.#isError ||= codex?.threadStatus?.type === "systemError";
+        return null;
+      }
+      default:
+        return null;
+    }
+  }
+
+  #say(text: string, messageId: string | null): Activity {
+    const isNew = this.#isMessageOver || messageId !== this.#messageId;
+    // Blank text after the handoff must not replace it.
+    if (isNew && !text.trim()) return { kind: "text", text };
+    const gap = isNew && !this.#isMessageOver && this.#messageId !== null ? "\n" : "";
+    if (isNew) this.#message = newMessage();
+    this.#messageId = messageId;
+    this.#isMessageOver = false;
+    this.#message.add(text);
+    return { kind: "text", text: gap + text };
+  }
+
+  #use(call: ToolCall | ToolCallUpdate): Activity {
+    const id = call.toolCallId;
+    const known = this.#tools.get(id);
+    const { title, ...tool } = {
+      id,
+      title: call.title ?? known?.title ?? "",
+      name: call.name ?? known?.name ?? call.kind ?? call.title ?? "tool",
+      status: call.status ?? known?.status ?? "pending",
+    };
+    if (tool.status === "completed" || tool.status === "failed") this.#tools.delete(id);
+    else this.#tools.set(id, { ...tool, title });
+    return {
+      kind: "tool",
+      text: title,
+      tool: { ...tool, args: call.rawInput, result: call.rawOutput ?? call.content },
+    };
+  }
+}

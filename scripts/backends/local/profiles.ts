@@ -1,0 +1,152 @@
+// How each agent is started and what is peculiar to it. docs/agents.md describes them for users.
+import { UserError } from "../../model/errors.ts";
+import { suggest } from "../../model/nearest.ts";
+import type { AgentProfile } from "../../model/schemas/config.ts";
+import type { Env } from "../../model/secrets.ts";
+
+/** Speaks the Agent Client Protocol for a program that does not. */
+export interface Adapter {
+  program: string;
+  /** What npx fetches if the adapter is not installed. __tests__/agents pins the same version. */
+  package: string;
+  /** Tells the adapter where the agent's own program is. */
+  pathVariable: string;
+}
+
+export interface Profile {
+  name: string;
+  /** The agent's program, under each name that it goes by. */
+  programs: readonly string[];
+  args: readonly string[];
+  adapter?: Adapter;
+  env?: Env;
+  /** Keys that are kept from other agents, and that this one needs. */
+  keys?: readonly string[];
+  authMethod?: string;
+  mode?: string;
+  /** Its sandbox lets it write only to the clone's files and to folders that are named. */
+  isSandboxed?: boolean;
+  /** The token counts that it gives for a turn are those of its last model call. */
+  undercountsTokens?: boolean;
+  /** Fixed answers to requests of its own invention, which block it until they are answered. */
+  answers?: Record<string, unknown>;
+  signIn?: string;
+}
+
+/** In order of preference. */
+export const BUILT_IN: readonly Profile[] = [
+  {
+    name: "claude",
+    programs: ["claude"],
+    args: [],
+    adapter: {
+      program: "claude-agent-acp",
+      package: "@agentclientprotocol/claude-agent-acp@0.101.0",
+      pathVariable: "CLAUDE_CODE_EXECUTABLE",
+    },
+    // Set when Claude Code is what started the run. A turn is a session of its own, not a nested one.
+    env: { CLAUDECODE: undefined },
+    // `auto` has a model veto commands, and root is refused `bypassPermissions`.
+    mode: "acceptEdits",
+    signIn: "Set ANTHROPIC_API_KEY, or check that `claude` works by itself.",
+  },
+  {
+    name: "codex",
+    programs: ["codex"],
+    args: [],
+    adapter: { program: "codex-acp", package: "@agentclientprotocol/codex-acp@2.13.0", pathVariable: "CODEX_PATH" },
+    env: { NO_BROWSER: "1" },
+    // In its initial mode, requests to leave the sandbox go to a model and not to us.
+    mode: "workspace-write",
+    isSandboxed: true,
+    signIn: "Run `codex login`.",
+  },
+  {
+    name: "cursor",
+    programs: ["cursor-agent", "agent"],
+    args: ["acp"],
+    env: { NO_OPEN_BROWSER: "1" },
+    keys: ["CURSOR_API_KEY"],
+    authMethod: "cursor_login",
+    mode: "agent",
+    answers: {
+      "cursor/ask_question": {
+        outcome: { outcome: "skipped", reason: "Nobody is watching. Decide, and say so in your final message." },
+      },
+      "cursor/create_plan": { outcome: { outcome: "accepted" } },
+    },
+    signIn: "Run `agent login`, or set CURSOR_API_KEY.",
+  },
+  {
+    name: "gemini",
+    programs: ["gemini"],
+    args: ["--acp"],
+    // Each clone is a folder that it has never seen, and it ignores the project's settings in an untrusted one.
+    env: { GEMINI_CLI_TRUST_WORKSPACE: "true" },
+    signIn: "Set GEMINI_API_KEY, or check that `gemini` works by itself.",
+  },
+  {
+    name: "opencode",
+    programs: ["opencode"],
+    args: ["acp"],
+    mode: "build",
+    undercountsTokens: true,
+    signIn: "Run `opencode auth login`.",
+  },
+];
+
+const BUILT_IN_NAMES = BUILT_IN.map(({ name }) => name);
+
+/** `env` supplies the `${NAME}`s in a configured profile's environment. */
+export function profileNamed(name: string, agents: Record<string, AgentProfile>, env: Env): Profile {
+  const own = Object.hasOwn(agents, name) ? agents[name] : undefined;
+  const base = BUILT_IN.find((profile) => profile.name === (own?.extends ?? name));
+  if (!own) {
+    if (base) return base;
+    throw new UserError(
+      `There is no agent named "${name}". ${suggest(name, [...BUILT_IN_NAMES, ...Object.keys(agents)])}`,
+      "Define it under `agents` in orchestrate.json, or give --agent-command. `orchestrate demo` needs no agent.",
+    );
+  }
+
+  const place = `orchestrate.json: agents.${name}`;
+  if (own.extends !== undefined && !base)
+    throw new UserError(`${place}.extends: "${own.extends}" is not built in.`, suggest(own.extends, BUILT_IN_NAMES));
+  if (!base && !own.command) {
+    throw new UserError(
+      `${place} names no program.`,
+      `Give it "command", or "extends" with one of ${BUILT_IN_NAMES.join(", ")}.`,
+    );
+  }
+  if (own.command && /^[^/]+\//.test(own.command)) {
+    throw new UserError(
+      `${place}.command: "${own.command}" is a relative path, and agents run in clones.`,
+      'Give an absolute path or the name of a program on PATH, with its arguments in "args".',
+    );
+  }
+
+  const { adapter, ...habits } = base ?? { programs: [], args: [] };
+  const variables = Object.entries(own.env ?? {}).map(([key, value]) => [
+    key,
+    expand(value, env, `${place}.env.${key}`),
+  ]);
+  return {
+    ...habits,
+    ...(own.command ? { programs: [own.command] } : adapter && { adapter }),
+    ...(own.args && { args: own.args }),
+    ...(own.mode && { mode: own.mode }),
+    name,
+    env: { ...base?.env, ...(Object.fromEntries(variables) as Env) },
+  };
+}
+
+function expand(value: string, env: Env, place: string): string {
+  return value.replace(/\$\{([A-Za-z_]\w*)\}/g, (_whole, name: string) => {
+    const found = env[name];
+    if (typeof found === "string") return found;
+    throw new UserError(
+      `${place} uses ${name}, which is not set for agents.`,
+      "Export it. If it is a Slack, GitHub or Cursor key, also name it in `passEnv`.",
+    );
+  });
+}
