@@ -96,7 +96,7 @@ export function summaryText(tree: Tree, facts: SummaryFacts): string {
     stop.reason === "review" ? planLines(tree) : taskLines(tree),
     verdicts.length > 0 && `Verifiers:\n${verdicts.join("\n")}`,
     [
-      `Checks: ${checksLine(tree, facts)}`,
+      `Checks: ${checksLine(tree, facts.userChecks)}`,
       `Cost: ${formatTotalCost(tree.rows)}; tokens: ${formatTokens(totalUsage(tree.rows))}`,
       `Handoffs: ${facts.workspacePath}/handoffs`,
       state.attention.length > 0 && `Attention: ${state.attention.length} in ${facts.workspacePath}/attention.log`,
@@ -160,11 +160,11 @@ function planLines(tree: Tree): string {
   ].join("\n");
 }
 
-function checksLine(tree: Tree, facts: SummaryFacts): string {
-  if (isUnchecked(tree, facts.userChecks))
+export function checksLine(tree: Tree, userChecks: readonly string[]): string {
+  if (isUnchecked(tree, userChecks))
     return "unchecked. No check was set, so nothing shows that the result works; give one with --check.";
   const { evidence, phase } = tree.root;
-  const hasRunChecks = facts.userChecks.length > 0 || !!tree.scope(ROOT).plan.checks?.length;
+  const hasRunChecks = userChecks.length > 0 || !!tree.scope(ROOT).plan.checks?.length;
   if (!hasRunChecks)
     return "only those of single tasks; the merged result is unchecked. Give a check for it with --check.";
   if (phase !== "ended" || evidence.length === 0) return "the final checks have not run";

@@ -1,0 +1,90 @@
+// Keeps a run's picture at the bottom of a terminal, below whatever else the process prints.
+import { createLogUpdate } from "log-update";
+import type { RunSource } from "./run-source.ts";
+import { terminalFrame } from "./terminal-frame.ts";
+
+const FRAME_MS = 250;
+const CLEAR_WINDOW = "\u001B[H\u001B[J";
+
+export class LiveTerminal {
+  readonly #source: RunSource;
+  readonly #stream: NodeJS.WriteStream;
+  readonly #update: ReturnType<typeof createLogUpdate>;
+  readonly #undo: (() => void)[] = [];
+  #frame = "";
+  #isDrawing = false;
+  #fault: { error: unknown } | null = null;
+
+  constructor(source: RunSource, stream: NodeJS.WriteStream) {
+    this.#source = source;
+    this.#stream = stream;
+    // A hidden cursor would stay hidden if the process were killed.
+    this.#update = createLogUpdate(stream, { showCursor: true });
+  }
+
+  start(): void {
+    const timer = setInterval(() => this.#draw(), FRAME_MS).unref();
+    // The terminal has wrapped the old frame anew, so nobody knows how many rows it takes now.
+    const onResize = () => {
+      this.#erase();
+      this.#stream.write(CLEAR_WINDOW);
+      this.#draw();
+    };
+    this.#stream.on("resize", onResize);
+    this.#undo.push(
+      () => clearInterval(timer),
+      () => this.#stream.off("resize", onResize),
+    );
+    for (const stream of [process.stdout, process.stderr]) if (stream.isTTY) this.#giveWayTo(stream);
+    this.#draw();
+  }
+
+  /** Leaves the last frame standing. Throws what kept the view from being drawn, if anything did. */
+  stop(): void {
+    this.#draw();
+    this.#release();
+    if (this.#fault) throw this.#fault.error;
+  }
+
+  #giveWayTo(stream: NodeJS.WriteStream): void {
+    const write = stream.write.bind(stream);
+    stream.write = ((...args: Parameters<typeof write>) => {
+      if (!this.#isDrawing) this.#erase();
+      return write(...args);
+    }) as typeof write;
+    this.#undo.push(() => (stream.write = write));
+  }
+
+  #erase(): void {
+    if (this.#frame) this.#own(() => this.#update.clear());
+    this.#frame = "";
+  }
+
+  #draw(): void {
+    if (this.#fault) return;
+    const { columns, rows } = this.#stream;
+    try {
+      const screen = { columns: columns || 80, rows: rows || 24, hasColor: !process.env.NO_COLOR };
+      const frame = terminalFrame(this.#source.view(), screen);
+      if (frame !== this.#frame) this.#own(() => this.#update(frame));
+      this.#frame = frame;
+    } catch (error) {
+      // Thrown from a timer, it would take the engine down.
+      this.#fault = { error };
+      this.#release();
+    }
+  }
+
+  #own(write: () => void): void {
+    this.#isDrawing = true;
+    try {
+      write();
+    } finally {
+      this.#isDrawing = false;
+    }
+  }
+
+  #release(): void {
+    for (const undo of this.#undo.splice(0)) undo();
+  }
+}

@@ -1,0 +1,150 @@
+// report.md, which is also the body of the result's pull request.
+import { fenced, keepStart, oneLine, plural } from "../model/text.ts";
+import { formatCost, formatTokens } from "../model/usage.ts";
+import { chooseTasks, treeGuides } from "./choose-tasks.ts";
+import { diagram } from "./diagram.ts";
+import type { StepKind } from "./history.ts";
+import { cell, inline, quoted, table } from "./markdown-text.ts";
+import type { Proof, ReportView, TaskReport } from "./report-view.ts";
+import { duration, labelOf } from "./run-view.ts";
+import { countsText } from "./status.ts";
+import { columns } from "./tables.ts";
+
+const CUT_NOTE = "_Cut to fit. `orchestrate report` writes the whole report._";
+const TIMELINE_CELLS = 50;
+const MAX_TIMELINE_TASKS = 60;
+const MARKS: Record<StepKind, string> = { planning: "▓", working: "█", verifying: "█", gates: "▒", landing: "░" };
+
+/**
+ * The view comes from `new RunSource({ workspace, tree, mask }).report()`.
+ * To meet `maxChars`, every list is shortened, with troubled tasks kept longest; then sections go, from the last.
+ */
+export function reportMarkdown(view: ReportView, { maxChars = Infinity }: { maxChars?: number } = {}): string {
+  const whole = `${blocks(view, Infinity).join("\n\n")}\n`;
+  if (whole.length <= maxChars) return whole;
+  const lengthOf = (parts: string[]) => parts.reduce((sum, part) => sum + part.length + 2, CUT_NOTE.length + 1);
+  let room = 256;
+  let parts = blocks(view, room);
+  while (room > 1 && lengthOf(parts) > maxChars) parts = blocks(view, (room = Math.floor(room * 0.7)));
+  while (parts.length > 0 && lengthOf(parts) > maxChars) parts.pop();
+  return `${[...parts, CUT_NOTE].join("\n\n")}\n`.slice(0, maxChars);
+}
+
+/** Each stands alone, so that a cut between two leaves valid Markdown. `room` is how many tasks a list may show. */
+function blocks(view: ReportView, room: number): string[] {
+  const section = (title: string, body: string) => body && `## ${title}\n\n${body}`;
+  const legend = "Solid arrows: who delegated to whom. Dotted arrows: from a task to those that depended on it.";
+  return [
+    `# ${inline(view.slug)}: ${view.status}`,
+    quoted(view.goal),
+    outcome(view),
+    section("The planner's summary", quoted(keepStart(view.summary, 2000 + room * 200))),
+    section(
+      "Attention",
+      latest(view.attention, room, ({ message }) => inline(message)),
+    ),
+    section("Who did what", view.total > 0 ? `${fenced(diagram(view, room), "mermaid")}\n\n${legend}` : ""),
+    section("Claimed and checked", tasksTable(view, room)),
+    section("Timeline", timeline(view, room)),
+    section("Speed", speed(view, room)),
+    section("Cost", cost(view)),
+    section("Decisions", decisions(view, room * 3)),
+  ].filter(Boolean);
+}
+
+function outcome(view: ReportView): string {
+  const { base, result, stopMessage } = view;
+  const at = (commit: string) => commit && ` at ${commit.slice(0, 10)}`;
+  return [
+    ["Outcome", [view.status, stopMessage].filter(Boolean).join(": ")],
+    ...view.andon.map(({ by, reason }) => ["Andon", `raised by ${by}: ${reason}`]),
+    ["Result", `\`${result.branch}\`${at(result.commit)}, from \`${base.ref}\`${at(base.commit)}`],
+    ["Checks", view.checks],
+    ["Tasks", countsText(view.states)],
+    ["Time", duration(view.elapsedMs)],
+    ["Cost", view.cost],
+  ]
+    .map(([name, text = ""]) => `- **${name}:** ${inline(text)}`)
+    .join("\n");
+}
+
+function latest<T>(items: readonly T[], room: number, line: (item: T) => string): string {
+  const earlier = items.length > room ? [`(${items.length - room} earlier, left out)`] : [];
+  return [...earlier, ...items.slice(-room).map(line)].map((text) => `- ${text}`).join("\n");
+}
+
+const leftOut = (all: readonly unknown[], shown: readonly unknown[]) =>
+  all.length > shown.length ? `\n\n${plural(all.length - shown.length, "more task")} left out.` : "";
+
+function tasksTable(view: ReportView, room: number): string {
+  if (view.total === 0) return "";
+  const shown = chooseTasks(view.tasks, room);
+  const lines = (...texts: (string | false | null)[]) => texts.flatMap((text) => (text ? cell(text) : [])).join("<br>");
+  const row = (task: TaskReport) => [
+    `**${cell(labelOf(task.id))}**<br>${lines(task.branch && `\`${task.branch}\``, task.diffstat)}`,
+    lines(
+      task.state,
+      task.tone !== "good" && task.activity,
+      task.attempts > 0 && plural(task.attempts, "attempt"),
+      task.elapsedMs !== null && duration(task.elapsedMs),
+      task.usage.costUsd !== null && formatCost(task.usage.costUsd),
+    ),
+    task.claim ? lines(task.claim.words.join(", "), task.parent !== null && oneLine(task.claim.summary, 240)) : "",
+    lines(...proofLines(task.proofs), ...task.setbacks.slice(-3).map(({ found }) => `↩ sent back: ${found}`)),
+  ];
+  const heads = ["Task", "State", "The agent claimed", "The engine checked"];
+  return table(heads, shown.map(row)) + leftOut(view.tasks, shown);
+}
+
+function proofLines(proofs: readonly Proof[]): string[] {
+  const isRoutine = ({ gate, passed }: Proof) => passed && ["paths", "change", "whole", "merge"].includes(gate);
+  const routine = proofs.filter(isRoutine).map(({ gate }) => gate);
+  const line = ({ passed, label, detail }: Proof) =>
+    `${passed ? "✓" : "✗"} ${label}${detail && `: ${oneLine(detail.split("\n")[0] ?? "", 160)}`}`;
+  return [routine.length > 0 ? `✓ ${routine.join(", ")}` : "", ...proofs.filter((one) => !isRoutine(one)).map(line)];
+}
+
+function timeline(view: ReportView, room: number): string {
+  if (!view.speed) return "";
+  const shown = chooseTasks(view.tasks, Math.min(room, MAX_TIMELINE_TASKS));
+  const guides = treeGuides(shown);
+  const cellAt = (ms: number) => Math.min(Math.floor((ms / view.elapsedMs) * TIMELINE_CELLS), TIMELINE_CELLS - 1);
+  const rows = shown.map(({ name, steps, elapsedMs }, index) => {
+    const bar = Array.from({ length: TIMELINE_CELLS }, () => "·");
+    // Turns are drawn last, since a short step shares its cell with them.
+    for (const kind of ["landing", "gates", "planning", "verifying", "working"] as const) {
+      for (const step of steps.filter((one) => one.kind === kind))
+        bar.fill(MARKS[kind], cellAt(step.startMs), cellAt(step.endMs ?? view.elapsedMs) + 1);
+    }
+    return [keepStart(`${guides[index]}${name}`, 32), bar.join(""), elapsedMs === null ? "" : duration(elapsedMs)];
+  });
+  const axis = ["", `0s${duration(view.elapsedMs).padStart(TIMELINE_CELLS - 2)}`];
+  const legend = "▓ planning   █ working or verifying   ▒ gates   ░ landing";
+  return fenced(`${columns([axis, ...rows])}\n\n${legend}`, "text") + leftOut(view.tasks, shown);
+}
+
+function speed({ speed, elapsedMs }: ReportView, room: number): string {
+  if (!speed) return "";
+  const { serialMs, speedUp, peakAgents, criticalMs, criticalPath } = speed;
+  const links = criticalPath.slice(0, room * 2).map(({ task, ms }) => `${inline(labelOf(task))} (${duration(ms)})`);
+  const path = [...links, ...(links.length < criticalPath.length ? ["…"] : [])].join(" → ");
+  return [
+    `- **Parallel speed-up:** ${speedUp.toFixed(1)}×. ${duration(serialMs)} of work took ${duration(elapsedMs)}, with at most ${plural(peakAgents, "agent")} at once.`,
+    path && `- **Critical path:** ${duration(criticalMs)}. ${path}`,
+  ]
+    .filter(Boolean)
+    .join("\n");
+}
+
+function cost(view: ReportView): string {
+  if (view.costs.length === 0) return "No agent reported its cost or its tokens.";
+  const rows = view.costs.map(({ who, cost, usage }) => [who, cost, formatTokens(usage)]);
+  return table(["Agents", "Cost", "Tokens"], [...rows, ["**all**", view.cost, formatTokens(view.usage)]]);
+}
+
+function decisions(view: ReportView, room: number): string {
+  if (view.decisions.length === 0) return "";
+  const firstDay = view.startedAt.slice(0, 10);
+  const time = (at: string) => (at.startsWith(firstDay) ? at.slice(11, 19) : at.slice(0, 19).replace("T", " "));
+  return `From ${firstDay}, in UTC.\n\n${latest(view.decisions, room, ({ at, text }) => `${time(at)} ${inline(text)}`)}`;
+}

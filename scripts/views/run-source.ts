@@ -1,0 +1,68 @@
+// Builds the view model from a workspace, for a tree that someone else keeps current. It only reads.
+import type { Recorded } from "../model/events.ts";
+import { ROOT } from "../model/names.ts";
+import type { Mask } from "../model/secrets.ts";
+import { keepBothEnds, printable } from "../model/text.ts";
+import type { Tree } from "../model/tree.ts";
+import { readJournal } from "../store/journal.ts";
+import { liveOwner, ownerFile } from "../store/lock.ts";
+import { readSavedSettings } from "../store/settings.ts";
+import type { Workspace } from "../store/workspace.ts";
+import { History } from "./history.ts";
+import { reportView, type ReportView } from "./report-view.ts";
+import { runView, type RunView, type ViewFacts } from "./run-view.ts";
+import { latestActivity, readTaskFiles, type TaskFiles } from "./turn-files.ts";
+
+export class RunSource {
+  readonly workspace: Workspace;
+  readonly tree: Tree;
+  readonly mask: Mask;
+  readonly #history: History;
+  #bytes = 0;
+  /** Read from the journal, and not yet in the tree. */
+  #ahead: Recorded[] = [];
+
+  constructor(run: { workspace: Workspace; tree: Tree; mask: Mask }) {
+    this.workspace = run.workspace;
+    this.tree = run.tree;
+    this.mask = run.mask;
+    this.#history = new History(run.tree);
+  }
+
+  /** Cheap enough for every frame. */
+  view(): RunView {
+    return runView(this.#facts());
+  }
+
+  report(): ReportView {
+    const facts = this.#facts();
+    const settings = readSavedSettings(this.workspace);
+    const userChecks = [...(settings?.checks ?? []), ...(settings?.requiredChecks ?? [])];
+    return reportView(runView(facts), { ...facts, message: this.workspace.readHandoff(ROOT), userChecks });
+  }
+
+  /** Each text keeps its start and end, up to `maxChars`. */
+  files(task: string, maxChars: number): TaskFiles {
+    const fit = (text: string) => printable(keepBothEnds(this.mask(text), maxChars));
+    return readTaskFiles(this.workspace, this.tree.row(task), fit);
+  }
+
+  #facts(): ViewFacts {
+    const { workspace, tree, mask } = this;
+    const { events, bytes } = readJournal(workspace.file("events.jsonl"), this.#bytes);
+    const unread = this.#ahead.concat(events);
+    const { seq } = tree.state.journal;
+    for (const event of unread) if (event.seq <= seq) this.#history.add(event);
+    this.#ahead = unread.filter((event) => event.seq > seq);
+    this.#bytes = bytes;
+    return {
+      tree,
+      history: bytes > 0 ? this.#history : null,
+      mask,
+      hasRun: workspace.hasRun,
+      isLive: liveOwner(ownerFile(workspace)) !== null,
+      now: Date.now(),
+      activityOf: (row) => latestActivity(workspace, row),
+    };
+  }
+}

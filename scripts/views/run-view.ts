@@ -1,0 +1,202 @@
+// The view model: all that the terminal, the report and the page say of a run. Its text is masked and printable.
+import prettyMs from "pretty-ms";
+import { ROOT } from "../model/names.ts";
+import type { Row, State, Usage } from "../model/schemas/state.ts";
+import type { Mask } from "../model/secrets.ts";
+import { oneLine } from "../model/text.ts";
+import { isDropped, stateWord, type Tree } from "../model/tree.ts";
+import { formatTotalCost, totalUsage } from "../model/usage.ts";
+import type { History, Step, StepKind } from "./history.ts";
+import { countBy } from "./status.ts";
+import { diffstat } from "./tables.ts";
+
+/** How a state is coloured and counted. */
+export type Tone = "good" | "bad" | "active" | "waiting" | "off";
+
+export interface TaskView {
+  id: string;
+  /** Its name in its planner's plan. */
+  name: string;
+  type: Row["type"] | "planner";
+  parent: string | null;
+  depth: number;
+  dependsOn: string[];
+  verifies: string | null;
+  state: string;
+  tone: Tone;
+  /** What it is doing, what it waits for, or how it ended. */
+  activity: string;
+  attempts: number;
+  usage: Usage;
+  /** From its first step to its last; null before the first. */
+  elapsedMs: number | null;
+  steps: readonly Step[];
+}
+
+export interface RunView {
+  slug: string;
+  goal: string;
+  /** `stopped` is a run whose engine is gone. */
+  status: State["status"] | "stopped" | "not started";
+  tone: Tone;
+  stopMessage: string;
+  andon: { by: string; reason: string }[];
+  attention: { at: string; message: string }[];
+  startedAt: string;
+  elapsedMs: number;
+  /** The total, in words that say whether it is complete. */
+  cost: string;
+  usage: Usage;
+  /** Of the tasks, without the root planner. */
+  tones: Record<Tone, number>;
+  states: Record<string, number>;
+  total: number;
+  /** The root planner first, and each planner right before its tasks. */
+  tasks: TaskView[];
+}
+
+export interface ViewFacts {
+  tree: Tree;
+  /** Null for a workspace that has no journal. */
+  history: History | null;
+  mask: Mask;
+  hasRun: boolean;
+  isLive: boolean;
+  now: number;
+  /** The latest line of a turn in progress. */
+  activityOf(row: Row): string;
+}
+
+const RUN_TONES = {
+  running: "active",
+  succeeded: "good",
+  failed: "bad",
+  stopped: "bad",
+  paused: "waiting",
+  cancelled: "off",
+  "not started": "off",
+} as const;
+
+export const duration = (ms: number): string =>
+  ms < 10_000 ? `${(ms / 1000).toFixed(1)}s` : prettyMs(ms, { secondsDecimalDigits: 0, unitCount: 2 });
+
+export const labelOf = (id: string): string => (id === ROOT ? "planner" : id);
+
+export function runView(facts: ViewFacts): RunView {
+  const { tree, history, mask, hasRun, isLive, now } = facts;
+  const { state } = tree;
+  const status = !hasRun ? "not started" : state.status === "running" && !isLive ? "stopped" : state.status;
+  const rows = [tree.root, ...tree.descendants(ROOT)];
+  const stepsOf = history ? (row: Row) => history.steps(row.name) : stepsFromRows(tree);
+  const elapsedMs = history
+    ? history.clockMs(status === "running" ? now : undefined)
+    : rows.flatMap(stepsOf).reduce((latest, { endMs }) => Math.max(latest, endMs ?? 0), 0);
+  const tasks = rows.map((row) => taskView(facts, row, stepsOf(row), elapsedMs));
+  const tones = { good: 0, bad: 0, active: 0, waiting: 0, off: 0 };
+  for (const { tone } of tasks.slice(1)) tones[tone]++;
+  const line = (text: string, maxChars = 500) => oneLine(mask(text), maxChars);
+  return {
+    slug: line(state.rootSlug),
+    goal: line(state.goal, 2000),
+    status,
+    tone: RUN_TONES[status],
+    stopMessage:
+      status === "stopped" ? "Its engine is gone, and the run has not ended." : line(state.stop?.message ?? ""),
+    andon: (state.andon?.cords ?? []).map(({ by, reason }) => ({ by: line(by, 80), reason: line(reason) })),
+    attention: state.attention.map(({ at, message }) => ({ at, message: line(message) })),
+    startedAt: state.createdAt,
+    elapsedMs,
+    cost: formatTotalCost(rows),
+    usage: totalUsage(rows),
+    tones,
+    states: countBy(state.tasks, wordOf),
+    total: state.tasks.length,
+    tasks,
+  };
+}
+
+function taskView(facts: ViewFacts, row: Row, steps: readonly Step[], clockMs: number): TaskView {
+  const { tree, mask } = facts;
+  const [first] = steps;
+  const isOver = row.phase === "ended" || row.phase === "pending" || row.phase === "judged";
+  const activity = activityOf(facts, row);
+  return {
+    id: row.name,
+    name: labelOf(row.spec.name),
+    type: row.parent === null ? "planner" : row.type,
+    parent: row.parent,
+    depth: tree.lineage(row).length - 1,
+    dependsOn: row.dependsOn,
+    verifies: tree.target(row)?.name ?? null,
+    state: wordOf(row),
+    tone: toneOf(row),
+    activity: activity && oneLine(mask(activity), 300),
+    attempts: row.attempts,
+    usage: row.usage,
+    elapsedMs: first ? ((isOver ? steps.at(-1)?.endMs : null) ?? clockMs) - first.startMs : null,
+    steps,
+  };
+}
+
+const wordOf = (row: Row): string => (isDropped(row) ? "dropped" : stateWord(row));
+
+function toneOf(row: Row): Tone {
+  if (isDropped(row)) return "off";
+  if (row.phase === "ended") {
+    if (row.outcome === "accepted") return "good";
+    return row.outcome || row.status === "error" ? "bad" : "off";
+  }
+  if (row.turn?.stuck) return "bad";
+  return ["turn", "gates", "landing", "closing"].includes(row.phase) ? "active" : "waiting";
+}
+
+function activityOf(facts: ViewFacts, row: Row): string {
+  const { tree } = facts;
+  const shortly = (rows: readonly (Row | undefined)[]) => {
+    const names = rows.flatMap((one) => (one && one.outcome !== "accepted" ? one.spec.name : []));
+    return names.length > 3 ? `${names.length} tasks` : names.join(", ");
+  };
+  switch (row.phase) {
+    case "turn":
+      return facts.activityOf(row) || (row.turn?.agentStartedAt ? row.spec.scopedGoal : "starting its agent");
+    case "pending": {
+      const awaited = shortly(row.dependsOn.map((id) => tree.find(id)));
+      return awaited && `waits for ${awaited}`;
+    }
+    case "ready":
+      return row.note ?? "";
+    case "waiting": {
+      const children = tree.children(row.name).filter(({ listed }) => listed);
+      return `${children.filter(({ outcome }) => outcome === "accepted").length} of ${children.length} accepted`;
+    }
+    case "closing":
+      return "running the final checks";
+    case "gates":
+      return "checking its commit";
+    case "verifiers":
+      return `waits for ${shortly(tree.verifiers(row.name).filter(({ listed }) => listed)) || "a verdict"}`;
+    case "judged":
+      return row.verification ?? "";
+    case "landing":
+      return "merging into the result";
+    case "conflict":
+      return "conflicts with the result; waits for a repair";
+    case "ended":
+      if (row.outcome !== "accepted") return row.note ?? "";
+      if (row.type === "verifier") return row.verification ?? "";
+      return diffstat(row) + (row.changes?.files && !row.landed ? ", not landed" : "");
+  }
+}
+
+/** With no journal, all that is known of a task's time is when it started and finished. */
+function stepsFromRows({ state }: Tree): (row: Row) => Step[] {
+  const starts = state.tasks.map(({ startedAt }) => Date.parse(startedAt ?? "")).filter(Number.isFinite);
+  const origin = Math.min(...starts);
+  const kinds: Record<Row["type"], StepKind> = { worker: "working", verifier: "verifying", subplanner: "planning" };
+  return (row) => {
+    const startMs = Date.parse(row.startedAt ?? "") - origin;
+    const endMs = Date.parse(row.finishedAt ?? row.lastUpdate ?? "") - origin;
+    const isKnown = row.parent !== null && endMs >= startMs;
+    return isKnown ? [{ kind: kinds[row.type], startMs, endMs, failed: row.status === "error" }] : [];
+  };
+}

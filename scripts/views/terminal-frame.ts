@@ -1,0 +1,146 @@
+// One picture of a run for a terminal of a given size. No line is wider than the window, and no frame is taller.
+import cliTruncate from "cli-truncate";
+import picocolors from "picocolors";
+import stringWidth from "string-width";
+import { formatCost } from "../model/usage.ts";
+import { chooseTasks, treeGuides } from "./choose-tasks.ts";
+import { duration, type RunView, type TaskView, type Tone } from "./run-view.ts";
+import { countsText } from "./status.ts";
+
+export interface Screen {
+  columns: number;
+  rows: number;
+  hasColor: boolean;
+}
+
+type Paint = (text: string) => string;
+type Palette = Record<Tone | "bold" | "dim" | "warn" | "alarm", Paint>;
+
+export const SIGNS: Record<Tone, string> = { good: "✓", bad: "✗", active: "●", waiting: "○", off: "–" };
+
+const MAX_ATTENTION_LINES = 3;
+const MAX_NAME_COLUMNS = 40;
+
+function paletteOf({ hasColor }: Screen): Palette {
+  const { green, red, cyan, dim, bold, yellow, inverse } = picocolors.createColors(hasColor);
+  const alarm = (text: string) => red(inverse(bold(text)));
+  return { good: green, bad: red, active: cyan, waiting: dim, off: dim, bold, dim, warn: yellow, alarm };
+}
+
+/** Measuring is slow, so it is left out where a text is plainly one column to a character. */
+const widthOf = (text: string) => (/^[ -~│├└✓✗●○–·…]*$/.test(text) ? text.length : stringWidth(text));
+
+const cut = (text: string, columns: number) =>
+  widthOf(text) <= columns ? text : cliTruncate(text, Math.max(columns, 0));
+
+/** Joins the parts, cutting the one that reaches the edge. */
+function line(columns: number, ...parts: (readonly [text: string, paint?: Paint])[]): string {
+  let room = columns;
+  return parts
+    .map(([text, paint]) => {
+      const shown = cut(text, room);
+      room = shown === text ? room - widthOf(shown) : 0;
+      return paint && shown.trim() ? paint(shown) : shown;
+    })
+    .join("")
+    .trimEnd();
+}
+
+export function terminalFrame(view: RunView, screen: Screen): string {
+  const paint = paletteOf(screen);
+  // The last row holds the cursor, and some terminals wrap on reaching the last column.
+  const [columns, rows] = [screen.columns - 1, Math.max(screen.rows - 1, 1)];
+  const head = [
+    line(columns, [view.slug, paint.bold], [`  ${view.status}`, paint[view.tone]], [`  ${view.goal}`, paint.dim]),
+    ...alerts(view, columns, paint, rows < 16 ? 1 : MAX_ATTENTION_LINES),
+    progress(view, columns, paint),
+    ...(rows < 10 ? [] : [""]),
+  ];
+  const room = rows - head.length;
+  const shown = chooseTasks(view.tasks, view.tasks.length <= room ? room : room - 1);
+  return [...head, ...taskLines(shown, columns, paint), ...footer(view, shown, columns, paint)]
+    .slice(0, rows)
+    .join("\n");
+}
+
+function alerts({ andon, attention, stopMessage }: RunView, columns: number, paint: Palette, most: number): string[] {
+  const earlier = attention.length > most ? `(+${attention.length - most} earlier) ` : "";
+  return [
+    ...andon
+      .slice(0, most)
+      .map(({ by, reason }) => line(columns, [" ANDON ", paint.alarm], [` ${by}: ${reason}`, paint.bad])),
+    ...(stopMessage ? [line(columns, [stopMessage, paint.bold])] : []),
+    ...attention
+      .slice(-most)
+      .map(({ message }, index) => line(columns, [`! ${index === 0 ? earlier : ""}${message}`, paint.warn])),
+  ];
+}
+
+function progress({ tones, total, elapsedMs, usage, cost }: RunView, columns: number, paint: Palette): string {
+  const cells = Math.min(30, Math.floor(columns / 4));
+  const marks = { good: "█", bad: "▓", off: "▓", active: "▒" } as const;
+  let [counted, drawn] = [0, 0];
+  const bar = (["good", "bad", "off", "active"] as const).map((tone) => {
+    counted += tones[tone];
+    const length = Math.floor((cells * counted) / Math.max(total, 1)) - drawn;
+    drawn += length;
+    return [marks[tone].repeat(length), paint[tone]] as const;
+  });
+  return line(
+    columns,
+    ...bar,
+    ["░".repeat(cells - drawn), paint.dim],
+    [`  ${tones.good}/${total} accepted`],
+    [tones.bad > 0 ? ` · ${tones.bad} in trouble` : "", paint.bad],
+    [tones.active > 0 ? ` · ${tones.active} active` : "", paint.active],
+    [` · ${duration(elapsedMs)}`],
+    [usage.costUsd === null ? "" : ` · ${cost}`],
+  );
+}
+
+function taskLines(tasks: readonly TaskView[], columns: number, paint: Palette): string[] {
+  const guides = treeGuides(tasks);
+  const widest = (texts: readonly string[]) => Math.max(0, ...texts.map(widthOf));
+  const column = (textOf: (task: TaskView) => string, least = 0) => {
+    const texts = tasks.map(textOf);
+    return { texts, width: Math.max(widest(texts), least) };
+  };
+  // The widths that change most often have a floor, so that the columns stand still.
+  const facts = [
+    column(({ state }) => state, 9),
+    column(({ elapsedMs }) => (elapsedMs === null ? "" : duration(elapsedMs)), 6),
+    column(({ attempts }) => (attempts > 1 ? `try ${attempts}` : "")),
+    column(({ usage }) => (usage.costUsd === null ? "" : formatCost(usage.costUsd))),
+  ].filter(({ width }) => width > 0);
+  const longestName = widest(tasks.map(({ name }, index) => `${guides[index]}  ${name}`));
+  const nameWidth = Math.min(longestName, MAX_NAME_COLUMNS, Math.max(Math.floor(columns * 0.4), 14));
+  let room = columns - nameWidth;
+  const fitting = facts.filter(({ width }) => (room -= width + 2) >= 0);
+
+  return tasks.map((task, index) => {
+    const guide = guides[index] ?? "";
+    const name = cut(task.name, Math.max(nameWidth - guide.length - 2, 1));
+    const [state = "", ...numbers] = fitting.map(({ texts, width }, place) => {
+      const text = texts[index] ?? "";
+      return `  ${place === 0 ? text.padEnd(width) : text.padStart(width)}`;
+    });
+    return line(
+      columns,
+      [guide, paint.dim],
+      [`${SIGNS[task.tone]} `, paint[task.tone]],
+      [name, task.tone === "active" ? paint.bold : String],
+      [" ".repeat(Math.max(nameWidth - guide.length - 2 - widthOf(name), 0))],
+      [state, paint[task.tone]],
+      [numbers.join("")],
+      [room >= 8 ? `  ${task.activity}` : "", task.tone === "bad" ? paint.bad : paint.dim],
+    );
+  });
+}
+
+function footer(view: RunView, shown: readonly TaskView[], columns: number, paint: Palette): string[] {
+  const hidden = view.tasks.filter((task) => !shown.includes(task));
+  if (hidden.length === 0) return [];
+  const counts: Record<string, number> = {};
+  for (const { state } of hidden) counts[state] = (counts[state] ?? 0) + 1;
+  return [line(columns, [`… ${hidden.length} more: ${countsText(counts)}`, paint.dim])];
+}
