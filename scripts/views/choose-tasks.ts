@@ -6,9 +6,9 @@ const ORDER: Record<Tone, number> = { active: 0, bad: 1, good: 3, waiting: 4, of
 export function chooseTasks<T extends TaskView>(tasks: readonly T[], room: number): readonly T[] {
   if (tasks.length <= room) return tasks;
   const lastMs = (task: T) => task.steps.at(-1)?.endMs ?? Number.MAX_SAFE_INTEGER;
-  const isBetweenSteps = (task: T) => task.tone === "waiting" && task.steps.length > 0;
-  const rank = (task: T) =>
-    isBetweenSteps(task) || task.attempts > 1 ? Math.min(2, ORDER[task.tone]) : ORDER[task.tone];
+  // Planners give the run its shape, and a task between two steps is about to move.
+  const isOutline = (task: T) => task.type === "subplanner" || (task.tone === "waiting" && task.steps.length > 0);
+  const rank = (task: T) => Math.min(ORDER[task.tone], isOutline(task) ? 2 : Infinity);
   const byId = new Map(tasks.map((task) => [task.id, task]));
   const chosen = new Set<T>();
   for (const task of tasks.toSorted((a, b) => rank(a) - rank(b) || lastMs(b) - lastMs(a))) {

@@ -77,6 +77,8 @@ const RUN_TONES = {
   "not started": "off",
 } as const;
 
+export const SIGNS: Record<Tone, string> = { good: "✓", bad: "✗", active: "●", waiting: "○", off: "–" };
+
 export const duration = (ms: number): string =>
   ms < 10_000 ? `${(ms / 1000).toFixed(1)}s` : prettyMs(ms, { secondsDecimalDigits: 0, unitCount: 2 });
 

@@ -4,7 +4,7 @@ import picocolors from "picocolors";
 import stringWidth from "string-width";
 import { formatCost } from "../model/usage.ts";
 import { chooseTasks, treeGuides } from "./choose-tasks.ts";
-import { duration, type RunView, type TaskView, type Tone } from "./run-view.ts";
+import { duration, SIGNS, type RunView, type TaskView, type Tone } from "./run-view.ts";
 import { countsText } from "./status.ts";
 
 export interface Screen {
@@ -15,8 +15,6 @@ export interface Screen {
 
 type Paint = (text: string) => string;
 type Palette = Record<Tone | "bold" | "dim" | "warn" | "alarm", Paint>;
-
-export const SIGNS: Record<Tone, string> = { good: "✓", bad: "✗", active: "●", waiting: "○", off: "–" };
 
 const MAX_ATTENTION_LINES = 3;
 const MAX_NAME_COLUMNS = 40;
@@ -30,8 +28,8 @@ function paletteOf({ hasColor }: Screen): Palette {
 /** Measuring is slow, so it is left out where a text is plainly one column to a character. */
 const widthOf = (text: string) => (/^[ -~│├└✓✗●○–·…]*$/.test(text) ? text.length : stringWidth(text));
 
-const cut = (text: string, columns: number) =>
-  widthOf(text) <= columns ? text : cliTruncate(text, Math.max(columns, 0));
+const cut = (text: string, columns: number, position: "middle" | "end" = "end") =>
+  widthOf(text) <= columns ? text : cliTruncate(text, Math.max(columns, 0), { position });
 
 /** Joins the parts, cutting the one that reaches the edge. */
 function line(columns: number, ...parts: (readonly [text: string, paint?: Paint])[]): string {
@@ -119,7 +117,8 @@ function taskLines(tasks: readonly TaskView[], columns: number, paint: Palette):
 
   return tasks.map((task, index) => {
     const guide = guides[index] ?? "";
-    const name = cut(task.name, Math.max(nameWidth - guide.length - 2, 1));
+    // Siblings often differ only in how their names end.
+    const name = cut(task.name, Math.max(nameWidth - guide.length - 2, 1), "middle");
     const [state = "", ...numbers] = fitting.map(({ texts, width }, place) => {
       const text = texts[index] ?? "";
       return `  ${place === 0 ? text.padEnd(width) : text.padStart(width)}`;

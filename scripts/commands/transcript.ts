@@ -1,0 +1,100 @@
+// `tail` and `inspect`. They read the transcript that the engine keeps, so they work alike on every backend.
+import { existsSync } from "node:fs";
+import { EXIT, UserError } from "../model/errors.ts";
+import type { Row } from "../model/schemas/state.ts";
+import { stringifyMasked } from "../model/secrets.ts";
+import { plural, printable, shellWord } from "../model/text.ts";
+import { stateWord } from "../model/tree.ts";
+import { follow } from "../store/follow.ts";
+import type { TranscriptLine } from "../store/turn-log.ts";
+import type { RunSource } from "../views/run-source.ts";
+import { inspection, marker } from "../views/transcript.ts";
+import { readTranscript, transcriptFile } from "../views/turn-files.ts";
+import { printJson, say } from "./output.ts";
+import { findTask } from "./read-run.ts";
+import { openSource } from "./wiring/open-source.ts";
+
+interface OpenTurn {
+  source: RunSource;
+  row: Row;
+  number: number;
+}
+
+export async function tail(
+  run: string,
+  id: string,
+  flags: { onlyText?: boolean; turn?: number; json?: boolean },
+): Promise<void> {
+  const turn = await openTurn(run, id, flags.turn);
+  const { mask } = turn.source;
+  let isRead = true;
+  process.stdout.once("error", () => (isRead = false));
+  let isMidLine = false;
+  const write = (text: string) => {
+    process.stdout.write(text);
+    isMidLine = text ? !text.endsWith("\n") : isMidLine;
+  };
+  let lastKind: TranscriptLine["kind"] | undefined;
+  for await (const lines of transcriptOf(turn)) {
+    for (const line of lines) {
+      const isText = line.kind === "text" || line.kind === "thinking";
+      if (isMidLine && line.kind !== lastKind) write("\n");
+      lastKind = line.kind;
+      if (flags.onlyText && !isText) continue;
+      if (flags.json) write(`${stringifyMasked(line, mask)}\n`);
+      else if (isText) write(printable(mask(line.text)));
+      else if (line.tool || line.text.trim()) say(marker({ ...line, text: mask(line.text) }));
+    }
+    if (!isRead) return;
+  }
+  if (isMidLine) write("\n");
+}
+
+export async function inspect(run: string, id: string, flags: { timeoutSec: number }): Promise<void> {
+  const turn = await openTurn(run, id);
+  const startedAt = Date.now();
+  const batches: TranscriptLine[][] = [];
+  for await (const lines of transcriptOf(turn)) {
+    batches.push(lines);
+    if (Date.now() - startedAt >= flags.timeoutSec * 1000) break;
+  }
+  const now = Date.now();
+  printJson(inspection(turn.row, batches.flat(), { now, drainedMs: now - startedAt, mask: turn.source.mask }));
+}
+
+async function openTurn(run: string, id: string, asked?: number): Promise<OpenTurn> {
+  const source = await openSource(run);
+  const { workspace, tree } = source;
+  const row = await findTask(tree, workspace, id);
+  const number = asked ?? row.turns;
+  const refuse = (cause: string, next: string) => new UserError(`${id} ${cause}.`, next, EXIT.failed);
+  if (row.turns === 0 && row.agentId === null)
+    throw refuse(`has had no turn yet; it is ${stateWord(row)}`, "`orchestrate watch` shows when it starts.");
+  if (number > row.turns) throw refuse(`has had only ${plural(row.turns, "turn")}`, "Leave out --turn for the latest.");
+  if (!existsSync(workspace.turnFolder(row.name, number)) && row.turn?.number !== number) {
+    throw refuse(
+      "has no transcript here: transcripts stay under logs/ on the machine whose engine ran the turn",
+      row.agent?.url
+        ? `Its agent is at ${row.agent.url}`
+        : `\`orchestrate handoff ${shellWord(run)} ${id}\` prints its final message.`,
+    );
+  }
+  return { source, row, number };
+}
+
+/** From its first line until the turn ends. A step may hold no lines. */
+async function* transcriptOf({ source, row, number }: OpenTurn): AsyncGenerator<TranscriptLine[]> {
+  const { workspace, tree } = source;
+  let from = 0;
+  for await (const { isLive } of follow(workspace, tree)) {
+    // Read after the journal, so that a turn seen to have ended is read whole.
+    const { lines, bytes } = readTranscript(transcriptFile(workspace, row.name, number), from);
+    from = bytes;
+    yield lines;
+    if (row.turn?.number !== number) return;
+    if (isLive) continue;
+    return say(
+      `The turn has not ended, but no engine here is recording it. \`orchestrate resume ${shellWord(workspace.path)}\` takes it up.`,
+    );
+  }
+}

@@ -1,0 +1,83 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { EXIT, UserError } from "../model/errors.ts";
+import type { Recorded } from "../model/events.ts";
+import { stringifyMasked } from "../model/secrets.ts";
+import { shellWord } from "../model/text.ts";
+import { follow } from "../store/follow.ts";
+import { readJournal } from "../store/journal.ts";
+import { progressLine } from "../views/progress.ts";
+import type { RunSource } from "../views/run-source.ts";
+import { statusText } from "../views/status.ts";
+import { print, say } from "./output.ts";
+import { openSource } from "./wiring/open-source.ts";
+import { canRedraw } from "./wiring/views.ts";
+
+const START_POLL_MS = 250;
+
+export async function watch(
+  run: string | undefined,
+  flags: { web?: boolean; port?: number; json?: boolean },
+): Promise<void> {
+  if (flags.port !== undefined && !flags.web) throw new UserError("--port is for the web page.", "Add --web.");
+  const source = await openSource(run);
+  if (flags.web) return serve(source, flags.port ?? 0);
+  await (!flags.json && canRedraw(process.stdout) ? drawTree(source) : printLines(source, flags.json));
+  const { workspace, tree } = source;
+  if (workspace.hasRun && tree.state.status === "running" && !flags.json)
+    say(`To carry it on: orchestrate resume ${shellWord(workspace.path)}`);
+}
+
+/** Ends when the run has no engine, or nobody reads the output any more. */
+async function followToEnd({ workspace, tree }: RunSource, onEvents?: (events: Recorded[]) => void): Promise<void> {
+  let isRead = true;
+  process.stdout.once("error", () => (isRead = false));
+  for await (const { events, isLive } of follow(workspace, tree)) {
+    onEvents?.(events);
+    if (!isLive || !isRead) return;
+  }
+}
+
+async function drawTree(source: RunSource): Promise<void> {
+  const terminal = new (await import("../views/live-terminal.ts")).LiveTerminal(source, process.stdout);
+  terminal.start();
+  try {
+    await followToEnd(source);
+  } finally {
+    terminal.stop();
+  }
+}
+
+/** All that has happened so far, then each event as it comes. */
+async function printLines(source: RunSource, asJson = false): Promise<void> {
+  const { workspace, tree, mask } = source;
+  const printEvents = (events: Recorded[]) => {
+    for (const event of events) {
+      const line = asJson ? stringifyMasked(event, mask) : progressLine(tree, event);
+      if (line) print(mask(line));
+    }
+  };
+  printEvents(readJournal(workspace.file("events.jsonl")).events.filter(({ seq }) => seq <= tree.state.journal.seq));
+  await followToEnd(source, printEvents);
+  if (!asJson)
+    print(mask(statusText(tree, { workspacePath: workspace.path, isLive: false, hasRun: workspace.hasRun })));
+}
+
+/** Goes on after the run has stopped, since it may be resumed, and a person may still be reading. */
+async function serve(first: RunSource, port: number): Promise<void> {
+  const { workspace } = first;
+  let source = first;
+  const server = await (await import("../views/web/server.ts")).servePage(() => source, port);
+  print(server.url);
+  say("Open that URL on this machine. Ctrl-C stops the page, and leaves the run alone.");
+  process.once("SIGINT", () => process.exit(EXIT.ok));
+  try {
+    if (!workspace.hasRun) {
+      // A plan that has not run is only a preview, which the run's events do not continue.
+      while (!workspace.hasRun || readJournal(workspace.file("events.jsonl")).bytes === 0) await sleep(START_POLL_MS);
+      source = await openSource(workspace.path);
+    }
+    for await (const _step of follow(workspace, source.tree));
+  } finally {
+    server.close();
+  }
+}

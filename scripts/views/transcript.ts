@@ -1,0 +1,72 @@
+// What `tail` and `inspect` make of a turn's transcript.
+import type { Row } from "../model/schemas/state.ts";
+import { stringifyMasked, type Mask } from "../model/secrets.ts";
+import { oneLine } from "../model/text.ts";
+import type { TranscriptLine } from "../store/turn-log.ts";
+
+const RECENT_MS = 5 * 60_000;
+const SNIPPET_CHARS = 500;
+const PAYLOAD_CHARS = 1000;
+const SENSITIVE_KEY = /token|secret|password|api[-_]?key|authorization/i;
+
+type Tool = NonNullable<TranscriptLine["tool"]>;
+
+/** The line that stands for a tool call or for what the agent's program reported. */
+export function marker({ kind, text, tool }: TranscriptLine): string {
+  if (kind !== "tool") return text.trimEnd().replace(/^/gm, "[status] ");
+  const detail = text === tool?.name ? "" : text;
+  return oneLine(`[tool ${tool?.name ?? ""} ${tool?.status ?? ""}] ${detail}`, 300);
+}
+
+export function inspection(
+  row: Row,
+  lines: readonly TranscriptLine[],
+  facts: { now: number; drainedMs: number; mask: Mask },
+) {
+  const text = facts.mask(lines.flatMap((line) => (line.kind === "text" ? line.text : [])).join(""));
+  // A call is reported when it starts and again when it ends.
+  const calls = new Map<string, { at: string; tool: Tool }>();
+  for (const { at, tool } of lines) {
+    if (!tool) continue;
+    const earlier = calls.get(tool.id);
+    calls.delete(tool.id);
+    calls.set(tool.id, { at, tool: { ...earlier?.tool, ...tool } });
+  }
+  const all = [...calls.values()];
+  const last = all.at(-1);
+  return {
+    task: row.name,
+    agentId: row.agentId,
+    runId: row.runId,
+    drainedMs: facts.drainedMs,
+    streamed_messages: text ? [text] : [],
+    tool_calls_total: all.length,
+    tool_calls_last_5min: all.filter(({ at }) => facts.now - Date.parse(at) <= RECENT_MS).length,
+    last_assistant_text_snippet: text.slice(-SNIPPET_CHARS).replace(/^\p{Cs}/u, ""),
+    last_tool_call: last ? describeCall(last.tool, facts.mask) : null,
+  };
+}
+
+function describeCall({ id, name, status, args, result }: Tool, mask: Mask) {
+  let truncated = false;
+  const cut = (text: string, maxChars: number) => {
+    truncated ||= text.length > maxChars;
+    return text.slice(0, maxChars).replace(/\p{Cs}$/u, "");
+  };
+  const redacted = (value: unknown): unknown =>
+    JSON.parse(JSON.stringify(value, (key, item: unknown) => (SENSITIVE_KEY.test(key) ? "[redacted]" : item)));
+  const parts = Object.entries({ args, result }).filter(([, value]) => value !== undefined);
+  const fields = parts.map(
+    ([key, value]) => `"${key}":${cut(mask(stringifyMasked(redacted(value), mask)), SNIPPET_CHARS)}`,
+  );
+  const snippet = cut(`{${fields.join(",")}}`, PAYLOAD_CHARS);
+  return {
+    type: "tool_call",
+    name,
+    status,
+    call_id: id,
+    payload_keys: parts.map(([key]) => key),
+    payload_snippet: snippet,
+    truncated,
+  };
+}

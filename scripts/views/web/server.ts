@@ -1,0 +1,64 @@
+// Serves the live page, read-only, to this machine alone and only to whoever has its URL.
+import { randomBytes, timingSafeEqual } from "node:crypto";
+import { once } from "node:events";
+import { createServer, type IncomingMessage } from "node:http";
+import type { AddressInfo } from "node:net";
+import { errorCode, errorMessage, UserError } from "../../model/errors.ts";
+import type { RunSource } from "../run-source.ts";
+import { overview } from "./overview.ts";
+import { livePage, MAX_FILE_CHARS } from "./page.ts";
+import { taskPanel } from "./task-panel.ts";
+
+type Answer = readonly [status: number, body: string];
+
+/** Any other name was pointed here by a site that wants to read the page. The port may differ, through a tunnel. */
+const OWN_HOST = /^(127\.0\.0\.1|localhost)(:\d+)?$/i;
+
+const HEADERS = {
+  "Cache-Control": "no-store",
+  "Content-Security-Policy": "frame-ancestors 'none'",
+  "Cross-Origin-Resource-Policy": "same-origin",
+  "Referrer-Policy": "no-referrer",
+  "X-Content-Type-Options": "nosniff",
+};
+
+/** `current` gives the run as it now stands. Port 0 is any free one. */
+export async function servePage(current: () => RunSource, port: number): Promise<{ url: string; close(): void }> {
+  const token = randomBytes(16).toString("hex");
+  const server = createServer((request, response) => {
+    const [status, body] = answer(request, token, current());
+    response.writeHead(status, {
+      ...HEADERS,
+      "Content-Type": `text/${status === 200 ? "html" : "plain"}; charset=utf-8`,
+    });
+    response.end(body);
+  });
+  await once(server.listen(port, "127.0.0.1"), "listening").catch((error: unknown) => {
+    const cause = errorCode(error) === "EADDRINUSE" ? "is in use" : `cannot be used (${errorMessage(error)})`;
+    throw new UserError(`Port ${port} ${cause}.`, "Give another with --port, or none for any free one.");
+  });
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/${token}/`,
+    close: () => server.close().closeAllConnections(),
+  };
+}
+
+function answer({ method, url = "", headers }: IncomingMessage, token: string, source: RunSource): Answer {
+  if (!OWN_HOST.test(headers.host ?? "")) return [403, "This page is served as 127.0.0.1 or localhost only."];
+  const [, given = "", route, task] = url.replace(/\?.*/, "").split("/");
+  const [offered, expected] = [Buffer.from(given), Buffer.from(token)];
+  if (offered.length !== expected.length || !timingSafeEqual(offered, expected) || route === undefined)
+    return [403, "Open the whole URL that `orchestrate watch --web` printed."];
+  if (method !== "GET" && method !== "HEAD") return [405, "This page only reads."];
+  try {
+    const view = source.report();
+    if (route === "") return [200, livePage(view)];
+    if (route === "overview") return [200, overview(view).text];
+    const found = route === "task" && view.tasks.find(({ id }) => id === decodeURIComponent(task ?? ""));
+    return found
+      ? [200, taskPanel(found, source.files(found.id, MAX_FILE_CHARS)).text]
+      : [404, "There is no such task or page."];
+  } catch (error) {
+    return [500, source.mask(errorMessage(error))];
+  }
+}
