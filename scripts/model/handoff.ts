@@ -16,22 +16,23 @@ interface Section {
   /** Its prose, line by line, without markup or code blocks. */
   lines: string[];
   source: string;
-  /** Opened by a real heading, not by a `Status:` line. */
-  headed: boolean;
+  /** That of its heading, or `LABEL_LEVEL` for a line such as `Status: success`. */
+  level: number;
 }
 
+// Each from best to worst.
 const STATUSES = ["success", "partial", "blocked"] as const;
 const VERDICTS = [
   "live-ui-verified",
   "unit-test-verified",
   "type-check-only",
+  "not-verified",
   "verifier-blocked",
   "verifier-failed",
-  "not-verified",
 ] as const;
 const LEGACY_VERDICTS = { pass: "type-check-only", fail: "verifier-failed", inconclusive: "verifier-blocked" } as const;
 
-const LABEL = /^(status|verification|verdict|branch|measurements|findings|andon)\s*(?:[:：]\s*(.*))?$/i;
+const LABEL = /^(status|verification|verdict|branch|measurements|findings|andon)\s*(?:(?:[:：=–—]|\s-)\s*(.*))?$/i;
 const VALUE_TITLES = new Set(["status", "verification", "verdict", "branch"]);
 /** Below every heading level. */
 const LABEL_LEVEL = 7;
@@ -50,7 +51,7 @@ export function parseHandoff(message: string): Handoff {
   };
 
   const status = valueOf(titled(/^status$/), STATUSES);
-  const legacy = valueOf(titled(/^verdict$/), ["pass", "fail", "inconclusive"] as const);
+  const legacy = valueOf(titled(/^verdict$/), ["pass", "inconclusive", "fail"] as const);
   const verification: Verdict | null =
     valueOf(titled(/^(verification|verdict)$/), VERDICTS) ?? (legacy && LEGACY_VERDICTS[legacy]);
   const claim: Claim = {
@@ -95,7 +96,7 @@ function sectionsOf(message: string): Section[] {
   const sections = split(tokens, text.split("\n"));
   if (sections.some(({ title }) => VALUE_TITLES.has(title))) return sections;
 
-  // A fence that is most of the message wraps the handoff. A smaller one only quotes something.
+  // A fence that is most of the message, or is announced as the handoff, wraps it. Any other quotes something.
   const wrapper = tokens.find((token) => token.type === "fence" && token.level === 0 && isWrapper(token.info));
   if (!wrapper?.map) return sections;
   const lines = text.split("\n");
@@ -103,17 +104,14 @@ function sectionsOf(message: string): Section[] {
   // Agents nest code blocks in the wrapper without lengthening its fence, so it runs to the last one.
   const inner = lines.slice(wrapper.map[0] + 1, lastFence > wrapper.map[0] ? lastFence : undefined).join("\n");
   const outsideChars = text.trim().length - inner.length - 2 * wrapper.markup.length - wrapper.info.length;
-  const quoted = /\b(template|example|format|e\.g\.|such as|like this)\b/i.test(
-    lines.slice(0, wrapper.map[0]).join(" "),
-  );
-  return outsideChars <= Math.max(inner.length, 2) && !quoted
-    ? split(markdown.parse(inner, {}), inner.split("\n"))
-    : sections;
+  const intro = lines.slice(0, wrapper.map[0]).join(" ");
+  const isQuote = /\b(template|example|format|e\.g|such as|like this|log|said)\b/i.test(intro);
+  const isHandoff = outsideChars <= Math.max(inner.length, 2) || /\bhand-?off\b/i.test(intro);
+  return isHandoff && !isQuote ? split(markdown.parse(inner, {}), inner.split("\n")) : sections;
 }
 
 function split(tokens: Token[], sourceLines: string[]): Section[] {
-  const found: (Pick<Section, "title" | "lines"> & { from: number; heading: number; level: number; rest: string })[] =
-    [];
+  const found: (Omit<Section, "source"> & { from: number; heading: number; rest: string })[] = [];
   const open = (title: string, rest: string, heading: number, from: number, level: number) =>
     found.push({ title: title.toLowerCase(), lines: rest ? [rest] : [], rest, heading, from, level });
   let quoteDepth = 0;
@@ -154,22 +152,35 @@ function split(tokens: Token[], sourceLines: string[]): Section[] {
     const isPart = (at: number) => (found[at]?.level ?? 0) > level && !VALUE_TITLES.has(found[at]?.title ?? "");
     while (isPart(next)) next++;
     const body = sourceLines.slice(from, found[next]?.heading);
-    return { title, lines, source: [rest, ...body].join("\n").trim(), headed: level < LABEL_LEVEL };
+    return { title, lines, source: [rest, ...body].join("\n").trim(), level };
   });
 }
 
 function plainLines(inline: Token): string[] {
-  const text = (inline.children ?? [])
-    .map((child) => (child.type.endsWith("break") ? "\n" : child.type === "html_inline" ? "<>" : child.content))
-    .join("");
-  return text.split("\n").map((line) => line.slice(0, MAX_LINE_CHARS).trim());
+  let text = "";
+  let struck = 0;
+  for (const { type, content, nesting } of inline.children ?? []) {
+    if (type === "s_open" || type === "s_close") struck += nesting;
+    if (type.endsWith("break")) text += "\n";
+    else if (struck === 0 && type !== "html_inline") text += content;
+  }
+  // Models like to write a hyphen as U+2011.
+  return text.split("\n").map((line) =>
+    line
+      .slice(0, MAX_LINE_CHARS)
+      .replace(/[\u2010\u2011]/g, "-")
+      .trim(),
+  );
 }
 
-/** The last value given, preferring a real heading to a `Status:` line. */
+/** The value under the highest heading that has one. Where such headings disagree, the worst counts. */
 function valueOf<T extends string>(sections: Section[], choices: readonly T[]): T | null {
-  const headed = sections.filter((section) => section.headed);
-  const last = (from: Section[]) => from.map(({ lines }) => choiceIn(lines, choices)).findLast(Boolean);
-  return last(headed.length > 0 ? headed : sections) ?? null;
+  for (let level = 1; level <= LABEL_LEVEL; level++) {
+    const values = sections.filter((section) => section.level === level).map(({ lines }) => choiceIn(lines, choices));
+    const worst = choices.findLast((choice) => values.includes(choice));
+    if (worst) return worst;
+  }
+  return null;
 }
 
 function choiceIn<T extends string>(lines: string[], choices: readonly T[]): T | null {

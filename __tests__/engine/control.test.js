@@ -1,0 +1,124 @@
+import { expect, test } from "@jest/globals";
+import { identify } from "../../scripts/process/identity.ts";
+import { Sandbox, signal } from "../rig/sandbox.js";
+import { blocked, forever, kickoff, plans, runPlan, scriptedAgent, success } from "../rig/scripted-agent.js";
+
+test("spawn, cancel, respawn, kill, steer and edits of plan.json all act on a live run", async () => {
+  const box = new Sandbox();
+  const finish = signal();
+  const tasks = ["keeper", "victim", { name: "sub", type: "subplanner" }, { name: "after", dependsOn: ["sub"] }];
+  box.writePlan(tasks);
+  const agent = await scriptedAgent(box, {
+    keeper: (turn) => finish.opened.then(() => turn.write({ "keeper.txt": "" })),
+    victim: (turn) => (turn.number === 1 ? (turn.write({ "victim.txt": "half" }), forever()) : success()),
+    sub: plans(["kid"]),
+    "sub.kid": (turn) => (turn.write({ "kid.txt": "" }), forever()),
+  });
+  const run = box.start(["run", "job", ...agent.flags]);
+  const [kid, victim] = [await agent.reaches("sub.kid"), await agent.reaches("victim")];
+
+  box.write({ ".orchestrate/job/plan.json": '{"goal": "Do the job", "tasks": [{"na' });
+  await run.prints(/last good plan stays in force/);
+  box.writePlan([...tasks, "edited"]);
+  await box.event({ type: "task_accepted", task: "edited" });
+
+  const spawned = await box.cli(["spawn", "job", "--name", "extra", "--goal", "More", "--wait"]);
+  expect(spawned).toMatchObject({ code: 0, stdout: expect.stringContaining("task: extra") });
+  expect((await box.cli(["steer", "job", "Be quick", "--task", "sub"])).code).toBe(0);
+  expect((await agent.reaches("sub", 2)).prompt).toContain("Be quick");
+
+  expect(await box.cli(["cancel", "job", "victim"])).toMatchObject({ code: 0, stdout: "cancelled victim\n" });
+  expect(identify(victim.pid)).toBeNull();
+  expect((await box.cli(["respawn", "job", "victim"])).stdout).toMatch(/^respawned victim \(prev attempts=1\)/);
+
+  expect(await box.cli(["kill", "job", "sub"])).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/sub\.kid \(running\)[^]*after[^]*-y/),
+  });
+  expect((await box.cli(["kill", "job", "sub", "-y"])).stdout).toBe("stopped 3 task(s): 2 cancelled, 1 pruned\n");
+  expect(identify(kid.pid)).toBeNull();
+  finish.open();
+  expect((await run.done).code).toBe(1);
+  expect(box.resultFiles()).toEqual(["README.md", "edited.txt", "extra.txt", "keeper.txt", "victim.txt"]);
+  expect(box.row("extra").adHoc).toBe(true);
+  box.git("cat-file", "-e", "orch/job/sub.kid:kid.txt");
+});
+
+test("the same commands work with no engine, and the next run takes them up", async () => {
+  const box = new Sandbox();
+  box.writePlan(["a", { name: "b", dependsOn: ["a"] }]);
+  expect((await box.cli(["spawn", "job", "--name", "early", "--goal", "First"])).code).toBe(0);
+  const script = { a: (turn) => (turn.number === 1 ? blocked("No.") : turn.write({ "a.txt": "" })) };
+  expect((await runPlan(box, script)).code).toBe(1);
+
+  expect((await box.cli(["kill", "job", "a", "-y"])).stdout).toBe("stopped 1 task(s): 0 cancelled, 1 pruned\n");
+  expect((await box.cli(["respawn", "job", "a", "--cascade"])).stdout).toMatch(
+    /\+ cascaded: b\nTo start it: orchestrate run/,
+  );
+  box.write({ "../task.json": { name: "c", type: "worker", scopedGoal: "More" } });
+  expect((await box.cli(["spawn", "job", "--file", "../task.json"])).code).toBe(0);
+  const refusals = [
+    ["spawn", "job", "--name", "early", "--goal", "Again"],
+    ["respawn", "job", "early"],
+    ["spawn", "job", "--name", "Bad Name", "--goal", "x"],
+  ];
+  expect((await Promise.all(refusals.map((args) => box.cli(args)))).map(({ code }) => code)).toEqual([1, 1, 2]);
+  expect((await box.cli(["run", "job"])).code).toBe(0);
+  expect(box.resultFiles()).toEqual(["README.md", "a.txt", "b.txt", "c.txt", "early.txt"]);
+});
+
+test("a task that is cancelled while its landing is being checked does not land", async () => {
+  const box = new Sandbox();
+  box.writePlan(["a"]);
+  const run = runPlan(box, {}, ["--check", `until test -f ${box.root}/go; do sleep 0.05; done`]);
+  await box.event({ type: "landing_queued" });
+  await box.cli(["cancel", "job", "a"]);
+  box.write({ "../go": "" });
+  expect((await run).code).toBe(1);
+  expect(box.resultFiles()).toEqual(["README.md"]);
+});
+
+test("clean takes finished runs only, and deletes branches only when asked, and unmerged ones only by force", async () => {
+  const box = new Sandbox();
+  await kickoff(box, { _root: plans(["a"]) });
+  await kickoff(box, { _root: () => blocked("Well?") }, ["--name", "open"]);
+  const branches = () =>
+    box
+      .git("branch", "--list", "--format=%(refname:short)", "orch/job/*")
+      .split("\n")
+      .filter((name) => /\/(a|_result)$/.test(name));
+  expect((await box.cli(["clean", "--dry-run", "--branches", "--force"])).stdout).toMatch(/would remove orch\/job\/a/);
+  expect(box.exists(".orchestrate/job")).toBe(true);
+  expect((await box.cli(["clean", "--branches"])).stdout).toMatch(/kept orch\/job\/_result: it is not merged/);
+  expect([box.sh("ls .orchestrate"), branches()]).toEqual(["open", ["orch/job/_result", "orch/job/a"]]);
+  box.git("merge", "--quiet", "orch/job/_result");
+  await box.cli(["clean", "job", "--branches"]);
+  expect(box.git("for-each-ref", "refs/heads/orch/job", "refs/orchestrate/job")).toBe("");
+
+  expect((await box.cli(["kill", "open", "-y"])).code).toBe(0);
+  expect(box.state("open").status).toBe("cancelled");
+  await box.cli(["clean"]);
+  expect(box.sh("ls .orchestrate ~/.local/state/orchestrate/runs | grep -c open || true")).toBe("0");
+});
+
+test("init writes the setup and checks that it finds, and doctor names each fault with its cure", async () => {
+  const box = new Sandbox({ files: { "package.json": { scripts: { test: "jest" } }, "package-lock.json": "{}" } });
+  expect((await box.cli(["init"])).code).toBe(0);
+  expect(JSON.parse(box.read("orchestrate.json"))).toEqual({ setup: "npm ci", checks: ["npm test"] });
+  expect((await box.cli(["init"])).code).toBe(2);
+
+  box.git("remote", "add", "origin", `${box.root}/missing.git`);
+  const sick = await box.cli(["doctor", "--json"]);
+  expect(sick.code).toBe(2);
+  expect(JSON.parse(sick.stdout).filter(({ ok }) => !ok)).toEqual([
+    expect.objectContaining({ subject: "agent", cure: expect.stringContaining("--agent-command") }),
+    expect.objectContaining({ subject: "remote", cure: expect.stringContaining("git fetch") }),
+  ]);
+  box.git("remote", "remove", "origin");
+  box.addRemote();
+  box.write({ "orchestrate.json": { agentCommand: "true" } });
+  expect(await box.cli(["doctor"])).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/ok +remote: origin answers/),
+  });
+});

@@ -1,0 +1,126 @@
+import { spawn } from "node:child_process";
+import { appendFileSync, readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "@jest/globals";
+import { identify } from "../../scripts/process/identity.ts";
+import { LAUNCHER, onCleanup, Sandbox, until } from "../rig/sandbox.js";
+import { forever, runPlan, scriptedAgent, success } from "../rig/scripted-agent.js";
+
+async function stopMidway(signal) {
+  const box = new Sandbox();
+  box.writePlan(["done", { name: "a", dependsOn: ["done"] }]);
+  const agent = await scriptedAgent(box, {
+    a(turn) {
+      if (turn.number > 1) return success(turn.read("committed.txt") + turn.read("loose.txt"));
+      turn.sh("echo 1 > committed.txt; git add -A; git commit -qm One; echo 2 > loose.txt; touch .git/index.lock");
+      return forever();
+    },
+  });
+  const run = box.start(["run", "job", ...agent.flags]);
+  const turn = await agent.reaches("a");
+  run.child.kill(signal);
+  return { box, agent, turn, ...(await run.done) };
+}
+
+function bystander(box) {
+  const child = spawn(join(box.bin, "sleep"), ["1000"], { detached: true, stdio: "ignore" });
+  onCleanup(() => child.kill("SIGKILL"));
+  return child.pid;
+}
+
+test.each(["SIGINT", "SIGTERM"])("%s saves the work, stops the agent and says how to resume", async (signal) => {
+  const { box, turn, code, stdout } = await stopMidway(signal);
+  expect(code).toBe(130);
+  expect(stdout).toContain("orchestrate resume job");
+  expect(identify(turn.pid)).toBeNull();
+  expect(box.git("show", "orch/job/a:loose.txt")).toBe("2");
+  expect((await box.cli(["resume"])).code).toBe(0);
+});
+
+test("after kill -9, resume stops the leftover agent, keeps its edits, and touches no process that reused a pid", async () => {
+  const { box, agent, turn } = await stopMidway("SIGKILL");
+  expect(identify(turn.pid)).not.toBeNull();
+  expect((await box.cli(["wait"])).code).toBe(130);
+
+  // As if a recorded program had ended and another had taken its pid.
+  const reused = bystander(box);
+  const records = box.sh("echo ~/.local/state/orchestrate/runs/*/processes");
+  const { started } = identify(process.pid);
+  writeFileSync(join(records, "old"), `1 ${started}\n${reused} ${started}\n`);
+  appendFileSync(join(box.repo, ".orchestrate/job/events.jsonl"), '{"seq":999,"type":"task_acc');
+  box.write({ ".orchestrate/job/state.json": '{"version": 1, "tas' });
+  expect(await box.cli(["status"])).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("its engine is gone"),
+    stderr: expect.stringContaining("state.json is damaged"),
+  });
+
+  expect((await box.cli(["resume"])).code).toBe(0);
+  expect([identify(turn.pid), identify(reused)?.pid]).toEqual([null, reused]);
+  expect(box.resultFiles()).toEqual(["README.md", "committed.txt", "done.txt", "loose.txt"]);
+  expect(agent.of("done")).toHaveLength(1);
+  expect(agent.of("a")[1].prompt).toContain("cut short");
+  expect(box.row("a").attempts).toBe(1);
+});
+
+test("a task cancelled after its engine died has its agent stopped at once, and its edits saved", async () => {
+  const { box, turn } = await stopMidway("SIGKILL");
+  expect((await box.cli(["cancel", "job", "a"])).code).toBe(0);
+  expect(identify(turn.pid)).toBeNull();
+  expect(box.git("show", "orch/job/a:loose.txt")).toBe("2");
+});
+
+test.each(["result_moved", "task_accepted"])(
+  "an engine that died right after writing %s lands the task exactly once",
+  async (type) => {
+    const box = new Sandbox();
+    box.writePlan(["a"]);
+    const { agent } = await runPlan(box, {});
+    const lines = box.read(".orchestrate/job/events.jsonl").split("\n");
+    const kept = lines.slice(0, lines.findIndex((line) => line.includes(`"type":"${type}"`)) + 1);
+    box.write({ ".orchestrate/job/events.jsonl": `${kept.join("\n")}\n` });
+    box.sh("git update-ref refs/heads/orch/job/_result main; git update-ref refs/orchestrate/job/_result main");
+    expect((await box.cli(["resume"])).code).toBe(0);
+    expect(agent.turns).toHaveLength(1);
+    expect(box.git("log", "--merges", "--format=%s", "orch/job/_result")).toBe("Land a");
+  },
+);
+
+test("an agent's children neither survive nor delay it, and a process of the same name is untouched", async () => {
+  const box = new Sandbox();
+  box.writePlan(["a"]);
+  const unrelated = bystander(box);
+  const child = (how) => `${how} sh -c 'trap "" TERM; echo > ${box.root}/pids/$$; exec sleep 1000' &`;
+  const command = `mkdir ${box.root}/pids; ${child("")} ${child("setsid")} ${child("env -u ORCHESTRATE_PROCESS")}
+    until test $(ls ${box.root}/pids | wc -l) = 3; do sleep 0.02; done; touch a.txt; echo 'Status: success'`;
+  expect((await box.cli(["run", "job", "--agent-command", command])).code).toBe(0);
+  expect(readdirSync(join(box.root, "pids")).map((pid) => identify(Number(pid)))).toEqual([null, null, null]);
+  expect(identify(unrelated)).not.toBeNull();
+});
+
+test("an agent that ignores SIGTERM is still stopped, and --max-runtime-sec exits 100", async () => {
+  const box = new Sandbox();
+  box.writePlan(["a"]);
+  const command = `trap "" TERM; echo $$ > pid; sleep 1000`;
+  const run = box.start(["run", "job", "--agent-command", command]);
+  const pid = Number(
+    await until(() => box.sh("cat ~/.local/state/orchestrate/runs/*/agent-1/pid 2>/dev/null || true")),
+  );
+  run.child.kill("SIGINT");
+  await run.done;
+  expect(identify(pid)).toBeNull();
+  expect((await box.cli(["run", "job", "--max-runtime-sec", "1", "--agent-command", "sleep 1000"])).code).toBe(100);
+});
+
+test("a write that the disk refuses gives a clear message and a run that resumes", async () => {
+  const box = new Sandbox();
+  const names = Array.from({ length: 12 }, (_, n) => `t${n}`);
+  box.writePlan(names);
+  // A limit on file size makes the journal's appends fail as a full disk does, and needs no mount.
+  const command = `touch $ORCHESTRATE_TASK; echo Status: success`;
+  const output = box.sh(`ulimit -f 16; node '${LAUNCHER}' run job --agent-command '${command}' 2>&1 || echo "exit $?"`);
+  expect(output).toMatch(/disk is full[^]*Free some space[^]*resume[^]*exit 3$/);
+  expect(output).not.toMatch(/\n\s+at /);
+  expect((await box.cli(["resume"])).code).toBe(0);
+  expect(box.resultFiles()).toHaveLength(13);
+});

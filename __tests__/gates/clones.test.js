@@ -1,0 +1,108 @@
+import { existsSync, readFileSync } from "node:fs";
+import { expect, test } from "@jest/globals";
+import { Sandbox } from "../rig/sandbox.js";
+import { runPlan } from "../rig/scripted-agent.js";
+
+const chain = (...tasks) =>
+  tasks.map((task, index) => ({ maxAttempts: 1, ...(index > 0 && { dependsOn: [tasks[index - 1].name] }), ...task }));
+
+test("clones get setup and the copied files, and neither is committed unless the agent touches what setup wrote", async () => {
+  const setup = "mkdir -p gen; echo 1 > gen/untouched; echo 1 > gen/touched; echo by-setup >> tracked.txt";
+  const box = new Sandbox({ files: { "tracked.txt": "", "orchestrate.json": { setup, copy: ["local.cfg"] } } });
+  box.write({ "local.cfg": "private" });
+  box.writePlan([
+    { name: "a", checks: ["grep -q private local.cfg && test -f gen/untouched"] },
+    { name: "forces", maxAttempts: 1 },
+  ]);
+  await runPlan(box, {
+    a: (turn) =>
+      void turn.sh(
+        "cat local.cfg; echo a > a.txt; git add $(git ls-files -o --exclude-standard); git commit -qm A; echo 2 > gen/touched; echo more >> local.cfg",
+      ),
+    forces: (turn) => void turn.sh("git add -f local.cfg; git commit -qm Oops"),
+  });
+  expect(box.git("diff", "--name-only", "main", "orch/job/_result")).toBe("a.txt\ngen/touched");
+  expect(box.row("forces").note).toMatch(/never to be committed: local\.cfg/);
+});
+
+test("a check's clone keeps what setup made, and nothing that another task or its check left", async () => {
+  const box = new Sandbox({ files: { ".gitignore": "deps\nbuilt\n", "tracked.txt": "clean\n" } });
+  const setup = `test -d deps || { mkdir deps; echo lib > deps/lib; echo $PWD >> ${box.root}/installs; }; if test -f source.txt; then mkdir -p built; cp source.txt built; fi`;
+  const litter =
+    "touch left deps/left; git update-index --skip-worktree tracked.txt; echo dirty > tracked.txt; git config my.key 1; git tag left";
+  const isClean =
+    "! test -e left && ! test -e deps/left && ! test -e built && grep -q clean tracked.txt && grep -q lib deps/lib && ! git config my.key && ! git rev-parse -q --verify left";
+  box.writePlan(
+    chain(
+      { name: "source", integrate: false, checks: ["test -f built/source.txt", litter] },
+      { name: "b", checks: [isClean, "echo tampered > deps/lib"] },
+      { name: "c", checks: [isClean] },
+    ),
+    { setup },
+  );
+  expect((await runPlan(box, {})).code).toBe(0);
+  // Once for the base, and once more after a check had tampered with it.
+  expect(box.read("../installs").match(/check-\d+$/gm)).toEqual(["check-1", "check-1"]);
+});
+
+test("checks see no secrets, agents see none of the engine's, and passEnv lets one through", async () => {
+  const box = new Sandbox({ files: { "orchestrate.json": { passEnv: ["NPM_TOKEN"] } } });
+  box.writePlan([
+    {
+      name: "a",
+      maxAttempts: 1,
+      checks: ['test "$NPM_TOKEN/$MY_API_KEY/$GITHUB_TOKEN/$PLAIN" = npm-secret-value///plain && test "$PORT" -gt 0'],
+    },
+  ]);
+  const env = {
+    NPM_TOKEN: "npm-secret-value",
+    MY_API_KEY: "model-secret-value",
+    GITHUB_TOKEN: "github-secret-value",
+    CURSOR_API_KEY: "cursor-secret",
+    PLAIN: "plain",
+  };
+  const { code, agent } = await runPlan(box, {}, ["--worker-model", "small"], { env });
+  expect(code).toBe(0);
+  const seen = agent.turns[0].env;
+  expect(Object.keys(env).filter((name) => name in seen)).toEqual(["NPM_TOKEN", "MY_API_KEY", "PLAIN"]);
+  expect(seen).toMatchObject({
+    ORCHESTRATE_WORKSPACE: `${box.repo}/.orchestrate/job`,
+    ORCHESTRATE_MODEL: "small",
+    PORT: expect.stringMatching(/^\d+$/),
+  });
+  expect(seen.ORCHESTRATE_ARTIFACTS).toBe(`${box.repo}/.orchestrate/job/logs/turns/a/1/artifacts`);
+});
+
+test("a worker's later turn finds its ignored files, and the next task in that clone does not", async () => {
+  const box = new Sandbox({ files: { ".gitignore": "cache\n" } });
+  box.writePlan([
+    { name: "a", checks: ["test -f a.txt"] },
+    { name: "b", dependsOn: ["a"] },
+  ]);
+  const { code } = await runPlan(box, {
+    a: (turn) => void turn.sh(turn.number === 1 ? "echo warm > cache; touch other" : "cp cache a.txt"),
+    b: (turn) => void turn.sh("test ! -e cache; touch b.txt"),
+  });
+  expect(code).toBe(0);
+  expect(box.resultFile("a.txt")).toBe("warm");
+});
+
+test("submodules are checked out; a published commit lands, and an unpublished one is refused and its clone kept", async () => {
+  const box = new Sandbox();
+  box.sh(
+    "git config --global protocol.file.allow always; git init -q -b main ../lib; cd ../lib; echo 1 > v; git add v; git commit -qm One",
+  );
+  box.sh("git submodule add -q ../lib lib; git commit -qm Lib; cd ../lib; echo 2 > v; git commit -qam Two");
+  box.writePlan(chain({ name: "bump", checks: ["grep -q 2 lib/v"] }, { name: "hack" }));
+  const { code, stderr } = await runPlan(box, {
+    bump: (turn) => void turn.sh("grep -q 1 lib/v; cd lib; git fetch -q; git checkout -q origin/main"),
+    hack: (turn) => void turn.sh("grep -q 2 lib/v; echo 3 > lib/v"),
+  });
+  expect(code).toBe(1);
+  expect(box.outcomes()).toEqual({ bump: "accepted", hack: "rejected" });
+  expect(box.row("hack").note).toMatch(/submodule lib points at \w+, which its remote cannot supply/);
+  const kept = /was kept at (.*)/.exec(stderr)[1];
+  expect(readFileSync(`${kept}/lib/v`, "utf8")).toBe("3\n");
+  await box.cli(["clean"]);
+  expect(existsSync(kept)).toBe(true);
+});

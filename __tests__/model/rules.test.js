@@ -1,0 +1,178 @@
+import { readFileSync } from "node:fs";
+import { expect, test } from "@jest/globals";
+import { guessCommands } from "../../scripts/model/detect.ts";
+import { classifyFailure } from "../../scripts/model/failure.ts";
+import { disagreement, readMeasurement } from "../../scripts/model/measurement.ts";
+import { pathMatcher, strayPaths } from "../../scripts/model/paths.ts";
+import { parsePlan } from "../../scripts/model/plan.ts";
+import { Config } from "../../scripts/model/schemas/config.ts";
+import { Plan } from "../../scripts/model/schemas/plan.ts";
+import { State } from "../../scripts/model/schemas/state.ts";
+import { createMask } from "../../scripts/model/secrets.ts";
+import { slugOf } from "../../scripts/model/slug.ts";
+
+const read = (path) => readFileSync(new URL(`../../${path}`, import.meta.url), "utf8");
+const parse = (text, scope = "_root") =>
+  parsePlan(typeof text === "string" ? text : JSON.stringify(text), "p", { scope, maxDepth: 2 });
+const worker = (name, more) => ({ name, type: "worker", scopedGoal: "x", ...more });
+
+test.each(Object.entries({ plan: Plan, state: State, config: Config }))(
+  "the %s schema is as `npm run schemas` writes it",
+  (name, source) => {
+    const { $schema: _draft, ...committed } = JSON.parse(read(`schemas/${name}.schema.json`));
+    expect(committed).toEqual(JSON.parse(JSON.stringify(source)));
+  },
+);
+
+test("the planner's manual has a valid example, and names every key of a task", () => {
+  const manual = read("references/planner.md");
+  expect(parse(/```json\n([^]*?)```/.exec(manual)[1]).ok).toBe(true);
+  const keys = Object.keys(Plan.properties.tasks.items.properties).filter((key) => key !== "slackTs");
+  expect(keys.filter((key) => !manual.includes(`\`${key}\``))).toEqual([]);
+});
+
+test("a plan's errors all come at once, each with its line, column, cause and the nearest name", () => {
+  const text = `{ // a comment
+  "goal": "g", "goal": "h",
+  "tasks": [
+    { "name": "Api", "type": "wroker", "scopedGoal": "x", "dependOn": [], },
+    { "name": "web", "type": "worker", "dependsOn": ["wbe2", "web"] },
+    { "name": "v", "type": "verifier", "scopedGoal": "x", "checks": "npm test" },
+  ],
+  "__proto__": {},
+}`;
+  expect(parse(text).errors).toEqual([
+    'p:2:16: "goal" is given twice; keep one',
+    'p:4:15: tasks[0].name: "Api" may hold only lowercase letters, digits and hyphens',
+    'p:4:30: tasks[0].type: "wroker" is not allowed. Did you mean "worker"?',
+    'p:4:59: tasks[0].dependOn: unknown key. Did you mean "dependsOn"?',
+    'p:5:5: tasks[1]: "scopedGoal" is missing',
+    expect.stringContaining('p:5:54: tasks[1].dependsOn[0]: no task is called "wbe2".'),
+    "p:5:62: tasks[1].dependsOn[1]: a task cannot name itself; remove this",
+    'p:6:5: tasks[2]: a verifier needs "verifies", the name of the task to judge',
+    'p:6:69: tasks[2].checks: must be a list in [ ], not "npm test"',
+    expect.stringContaining("p:8:3: __proto__: unknown key."),
+  ]);
+});
+
+test.each(
+  [
+    ['{"goal": "g" "tasks": []}', "_root", /1:14: a comma is missing/],
+    ["{“goal”: 1}", "_root", /straight double quotes \(found U\+201C\)/],
+    ["[".repeat(100_000), "_root", /nest more than/],
+    [
+      { goal: "g", tasks: [worker("a", { dependsOn: ["b"] }), worker("b", { dependsOn: ["a"] })] },
+      "_root",
+      /cycle: a -> b -> a/,
+    ],
+    [{ goal: "g", tasks: [worker("lock")] }, "sub", /git refuses/],
+    [{ goal: "g", tasks: [worker("s", { type: "subplanner" })] }, "a.b", /may nest 2 deep \(--max-depth\)/],
+    [
+      { goal: "g", tasks: Array.from({ length: 10_001 }, (_, n) => worker(`t${n}`)) },
+      "_root",
+      /over the limit of 10,000/,
+    ],
+    [{ goal: "g".repeat(10_000_001), tasks: [] }, "_root", /over the limit of 10 MB/],
+  ].map(([plan, scope, error]) => ({ plan, scope, error })),
+)("a plan is refused with $error", ({ plan, scope, error }) => {
+  expect(parse(plan, scope).errors[0]).toMatch(error);
+});
+
+test("a chain of 10,000 tasks is valid", () => {
+  const tasks = Array.from({ length: 10_000 }, (_, n) => worker(`t${n}`, n < 9999 ? { dependsOn: [`t${n + 1}`] } : {}));
+  expect(parse({ goal: "g", tasks }).ok).toBe(true);
+});
+
+test.each([
+  ["src", "src/a/b.ts", true],
+  ["./src/", "src/a.ts", true],
+  ["src", "src2/a.ts", false],
+  ["src/*.ts", "src/a/b.ts", false],
+  ["src/**", "src/.hidden/b.ts", true],
+  ["packages/*/src", "packages/a/src/x/y.ts", true],
+  ["app/(site)/[id]", "app/(site)/[id]/page.tsx", true],
+  ["app/(site)/[id]/*.tsx", "app/(site)/[id]/page.tsx", true],
+  ["{a,b}/*.md", "b/x.md", true],
+  ["!src/*", "other", false],
+  ["caf\u00e9", "cafe\u0301/menu", true],
+])("the entry %s against %s is %s", (entry, path, matches) => {
+  expect(pathMatcher([entry])(path)).toBe(matches);
+});
+
+test("a lockfile goes with a manifest that the task may change, unless it is forbidden", () => {
+  const stray = (rules, lockfile = "pnpm-lock.yaml") =>
+    Object.values(strayPaths(rules, [lockfile], ["package.json", "web/package.json"])).flat();
+  expect(stray({ pathsAllowed: ["web"] })).toEqual([]);
+  expect(stray({ pathsAllowed: ["web/src"] })).toEqual(["pnpm-lock.yaml"]);
+  expect(stray({ pathsAllowed: ["web"], pathsForbidden: ["pnpm-lock.yaml"] })).toEqual(["pnpm-lock.yaml"]);
+  expect(stray({ pathsAllowed: ["web"] }, "Cargo.lock")).toEqual(["Cargo.lock"]);
+});
+
+test.each([
+  ["100", "110", undefined, true],
+  ["100", "111", undefined, false],
+  ["0.01", "0.1", undefined, false],
+  ["0", "0.001", undefined, false],
+  ["1.5 MB", "1.6MB", undefined, true],
+  ["1.5 MB", "1.5 kB", undefined, false],
+  ["12%", "12", undefined, false],
+  ["1,200 (was more)", "1200", 0, true],
+  ["-5", "5", 1, false],
+  ["all  green", "all green", 0, true],
+])("a claim of %s against %s, with tolerance %s, holds: %s", (claimed, measured, toleranceFraction, holds) => {
+  expect(disagreement({ toleranceFraction }, claimed, measured) === null).toBe(holds);
+});
+
+test("both parsers read a value, and a regex that backtracks for ever is stopped", () => {
+  const regex = (pattern, flags) => ({ parser: { kind: "regex", pattern, flags } });
+  expect(readMeasurement({}, "a\n\n b\n")).toEqual({ value: "2" });
+  expect(readMeasurement(regex("TOTAL (\\d+ ms)", "gi"), "total 12 ms")).toEqual({ value: "12 ms" });
+  expect(readMeasurement(regex("^(a+)+$"), `${"a".repeat(60)}b`).error).toMatch(/ran past its limit/);
+});
+
+test("secrets are masked by name and by shape, and plain text is left alone", () => {
+  const mask = createMask({ DB_PASSWORD: "correct-horse", SSH_KEY_PATH: "/keys/my-own-key", A_TOKEN: "short" });
+  const shaped = [
+    `xoxb-${"1".repeat(20)}`,
+    `ghp_${"a".repeat(36)}`,
+    `sk-ant-${"b".repeat(30)}`,
+    `AKIA${"C".repeat(16)}`,
+  ];
+  expect(mask(`correct-horse ${shaped.join(" ")} https://me:pw@host/x`)).toBe(
+    `${"[redacted] ".repeat(5)}https://me:[redacted]@host/x`,
+  );
+  const plain = "short /keys/my-own-key task-with-a-very-long-name-of-its-own http://host:80/a@b";
+  expect(mask(plain)).toBe(plain);
+});
+
+test.each([
+  ["API Error: 429 Too Many Requests", "rate-limit"],
+  ["connect ECONNRESET", "network"],
+  ["Invalid API key", "auth"],
+  ["429 You exceeded your current quota", "quota"],
+  ["exit code 137: ", "oom"],
+  ["TypeError at line 429", "crash"],
+])("the failure %j is %s", (detail, expected) => {
+  expect(classifyFailure(detail).class).toBe(expected);
+});
+
+test.each([
+  ["!!!", "run"],
+  ["Ünï ́códe", "uni-code"],
+  ["x".repeat(99), "x".repeat(40)],
+])("the slug of %j is %s", (goal, slug) => {
+  expect(slugOf(goal)).toBe(slug);
+});
+
+test.each([
+  [
+    { "package.json": '{"scripts":{"test":"jest","lint":"x"}}', "pnpm-lock.yaml": "" },
+    ["pnpm install --frozen-lockfile"],
+    ["pnpm run lint", "pnpm test"],
+  ],
+  [{ "package.json": '{"scripts":{"test":"echo \\"Error: no test specified\\""}}' }, ["npm install"], []],
+  [{ "pyproject.toml": "[tool.pytest]", "uv.lock": "" }, ["uv sync"], ["uv run pytest"]],
+  [{ "go.mod": "", Makefile: "test: all\n\tgo test" }, ["go mod download"], ["make test"]],
+])("init's guess for %j", (files, setup, checks) => {
+  expect(guessCommands((name) => files[name] ?? null)).toEqual({ setup, checks });
+});
