@@ -1,7 +1,26 @@
+import { resolve } from "node:path";
 import type { Backend } from "../../backends/contract.ts";
+import { isAddress, webAddress } from "../../backends/cursor/address.ts";
+import { CursorBackend } from "../../backends/cursor/cursor-backend.ts";
+import { render } from "../../briefs/template.ts";
 import { UserError } from "../../model/errors.ts";
 import type { Site } from "./site.ts";
 
-export async function cursorBackend(_site: Site): Promise<Backend> {
-  throw new UserError("The cursor backend is not available.", "Use --backend local.");
+export async function cursorBackend({ repository, workspace, settings, run, keys }: Site): Promise<Backend> {
+  const { root, remote } = repository;
+  if (!remote) {
+    throw new UserError(
+      `${root} has no remote, and cloud agents work from one.`,
+      "Add one with `git remote add origin <url>`, give --repo <url>, or use --backend local.",
+    );
+  }
+  return new CursorBackend({
+    apiKey: keys.CURSOR_API_KEY,
+    repository,
+    repoUrl: isAddress(remote.url) ? webAddress(remote.url) : resolve(root, remote.url),
+    run,
+    isNew: !workspace.hasRun,
+    defaultModels: settings.models,
+    catchUpPrompt: (branch) => render("catch-up", { branch }),
+  });
 }

@@ -1,0 +1,23 @@
+// A git remote's address, in the form that Cursor takes.
+
+const SCP_FORM = /^(?:[^@/\s]+@)?([^:/\s]{2,}):(?!\/\/)(.+)$/;
+
+export const isAddress = (text: string): boolean => /^[a-z+]+:\/\//i.test(text) || SCP_FORM.test(text);
+
+/** SSH becomes HTTPS, and credentials, a query and `.git` are dropped. A path or a file URL stays as it is. */
+export function webAddress(remote: string): string {
+  const text = remote.replace(SCP_FORM, "ssh://$1/$2");
+  if (!URL.canParse(text)) return remote;
+  const url = new URL(text);
+  if (url.protocol === "file:") return remote;
+  const path = url.pathname.replace(/^\/+/, "/").replace(/\/+$/, "");
+  // Only a forge is sure to answer without the suffix, and none of those speaks plain HTTP.
+  if (url.protocol === "http:") return url.origin + path;
+  const host = url.protocol === "https:" ? url.host : url.hostname.replace(/^(alt)?ssh\./, "");
+  return `https://${host.toLowerCase()}${path.replace(/\.git$/, "")}`;
+}
+
+export function isSameRepository(a: string, b: string): boolean {
+  const core = (address: string) => webAddress(address).replace(/^\w+:\/\/|(\.git)?\/*$/g, "");
+  return core(a).toLowerCase() === core(b).toLowerCase();
+}

@@ -1,0 +1,97 @@
+// Git is the only way in and out of a cloud agent: what goes up before a turn, and what is read back after it.
+import { advance, isAncestor, mergeCleanly } from "../../git/history.ts";
+import { pusherFor, type Pusher, type PushResult } from "../../git/pusher.ts";
+import type { Repository } from "../../git/repository.ts";
+import { errorMessage } from "../../model/errors.ts";
+import type { TurnRequest } from "../contract.ts";
+import { TurnError } from "./errors.ts";
+
+/** A planner gets a branch of its own, so that nothing which it pushes can move its scope's result. */
+export const workBranchOf = ({ plan, branch, agent }: TurnRequest): string =>
+  plan === null ? branch : `${branch}_planner${agent.number}`;
+
+export class Branches {
+  readonly #repository: Repository;
+  readonly #pusher: Pusher;
+  readonly #baseRef: string;
+  /** `<branch> <commit>` for each commit that the remote's branch is known to have held. */
+  readonly #seen = new Set<string>();
+
+  constructor(repository: Repository, baseRef: string) {
+    this.#repository = repository;
+    this.#pusher = pusherFor(repository);
+    this.#baseRef = baseRef;
+  }
+
+  /** Puts on the remote the turn's branch and the run's others that its prompt names. The user's are never pushed. */
+  async publish(request: TurnRequest): Promise<void> {
+    const { branch, start, plan, agent } = request;
+    const named = Object.entries(request.branches).filter(([name]) => name.startsWith("orch/"));
+    if (plan !== null) named.push([branch, start]);
+    if (plan !== null && agent.id === null) named.push([workBranchOf(request), start]);
+    await Promise.all([
+      plan === null && this.#publishOwn(branch, start),
+      ...named.map(async ([name, commit]) => {
+        const result = await this.#push(name, commit);
+        // A branch that is ahead has an agent at work on it, or a newer result.
+        if (!result.ok && result.kind !== "behind") requirePushed(name, result);
+      }),
+    ]);
+  }
+
+  /** The turn's work, as a commit that descends from its start. `reported` are the branches that the API names. */
+  async collect(
+    { branch, start }: TurnRequest,
+    { reported, isStale }: { reported: string[]; isStale: boolean },
+  ): Promise<{ commit: string; from: string }> {
+    const { git } = this.#repository;
+    const others = reported.filter((name) => name !== this.#baseRef && !name.startsWith("orch/"));
+    const [own, ...tips] = await Promise.all([branch, ...others].map((name) => this.#fetch(name)));
+    let best = { commit: own ?? start, from: branch };
+    for (const [index, tip] of tips.entries()) {
+      if (!tip || (await isAncestor(git, tip, best.commit))) continue;
+      const holdsAll = best.commit === start || (await isAncestor(git, best.commit, tip));
+      if (holdsAll) best = { commit: tip, from: others[index] ?? branch };
+    }
+    if (best.from === branch && !isStale) return { ...best, commit: await advance(git, start, best.commit) };
+
+    // This agent may never have seen `start`, so to take its files as they are could undo what has landed.
+    const commit = await mergeCleanly(git, start, best.commit, `Merge ${best.from}`);
+    if (commit) return { ...best, commit };
+    throw new TurnError({ class: "crash", detail: `its work, on the remote's ${best.from}, conflicts with ${start}` });
+  }
+
+  async #publishOwn(branch: string, start: string): Promise<void> {
+    const result = await this.#push(branch, start);
+    if (result.ok || result.kind !== "behind") return requirePushed(branch, result);
+    // Someone pushed between turns, or an agent did so as it was being stopped. Their commits stay in the history.
+    const { git } = this.#repository;
+    const tip = (await this.#fetch(branch)) ?? start;
+    const joined = (await mergeCleanly(git, tip, start, `Merge ${branch}`)) ?? (await advance(git, tip, start));
+    requirePushed(branch, await this.#push(branch, joined));
+  }
+
+  async #push(branch: string, commit: string): Promise<PushResult> {
+    if (this.#seen.has(`${branch} ${commit}`)) return { ok: true };
+    const result = await this.#pusher.push(branch, commit);
+    if (result.ok) this.#seen.add(`${branch} ${commit}`);
+    return result;
+  }
+
+  async #fetch(branch: string): Promise<string | null> {
+    const tip = await this.#pusher.fetch(branch).catch((error: unknown) => {
+      throw new TurnError({ class: "network", detail: errorMessage(error) });
+    });
+    // An agent may have rewound or deleted the branch, so only what is there now counts.
+    for (const entry of this.#seen) if (entry.startsWith(`${branch} `)) this.#seen.delete(entry);
+    if (tip) this.#seen.add(`${branch} ${tip}`);
+    return tip;
+  }
+}
+
+function requirePushed(branch: string, result: PushResult): void {
+  if (result.ok) return;
+  const detail = `${branch} could not be pushed: ${result.reason}`;
+  if (result.kind !== "refused") throw new TurnError({ class: "network", detail });
+  throw new TurnError({ class: "auth", detail, cure: "Cloud agents need the right to push to branches under orch/." });
+}

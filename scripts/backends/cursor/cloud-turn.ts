@@ -1,0 +1,166 @@
+// One turn on a cloud agent: find or send its run, follow it, and read what came of it.
+import { join } from "node:path";
+import type { ModelListItem, Run } from "@cursor/sdk";
+import { errorMessage, isDiskFull } from "../../model/errors.ts";
+import type { Failure } from "../../model/failure.ts";
+import { ROOT } from "../../model/names.ts";
+import { keepEnd } from "../../model/text.ts";
+import { addUsage, NO_USAGE } from "../../model/usage.ts";
+import type { TurnContext, TurnRequest, TurnResult } from "../contract.ts";
+import { saveArtifacts } from "./artifacts.ts";
+import { workBranchOf, type Branches } from "./branches.ts";
+import { failureOf, TurnError } from "./errors.ts";
+import { agentUrl, sessionOf, usageSince, type Session } from "./identity.ts";
+import { selectModel } from "./models.ts";
+import { openRun } from "./opening.ts";
+import type { Places } from "./places.ts";
+import type { Message, RunView, Service } from "./service.ts";
+import { watchRun } from "./watching.ts";
+
+/** What all turns of a run share. */
+export interface Cloud {
+  service: Service;
+  places: Places;
+  branches: Branches;
+  models: readonly ModelListItem[];
+  rootSlug: string;
+  repoUrl: string;
+  /** Tells an agent whose clone is older than its branch how to catch up. */
+  catchUpPrompt: (branch: string) => string;
+}
+
+const MAX_NAME_CHARS = 100;
+
+export class CloudTurn {
+  readonly #cloud: Cloud;
+  readonly #agentId: string;
+  readonly #request: TurnRequest;
+  readonly #context: TurnContext;
+  readonly #earlier: Session | null;
+  #isStale = false;
+
+  constructor(cloud: Cloud, agentId: string, request: TurnRequest, context: TurnContext) {
+    this.#cloud = cloud;
+    this.#agentId = agentId;
+    this.#request = request;
+    this.#context = context;
+    this.#earlier = sessionOf(request.agent);
+  }
+
+  /** `isInherited`: an earlier engine recorded this turn. */
+  async take(isInherited: boolean): Promise<TurnResult> {
+    const { signal } = this.#context;
+    const nothing = { commit: null, usage: NO_USAGE };
+    try {
+      const run = await this.#findOrSend(isInherited);
+      if (run) return await this.#follow(run);
+    } catch (error) {
+      if (isDiskFull(error)) throw error;
+      if (!signal.aborted) return { kind: "failed", failure: failureOf(error), ...nothing };
+      if (signal.reason === "cancel")
+        this.#notice(`its agent may still be at work, at ${agentUrl(this.#agentId)}: ${errorMessage(error)}`);
+    }
+    return signal.reason === "detach" ? { kind: "detached" } : { kind: "interrupted", ...nothing };
+  }
+
+  async #findOrSend(isInherited: boolean): Promise<Run | null> {
+    const { service, branches, rootSlug, repoUrl } = this.#cloud;
+    const [request, earlier, agentId] = [this.#request, this.#earlier, this.#agentId];
+    // A try that failed on our side may have left a run that answers this turn too. Not so for a planner: each of its
+    // prompts holds the news up to that moment, and asking it again changes nothing.
+    const takesOver = request.plan === null;
+    if (earlier && (earlier.turn === request.number || (takesOver && !earlier.after)))
+      return (await service.read(agentId, earlier.runId)).run;
+
+    const name = keepEnd(
+      request.task === ROOT ? `${rootSlug}-root` : `${rootSlug}/${request.task}`,
+      MAX_NAME_CHARS - 1,
+    );
+    const catchUp = takesOver ? `${this.#cloud.catchUpPrompt(request.branch)}\n` : "";
+    const wasTried = request.number > (earlier?.turn ?? 0) + 1;
+    this.#isStale = wasTried && !earlier;
+    const opening = {
+      agentId,
+      earlierRunId: earlier?.runId ?? null,
+      maybeSent: isInherited || (takesOver && wasTried),
+      prepare: () => {
+        this.#isStale = false;
+        return branches.publish(request);
+      },
+      create: () =>
+        service.create(agentId, { name, repoUrl, branch: workBranchOf(request) }, this.#message(request.prompt)),
+      followUp: () => service.followUp(agentId, this.#message(catchUp + (request.followUp ?? request.prompt))),
+    };
+    return openRun(this.#cloud, opening, this.#context);
+  }
+
+  #message(text: string): Message {
+    const { model } = this.#request;
+    const selection = model && selectModel(this.#cloud.models, model.id);
+    if (selection && "error" in selection) throw new TurnError({ class: "model", detail: selection.error });
+    return { text, model: selection };
+  }
+
+  async #follow(run: Run): Promise<TurnResult> {
+    const { service } = this.#cloud;
+    const { number, logFolder } = this.#request;
+    const [earlier, context] = [this.#earlier, this.#context];
+    const isSameRun = earlier?.runId === run.id;
+    const before = (isSameRun ? null : earlier?.after) ?? earlier?.before ?? NO_USAGE;
+    const followsBlank = (isSameRun ? earlier.followsBlank : earlier?.isBlank) ?? false;
+    const isStale = isSameRun ? earlier.isStale : this.#isStale;
+    const session = { turn: number, runId: run.id, before, after: null, isStale, followsBlank, isBlank: false };
+    this.#save(session);
+
+    const usageNow = async () => usageSince(before, (await service.usage(run.agentId)) ?? NO_USAGE);
+    const onPoll = async () => context.onUsage(await usageNow());
+    const view = await watchRun({ service, context, logFolder, onPoll }, run);
+    if (!view) return { kind: "detached" };
+
+    const [commit, usage, leftBehind] = await Promise.all([
+      this.#collect(view.run, isStale),
+      usageNow(),
+      saveArtifacts(service, view.run, join(logFolder, "artifacts")),
+    ]);
+    if (leftBehind) this.#notice(leftBehind);
+    const isBlank = view.ending === "error" && !view.run.error?.message;
+    this.#save({ ...session, after: addUsage(before, usage), isBlank });
+
+    if (view.ending === "finished")
+      return { kind: "finished", message: view.run.result ?? "", plan: null, commit, usage };
+    if (context.signal.reason === "cancel") return { kind: "interrupted", commit, usage };
+    return { kind: "failed", failure: failureIn(view, followsBlank), commit, usage };
+  }
+
+  async #collect(run: Run, isStale: boolean): Promise<string | null> {
+    const request = this.#request;
+    if (request.plan !== null) return null;
+    const reported = run.git?.branches.flatMap(({ branch }) => branch || []) ?? [];
+    const { commit, from } = await this.#cloud.branches.collect(request, { reported, isStale });
+    if (from !== request.branch) this.#notice(`its agent pushed to ${from}, so the work was taken from there`);
+    return commit;
+  }
+
+  #save(session: Session): void {
+    const agentId = this.#agentId;
+    this.#context.onStarted({
+      agentId,
+      runId: session.runId,
+      url: agentUrl(agentId),
+      session: JSON.stringify(session),
+    });
+  }
+
+  #notice(message: string): void {
+    this.#context.onNotice(`${this.#request.task}: ${message}`);
+  }
+}
+
+function failureIn({ run, ending }: RunView, followsBlank: boolean): Failure {
+  if (ending === "expired") return { class: "timeout", detail: "Cursor let the run expire" };
+  if (ending === "cancelled")
+    return { class: "crash", detail: "the run was cancelled from elsewhere", cure: "Someone stopped it on purpose." };
+  if (run.error?.message) return failureOf(run.error);
+  // Most often the machine was lost, so the same agent is asked once more before the task is blamed.
+  return { class: followsBlank ? "crash" : "network", detail: "Cursor ended the run with an error, and gave no cause" };
+}

@@ -1,0 +1,105 @@
+// Turns as Cursor cloud agents. They outlive the engine, which runs on this machine together with the checks.
+import type { ModelListItem } from "@cursor/sdk";
+import type { Repository } from "../../git/repository.ts";
+import { UserError } from "../../model/errors.ts";
+import type { ModelCatalog } from "../../model/plan-rules.ts";
+import type { State, Usage } from "../../model/schemas/state.ts";
+import type { Settings } from "../../model/settings.ts";
+import { NO_USAGE } from "../../model/usage.ts";
+import type { AgentRef, Backend, TurnContext, TurnRequest, TurnResult } from "../contract.ts";
+import { Branches } from "./branches.ts";
+import { retrying } from "./calls.ts";
+import { CloudTurn, type Cloud } from "./cloud-turn.ts";
+import { agentIdOf, sessionOf, usageSince } from "./identity.ts";
+import { catalogOf, selectModel } from "./models.ts";
+import { Places } from "./places.ts";
+import { checkRemote } from "./preflight.ts";
+import { Service } from "./service.ts";
+
+export interface CursorBackendOptions extends Pick<Cloud, "repoUrl" | "catchUpPrompt"> {
+  apiKey: string | undefined;
+  repository: Repository;
+  run: Pick<State, "id" | "rootSlug" | "base">;
+  /** Nothing of the run has been recorded or pushed yet. */
+  isNew: boolean;
+  defaultModels: Settings["models"];
+}
+
+export class CursorBackend implements Backend {
+  readonly isRemote = true;
+  readonly #options: CursorBackendOptions;
+  readonly #service: Service;
+  readonly #places: Places;
+  readonly #branches: Branches;
+  #models: Promise<ModelListItem[]> | undefined;
+
+  constructor(options: CursorBackendOptions) {
+    this.#options = options;
+    this.#service = new Service(options.apiKey);
+    this.#places = new Places(this.#service);
+    this.#branches = new Branches(options.repository, options.run.base.ref);
+  }
+
+  async preflight(): Promise<string[]> {
+    const { repository, run, isNew, repoUrl, defaultModels } = this.#options;
+    const { keyName, isPersonal } = await this.#service.account();
+    const [models, notices] = await Promise.all([this.#listed(), checkRemote(repository, { ...run, isNew, repoUrl })]);
+    for (const kind of ["planner", "worker", "verifier"] as const) {
+      const selection = defaultModels[kind] && selectModel(models, defaultModels[kind]);
+      if (selection && "error" in selection)
+        throw new UserError(`The model of ${kind}s: ${selection.error}`, "`orchestrate models` lists the choices.");
+    }
+    const warning = `The key "${keyName}" is not a personal one, so its agents may lack your access to the repository.`;
+    return [
+      `agent: Cursor cloud agents, on ${repoUrl}`,
+      "The engine and the checks run on this machine: while it is off, agents finish their turns and no more start.",
+      ...(isPersonal ? [] : [warning]),
+      ...notices,
+    ];
+  }
+
+  async listModels(): Promise<ModelCatalog> {
+    return catalogOf(await this.#listed());
+  }
+
+  startTurn(request: TurnRequest, context: TurnContext): Promise<TurnResult> {
+    return this.#take(request, context, false);
+  }
+
+  attachTurn(request: TurnRequest, context: TurnContext): Promise<TurnResult> {
+    return this.#take(request, context, true);
+  }
+
+  async releaseAgent(ref: AgentRef): Promise<{ usage?: Usage }> {
+    const service = this.#service;
+    const agentId = agentIdOf(this.#options.run.id, ref);
+    const session = sessionOf(ref.agent);
+    // Archiving is not known to stop a run, and one whose end we never read may be live.
+    if (!session?.after) {
+      const newest = await retrying(() => service.newestRun(agentId));
+      if (!newest) return {};
+      await service.cancel(agentId, newest.id);
+    }
+    await this.#places.archive(agentId);
+    // Cost lags behind the run.
+    const total = await service.usage(agentId);
+    const usage = usageSince(session?.after ?? session?.before ?? NO_USAGE, total ?? NO_USAGE);
+    return Object.values(usage).some(Boolean) ? { usage } : {};
+  }
+
+  async close(): Promise<void> {}
+
+  #listed(): Promise<ModelListItem[]> {
+    return (this.#models ??= this.#service.models());
+  }
+
+  #take(request: TurnRequest, context: TurnContext, isInherited: boolean): Promise<TurnResult> {
+    const { run, repoUrl, catchUpPrompt } = this.#options;
+    const agentId = agentIdOf(run.id, request);
+    const parts = { service: this.#service, places: this.#places, branches: this.#branches };
+    return this.#places.hold(agentId, async () => {
+      const cloud = { ...parts, models: await this.#listed(), rootSlug: run.rootSlug, repoUrl, catchUpPrompt };
+      return new CloudTurn(cloud, agentId, request, context).take(isInherited);
+    });
+  }
+}

@@ -1,0 +1,154 @@
+// Cursor's Cloud Agents API, through its SDK.
+import { Agent, Cursor, type ModelListItem, type ModelSelection, type Run, type SDKAgent } from "@cursor/sdk";
+import { errorMessage, UserError } from "../../model/errors.ts";
+import type { Usage } from "../../model/schemas/state.ts";
+import { call, once } from "./calls.ts";
+import { failureOf, hasCode, KEY_CURE, TurnError } from "./errors.ts";
+
+export type Ending = "finished" | "cancelled" | "error" | "expired";
+
+export interface RunView {
+  run: Run;
+  /** Null while the run is live. */
+  ending: Ending | null;
+}
+
+export interface NewAgent {
+  name: string;
+  repoUrl: string;
+  branch: string;
+}
+
+export interface Message {
+  text: string;
+  model: ModelSelection | null;
+}
+
+const RAW_ENDINGS = new Map<unknown, Ending>([
+  ["ERROR", "error"],
+  ["EXPIRED", "expired"],
+]);
+
+export class Service {
+  readonly #key: { apiKey: string };
+  readonly #cloud: { apiKey: string; runtime: "cloud" };
+
+  /** The key is always passed, since the SDK would otherwise look for another login on this machine. */
+  constructor(apiKey: string | undefined) {
+    if (!apiKey?.trim()) throw new UserError("CURSOR_API_KEY is not set.", KEY_CURE);
+    this.#key = { apiKey: apiKey.trim() };
+    this.#cloud = { ...this.#key, runtime: "cloud" };
+  }
+
+  /** Throws a UserError if the key does not work. */
+  async account(): Promise<{ keyName: string; isPersonal: boolean }> {
+    const me = await call(() => Cursor.me(this.#key)).catch(explain("check CURSOR_API_KEY"));
+    return { keyName: me.apiKeyName, isPersonal: me.userId !== undefined || me.userEmail !== undefined };
+  }
+
+  models(): Promise<ModelListItem[]> {
+    return call(() => Cursor.models.list(this.#key)).catch(explain("list the account's models"));
+  }
+
+  /** One try. The model goes with the message, because `Agent.create` would list the models again for each agent. */
+  create(agentId: string, { name, repoUrl, branch }: NewAgent, message: Message): Promise<Run> {
+    const cloud = { repos: [{ url: repoUrl, startingRef: branch }], workOnCurrentBranch: true, autoCreatePR: false };
+    return once(async () => send(await Agent.create({ ...this.#key, agentId, name, cloud }), message));
+  }
+
+  /** One try: nothing on the server stops a follow-up from running twice. */
+  followUp(agentId: string, message: Message): Promise<Run> {
+    return once(async () => send(await Agent.resume(agentId, this.#key), message));
+  }
+
+  /** One try. Null if there is no such agent. */
+  async newestRun(agentId: string): Promise<Run | null> {
+    const page = await once(() => Agent.listRuns(agentId, { ...this.#cloud, limit: 1 })).catch(ifMissing);
+    return page?.items[0] ?? null;
+  }
+
+  read(agentId: string, runId: string, signal?: AbortSignal): Promise<RunView> {
+    return call(async () => {
+      const run = await Agent.getRun(runId, { ...this.#cloud, agentId });
+      if (run.status !== "error") return { run, ending: run.status === "running" ? null : run.status };
+      // The SDK says "error" for every status that it does not know, and some of those are live.
+      return { run, ending: RAW_ENDINGS.get(await this.#rawStatus(agentId, runId)) ?? null };
+    }, signal);
+  }
+
+  /** False if the run had ended already, or never was. */
+  async cancel(agentId: string, runId: string): Promise<boolean> {
+    try {
+      await call(() => Agent.cancelRun(runId, { ...this.#cloud, agentId }));
+      return true;
+    } catch (error) {
+      return hasCode(error, "run_not_cancellable") ? false : (ifMissing(error) ?? false);
+    }
+  }
+
+  async archive(agentId: string): Promise<void> {
+    await call(() => Agent.archive(agentId, this.#key)).catch(ifMissing);
+  }
+
+  /** One try. */
+  unarchive(agentId: string): Promise<void> {
+    return once(() => Agent.unarchive(agentId, this.#key));
+  }
+
+  /** One try, for all of the agent's runs. Null if the service will not say; a later call makes up for it. */
+  async usage(agentId: string): Promise<Usage | null> {
+    const total = await once(() => Agent.getUsage(agentId, this.#key)).catch(() => null);
+    if (!total) return null;
+    const { inputTokens, outputTokens } = total.usage;
+    return { costUsd: total.cost ? total.cost.chargedCents / 100 : null, inputTokens, outputTokens };
+  }
+
+  listArtifacts(agentId: string): ReturnType<SDKAgent["listArtifacts"]> {
+    return call(async () => (await Agent.resume(agentId, this.#key)).listArtifacts());
+  }
+
+  download(agentId: string, path: string): Promise<Buffer> {
+    return call(async () => (await Agent.resume(agentId, this.#key)).downloadArtifact(path));
+  }
+
+  async #rawStatus(agentId: string, runId: string): Promise<unknown> {
+    const base = process.env.CURSOR_BACKEND_URL || "https://api.cursor.com";
+    const headers = { authorization: `Bearer ${this.#key.apiKey}` };
+    try {
+      const response = await fetch(`${base}/v1/agents/${agentId}/runs/${runId}`, { headers });
+      if (!response.ok) throw new Error(`HTTP ${response.status}`);
+      return ((await response.json()) as { status?: unknown }).status;
+    } catch (error) {
+      // The SDK read this same address a moment ago, and will name any lasting fault on the next try.
+      throw new TurnError({ class: "network", detail: `the run's status could not be read: ${errorMessage(error)}` });
+    }
+  }
+}
+
+/** Ends the stream that each sent run opens, and which would otherwise keep the process alive. */
+const closers = new WeakMap<Run, () => void>();
+
+async function send(agent: SDKAgent, { text, model }: Message): Promise<Run> {
+  const run = await agent.send(text, model ? { model } : {});
+  closers.set(run, () => agent.close());
+  return run;
+}
+
+/** The way to stop the run's stream, or null if there is none and the stream must not be opened. */
+export function streamCloser(run: Run): (() => void) | null {
+  // For a run that this process did not send, the SDK has such a method but does not promise it.
+  const { abortClientStream } = run as { abortClientStream?: () => void };
+  return closers.get(run) ?? abortClientStream?.bind(run) ?? null;
+}
+
+function ifMissing(error: unknown): null {
+  if (hasCode(error, "agent_not_found", "run_not_found", "not_found")) return null;
+  throw error;
+}
+
+export function explain(purpose: string) {
+  return (error: unknown): never => {
+    const { detail, cure } = failureOf(error);
+    throw new UserError(`Could not ${purpose}: ${detail}`, cure ?? "Check the network, and try again.");
+  };
+}
