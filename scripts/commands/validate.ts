@@ -10,7 +10,7 @@ import { readText } from "../store/files.ts";
 import { loadRoles } from "../store/roles.ts";
 import { readConfig } from "../store/settings.ts";
 import { checkoutRoot, findWorkspace } from "../store/workspace.ts";
-import { print, printJson } from "./output.ts";
+import { print, printJson, say } from "./output.ts";
 
 export async function validate(plan: string, flags: { json?: boolean }): Promise<void> {
   const isFile = plan.endsWith(".json") || statSync(plan, { throwIfNoEntry: false })?.isFile();
@@ -20,10 +20,12 @@ export async function validate(plan: string, flags: { json?: boolean }): Promise
 
   const root = checkoutRoot(dirname(resolve(file)));
   const isSubplan = basename(dirname(resolve(file))) === "plans" && resolve(file).includes("/.orchestrate/");
+  const { roles, warnings } = await loadRoles(root);
+  for (const warning of warnings) say(warning);
   const parsed = parsePlan(text, file, {
     scope: isSubplan ? basename(file, ".json") : ROOT,
     maxDepth: (await readConfig(root)).limits?.maxDepth ?? DEFAULT_LIMITS.maxDepth,
-    roles: (await loadRoles(root)).roles,
+    roles,
   });
   if (flags.json) {
     printJson(

@@ -1,7 +1,10 @@
+import { isAbsolute } from "node:path";
+
 export interface RoleSkill {
   name: string;
   /** The skill's SKILL.md as an agent reaches it: relative to the clone if it is committed, else absolute. */
   path: string | null;
+  /** Placed as `path` is, if the file was found; else as the role gives it. */
   script?: string;
   arguments?: string;
 }
@@ -21,3 +24,21 @@ export interface Role {
 }
 
 export type Roles = ReadonlyMap<string, Role>;
+
+/**
+ * The roles as agents on other machines can use them, with a warning for each skill that they lose. Such an agent has
+ * only what is committed.
+ */
+export function rolesForRemoteAgents(roles: Roles): { roles: Roles; warnings: string[] } {
+  const warnings: string[] = [];
+  const reach = (role: Role, skill: RoleSkill): RoleSkill => {
+    const outside = [skill.path, skill.script].find((path) => path && isAbsolute(path));
+    if (!outside) return skill;
+    warnings.push(
+      `role ${role.name}: remote agents cannot reach the skill "${skill.name}", as ${outside} is not committed in this repository. Commit it, for example under .agents/skills.`,
+    );
+    return outside === skill.path ? { name: skill.name, path: null } : skill;
+  };
+  const remote = [...roles.values()].map((role) => ({ ...role, skills: role.skills.map((one) => reach(role, one)) }));
+  return { roles: new Map(remote.map((role) => [role.name, role])), warnings };
+}
