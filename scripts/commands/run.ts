@@ -1,9 +1,10 @@
-import { realpathSync } from "node:fs";
-import { listRefs, ownRefOf } from "../git/branches.ts";
+import { existsSync, realpathSync } from "node:fs";
 import type { Repository } from "../git/repository.ts";
 import { UserError } from "../model/errors.ts";
-import { branchOf, ROOT } from "../model/names.ts";
-import { replayJournal } from "../store/load.ts";
+import type { Plan } from "../model/schemas/plan.ts";
+import type { Mask } from "../model/secrets.ts";
+import type { Settings } from "../model/settings.ts";
+import { isPluginWorkspace, replayJournal } from "../store/load.ts";
 import { RunRecord } from "../store/record.ts";
 import { saveSettings } from "../store/settings.ts";
 import { checkoutRoot, type Workspace } from "../store/workspace.ts";
@@ -14,7 +15,7 @@ import { carryOn } from "./resume.ts";
 import { chooseBase } from "./wiring/base.ts";
 import { drive, ownRun, type DriveOptions } from "./wiring/drive.ts";
 import { locateRun } from "./wiring/open-repository.ts";
-import { firstTasks, readRootPlan, runOfPlan } from "./wiring/plan-run.ts";
+import { firstTasks, readRootPlan, requireFreeSlug, runOfPlan, type Opening } from "./wiring/plan-run.ts";
 import { resolveSettings } from "./wiring/settings.ts";
 import { prepareSite, type ReadySite } from "./wiring/site.ts";
 
@@ -54,14 +55,12 @@ async function begin(
   if (checkoutRoot(realpathSync(workspace.path)) !== repository.root) settings.repo = repository.root;
   const { maxDepth } = settings.limits;
   const plan = readRootPlan(workspace, { maxDepth });
-  const { base, notices } = await chooseBase(repository, { ref: flags.ref ?? plan.baseBranch, copy: settings.copy });
-  const created = runOfPlan(workspace, plan, base);
-  if ((await listRefs(repository.git, ownRefOf(branchOf(created.rootSlug, ROOT)))).size > 0) {
-    throw new UserError(
-      `Another run has used the name "${created.rootSlug}" in this repository.`,
-      'Give the plan another "rootSlug".',
-    );
-  }
+  const given = { workspace, repository, settings, plan, flags };
+  const opening = isPluginWorkspace(workspace)
+    ? await (await import("./wiring/plugin-takeover.ts")).planTakeover(given)
+    : await planFirstRun(given);
+  const { created, notices } = opening;
+  await requireFreeSlug(repository, created.rootSlug);
   const site = await prepareSite({ repository, workspace, settings, run: created });
   // Again, now that the roles and the account's models are known.
   readRootPlan(workspace, { maxDepth, roles: site.roles, catalog: site.catalog });
@@ -69,7 +68,27 @@ async function begin(
   say(site.mask([notice, ...site.notices, ...notices].join("\n")));
   workspace.create();
   saveSettings(workspace, settings);
-  const record = RunRecord.create(workspace, created, site.mask, (tree) => firstTasks(tree, plan));
+  const record = opening.record(site.mask);
   await drive(site, record, optionsFor(site));
   await printOutcome({ workspace, repository, tree: record.tree }, flags);
+}
+
+async function planFirstRun(given: {
+  workspace: Workspace;
+  repository: Repository;
+  settings: Settings;
+  plan: Plan;
+  flags: RunFlags;
+}): Promise<Opening> {
+  const { workspace, repository, settings, plan, flags } = given;
+  if (existsSync(workspace.file("state.json"))) {
+    throw new UserError(
+      `${workspace.path} has run before, and its events.jsonl is missing.`,
+      "Restore it with `orchestrate pull`, or move state.json away to run the plan from its start.",
+    );
+  }
+  const { base, notices } = await chooseBase(repository, { ref: flags.ref ?? plan.baseBranch, copy: settings.copy });
+  const created = runOfPlan(workspace, plan, base);
+  const record = (mask: Mask) => RunRecord.create(workspace, created, mask, (tree) => firstTasks(tree, plan));
+  return { created, notices, record };
 }

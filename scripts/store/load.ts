@@ -1,7 +1,9 @@
 // Reads a run without changing a byte of it.
+import { statSync } from "node:fs";
 import { UserError } from "../model/errors.ts";
 import { replay } from "../model/reduce.ts";
 import type { State } from "../model/schemas/state.ts";
+import { shellWord } from "../model/text.ts";
 import { Tree } from "../model/tree.ts";
 import { readText } from "./files.ts";
 import { readJournal } from "./journal.ts";
@@ -15,26 +17,43 @@ export interface Loaded {
   warning?: string;
 }
 
-/** The snapshot plus the events after it. */
-export function loadRun(workspace: Workspace): Loaded {
+/** Any run, also one that Cursor's plugin wrote. The parsers for that are slow to load, and are loaded only for it. */
+export async function openRun(workspace: Workspace): Promise<Loaded> {
+  if (!isPluginWorkspace(workspace)) return loadRun(workspace);
+  return (await import("./plugin-workspace.ts")).loadPluginRun(workspace);
+}
+
+/** It has a state.json that is not ours, and no journal. Whether the plugin really wrote it, its parser will tell. */
+export function isPluginWorkspace(workspace: Workspace): boolean {
+  if (hasJournal(workspace)) return false;
   const text = readText(workspace.file("state.json"));
+  return text !== null && treeOf(text, workspace) === null;
+}
+
+const hasJournal = (workspace: Workspace) =>
+  !!statSync(workspace.file("events.jsonl"), { throwIfNoEntry: false })?.size;
+
+/** A run of ours: the snapshot plus the events after it. */
+export function loadRun(workspace: Workspace): Loaded {
+  const file = workspace.file("state.json");
+  const text = readText(file);
   const snapshot = text === null ? null : treeOf(text, workspace);
-  const tree = snapshot && catchUp(workspace, snapshot) ? snapshot : replayJournal(workspace);
+  // Where git tracks state.json, a checkout has it without the journal.
+  if (snapshot && (!hasJournal(workspace) || catchUp(workspace, snapshot))) return { tree: snapshot };
+  const tree = replayJournal(workspace);
   if (!tree) {
-    throw text === null
-      ? new UserError(
-          `${workspace.path} has a plan that has not run yet.`,
-          `Start it with \`orchestrate run ${workspace.path}\`.`,
-        )
-      : new UserError(
-          `${workspace.file("state.json")} is damaged, and there is no events.jsonl to rebuild it from.`,
-          "Restore the workspace from the run's _state branch.",
-        );
+    const run = `\`orchestrate run ${shellWord(workspace.path)}\``;
+    if (text === null)
+      throw new UserError(`${workspace.path} has a plan that has not run yet.`, `Start it with ${run}.`);
+    throw new UserError(
+      `${file} is damaged or was written by Cursor's plugin, and there is no events.jsonl to rebuild it from.`,
+      `Carry on the plugin's workspace with ${run}. Restore one of ours from the run's _state branch.`,
+    );
   }
   if (text === null || snapshot) return { tree };
   return {
     tree,
-    warning: `${workspace.file("state.json")} is damaged, so the run was read from events.jsonl. The next \`resume\` rewrites it.`,
+    warning: `${file} is damaged, so the run was read from events.jsonl. The next \`resume\` rewrites it.`,
   };
 }
 

@@ -1,21 +1,33 @@
 // How a plan.json that someone wrote by hand becomes a run.
 import { randomUUID } from "node:crypto";
 import { basename } from "node:path";
+import { listRefs, ownRefOf } from "../../git/branches.ts";
+import type { Repository } from "../../git/repository.ts";
 import { BOUNDS } from "../../model/bounds.ts";
 import { must, UserError } from "../../model/errors.ts";
 import type { Event, RunCreated } from "../../model/events.ts";
-import { ROOT } from "../../model/names.ts";
+import { branchOf, ROOT } from "../../model/names.ts";
 import { parsePlan } from "../../model/plan.ts";
 import { planChange } from "../../model/plan-edit.ts";
 import type { PlanContext } from "../../model/plan-rules.ts";
 import { replay } from "../../model/reduce.ts";
 import type { Plan } from "../../model/schemas/plan.ts";
 import type { State } from "../../model/schemas/state.ts";
+import type { Mask } from "../../model/secrets.ts";
 import { slugOf } from "../../model/slug.ts";
 import type { Tree } from "../../model/tree.ts";
 import { readText } from "../../store/files.ts";
+import type { RunRecord } from "../../store/record.ts";
 import type { Workspace } from "../../store/workspace.ts";
 import { invalidPlan } from "../validate.ts";
+
+/** A run that is ready to begin. */
+export interface Opening {
+  created: RunCreated;
+  notices: string[];
+  /** Starts its journal, with `more` as part of the first decision. */
+  record(mask: Mask, ...more: Event[]): RunRecord;
+}
 
 export function readRootPlan(workspace: Workspace, context: Omit<PlanContext, "scope">): Plan {
   const file = workspace.planFile(ROOT);
@@ -40,6 +52,14 @@ export function runOfPlan(workspace: Workspace, plan: Plan, base: State["base"])
     context: "",
     review: false,
   };
+}
+
+export async function requireFreeSlug({ git }: Repository, slug: string): Promise<void> {
+  if ((await listRefs(git, ownRefOf(branchOf(slug, ROOT)))).size === 0) return;
+  throw new UserError(
+    `Another run has used the name "${slug}" in this repository.`,
+    'Give the plan another "rootSlug".',
+  );
 }
 
 export const firstTasks = (tree: Tree, plan: Plan): Event[] => planChange(tree, ROOT, plan, "person");
