@@ -1,4 +1,5 @@
 // A git remote's address, in the form that Cursor takes.
+import { resolve } from "node:path";
 
 const SCP_FORM = /^(?:[^@/\s]+@)?([^:/\s]{2,}):(?!\/\/)(.+)$/;
 
@@ -16,6 +17,10 @@ export function webAddress(remote: string): string {
   const host = url.protocol === "https:" ? url.host : url.hostname.replace(/^(alt)?ssh\./, "");
   return `https://${host.toLowerCase()}${path.replace(/\.git$/, "")}`;
 }
+
+/** The remote of the checkout at `root`, as another machine would name it. */
+export const remoteAddress = (root: string, url: string): string =>
+  isAddress(url) ? webAddress(url) : resolve(root, url);
 
 export function isSameRepository(a: string, b: string): boolean {
   const core = (address: string) => webAddress(address).replace(/^\w+:\/\/|(\.git)?\/*$/g, "");

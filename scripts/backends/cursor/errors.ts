@@ -35,9 +35,15 @@ export function failureOf(error: unknown): Failure {
   if (known) return { ...known, detail };
 
   if (hasCode(error, "validation_error")) {
-    if (/upgrad|more cloud agents|concurrent|simultaneous/i.test(detail)) return { class: "capacity", detail };
+    // The message may quote a branch, whose name holds words from the goal. So only phrases count.
+    if (
+      /\bagents\b/i.test(detail) &&
+      /upgrade (to|for|your) |more cloud agents|(concurrent|simultaneous)(ly\b| )/i.test(detail)
+    )
+      return { class: "capacity", detail };
     // Either the branch was pushed a moment ago, or Cursor cannot see the repository at all.
-    if (/branch/i.test(detail) && /verif/i.test(detail)) return { class: "network", detail, cure: ACCESS_CURE };
+    if (/branch/i.test(detail) && /(to verify|be verified)\b/i.test(detail))
+      return { class: "network", detail, cure: ACCESS_CURE };
   }
   const { status = 0, retryAfterMs, isRetryable } = Object(error) as HttpFacts;
   const wait = retryAfterMs ? { retryAfterMs } : {};

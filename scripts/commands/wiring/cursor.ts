@@ -1,6 +1,5 @@
-import { resolve } from "node:path";
 import type { Backend } from "../../backends/contract.ts";
-import { isAddress, webAddress } from "../../backends/cursor/address.ts";
+import { remoteAddress } from "../../backends/cursor/address.ts";
 import { CursorBackend } from "../../backends/cursor/cursor-backend.ts";
 import { render } from "../../briefs/template.ts";
 import { UserError } from "../../model/errors.ts";
@@ -17,7 +16,7 @@ export async function cursorBackend({ repository, workspace, settings, run, keys
   return new CursorBackend({
     apiKey: keys.CURSOR_API_KEY,
     repository,
-    repoUrl: isAddress(remote.url) ? webAddress(remote.url) : resolve(root, remote.url),
+    repoUrl: remoteAddress(root, remote.url),
     run,
     isNew: !workspace.hasRun,
     defaultModels: settings.models,

@@ -1,0 +1,65 @@
+import { expect, test } from "@jest/globals";
+import { isAddress, isSameRepository, webAddress } from "../../scripts/backends/cursor/address.ts";
+import { failureOf } from "../../scripts/backends/cursor/errors.ts";
+import { agentIdOf } from "../../scripts/backends/cursor/identity.ts";
+import { selectModel } from "../../scripts/backends/cursor/models.ts";
+
+test.each([
+  ["git@github.com:team/app.git", "https://github.com/team/app"],
+  ["github.com:/team/app", "https://github.com/team/app"],
+  ["ssh://git@ssh.github.com:443/team/app.git/", "https://github.com/team/app"],
+  ["git://forge.example/team/app.git", "https://forge.example/team/app"],
+  ["https://name:secret@forge.example:8443/a/b/app.git?token=1#x", "https://forge.example:8443/a/b/app"],
+  ["http://token@127.0.0.1:8000/app.git", "http://127.0.0.1:8000/app.git"],
+  ["file:///srv/app.git", "file:///srv/app.git"],
+  ["/srv/a:b/app.git", "/srv/a:b/app.git"],
+])("the remote %s is given to Cursor as %s", (remote, expected) => {
+  expect(webAddress(remote)).toBe(expected);
+  expect(isAddress(remote)).toBe(!remote.startsWith("/"));
+});
+
+test("a plan's repoUrl matches the remote in any spelling", () => {
+  expect(isSameRepository("git@github.com:Team/App.git", "github.com/team/app/")).toBe(true);
+  expect(isSameRepository("git@github.com:team/app.git", "https://github.com/fork/app")).toBe(false);
+});
+
+const reasoning = { id: "reasoning", values: [{ value: "high" }] };
+const MODELS = [
+  { id: "gpt-5.5", aliases: ["gpt"], parameters: [reasoning] },
+  { id: "composer-2", variants: [{ params: [{ id: "fast", value: "true" }] }] },
+  { id: "gpt-xhigh" },
+];
+const high = { id: "gpt-5.5", params: [{ id: "reasoning", value: "high" }] };
+
+test.each([
+  ["gpt", { id: "gpt-5.5" }],
+  ["gpt-5.5[ reasoning = high ]", high],
+  ["gpt-5.5-high-fast", high],
+  ["composer-2-fast", { id: "composer-2", params: [{ id: "fast", value: "true" }] }],
+  ["gpt-xhigh", { id: "gpt-xhigh" }],
+  ["gpt-5.5[reasoning=low]", { error: 'gpt-5.5: reasoning may be high, but not "low".' }],
+  ["gpt-5.5[reasonin=high]", { error: 'gpt-5.5 has no parameter "reasonin". Did you mean "reasoning"?' }],
+  ["opus-max", { error: expect.stringContaining('no model "opus-max"') }],
+])("the model %s", (name, expected) => {
+  expect(selectModel(MODELS, name)).toEqual(expected);
+});
+
+test.each([
+  [429, "usage_limit_exceeded", "", "quota"],
+  [429, "rate_limit_exceeded", "", "rate-limit"],
+  [400, "validation_error", "Upgrade to run more Cloud Agents", "capacity"],
+  [400, "validation_error", "Failed to verify existence of branch 'orch/upgrade-react/a'", "network"],
+  [400, "validation_error", "The branch 'orch/job/rate-limit' is not valid", "crash"],
+  [400, "validation_error", "The name 'upgrade-to-concurrent-mode/a' is not valid", "crash"],
+  [400, "invalid_model", "", "model"],
+  [403, "repository_access", "", "auth"],
+  [502, "upstream_error", "", "network"],
+])("%i %s (%s) is a failure of class %s", (status, code, message, expected) => {
+  expect(failureOf({ status, code, message }).class).toBe(expected);
+});
+
+test("an agent's id differs with the run, the task and the number, and with nothing else", () => {
+  const id = (run, task, number) => agentIdOf(run, { task, agent: { number } });
+  expect(new Set([id("r", "a", 1), id("r", "a", 1), id("s", "a", 1), id("r", "a1", 1), id("r", "a", 11)]).size).toBe(4);
+  expect(id("r", "a", 1)).toMatch(/^bc-[\da-f]{8}-[\da-f]{4}-4[\da-f]{3}-8[\da-f]{3}-[\da-f]{12}$/);
+});
