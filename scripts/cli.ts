@@ -38,6 +38,9 @@ for (const stream of [process.stdout, process.stderr]) {
   });
 }
 
+// A library's exit hook would turn a limit on file size into a silent death, where the write should simply fail.
+process.on("SIGXFSZ", () => {});
+
 try {
   await program.parseAsync();
 } catch (error) {
@@ -51,7 +54,9 @@ function report(error: unknown): number {
     return error.exitCode;
   }
   if (isDiskFull(error)) {
-    console.error(`orchestrate: the disk is full (${errorMessage(error)}).\nFree some space, and run this again.`);
+    console.error(
+      `orchestrate: the disk is full (${errorMessage(error)}).\nFree some space. \`orchestrate resume\` then carries on a run, with nothing lost.`,
+    );
     return EXIT.paused;
   }
   if (["EACCES", "EPERM", "EROFS"].includes(String(errorCode(error)))) {

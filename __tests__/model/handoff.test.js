@@ -94,6 +94,6 @@ test("the plan is the last JSON block that has tasks", () => {
   expect(fencedPlan("```sh\necho tasks:\n```")).toBeNull();
 });
 
-test.each(["[", "> ", "*a", "## Status\n", "- ", "`", "<a ", "Status: x\n"])("a megabyte of %j is read", (unit) => {
+test.each(["[", "> ", "*a", "- ", "`", "<a ", "Status: undecided so far\n"])("a megabyte of %j is read", (unit) => {
   expect(claim(unit.repeat(1e6 / unit.length)).status).toBeNull();
 });

@@ -1,11 +1,10 @@
 // The loop of a run. Each event, request or finished job leads to one more pass; nothing is polled.
 import { watch, type FSWatcher } from "node:fs";
 import type { AbortReason } from "../backends/contract.ts";
-import { errorMessage, isDiskFull, must, UserError } from "../model/errors.ts";
+import { errorMessage, isDiskFull, must } from "../model/errors.ts";
 import type { Recorded } from "../model/events.ts";
 import { ROOT } from "../model/names.ts";
 import type { Stop } from "../model/schemas/state.ts";
-import { shellWord } from "../model/text.ts";
 import { isAndonRaised } from "../model/tree.ts";
 import { timerMs } from "../process/shell.ts";
 import { Inbox } from "../store/inbox.ts";
@@ -91,7 +90,7 @@ export class Engine {
     this.#attempt(() => this.#recordStop());
     for (const one of this.#options.subscribers) await this.#guard(one, () => one.stop?.());
     await this.#mirror.flush();
-    if (this.#fault) throw this.#explain(this.#fault.error);
+    if (this.#fault) throw this.#fault.error;
   }
 
   #pass(): void {
@@ -229,15 +228,5 @@ export class Engine {
     if (!this.#fault && !isDiskFull(error)) this.#run.log.error({ err: error }, "the engine stopped");
     this.#fault ??= { error };
     this.#schedulePass();
-  }
-
-  #explain(error: unknown): unknown {
-    if (!isDiskFull(error)) return error;
-    const resume = `orchestrate resume ${shellWord(this.#run.workspace.path)}`;
-    return new UserError(
-      `The disk is full (${errorMessage(error)}). Nothing is lost.`,
-      `Free some space, then run \`${resume}\`.`,
-      3,
-    );
   }
 }

@@ -90,9 +90,20 @@ const isWrapper = (info: string) => /^(markdown|md|text|)$/i.test(info.trim());
 const saysSomething = (text: string) =>
   !/^[\s*_`(<>-]*(none|no|n\/a|nothing|not (raised|needed|pulled))?[\s*_`).>-]*$/i.test(text.slice(0, 200));
 
+/** A value is at the start of its line, and a long line of brackets or stars takes seconds to parse. */
+function tokensOf(text: string): Token[] {
+  return markdown.parse(
+    text
+      .split("\n")
+      .map((line) => line.slice(0, MAX_LINE_CHARS))
+      .join("\n"),
+    {},
+  );
+}
+
 function sectionsOf(message: string): Section[] {
   const text = message.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
-  const tokens = markdown.parse(text, {});
+  const tokens = tokensOf(text);
   const sections = split(tokens, text.split("\n"));
   if (sections.some(({ title }) => VALUE_TITLES.has(title))) return sections;
 
@@ -107,7 +118,7 @@ function sectionsOf(message: string): Section[] {
   const intro = lines.slice(0, wrapper.map[0]).join(" ");
   const isQuote = /\b(template|example|format|e\.g|such as|like this|log|said)\b/i.test(intro);
   const isHandoff = outsideChars <= Math.max(inner.length, 2) || /\bhand-?off\b/i.test(intro);
-  return isHandoff && !isQuote ? split(markdown.parse(inner, {}), inner.split("\n")) : sections;
+  return isHandoff && !isQuote ? split(tokensOf(inner), inner.split("\n")) : sections;
 }
 
 function split(tokens: Token[], sourceLines: string[]): Section[] {
@@ -165,12 +176,7 @@ function plainLines(inline: Token): string[] {
     else if (struck === 0 && type !== "html_inline") text += content;
   }
   // Models like to write a hyphen as U+2011.
-  return text.split("\n").map((line) =>
-    line
-      .slice(0, MAX_LINE_CHARS)
-      .replace(/[\u2010\u2011]/g, "-")
-      .trim(),
-  );
+  return text.split("\n").map((line) => line.replace(/[\u2010\u2011]/g, "-").trim());
 }
 
 /** The value under the highest heading that has one. Where such headings disagree, the worst counts. */

@@ -10,7 +10,7 @@ const DEFAULT_MAX_ATTEMPTS = 3;
 
 export function newState(event: RunCreated, at: string): State {
   const { id, rootSlug, base, planner, calledRole, context, review, plan, commit } = event;
-  const root = newRow(rootSlug, null, { name: ROOT, type: "subplanner", scopedGoal: plan.goal }, base.ref);
+  const root = newRow(rootSlug, null, { name: "root", type: "subplanner", scopedGoal: plan.goal }, base.ref);
   root.commit = commit;
   root.scope = newScope({ ...plan, tasks: [] });
   root.status = "running";

@@ -58,7 +58,9 @@ const IDENTITY_KEYS = new Set(
 
 export function stringifyMasked(value: unknown, mask: Mask, indent?: number): string {
   function replace(this: unknown, key: string, item: unknown): unknown {
-    if (Array.isArray(this) || IDENTITY_KEYS.has(key)) return item;
+    // A check's name is its shell line, which is text like any other.
+    const isIdentity = IDENTITY_KEYS.has(key) && !(typeof item === "string" && /[\s=]/.test(item));
+    if (Array.isArray(this) || isIdentity) return item;
     if (Array.isArray(item)) return item.map((entry: unknown) => (typeof entry === "string" ? mask(entry) : entry));
     return typeof item === "string" ? mask(item) : item;
   }
