@@ -1,9 +1,10 @@
 // The real Claude and Codex programs under the real engine. Only the model is scripted.
 import { describe, expect, test } from "@jest/globals";
 import { shellWord } from "../../scripts/model/text.ts";
+import { allowNpm } from "../install/npm-access.js";
 import { Sandbox, signal, task, until } from "../rig/sandbox.js";
 import { success } from "../rig/scripted-agent.js";
-import { installAgent } from "./programs.js";
+import { installAgent, link, PROGRAMS } from "./programs.js";
 import { scriptedModel, TOKENS } from "./scripted-model.js";
 
 const plan = (...tasks) => ({
@@ -114,5 +115,22 @@ describe.each(["claude", "codex"])("%s", (name) => {
 
     expect(await sandbox.cli(["resume", "job", "--worker-model", workerModel])).toMatchObject({ code: 0 });
     expect(model.of("one").map((turn) => turn.model)).toEqual(Array(3).fill(expect.stringContaining(workerModel)));
+  });
+
+  test("runs the installed program through an adapter that npx fetches", async () => {
+    const sandbox = new Sandbox({ tools: ["npm", "npx"] });
+    allowNpm(sandbox, ["registry", "userconfig"]);
+    const model = await scriptedModel({
+      one: () => [{ run: 'echo "omit=$npm_config_omit" > one.txt' }, success()],
+    });
+    link(sandbox, name, PROGRAMS[name].cli);
+    PROGRAMS[name].configure(sandbox, model.url);
+    sandbox.writePlan(["one"]);
+
+    const { code, stderr } = await sandbox.cli(["run", "job"]);
+
+    expect({ code, stderr }).toMatchObject({ code: 0, stderr: expect.stringContaining("from npx") });
+    // npx's flags must not reach the agent's own `npm install`.
+    expect(sandbox.resultFile("one.txt")).toBe("omit=");
   });
 });

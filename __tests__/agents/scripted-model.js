@@ -60,5 +60,5 @@ export async function scriptedModel(script) {
   });
   await mock.start();
   onCleanup(() => mock.stop());
-  return { url: mock.url, mock, of: (task) => turns.filter((turn) => turn.task === task) };
+  return { url: mock.url, of: (task) => turns.filter((turn) => turn.task === task) };
 }
