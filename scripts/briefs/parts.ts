@@ -25,12 +25,6 @@ export const bullets = (items: readonly string[] = []): string => items.map((ite
 export const shellBlock = (lines: readonly string[] = []): string =>
   lines.length > 0 ? fenced(lines.join("\n"), "sh") : "";
 
-export function roleOf({ tree, roles }: Pick<Briefing, "tree" | "roles">, row: Row): Role | undefined {
-  if (row.parent !== null) return roles.get(row.spec.role ?? "");
-  const called = roles.get(tree.state.calledRole ?? "");
-  return called?.collaboratesWith.length ? called : undefined;
-}
-
 export function roleView(role: Role | undefined) {
   const skills = role?.skills.map(({ name, path, script, arguments: args }) =>
     [`${name}: ${path ? `read ${path}` : "not found"}`, script && `script: ${script}`, args && `arguments: ${args}`]

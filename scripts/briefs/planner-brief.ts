@@ -1,10 +1,11 @@
 import { depthOf } from "../model/names.ts";
 import { formatPlan } from "../model/plan.ts";
+import { roleOf } from "../model/role.ts";
 import { whyNotAccepted } from "../model/schedule.ts";
 import type { Row } from "../model/schemas/state.ts";
 import { fenced, keepBothEnds, keepStart, oneLine } from "../model/text.ts";
 import { isAccepted, stateWord } from "../model/tree.ts";
-import { bullets, describeChanges, describeFaults, quoteHandoffs, roleOf, shellBlock, type Briefing } from "./parts.ts";
+import { bullets, describeChanges, describeFaults, quoteHandoffs, shellBlock, type Briefing } from "./parts.ts";
 import { assignmentView } from "./task-brief.ts";
 import { packageText, render } from "./template.ts";
 

@@ -1,19 +1,11 @@
 // The prompts of workers and verifiers, and the assignment that subplanners share with them.
 import { branchOf } from "../model/names.ts";
+import { roleOf } from "../model/role.ts";
 import { guardingChecks, setupOf } from "../model/run-rules.ts";
 import { isReadonly } from "../model/schedule.ts";
 import type { Row } from "../model/schemas/state.ts";
 import { fenced, keepBothEnds } from "../model/text.ts";
-import {
-  bullets,
-  describeChanges,
-  notesFor,
-  quoteHandoffs,
-  roleOf,
-  roleView,
-  shellBlock,
-  type Briefing,
-} from "./parts.ts";
+import { bullets, describeChanges, notesFor, quoteHandoffs, roleView, shellBlock, type Briefing } from "./parts.ts";
 import { render } from "./template.ts";
 
 /** The branch that holds the commit which a conflict repair must merge. */

@@ -4,7 +4,7 @@ import { errorMessage, EXIT, UserError } from "../model/errors.ts";
 import { oneLine } from "../model/text.ts";
 import { stateWord } from "../model/tree.ts";
 import { readText } from "../store/files.ts";
-import { loadRun } from "../store/load.ts";
+import { openRun } from "../store/load.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
 import { checkoutRoot, listWorkspaces } from "../store/workspace.ts";
 import { statusData, statusText } from "../views/status.ts";
@@ -53,15 +53,15 @@ export async function handoff(run: string, id: string, flags: Json): Promise<voi
   else print(text);
 }
 
-export function runs(flags: Json): void {
-  const found = listWorkspaces(checkoutRoot(process.cwd())).map((workspace) => {
+export async function runs(flags: Json): Promise<void> {
+  const reading = listWorkspaces(checkoutRoot(process.cwd())).map(async (workspace) => {
     const common = {
       rootSlug: basename(workspace.path),
       workspace: workspace.path,
       live: liveOwner(ownerFile(workspace)) !== null,
     };
     try {
-      const { rootSlug, status, goal, tasks, updatedAt, result } = loadRun(workspace).tree.state;
+      const { rootSlug, status, goal, tasks, updatedAt, result } = (await openRun(workspace)).tree.state;
       const accepted = tasks.filter(({ outcome }) => outcome === "accepted").length;
       return { ...common, rootSlug, status, goal, tasks: tasks.length, accepted, updatedAt, result };
     } catch (error) {
@@ -77,6 +77,7 @@ export function runs(flags: Json): void {
       };
     }
   });
+  const found = await Promise.all(reading);
   if (flags.json) return printJson(found);
   if (found.length === 0) return print('No runs here yet. Start one with `orchestrate kickoff "<goal>"`.');
   const lines = found.map(({ rootSlug, status, live, accepted, tasks, updatedAt, goal }) => [

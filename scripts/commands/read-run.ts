@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import { EXIT, UserError } from "../model/errors.ts";
 import type { Row } from "../model/schemas/state.ts";
 import type { Tree } from "../model/tree.ts";
-import { loadRun } from "../store/load.ts";
+import { openRun } from "../store/load.ts";
 import { findWorkspace, type Workspace } from "../store/workspace.ts";
 import { say } from "./output.ts";
 
@@ -11,7 +11,7 @@ export async function readRun(run: string | undefined): Promise<{ workspace: Wor
   const workspace = await findWorkspace(run);
   if (!workspace.hasRun)
     return { workspace, tree: await (await import("./wiring/plan-run.ts")).previewPlan(workspace) };
-  const { tree, warning } = loadRun(workspace);
+  const { tree, warning } = await openRun(workspace);
   if (warning) say(warning);
   return { workspace, tree };
 }

@@ -22,7 +22,7 @@ import { prepareSite, type ReadySite } from "./wiring/site.ts";
 const CLOUD_RUNTIME_SEC = 3600;
 
 export async function run(name: string, flags: RunFlags): Promise<void> {
-  const { workspace, repository } = await locateRun(name, flags.repo);
+  const { workspace, repository } = await locateRun(name, flags.repo, flags);
   if (realpathSync(workspace.path) === repository.root) {
     throw new UserError(
       "A run fills its folder with files of its own, so that cannot be the repository's top.",

@@ -14,7 +14,7 @@ import { syncPlanFile } from "./plan-files.ts";
 import { applyRequest, drainInbox } from "./requests.ts";
 import { notify, type Run } from "./run.ts";
 import { Scheduler } from "./scheduler.ts";
-import type { Subscriber } from "./subscriber.ts";
+import type { LiveRun, Subscriber } from "./subscriber.ts";
 import { applyTransitions } from "./transitions.ts";
 
 export interface EngineOptions {
@@ -53,6 +53,7 @@ export class Engine {
     this.#jobs = new Jobs({ onEnd: () => this.#schedulePass(), onFault });
     this.#scheduler = new Scheduler(run, this.#jobs, {
       onActivity: (task, line) => this.#eachSubscriber((subscriber) => subscriber.onActivity?.(task, line)),
+      mayStart: () => this.#mayStartTurn(),
       onFault,
     });
     this.#mirror = new BranchMirror(run, onFault);
@@ -72,7 +73,11 @@ export class Engine {
     record.on("event", (event) => this.#onEvent(event));
     record.on("fault", (error) => this.#fail(error));
     const watchers = this.#watchFiles();
-    const live = { tree, request: (request: Parameters<typeof applyRequest>[1]) => applyRequest(run, request) };
+    const live: LiveRun = {
+      tree,
+      request: (request) => applyRequest(run, request),
+      halt: (stop) => this.halt(stop, "detach"),
+    };
     await Promise.all(this.#options.subscribers.map((one) => this.#guard(one, () => one.start?.(live))));
     this.#attempt(() => {
       this.#syncPlanFiles();
@@ -125,6 +130,12 @@ export class Engine {
     } else {
       this.#finish();
     }
+  }
+
+  async #mayStartTurn(): Promise<boolean> {
+    const waitedFor = this.#options.subscribers.filter((one) => "beforeTurn" in one);
+    for (const one of waitedFor) await this.#guard(one, () => one.beforeTurn?.());
+    return waitedFor.length === 0 || !this.#halt;
   }
 
   #schedulePass(): void {

@@ -1,7 +1,6 @@
 // Keeps each plan file and the plan in force in step, whichever of them changed.
 import { createHash } from "node:crypto";
 import { copyFileSync } from "node:fs";
-import { roleOf } from "../briefs/parts.ts";
 import { BOUNDS } from "../model/bounds.ts";
 import { UserError } from "../model/errors.ts";
 import type { Parsed } from "../model/json-document.ts";
@@ -9,6 +8,7 @@ import { taskId } from "../model/names.ts";
 import { formatPlan, parsePlan } from "../model/plan.ts";
 import { planChange } from "../model/plan-edit.ts";
 import type { PlanContext } from "../model/plan-rules.ts";
+import { roleOf } from "../model/role.ts";
 import type { Plan } from "../model/schemas/plan.ts";
 import type { Row } from "../model/schemas/state.ts";
 import { stringifyMasked } from "../model/secrets.ts";

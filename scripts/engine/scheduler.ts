@@ -1,7 +1,7 @@
 // Starts whatever the state calls for. It runs after every change, and running it again does no harm.
 import { errorMessage } from "../model/errors.ts";
 import { setupOf } from "../model/run-rules.ts";
-import { agentTypeFor, isPlannerType, wantsTurn } from "../model/schedule.ts";
+import { agentTypeFor, isPlannerType, mayBeGated, wantsTurn } from "../model/schedule.ts";
 import type { Row, State } from "../model/schemas/state.ts";
 import { isAndonRaised } from "../model/tree.ts";
 import type { TranscriptLine } from "../store/turn-log.ts";
@@ -17,6 +17,7 @@ import { stopRun } from "./turn-failure.ts";
 
 export interface SchedulerHooks {
   onActivity(task: string, line: TranscriptLine): void;
+  mayStart(): Promise<boolean>;
   onFault(error: unknown): void;
 }
 
@@ -55,7 +56,7 @@ export class Scheduler {
           run: (signal) => work(run, row, signal),
         });
       if (phase === "turn") this.#startTurnJob(row, true);
-      if (phase === "gates") during("gates", runGates);
+      if (phase === "gates" && mayBeGated(run.tree, row)) during("gates", runGates);
       if (phase === "closing") during("close", closeScope);
       if (row.scope && !this.#jobs.has(`land:${name}`) && hasLandingWork(run.tree, row)) {
         const isWanted = () => row.parent === null || row.phase !== "ended";
@@ -108,11 +109,12 @@ export class Scheduler {
     const onActivity = (line: TranscriptLine) => this.#hooks.onActivity(row.name, line);
     const onUsage = () => this.#holdToCostLimits(row);
     const onFault = (error: unknown) => this.#hooks.onFault(error);
+    const mayStart = () => this.#hooks.mayStart();
     this.#jobs.start({
       key: `turn:${row.name}`,
       isWanted: () => row.phase === "turn",
       run: (signal) =>
-        takeTurn(this.#run, { row, isInherited, signal, slots: this.#slots, onActivity, onUsage, onFault }),
+        takeTurn(this.#run, { row, isInherited, signal, slots: this.#slots, onActivity, onUsage, mayStart, onFault }),
     });
   }
 

@@ -1,5 +1,6 @@
 import type { Recorded } from "../model/events.ts";
 import type { Reply, Request } from "../model/requests.ts";
+import type { Stop } from "../model/schemas/state.ts";
 import type { Tree } from "../model/tree.ts";
 import type { TranscriptLine } from "../store/turn-log.ts";
 
@@ -8,6 +9,8 @@ export interface LiveRun {
   tree: Tree;
   /** Applied, and on disk, on return. */
   request(request: Request): Reply;
+  /** Stops the run now, and leaves running the turns that can outlive the engine. */
+  halt(stop: Stop): void;
 }
 
 /** Slack, a view, a pusher of branches. Whatever one throws is reported once, and does the run no harm. */
@@ -15,6 +18,10 @@ export interface Subscriber {
   readonly name: string;
   /** Awaited before the first turn, so it must set itself a deadline. */
   start?(run: LiveRun): void | Promise<void>;
+  /** Awaited after a turn is recorded and before it starts. After a `halt`, the turn is left for the next engine. */
+  beforeTurn?(): Promise<void>;
+  /** A person can answer through this subscriber, so the engine stays up for a question or a review. */
+  readonly takesAnswers?: boolean;
   /** The tree already holds the event, and the rest of its decision. */
   onEvent?(event: Recorded): void;
   onActivity?(task: string, line: TranscriptLine): void;

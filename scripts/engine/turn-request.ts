@@ -1,10 +1,11 @@
 import type { TurnRequest } from "../backends/contract.ts";
-import { roleOf, type Briefing } from "../briefs/parts.ts";
+import { type Briefing } from "../briefs/parts.ts";
 import { promptsFor } from "../briefs/prompt.ts";
 import { mergeRefOf } from "../briefs/task-brief.ts";
 import { BOUNDS } from "../model/bounds.ts";
 import { must } from "../model/errors.ts";
 import { formatPlan } from "../model/plan.ts";
+import { roleOf } from "../model/role.ts";
 import { setupOf, stepTimeoutSec } from "../model/run-rules.ts";
 import { isPlannerType } from "../model/schedule.ts";
 import type { Agent, Row } from "../model/schemas/state.ts";

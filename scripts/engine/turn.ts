@@ -27,6 +27,8 @@ export interface TurnJob {
   slots: Slots;
   onActivity(line: TranscriptLine): void;
   onUsage(): void;
+  /** False if the engine is leaving, and the turn must not start. */
+  mayStart(): Promise<boolean>;
   /** For faults in callbacks, which no caller could catch. */
   onFault(error: unknown): void;
 }
@@ -147,6 +149,7 @@ async function drive(run: Run, job: TurnJob, log: TurnLog, seen: LastSeen): Prom
   if (!job.isInherited && request.followUp) log.write("follow-up.md", request.followUp);
   record.sync();
   try {
+    if (!job.isInherited && !(await job.mayStart())) return { kind: "detached" };
     const result = await (job.isInherited ? backend.attachTurn(request, context) : backend.startTurn(request, context));
     if (result.kind !== "interrupted" || !timeout.signal.aborted) return result;
     return {

@@ -20,7 +20,7 @@ export function remoteGit(folder: string, extra: { env?: Env; config?: readonly 
     // These come from the user's own shell, where they decide how git authenticates.
     allowEnvironment: Object.keys(env),
     allowConfig: config.map((setting) => setting.slice(0, setting.indexOf("="))),
-    unsafe: { allowUnsafeConfigEnvCount: true },
+    unsafe: { allowUnsafeConfigEnvCount: true, allowUnsafeCredentialHelper: true },
     // simple-git takes a non-zero exit for success unless something was written to stderr.
     errors: (error, { exitCode, stdErr, stdOut }) =>
       exitCode === 0

@@ -1,4 +1,6 @@
 import { isAbsolute } from "node:path";
+import type { Row } from "./schemas/state.ts";
+import type { Tree } from "./tree.ts";
 
 export interface RoleSkill {
   name: string;
@@ -24,6 +26,13 @@ export interface Role {
 }
 
 export type Roles = ReadonlyMap<string, Role>;
+
+/** A task's role. The root planner has one only if the goal called a role that leads others. */
+export function roleOf({ tree, roles }: { tree: Tree; roles: Roles }, row: Row): Role | undefined {
+  if (row.parent !== null) return roles.get(row.spec.role ?? "");
+  const called = roles.get(tree.state.calledRole ?? "");
+  return called?.collaboratesWith.length ? called : undefined;
+}
 
 /**
  * The roles as agents on other machines can use them, with a warning for each skill that they lose. Such an agent has

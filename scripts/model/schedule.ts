@@ -1,7 +1,7 @@
 // What may move next. Pure questions about the tree; the engine acts on the answers.
 import { must } from "./errors.ts";
 import { isMergeTask, ROOT, taskId, taskNamedBy } from "./names.ts";
-import type { Roles } from "./role.ts";
+import { roleOf, type Roles } from "./role.ts";
 import { isLateVerifier } from "./rows.ts";
 import type { Agent, Row } from "./schemas/state.ts";
 import { isAccepted, isPassing, type Tree } from "./tree.ts";
@@ -32,9 +32,22 @@ export function wantsTurn(tree: Tree, row: Row): boolean {
     const target = tree.target(row);
     return target?.phase === "verifiers" && !hasJudged(row, target);
   }
-  if (row.phase !== "pending" || !row.dependsOn.every((id) => isAccepted(tree.find(id)))) return false;
+  return row.phase === "pending" && hasUpstream(tree, row);
+}
+
+function hasUpstream(tree: Tree, row: Row): boolean {
+  if (!row.dependsOn.every((id) => isAccepted(tree.find(id)))) return false;
   const source = startingTask(tree, row);
   return source?.parent !== row.parent || source.phase === "ended";
+}
+
+/**
+ * Only a task taken over from Cursor's plugin can reach the gates too early: before the work that it builds on has
+ * landed, which would count as its own, or while a verifier is still judging this commit.
+ */
+export function mayBeGated(tree: Tree, row: Row): boolean {
+  if (row.type === "verifier" && !row.late) return true;
+  return hasUpstream(tree, row) && !holdingVerifiers(tree, row).some(({ phase }) => phase === "turn");
 }
 
 /** What the verifiers of a task that waits for them have decided. */
@@ -58,6 +71,7 @@ export function failedVerdicts(tree: Tree, row: Row): Row[] {
 export function canMove(tree: Tree, row: Row): boolean {
   if (row.phase === "ended") return false;
   if (row.phase === "pending" || row.phase === "judged") return wantsTurn(tree, row);
+  if (row.phase === "gates") return mayBeGated(tree, row);
   return row.phase !== "verifiers" || verdictOn(tree, row) !== "open";
 }
 
@@ -75,7 +89,7 @@ export const isPlannerType = (type: Agent["type"]): boolean => type === "planner
 export const needsNewAgent = (row: Row): boolean => row.agent?.type !== agentTypeFor(row);
 
 export function isReadonly(tree: Tree, row: Row, roles: Roles): boolean {
-  return tree.lineage(row).some(({ spec }) => spec.readonly || roles.get(spec.role ?? "")?.readonly);
+  return tree.lineage(row).some((one) => one.spec.readonly || roleOf({ tree, roles }, one)?.readonly);
 }
 
 /** Whether acceptance merges the task's commit into its scope's result. */
@@ -104,7 +118,7 @@ export function whyNotAccepted(tree: Tree, row: Row): string {
   if (row.phase === "ended") return `is ${row.outcome ?? row.status}${row.note ? `: ${row.note}` : ""}`;
   if (row.phase === "verifiers") return "waits for a passing verdict";
   if (row.phase === "judged") return `gave the verdict ${row.verification}, and its target was not accepted`;
-  if (row.phase !== "pending") return "has not finished";
+  if (row.phase !== "pending" && (row.phase !== "gates" || mayBeGated(tree, row))) return "has not finished";
   const missing = row.dependsOn.filter((id) => !isAccepted(tree.find(id)));
   const awaited = missing.length > 0 ? missing.join(", ") : startingTask(tree, row)?.name;
   return awaited ? `waits for ${awaited}` : "has not started";

@@ -11,11 +11,14 @@ export interface Owner extends ProcessIdentity {
   /** A `request` owner only applies one command, and is gone in a moment. */
   kind: "engine" | "request";
   since: string;
+  /** In the copy of a run whose engine is on another machine: until when that engine counts as alive. */
+  until?: string;
 }
 
 export function liveOwner(lockFile: string): Owner | null {
   try {
     const owner = JSON.parse(readText(lockFile) ?? "null") as Owner | null;
+    if (owner?.until) return Date.parse(owner.until) > Date.now() ? owner : null;
     return owner && isAlive(owner) ? owner : null;
   } catch {
     // A power cut can leave the file empty, and its writer is gone then too.

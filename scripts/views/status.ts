@@ -60,7 +60,8 @@ export function statusText(tree: Tree, facts: StatusFacts): string {
   else if (andon?.cleared) lines.push(`Andon was cleared at ${andon.clearedAt}`);
 
   lines.push(`run: ${runLine(tree, facts)}`);
-  if (!facts.hasRun) return lines.join("\n");
+  // With no journal, as in a workspace of Cursor's plugin, nothing has been judged and there is no result.
+  if (!facts.hasRun || state.journal.seq === 0) return lines.join("\n");
   lines.push(`tasks: ${countsText(countBy(tasks, stateWord))}`);
   const verdicts = judged(tree).map((row) => `${row.name} ${row.verification}`);
   if (verdicts.length > 0) lines.push(`verdicts: ${listSome(verdicts, 10)}`);

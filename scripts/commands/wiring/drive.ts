@@ -8,6 +8,7 @@ import type { Run } from "../../engine/run.ts";
 import type { Subscriber } from "../../engine/subscriber.ts";
 import { Checker } from "../../gates/checker.ts";
 import { EXIT, UserError } from "../../model/errors.ts";
+import type { Stop } from "../../model/schemas/state.ts";
 import { timerMs } from "../../process/shell.ts";
 import { ownerFile, takeLock } from "../../store/lock.ts";
 import type { RunRecord } from "../../store/record.ts";
@@ -20,6 +21,8 @@ import { viewSubscribers } from "./views.ts";
 
 export interface DriveOptions extends Partial<Pick<EngineOptions, "stopsForDecisions" | "onlyTidies">> {
   maxRuntimeSec?: number | undefined;
+  /** Stop for this reason once the run is under way, since another engine is to carry it on. */
+  leavesWith?: Stop;
   /** Called once: when the first agent is at work, or it is clear that none will be soon. */
   onUnderWay?: () => void;
 }
@@ -46,11 +49,16 @@ export async function drive(site: ReadySite, record: RunRecord, options: DriveOp
   const run = assemble(site, record);
   for (const row of tree.rows) if (row.scope) restoreMaskedText(run, row.name);
 
+  const starter = underWay(() => {
+    if (options.leavesWith) engine.halt(options.leavesWith, "detach");
+    options.onUnderWay?.();
+  });
   const slack = await slackSubscriber(site);
   const views = onlyTidies ? [] : await viewSubscribers(site, tree);
-  const subscribers = [...views, ...(await publishingSubscribers(site)), ...(slack ? [slack] : []), underWay(options)];
-  const staysForAnswers = () => !isUnattended() && !!slack?.canAnswer();
-  const engine = new Engine(run, {
+  const subscribers = [...views, ...(await publishingSubscribers(site)), ...(slack ? [slack] : []), starter];
+  const staysForAnswers = () =>
+    subscribers.some((one: Subscriber) => one.takesAnswers) || (!isUnattended() && !!slack?.canAnswer());
+  const engine: Engine = new Engine(run, {
     subscribers,
     isUnattended: isUnattended(),
     staysForAnswers,
@@ -95,10 +103,10 @@ function assemble(site: ReadySite, record: RunRecord): Run {
   return { ...site, record, tree: record.tree, checker: new Checker(checkPool, mask), log, liveUsage: new Map() };
 }
 
-function underWay({ onUnderWay }: DriveOptions): Subscriber {
+function underWay(onUnderWay: () => void): Subscriber {
   let timer: NodeJS.Timeout | undefined;
   const tell = () => {
-    if (timer) onUnderWay?.();
+    if (timer) onUnderWay();
     clearTimeout(timer);
     timer = undefined;
   };

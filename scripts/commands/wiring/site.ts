@@ -5,7 +5,7 @@ import { Furnisher } from "../../clones/furnisher.ts";
 import { cloneTemplate, type CloneTemplate } from "../../git/clone.ts";
 import { requireGitVersion, type Repository } from "../../git/repository.ts";
 import type { ModelCatalog } from "../../model/plan-rules.ts";
-import type { Roles } from "../../model/role.ts";
+import { rolesForRemoteAgents, type Roles } from "../../model/role.ts";
 import type { Plan } from "../../model/schemas/plan.ts";
 import type { State } from "../../model/schemas/state.ts";
 import { checkEnvironment, type Env, type Mask } from "../../model/secrets.ts";
@@ -48,7 +48,7 @@ export async function prepareSite(
   const { repository, workspace, settings, run } = given;
   const [template, { roles, warnings }] = await Promise.all([
     cloneTemplate(repository),
-    loadRoles(repository.root),
+    loadRoles(repository.root, run.base.commit),
     requireGitVersion(repository),
   ]);
   const scratch = scratchFolder(workspace, run);
@@ -62,6 +62,7 @@ export async function prepareSite(
   const secrets = { keys: keysFor(repository.root), mask: maskFor(repository.root, settings) };
   const site = { ...given, ...secrets, roles, scratch, supervisor, template, furnisher };
   const backend = await createBackend(site);
-  const notices = [...(await backend.preflight()), ...warnings, ...slackNotices(site)];
-  return { ...site, backend, catalog: await backend.listModels(), notices };
+  const usable = backend.isRemote ? rolesForRemoteAgents(roles) : { roles, warnings: [] };
+  const notices = [...(await backend.preflight()), ...warnings, ...usable.warnings, ...slackNotices(site)];
+  return { ...site, roles: usable.roles, backend, catalog: await backend.listModels(), notices };
 }

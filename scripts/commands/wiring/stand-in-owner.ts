@@ -7,7 +7,7 @@ import { withDefaults, type Settings } from "../../model/settings.ts";
 import { shellWord } from "../../model/text.ts";
 import type { Tree } from "../../model/tree.ts";
 import type { Inbox } from "../../store/inbox.ts";
-import { replayJournal } from "../../store/load.ts";
+import { isPluginWorkspace, replayJournal } from "../../store/load.ts";
 import { RunRecord } from "../../store/record.ts";
 import { loadRoles } from "../../store/roles.ts";
 import { maskFor, readSavedSettings } from "../../store/settings.ts";
@@ -15,7 +15,9 @@ import { checkoutRoot, type Workspace } from "../../store/workspace.ts";
 import { say } from "../output.ts";
 
 export async function answerRequests(workspace: Workspace, inbox: Inbox): Promise<void> {
-  const tree = replayJournal(workspace);
+  const tree = isPluginWorkspace(workspace)
+    ? await (await import("./plugin-takeover.ts")).takeOverAtRest(workspace)
+    : replayJournal(workspace);
   if (!tree) {
     throw new UserError(
       `${workspace.path} has no events.jsonl.`,
