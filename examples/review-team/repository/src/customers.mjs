@@ -1,0 +1,3 @@
+export function findCustomer(db, id) {
+  return db.query("SELECT id, name FROM customers WHERE id = ?", [id]);
+}
