@@ -1,8 +1,9 @@
-import { expect, test } from "@jest/globals";
+import { expect, jest, test } from "@jest/globals";
 import { isAddress, isSameRepository, webAddress } from "../../scripts/backends/cursor/address.ts";
 import { failureOf } from "../../scripts/backends/cursor/errors.ts";
 import { agentIdOf } from "../../scripts/backends/cursor/identity.ts";
 import { selectModel } from "../../scripts/backends/cursor/models.ts";
+import { PushBatcher } from "../../scripts/backends/cursor/push-batcher.ts";
 
 test.each([
   ["git@github.com:team/app.git", "https://github.com/team/app"],
@@ -62,4 +63,21 @@ test("an agent's id differs with the run, the task and the number, and with noth
   const id = (run, task, number) => agentIdOf(run, { task, agent: { number } });
   expect(new Set([id("r", "a", 1), id("r", "a", 1), id("s", "a", 1), id("r", "a1", 1), id("r", "a", 11)]).size).toBe(4);
   expect(id("r", "a", 1)).toMatch(/^bc-[\da-f]{8}-[\da-f]{4}-4[\da-f]{3}-8[\da-f]{3}-[\da-f]{12}$/);
+});
+
+test("turns that start one by one share pushes, and none waits long for company", async () => {
+  jest.useFakeTimers();
+  try {
+    const batcher = new PushBatcher(() => 50);
+    const pushedAt = [];
+    for (let turn = 0; turn < 200; turn++) {
+      void batcher.join().then(() => pushedAt.push(Date.now()));
+      await jest.advanceTimersByTimeAsync(160);
+    }
+    await jest.advanceTimersByTimeAsync(2000);
+    expect(pushedAt).toHaveLength(200);
+    expect(new Set(pushedAt).size).toBeLessThanOrEqual(30);
+  } finally {
+    jest.useRealTimers();
+  }
 });

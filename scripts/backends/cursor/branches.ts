@@ -5,6 +5,7 @@ import type { Repository } from "../../git/repository.ts";
 import { errorMessage } from "../../model/errors.ts";
 import type { TurnRequest } from "../contract.ts";
 import { TurnError } from "./errors.ts";
+import type { PushBatcher } from "./push-batcher.ts";
 
 /** A planner gets a branch of its own, so that nothing which it pushes can move its scope's result. */
 export const workBranchOf = ({ plan, branch, agent }: TurnRequest): string =>
@@ -13,11 +14,13 @@ export const workBranchOf = ({ plan, branch, agent }: TurnRequest): string =>
 export class Branches {
   readonly #repository: Repository;
   readonly #pusher: Pusher;
+  readonly #batcher: PushBatcher;
   readonly #baseRef: string;
   /** `<branch> <commit>` for each commit that the remote's branch is known to have held. */
   readonly #seen = new Set<string>();
 
-  constructor(repository: Repository, baseRef: string) {
+  constructor(repository: Repository, baseRef: string, batcher: PushBatcher) {
+    this.#batcher = batcher;
     this.#repository = repository;
     this.#pusher = pusherFor(repository);
     this.#baseRef = baseRef;
@@ -29,6 +32,8 @@ export class Branches {
     const named = Object.entries(request.branches).filter(([name]) => name.startsWith("orch/"));
     if (plan !== null) named.push([branch, start]);
     if (plan !== null && agent.id === null) named.push([workBranchOf(request), start]);
+    const needed = [[branch, start], ...named];
+    if (needed.some(([name, commit]) => !this.#seen.has(`${name} ${commit}`))) await this.#batcher.join();
     await Promise.all([
       plan === null && this.#publishOwn(branch, start),
       ...named.map(async ([name, commit]) => {

@@ -14,6 +14,7 @@ import { agentIdOf, sessionOf, usageSince } from "./identity.ts";
 import { catalogOf, selectModel } from "./models.ts";
 import { Places } from "./places.ts";
 import { checkRemote } from "./preflight.ts";
+import { PushBatcher } from "./push-batcher.ts";
 import { Service } from "./service.ts";
 
 export interface CursorBackendOptions extends Pick<Cloud, "repoUrl" | "catchUpPrompt"> {
@@ -37,7 +38,8 @@ export class CursorBackend implements Backend {
     this.#options = options;
     this.#service = new Service(options.apiKey);
     this.#places = new Places(this.#service);
-    this.#branches = new Branches(options.repository, options.run.base.ref);
+    const batcher = new PushBatcher(() => this.#places.turnsInProgress);
+    this.#branches = new Branches(options.repository, options.run.base.ref, batcher);
   }
 
   async preflight(): Promise<string[]> {

@@ -17,6 +17,10 @@ export class Places {
     return this.#freed;
   }
 
+  get turnsInProgress(): number {
+    return this.#inTurn.size;
+  }
+
   /** Runs a turn, during which its agent is not archived. */
   async hold<T>(agentId: string, turn: () => Promise<T>): Promise<T> {
     this.#inTurn.add(agentId);
