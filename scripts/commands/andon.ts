@@ -5,6 +5,8 @@ import { say } from "./output.ts";
 import { callerWorkspace, callingTask, type CallerFlags } from "./wiring/caller.ts";
 import { requestOrFail } from "./wiring/send-request.ts";
 
+const slack = () => import("./wiring/visit-slack.ts");
+
 export async function raise(flags: CallerFlags & { reason: string }): Promise<void> {
   const { reason } = flags;
   if (!reason.trim()) throw new UserError("--reason is empty.", "Say what a person should look at.");
@@ -12,8 +14,9 @@ export async function raise(flags: CallerFlags & { reason: string }): Promise<vo
   const workspace = await callerWorkspace(flags);
   // The id makes a repeated command count once.
   const cord = `command:${shortHash(`${by}\n${reason}`)}`;
-  const { message } = await requestOrFail(workspace, { type: "andon_raise", cord, by, reason });
+  const { message, isLive } = await requestOrFail(workspace, { type: "andon_raise", cord, by, reason });
   say(`${message}. No new turn starts until a person runs \`orchestrate andon clear\`.`);
+  if (!isLive) await (await slack()).visitSlack(workspace);
 }
 
 export async function clear(flags: CallerFlags & { note?: string }): Promise<void> {
@@ -26,12 +29,13 @@ export async function clear(flags: CallerFlags & { note?: string }): Promise<voi
     );
   }
   const workspace = await callerWorkspace(flags);
-  const { message } = await requestOrFail(workspace, {
+  const { message, isLive } = await requestOrFail(workspace, {
     type: "andon_clear",
     by: senderOf(flags),
     note: flags.note ?? "",
   });
   say(`${message}.`);
+  if (!isLive) await (await slack()).visitSlack(workspace, "visit-after-clear");
 }
 
 function senderOf({ sender, agentId }: CallerFlags): string {

@@ -1,0 +1,134 @@
+import { expect, test } from "@jest/globals";
+import { diagnoseSlack, SCOPES } from "../../scripts/slack/diagnose.ts";
+import { Sandbox, signal, until } from "../rig/sandbox.js";
+import { forever, plans, runPlan, scriptedAgent } from "../rig/scripted-agent.js";
+import { CHANNEL, FakeSlack } from "./fake-slack.js";
+
+test("lost answers and a kill in the middle of a post leave one message for the run and one for each task", async () => {
+  const slack = await FakeSlack.start();
+  const box = new Sandbox();
+  const { env } = slack;
+  const agent = await scriptedAgent(box, {
+    _root: plans([{ name: "sub", type: "subplanner" }]),
+    sub: plans(["x"]),
+    "sub.x": (turn) => (turn.number === 1 ? forever() : turn.write({ "x.txt": "x" })),
+  });
+  const first = box.start(["kickoff", "Do the job", "--name", "job", "--wait", ...agent.flags], { env });
+  slack.fault = async (method, { username }) => {
+    if (method !== "chat.postMessage") return;
+    if (username === "sub.x") {
+      await agent.reaches("sub.x");
+      first.child.kill("SIGKILL");
+    }
+    return "lose";
+  };
+  await first.done;
+  const [kickoff] = slack.kickoffs;
+  await slack.says(/\*sub\.x\*/);
+
+  // With no engine, a required comment outlasts a refusal and a best-effort one says that it failed.
+  slack.fault = (method) => method === "chat.postMessage" && "not_in_channel";
+  const required = ["comment", "--criticality", "required", "Keep this"];
+  for (const options of [{ env }, {}])
+    expect(await box.cli(required, options)).toMatchObject({
+      code: 0,
+      stdout: `queued required comment on slack:C1:${kickoff.ts}\n`,
+    });
+  expect(await box.cli(["comment", "Drop this"])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("not posted"),
+  });
+  box.write({ "notes.txt": "notes" });
+  expect((await box.cli(["comment", "--criticality", "required", "--file", "notes.txt"])).stdout).toMatch(/^queued/);
+
+  // The posts to look for are then not on the thread's first page.
+  for (let count = 0; count < 30; count++) slack.reply(kickoff, "UOTHER", "chatter");
+  slack.fault = (method) => ["chat.postMessage", "files.completeUploadExternal"].includes(method) && "lose";
+  expect((await box.cli(["resume"], { env })).code).toBe(0);
+  expect(slack.kickoffs).toHaveLength(1);
+  expect(kickoff.text).toContain("2/2 · succeeded");
+  const replies = slack.messages.filter(({ thread_ts, user }) => thread_ts && user !== "UOTHER");
+  expect(replies.map(({ text }) => text.split("\n")[0]).sort((a, b) => (a < b ? -1 : 1))).toEqual([
+    "*agent*: Keep this",
+    "*agent*: attached notes.txt",
+    "<@UDISPATCHER> The run succeeded.",
+    "✓ *sub* accepted",
+    "✓ *sub.x* accepted",
+  ]);
+});
+
+test("the run has the same result with Slack down, hanging, rate-limiting, refusing the token or without a channel", async () => {
+  const runWith = async (fault, more = {}) => {
+    const slack = await FakeSlack.start();
+    slack.fault = () => fault;
+    const box = new Sandbox();
+    box.writePlan(["a"]);
+    const { code, stderr } = await runPlan(box, {}, [], { env: { ...slack.env, ...more } });
+    expect([code, box.resultFiles()]).toEqual([0, ["README.md", "a.txt"]]);
+    return { said: stderr.match(/Slack: .*/g), calls: slack.calls };
+  };
+  const [down, hanging, limited, refused, off] = await Promise.all([
+    ...["drop", "hang", "limit", "invalid_auth"].map((fault) => runWith(fault)),
+    runWith(undefined, { SLACK_CHANNEL_ID: "" }),
+  ]);
+  for (const { said } of [down, hanging, limited]) expect(said.at(-1)).toContain("left out of date");
+  expect(refused.said).toEqual([expect.stringContaining("invalid_auth. Copy the token again")]);
+  expect(off).toEqual({ said: [expect.stringContaining("off (no channel")], calls: [] });
+});
+
+test("a reaction made while no engine ran holds the first turn; andon clear lifts it, and a new one counts", async () => {
+  const slack = await FakeSlack.start();
+  const box = new Sandbox();
+  const { env } = slack;
+  const go = signal();
+  box.writePlan(["a"]);
+  const agent = await scriptedAgent(box, {
+    a: (turn) => (turn.number === 1 ? forever() : go.opened.then(() => turn.write({ a: "a" }))),
+  });
+  const first = box.start(["run", "job", ...agent.flags], { env });
+  await Promise.all([agent.reaches("a"), slack.says(/\*a\*/)]);
+  first.child.kill("SIGKILL");
+  await first.done;
+  const [kickoff] = slack.kickoffs;
+  slack.react(kickoff, "UOTHER", true);
+
+  const resumed = box.start(["resume"], { env });
+  await slack.says(/^<@UDISPATCHER> 🚨 ANDON RAISED by other \(UOTHER\)/);
+  expect(agent.of("a")).toHaveLength(1);
+  await box.cli(["andon", "clear", "--note", "Looked"]);
+  await Promise.all([
+    agent.reaches("a", 2),
+    slack.says(/ANDON CLEARED by tester: Looked/),
+    slack.polls("reactions.get"),
+  ]);
+  const raises = () => box.events().filter(({ type }) => type === "andon_raised").length;
+  expect(raises()).toBe(1);
+
+  await box.cli(["andon", "raise", "--reason", "Wait"]);
+  slack.react(kickoff, "UOTHER", false);
+  await until(() => kickoff.reactors.includes("UBOT") && box.state().memos["slack.reactors"].length === 0);
+  expect(box.state().andon.cords).toMatchObject([{ by: "tester", reason: "Wait" }]);
+  slack.react(kickoff, "UOTHER", true);
+  await until(() => raises() === 3);
+  await box.cli(["andon", "clear"]);
+  go.open();
+  expect((await resumed.done).code).toBe(0);
+  expect(kickoff.reactors).toEqual(["UOTHER"]);
+});
+
+test("the diagnosis names a missing scope, a missing invitation and a bad token, and posts nothing", async () => {
+  const slack = await FakeSlack.start();
+  const faults = async () =>
+    (await diagnoseSlack({ ...slack.env, SLACK_APP_TOKEN: "xapp-1" }, CHANNEL)).filter(({ ok }) => !ok);
+  slack.scopes = Object.keys(SCOPES).filter((scope) => scope !== "chat:write.customize");
+  slack.fault = (method) =>
+    ({ "conversations.history": "not_in_channel", "apps.connections.open": "invalid_auth" })[method];
+  expect(await faults()).toMatchObject([
+    { text: expect.stringContaining("chat:write.customize") },
+    { cure: "Type /invite @orchestrate there." },
+    { cure: expect.stringContaining("connections:write") },
+  ]);
+  slack.fault = () => "token_revoked";
+  expect(await faults()).toMatchObject([{ text: "SLACK_BOT_TOKEN could not be used: token_revoked" }]);
+  expect(slack.messages).toEqual([]);
+});

@@ -1,0 +1,101 @@
+// One kind of work, done a step at a time. Each has a lane of its own, so that none can hold up another.
+import { faultOf, isPassingFault, type Fault } from "./faults.ts";
+
+export interface LaneOptions {
+  /** True if there may be more to do. */
+  step(): Promise<boolean>;
+  onFault(fault: Fault, inARow: number): void;
+  closed: AbortSignal;
+  /** Also looks for work this often. */
+  everyMs?: number;
+}
+
+const MAX_BACKOFF_MS = 15_000;
+const SETUP_RETRY_MS = 60_000;
+
+export class Lane {
+  /** Why the last step failed. */
+  fault: Fault | null = null;
+  /** When a step last got something done. */
+  movedAt = 0;
+  /** Resolves when the lane first runs out of work, or fails. */
+  readonly tried: Promise<void>;
+  readonly #options: LaneOptions;
+  #isDue = true;
+  #isWorking = false;
+  #endPause = () => {};
+
+  constructor(options: LaneOptions) {
+    this.#options = options;
+    this.tried = new Promise((resolve) => queueMicrotask(() => void this.#work(resolve)));
+  }
+
+  /** Has nothing to do, or nothing that can work until a person steps in. */
+  get isAtRest(): boolean {
+    return !this.#isWorking && !this.#isDue && !(this.fault && isPassingFault(this.fault));
+  }
+
+  /** A lane that is backing off goes on doing so. */
+  wake(): void {
+    if (this.fault) return;
+    this.hurry();
+  }
+
+  hurry(): void {
+    this.#isDue = true;
+    this.#endPause();
+  }
+
+  async #work(onTried: () => void): Promise<void> {
+    const { closed, everyMs = 3_600_000 } = this.#options;
+    let failures = 0;
+    while (!closed.aborted) {
+      let pauseMs = everyMs;
+      this.#isDue = false;
+      this.#isWorking = true;
+      try {
+        const hasMoved = await this.#options.step();
+        this.fault = null;
+        failures = 0;
+        if (hasMoved) {
+          this.movedAt = Date.now();
+          continue;
+        }
+      } catch (error) {
+        if (closed.aborted) break;
+        this.fault = faultOf(error);
+        this.#isDue = false;
+        this.#options.onFault(this.fault, ++failures);
+        const backoffMs = Math.min(500 * 2 ** failures, MAX_BACKOFF_MS, everyMs);
+        pauseMs = isPassingFault(this.fault) ? backoffMs : SETUP_RETRY_MS;
+      }
+      this.#isWorking = false;
+      onTried();
+      if (!this.#isDue) await this.#pause(pauseMs);
+    }
+    onTried();
+  }
+
+  #pause(ms: number): Promise<void> {
+    return new Promise((resolve) => {
+      const timer = setTimeout(resolve, ms).unref();
+      this.#endPause = () => {
+        clearTimeout(timer);
+        resolve();
+      };
+    });
+  }
+}
+
+/** The promise's value, or undefined if it takes longer than `ms`. */
+export async function within<T>(ms: number, promise: Promise<T>): Promise<T | undefined> {
+  let timer: NodeJS.Timeout | undefined;
+  try {
+    return await Promise.race([
+      promise,
+      new Promise<undefined>((resolve) => (timer = setTimeout(() => resolve(undefined), ms))),
+    ]);
+  } finally {
+    clearTimeout(timer);
+  }
+}

@@ -1,0 +1,74 @@
+// The run and Slack, as every part of this folder sees them.
+import type { LiveRun } from "../engine/subscriber.ts";
+import type { Reply, Request } from "../model/requests.ts";
+import type { Env, Mask } from "../model/secrets.ts";
+import type { Tree } from "../model/tree.ts";
+import type { Workspace } from "../store/workspace.ts";
+import { SlackApi } from "./api.ts";
+import { memo, recall, type Letter, type Memos } from "./memos.ts";
+
+export interface SlackOptions {
+  keys: Env;
+  mask: Mask;
+  workspace: Workspace;
+  channel: string;
+  /** Undefined means the dispatcher. */
+  operators: readonly string[] | undefined;
+  /** Finds the dispatcher. */
+  email: string | undefined;
+  userChecks: readonly string[];
+  /** The shell line that brings the result into a checkout; null if nothing changed. */
+  pullCommand(tree: Tree): string | null;
+}
+
+export interface Bot {
+  userId: string;
+  botId: string | undefined;
+  /** The workspace's address. */
+  url: string;
+}
+
+export class Link {
+  readonly options: SlackOptions;
+  readonly tree: Tree;
+  readonly api: SlackApi;
+  /** Null until Slack has accepted the token. */
+  bot: Bot | null = null;
+  readonly #run: LiveRun;
+
+  constructor(options: SlackOptions, run: LiveRun) {
+    this.options = options;
+    this.tree = run.tree;
+    this.api = new SlackApi(options.keys);
+    this.#run = run;
+  }
+
+  /** The kickoff message, once there is one and the token works. */
+  get kickoff(): { channel: string; ts: string } | null {
+    const thread = this.recall("thread");
+    return this.bot && thread?.ts ? { channel: thread.channel, ts: thread.ts } : null;
+  }
+
+  request(request: Request): Reply {
+    // An answer from Slack can arrive after the run's record has been closed.
+    this.api.closed.throwIfAborted();
+    return this.#run.request(request);
+  }
+
+  recall<K extends keyof Memos>(key: K): Memos[K] | undefined {
+    return recall(this.tree.state, key);
+  }
+
+  save<K extends keyof Memos>(key: K, value: Memos[K] | null): void {
+    if (JSON.stringify(this.recall(key) ?? null) !== JSON.stringify(value)) this.request(memo(key, value));
+  }
+
+  /** Queues a line for the thread. The same `id` is posted once. */
+  tell(id: string, text: string, more: Pick<Letter, "mentionsDispatcher"> = {}): void {
+    this.save(`letter.${id}`, { text, required: true, ...more });
+  }
+
+  warn(message: string): void {
+    this.request({ type: "attention", message: `Slack: ${message}` });
+  }
+}

@@ -1,0 +1,62 @@
+// What Slack must remember across restarts. It lives in the run's journal, as `state.memos`.
+import type { Request } from "../model/requests.ts";
+import type { Cord, State } from "../model/schemas/state.ts";
+
+/** A post that waits to be sent. Its text is as its author wrote it. */
+export interface Letter {
+  text: string;
+  /** Tried until it is posted, and not just once. */
+  required: boolean;
+  /** Set on comments. */
+  sender?: string;
+  agentId?: string;
+  /** The name of a file to upload from `uploadFolder`. */
+  file?: string;
+  mentionsDispatcher?: boolean;
+  /** Why the last try failed. */
+  error?: string;
+  isAbandoned?: boolean;
+}
+
+export interface Memos {
+  /** Saved before the first call, so it also says that the run uses Slack. */
+  thread: { channel: string; ts?: string; url?: string; adoptedAt?: number };
+  dispatcher: { firstName: string | null; id: string | null };
+  /** Whose reaction was on the kickoff message at the last look. */
+  reactors: string[];
+  /** The cords that the thread has been told of. */
+  cords: Cord[];
+  /** The key of the last closing message. */
+  closed: string;
+  /** When a post was first tried, until its outcome is recorded. */
+  [sending: `sending.${string}`]: number;
+  /** A digest of what an ended task's message shows. */
+  [shown: `shown.${string}`]: string;
+  /** A reply that has been acted on, by its ts. */
+  [heard: `heard.${string}`]: true;
+  [letter: `letter.${string}`]: Letter;
+}
+
+const PREFIX = "slack.";
+
+export const recall = <K extends keyof Memos>(state: State, key: K): Memos[K] | undefined =>
+  state.memos[PREFIX + key] as Memos[K] | undefined;
+
+/** Null forgets the key. */
+export const memo = <K extends keyof Memos>(key: K, value: Memos[K] | null): Request => ({
+  type: "memo",
+  key: PREFIX + key,
+  value,
+});
+
+/** Oldest first. */
+export function waitingLetters({ memos }: State): (Letter & { id: string })[] {
+  const prefix = `${PREFIX}letter.`;
+  return Object.keys(memos)
+    .filter((key) => key.startsWith(prefix))
+    .map((key) => ({ ...(memos[key] as Letter), id: key.slice(prefix.length) }))
+    .filter(({ isAbandoned }) => !isAbandoned);
+}
+
+/** Inside the workspace, under `logs/`, which is never pushed. */
+export const uploadFolder = (id: string): string => `logs/uploads/${id}`;

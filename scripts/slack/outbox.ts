@@ -1,0 +1,81 @@
+// Sends the letters that wait in the run's memos: comments, uploads, Andon's notes and answers to people.
+import { isUtf8 } from "node:buffer";
+import { existsSync, readFileSync, rmSync } from "node:fs";
+import { parse } from "node:path";
+import { faultOf, faultText } from "./faults.ts";
+import type { Link } from "./link.ts";
+import { uploadFolder, waitingLetters, type Letter } from "./memos.ts";
+import { botName, type Scene } from "./messages.ts";
+import { joinLines, linkTo, mention, type Message } from "./text.ts";
+import type { Thread } from "./thread.ts";
+
+export class Outbox {
+  readonly #link: Link;
+  readonly #thread: Thread;
+  readonly #scene: () => Scene;
+
+  constructor(link: Link, thread: Thread, scene: () => Scene) {
+    this.#link = link;
+    this.#thread = thread;
+    this.#scene = scene;
+  }
+
+  /** Sends the oldest letter of that kind. */
+  async send(kind: "post" | "upload"): Promise<boolean> {
+    const link = this.#link;
+    const next = waitingLetters(link.tree.state).find(({ file }) => (file ? "upload" : "post") === kind);
+    if (!next) return false;
+    const { id, ...letter } = next;
+    const forget = () => link.save(`letter.${id}`, null);
+    try {
+      if (letter.file) await this.#upload(id, letter.file, letter, forget);
+      else await this.#thread.post(`letter.${id}`, () => this.#render(letter), forget);
+    } catch (error) {
+      const fault = faultOf(error);
+      const isAbandoned = !letter.required || fault.kind === "refused";
+      this.#fail(id, faultText(fault), isAbandoned);
+      if (!isAbandoned) throw error;
+    }
+    return true;
+  }
+
+  async #upload(id: string, title: string, letter: Letter, forget: () => void): Promise<void> {
+    const { workspace, mask } = this.#link.options;
+    const path = workspace.file(uploadFolder(id), title);
+    if (!existsSync(path)) return this.#fail(id, "its copy in the workspace is gone.", true);
+    const bytes = readFileSync(path);
+    const { name, ext } = parse(mask(title));
+    const upload = {
+      filename: `${name.replace(/[^\w-]+/g, "-")}-${id}${ext.replace(/[^\w.]+/g, "").toLowerCase()}`,
+      title: mask(title),
+      // Latin-1 maps each byte to itself, so a log that is not UTF-8 is masked too, and an image stays whole.
+      file: isUtf8(bytes) ? Buffer.from(mask(bytes.toString())) : Buffer.from(mask(bytes.toString("latin1")), "latin1"),
+      initial_comment: this.#render(letter).text,
+    };
+    await this.#thread.upload(upload, forget);
+    rmSync(workspace.file(uploadFolder(id)), { recursive: true, force: true });
+  }
+
+  /** The command that queued the letter reads `error`, unless it has taken the letter back. */
+  #fail(id: string, error: string, isAbandoned: boolean): void {
+    const link = this.#link;
+    const letter = link.recall(`letter.${id}`);
+    if (!letter) return;
+    link.save(`letter.${id}`, { ...letter, error, isAbandoned });
+    if (isAbandoned && letter.required) link.warn(`a required post was given up: ${error} It said: ${letter.text}`);
+  }
+
+  #render({ text, sender, agentId, mentionsDispatcher }: Letter): Message {
+    const scene = this.#scene();
+    const { write } = scene;
+    if (sender === undefined) {
+      const dispatcher = mentionsDispatcher ? this.#link.recall("dispatcher")?.id : null;
+      return { username: botName(scene), text: mention(dispatcher) + write.line(text, 1000) };
+    }
+    const view = agentId && linkTo(`https://cursor.com/agents/${encodeURIComponent(agentId)}`, "view");
+    return {
+      username: write.username(sender),
+      text: joinLines(`*${write.line(sender, 100)}*: ${write.lines(text, 2400)}`, view),
+    };
+  }
+}

@@ -1,0 +1,234 @@
+// One process's work on a run's thread, from its start to its last post.
+import { setTimeout as sleep } from "node:timers/promises";
+import type { LiveRun } from "../engine/subscriber.ts";
+import { must } from "../model/errors.ts";
+import type { Recorded } from "../model/events.ts";
+import { plural } from "../model/text.ts";
+import { Controls } from "./controls.ts";
+import { Cord } from "./cord.ts";
+import { faultText, isPassingFault, type Fault } from "./faults.ts";
+import { Lane, within } from "./lane.ts";
+import { Link, type SlackOptions } from "./link.ts";
+import { waitingLetters } from "./memos.ts";
+import type { Scene } from "./messages.ts";
+import { Mirror } from "./mirror.ts";
+import { Outbox } from "./outbox.ts";
+import { People } from "./people.ts";
+import { Socket } from "./socket.ts";
+import { writerFor } from "./text.ts";
+import { Thread } from "./thread.ts";
+
+/** A command that finds no engine opens a session as a `visit`, which takes no orders from the thread. */
+export type Purpose = "run" | "visit" | "visit-after-clear";
+
+// A Slack that does not answer costs a run the first two together, which must stay under 15 seconds.
+const START_MS = 4500;
+const STALL_MS = 7000;
+/** While Slack does answer, its rates may need this long to show the last state. */
+const DRAIN_MS = 90_000;
+const HASTY_DRAIN_MS = 7000;
+
+const REACTIONS_EVERY_MS = 3000;
+const REPLIES_EVERY_MS = 4000;
+const CLOCK_EVERY_MS = 30_000;
+/** One decision's events, and those that follow at once, make one edit. */
+const GATHER_MS = 200;
+
+export class Session {
+  readonly #link: Link;
+  readonly #purpose: Purpose;
+  readonly #thread: Thread;
+  readonly #people: People;
+  readonly #cord: Cord;
+  readonly #controls: Controls;
+  readonly #mirror: Mirror;
+  readonly #outbox: Outbox;
+  /** Those that `stop` waits for. */
+  readonly #writers: Lane[] = [];
+  #socket: Socket | null = null;
+  #hearsReplies = false;
+  #gathering: NodeJS.Timeout | undefined;
+  #drainEnd: number | null = null;
+
+  constructor(options: SlackOptions, run: LiveRun, purpose: Purpose) {
+    const link = (this.#link = new Link(options, run));
+    const write = writerFor(options.mask);
+    const scene = (): Scene => ({
+      tree: link.tree,
+      write,
+      hasButtons: !!this.#socket?.hasConnected && !this.#drainEnd,
+    });
+    this.#purpose = purpose;
+    this.#thread = new Thread(link);
+    this.#people = new People(link);
+    this.#cord = new Cord(link, this.#people);
+    this.#controls = new Controls(link, this.#thread, this.#people);
+    this.#mirror = new Mirror(link, this.#thread, scene);
+    this.#outbox = new Outbox(link, this.#thread, scene);
+  }
+
+  get canAnswer(): boolean {
+    const isListening = this.#hearsReplies || !!this.#socket?.isConnected;
+    return isListening && !this.#drainEnd && this.#people.operators.length > 0;
+  }
+
+  /** Resolves once the thread is there and its reactions have been read, or Slack has had its time. */
+  async start(): Promise<void> {
+    const link = this.#link;
+    if (!link.recall("thread")?.ts) link.save("thread", { channel: link.options.channel });
+    this.#cord.announce();
+    let onOpen: (firstLooks: Promise<unknown>) => void;
+    const looked = new Promise((resolve) => (onOpen = resolve));
+    let isOpen = false;
+    const opening = this.#writer("open the thread", async () => {
+      if (isOpen) return false;
+      await this.#open();
+      isOpen = true;
+      onOpen(this.#startLanes());
+      return true;
+    });
+    // A passing fault gets its retry, since a turn must not start under a reaction that could have been seen.
+    const refused = opening.tried.then(() => (opening.fault && !isPassingFault(opening.fault) ? null : looked));
+    await within(START_MS, Promise.race([looked, refused]));
+  }
+
+  onEvent(event: Recorded): void {
+    if (this.#link.api.closed.aborted) return;
+    // Not at once, or the memos would land among the events of the decision that is being told.
+    if (event.type === "andon_raised" || event.type === "andon_lifted")
+      queueMicrotask(() => this.#safely(() => this.#cord.announce(event.type === "andon_lifted" ? event : undefined)));
+    this.#wakeWriters();
+  }
+
+  async stop(): Promise<void> {
+    const link = this.#link;
+    const { state } = link.tree;
+    const isHasty =
+      this.#purpose !== "run" || state.stop?.reason === "interrupted" || state.stop?.reason === "checkpoint";
+    const since = Date.now();
+    const end = (this.#drainEnd = since + (isHasty ? HASTY_DRAIN_MS : DRAIN_MS));
+    try {
+      void this.#socket?.close();
+      link.api.spendKeptEdits();
+      for (const lane of this.#writers) lane.hurry();
+      const isDone = () => !this.#gathering && this.#writers.every(({ isAtRest }) => isAtRest);
+      const movedAt = () => Math.max(since, ...this.#writers.map((lane) => lane.movedAt));
+      while (!isDone() && Date.now() < Math.min(end, movedAt() + STALL_MS)) await sleep(25);
+      const waiting = waitingLetters(state).length;
+      if (this.#purpose !== "run" || (waiting === 0 && (isDone() || isHasty))) return;
+      const queued = waiting > 0 ? `, and ${plural(waiting, "post")} still queued` : "";
+      link.warn(`the thread was left out of date${queued}. \`orchestrate resume ${state.rootSlug}\` catches it up.`);
+    } finally {
+      clearTimeout(this.#gathering);
+      link.api.close();
+    }
+  }
+
+  async #open(): Promise<void> {
+    const link = this.#link;
+    if (!link.bot) {
+      const { user_id, bot_id, url } = await link.api.call("auth.test", (client) => client.auth.test());
+      link.bot = { userId: must(user_id, "user id"), botId: bot_id, url: url ?? "https://slack.com/" };
+      const lookUp = this.#lane("find the dispatcher", () => this.#people.findDispatcher().then(() => false));
+      // The kickoff message is posted under the dispatcher's name, which no edit can change.
+      if (!link.kickoff) await within(START_MS / 2, lookUp.tried);
+    }
+    if (!link.kickoff) await this.#mirror.postKickoff();
+  }
+
+  /** Resolves when the reactions and replies have been looked at once. */
+  #startLanes(): Promise<unknown> {
+    const appToken = this.#link.options.keys.SLACK_APP_TOKEN?.trim();
+    const hasTimeForTasks = () => this.#purpose !== "run" || Date.now() < (this.#drainEnd ?? Infinity) - 5000;
+    this.#writer("post", async () => {
+      if (await this.#outbox.send("post")) return true;
+      if (hasTimeForTasks() && (await this.#mirror.postTask())) return true;
+      return this.#mirror.postClosing(() => this.canAnswer);
+    });
+    this.#writer("edit a message", () => this.#mirror.edit(), CLOCK_EVERY_MS);
+    this.#writer("upload", () => this.#outbox.send("upload"));
+    const showing = this.#writer("add or remove its reaction", () => this.#cord.show());
+
+    let onSeen: () => void;
+    const seen = new Promise<void>((resolve) => (onSeen = resolve));
+    const pollReactions = async () => {
+      await this.#cord.poll(this.#purpose !== "visit-after-clear");
+      showing.wake();
+      onSeen();
+      return false;
+    };
+    const reactions = this.#lane("read reactions", pollReactions, REACTIONS_EVERY_MS);
+    const looks = [
+      reactions.tried.then(() => (reactions.fault && !isPassingFault(reactions.fault) ? undefined : seen)),
+    ];
+    if (this.#purpose !== "run" || this.#drainEnd) return Promise.all(looks);
+
+    looks.push(this.#lane("read replies", () => this.#pollReplies(), REPLIES_EVERY_MS).tried);
+    if (appToken) looks.push(this.#listen(appToken));
+    return Promise.all(looks);
+  }
+
+  async #pollReplies(): Promise<boolean> {
+    const replies = await this.#thread.news().catch((error: unknown) => {
+      this.#hearsReplies = false;
+      throw error;
+    });
+    this.#hearsReplies = true;
+    if (!this.#people.areKnown) return false;
+    // What is said to a run that is leaving waits in the thread for the next engine.
+    for (const reply of replies) if (!this.#drainEnd) await this.#controls.onReply(reply);
+    return false;
+  }
+
+  #listen(appToken: string): Promise<void> {
+    const onChange = () => {
+      connecting.wake();
+      this.#wakeWriters();
+    };
+    const socket = new Socket(this.#link, { appToken, cord: this.#cord, controls: this.#controls, onChange });
+    this.#socket = socket;
+    const connecting = this.#lane("use SLACK_APP_TOKEN for Socket Mode", async () => {
+      if (!this.#drainEnd && (await socket.connect())) this.#wakeWriters();
+      return false;
+    });
+    this.#writer("pass a click on", () => socket.passOnClick());
+    return connecting.tried;
+  }
+
+  #wakeWriters(): void {
+    if (this.#link.api.closed.aborted) return;
+    this.#gathering ??= setTimeout(
+      () => {
+        this.#gathering = undefined;
+        for (const lane of this.#writers) lane.wake();
+      },
+      this.#drainEnd ? 0 : GATHER_MS,
+    );
+  }
+
+  #writer(deed: string, step: () => Promise<boolean>, everyMs?: number): Lane {
+    const lane = this.#lane(deed, step, everyMs);
+    this.#writers.push(lane);
+    return lane;
+  }
+
+  #lane(deed: string, step: () => Promise<boolean>, everyMs?: number): Lane {
+    const link = this.#link;
+    const onFault = (fault: Fault, inARow: number) =>
+      this.#safely(() => {
+        if (!isPassingFault(fault)) link.warn(`the bot cannot ${deed}: ${faultText(fault)}`);
+        else if (inARow === 4)
+          link.warn(`calls keep failing (${fault.code}). The run goes on, and the thread catches up later.`);
+      });
+    return new Lane({ step, onFault, closed: link.api.closed, ...(everyMs && { everyMs }) });
+  }
+
+  /** Only a record that is closed or broken refuses a memo, and the engine reports that itself. */
+  #safely(act: () => void): void {
+    try {
+      act();
+    } catch {
+      this.#link.api.close();
+    }
+  }
+}
