@@ -187,3 +187,40 @@ test("a spent quota and a revoked key pause the run, and resume takes up the age
   expect(runCounts(cloud, ["early", "late"])).toEqual({ early: [1], late: [1] });
   expect(box.row("early").usage).toEqual({ costUsd: 1, inputTokens: 10, outputTokens: 1 });
 });
+
+test("a cloud agent is stopped by its budget, and by cancel when no engine is running", async () => {
+  const box = new Sandbox();
+  const cloud = await cursorCloud(box, {
+    costly: (turn) => (turn.spend({ costUsd: 5 }), forever()),
+    unwanted: forever,
+  });
+  box.writePlan([{ name: "costly", budgetUsd: 1 }, "unwanted"]);
+  const running = cloud.start(["run", "job", "--exit-on-all-done"], { env: { ORCHESTRATE_CURSOR_POLL_MS: "200" } });
+  await box.event({ type: "agent_released", task: "costly" });
+  const { run } = await cloud.reaches("unwanted");
+  running.child.kill("SIGINT");
+  await running.done;
+  expect(cloud.of("costly")[0].run.status).toBe("CANCELLED");
+  expect(box.row("costly").usage.costUsd).toBe(5);
+  expect(run.isLive).toBe(true);
+
+  expect(await cloud.cli(["cancel", "job", "unwanted"])).toMatchObject({ code: 0 });
+  expect(run.status).toBe("CANCELLED");
+  expect(cloud.unarchived()).toEqual([]);
+});
+
+test("a push that the remote refuses pauses the run, and commits that a person pushed to the branch are kept", async () => {
+  const box = new Sandbox();
+  const cloud = await cursorCloud(box);
+  box.sh("printf '#!/bin/sh\\necho not today; exit 1' > hooks/pre-receive; chmod +x hooks/pre-receive", cloud.remote);
+  box.writePlan(["a"]);
+  expect(await cloud.cli(["run", "job"])).toMatchObject({ code: 3 });
+  expect(box.row("a").note).toMatch(/orch\/job\/a could not be pushed.*not today/);
+  expect(cloud.agents.size).toBe(0);
+
+  box.sh("rm hooks/pre-receive", cloud.remote);
+  box.commit({ "by-hand.txt": "mine\n" });
+  box.git("push", "--quiet", "origin", "HEAD:refs/heads/orch/job/a");
+  expect(await cloud.cli(["resume"])).toMatchObject({ code: 0 });
+  expect(box.resultFiles()).toEqual(["README.md", "a.txt", "by-hand.txt"]);
+});

@@ -27,7 +27,7 @@ export class Branches {
   }
 
   /** Puts on the remote the turn's branch and the run's others that its prompt names. The user's are never pushed. */
-  async publish(request: TurnRequest): Promise<void> {
+  async publish(request: TurnRequest, onNotice: (message: string) => void): Promise<void> {
     const { branch, start, plan, agent } = request;
     const named = Object.entries(request.branches).filter(([name]) => name.startsWith("orch/"));
     if (plan !== null) named.push([branch, start]);
@@ -39,7 +39,10 @@ export class Branches {
       ...named.map(async ([name, commit]) => {
         const result = await this.#push(name, commit);
         // A branch that is ahead has an agent at work on it, or a newer result.
-        if (!result.ok && result.kind !== "behind") requirePushed(name, result);
+        if (result.ok || result.kind === "behind") return;
+        const isVital = [branch, workBranchOf(request), request.mergeRef].includes(name);
+        if (isVital || result.kind === "unreachable") requirePushed(name, result);
+        onNotice(`${name} could not be pushed, so agents cannot read it: ${result.reason}`);
       }),
     ]);
   }

@@ -85,7 +85,7 @@ export class CloudTurn {
       maybeSent: isInherited || (takesOver && wasTried),
       prepare: () => {
         this.#isStale = false;
-        return branches.publish(request);
+        return branches.publish(request, (message) => this.#context.onNotice(message));
       },
       create: () =>
         service.create(agentId, { name, repoUrl, branch: workBranchOf(request) }, this.#message(request.prompt)),

@@ -38,6 +38,7 @@ export async function watchRun(watch: Watch, first: Run): Promise<RunView | null
       if (view?.ending) return transcript.complete(view);
       if (view) await watch.onPoll();
       if (!stream.hasEnded()) continue;
+      stream.close();
       await pause(growingMs(reopened++), signal);
       if (view) stream = transcript.listen(view.run);
     }
