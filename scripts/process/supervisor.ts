@@ -19,6 +19,8 @@ export interface ProgramOptions {
   args: readonly string[];
   cwd: string;
   env: Env;
+  /** How long what it started may take to end by itself, once it has exited. */
+  lingerMs?: number;
 }
 
 export interface Program {
@@ -46,7 +48,7 @@ export class Supervisor {
     this.#records = records;
   }
 
-  start({ command, args, cwd, env }: ProgramOptions): Program {
+  start({ command, args, cwd, env, lingerMs = 0 }: ProgramOptions): Program {
     const family: Family = { mark: randomUUID(), engine: this.#engine, leader: null };
     const record = join(this.#records, family.mark);
     mkdirSync(this.#records, { recursive: true });
@@ -69,6 +71,8 @@ export class Supervisor {
     }).finally(async () => {
       running = false;
       clearTimeout(killTimer);
+      const deadline = Date.now() + lingerMs;
+      while (Date.now() < deadline && membersOf(family, child.pid).length > 0) await sleep(50);
       await killFamily(family, child.pid);
       const giveUp = setTimeout(() => [child.stdout, child.stderr].forEach((pipe) => pipe.destroy()), PIPE_GRACE_MS);
       if (child.pid !== undefined) await closed;

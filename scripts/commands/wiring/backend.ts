@@ -25,8 +25,9 @@ async function localBackend({
   scratch,
   template,
   furnisher,
+  keys,
 }: Site): Promise<Backend> {
-  const driver = await chooseDriver(settings, supervisor);
+  const driver = await chooseDriver(settings, supervisor, keys);
   // Room for the agents whose work is in the gates or the landing queue, besides those in a turn.
   const size = settings.limits.maxParallel * 4;
   const pool = new AgentPool({

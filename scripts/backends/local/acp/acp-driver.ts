@@ -16,6 +16,9 @@ export interface AcpDriverOptions {
   supervisor: Supervisor;
 }
 
+/** Claude's adapter exits while Claude is still saving the session and its cost. */
+const LINGER_MS = 5000;
+
 export function acpDriver({ description, profile, installed, models, supervisor }: AcpDriverOptions): Driver {
   const { adapter } = installed;
   const oneAtATime = pLimit(1);
@@ -43,7 +46,13 @@ export function acpDriver({ description, profile, installed, models, supervisor 
       turn.signal.throwIfAborted();
       const { type } = turn.request.agent;
       const defaultModel = models[type === "subplanner" ? "planner" : type] ?? null;
-      const program = supervisor.start({ command: found.path, args: profile.args, cwd: turn.cwd, env });
+      const program = supervisor.start({
+        command: found.path,
+        args: profile.args,
+        cwd: turn.cwd,
+        env,
+        lingerMs: LINGER_MS,
+      });
       return converse(program, { turn, profile, defaultModel });
     },
   };

@@ -1,0 +1,192 @@
+// Measures the engine's own overhead, each figure beside its baseline: `npm run bench [-- name...]`.
+import { chmodSync, readFileSync, writeFileSync } from "node:fs";
+import { cpus, totalmem } from "node:os";
+import { join } from "node:path";
+import { CursorService } from "../__tests__/rig/cursor/service.js";
+import {
+  chained,
+  cli,
+  env,
+  events,
+  INSTANT_AGENT,
+  median,
+  medianTime,
+  node,
+  repository,
+  root,
+  runPlan,
+  sh,
+  timed,
+  writePlan,
+} from "./rig.js";
+
+const seconds = (ms) => `${(ms / 1000).toFixed(1)} s`;
+const millis = (ms) => `${Math.round(ms)} ms`;
+const times = (ratio) => `${ratio.toFixed(2)}x`;
+const row = (work, figure, baseline, target, holds) =>
+  console.log(`| ${work} | ${figure} | ${baseline} | ${target} | ${holds ? "yes" : "no"} |`);
+
+async function independent(count, flags = []) {
+  const repo = repository();
+  writePlan(repo, count);
+  return { repo, ...(await runPlan(repo, ["--agent-command", INSTANT_AGENT, "--max-parallel", "8", ...flags])) };
+}
+
+/** The same work with no engine: clone and commit 8 at once, then fetch and merge each. */
+function shellScript(count) {
+  const repo = repository();
+  const work = `git clone -q . ${repo}-{} && cd ${repo}-{} && echo {} > t{}.txt && git add -A && git commit -qm t{}`;
+  const merge = `for n in $(seq ${count}); do git fetch -q ${repo}-$n main:t$n; git merge -q --no-edit t$n; done`;
+  return timed(() => sh(`seq ${count} | xargs -P 8 -I {} sh -c '${work}'; ${merge}`, repo));
+}
+
+const benchmarks = {
+  async chain() {
+    const repo = repository();
+    writePlan(repo, 20, chained);
+    const stamp = `echo $EPOCHREALTIME >> ${repo}.stamps`;
+    await runPlan(repo, ["--agent-command", `${stamp}; ${INSTANT_AGENT}; ${stamp}`]);
+    const stamps = readFileSync(`${repo}.stamps`, "utf8").trim().split("\n").map(Number);
+    const gap = median(
+      stamps.flatMap((at, index) => (index > 0 && index % 2 === 0 ? (at - stamps[index - 1]) * 1000 : [])),
+    );
+    row(
+      "Chain of 20: one agent's exit to the next one's start",
+      `median ${millis(gap)}`,
+      "none here",
+      "under 300 ms",
+      gap < 300,
+    );
+  },
+
+  async wide() {
+    const script = await shellScript(200);
+    const { ms } = await independent(200);
+    row(
+      "200 independent tasks, 8 at once",
+      `${seconds(ms)}, ${times(ms / script)}`,
+      `a shell script: ${seconds(script)}`,
+      "at most 1.5x",
+      ms <= 1.5 * script,
+    );
+  },
+
+  async scale() {
+    const small = await independent(100);
+    const { ms, peakMb, repo } = await independent(1000);
+    row(
+      "1,000 such tasks",
+      `${seconds(ms)}, ${times(ms / small.ms)}`,
+      `100 tasks: ${seconds(small.ms)}`,
+      "at most 14x",
+      ms <= 14 * small.ms,
+    );
+    row(
+      "The engine's peak memory in that run",
+      `${Math.round(peakMb)} MB`,
+      `100 tasks: ${Math.round(small.peakMb)} MB`,
+      "under 200 MB",
+      peakMb < 200,
+    );
+    const clones = sh("find .local/state/orchestrate/runs -mindepth 1 | wc -l", root);
+    row("Files left in the pool of clones after it", clones, "none here", "0", clones === "0");
+    const bare = await medianTime(15, () => node(["-e", "0"], repo));
+    const status = await medianTime(15, () => cli(["status"], repo));
+    row(
+      "`status` on that run",
+      `${millis(status)}, ${times(status / bare)}`,
+      `\`node -e 0\`: ${millis(bare)}`,
+      "at most 5x",
+      status <= 5 * bare,
+    );
+  },
+
+  async cloud() {
+    const repo = repository();
+    sh(`git clone -q --bare . ${repo}.git; git remote add origin ${repo}.git; git fetch -q origin`, repo);
+    // The stand-in's agents commit under a name of their own, which tells their pushes from ours.
+    writeFileSync(
+      `${repo}.git/hooks/pre-receive`,
+      `#!/bin/sh\ncat >/dev/null\ntest -n "$GIT_AUTHOR_NAME" || echo >> ${repo}.pushes\n`,
+    );
+    chmodSync(`${repo}.git/hooks/pre-receive`, 0o755);
+    writePlan(repo, 200);
+    const cloud = await CursorService.start({ folder: join(root, "cloud"), gitEnv: env, createMs: 200, runMs: 1000 });
+    const began = Date.now();
+    const { ms } = await runPlan(repo, ["--backend", "cursor", "--max-parallel", "200"], cloud.env).finally(() =>
+      cloud.close(),
+    );
+    const started = cloud.requests.findLast(({ name }) => name === "create").at + 200 - began;
+    const pushes = readFileSync(`${repo}.pushes`, "utf8").length;
+    row(
+      "200 cloud tasks on the stand-in: all started",
+      `${seconds(started)} (all merged: ${seconds(ms)})`,
+      "none here",
+      "within 10 s",
+      started <= 10_000,
+    );
+    row("Our pushes in that run", pushes, "200 tasks", "at most 50", pushes <= 50);
+  },
+
+  async batch() {
+    const repo = repository();
+    writePlan(repo, 16);
+    await runPlan(repo, [
+      "--agent-command",
+      INSTANT_AGENT,
+      "--max-parallel",
+      "16",
+      "--check",
+      `echo >> ${repo}.runs; sleep 2`,
+    ]);
+    const runs = readFileSync(`${repo}.runs`, "utf8").length;
+    row("16 tasks landing under a 2 s check", `${runs} check runs`, "16, one each", "at most 4", runs <= 4);
+  },
+
+  async large() {
+    const repo = repository(20_000);
+    let clones = 0;
+    const fresh = await medianTime(3, () => sh(`git clone -q . ${repo}-${clones++}`, repo));
+    writePlan(repo, 12, chained);
+    await runPlan(repo, ["--agent-command", INSTANT_AGENT]);
+    const moments = (wanted) => events(repo).flatMap(({ type, at }) => (type === wanted ? Date.parse(at) : []));
+    const asked = moments("turn_started");
+    const start = median(
+      moments("agent_started")
+        .map((at, index) => at - asked[index])
+        .slice(4),
+    );
+    row(
+      "A task's start among 20,000 files, after the first four",
+      `${millis(start)}, ${times(start / fresh)}`,
+      `a fresh clone: ${millis(fresh)}`,
+      "at most 0.5x",
+      start <= fresh / 2,
+    );
+  },
+
+  async validate() {
+    const repo = repository();
+    const wide = (n) => ({ dependsOn: Array.from({ length: n < 10 ? 0 : 10 }, (_, other) => `t${other}`) });
+    for (const [shape, more] of Object.entries({ "one chain": chained, "a wide graph": wide })) {
+      const time = (count) => (writePlan(repo, count, more), medianTime(5, () => cli(["validate", "job"], repo)));
+      const [small, large] = [await time(1000), await time(10_000)];
+      row(
+        `\`validate\` on 10,000 tasks in ${shape}`,
+        `${millis(large)}, ${times(large / small)}`,
+        `1,000 tasks: ${millis(small)}`,
+        "at most 12x",
+        large <= 12 * small,
+      );
+    }
+  },
+};
+
+const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(benchmarks);
+const unknown = names.find((name) => !Object.hasOwn(benchmarks, name));
+if (unknown) throw new Error(`No benchmark is called ${unknown}. Choose from: ${Object.keys(benchmarks).join(", ")}.`);
+console.log(
+  `${cpus().length} cores (${cpus()[0].model}), ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}, ${sh("git version")}\n`,
+);
+console.log("| Work | Measured | Baseline | Target | Holds |\n|---|---|---|---|---|");
+for (const name of names) await benchmarks[name]();
