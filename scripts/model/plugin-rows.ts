@@ -21,8 +21,8 @@ export interface Takeover {
   /** The rows as `openingTree` made them. */
   tree: Tree;
   found: ReadonlyMap<string, Found>;
-  /** The run's backend is the one that the plugin's agents are on. */
-  canAttach: boolean;
+  /** What the backend needs to follow a run of the plugin's. Null if the plugin's agents are on another backend. */
+  sessionFor: ((runId: string) => string) | null;
 }
 
 type Fields = Partial<Row>;
@@ -123,10 +123,10 @@ function verdict({ old, claim }: Found, target: Found | undefined, late: boolean
   return { ...given, phase: "judged", judged: { commit: target?.commit ?? "", tree: null } };
 }
 
-function running({ tree, canAttach }: Takeover, row: Row, { old, commit }: Found): Fields {
+function running({ tree, sessionFor }: Takeover, row: Row, { old, commit }: Found): Fields {
   const { agentId: id = null, runId = null } = old;
-  if (!isAttachable(old)) return failed("it was running, but the plugin had not saved its agent's ids");
-  if (!canAttach) return failed(`its cloud agent was left alone. Stop it at ${agentUrl(old)}, then respawn the task`);
+  if (!id || !runId) return failed("it was running, but the plugin had not saved its agent's ids");
+  if (!sessionFor) return failed(`its cloud agent was left alone. Stop it at ${agentUrl(old)}, then respawn the task`);
   // A subplanner of the plugin runs its own subtree and hands off one branch, as a worker does.
   const type = row.type === "verifier" ? "verifier" : "worker";
   const { rootSlug, base, createdAt } = tree.state;
@@ -138,7 +138,7 @@ function running({ tree, canAttach }: Takeover, row: Row, { old, commit }: Found
     // The agent was told to push there.
     ...(!tree.rows.some(({ branch }) => branch === planned) && { branch: planned }),
     next: { reason: "start", detail: "" },
-    agent: { number: 1, type, id, url: agentUrl(old), session: null, briefed: false },
+    agent: { number: 1, type, id, url: agentUrl(old), session: sessionFor(runId), briefed: false },
     turn: { number: 1, startedAt: old.startedAt ?? createdAt, agentStartedAt: null, start, runId, stuck: false },
   };
 }

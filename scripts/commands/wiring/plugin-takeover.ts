@@ -1,5 +1,6 @@
 // Turns a workspace of Cursor's plugin into a run of ours.
 import { copyFileSync } from "node:fs";
+import type { Session } from "../../backends/cursor/identity.ts";
 import type { Repository } from "../../git/repository.ts";
 import { UserError } from "../../model/errors.ts";
 import type { Event } from "../../model/events.ts";
@@ -10,6 +11,7 @@ import type { Plan } from "../../model/schemas/plan.ts";
 import type { Settings } from "../../model/settings.ts";
 import { listSome, plural } from "../../model/text.ts";
 import type { Tree } from "../../model/tree.ts";
+import { NO_USAGE } from "../../model/usage.ts";
 import { readPluginState } from "../../store/plugin-workspace.ts";
 import { RunRecord } from "../../store/record.ts";
 import { maskFor, saveSettings } from "../../store/settings.ts";
@@ -29,6 +31,12 @@ interface Given {
   settings: Settings;
   plan: Plan;
   flags: { ref?: string | undefined; backend?: string | undefined };
+}
+
+function sessionFor(runId: string): string {
+  // Stale, since the commit that its agent began from is only our estimate. Its work is then merged, and undoes nothing.
+  const flags = { isStale: true, followsBlank: false, isBlank: false };
+  return JSON.stringify({ turn: 1, runId, before: NO_USAGE, after: null, ...flags } satisfies Session);
 }
 
 /** Reads and fetches. The workspace is not touched before `record` is called. */
@@ -54,7 +62,11 @@ export async function planTakeover({ workspace, repository, settings, plan, flag
     found.set(row.name, { old: row, claim, ...(await branches.workOf(row, base.commit, !claim?.noBranch)) });
   }
 
-  const takeover = { tree: openingTree(created, old, new Date().toISOString()), found, canAttach };
+  const takeover = {
+    tree: openingTree(created, old, new Date().toISOString()),
+    found,
+    sessionFor: canAttach ? sessionFor : null,
+  };
   const planned = new Set(plan.tasks.map(({ name }) => name));
   const imports = [...found].flatMap(([task, one]): Event[] => {
     const fields = importedFields(takeover, takeover.tree.row(task), one, planned.has(task));
