@@ -31,6 +31,9 @@ test.each([
   ["name:\u00a0a\nreadonly:\tYes # always", { name: "a", readonly: true }],
   ["read_only: True\ntools: [Read, *\ncolor: red", { readonly: true }],
   ["name:\nmodel:\nskills:", { name: "helper", model: "inherit", skills: [] }],
+  ["description: Reviews\n readonly: true", { description: "Reviews", readonly: true }],
+  ["description: |\n  readonly: true\nmetadata:\n  readonly: true", { readonly: false }],
+  ["name：a\n\u200breadonly = true\n\u001b[31mmodel: b\u001b[0m", { name: "a", readonly: true, model: "b" }],
   ["model: 4.10", { model: "4.10" }],
   ["model: big[effort=high,context=300k]", { model: "big[effort=high,context=300k]" }],
   ["collaborates_with: a, b", { collaboratesWith: ["a", "b"] }],
@@ -59,6 +62,8 @@ test.each([
   ["---\nskills:\n  - script: a.py\n---\nBody", 'x.md:2: skills: an entry has no "name"'],
   ["---\njust words\n---\nBody", 'x.md:2: a line such as "key: value" is expected'],
   ["-\0-\0-\0", "x.md:1: this is not UTF-8 text"],
+  ["# Title\n---\nreadonly: true\n---\nBody", "x.md:3: this key is outside the frontmatter"],
+  ["name: a\n---\nBody", "x.md:1: this key is outside the frontmatter"],
   [" \n", "x.md:1: the file is empty"],
 ])("%j is refused with its line and cause", (text, error) => {
   expect(parseRole(text, "x.md").errors).toEqual([expect.stringContaining(error)]);
