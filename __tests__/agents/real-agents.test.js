@@ -54,6 +54,7 @@ describe.each(["claude", "codex"])("%s", (name) => {
     expect(sandbox.git("log", "--format=%s", "orch/job/_result")).toContain("Write limited.txt");
     expect(sandbox.read(".orchestrate/job/logs/turns/docs.page/1/artifacts/shot.txt")).toBe("shot\n");
     expect(sandbox.read(".orchestrate/job/logs/turns/greeting/2/answer.md").trim()).toBe(success("Greeted.").trim());
+    expect(sandbox.read(".orchestrate/job/logs/turns/greeting/2/transcript.jsonl")).toContain("turn 2 of greeting;");
 
     const followUp = model.of("greeting")[1];
     expect(followUp.history).toContain("You are the worker `greeting`");

@@ -172,6 +172,16 @@ test("an adapter is fetched once, again after a failure, and is pointed at the i
   expect(agent.turns[0].env.CLAUDE_CODE_EXECUTABLE).toBe(join(sandbox.bin, "claude"));
 });
 
+test("a program that does not start fails its task with what it printed", async () => {
+  const agents = { mine: { command: "sh", args: ["-c", "echo unknown flag >&2; exit 64"] } };
+  const sandbox = new Sandbox({ files: { "orchestrate.json": { agents } } });
+  sandbox.writePlan(["one"]);
+
+  expect(await sandbox.cli(["run", "job", "--agent", "mine"])).toMatchObject({ code: 1 });
+
+  expect(sandbox.row("one").note).toMatch(/exit code 64\): unknown flag.*The agent did not start/);
+});
+
 test.each([
   [[], /No agent is installed/],
   [["--agent", "cluade"], /no agent named "cluade". Did you mean "claude"\?/],

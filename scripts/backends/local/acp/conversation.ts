@@ -4,6 +4,7 @@ import { setImmediate as immediate, setTimeout as sleep } from "node:timers/prom
 import * as acp from "@agentclientprotocol/sdk";
 import { errorMessage } from "../../../model/errors.ts";
 import type { Failure } from "../../../model/failure.ts";
+import { shellWord } from "../../../model/text.ts";
 import { Capture } from "../../../process/capture.ts";
 import type { Program } from "../../../process/supervisor.ts";
 import type { DriverResult, DriverTurn } from "../driver.ts";
@@ -43,6 +44,7 @@ class Conversation {
   readonly #stderr = new Capture({ headChars: 0, tailChars: 4000 });
   /** Set while our prompt is being answered. What comes earlier is a replay of old turns. */
   #prompted: string | null = null;
+  #hasSession = false;
   #isSessionRecorded = false;
 
   constructor(program: Program, options: ConversationOptions) {
@@ -96,10 +98,15 @@ class Conversation {
       error instanceof acp.RequestError
         ? failureOfError(error)
         : failureOfExit(`${profile.name} gave no answer (${errorMessage(error)}; ${exit})`, this.#stderr.text);
-    return {
-      failure: failure.class === "auth" && profile.signIn ? { ...failure, cure: profile.signIn } : failure,
-      usage,
-    };
+    const cure = this.#cureFor(failure);
+    return { failure: { ...failure, ...(cure && { cure }) }, usage };
+  }
+
+  #cureFor(failure: Failure): string | undefined {
+    if (failure.class === "auth") return this.#options.profile.signIn;
+    if (failure.class !== "crash" || this.#hasSession) return undefined;
+    const line = this.#program.child.spawnargs.map(shellWord).join(" ");
+    return `The agent did not start. Check its profile, and that \`${line}\` runs and speaks the Agent Client Protocol.`;
   }
 
   async #talk(): Promise<Outcome> {
@@ -108,6 +115,7 @@ class Conversation {
     const silence = new Error(`it opened no Agent Client Protocol session in ${START_LIMIT_SEC} s`);
     const overdue = setTimeout(() => this.#connection.close(silence), START_LIMIT_SEC * 1000);
     const session = await openSession(agent, turn, profile).finally(() => clearTimeout(overdue));
+    this.#hasSession = true;
     const failure = await chooseModel(agent, session, { turn, agentName: profile.name, defaultModel });
     if (failure) return { failure };
     await drained();

@@ -6,7 +6,14 @@ import { Capture } from "../../../process/capture.ts";
 
 const newMessage = () => new Capture({ headChars: BOUNDS.handoffChars * 0.45, tailChars: BOUNDS.handoffChars * 0.54 });
 
-type Tool = NonNullable<Activity["tool"]> & { title: string };
+const TOOL_OUTPUT_CHARS = 10_000;
+
+interface Tool {
+  title: string;
+  name: string;
+  status: string;
+  output: Capture;
+}
 
 export class Reply {
   #message = newMessage();
@@ -65,18 +72,18 @@ export class Reply {
   #use(call: ToolCall | ToolCallUpdate): Activity {
     const id = call.toolCallId;
     const known = this.#tools.get(id);
-    const { title, ...tool } = {
-      id,
-      title: call.title ?? known?.title ?? "",
-      name: call.name ?? known?.name ?? call.kind ?? call.title ?? "tool",
-      status: call.status ?? known?.status ?? "pending",
-    };
-    if (tool.status === "completed" || tool.status === "failed") this.#tools.delete(id);
-    else this.#tools.set(id, { ...tool, title });
-    return {
-      kind: "tool",
-      text: title,
-      tool: { ...tool, args: call.rawInput, result: call.rawOutput ?? call.content },
-    };
+    const title = call.title ?? known?.title ?? "";
+    const name = call.name ?? known?.name ?? call.kind ?? call.title ?? "tool";
+    const status = call.status ?? known?.status ?? "pending";
+    // Codex sends a command's output in pieces. They are joined first, so that no secret is split before it is masked.
+    const output = known?.output ?? new Capture({ headChars: TOOL_OUTPUT_CHARS, tailChars: TOOL_OUTPUT_CHARS });
+    const piece = (call._meta?.terminal_output_delta as { data?: unknown } | undefined)?.data;
+    if (typeof piece === "string") output.add(piece);
+
+    const isOver = status === "completed" || status === "failed";
+    if (isOver) this.#tools.delete(id);
+    else this.#tools.set(id, { title, name, status, output });
+    const result = isOver ? output.text || (call.rawOutput ?? call.content) : undefined;
+    return { kind: "tool", text: title, tool: { id, name, status, args: call.rawInput, result } };
   }
 }
