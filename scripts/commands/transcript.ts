@@ -43,7 +43,7 @@ export async function tail(
       if (flags.onlyText && !isText) continue;
       if (flags.json) write(`${stringifyMasked(line, mask)}\n`);
       else if (isText) write(printable(mask(line.text)));
-      else if (line.tool || line.text.trim()) say(marker({ ...line, text: mask(line.text) }));
+      else if (line.tool || line.text.trim()) say(marker(line, mask));
     }
     if (!isRead) return;
   }

@@ -71,9 +71,9 @@ async function serve(first: RunSource, port: number): Promise<void> {
   say("Open that URL on this machine. Ctrl-C stops the page, and leaves the run alone.");
   process.once("SIGINT", () => process.exit(EXIT.ok));
   try {
-    if (!workspace.hasRun) {
-      // A plan that has not run is only a preview, which the run's events do not continue.
-      while (!workspace.hasRun || readJournal(workspace.file("events.jsonl")).bytes === 0) await sleep(START_POLL_MS);
+    if (source.tree.state.journal.bytes === 0) {
+      // A tree that came from no journal, such as a plan's preview, is not what the run's events continue.
+      while (readJournal(workspace.file("events.jsonl")).bytes === 0) await sleep(START_POLL_MS);
       source = await openSource(workspace.path);
     }
     for await (const _step of follow(workspace, source.tree));

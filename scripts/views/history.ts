@@ -119,7 +119,7 @@ export class History {
         this.#of(task).claimed = event.claim.status ?? event.claim.verification ?? "";
         return;
       case "planner_answered":
-        return event.closing ? this.#begin(task, "gates") : this.#end(task);
+        return event.closing ? this.#begin(task, "gates") : this.#forgetClosing(task);
       case "gates_started":
         return this.#begin(task, "gates");
       case "gates_judged":
@@ -173,6 +173,13 @@ export class History {
     const history = this.#of(task);
     const before = history.chain;
     history.chain = { task, totalMs: (before?.totalMs ?? 0) + this.#clockMs - step.startMs, before };
+  }
+
+  /** After most of a planner's turns the scope goes on, and no final check runs. */
+  #forgetClosing(task: string): void {
+    if (this.#open.get(task)?.kind !== "gates") return;
+    this.#open.delete(task);
+    this.#of(task).steps.pop();
   }
 
   /** A task that ends takes its subtree with it, in one event. Turns record their own end. */

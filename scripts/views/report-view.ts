@@ -58,7 +58,7 @@ export interface ReportFacts extends ViewFacts {
 const GATE_WORDS = {
   paths: "paths allowed",
   change: "something was done",
-  whole: "merge is whole",
+  whole: "no conflict marker or lost submodule",
   merge: "result merged in",
 };
 

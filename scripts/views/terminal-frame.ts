@@ -28,8 +28,12 @@ function paletteOf({ hasColor }: Screen): Palette {
 /** Measuring is slow, so it is left out where a text is plainly one column to a character. */
 const widthOf = (text: string) => (/^[ -~│├└✓✗●○–·…]*$/.test(text) ? text.length : stringWidth(text));
 
-const cut = (text: string, columns: number, position: "middle" | "end" = "end") =>
-  widthOf(text) <= columns ? text : cliTruncate(text, Math.max(columns, 0), { position });
+function cut(text: string, columns: number, position: "middle" | "end" = "end"): string {
+  // cli-truncate keeps a wide character that lies across the edge, and so can be a column over.
+  let shown = text;
+  for (let room = columns; widthOf(shown) > Math.max(columns, 0); room--) shown = cliTruncate(text, room, { position });
+  return shown;
+}
 
 /** Joins the parts, cutting the one that reaches the edge. */
 function line(columns: number, ...parts: (readonly [text: string, paint?: Paint])[]): string {
@@ -38,7 +42,7 @@ function line(columns: number, ...parts: (readonly [text: string, paint?: Paint]
     .map(([text, paint]) => {
       const shown = cut(text, room);
       room = shown === text ? room - widthOf(shown) : 0;
-      return paint && shown.trim() ? paint(shown) : shown;
+      return paint ? shown.replace(/^.*\S/, paint) : shown;
     })
     .join("")
     .trimEnd();

@@ -1,7 +1,7 @@
 // What `tail` and `inspect` make of a turn's transcript.
 import type { Row } from "../model/schemas/state.ts";
 import { stringifyMasked, type Mask } from "../model/secrets.ts";
-import { oneLine } from "../model/text.ts";
+import { oneLine, printable } from "../model/text.ts";
 import type { TranscriptLine } from "../store/turn-log.ts";
 
 const RECENT_MS = 5 * 60_000;
@@ -11,11 +11,19 @@ const SENSITIVE_KEY = /token|secret|password|api[-_]?key|authorization/i;
 
 type Tool = NonNullable<TranscriptLine["tool"]>;
 
+/** What a call is about: its title if the agent gave one, else its first argument in words, such as a path or a command. */
+export function toolDetail({ text, tool }: TranscriptLine): string {
+  const isTitled = text !== "" && text !== tool?.name;
+  const args = typeof tool?.args === "object" ? Object.entries(tool.args ?? {}) : [];
+  const [, first = ""] = args.find(([key, value]) => typeof value === "string" && !SENSITIVE_KEY.test(key)) ?? [];
+  return (isTitled ? text : String(first)).replace(/\s+/g, " ");
+}
+
 /** The line that stands for a tool call or for what the agent's program reported. */
-export function marker({ kind, text, tool }: TranscriptLine): string {
-  if (kind !== "tool") return text.trimEnd().replace(/^/gm, "[status] ");
-  const detail = text === tool?.name ? "" : text;
-  return oneLine(`[tool ${tool?.name ?? ""} ${tool?.status ?? ""}] ${detail}`, 300);
+export function marker(line: TranscriptLine, mask: Mask): string {
+  const { kind, text, tool } = line;
+  if (kind !== "tool") return mask(text).trimEnd().replace(/^/gm, "[status] ");
+  return oneLine(mask(`[tool ${tool?.name ?? ""} ${tool?.status ?? ""}] ${toolDetail(line)}`), 300);
 }
 
 export function inspection(
@@ -23,7 +31,7 @@ export function inspection(
   lines: readonly TranscriptLine[],
   facts: { now: number; drainedMs: number; mask: Mask },
 ) {
-  const text = facts.mask(lines.flatMap((line) => (line.kind === "text" ? line.text : [])).join(""));
+  const text = facts.mask(printable(lines.flatMap((line) => (line.kind === "text" ? line.text : [])).join("")));
   // A call is reported when it starts and again when it ends.
   const calls = new Map<string, { at: string; tool: Tool }>();
   for (const { at, tool } of lines) {

@@ -5,6 +5,7 @@ import type { Row } from "../model/schemas/state.ts";
 import { readText } from "../store/files.ts";
 import type { TranscriptLine } from "../store/turn-log.ts";
 import type { Workspace } from "../store/workspace.ts";
+import { toolDetail } from "./transcript.ts";
 
 const ACTIVITY_BYTES = 64_000;
 
@@ -34,15 +35,12 @@ function parseLine(text: string): TranscriptLine[] {
   }
 }
 
-export function toolText({ text, tool }: TranscriptLine): string {
-  const name = tool?.name ?? "";
-  return text.startsWith(name) ? text : `${name} ${text}`.trim();
-}
-
 /** The last thing that the row's agent said or did. */
 export function latestActivity(workspace: Workspace, row: Row): string {
   const { lines } = readTranscript(transcriptFile(workspace, row.name, row.turns), -ACTIVITY_BYTES);
-  const said = lines.map((line) => (line.kind === "tool" ? toolText(line) : line.text).trim()).findLast(Boolean) ?? "";
+  const said =
+    lines.map((line) => (line.tool ? `${line.tool.name} ${toolDetail(line)}` : line.text).trim()).findLast(Boolean) ??
+    "";
   // A progress bar redraws its line after a carriage return.
   return said.split(/[\r\n]/).at(-1) ?? "";
 }

@@ -1,20 +1,21 @@
 // The tree of tasks, each with its steps on a time line.
 import { formatCost } from "../../model/usage.ts";
 import type { Step } from "../history.ts";
-import { duration, labelOf, SIGNS, type RunView, type TaskView } from "../run-view.ts";
+import { duration, labelOf, SIGNS, type RunView, type TaskView, type Tone } from "../run-view.ts";
 import { markup, type Markup } from "./markup.ts";
 
 /** More would be a tangle. A task's panel always lists its dependencies. */
 const MAX_LINKS = 60;
+
+/** More words for the filter, each of which stands for several states. */
+const TONE_WORDS: Partial<Record<Tone, string>> = { active: "active", bad: "trouble" };
 
 export const stateChip = ({ tone, state }: Pick<TaskView, "tone" | "state">): Markup =>
   markup`<span class="state ${tone}"><span aria-hidden="true">${SIGNS[tone]}</span> ${state}</span>`;
 
 export function gantt(view: RunView): Markup {
   const kinds = ["planning", "working", "verifying", "gates", "landing", "failed"];
-  const ticks = [0, 0.25, 0.5, 0.75, 1].map(
-    (share) => markup`<span>${share ? duration(view.elapsedMs * share) : "0"}</span>`,
-  );
+  const ticks = [0.25, 0.5, 0.75, 1].map((share) => markup`<span>${duration(view.elapsedMs * share)}</span>`);
   return markup`<section id="tasks" aria-labelledby="tasks-title">
     <div class="section-head">
       <h2 id="tasks-title">Tasks</h2>
@@ -34,18 +35,22 @@ export function gantt(view: RunView): Markup {
 function row(task: TaskView): Markup {
   const { id, name, type, depth, state, activity, attempts, usage, elapsedMs, steps } = task;
   const numbers = [usage.costUsd !== null && formatCost(usage.costUsd), elapsedMs !== null && duration(elapsedMs)];
-  return markup`<li data-words="${labelOf(id)} ${type} ${state}">
-    <button class="row" data-task="${id}" data-version="${state} ${steps.length}" aria-haspopup="dialog">
+  return markup`<li data-words="${labelOf(id)} ${type} ${state} ${TONE_WORDS[task.tone]}">
+    <button class="row" data-task="${id}" data-version="${state} ${elapsedMs}" aria-haspopup="dialog">
       <span class="name ${type}" style="--depth:${depth}" title="${labelOf(id)}: ${type}">
         <span>${name}</span>${attempts > 1 && markup`<small>try ${attempts}</small>`}
       </span>
       ${stateChip(task)}
       <span class="activity" title="${activity}">${activity}</span>
       <span class="numbers">${numbers.filter(Boolean).join(" · ")}</span>
-      <span class="track" aria-hidden="true">${steps.map(bar)}</span>
+      <span class="track" aria-hidden="true">${life(task)}${steps.map(bar)}</span>
     </button>
   </li>`;
 }
+
+/** Joins a task's steps across the time that it waited. */
+const life = ({ steps: [first], elapsedMs }: TaskView) =>
+  first && markup`<i class="life" style="--from:${first.startMs};--to:${first.startMs + (elapsedMs ?? 0)}"></i>`;
 
 /** Placed by the style sheet, so that a finished row's markup stays the same while the clock runs. */
 function bar({ kind, startMs, endMs, failed }: Step): Markup {

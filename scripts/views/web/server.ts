@@ -54,7 +54,7 @@ function answer({ method, url = "", headers }: IncomingMessage, token: string, s
     const view = source.report();
     if (route === "") return [200, livePage(view)];
     if (route === "overview") return [200, overview(view).text];
-    const found = route === "task" && view.tasks.find(({ id }) => id === decodeURIComponent(task ?? ""));
+    const found = route === "task" && view.tasks.find(({ id }) => encodeURIComponent(id) === task);
     return found
       ? [200, taskPanel(found, source.files(found.id, MAX_FILE_CHARS)).text]
       : [404, "There is no such task or page."];

@@ -1,0 +1,53 @@
+// The live tree in a real terminal, which is tmux on a socket of the test's own.
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
+import { expect, test } from "@jest/globals";
+import { shellWord } from "../../scripts/model/text.ts";
+import { LAUNCHER, onCleanup, Sandbox, signal, until } from "../rig/sandbox.js";
+import { plans, scriptedAgent } from "../rig/scripted-agent.js";
+
+test("a foreground run and `watch` keep one tree on the screen, through other output and a resize", async () => {
+  const box = new Sandbox({ tools: ["tmux"] });
+  const options = { cwd: box.repo, env: { ...box.env, SHELL: join(box.bin, "sh") }, encoding: "utf8" };
+  const tmux = (...args) => execFileSync("tmux", ["-u", "-S", join(box.root, "tmux"), ...args], options);
+  const open = (name, args, env = "") => {
+    const line = `${env} node ${[LAUNCHER, ...args].map(shellWord).join(" ")}; echo "exit $?"; cat`;
+    tmux("new-session", "-d", "-s", name, "-x", "100", "-y", "50", line);
+  };
+  const shows = (name, pattern) =>
+    until(() => {
+      const screen = tmux("capture-pane", "-p", "-t", name);
+      return pattern.test(screen) && screen;
+    }, `${pattern} on the screen`);
+
+  const mayFinish = signal();
+  const agent = await scriptedAgent(box, {
+    _root: plans(["slow", { name: "later", dependsOn: ["slow"] }]),
+    async slow(turn) {
+      await mayFinish.opened;
+      turn.write({ "slow.txt": "done\n" });
+    },
+  });
+  const command = `printf '\\033]0;taken\\007\\033[2J读取 files, and a line that is too long for a narrow window\\n' >&2; ${agent.command}`;
+  open("run", ["kickoff", "Do the job", "--name", "job", "--wait", "--agent-command", command]);
+  onCleanup(() => tmux("kill-server"));
+  const running = /● slow +running .* 读取 files.*\n└ ○ later +pending +waits for slow/;
+  const screen = await shows("run", running);
+  expect(screen).toMatch(/^run: job\n[^]*\{"agentId"[^]*\njob {2}running {2}Do the job\n/);
+  expect(screen.match(/Do the job/g)).toHaveLength(1);
+  expect(tmux("display-message", "-p", "-t", "run", "#{pane_title}")).not.toContain("taken");
+
+  open("watch", ["watch"], "NO_COLOR=1");
+  await shows("watch", running);
+  expect(tmux("capture-pane", "-p", "-e", "-t", "run")).toContain("\u001B[");
+  expect(tmux("capture-pane", "-p", "-e", "-t", "watch")).not.toContain("\u001B[");
+  tmux("resize-window", "-t", "watch", "-x", "30", "-y", "12");
+  await shows(
+    "watch",
+    /^job {2}running {2}Do the job\n.*…\n\n○ planner +waiting.*\n├ ● slow +running.*\n└ ○ later +pending\n+$/,
+  );
+
+  mayFinish.open();
+  await shows("watch", /^job {2}succeeded[^]*✓ later +accepted +\S+\nexit 0\n/);
+  await shows("run", /✓ later +accepted.*\n\norchestrate summary[^]*exit 0\n/);
+});
