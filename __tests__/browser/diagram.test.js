@@ -26,7 +26,7 @@ test("Mermaid draws the report's diagram, with every text as it was given", asyn
     page.evaluate(async (code) => {
       await globalThis.mermaid.parse(code);
       document.body.innerHTML = (await globalThis.mermaid.render("drawing", code)).svg;
-      const labels = [...document.querySelectorAll(".node")].map((node) => node.textContent.replace(/\s/g, ""));
+      const labels = [...document.querySelectorAll(".node")].map((node) => node.textContent.replace(/\s|\u200B/g, ""));
       return { labels, edges: document.querySelectorAll(".flowchart-link").length };
     }, code);
   const diagramOf = (run) =>

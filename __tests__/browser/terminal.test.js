@@ -20,10 +20,17 @@ test("a foreground run and `watch` keep one tree on the screen, through other ou
       return pattern.test(screen) && screen;
     }, `${pattern} on the screen`);
 
-  const mayFinish = signal();
+  const [mayPlan, mayFinish] = [signal(), signal()];
   const agent = await scriptedAgent(box, {
-    _root: plans(["slow", { name: "later", dependsOn: ["slow"] }]),
-    async slow(turn) {
+    _root: plans([
+      { name: "part", type: "subplanner" },
+      { name: "later", dependsOn: ["part"] },
+    ]),
+    async part(turn) {
+      await mayPlan.opened;
+      plans(["slow"])(turn);
+    },
+    async "part.slow"(turn) {
       await mayFinish.opened;
       turn.write({ "slow.txt": "done\n" });
     },
@@ -31,7 +38,10 @@ test("a foreground run and `watch` keep one tree on the screen, through other ou
   const command = `printf '\\033]0;taken\\007\\033[2J读取 files, and a line that is too long for a narrow window\\n' >&2; ${agent.command}`;
   open("run", ["kickoff", "Do the job", "--name", "job", "--wait", "--agent-command", command]);
   onCleanup(() => tmux("kill-server"));
-  const running = /● slow +running .* 读取 files.*\n└ ○ later +pending +waits for slow/;
+  const running = /● slow +running .* 读取 files.*\n└ ○ later +pending +waits for part/;
+  // A task that appears in the middle of the tree must push the lines below it down.
+  await shows("run", /● part .*\n└ ○ later/);
+  mayPlan.open();
   const screen = await shows("run", running);
   expect(screen).toMatch(/^run: job\n[^]*\{"agentId"[^]*\njob {2}running {2}Do the job\n/);
   expect(screen.match(/Do the job/g)).toHaveLength(1);
@@ -44,10 +54,10 @@ test("a foreground run and `watch` keep one tree on the screen, through other ou
   tmux("resize-window", "-t", "watch", "-x", "30", "-y", "12");
   await shows(
     "watch",
-    /^job {2}running {2}Do the job\n.*…\n\n○ planner +waiting.*\n├ ● slow +running.*\n└ ○ later +pending\n+$/,
+    /^job {2}running {2}Do the job\n.*…\n\n○ planner +waiting.*\n├ ○ part.*\n│ └ ● slow +running.*\n└ ○ later +pending\n+$/,
   );
 
   mayFinish.open();
-  await shows("watch", /^job {2}succeeded[^]*✓ later +accepted +\S+\nexit 0\n/);
+  await shows("watch", /^job {2}succeeded[^]*✓ later +accepted.*\nexit 0\n/);
   await shows("run", /✓ later +accepted.*\n\norchestrate summary[^]*exit 0\n/);
 });

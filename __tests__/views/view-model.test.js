@@ -78,6 +78,7 @@ test("a workspace with no journal and no logs is drawn from its rows", () => {
   expect(view.tasks.map(({ elapsedMs }) => elapsedMs)).toEqual([null, 30_000, 10_000, null]);
   expect(view).toMatchObject({ elapsedMs: 40_000, decisions: [] });
   expect(reportMarkdown(view)).toMatch(/├ b +·+█+ +10s/);
+  expect(reportMarkdown(view)).not.toMatch(/summary|Decisions|Critical path/);
   expect(savedPage(run.source)).toContain("--from:30000;--to:40000");
 });
 

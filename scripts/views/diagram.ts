@@ -16,8 +16,13 @@ const STYLES = {
 };
 
 /** All but letters and digits become entity codes, so that no text can end its label or start a directive. */
-const label = (...lines: string[]) =>
-  `"${lines.map((line) => line.replace(/[^\p{L}\p{N} .,-]/gu, (sign) => `#${sign.codePointAt(0)};`)).join("<br>")}"`;
+const encode = (text: string) =>
+  text
+    // Mermaid 11 finds formulas, line breaks and icons even among decoded entities, unless a zero-width space parts them.
+    .replace(/\$(?=\$)|\\(?=n)|:(?=fa-)/g, "$&\u200B")
+    .replace(/[^\p{L}\p{N} .,-]/gu, (sign) => `#${sign.codePointAt(0)};`);
+
+const label = (...lines: string[]) => `"${lines.map(encode).join("<br>")}"`;
 
 export function diagram(view: RunView, maxNodes = MAX_NODES): string {
   const shown = chooseTasks(view.tasks, Math.min(maxNodes, MAX_NODES));

@@ -66,6 +66,8 @@ export class LiveTerminal {
     try {
       const screen = { columns: columns || 80, rows: rows || 24, hasColor: !process.env.NO_COLOR };
       const frame = terminalFrame(this.#source.view(), screen);
+      // log-update redraws only the lines that differ, and forgets to move those below when lines come or go.
+      if (frame.split("\n").length !== this.#frame.split("\n").length) this.#erase();
       if (frame !== this.#frame) this.#own(() => this.#update(frame));
       this.#frame = frame;
     } catch (error) {

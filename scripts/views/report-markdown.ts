@@ -11,6 +11,7 @@ import { countsText } from "./status.ts";
 import { columns } from "./tables.ts";
 
 const CUT_NOTE = "_Cut to fit. `orchestrate report` writes the whole report._";
+const MAX_ATTENTION = 10;
 const TIMELINE_CELLS = 50;
 const MAX_TIMELINE_TASKS = 60;
 const MARKS: Record<StepKind, string> = { planning: "▓", working: "█", verifying: "█", gates: "▒", landing: "░" };
@@ -38,10 +39,10 @@ function blocks(view: ReportView, room: number): string[] {
     `# ${inline(view.slug)}: ${view.status}`,
     quoted(view.goal),
     outcome(view),
-    section("The planner's summary", quoted(keepStart(view.summary, 2000 + room * 200))),
+    section("The planner's summary", view.summary && quoted(keepStart(view.summary, 2000 + room * 200))),
     section(
       "Attention",
-      latest(view.attention, room, ({ message }) => inline(message)),
+      latest(view.attention, Math.min(room, MAX_ATTENTION), ({ message }) => inline(message)),
     ),
     section("Who did what", view.total > 0 ? `${fenced(diagram(view, room), "mermaid")}\n\n${legend}` : ""),
     section("Claimed and checked", tasksTable(view, room)),

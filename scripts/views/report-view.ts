@@ -65,13 +65,15 @@ const GATE_WORDS = {
 export function reportView(view: RunView, facts: ReportFacts): ReportView {
   const { tree, history, mask } = facts;
   const { base, result } = tree.state;
+  // A plan that has not run, or a workspace of Cursor's plugin, has only a ref's name in the commit's place.
+  const known = (commit: string) => (/^[0-9a-f]{40,}$/.test(commit) ? commit : "");
   return {
     ...view,
     tasks: view.tasks.map((task) => taskReport(task, tree.row(task.id), facts)),
     summary: printable(mask(facts.message ?? "")),
     checks: printable(mask(checksLine(tree, facts.userChecks))),
-    base: { ref: oneLine(base.ref), commit: base.commit },
-    result,
+    base: { ref: oneLine(base.ref), commit: known(base.commit) },
+    result: { branch: result.branch, commit: known(result.commit) },
     decisions: (history?.decisions ?? []).map(({ at, text }) => ({ at, text: mask(text) })),
     costs: Object.values(view.usage).some((value) => value !== null) ? costsOf(tree.rows) : [],
     speed: speedOf(view, history?.criticalPath() ?? []),
@@ -80,7 +82,9 @@ export function reportView(view: RunView, facts: ReportFacts): ReportView {
 
 function taskReport(task: TaskView, row: Row, { history, mask }: ViewFacts): TaskReport {
   const clean = (text: string, maxChars = 2000) => text && keepStart(printable(mask(text)).trim(), maxChars);
-  const { claim } = row;
+  // Cursor's plugin keeps no more of a claim than its verification.
+  const bare = { status: null, verification: row.verification, measurements: [], summary: "", findings: "" };
+  const claim = row.claim ?? (row.verification && bare);
   const words = [
     claim?.status,
     claim?.verification,

@@ -1,6 +1,7 @@
 // The view model: all that the terminal, the report and the page say of a run. Its text is masked and printable.
 import prettyMs from "pretty-ms";
 import { ROOT } from "../model/names.ts";
+import { holdingVerifiers } from "../model/schedule.ts";
 import type { Row, State, Usage } from "../model/schemas/state.ts";
 import type { Mask } from "../model/secrets.ts";
 import { oneLine } from "../model/text.ts";
@@ -106,7 +107,7 @@ export function runView(facts: ViewFacts): RunView {
       status === "stopped" ? "Its engine is gone, and the run has not ended." : line(state.stop?.message ?? ""),
     andon: (state.andon?.cords ?? []).map(({ by, reason }) => ({ by: line(by, 80), reason: line(reason) })),
     attention: state.attention.map(({ at, message }) => ({ at, message: line(message) })),
-    startedAt: state.createdAt,
+    startedAt: history ? state.createdAt : (firstStart(tree) ?? state.createdAt),
     elapsedMs,
     cost: formatTotalCost(rows),
     usage: totalUsage(rows),
@@ -124,7 +125,7 @@ function taskView(facts: ViewFacts, row: Row, steps: readonly Step[], clockMs: n
   const activity = activityOf(facts, row);
   return {
     id: row.name,
-    name: labelOf(row.spec.name),
+    name: row.parent === null ? labelOf(ROOT) : row.spec.name,
     type: row.parent === null ? "planner" : row.type,
     parent: row.parent,
     depth: tree.lineage(row).length - 1,
@@ -175,8 +176,10 @@ function activityOf(facts: ViewFacts, row: Row): string {
       return "running the final checks";
     case "gates":
       return "checking its commit";
-    case "verifiers":
-      return `waits for ${shortly(tree.verifiers(row.name).filter(({ listed }) => listed)) || "a verdict"}`;
+    case "verifiers": {
+      const awaited = shortly(holdingVerifiers(tree, row));
+      return awaited ? `waits for ${awaited}` : "passed the gates";
+    }
     case "judged":
       return row.verification ?? "";
     case "landing":
@@ -190,10 +193,11 @@ function activityOf(facts: ViewFacts, row: Row): string {
   }
 }
 
+const firstStart = ({ state }: Tree) => state.tasks.flatMap(({ startedAt }) => startedAt ?? []).sort()[0];
+
 /** With no journal, all that is known of a task's time is when it started and finished. */
-function stepsFromRows({ state }: Tree): (row: Row) => Step[] {
-  const starts = state.tasks.map(({ startedAt }) => Date.parse(startedAt ?? "")).filter(Number.isFinite);
-  const origin = Math.min(...starts);
+function stepsFromRows(tree: Tree): (row: Row) => Step[] {
+  const origin = Date.parse(firstStart(tree) ?? "");
   const kinds: Record<Row["type"], StepKind> = { worker: "working", verifier: "verifying", subplanner: "planning" };
   return (row) => {
     const startMs = Date.parse(row.startedAt ?? "") - origin;

@@ -18,7 +18,7 @@ export function overview(view: ReportView): Markup {
     <header>
       <div class="title"><h1>${view.slug}</h1>${stateChip({ tone: view.tone, state: view.status })}</div>
       <p class="goal">${view.goal}</p>
-      <p class="muted">Result <code>${result.branch}</code> ${result.commit.slice(0, 10)}, from <code>${base.ref}</code>
+      <p class="muted">Result <code>${result.branch}</code>${result.commit && ` at ${result.commit.slice(0, 10)}`}, from <code>${base.ref}</code>
         · Checks: ${withCode(view.checks)}</p>
     </header>
     ${alerts(view)} ${tiles(view)} ${gantt(view)}
