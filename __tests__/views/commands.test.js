@@ -34,6 +34,7 @@ test("a run is followed from other processes, and its report sets claims beside 
   await agent.reaches("a", 2);
 
   const [watch, tail, web] = [["watch"], ["tail", "job", "a"], ["watch", "--web"]].map((args) => box.start(args));
+  await until(() => tail.output.stdout.includes("thinking aloud") && watch.output.stdout.includes("a: sent back"));
   const [inspected, early] = await Promise.all([
     box.cli(["inspect", "job", "a", "--timeout-sec", "0"]),
     box.cli(["tail", "job", "b"]),
@@ -45,7 +46,6 @@ test("a run is followed from other processes, and its report sets claims beside 
     last_tool_call: null,
   });
   expect(early).toMatchObject({ code: 1, stderr: expect.stringContaining("b has had no turn yet; it is pending") });
-  await until(() => tail.output.stdout.includes("thinking aloud") && watch.output.stdout.includes("a: sent back"));
 
   const url = await until(() => /^http:\/\/127\.0\.0\.1:\d+\/[0-9a-f]{32}\/$/m.exec(web.output.stdout)?.[0]);
   expect((await ask(url)).body).toMatch(/running[^]*(thinking aloud|warming up)[^]*waits for a/);
