@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { request } from "node:http";
 import { text } from "node:stream/consumers";
 import { expect, test } from "@jest/globals";
@@ -7,11 +8,10 @@ import { plans, scriptedAgent, success } from "../rig/scripted-agent.js";
 
 const SECRET = "plum-orchard-4471";
 
-const ask = (url, options = {}) =>
-  new Promise((resolve, reject) => {
-    const onAnswer = async (response) => resolve({ status: response.statusCode, body: await text(response) });
-    request(url, options, onAnswer).on("error", reject).end();
-  });
+async function ask(url, options = {}) {
+  const [response] = await once(request(url, options).end(), "response");
+  return { status: response.statusCode, body: await text(response) };
+}
 
 test("a run is followed from other processes, and its report sets claims beside evidence", async () => {
   const box = new Sandbox();
