@@ -67,13 +67,12 @@ test("the same commands work with no engine, and the next run takes them up", as
   expect(box.resultFiles()).toEqual(["README.md", "a.txt", "b.txt", "c.txt", "early.txt"]);
 });
 
-test("a task that is cancelled while its landing is being checked does not land", async () => {
+test("a task that is cancelled while its landing is being checked does not land, and its check is stopped", async () => {
   const box = new Sandbox();
   box.writePlan(["a"]);
-  const run = runPlan(box, {}, ["--check", `until test -f ${box.root}/go; do sleep 0.05; done`]);
+  const run = runPlan(box, {}, ["--check", "sleep 1000"]);
   await box.event({ type: "landing_queued" });
   await box.cli(["cancel", "job", "a"]);
-  box.write({ "../go": "" });
   expect((await run).code).toBe(1);
   expect(box.resultFiles()).toEqual(["README.md"]);
 });

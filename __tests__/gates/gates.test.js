@@ -107,18 +107,28 @@ test("a subplanner's children cannot escape its paths, and startingRef cannot sm
     mine("sub", { type: "subplanner" }),
     mine("bad", { maxAttempts: 1 }),
     mine("mule", { startingRef: "orch/job/bad", maxAttempts: 1 }),
+    { name: "review", readonly: true, integrate: false, startingRef: "bad" },
+    mine("second-mule", { startingRef: "review", maxAttempts: 1 }),
   ]);
   const { code, agent } = await runPlan(box, {
     sub: plans([{ name: "kid", pathsAllowed: ["**"], maxAttempts: 1 }]),
     "sub.kid": (turn) => turn.write({ "other/escape.txt": "x" }),
     bad: (turn) => turn.write({ "other/smuggled.txt": "x" }),
-    mule(turn) {
+    review: (turn) => success(turn.read("other/smuggled.txt")),
+    "*"(turn) {
       expect(turn.read("other/smuggled.txt")).toBe("x");
       turn.write({ "own/mule.txt": "x" });
     },
   });
   expect(code).toBe(1);
-  expect(box.outcomes()).toEqual({ sub: "rejected", "sub.kid": "rejected", bad: "rejected", mule: "rejected" });
+  expect(box.outcomes()).toEqual({
+    sub: "rejected",
+    "sub.kid": "rejected",
+    bad: "rejected",
+    mule: "rejected",
+    review: "accepted",
+    "second-mule": "rejected",
+  });
   expect(box.row("sub.kid").note).toBe("outside pathsAllowed of sub: other/escape.txt");
   expect(box.row("mule").note).toBe("outside pathsAllowed: other/smuggled.txt");
   expect(agent.of("sub").at(-1).prompt).toMatch(/You said `success`, but[^]*sub\.kid is rejected/);

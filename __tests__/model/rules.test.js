@@ -127,6 +127,7 @@ test("both parsers read a value, and a regex that backtracks for ever is stopped
   const regex = (pattern, flags) => ({ parser: { kind: "regex", pattern, flags } });
   expect(readMeasurement({}, "a\n\n b\n")).toEqual({ value: "2" });
   expect(readMeasurement(regex("TOTAL (\\d+ ms)", "gi"), "total 12 ms")).toEqual({ value: "12 ms" });
+  expect(readMeasurement(regex("^(\\d+)$"), "  42\n")).toEqual({ value: "42" });
   expect(readMeasurement(regex("^(a+)+$"), `${"a".repeat(60)}b`).error).toMatch(/ran past its limit/);
 });
 

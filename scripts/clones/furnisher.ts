@@ -10,6 +10,7 @@ import { Capture } from "../process/capture.ts";
 import { runShell } from "../process/shell.ts";
 import type { Supervisor } from "../process/supervisor.ts";
 import { pruneToOutput, recordOutput, remove, type SetupOutput } from "./setup-output.ts";
+import { throwIfDiskFull } from "../process/disk.ts";
 
 export interface Furnishing {
   branch: string;
@@ -99,6 +100,7 @@ export class Furnisher {
       onStderr: (chunk) => output.add(chunk),
     });
     signal.throwIfAborted();
+    if (code !== 0) throwIfDiskFull(clone.folder);
     const ending = timedOut ? `timed out after ${timeoutSec} s` : `exited with ${code}`;
     return { passed: code === 0 && !timedOut, ending, output: output.text };
   }

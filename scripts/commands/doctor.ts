@@ -11,8 +11,9 @@ import { print, printJson } from "./output.ts";
 import type { RunFlags } from "./program/run-flags.ts";
 import { chooseBase } from "./wiring/base.ts";
 import { repositoryFrom } from "./wiring/open-repository.ts";
-import { resolveSettings } from "./wiring/settings.ts";
+import { keysFor, resolveSettings } from "./wiring/settings.ts";
 import { prepareSite } from "./wiring/site.ts";
+import { diagnoseSlack } from "../slack/diagnose.ts";
 
 interface Finding {
   subject: string;
@@ -63,6 +64,8 @@ export async function doctor(flags: RunFlags): Promise<void> {
       async () => [await tryRemote(repository), null],
       "Check the network and your git credentials with `git fetch`. Local runs need the remote only for --push.",
     );
+    const slack = await diagnoseSlack(keysFor(repository.root), settings.slack?.channel);
+    findings.push(...slack.map((finding) => ({ subject: "slack", ...finding })));
   }
 
   const mask = maskFor(repository?.root ?? checkoutRoot(process.cwd()), settings ?? null);
@@ -107,7 +110,10 @@ async function tryBackend(repository: Repository, settings: Settings): Promise<s
     run,
   });
   await site.backend.close();
-  return site.notices.join("\n      ").replace(/^agent: /, "");
+  return site.notices
+    .filter((notice) => !notice.startsWith("Slack"))
+    .join("\n      ")
+    .replace(/^agent: /, "");
 }
 
 async function tryRemote({ root, remote }: Repository): Promise<string> {

@@ -59,9 +59,8 @@ export class Scheduler {
       if (phase === "gates" && mayBeGated(run.tree, row)) during("gates", runGates);
       if (phase === "closing") during("close", closeScope);
       if (row.scope && !this.#jobs.has(`land:${name}`) && hasLandingWork(run.tree, row)) {
-        const isWanted = () => row.parent === null || row.phase !== "ended";
-        if (isWanted())
-          this.#jobs.start({ key: `land:${name}`, isWanted, run: (signal) => runLanding(run, row, signal) });
+        const isWanted = () => run.tree.children(name).some(({ phase }) => phase === "landing" || phase === "conflict");
+        this.#jobs.start({ key: `land:${name}`, isWanted, run: (signal) => runLanding(run, row, signal) });
       }
     }
   }
@@ -87,7 +86,7 @@ export class Scheduler {
       }
       const agentType = agentTypeFor(row);
       if (setup && setup !== tree.state.provenSetup && !isPlannerType(agentType)) {
-        const isWanted = () => setupOf(tree, run.settings) === setup;
+        const isWanted = () => setupOf(tree, run.settings) === setup && tree.root.phase !== "ended";
         this.#jobs.start({ key: "setup", isWanted, run: (signal) => proveSetup(run, setup, signal) });
         continue;
       }

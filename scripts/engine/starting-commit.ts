@@ -11,17 +11,17 @@ interface Start {
 }
 
 /** Where an agent that is new to the task begins; null if its `startingRef` names nothing. */
-export async function startingCommit(run: Run, row: Row): Promise<Start | null> {
-  const { git } = run.repository;
+export async function startingCommit(run: Run, row: Row): Promise<(Start & { startingCommit: string }) | null> {
   const source = await sourceOf(run, row);
-  if (!source || row.commit === null) return source;
-  const { startingRef } = source;
+  return source && { ...source, startingCommit: source.commit, commit: await joinToBranch(run, row, source) };
+}
+
+async function joinToBranch({ repository: { git } }: Run, row: Row, { commit, startingRef }: Start): Promise<string> {
+  if (row.commit === null) return commit;
   const isRedirected = row.spec.startingRef !== undefined && startingRef !== row.startingRef;
-  if (row.type === "verifier" || isRedirected)
-    return { commit: await advance(git, row.commit, source.commit), startingRef };
+  if (row.type === "verifier" || isRedirected) return advance(git, row.commit, commit);
   // The task goes on from its branch, with what has landed since. If that conflicts, landing will see to it.
-  const merged = await mergeCleanly(git, row.commit, source.commit, `Merge ${startingRef}`);
-  return { commit: merged ?? row.commit, startingRef };
+  return (await mergeCleanly(git, row.commit, commit, `Merge ${startingRef}`)) ?? row.commit;
 }
 
 async function sourceOf({ tree, repository }: Run, row: Row): Promise<Start | null> {

@@ -34,8 +34,13 @@ export interface Judgement {
 export async function judge(task: Case): Promise<Judgement> {
   const { tree, row, readonly, copy, repository } = task;
   const { git } = repository;
-  const { commit, trusted: result } = task.checkRun;
-  const drafts = draftsFor(tree, row).map((draft) => ({ name: draft.name, commit: must(draft.commit, "commit") }));
+  const { commit, trusted } = task.checkRun;
+  // A read-only task never lands, so it may study any branch, and answers only for what it did there.
+  const studied = readonly && row.spec.startingRef ? row.startingCommit : null;
+  const result = studied ?? trusted;
+  const drafts = studied
+    ? []
+    : draftsFor(tree, row).map((draft) => ({ name: draft.name, commit: must(draft.commit, "commit") }));
   const own = await ownChanges(git, result, commit, drafts);
   const paths = own.files.map(({ path }) => path);
   const conflicted = row.repair?.paths ?? [];

@@ -4,6 +4,7 @@ import { spawn, type ChildProcessWithoutNullStreams } from "node:child_process";
 import { text } from "node:stream/consumers";
 import { errorCode, UserError } from "../model/errors.ts";
 import { withoutGitLocation, type Env } from "../model/secrets.ts";
+import { throwIfDiskFull } from "../process/disk.ts";
 
 /** No hook of the user's may run, nothing may prompt, and nothing may keep running afterwards. */
 export const QUIET_CONFIG = [
@@ -96,6 +97,7 @@ export class Git {
       );
     });
     const [code, stderr] = await Promise.all([exit, text(child.stderr)]);
+    if (code !== 0 && stderr) throwIfDiskFull(this.folder);
     if (code === 0 || options.allow?.includes(code)) return code;
     throw new GitError(`git ${args[0]} failed in ${this.folder}: ${stderr.trim().slice(-2000)}`);
   }

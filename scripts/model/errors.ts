@@ -20,7 +20,7 @@ export function errorMessage(error: unknown): string {
 }
 
 export function isDiskFull(error: unknown): boolean {
-  return /ENOSPC|EDQUOT|EFBIG|No space left on device|Disk quota exceeded/.test(errorMessage(error));
+  return /ENOSPC|EDQUOT|EFBIG|No space left on device|Out of diskspace|Disk quota exceeded/.test(errorMessage(error));
 }
 
 /** For values that an invariant guarantees. */

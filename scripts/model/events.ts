@@ -59,7 +59,7 @@ type ScopeEvent =
 
 type TurnEvent =
   | { type: "turn_started"; agentType: NonNullable<Row["agent"]>["type"] }
-  | { type: "turn_based"; commit: string; startingRef: string }
+  | { type: "turn_based"; commit: string; startingRef: string; startingCommit: string }
   | { type: "agent_started"; agentId: string; runId: string; url: string | null; session: string | null }
   | { type: "turn_stuck"; stuck: boolean }
   | { type: "turn_ended"; resultStatus: "finished" | "error" | "cancelled"; commit: string | null; usage: Usage }

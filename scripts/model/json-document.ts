@@ -70,6 +70,11 @@ export function parseDocument<T>(text: string, rules: DocumentRules): Parsed<T> 
   if (text.includes("\0")) return fail([{ offset: 0, message: "this is not UTF-8 text; save the file as UTF-8" }]);
   if (!text.trim()) return fail([{ offset: 0, message: "the file is empty" }]);
 
+  if (text.trimStart().startsWith("```"))
+    return fail([
+      { offset: text.indexOf("`"), message: "this is a Markdown fence; remove the lines that start with ```" },
+    ]);
+
   const syntaxErrors: ParseError[] = [];
   const repeats: { offset: number; message: string }[] = [];
   let tree: Node | undefined;

@@ -22,7 +22,8 @@ export function readMeasurement({ parser }: Measurement, stdout: string): { valu
   try {
     // The pattern is a planner's, and only a vm's timeout can stop one that backtracks for ever.
     const match = runInNewContext(
-      "new RegExp(pattern, flags).exec(stdout)",
+      // Without the m flag, `$` does not match before the newline that ends nearly all output.
+      "new RegExp(pattern, flags).exec(stdout) ?? new RegExp(pattern, flags).exec(stdout.trim())",
       { pattern: parser.pattern, flags: parser.flags ?? "", stdout },
       { timeout: BOUNDS.measurementRegexMs },
     ) as RegExpExecArray | null;

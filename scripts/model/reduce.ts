@@ -132,6 +132,7 @@ function reduceTask(tree: Tree, row: Row, event: AboutTask): void {
     case "turn_based":
       row.commit = event.commit;
       row.startingRef = event.startingRef;
+      row.startingCommit = event.startingCommit;
       must(row.turn, "turn").start = event.commit;
       return;
     case "agent_started":
@@ -253,6 +254,7 @@ function changePlan(tree: Tree, planner: Row, event: Of<"plan_changed">): void {
   const scope = tree.scope(planner.name);
   scope.plan = event.plan;
   scope.file.current = false;
+  if (planner.parent === null) tree.state.goal = event.plan.goal;
   const specs = new Map(event.plan.tasks.map((task) => [task.name, task]));
   for (const { name, effect, late } of event.edits) {
     const spec = () => must(specs.get(name), `spec of ${name}`);

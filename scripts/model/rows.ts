@@ -55,6 +55,7 @@ export function newRow(slug: string, parent: string | null, spec: Task, defaultR
     type: spec.type,
     branch: branchOf(slug, name),
     startingRef: defaultRef,
+    startingCommit: null,
     dependsOn: [],
     status: "pending",
     outcome: null,

@@ -99,12 +99,15 @@ export function willLand(row: Row): boolean {
   return files > 0 || (drafts.length > 0 && isMergeTask(row.spec.name));
 }
 
+// A branch that holds no judged work, such as a reviewer's, must not vouch for the commits that it was started on.
+const hasWork = ({ changes }: Row) => !!changes && changes.files + changes.drafts.length > 0;
+
 /** Accepted work that has not landed and that this task may build on: its own scope's, and that of scopes above. */
 export function draftsFor(tree: Tree, row: Row): Row[] {
   return tree
     .lineage(tree.parent(row))
     .flatMap((planner) => tree.children(planner.name))
-    .filter((other) => other.spec.integrate === false && other.type !== "verifier" && isAccepted(other));
+    .filter((other) => other.spec.integrate === false && isAccepted(other) && hasWork(other));
 }
 
 /** Why a scope whose planner says `success` has not succeeded, apart from its final checks. */

@@ -74,7 +74,7 @@ export class CursorBackend implements Backend {
 
   async releaseAgent(ref: AgentRef): Promise<{ usage?: Usage }> {
     const service = this.#service;
-    const agentId = agentIdOf(this.#options.run.id, ref);
+    const agentId = ref.agent.id ?? agentIdOf(this.#options.run.id, ref);
     const session = sessionOf(ref.agent);
     // Archiving is not known to stop a run, and one whose end we never read may be live.
     if (!session?.after) {
@@ -97,7 +97,8 @@ export class CursorBackend implements Backend {
 
   #take(request: TurnRequest, context: TurnContext, isInherited: boolean): Promise<TurnResult> {
     const { run, repoUrl, catchUpPrompt } = this.#options;
-    const agentId = agentIdOf(run.id, request);
+    // An agent that Cursor's plugin started has an id that is not ours.
+    const agentId = request.agent.id ?? agentIdOf(run.id, request);
     const parts = { service: this.#service, places: this.#places, branches: this.#branches };
     return this.#places.hold(agentId, async () => {
       const cloud = { ...parts, models: await this.#listed(), rootSlug: run.rootSlug, repoUrl, catchUpPrompt };

@@ -14,6 +14,7 @@ import { NO_USAGE } from "../../model/usage.ts";
 import { readText } from "../../store/files.ts";
 import type { AgentRef, Backend, TurnContext, TurnRequest, TurnResult } from "../contract.ts";
 import type { Driver, DriverResult } from "./driver.ts";
+import { throwIfDiskFull } from "../../process/disk.ts";
 
 export interface LocalBackendOptions {
   driver: Driver;
@@ -77,6 +78,7 @@ export class LocalBackend implements Backend {
       followUp: request.followUp && request.followUp + warning,
     };
     const result = await this.#drive(told, context, cwd, entered.isSame ? request.agent.session : null);
+    if ("failure" in result) throwIfDiskFull(cwd);
     const plan = request.plan === null ? null : readPlan(planFile);
     const saved = { commit: await this.#save(request), usage: reportedUsage(request) ?? result.usage };
 

@@ -126,6 +126,7 @@ const Row = closed({
   type: TaskType,
   branch: Text,
   startingRef: Text,
+  startingCommit: nullable(Type.String(about("What startingRef named when the latest agent began"))),
   dependsOn: List(Text),
   status: TaskStatus,
   outcome: nullable(Enum(["accepted", "rejected", "blocked"])),
