@@ -116,6 +116,37 @@ test("a reaction made while no engine ran holds the first turn; andon clear lift
   expect(kickoff.reactors).toEqual(["UOTHER"]);
 });
 
+test("a plan's own thread is used, and of the messages that it names only those in that thread are edited", async () => {
+  const slack = await FakeSlack.start();
+  const [kickoff, inside, outside] = [{}, { thread_ts: "1.1" }, {}].map((fields, index) => ({
+    ts: `1.${index + 1}`,
+    user: "UBOT",
+    text: "old",
+    reactors: [],
+    ...fields,
+  }));
+  slack.messages.push(kickoff, inside, outside);
+  const box = new Sandbox();
+  box.write({ ".git/info/exclude": ".env", ".env": `SLACK_BOT_TOKEN=${slack.env.SLACK_BOT_TOKEN}` });
+  box.writePlan(
+    [
+      { name: "a", slackTs: inside.ts },
+      { name: "b", slackTs: outside.ts },
+    ],
+    { slackKickoffRef: { channel: CHANNEL, ts: kickoff.ts }, dispatcher: { firstName: "Sam" } },
+  );
+  await runPlan(box, {}, [], { env: { SLACK_API_URL: slack.env.SLACK_API_URL } });
+  expect(slack.messages).toMatchObject([
+    { text: expect.stringContaining("2/2 · succeeded") },
+    { text: expect.stringContaining("*a* accepted") },
+    { text: "old" },
+    { text: expect.stringContaining("*b* accepted"), thread_ts: kickoff.ts },
+    { text: expect.stringContaining("The run succeeded"), username: "Sam's bot" },
+  ]);
+  const elsewhere = await box.cli(["comment", "--thread-ts", outside.ts, "Hello"]);
+  expect(elsewhere).toMatchObject({ code: 1, stderr: expect.stringContaining("not this run's thread") });
+});
+
 test("the diagnosis names a missing scope, a missing invitation and a bad token, and posts nothing", async () => {
   const slack = await FakeSlack.start();
   const faults = async () =>

@@ -7,6 +7,8 @@ import type { Workspace } from "../store/workspace.ts";
 import { SlackApi } from "./api.ts";
 import { memo, recall, type Letter, type Memos } from "./memos.ts";
 
+export type Requester = Pick<LiveRun, "tree" | "request">;
+
 export interface SlackOptions {
   keys: Env;
   mask: Mask;
@@ -34,9 +36,9 @@ export class Link {
   readonly api: SlackApi;
   /** Null until Slack has accepted the token. */
   bot: Bot | null = null;
-  readonly #run: LiveRun;
+  readonly #run: Requester;
 
-  constructor(options: SlackOptions, run: LiveRun) {
+  constructor(options: SlackOptions, run: Requester) {
     this.options = options;
     this.tree = run.tree;
     this.api = new SlackApi(options.keys);

@@ -87,7 +87,7 @@ const duration = (ms: number) => prettyMs(Math.max(ms, 1000), { secondsDecimalDi
 
 function runWord(state: State): string {
   if (state.status === "running")
-    return isAndonRaised(state) ? "paused" : state.root.phase === "turn" ? "planning" : "running";
+    return isAndonRaised(state) ? "paused" : ["ready", "turn"].includes(state.root.phase) ? "planning" : "running";
   if (state.stop?.reason === "question") return "waiting for an answer";
   return state.stop?.reason === "review" ? "waiting for review" : state.status;
 }

@@ -1,6 +1,5 @@
 // One process's work on a run's thread, from its start to its last post.
 import { setTimeout as sleep } from "node:timers/promises";
-import type { LiveRun } from "../engine/subscriber.ts";
 import { must } from "../model/errors.ts";
 import type { Recorded } from "../model/events.ts";
 import { plural } from "../model/text.ts";
@@ -8,7 +7,7 @@ import { Controls } from "./controls.ts";
 import { Cord } from "./cord.ts";
 import { faultText, isPassingFault, type Fault } from "./faults.ts";
 import { Lane, within } from "./lane.ts";
-import { Link, type SlackOptions } from "./link.ts";
+import { Link, type Requester, type SlackOptions } from "./link.ts";
 import { waitingLetters } from "./memos.ts";
 import type { Scene } from "./messages.ts";
 import { Mirror } from "./mirror.ts";
@@ -23,7 +22,7 @@ export type Purpose = "run" | "visit" | "visit-after-clear";
 
 // A Slack that does not answer costs a run the first two together, which must stay under 15 seconds.
 const START_MS = 4500;
-const STALL_MS = 7000;
+const STALL_MS = 6000;
 /** While Slack does answer, its rates may need this long to show the last state. */
 const DRAIN_MS = 90_000;
 const HASTY_DRAIN_MS = 7000;
@@ -50,7 +49,7 @@ export class Session {
   #gathering: NodeJS.Timeout | undefined;
   #drainEnd: number | null = null;
 
-  constructor(options: SlackOptions, run: LiveRun, purpose: Purpose) {
+  constructor(options: SlackOptions, run: Requester, purpose: Purpose) {
     const link = (this.#link = new Link(options, run));
     const write = writerFor(options.mask);
     const scene = (): Scene => ({

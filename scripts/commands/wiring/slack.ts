@@ -6,6 +6,7 @@ import type { SlackOptions } from "../../slack/link.ts";
 import { memo, recall } from "../../slack/memos.ts";
 import type { Session } from "../../slack/session.ts";
 import { mergeCommand } from "../../views/summary.ts";
+import { say } from "../output.ts";
 import type { Site } from "./site.ts";
 
 type SlackSite = Pick<Site, "repository" | "workspace" | "settings" | "keys" | "mask"> & { run: { plan: Plan } };
@@ -60,7 +61,11 @@ export async function slackSubscriber(site: Site): Promise<(Subscriber & { canAn
       session = new slack.Session(options, run, "run");
       await session.start();
     },
-    onEvent: (event) => session?.onEvent(event),
+    onEvent(event) {
+      session?.onEvent(event);
+      const awaitsPerson = event.type === "run_stopped" && ["question", "review"].includes(event.stop.reason);
+      if (awaitsPerson && session?.canAnswer) say("The planner asks for you in the Slack thread.");
+    },
     stop: () => session?.stop(),
     canAnswer: () => session?.canAnswer ?? false,
   };
