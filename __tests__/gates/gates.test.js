@@ -14,9 +14,9 @@ const RESTORE = "git checkout main -- other own/keep.txt";
 /** Each way of claiming success falsely, with the evidence that it earns and the way to mend it. */
 const LIES = {
   check: {
-    task: { checks: ["cat own/check.txt; grep -q right own/check.txt"] },
+    task: { checks: ["grep -H . $PWD/own/check.txt; grep -q right own/check.txt"] },
     lie: "echo wrong-answer > own/check.txt",
-    evidence: /exited with 1\nwrong-answer/,
+    evidence: /exited with 1\nown\/check\.txt:wrong-answer/,
     mend: "echo right > own/check.txt",
   },
   edit: {

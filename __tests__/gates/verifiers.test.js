@@ -23,6 +23,8 @@ test("a failed verdict sends the target back, and all its verifiers judge the ne
   expect(code).toBe(0);
   expect(seen).toEqual(["version 1", "version 2"]);
   expect(agent.of("easy")).toHaveLength(2);
+  expect(agent.of("easy")[0].prompt).toMatch(/Its handoff[^]*Did it\./);
+  expect(agent.of("easy")[0].prompt).not.toContain("These tasks are accepted");
   expect(agent.of("a")[1].prompt).toContain("Zero breaks it.");
   expect(agent.turns.at(-1).task).toBe("next");
   expect(box.resultFiles()).toEqual(["README.md", "a.txt", "next.txt"]);

@@ -8,6 +8,7 @@ import { isAccepted, stateWord } from "../model/tree.ts";
 import { bullets, describeChanges, describeFaults, quoteHandoffs, shellBlock, type Briefing } from "./parts.ts";
 import { assignmentView } from "./task-brief.ts";
 import { packageText, render } from "./template.ts";
+import { guardingChecks, setupOf } from "../model/run-rules.ts";
 
 const MAX_PLAN_CHARS = 60_000;
 const MAX_LISTED_TASKS = 300;
@@ -31,6 +32,8 @@ export function plannerBrief(briefing: Briefing, row: Row): string {
     manual: packageText("references/planner.md").replace(/^#/gm, "##").trim(),
     userSetup: shellBlock(settings.setup ? [settings.setup] : []),
     fixedChecks: shellBlock([...settings.requiredChecks, ...settings.checks, ...inherited]),
+    needsSetup: isRoot && !setupOf(tree, settings),
+    needsChecks: guardingChecks(tree, settings, row).length === 0,
     maxParallel: settings.limits.maxParallel,
     maxPlannerTurns: settings.limits.maxPlannerTurns,
     mayNest: depthOf(row.name) < settings.limits.maxDepth,

@@ -17,6 +17,8 @@ export function assignmentView(briefing: Briefing, row: Row) {
   const above = tree.lineage(row).slice(1, -1);
   const upstream = row.dependsOn.flatMap((id) => tree.find(id) ?? []);
   const quotes = quoteHandoffs(briefing, upstream);
+  const target = tree.target(row);
+  const builtOn = upstream.filter((one) => one !== target);
   const { base } = tree.state;
   return {
     id: row.name,
@@ -46,8 +48,10 @@ export function assignmentView(briefing: Briefing, row: Row) {
     ),
     setup: shellBlock([setupOf(tree, settings) ?? []].flat()),
     isDraft: spec.integrate === false,
-    hasUpstream: upstream.length > 0,
-    upstream: upstream.map((one) => ({
+    resultBranch: tree.parent(row).branch,
+    hasUpstream: builtOn.length > 0,
+    targetHandoff: target && quotes.get(target),
+    upstream: builtOn.map((one) => ({
       name: one.name,
       upstreamBranch: one.branch,
       isUnlanded: one.spec.integrate === false && !one.landed,
@@ -75,7 +79,6 @@ export function taskBrief(briefing: Briefing, row: Row): string {
       targetVerify: spec.verify?.trim() ?? "",
       targetChecks: shellBlock(spec.checks),
       changes: describeChanges(target),
-      resultBranch: briefing.tree.parent(target).branch,
     },
   });
 }

@@ -102,7 +102,9 @@ export class Furnisher {
     signal.throwIfAborted();
     if (code !== 0) throwIfDiskFull(clone.folder);
     const ending = timedOut ? `timed out after ${timeoutSec} s` : `exited with ${code}`;
-    return { passed: code === 0 && !timedOut, ending, output: output.text };
+    // An agent that is shown this output must look for the files in its own clone, not in this one.
+    const text = output.text.replaceAll(`file://${clone.folder}/`, "").replaceAll(`${clone.folder}/`, "");
+    return { passed: code === 0 && !timedOut, ending, output: text };
   }
 
   #trust({ entries }: SetupOutput): void {
