@@ -4,7 +4,8 @@ import { roleOf } from "../model/role.ts";
 import { guardingChecks, setupOf } from "../model/run-rules.ts";
 import { isReadonly } from "../model/schedule.ts";
 import type { Row } from "../model/schemas/state.ts";
-import { fenced, keepBothEnds } from "../model/text.ts";
+import { fenced, keepBothEnds, shellWord } from "../model/text.ts";
+import { LAUNCHER } from "../process/background.ts";
 import { bullets, describeChanges, notesFor, quoteHandoffs, roleView, shellBlock, type Briefing } from "./parts.ts";
 import { render } from "./template.ts";
 
@@ -47,6 +48,8 @@ export function assignmentView(briefing: Briefing, row: Row) {
       ),
     ),
     setup: shellBlock([setupOf(tree, settings) ?? []].flat()),
+    commentCommand:
+      settings.backend === "local" && "slack.thread" in tree.state.memos && `node ${shellWord(LAUNCHER)} comment`,
     isDraft: spec.integrate === false,
     resultBranch: tree.parent(row).branch,
     hasUpstream: builtOn.length > 0,

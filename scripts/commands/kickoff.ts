@@ -94,7 +94,10 @@ export async function kickoff(argument: string, flags: KickoffFlags): Promise<vo
       release();
     }
     await resumeInBackground(workspace);
-    announce(workspace, loadRun(workspace).tree);
+    const { tree } = loadRun(workspace);
+    // The engine said these in its own log, which nobody is reading.
+    for (const warning of slackFacts(tree).warnings) say(warning);
+    announce(workspace, tree);
     say(
       `It runs in the background. \`orchestrate wait ${shellWord(flags.repo ? workspace.path : created.rootSlug)}\` gives its answer.`,
     );

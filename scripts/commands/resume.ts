@@ -4,21 +4,31 @@ import { ROOT } from "../model/names.ts";
 import { shellWord } from "../model/text.ts";
 import type { Tree } from "../model/tree.ts";
 import { reportReady } from "../process/background.ts";
-import { replayJournal } from "../store/load.ts";
+import { loadRun, replayJournal } from "../store/load.ts";
+import { liveOwner, ownerFile } from "../store/lock.ts";
 import { RunRecord } from "../store/record.ts";
 import { readSavedSettings, saveSettings } from "../store/settings.ts";
 import type { Workspace } from "../store/workspace.ts";
 import { printOutcome } from "./outcome.ts";
 import { say } from "./output.ts";
 import type { RunFlags } from "./program/run-flags.ts";
+import { wait } from "./wait.ts";
 import { drive, ownRun, type DriveOptions } from "./wiring/drive.ts";
 import { locateRun } from "./wiring/open-repository.ts";
 import { readRootPlan } from "./wiring/plan-run.ts";
+import { requestOrFail } from "./wiring/send-request.ts";
 import { resolveSettings } from "./wiring/settings.ts";
 import { prepareSite, type ReadySite } from "./wiring/site.ts";
 
 export async function resume(run: string | undefined, flags: RunFlags): Promise<void> {
   const { workspace, repository } = await locateRun(run, flags.repo);
+  // An engine that listens to Slack stays up through a review.
+  if (liveOwner(ownerFile(workspace))?.kind === "engine" && loadRun(workspace).tree.state.stop?.reason === "review") {
+    if ((await requestOrFail(workspace, { type: "approve", by: "resume" })).isLive) {
+      say("Approved. The engine that waited for it goes on, with the settings that it started with.");
+      return wait(workspace.path, flags);
+    }
+  }
   const release = await ownRun(workspace);
   try {
     const tree = replayJournal(workspace);
