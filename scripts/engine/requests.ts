@@ -73,9 +73,12 @@ function decide(desk: Desk, request: Request): Decision {
       return kill(tree, request);
     case "steer":
       return steer(tree, request);
-    case "approve":
+    case "approve": {
       if (tree.state.stop?.reason !== "review") return refuse("No plan is waiting for review.");
+      const errors = syncPlanFile(desk, ROOT);
+      if (errors.length > 0) return refuse(`${errors.join("\n")}\nMend plan.json, then approve it.`);
       return done("approved", { type: "plan_approved", by: request.by }, { type: "run_resumed" });
+    }
     case "andon_raise": {
       const cord = { id: request.cord, by: request.by, reason: oneLine(request.reason, 500) };
       if (tree.state.andon?.cords.some(({ id }) => id === cord.id)) return done("Andon is already raised");
