@@ -55,5 +55,5 @@ export function pluginFiles(entries, state = {}) {
 /** Does what cloud agents did: `line` runs in a clone of its own, and `work <branch> <from> <file>` pushes a commit. */
 export function inTheCloud(box, remote, line) {
   const work = `work() { git checkout -q -B "$1" "$2"; mkdir -p "$(dirname "$3")"; echo "$1" > "$3"; git add -A; git commit -qm "$1"; git push -q origin "$1"; }`;
-  box.sh(`git clone -q '${remote}' cloud; cd cloud; ${work}\n${line}`, box.root);
+  box.sh(`git clone -q '${remote}' elsewhere; cd elsewhere; ${work}\n${line}`, box.root);
 }

@@ -156,9 +156,11 @@ test("respawn works on the plugin's workspace before any run, and the task goes 
     ]),
   );
   inTheCloud(box, box.addRemote(), "work orch/job/a main begun.txt");
+  box.write({ [`${FOLDER}/comment-retry-queue.json`]: [{ body: "Unsent" }] });
   expect(await box.cli(["respawn", FOLDER, "a", "--cascade", "--source", "self-planner"])).toMatchObject({
     code: 0,
     stdout: expect.stringMatching(/^respawned a \(prev attempts=1\)\n {2}\+ cascaded: check\n/),
+    stderr: expect.stringContaining("comment-retry-queue.json will not be sent"),
   });
   expect((await runPlan(box)).code).toBe(0);
   expect(work(box)).toEqual(["a.txt", "begun.txt"]);

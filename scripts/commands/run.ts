@@ -62,10 +62,12 @@ async function begin(
   const { created, notices } = opening;
   await requireFreeSlug(repository, created.rootSlug);
   const site = await prepareSite({ repository, workspace, settings, run: created });
+  // A warning about a role's file may be the cause of the next error.
+  say(site.mask([notice, ...site.notices].join("\n")));
   // Again, now that the roles and the account's models are known.
   readRootPlan(workspace, { maxDepth, roles: site.roles, catalog: site.catalog });
 
-  say(site.mask([notice, ...site.notices, ...notices].join("\n")));
+  say(site.mask(notices.join("\n")));
   workspace.create();
   saveSettings(workspace, settings);
   const record = opening.record(site.mask);

@@ -1,4 +1,5 @@
 // The state.json that Cursor's orchestrate plugin writes.
+import stateSchema from "../../schemas/state.schema.json" with { type: "json" };
 import { parseDocument, type Parsed, type Problem } from "./json-document.ts";
 import type { Row, State } from "./schemas/state.ts";
 
@@ -71,17 +72,11 @@ const schema = object(
   },
 );
 
-const CHOICES = {
-  failureMode: ["oom", "cap-hit", "tool-error", "network-drop", "unknown"],
-  verification: [
-    "live-ui-verified",
-    "unit-test-verified",
-    "type-check-only",
-    "verifier-blocked",
-    "verifier-failed",
-    "not-verified",
-  ],
-};
+const ours = stateSchema.properties.root.properties;
+/** A schema would report a wrong one of these twice: as not null, and as not in the list. */
+const CHOICES = Object.fromEntries(
+  (["failureMode", "verification"] as const).map((key) => [key, ours[key].anyOf.flatMap((one) => one.enum ?? [])]),
+);
 
 export function parsePluginState(source: string, file: string): Parsed<PluginState> {
   const parsed = parseDocument<PluginState>(source, { file, schema, check: checkRows });

@@ -12,6 +12,7 @@ import type { Settings } from "../../model/settings.ts";
 import { listSome, plural } from "../../model/text.ts";
 import type { Tree } from "../../model/tree.ts";
 import { NO_USAGE } from "../../model/usage.ts";
+import { readText } from "../../store/files.ts";
 import { readPluginState } from "../../store/plugin-workspace.ts";
 import { RunRecord } from "../../store/record.ts";
 import { maskFor, saveSettings } from "../../store/settings.ts";
@@ -24,6 +25,7 @@ import { PluginBranches } from "./plugin-branches.ts";
 import { resolveSettings } from "./settings.ts";
 
 const OLD_STATE = "state.plugin.json";
+const COMMENT_QUEUE = "comment-retry-queue.json";
 
 interface Given {
   workspace: Workspace;
@@ -81,6 +83,8 @@ export async function planTakeover({ workspace, repository, settings, plan, flag
     base.commit !== chosen.base.commit &&
       `The remote's ${base.ref} is ahead of yours, so the base is its ${base.commit.slice(0, 10)}.`,
     branches.fetchFault && `The tasks' branches are taken as last fetched, since ${branches.fetchFault}`,
+    readText(workspace.file(COMMENT_QUEUE))?.includes("{") &&
+      `The comments in ${COMMENT_QUEUE} will not be sent. Post any that still matter with \`orchestrate comment\`.`,
     `Taking over ${plural(old.tasks.length, "task")} from Cursor's plugin. Its state.json is kept as ${OLD_STATE}.`,
   ];
   return {
