@@ -9,6 +9,7 @@ import { plans, scriptedAgent, success } from "../rig/scripted-agent.js";
 
 const CHANNEL = "C000000001";
 const [BOT, PERSON, WEAK] = ["xoxb-dummy-1111111111", "xoxp-dummy-2222222222", "xoxb-dummy-3333333333"];
+const IMAGE = Buffer.from("\x89PNG\0://a:b@", "latin1");
 
 async function emulator() {
   const scopes = [...Object.keys(SCOPES), "files:read"];
@@ -54,7 +55,9 @@ test("a run is one channel message and one reply per task; agents comment, and t
         await comment("--file", "a.log"),
         await comment("--file", "link"),
       );
-      turn.sh("rm link");
+      turn.write({ "shot.png": IMAGE });
+      await comment("--file", "shot.png", "--comment", "The dialog");
+      turn.sh("rm link shot.png");
       commented.open();
       await go.opened;
     },
@@ -81,6 +84,8 @@ test("a run is one channel message and one reply per task; agents comment, and t
   ]);
   const { files } = await says(/attached a\.log/);
   expect(await (await get(files[0].url_private, PERSON)).text()).toBe("seen [redacted]\n");
+  const [image] = (await says(/The dialog/)).files;
+  expect(Buffer.from(await (await get(image.url_private, PERSON)).arrayBuffer())).toEqual(IMAGE);
 
   const [me, bot] = [await call("auth.test"), await call("auth.test", {}, BOT)];
   await call("reactions.add", { timestamp: ts, name: "rotating_light" });
@@ -100,7 +105,7 @@ test("a run is one channel message and one reply per task; agents comment, and t
   ]);
   const about = (name) => thread.filter(({ text }) => text.startsWith(`✓ *${name}* accepted`));
   expect(["a", "sub", "sub.x"].map((name) => about(name).length)).toEqual([1, 1, 1]);
-  expect(thread).toHaveLength(10);
+  expect(thread).toHaveLength(11);
   expect(thread.at(-1).text).toMatch(
     /The run succeeded\.\n[^]*All is done[^]*unchecked\nTo get it: `git merge orch\/job\/_result`$/,
   );

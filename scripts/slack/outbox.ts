@@ -2,12 +2,19 @@
 import { isUtf8 } from "node:buffer";
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { parse } from "node:path";
+import type { Mask } from "../model/secrets.ts";
 import { faultOf, faultText } from "./faults.ts";
 import type { Link } from "./link.ts";
 import { uploadFolder, waitingLetters, type Letter } from "./memos.ts";
 import { botName, type Scene } from "./messages.ts";
 import { joinLines, linkTo, mention, type Message } from "./text.ts";
 import type { Thread } from "./thread.ts";
+
+/** An image or a recording goes as it is: bytes that looked like a secret by chance would be ruined by the mask. */
+function masked(bytes: Buffer, mask: Mask): Buffer {
+  if (isUtf8(bytes)) return Buffer.from(mask(bytes.toString()));
+  return bytes.includes(0) ? bytes : Buffer.from(mask(bytes.toString("latin1")), "latin1");
+}
 
 export class Outbox {
   readonly #link: Link;
@@ -43,13 +50,11 @@ export class Outbox {
     const { workspace, mask } = this.#link.options;
     const path = workspace.file(uploadFolder(id), title);
     if (!existsSync(path)) return this.#fail(id, "its copy in the workspace is gone.", true);
-    const bytes = readFileSync(path);
     const { name, ext } = parse(mask(title));
     const upload = {
       filename: `${name.replace(/[^\w-]+/g, "-")}-${id}${ext.replace(/[^\w.]+/g, "").toLowerCase()}`,
       title: mask(title),
-      // Latin-1 maps each byte to itself, so a log that is not UTF-8 is masked too, and an image stays whole.
-      file: isUtf8(bytes) ? Buffer.from(mask(bytes.toString())) : Buffer.from(mask(bytes.toString("latin1")), "latin1"),
+      file: masked(readFileSync(path), mask),
       initial_comment: this.#render(letter).text,
     };
     await this.#thread.upload(upload, forget);
