@@ -58,6 +58,7 @@ test("a plan's errors all come at once, each with its line, column, cause and th
 test.each(
   [
     ['{"goal": "g" "tasks": []}', "_root", /1:14: a comma is missing/],
+    [{ goal: "g", checks: ["a\0"], tasks: [worker("a")] }, "_root", /holds \\u0000/],
     ["{“goal”: 1}", "_root", /straight double quotes \(found U\+201C\)/],
     ["[".repeat(100_000), "_root", /nest more than/],
     [

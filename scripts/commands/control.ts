@@ -12,6 +12,7 @@ import { readRun } from "./read-run.ts";
 import { readPersonText } from "./wiring/goal.ts";
 import { resumeInBackground } from "./wiring/in-background.ts";
 import { requestOrFail } from "./wiring/send-request.ts";
+import { visitSlack } from "./wiring/visit-slack.ts";
 
 const person = (): string => process.env.ORCHESTRATE_TASK || process.env.USER || "operator";
 
@@ -71,6 +72,7 @@ export async function kill(
 
 /** The engine answers as soon as the change is recorded, but whoever stops a task expects its agent to be gone. */
 async function untilStopped(workspace: Workspace): Promise<void> {
+  await visitSlack(workspace);
   const { tree } = loadRun(workspace);
   for await (const { isLive } of follow(workspace, tree)) {
     const isLeaving = tree.state.stop?.reason === "cancelled";

@@ -13,7 +13,7 @@ import { ownChanges, type OwnChanges } from "./own-changes.ts";
 import { pathsGate } from "./paths-gate.ts";
 import { wholeGate } from "./whole-gate.ts";
 
-const MAX_PATCH_CHARS = 2_000_000;
+const MAX_PATCH_BYTES = 2_000_000;
 
 export interface Case {
   tree: Tree;
@@ -46,7 +46,7 @@ export async function judge(task: Case): Promise<Judgement> {
   const conflicted = row.repair?.paths ?? [];
 
   const [patch, ...evidence] = await Promise.all([
-    paths.length > 0 ? patchBetween(git, own.baseline, own.merged, MAX_PATCH_CHARS) : "",
+    paths.length > 0 ? patchBetween(git, own.baseline, own.merged, MAX_PATCH_BYTES) : "",
     ...(row.repair ? [mergeGate(git, row.repair, commit)] : []),
     pathsGate(git, commit, paths, { lineage: tree.lineage(row), readonly, copy }),
     changeGate(task, own),

@@ -1,10 +1,9 @@
-// Local git commands. They are spawned directly: the engine runs several for each task, most print nothing, and
-// simple-git waits 50 ms after each of those. Commands that reach a remote go through simple-git; see remote.ts.
-import { spawn, type ChildProcessWithoutNullStreams } from "node:child_process";
-import { text } from "node:stream/consumers";
-import { errorCode, UserError } from "../model/errors.ts";
+// Local git commands. They do not go through simple-git, which waits 50 ms after each that prints nothing: the engine
+// runs many for each task. Commands that reach a remote do; see remote.ts.
+import { UserError } from "../model/errors.ts";
 import { withoutGitLocation, type Env } from "../model/secrets.ts";
 import { throwIfDiskFull } from "../process/disk.ts";
+import { printing, quote, ShellPool } from "../process/shell-pool.ts";
 
 /** No hook of the user's may run, nothing may prompt, and nothing may keep running afterwards. */
 export const QUIET_CONFIG = [
@@ -17,6 +16,7 @@ export const QUIET_CONFIG = [
 ];
 
 let environment: Env | undefined;
+let shells: ShellPool | undefined;
 
 export function gitEnvironment(): Env {
   // Optional locks are off because `git status` would otherwise rewrite the user's index.
@@ -41,11 +41,8 @@ export class Git {
     this.#flags = ["-C", folder, ...[...QUIET_CONFIG, ...config].flatMap((setting) => ["-c", setting])];
   }
 
-  async run(args: readonly string[], options: GitOptions = {}): Promise<{ stdout: string; code: number }> {
-    const child = this.#spawn(args, options);
-    child.stdin.end(options.input);
-    const [stdout, code] = await Promise.all([text(child.stdout), this.#finish(child, args, options)]);
-    return { stdout, code };
+  run(args: readonly string[], options: GitOptions = {}): Promise<{ stdout: string; code: number }> {
+    return this.#runLine(this.#line(args, options), args, options);
   }
 
   async text(args: readonly string[], options?: GitOptions): Promise<string> {
@@ -57,48 +54,27 @@ export class Git {
     return (await this.run(args, options)).stdout.split("\0").filter(Boolean);
   }
 
-  /** At most `maxChars` of the output, for commands that can print without bound. */
-  async head(args: readonly string[], maxChars: number): Promise<string> {
-    const child = this.#spawn(args, {});
-    child.stdin.end();
-    let output = "";
-    child.stdout.setEncoding("utf8").on("data", (chunk: string) => {
-      if (output.length < maxChars) output += chunk;
-    });
-    await this.#finish(child, args, {});
-    return output.slice(0, maxChars);
+  /** At most `maxBytes` of the output, for commands that can print without bound. A failure gives no text. */
+  async head(args: readonly string[], maxBytes: number): Promise<string> {
+    return (await this.#runLine(`${this.#line(args, {})} | head -c ${maxBytes}`, args, {})).stdout;
   }
 
+  /** Only the second command's failure is seen, so it must be one that refuses a cut input. */
   async pipe(args: readonly string[], input: string, to: Git, toArgs: readonly string[]): Promise<void> {
-    const [source, sink] = [this.#spawn(args, {}), to.#spawn(toArgs, {})];
-    source.stdin.end(input);
-    source.stdout.pipe(sink.stdin);
-    // If the sink dies, the source must not wait for ever on a full pipe.
-    sink.on("close", () => source.stdout.resume());
-    sink.stdout.resume();
-    await Promise.all([this.#finish(source, args, {}), to.#finish(sink, toArgs, {})]);
+    await to.#runLine(`${this.#line(args, { input })} | ${to.#line(toArgs, {})}`, toArgs, {});
   }
 
-  #spawn(args: readonly string[], { env }: GitOptions): ChildProcessWithoutNullStreams {
-    // Detached, so that Ctrl-C at the terminal does not cut short the very commands that save the work.
-    const child = spawn("git", [...this.#flags, ...args], { env: { ...gitEnvironment(), ...env }, detached: true });
-    // A command that exits without reading its input reports through its exit code.
-    child.stdin.on("error", () => {});
-    return child;
+  #line(args: readonly string[], { input, env = {} }: GitOptions): string {
+    const variables = Object.entries(env).map(([name, value = ""]) => `${name}=${quote(value)} `);
+    const command = `${variables.join("")}git ${[...this.#flags, ...args].map(quote).join(" ")}`;
+    return input === undefined ? command : `${printing(input)} | ${command}`;
   }
 
-  async #finish(child: ChildProcessWithoutNullStreams, args: readonly string[], options: GitOptions): Promise<number> {
-    const exit = new Promise<number>((resolve, reject) => {
-      child.on("close", (code) => resolve(code ?? -1));
-      child.on("error", (error) =>
-        reject(
-          errorCode(error) === "ENOENT" ? new UserError("git is not on PATH.", "Install git 2.38 or later.") : error,
-        ),
-      );
-    });
-    const [code, stderr] = await Promise.all([exit, text(child.stderr)]);
+  async #runLine(line: string, args: readonly string[], { allow }: GitOptions) {
+    const { stdout, stderr, code } = await (shells ??= new ShellPool(gitEnvironment())).run(line);
+    if (code === 127) throw new UserError("git is not on PATH.", "Install git 2.38 or later.");
     if (code !== 0 && stderr) throwIfDiskFull(this.folder);
-    if (code === 0 || options.allow?.includes(code)) return code;
+    if (code === 0 || allow?.includes(code)) return { stdout, code };
     throw new GitError(`git ${args[0]} failed in ${this.folder}: ${stderr.trim().slice(-2000)}`);
   }
 }

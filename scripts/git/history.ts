@@ -66,8 +66,8 @@ export async function changedFiles(git: Git, from: string, to: string): Promise<
   return [...changes.values()];
 }
 
-export function patchBetween(git: Git, from: string, to: string, maxChars: number): Promise<string> {
-  return git.head(["diff-tree", "-r", "-p", "-M", from, to], maxChars);
+export function patchBetween(git: Git, from: string, to: string, maxBytes: number): Promise<string> {
+  return git.head(["diff-tree", "-r", "-p", "-M", from, to], maxBytes);
 }
 
 export function filesIn(git: Git, commit: string): Promise<string[]> {

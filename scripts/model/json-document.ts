@@ -76,12 +76,12 @@ export function parseDocument<T>(text: string, rules: DocumentRules): Parsed<T> 
     ]);
 
   const syntaxErrors: ParseError[] = [];
-  const repeats: { offset: number; message: string }[] = [];
+  const slips: { offset: number; message: string }[] = [];
   let tree: Node | undefined;
   let value: unknown;
   try {
     tree = parseTree(text, syntaxErrors, { allowTrailingComma: true });
-    if (tree && syntaxErrors.length === 0) value = toValue(tree, repeats, 0);
+    if (tree && syntaxErrors.length === 0) value = toValue(tree, slips, 0);
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
     return fail([{ offset: 0, message: `lists and objects nest more than ${MAX_NESTING} deep` }]);
@@ -95,12 +95,12 @@ export function parseDocument<T>(text: string, rules: DocumentRules): Parsed<T> 
     ...schemaErrors.map((error, index) => describeSchemaError(error, rules, index < MAX_ERRORS_SHOWN)),
     ...(rules.check?.(value) ?? []),
   ];
-  if (problems.length + repeats.length === 0) return { ok: true, value: value as T };
+  if (problems.length + slips.length === 0) return { ok: true, value: value as T };
   const placed = problems.map((problem) => ({
     offset: offsetOf(tree, problem),
     message: problem.path.length > 0 ? `${showPath(problem.path)}: ${problem.message}` : problem.message,
   }));
-  return fail([...repeats, ...placed]);
+  return fail([...slips, ...placed]);
 }
 
 export function showPath(path: JSONPath): string {
@@ -110,16 +110,19 @@ export function showPath(path: JSONPath): string {
 }
 
 // The parser's own conversion lets `__proto__` replace a prototype, and lets a repeated key pass.
-function toValue(node: Node, repeats: { offset: number; message: string }[], depth: number): unknown {
+function toValue(node: Node, slips: { offset: number; message: string }[], depth: number): unknown {
   if (depth > MAX_NESTING) throw new RangeError("too deep");
-  if (node.type === "array") return (node.children ?? []).map((child) => toValue(child, repeats, depth + 1));
+  if (node.type === "array") return (node.children ?? []).map((child) => toValue(child, slips, depth + 1));
+  if (node.type === "string" && String(node.value).includes("\0")) {
+    slips.push({ offset: node.offset, message: "this text holds \\u0000, which no command can take; remove it" });
+  }
   if (node.type !== "object") return node.value;
   const entries = new Map<string, unknown>();
   for (const { children: [key, value] = [] } of node.children ?? []) {
     if (!key || !value) continue;
     const name = String(key.value);
-    if (entries.has(name)) repeats.push({ offset: key.offset, message: `"${name}" is given twice; keep one` });
-    entries.set(name, toValue(value, repeats, depth + 1));
+    if (entries.has(name)) slips.push({ offset: key.offset, message: `"${name}" is given twice; keep one` });
+    entries.set(name, toValue(value, slips, depth + 1));
   }
   return Object.fromEntries(entries);
 }
