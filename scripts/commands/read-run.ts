@@ -1,19 +1,47 @@
 import { basename } from "node:path";
 import { EXIT, UserError } from "../model/errors.ts";
+import { describeLease, isHosted, standingOf, type Standing } from "../model/lease.ts";
 import type { Row } from "../model/schemas/state.ts";
-import type { Tree } from "../model/tree.ts";
+import { isFinished, type Tree } from "../model/tree.ts";
 import { openRun } from "../store/load.ts";
+import { liveOwner, ownerFile } from "../store/lock.ts";
+import { mirrorFacts } from "../store/mirror.ts";
 import { findWorkspace, type Workspace } from "../store/workspace.ts";
 import { say } from "./output.ts";
 
-/** For commands that only read. A plan that has not run yet is shown with all its tasks pending. */
-export async function readRun(run: string | undefined): Promise<{ workspace: Workspace; tree: Tree }> {
-  const workspace = await findWorkspace(run);
+const remote = () => import("./wiring/read-remote.ts");
+
+/**
+ * For commands that only read. A plan that has not run yet is shown with all its tasks pending. For a run that is
+ * hosted, or only on the remote, the workspace is a copy that stays current for as long as the command runs.
+ */
+export async function readRun(run: string | undefined, from = "."): Promise<{ workspace: Workspace; tree: Tree }> {
+  let found: Workspace;
+  try {
+    found = await findWorkspace(run, from);
+  } catch (notHere) {
+    return read(await (await remote()).copyOfAbsentRun(run, from, notHere));
+  }
+  const here = await read(found);
+  const { state } = here.tree;
+  const mayHaveMoved = mirrorFacts(found) || (isHosted(state) && !isFinished(state) && !liveOwner(ownerFile(found)));
+  const workspace = mayHaveMoved ? await (await remote()).freshest(found, state.rootSlug) : null;
+  return workspace ? read(workspace) : here;
+}
+
+async function read(workspace: Workspace): Promise<{ workspace: Workspace; tree: Tree }> {
   if (!workspace.hasRun)
     return { workspace, tree: await (await import("./wiring/plan-run.ts")).previewPlan(workspace) };
   const { tree, warning } = await openRun(workspace);
   if (warning) say(warning);
   return { workspace, tree };
+}
+
+/** Where the engine of a run that was read through git is, for `status`. */
+export function engineOf(workspace: Workspace): { text: string; standing: Standing; url: string | null } | null {
+  const { lease, slug = "", hostUrl: url = null } = mirrorFacts(workspace) ?? {};
+  const now = Date.now();
+  return lease ? { text: describeLease(lease, { slug, url, now }), standing: standingOf(lease, now), url } : null;
 }
 
 export async function findTask(tree: Tree, workspace: Workspace, id: string): Promise<Row> {

@@ -1,58 +1,152 @@
+import { basename, join } from "node:path";
 import type { Repository } from "../git/repository.ts";
 import { UserError } from "../model/errors.ts";
+import { isHosted } from "../model/lease.ts";
 import { ROOT } from "../model/names.ts";
+import type { State } from "../model/schemas/state.ts";
+import type { Settings } from "../model/settings.ts";
 import { shellWord } from "../model/text.ts";
 import type { Tree } from "../model/tree.ts";
 import { reportReady } from "../process/background.ts";
-import { loadRun, replayJournal } from "../store/load.ts";
+import { replayJournal } from "../store/load.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
+import { mirrorFacts } from "../store/mirror.ts";
 import { RunRecord } from "../store/record.ts";
+import type { RemoteRun } from "../store/remote-run.ts";
 import { readSavedSettings, saveSettings } from "../store/settings.ts";
-import type { Workspace } from "../store/workspace.ts";
+import { runsFolder, Workspace } from "../store/workspace.ts";
 import { printOutcome } from "./outcome.ts";
 import { say } from "./output.ts";
 import type { RunFlags } from "./program/run-flags.ts";
+import { readRun } from "./read-run.ts";
 import { wait } from "./wait.ts";
 import { drive, ownRun, type DriveOptions } from "./wiring/drive.ts";
-import { locateRun } from "./wiring/open-repository.ts";
+import { locateRun, repositoryFrom } from "./wiring/open-repository.ts";
 import { readRootPlan } from "./wiring/plan-run.ts";
 import { requestOrFail } from "./wiring/send-request.ts";
 import { resolveSettings } from "./wiring/settings.ts";
+import { isShared } from "./wiring/sharing.ts";
 import { prepareSite, type ReadySite } from "./wiring/site.ts";
+import type { Taking } from "./wiring/take-up.ts";
+import { hostTicket } from "./wiring/this-engine.ts";
 
-export async function resume(run: string | undefined, flags: RunFlags): Promise<void> {
-  const { workspace, repository } = await locateRun(run, flags.repo);
-  // An engine that listens to Slack stays up through a review.
-  if (liveOwner(ownerFile(workspace))?.kind === "engine" && loadRun(workspace).tree.state.stop?.reason === "review") {
-    if ((await requestOrFail(workspace, { type: "approve", by: "resume" })).isLive) {
-      say("Approved. The engine that waited for it goes on, with the settings that it started with.");
-      return wait(workspace.path, flags);
-    }
+export interface ResumeFlags extends RunFlags {
+  host?: Settings["host"];
+  takeOver?: boolean;
+}
+
+interface Found {
+  workspace: Workspace;
+  repository: Repository;
+  /** Set if the run has yet to be brought here. */
+  remote?: RemoteRun;
+}
+
+const takeUp = () => import("./wiring/take-up.ts");
+
+export async function resume(run: string | undefined, flags: ResumeFlags): Promise<void> {
+  const found = await find(run, flags.repo);
+  const { workspace, repository, remote } = found;
+  const approved = flags.takeOver || hostTicket() ? null : await approveAtLiveEngine(found);
+  if (approved) {
+    say("Approved. The engine that waited for it goes on, with the settings that it started with.");
+    return wait(approved.path, flags);
+  }
+  const taking = { repository, workspace, takesOver: !!flags.takeOver };
+  if (remote) {
+    await (await takeUp()).requireFree(taking, remote);
+    workspace.create();
   }
   const release = await ownRun(workspace);
   try {
-    const tree = replayJournal(workspace);
-    if (!tree)
-      throw new UserError(
-        `${workspace.path} has no events.jsonl to resume from.`,
-        `Start it with \`orchestrate run ${shellWord(workspace.path)}\`.`,
-      );
-    await carryOn({ workspace, repository, tree }, flags, () => ({
-      maxRuntimeSec: flags.maxRuntimeSec,
-      onUnderWay: reportReady,
-    }));
+    if (remote) await (await takeUp()).catchUp(taking, remote);
+    const options = { maxRuntimeSec: flags.maxRuntimeSec, onUnderWay: reportReady };
+    await carryOn({ workspace, repository, tree: readTree(workspace) }, flags, () => options);
   } finally {
     release();
   }
 }
 
+/** An engine that listens to Slack, or is a cloud host's, stays up through a review. Returns where to follow it. */
+async function approveAtLiveEngine({ workspace, repository, remote }: Found): Promise<Workspace | null> {
+  const mayBeHosted = remote ? remote.lease?.beats : readSavedSettings(workspace)?.backend === "cursor";
+  if (!mayBeHosted && !liveOwner(ownerFile(workspace))) return null;
+  const run = await readRun(remote?.slug ?? workspace.path, repository.root);
+  if (liveOwner(ownerFile(run.workspace))?.kind !== "engine" || run.tree.state.stop?.reason !== "review") return null;
+  return (await requestOrFail(run.workspace, { type: "approve", by: "resume" })).isLive ? run.workspace : null;
+}
+
+async function find(run: string | undefined, repo: string | undefined): Promise<Found> {
+  let notHere: unknown;
+  const here = await locateRun(run, repo).catch((error: unknown) => void (notHere = error));
+  const mirror = here && mirrorFacts(here.workspace);
+  if (mirror) return find(mirror.slug, mirror.root);
+  if (here?.workspace.hasRun) return here;
+
+  // A clone has the run's plan.json, and nothing more of its workspace, if the user committed that.
+  const { findRemoteRun } = await import("./wiring/read-remote.ts");
+  const { repository, remote } = here
+    ? await findRemoteRun(basename(here.workspace.path), async () => here.repository, noJournal(here.workspace))
+    : await findRemoteRun(run, () => repositoryFrom(repo), notHere);
+  const workspace = here?.workspace ?? new Workspace(join(runsFolder(repository.root), remote.slug));
+  return { workspace, repository, remote };
+}
+
+function noJournal({ path }: Workspace): UserError {
+  const next = `Start it with \`orchestrate run ${shellWord(path)}\`.`;
+  return new UserError(`${path} has no events.jsonl to resume from.`, next);
+}
+
+function readTree(workspace: Workspace): Tree {
+  const tree = replayJournal(workspace);
+  if (!tree) throw noJournal(workspace);
+  return tree;
+}
+
 /** Runs a run that has begun, and prints its outcome. The caller holds its lock. */
 export async function carryOn(
   run: { workspace: Workspace; repository: Repository; tree: Tree },
-  flags: RunFlags,
+  flags: ResumeFlags,
   optionsFor: (site: ReadySite) => DriveOptions,
 ): Promise<void> {
-  const { workspace, repository, tree } = run;
+  const { workspace, repository } = run;
+  const taking = { repository, workspace, takesOver: !!flags.takeOver };
+  const remote = await followRemote(taking, run.tree.state);
+  let tree = remote ? readTree(workspace) : run.tree;
+  const { site, notices } = await prepare(taking, tree, flags);
+  // Last of all that can refuse, so that a run is not taken from its engine by one that cannot run it.
+  if (remote) {
+    const { claim, requireWhole } = await takeUp();
+    await requireWhole(taking, tree, site.settings);
+    await claim(taking, tree.state, remote);
+    tree = readTree(workspace);
+  }
+
+  workspace.create();
+  saveSettings(workspace, site.settings);
+  const record = new RunRecord(workspace, tree, site.mask);
+  const goesOn = !hasStoppedForGood(tree);
+  if (goesOn) {
+    if (tree.state.stop?.reason === "review") record.write({ type: "plan_approved", by: "resume" });
+    say(site.mask(notices.join("\n")));
+    if (flags.host === "cloud") return handToHost(site, record);
+    record.write({ type: "run_resumed" });
+  }
+  await drive(site, record, optionsFor(site));
+  await printOutcome({ workspace, repository, tree }, flags);
+}
+
+/** Brings the workspace up to the remote, if the run is there and may have gone on without it. */
+async function followRemote(taking: Taking, state: State): Promise<RemoteRun | null> {
+  const saved = readSavedSettings(taking.workspace);
+  if (!taking.repository.remote || !(isHosted(state) || (saved && isShared(saved)))) return null;
+  const { catchUp, remoteSideOf } = await takeUp();
+  const remote = await remoteSideOf(taking, state);
+  if (remote) await catchUp(taking, remote);
+  return remote;
+}
+
+async function prepare({ workspace, repository }: Taking, tree: Tree, flags: ResumeFlags) {
   const { state } = tree;
   const saved = readSavedSettings(workspace);
   const { settings, notice } = await resolveSettings(repository, flags, saved);
@@ -64,24 +158,31 @@ export async function carryOn(
   }
   const site = await prepareSite({ repository, workspace, settings, run: { ...state, plan: tree.scope(ROOT).plan } });
   // With an agent at work on it, the last good plan stays in force. Otherwise the user is waiting to hear of a mistake.
-  const isReviewed = state.stop?.reason === "review";
-  if (isReviewed || (state.planner === "caller" && tree.scope(ROOT).file.current)) {
+  if (state.stop?.reason === "review" || (state.planner === "caller" && tree.scope(ROOT).file.current)) {
     readRootPlan(workspace, { maxDepth: settings.limits.maxDepth, roles: site.roles, catalog: site.catalog });
   }
+  const notices = [notice, ...site.notices];
+  if (flags.host === "cloud") notices.push(...(await import("./wiring/hand-over.ts")).hostingNotices(site));
+  else if (isHosted(state) && !hostTicket())
+    notices.push("host: this machine, so the checks run here. `resume --host cloud` hands the run back.");
+  return { site, notices };
+}
 
-  workspace.create();
-  saveSettings(workspace, settings);
-  const record = new RunRecord(workspace, tree, site.mask);
-  // A run that has reached its end only needs that end recorded, and a planner that has succeeded has no more to say.
-  const isDone =
-    tree.root.phase === "ended" &&
-    state.stop &&
-    (state.status === "running" || (state.status === "succeeded" && state.planner === "agent"));
-  if (isReviewed) record.write({ type: "plan_approved", by: "resume" });
-  if (!isDone) {
-    say(site.mask([notice, ...site.notices].join("\n")));
-    record.write({ type: "run_resumed" });
-  }
-  await drive(site, record, optionsFor(site));
-  await printOutcome(run, flags);
+/** Such a run only needs its end recorded and published. */
+function hasStoppedForGood({ root, state }: Tree): boolean {
+  const { stop, status, planner } = state;
+  // A host that restarts its engine must not approve a plan, or pass a limit, in a person's place.
+  if (stop && hostTicket()) return stop.reason !== "interrupted" && stop.reason !== "backend";
+  // A planner that has succeeded has no more to say.
+  return root.phase === "ended" && !!stop && (status === "running" || (status === "succeeded" && planner === "agent"));
+}
+
+async function handToHost(site: ReadySite, record: RunRecord): Promise<void> {
+  const { handedOver, handOver } = await import("./wiring/hand-over.ts");
+  const { rootSlug } = site.run;
+  const host = await handOver(site, record).finally(() => site.backend.close());
+  process.stdout.write(
+    `${JSON.stringify({ rootSlug, status: "running", hostAgentId: host.agentId, hostUrl: host.url })}\n`,
+  );
+  say(handedOver(rootSlug));
 }

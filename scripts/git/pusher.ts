@@ -1,6 +1,7 @@
 // Moves commits between the repository and its remote. Calls that are made together, or while another is on its way,
 // share one connection. Nothing is ever forced, and the remote is named, so its address stays out of command lines.
-import pRetry from "p-retry";
+import pRetry, { type Options } from "p-retry";
+import { GitPluginError } from "simple-git";
 import { errorMessage, UserError } from "../model/errors.ts";
 import { listRefs } from "./branches.ts";
 import { GitError } from "./git.ts";
@@ -24,7 +25,8 @@ const FETCHED = "refs/orchestrate/_remote/";
 /** Keeps a command line well inside every system's limit. */
 const MAX_REFS_A_CALL = 500;
 const GATHER_MS = 25;
-const RETRY = { retries: 2, minTimeout: 300 };
+/** A GitPluginError is the deadline's, and a remote that hung once would hang again. */
+const RETRY: Options = { retries: 2, minTimeout: 300, shouldRetry: ({ error }) => !(error instanceof GitPluginError) };
 
 /** Where a fetch leaves the remote's `branch`. */
 export const fetchedRefOf = (branch: string): string => FETCHED + branch;

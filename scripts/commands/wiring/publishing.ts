@@ -1,7 +1,70 @@
-import type { Subscriber } from "../../engine/subscriber.ts";
+import type { LiveRun, Subscriber } from "../../engine/subscriber.ts";
+import { PullRequests } from "../../github/pull-requests.ts";
+import { isHosted } from "../../model/lease.ts";
+import { ROOT } from "../../model/names.ts";
+import { callsForPullRequest } from "../../model/pull-requests.ts";
+import type { Row } from "../../model/schemas/state.ts";
+import { isAndonRaised, type Tree } from "../../model/tree.ts";
+import { PublishingSubscriber } from "../../remote/publishing-subscriber.ts";
+import { isShared, remoteBranches } from "./sharing.ts";
 import type { ReadySite } from "./site.ts";
+import { ENGINE_ID, hostTicket, ownLease } from "./this-engine.ts";
+
+/** A host is a paid agent, so it does not wait for a person for ever. */
+const HOST_PATIENCE_MS = 4 * 3600_000;
 
 /** The state branch, pushes and pull requests. */
-export async function publishingSubscribers(_site: ReadySite): Promise<Subscriber[]> {
-  return [];
+export async function publishingSubscribers(site: ReadySite, tree?: Tree): Promise<Subscriber[]> {
+  if (!tree) return [];
+  const { repository, settings } = site;
+  const { state } = tree;
+  const pushesAll = isShared(settings) && repository.remote !== null;
+  // A person who asks for a pull request agrees to its branch being pushed. A planner cannot agree for them.
+  const mayPush = (row: Row) => pushesAll || !!settings.pr || (row.parent === ROOT && state.planner === "caller");
+  const sendsBranchOf = (row: Row) =>
+    pushesAll || (repository.remote !== null && mayPush(row) && callsForPullRequest(state, row, settings));
+  const pullRequests = new PullRequests({
+    ...site,
+    remote: repository.remote,
+    mayPush,
+    hasBranch: async (branch) => (await remoteBranches(repository, branch)).has(branch),
+  });
+  const keepsState = isHosted(state) || tree.scope(ROOT).plan.syncStateToGit !== false;
+  const publishing = new PublishingSubscriber({
+    ...site,
+    state: keepsState ? (pushesAll ? "pushed" : "local") : "none",
+    isBackendRemote: site.backend.isRemote,
+    sendsBranchOf,
+    isPushing: () => pushesAll || !!settings.pr || pullRequests.due(tree).length > 0,
+    leaseFor: (phase) => ownLease(state, phase),
+    awaitsPush: () => pullRequests.due(tree).length > 0,
+    afterPush: (run, isOnRemote) => pullRequests.open(run, isOnRemote),
+  });
+  if (!isHosted(state)) return [publishing];
+
+  const { InboxListener } = await import("../../remote/inbox-listener.ts");
+  return [
+    new InboxListener({ repository, engine: ENGINE_ID, publish: () => publishing.publish() }),
+    { name: "the claim on the run", beforeTurn: () => publishing.publishOrHalt() },
+    ...(hostTicket() ? [waitingHost()] : []),
+    publishing,
+  ];
+}
+
+/** Keeps a cloud host's engine up for an answer, a review or the end of Andon, for a time. */
+function waitingHost(): Subscriber {
+  let timer: NodeJS.Timeout | undefined;
+  const leaveIfIdle = (run: LiveRun) => {
+    const { tree } = run;
+    const { state } = tree;
+    const isWaiting = (state.status === "paused" || isAndonRaised(state)) && tree.rows.every(({ turn }) => !turn);
+    if (isWaiting && Date.now() - Date.parse(state.updatedAt) > HOST_PATIENCE_MS)
+      run.halt({ reason: "andon", message: "Andon has been raised for four hours, so the host has left." });
+  };
+  return {
+    name: "the host's wait",
+    takesAnswers: true,
+    start: (run) => void (timer = setInterval(() => leaveIfIdle(run), 60_000)),
+    stop: () => clearInterval(timer),
+  };
 }

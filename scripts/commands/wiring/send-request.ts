@@ -5,6 +5,7 @@ import type { Reply, Request } from "../../model/requests.ts";
 import { shellWord } from "../../model/text.ts";
 import { Inbox } from "../../store/inbox.ts";
 import { liveOwner, ownerFile, tryLock } from "../../store/lock.ts";
+import { mirrorFacts } from "../../store/mirror.ts";
 import type { Workspace } from "../../store/workspace.ts";
 
 const POLL_MS = 20;
@@ -18,6 +19,8 @@ export async function sendRequest(workspace: Workspace, request: Request): Promi
       `Edit its plan.json, or start it with \`orchestrate run ${shellWord(workspace.path)}\`.`,
     );
   }
+  const mirror = mirrorFacts(workspace);
+  if (mirror) return (await import("./send-remotely.ts")).sendRemotely(mirror, request);
   const inbox = new Inbox(workspace);
   const id = inbox.post(request);
   for (const deadline = Date.now() + ANSWER_WITHIN_MS; Date.now() < deadline; await sleep(POLL_MS)) {

@@ -1,0 +1,88 @@
+// What a cloud host runs, again and again: it keeps `resume` going in the background, and says whether to come back.
+// An agent's shell may cut a long command short, so the engine is not this command's child in the foreground.
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { GitError } from "../git/git.ts";
+import { openRepository, type Repository } from "../git/repository.ts";
+import { EXIT, UserError } from "../model/errors.ts";
+import { unpackOnHost } from "../model/host-keys.ts";
+import { keepEnd } from "../model/text.ts";
+import { startInBackground } from "../process/background.ts";
+import { readText } from "../store/files.ts";
+import { loadRun } from "../store/load.ts";
+import { liveOwner, ownerFile } from "../store/lock.ts";
+import { hostAgentOf } from "../store/remote-inbox.ts";
+import { fetchRun, type RemoteRun } from "../store/remote-run.ts";
+import { maskFor } from "../store/settings.ts";
+import { stateFolder } from "../store/state-folder.ts";
+import { runsFolder, Workspace } from "../store/workspace.ts";
+import { print } from "./output.ts";
+
+const POLL_MS = 250;
+const RESTART_AFTER_MS = 1000;
+/** Starts in a row that end early. With the waits between them doubling, that bridges about two minutes. */
+const MAX_FAILED_STARTS = 8;
+const STEADY_AFTER_MS = 60_000;
+
+export async function host(slug: string, flags: { ticket: string; maxRuntimeSec: number }): Promise<void> {
+  // People reach this engine through git and Slack, so it waits for them even where CI is set.
+  Object.assign(process.env, unpackOnHost(process.env), { ORCHESTRATE_HOST_TICKET: flags.ticket, CI: "" });
+  const repository = await openRepository(".");
+  const workspace = new Workspace(join(runsFolder(repository.root), slug));
+  const logFile = join(stateFolder(), `host-${flags.ticket}.log`);
+  const deadline = Date.now() + flags.maxRuntimeSec * 1000;
+  mkdirSync(stateFolder(), { recursive: true });
+
+  for (let starts = 0, startedAt = Date.now(); ; starts++) {
+    while (liveOwner(ownerFile(workspace))) {
+      if (Date.now() >= deadline) {
+        process.exitCode = EXIT.checkpoint;
+        return print(`${slug} goes on. Run this command again.`);
+      }
+      await sleep(POLL_MS);
+    }
+    const remote = await fetchRun(repository, slug).catch((error: unknown) => {
+      if (error instanceof GitError && workspace.hasRun) return undefined;
+      throw new UserError(String(error), "The host must be able to fetch from the repository.");
+    });
+    const lease = remote?.lease;
+    if (remote !== undefined && lease?.engine !== flags.ticket)
+      return print(`${slug} belongs to another engine now. Nothing more is needed here.`);
+    if (remote && lease?.phase === "left" && !wasInterrupted(workspace)) return leave(repository, workspace, remote);
+
+    const isFirst = lease?.phase === "awaited";
+    if (isFirst) requireKeys(lease.keys ?? []);
+    if (Date.now() - startedAt > STEADY_AFTER_MS) starts = 0;
+    if (starts >= (isFirst ? 2 : MAX_FAILED_STARTS)) {
+      const output = maskFor(repository.root, null)(keepEnd(readText(logFile) ?? "", 1500));
+      throw new UserError(`The engine does not stay up:\n${output}`, "This host gives up.", EXIT.failed);
+    }
+    if (starts > 0) await sleep(RESTART_AFTER_MS * 2 ** (starts - 1));
+    startedAt = Date.now();
+    await startInBackground(["resume", slug], logFile);
+  }
+}
+
+/** A signal in this VM is nobody's decision about the run. */
+const wasInterrupted = (workspace: Workspace): boolean =>
+  workspace.hasRun && loadRun(workspace).tree.state.stop?.reason === "interrupted";
+
+function requireKeys(names: readonly string[]): void {
+  const missing = names.filter((name) => !process.env[name]);
+  if (missing.length === 0) return;
+  throw new UserError(
+    `These did not reach the host: ${missing.join(", ")}. Cursor drops an agent's variables where the account has not enabled them.`,
+    "Add them, under these names, as secrets in Cursor's dashboard for cloud agents.",
+  );
+}
+
+async function leave(repository: Repository, workspace: Workspace, remote: RemoteRun): Promise<void> {
+  const status = workspace.hasRun ? loadRun(workspace).tree.state.status : "stopped";
+  print(`${remote.slug} is ${status}, and its branches are pushed. Nothing more is needed here.`);
+  // Nobody else is left to free this agent's place in the account.
+  const agent = await hostAgentOf(repository, remote);
+  if (!agent) return;
+  const { Service } = await import("../backends/cursor/service.ts");
+  await new Service(process.env.CURSOR_API_KEY).archive(agent.agentId).catch(() => {});
+}

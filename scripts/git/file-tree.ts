@@ -1,0 +1,62 @@
+// Commits made of text held in memory, and read back into it. No index, checkout or filter is involved.
+import { randomUUID } from "node:crypto";
+import type { Git } from "./git.ts";
+import type { Repository } from "./repository.ts";
+
+export interface FileCommit {
+  parent: string | null;
+  /** Null deletes the file. */
+  files: ReadonlyMap<string, string | null>;
+  /** Drop the parent's other files. */
+  isWhole: boolean;
+  message: string;
+}
+
+/** One process, however many files there are. No ref is moved. */
+export function commitFiles({ git, identity }: Repository, commit: FileCommit): Promise<string> {
+  const data = (text: string) => `data ${Buffer.byteLength(text)}\n${text}\n`;
+  const plain = (text: string) => text.replace(/[<>\n]/g, "");
+  const unused = "refs/orchestrate/_import";
+  const stream = [
+    `commit ${unused}\nmark :1\ncommitter ${plain(identity.name)} <${plain(identity.email)}> now\n`,
+    data(`${commit.message} [skip ci]\n`),
+    commit.parent ? `from ${commit.parent}\n` : "",
+    commit.isWhole ? "deleteall\n" : "",
+    ...[...commit.files].map(([path, text]) =>
+      text === null ? `D ${JSON.stringify(path)}\n` : `M 100644 inline ${JSON.stringify(path)}\n${data(text)}`,
+    ),
+    `\nget-mark :1\nreset ${unused}\n\ndone\n`,
+  ];
+  const args = ["-c", "pack.compression=1", "-c", "core.looseCompression=1", "fast-import"];
+  return git.text([...args, "--quiet", "--done", "--date-format=now"], { input: stream.join("") });
+}
+
+/** The text of each plain file in `commit` whose path is wanted. */
+export async function readFiles(
+  git: Git,
+  commit: string,
+  isWanted: (path: string) => boolean,
+): Promise<Map<string, string>> {
+  const blobs = (await git.list(["ls-tree", "-r", "-z", "--full-tree", commit])).flatMap((entry) => {
+    const [, id, path] = /^100\d+ blob (\w+)\t(.*)$/s.exec(entry) ?? [];
+    return id && path && isWanted(path) ? [{ id, path }] : [];
+  });
+  const divider = randomUUID();
+  const { stdout } = await git.run(["cat-file", `--batch=${divider}`], {
+    input: blobs.map(({ id }) => `${id}\n`).join(""),
+  });
+  const texts = stdout.split(`${divider}\n`).slice(1);
+  return new Map(blobs.map(({ path }, index) => [path, texts[index]?.slice(0, -1) ?? ""]));
+}
+
+export async function readFile(git: Git, commit: string, path: string): Promise<string | null> {
+  const { stdout, code } = await git.run(["cat-file", "blob", `${commit}:${path}`], { allow: [128] });
+  return code === 0 ? stdout : null;
+}
+
+/** Those of `commits` that the repository lacks. */
+export async function missingCommits(git: Git, commits: readonly string[]): Promise<Set<string>> {
+  const input = commits.map((commit) => `${commit}\n`).join("");
+  const lines = await git.text(["cat-file", "--batch-check"], { input });
+  return new Set(lines.match(/^.*(?= missing$)/gm));
+}

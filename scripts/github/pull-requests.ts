@@ -1,0 +1,150 @@
+// A draft pull request for each accepted `openPR` task, and with --pr one for the result.
+import type { LiveRun } from "../engine/subscriber.ts";
+import { errorMessage, must } from "../model/errors.ts";
+import { ROOT } from "../model/names.ts";
+import { callsForPullRequest, pullRequestMemoOf, pullRequestOf, type PullRequestMemo } from "../model/pull-requests.ts";
+import type { Row } from "../model/schemas/state.ts";
+import type { Env, Mask } from "../model/secrets.ts";
+import { keepBothEnds, oneLine } from "../model/text.ts";
+import type { Tree } from "../model/tree.ts";
+import type { Workspace } from "../store/workspace.ts";
+import type { Draft, GitHub } from "./client.ts";
+import { compareUrl, projectOf, type Project } from "./project.ts";
+
+export interface PullRequestOptions {
+  workspace: Workspace;
+  settings: { pr?: boolean };
+  remote: { name: string; url: string } | null;
+  keys: Env;
+  mask: Mask;
+  /** Whether the user has agreed to the row's branch being pushed. */
+  mayPush(row: Row): boolean;
+  /** Whether the remote has a branch of this name. */
+  hasBranch(branch: string): Promise<boolean>;
+}
+
+export class PullRequests {
+  readonly #options: PullRequestOptions;
+  /** This engine tries each commit once. What failed is tried again by the next `resume`. */
+  readonly #tried = new Map<string, string | null>();
+  #github: GitHub | undefined;
+  #base: string | null | undefined;
+  /** Set once GitHub has not answered, so that the run's end does not wait as long again for each task. */
+  #outage: unknown;
+
+  constructor(options: PullRequestOptions) {
+    this.#options = options;
+  }
+
+  due({ state, rows }: Tree): Row[] {
+    return rows.filter((row) => {
+      if (!callsForPullRequest(state, row, this.#options.settings)) return false;
+      const memo = pullRequestOf(state, row);
+      return this.#tried.get(row.name) !== row.commit && !(memo?.number && memo.commit === row.commit);
+    });
+  }
+
+  /** Never rejects. */
+  async open(run: LiveRun, isOnRemote: (row: Row) => boolean): Promise<void> {
+    const { remote, mask } = this.#options;
+    this.#outage = undefined;
+    // The result goes last, so that its report can name the others.
+    for (const row of this.due(run.tree).sort((a, b) => Number(a.name === ROOT) - Number(b.name === ROOT))) {
+      const mayPush = this.#options.mayPush(row);
+      if (remote && mayPush && !isOnRemote(row)) continue;
+      this.#tried.set(row.name, row.commit);
+      const trouble = await this.#openOne(run, row, mayPush).catch(errorMessage);
+      if (!trouble) continue;
+      try {
+        const message = mask(`No pull request was opened for ${row.branch}: ${oneLine(trouble, 500)}`);
+        run.request({ type: "attention", message });
+      } catch {
+        // The journal cannot be written. The engine meets the same fault, and reports it.
+      }
+    }
+  }
+
+  /** Returns why there is none, if a person should know. */
+  async #openOne(run: LiveRun, row: Row, mayPush: boolean): Promise<string | null> {
+    const { remote, keys } = this.#options;
+    const { rootSlug } = run.tree.state;
+    if (!remote) return "the repository has no remote.";
+    if (!mayPush) return `this run pushes nothing. \`orchestrate resume ${rootSlug} --push\` pushes and opens it.`;
+    const project = projectOf(remote.url, keys);
+    if (!project)
+      return `the branch is pushed, but ${remote.name} is not on GitHub. For GitHub Enterprise, set GITHUB_API_URL.`;
+
+    const commit = must(row.commit, "commit");
+    const remember = (memo: Omit<PullRequestMemo, "commit">) =>
+      run.request({ type: "memo", key: pullRequestMemoOf(row.name), value: { ...memo, commit } });
+    const base = (this.#base ??= await this.#chooseBase(run.tree, remote.name));
+    const token = keys.GITHUB_TOKEN || keys.GH_TOKEN;
+    try {
+      if (token) {
+        const opened = await this.#ensure(project, token, await this.#draft(run.tree, row, base));
+        run.request({ type: "link", task: row.name, prNumber: opened.number });
+        remember(opened);
+      }
+      return null;
+    } catch (error) {
+      return `${errorMessage(error)}. \`orchestrate resume ${rootSlug}\` tries again.`;
+    } finally {
+      if (!pullRequestOf(run.tree.state, row)?.number)
+        remember({ number: null, url: compareUrl(project, base, row.branch) });
+    }
+  }
+
+  async #ensure(project: Project, token: string, draft: Draft): ReturnType<GitHub["ensure"]> {
+    if (this.#outage) throw this.#outage;
+    const client = await import("./client.ts");
+    this.#github ??= new client.GitHub(project, token);
+    return this.#github.ensure(draft).catch((error: unknown) => {
+      if (client.isOutage(error)) this.#outage = error;
+      throw error;
+    });
+  }
+
+  /** A run may start from a tag, a commit or a branch that was never pushed; the default branch is then the target. */
+  async #chooseBase(tree: Tree, remote: string): Promise<string | null> {
+    const { prBase } = tree.scope(ROOT).plan;
+    const name = tree.state.base.ref.replace(/^refs\/(heads|remotes)\//, "");
+    const branch = name.startsWith(`${remote}/`) ? name.slice(remote.length + 1) : name;
+    return prBase ?? ((await this.#options.hasBranch(branch)) ? branch : null);
+  }
+
+  async #draft(tree: Tree, row: Row, base: string | null): Promise<Draft> {
+    const { workspace, mask } = this.#options;
+    const [{ MAX_BODY_CHARS }, { RunSource }, { reportMarkdown }, { inline, quoted }] = await Promise.all([
+      import("./client.ts"),
+      import("../views/run-source.ts"),
+      import("../views/report-markdown.ts"),
+      import("../views/markdown-text.ts"),
+    ]);
+    const titleOf = (text: string) => oneLine(mask(text).trim().split("\n")[0] ?? "", 120);
+    if (row.name === ROOT) {
+      const body = reportMarkdown(new RunSource({ workspace, tree, mask }).report(), { maxChars: MAX_BODY_CHARS });
+      const title = titleOf(tree.scope(ROOT).plan.summary ?? tree.state.goal);
+      return { head: row.branch, base, title, body, claimed: null };
+    }
+
+    // Escaping can make a text several times as long.
+    const quote = (text: string) => quoted(keepBothEnds(mask(text), MAX_BODY_CHARS / 8));
+    const proofs = row.evidence.slice(0, 50).map(({ gate, name, passed }) => {
+      return `- ${passed ? "passed" : "failed"}: ${inline(oneLine(mask(name === gate ? gate : `${gate} ${name}`)))}`;
+    });
+    const body = [
+      `Task \`${row.name}\` of the run \`${tree.state.rootSlug}\`.`,
+      `### Assignment\n\n${quote(row.spec.scopedGoal)}`,
+      `### What the engine checked\n\n${proofs.join("\n") || "Nothing."}`,
+      `### What the agent says\n\n${quote(workspace.readHandoff(row.name) ?? "Nothing.")}`,
+    ].join("\n\n");
+    const claimed = row.prNumber && row.startedAt ? { number: row.prNumber, since: row.startedAt } : null;
+    return {
+      head: row.branch,
+      base,
+      title: titleOf(row.spec.scopedGoal),
+      body: body.slice(0, MAX_BODY_CHARS),
+      claimed,
+    };
+  }
+}

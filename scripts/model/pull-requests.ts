@@ -1,0 +1,29 @@
+// Which pull requests a run calls for, and what it remembers of them.
+import type { Row, State } from "./schemas/state.ts";
+import { isAccepted } from "./tree.ts";
+
+export interface PullRequestMemo {
+  /** Null if none could be opened; `url` is then the page on which a person can open it. */
+  number: number | null;
+  url: string;
+  commit: string;
+}
+
+export const pullRequestMemoOf = (task: string): string => `pr:${task}`;
+
+export const pullRequestOf = (state: State, row: Row): PullRequestMemo | undefined =>
+  state.memos[pullRequestMemoOf(row.name)] as PullRequestMemo | undefined;
+
+export function callsForPullRequest(state: State, row: Row, settings: { pr?: boolean }): boolean {
+  if (row.parent === null) return !!settings.pr && state.status === "succeeded" && row.commit !== state.base.commit;
+  return !!row.spec.openPR && isAccepted(row) && row.type !== "verifier" && row.changes?.files !== 0;
+}
+
+export const pullRequestsOf = (state: State): ({ task: string } & PullRequestMemo)[] =>
+  [...state.tasks, state.root].flatMap((row) => {
+    const memo = pullRequestOf(state, row);
+    return memo ? [{ task: row.name, ...memo }] : [];
+  });
+
+export const pullRequestLine = ({ task, number, url }: { task: string } & PullRequestMemo): string =>
+  `${number === null ? "To open a pull request" : "Pull request"} for ${task === "_root" ? "the result" : task}: ${url}`;

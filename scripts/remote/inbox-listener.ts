@@ -1,0 +1,86 @@
+// Takes a hosted run's requests from its _inbox branch, and notices when another engine has taken the run over.
+import { setTimeout as sleep } from "node:timers/promises";
+import type { LiveRun, Subscriber } from "../engine/subscriber.ts";
+import { pusherFor } from "../git/pusher.ts";
+import type { Repository } from "../git/repository.ts";
+import type { Reply, Request } from "../model/requests.ts";
+import { inboxBranchOf, readRequests, replyMemoOf } from "../store/remote-inbox.ts";
+import { remoteRunIn } from "../store/remote-run.ts";
+import { stateBranchOf } from "../store/state-branch.ts";
+
+export interface ListenerOptions {
+  repository: Repository;
+  engine: string;
+  /** Resolves once the run's state has been pushed, or the engine has halted because it cannot be. */
+  publish(): Promise<unknown>;
+}
+
+const POLL_MS = 3000;
+
+/** The fields that each kind of request must have as text. The branch is open to whoever can push, and to any version. */
+const TEXT_FIELDS: Partial<Record<Request["type"], string[]>> = {
+  spawn: [],
+  respawn: ["task"],
+  cancel: ["task", "by"],
+  kill: ["by"],
+  steer: ["text", "by"],
+  approve: ["by"],
+  andon_raise: ["cord", "by", "reason"],
+  andon_clear: ["by", "note"],
+  attention: ["message"],
+};
+
+export class InboxListener implements Subscriber {
+  readonly name = "the _inbox branch";
+  readonly #options: ListenerOptions;
+  readonly #stopped = new AbortController();
+  #seen: string | undefined;
+
+  constructor(options: ListenerOptions) {
+    this.#options = options;
+  }
+
+  /** What was asked while no engine ran counts before any turn starts. */
+  async start(run: LiveRun): Promise<void> {
+    const { signal } = this.#stopped;
+    // A remote that is down shows in the next push, which is what reports it.
+    const look = () => this.#look(run).catch(() => {});
+    await look();
+    void (async () => {
+      while (await sleep(POLL_MS, true, { signal }).catch(() => false)) await look();
+    })();
+  }
+
+  stop(): void {
+    this.#stopped.abort();
+  }
+
+  async #look(run: LiveRun): Promise<void> {
+    const { repository, engine } = this.#options;
+    const { rootSlug, memos } = run.tree.state;
+    const pusher = pusherFor(repository);
+    const [tips, inbox] = await Promise.all([
+      pusher.fetchAll(stateBranchOf(rootSlug)),
+      pusher.fetch(inboxBranchOf(rootSlug)),
+    ]);
+    const isOurs = (await remoteRunIn(repository, rootSlug, tips))?.lease?.engine === engine;
+    const isNew = inbox && inbox !== this.#seen;
+    const requests = isNew ? await readRequests(repository, inbox, (id) => !(replyMemoOf(id) in memos)) : [];
+    if (this.#stopped.signal.aborted) return;
+    for (const [id, text] of requests) run.request({ type: "memo", key: replyMemoOf(id), value: answer(run, text) });
+    this.#seen = inbox ?? undefined;
+    // Only a push can tell whether the run is still ours, and only a pushed answer is heard.
+    if (!isOurs || requests.length > 0) await this.#options.publish();
+  }
+}
+
+function answer(run: LiveRun, text: string): Reply {
+  try {
+    const request = JSON.parse(text) as Request & Record<string, unknown>;
+    const isWhole = TEXT_FIELDS[request.type]?.every((field) => typeof request[field] === "string");
+    if (isWhole) return run.request(request);
+  } catch {
+    // Answered below, so that it is not read again.
+  }
+  return { ok: false, message: "The run's engine could not read this request. It may be of an older version." };
+}
