@@ -14,7 +14,7 @@ import type { Tree } from "../model/tree.ts";
 import { loadRun } from "../store/load.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
 import { RunRecord } from "../store/record.ts";
-import { maskFor, saveSettings } from "../store/settings.ts";
+import { maskFor, readSavedSettings, saveSettings } from "../store/settings.ts";
 import { shortHash, stateFolder } from "../store/state-folder.ts";
 import { listWorkspaces, runsFolder, Workspace } from "../store/workspace.ts";
 import { syncPlanFile } from "../engine/plan-files.ts";
@@ -22,6 +22,7 @@ import { ROOT } from "../model/names.ts";
 import { printOutcome } from "./outcome.ts";
 import { say } from "./output.ts";
 import type { RunFlags } from "./program/run-flags.ts";
+import { readRun } from "./read-run.ts";
 import { wait } from "./wait.ts";
 import { chooseBase } from "./wiring/base.ts";
 import { calledRole } from "./wiring/called-role.ts";
@@ -30,6 +31,7 @@ import { followUp, readContext, readPersonText } from "./wiring/goal.ts";
 import { resumeInBackground } from "./wiring/in-background.ts";
 import { repositoryFrom } from "./wiring/open-repository.ts";
 import { resolveSettings } from "./wiring/settings.ts";
+import { namesOnRemote } from "./wiring/sharing.ts";
 import { prepareSite } from "./wiring/site.ts";
 import { slackFacts } from "./wiring/slack.ts";
 
@@ -64,7 +66,9 @@ export async function kickoff(argument: string, flags: KickoffFlags): Promise<vo
 
   const letOthersStart = await excludeOtherKickoffs(repository);
   try {
-    const live = flags.force ? undefined : liveRun(repository, goal, flags.name, maskFor(repository.root, settings));
+    const live = flags.force
+      ? undefined
+      : await liveRun(repository, goal, flags.name, maskFor(repository.root, settings));
     if (live) {
       await letOthersStart();
       say(`adopting ${live.tree.state.rootSlug}, which is running with this goal. --force starts another.`);
@@ -75,6 +79,8 @@ export async function kickoff(argument: string, flags: KickoffFlags): Promise<vo
 
     const { site, created, notices } = await planRun(repository, settings, goal, flags);
     const { workspace } = site;
+    const hosting = settings.host === "cloud" ? await import("./wiring/hand-over.ts") : null;
+    notices.push(...(hosting?.hostingNotices(site) ?? []));
     say(site.mask([`run: ${created.rootSlug}`, notice, ...site.notices, ...notices].join("\n")));
     workspace.create();
     const release = await ownRun(workspace);
@@ -83,6 +89,13 @@ export async function kickoff(argument: string, flags: KickoffFlags): Promise<vo
       const record = RunRecord.create(workspace, created, site.mask, () => []);
       const { tree } = record;
       syncPlanFile({ ...site, record, tree }, ROOT);
+      if (hosting) {
+        await letOthersStart();
+        const host = await hosting.startThenHandOver(site, record);
+        announce(workspace, loadRun(workspace).tree, { hostAgentId: host.agentId, hostUrl: host.url });
+        release();
+        return waits ? await wait(workspace.path, flags) : say(hosting.handedOver(created.rootSlug));
+      }
       if (waits) {
         await letOthersStart();
         await drive(site, record, { maxRuntimeSec: flags.maxRuntimeSec, onUnderWay: () => announce(workspace, tree) });
@@ -119,6 +132,7 @@ async function planRun(repository: Repository, settings: Settings, goal: string,
 
   const refs = await listRefs(repository.git, "refs/orchestrate", "refs/heads/orch", "refs/remotes/*/orch/*/_result");
   const used = new Set([...refs.keys()].map((ref) => /(?:^refs\/orchestrate|\/orch)\/([^/]+)/.exec(ref)?.[1]));
+  for (const name of await namesOnRemote(repository, settings)) used.add(name);
   const folder = runsFolder(repository.root);
   const rootSlug = freeSlug(flags.name ?? slugOf(goal), (slug) => used.has(slug) || existsSync(join(folder, slug)));
 
@@ -153,11 +167,15 @@ async function excludeOtherKickoffs({ root }: Repository): Promise<() => Promise
   return () => (released ??= unlock().catch(() => {}));
 }
 
-function liveRun({ root }: Repository, goal: string, name: string | undefined, mask: Mask) {
-  return listWorkspaces(root)
-    .filter((workspace) => liveOwner(ownerFile(workspace)) && basename(workspace.path).startsWith(name ?? ""))
-    .map((workspace) => ({ workspace, tree: loadRun(workspace).tree }))
-    .find(({ tree }) => tree.state.goal.trim() === mask(goal).trim() && tree.root.phase !== "ended");
+async function liveRun({ root }: Repository, goal: string, name: string | undefined, mask: Mask) {
+  const isLive = (workspace: Workspace) => liveOwner(ownerFile(workspace)) !== null;
+  const isOpen = ({ state }: Tree) => state.goal.trim() === mask(goal).trim() && state.root.phase !== "ended";
+  for (const own of listWorkspaces(root).filter(({ path }) => basename(path).startsWith(name ?? ""))) {
+    if (!(isLive(own) || readSavedSettings(own)?.host === "cloud") || !isOpen(loadRun(own).tree)) continue;
+    const run = await readRun(own.path);
+    if (isLive(run.workspace) && isOpen(run.tree)) return run;
+  }
+  return undefined;
 }
 
 function kickoffData(workspace: Workspace, tree: Tree) {

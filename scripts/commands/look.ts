@@ -10,7 +10,7 @@ import { checkoutRoot, listWorkspaces } from "../store/workspace.ts";
 import { statusData, statusText } from "../views/status.ts";
 import { columns, listText, treeText } from "../views/tables.ts";
 import { print, printJson } from "./output.ts";
-import { findTask, readRun } from "./read-run.ts";
+import { engineOf, findTask, readRun } from "./read-run.ts";
 
 type Json = { json?: boolean };
 
@@ -20,6 +20,7 @@ export async function status(run: string | undefined, flags: Json): Promise<void
     workspacePath: workspace.path,
     isLive: liveOwner(ownerFile(workspace)) !== null,
     hasRun: workspace.hasRun,
+    engine: engineOf(workspace),
   };
   if (flags.json) printJson(statusData(tree, facts));
   else print(statusText(tree, facts));

@@ -4,6 +4,7 @@ import { must } from "../model/errors.ts";
 import { ROOT } from "../model/names.ts";
 import { exitCodeOf } from "../model/run-rules.ts";
 import type { Tree } from "../model/tree.ts";
+import { mirrorFacts } from "../store/mirror.ts";
 import { maskFor, readSavedSettings } from "../store/settings.ts";
 import { checkoutRoot, runsFolder, type Workspace } from "../store/workspace.ts";
 import { summaryData, summaryText } from "../views/summary.ts";
@@ -20,10 +21,13 @@ export async function printOutcome(
   const { result, rootSlug } = tree.state;
   const settings = readSavedSettings(workspace);
   const isHere = checkoutRoot(process.cwd()) === repository.root;
+  const isCopy = mirrorFacts(workspace) !== null;
+  if (isCopy) await (await import("./wiring/read-remote.ts")).bringBranches(repository, workspace);
   const facts = {
     message: workspace.readHandoff(ROOT),
     workspacePath: workspace.path,
-    runName: isHere && workspace.path === `${runsFolder(repository.root)}/${rootSlug}` ? rootSlug : workspace.path,
+    runName:
+      isHere && (isCopy || workspace.path === `${runsFolder(repository.root)}/${rootSlug}`) ? rootSlug : workspace.path,
     repositoryPath: isHere ? null : repository.root,
     // The branch lags behind if the user had it checked out, or committed to it.
     resultRef:

@@ -7,10 +7,11 @@ import { statusData, statusText } from "../views/status.ts";
 import { printOutcome } from "./outcome.ts";
 import { print, printJson, say } from "./output.ts";
 import type { RunFlags } from "./program/run-flags.ts";
+import { engineOf, readRun } from "./read-run.ts";
 import { locateRun } from "./wiring/open-repository.ts";
 
 export async function wait(run: string | undefined, flags: Pick<RunFlags, "maxRuntimeSec" | "json">): Promise<void> {
-  const { workspace, repository } = await locateRun(run);
+  const { workspace, repository } = await locateRun((await readRun(run)).workspace.path);
   const { tree } = loadRun(workspace);
   const { state } = tree;
   const deadline = Date.now() + (flags.maxRuntimeSec ?? Infinity) * 1000;
@@ -21,7 +22,8 @@ export async function wait(run: string | undefined, flags: Pick<RunFlags, "maxRu
     if (state.status !== "running" && (!isLive || awaitsPerson))
       return printOutcome({ workspace, repository, tree }, flags);
     if (!isLive) {
-      const next = `Nothing is lost: carry it on with \`orchestrate resume ${shellWord(workspace.path)}\`.`;
+      const resume = `Nothing is lost: carry it on with \`orchestrate resume ${shellWord(workspace.path)}\`.`;
+      const next = engineOf(workspace)?.text ?? resume;
       throw new UserError(
         `The engine of ${state.rootSlug} is gone, and the run has not ended.`,
         next,
@@ -29,7 +31,7 @@ export async function wait(run: string | undefined, flags: Pick<RunFlags, "maxRu
       );
     }
     if (Date.now() < deadline) continue;
-    const facts = { workspacePath: workspace.path, isLive, hasRun: true };
+    const facts = { workspacePath: workspace.path, isLive, hasRun: true, engine: engineOf(workspace) };
     if (flags.json) printJson(statusData(tree, facts));
     else print(`${statusText(tree, facts)}\nThe run goes on. Wait again for its answer.`);
     process.exitCode = EXIT.checkpoint;

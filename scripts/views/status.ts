@@ -1,6 +1,6 @@
 import type { Row } from "../model/schemas/state.ts";
 import { listSome, oneLine, shellWord } from "../model/text.ts";
-import { isAndonRaised, isDropped, stateWord, type Tree } from "../model/tree.ts";
+import { isAndonRaised, isDropped, isFinished, stateWord, type Tree } from "../model/tree.ts";
 import { formatTokens, formatTotalCost, totalUsage } from "../model/usage.ts";
 
 export interface StatusFacts {
@@ -9,6 +9,8 @@ export interface StatusFacts {
   isLive: boolean;
   /** False for a plan that has not run yet. */
   hasRun: boolean;
+  /** For a run that was read through git: where its engine is. */
+  engine?: { text: string; standing: string; url: string | null } | null;
 }
 
 /** In alphabetical order. */
@@ -30,6 +32,7 @@ export function statusData(tree: Tree, facts: StatusFacts) {
     workspace: facts.workspacePath,
     status,
     live: facts.isLive,
+    engine: facts.engine ?? null,
     stop,
     goal,
     base,
@@ -60,6 +63,7 @@ export function statusText(tree: Tree, facts: StatusFacts): string {
   else if (andon?.cleared) lines.push(`Andon was cleared at ${andon.clearedAt}`);
 
   lines.push(`run: ${runLine(tree, facts)}`);
+  if (facts.engine && !isFinished(state)) lines.push(`engine: ${facts.engine.text}`);
   // With no journal, as in a workspace of Cursor's plugin, nothing has been judged and there is no result.
   if (!facts.hasRun || state.journal.seq === 0) return lines.join("\n");
   lines.push(`tasks: ${countsText(countBy(tasks, stateWord))}`);
@@ -72,9 +76,9 @@ export function statusText(tree: Tree, facts: StatusFacts): string {
   return [...lines, ...attention.slice(-3).map(({ message }) => `! ${oneLine(message, 300)}`)].join("\n");
 }
 
-function runLine({ state }: Tree, { isLive, hasRun, workspacePath }: StatusFacts): string {
+function runLine({ state }: Tree, { isLive, hasRun, workspacePath, engine }: StatusFacts): string {
   if (!hasRun) return `not started; start it with \`orchestrate run ${shellWord(workspacePath)}\``;
   if (state.status === "running" && !isLive)
-    return `its engine is gone; carry it on with \`orchestrate resume ${shellWord(workspacePath)}\``;
+    return `its engine is gone; carry it on with \`orchestrate resume ${shellWord(engine ? state.rootSlug : workspacePath)}\``;
   return state.stop?.message ? `${state.status}: ${oneLine(state.stop.message, 400)}` : state.status;
 }

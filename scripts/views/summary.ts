@@ -1,6 +1,7 @@
 // What a person reads when a run stops.
 import { must } from "../model/errors.ts";
 import { ROOT } from "../model/names.ts";
+import { pullRequestLine, pullRequestsOf } from "../model/pull-requests.ts";
 import { exitCodeOf } from "../model/run-rules.ts";
 import { whyNotAccepted } from "../model/schedule.ts";
 import type { Row } from "../model/schemas/state.ts";
@@ -64,6 +65,7 @@ export function summaryData(tree: Tree, facts: SummaryFacts) {
     base,
     result,
     mergeCommand: mergeCommand(tree, facts),
+    pullRequests: pullRequestsOf(tree.state),
     unchecked: isUnchecked(tree, facts.userChecks),
     finalChecks: tree.root.evidence,
     tasks: tasks.map(({ name, type, status, outcome, branch, commit, landed, attempts, verification, note, usage }) => {
@@ -102,6 +104,7 @@ export function summaryText(tree: Tree, facts: SummaryFacts): string {
       state.attention.length > 0 && `Attention: ${state.attention.length} in ${facts.workspacePath}/attention.log`,
       `Result: ${facts.resultRef} at ${state.result.commit.slice(0, 10)}${merge ? "" : " (nothing changed)"}`,
       merge && `${state.status === "succeeded" ? "To merge it" : "To merge what has landed so far"}: ${merge}`,
+      ...pullRequestsOf(state).map(pullRequestLine),
       nextStep(tree, facts),
     ]
       .filter(Boolean)

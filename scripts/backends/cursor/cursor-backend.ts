@@ -54,7 +54,7 @@ export class CursorBackend implements Backend {
     const warning = `The key "${keyName}" is not a personal one, so its agents may lack your access to the repository.`;
     return [
       `agent: Cursor cloud agents, on ${repoUrl}`,
-      "The engine and the checks run on this machine: while it is off, agents finish their turns and no more start.",
+      "The engine and the checks run on this machine: while it is off, agents finish their turns and no more start. --host cloud moves the engine to a cloud agent.",
       ...(isPersonal ? [] : [warning]),
       ...notices,
     ];

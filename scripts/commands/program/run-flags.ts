@@ -7,6 +7,7 @@ export interface RunFlags extends Partial<Limits> {
   repo?: string;
   ref?: string;
   backend?: Settings["backend"];
+  host?: Settings["host"];
   temporal?: string;
   agent?: string;
   agentCommand?: string;

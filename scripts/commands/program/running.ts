@@ -3,6 +3,8 @@ import type { KickoffFlags } from "../kickoff.ts";
 import { collect, examples, OPTIONAL_RUN_ARGUMENT, positiveInteger, RUN_ARGUMENT } from "./parts.ts";
 import { withRunFlags, type RunFlags } from "./run-flags.ts";
 
+const hostOption = (description: string) => new Option("--host <where>", description).choices(["local", "cloud"]);
+
 export function defineRunningCommands(program: Command): void {
   const kickoff = program
     .command("kickoff")
@@ -16,6 +18,7 @@ export function defineRunningCommands(program: Command): void {
     .option("--review", "pause on the first plan, so that you can read or edit it")
     .option("--from <run>", "follow up a finished run")
     .option("--force", "start a new run even if one with this goal is live");
+  kickoff.addOption(hostOption("cloud: a cloud agent runs the engine, so that this machine can be switched off"));
   withRunFlags(kickoff)
     .addHelpText(
       "after",
@@ -51,10 +54,16 @@ export function defineRunningCommands(program: Command): void {
 
   const resume = program
     .command("resume")
-    .description("carry on a stopped run in the foreground, with new limits if given")
+    .description("carry on a stopped run in the foreground, also in another clone, with new limits if given")
     .argument("[run]", OPTIONAL_RUN_ARGUMENT);
+  resume
+    .addOption(hostOption("cloud: hand the run to a new cloud host (default: carry it on here)"))
+    .option("--take-over", "take the run from a live engine on another machine");
   withRunFlags(resume)
-    .addHelpText("after", examples("resume", "resume add-csv-export --max-cost-usd 40"))
+    .addHelpText(
+      "after",
+      examples("resume", "resume add-csv-export --max-cost-usd 40", "resume add-csv-export --host cloud"),
+    )
     .action(async (name: string | undefined, flags: RunFlags) => (await import("../resume.ts")).resume(name, flags));
 
   program

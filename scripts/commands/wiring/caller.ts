@@ -1,5 +1,6 @@
 // Commands that people and agents both use learn from the environment which of the two is calling.
-import { findWorkspace, type Workspace } from "../../store/workspace.ts";
+import type { Workspace } from "../../store/workspace.ts";
+import { readRun } from "../read-run.ts";
 
 export interface CallerFlags {
   workspace?: string;
@@ -10,5 +11,5 @@ export interface CallerFlags {
 /** Null for a person. */
 export const callingTask = (): string | null => process.env.ORCHESTRATE_TASK || null;
 
-export const callerWorkspace = (flags: CallerFlags): Promise<Workspace> =>
-  findWorkspace(flags.workspace ?? (process.env.ORCHESTRATE_WORKSPACE || undefined));
+export const callerWorkspace = async (flags: CallerFlags): Promise<Workspace> =>
+  (await readRun(flags.workspace ?? (process.env.ORCHESTRATE_WORKSPACE || undefined))).workspace;

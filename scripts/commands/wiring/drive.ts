@@ -34,7 +34,13 @@ export const isUnattended = (): boolean => !["", "0", "false"].includes((process
 /** Returns the way to let go of it. */
 export async function ownRun(workspace: Workspace): Promise<() => void> {
   const lock = await takeLock(ownerFile(workspace), "engine");
-  if ("release" in lock) return () => lock.release();
+  if ("release" in lock) {
+    let isHeld = true;
+    return () => {
+      if (isHeld) lock.release();
+      isHeld = false;
+    };
+  }
   const { pid, host, since } = lock.owner;
   throw new UserError(
     `${workspace.path} is being run by process ${pid} on ${host}, since ${since}.`,
@@ -55,7 +61,7 @@ export async function drive(site: ReadySite, record: RunRecord, options: DriveOp
   });
   const slack = await slackSubscriber(site);
   const views = onlyTidies ? [] : await viewSubscribers(site, tree);
-  const subscribers = [...views, ...(await publishingSubscribers(site)), ...(slack ? [slack] : []), starter];
+  const subscribers = [...views, ...(await publishingSubscribers(site, tree)), ...(slack ? [slack] : []), starter];
   const staysForAnswers = () =>
     subscribers.some((one: Subscriber) => one.takesAnswers) || (!isUnattended() && !!slack?.canAnswer());
   const engine: Engine = new Engine(run, {

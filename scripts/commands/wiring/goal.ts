@@ -8,8 +8,7 @@ import { ROOT } from "../../model/names.ts";
 import { fenced, keepBothEnds, shellWord } from "../../model/text.ts";
 import { stateWord } from "../../model/tree.ts";
 import { readText } from "../../store/files.ts";
-import { loadRun } from "../../store/load.ts";
-import { findWorkspace } from "../../store/workspace.ts";
+import { readRun } from "../read-run.ts";
 
 /** An argument, or stdin for `-`. */
 export async function readPersonText(argument: string, what: "goal" | "message"): Promise<string> {
@@ -40,8 +39,8 @@ export async function followUp(
   from: string,
   base: string,
 ): Promise<{ commit: string; context: string; notice: string }> {
-  const workspace = await findWorkspace(from).catch(() => findWorkspace(from, repository.root));
-  const { tree } = loadRun(workspace);
+  const { workspace, tree } = await readRun(from).catch(() => readRun(from, repository.root));
+  if (!workspace.hasRun) throw new UserError(`${from} has not run yet.`, "Name a run that has finished.");
   const { rootSlug, goal, result, status, tasks } = tree.state;
   if (status === "running" || status === "paused") {
     throw new UserError(

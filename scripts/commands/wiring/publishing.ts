@@ -14,8 +14,7 @@ import { ENGINE_ID, hostTicket, ownLease } from "./this-engine.ts";
 const HOST_PATIENCE_MS = 4 * 3600_000;
 
 /** The state branch, pushes and pull requests. */
-export async function publishingSubscribers(site: ReadySite, tree?: Tree): Promise<Subscriber[]> {
-  if (!tree) return [];
+export async function publishingSubscribers(site: ReadySite, tree: Tree): Promise<Subscriber[]> {
   const { repository, settings } = site;
   const { state } = tree;
   const pushesAll = isShared(settings) && repository.remote !== null;

@@ -32,6 +32,9 @@ function overridesOf(flags: RunFlags): Overrides {
       push,
       pr,
       dispatcherName,
+      // A flag that names another backend outranks a cloud host in orchestrate.json.
+      host:
+        flags.host ?? ((backend ?? "cursor") === "cursor" && !agent && !agentCommand ? undefined : ("local" as const)),
       requiredChecks: flags.check,
     }),
     models: defined({ planner: flags.model, worker: flags.workerModel, verifier: flags.verifierModel }),

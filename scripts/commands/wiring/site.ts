@@ -17,6 +17,7 @@ import { scratchFolder } from "../../store/state-folder.ts";
 import type { Workspace } from "../../store/workspace.ts";
 import { createBackend } from "./backend.ts";
 import { keysFor } from "./settings.ts";
+import { checkSharing } from "./sharing.ts";
 import { slackNotices } from "./slack.ts";
 
 export interface Site {
@@ -61,6 +62,7 @@ export async function prepareSite(
   });
   const secrets = { keys: keysFor(repository.root), mask: maskFor(repository.root, settings) };
   const site = { ...given, ...secrets, roles, scratch, supervisor, template, furnisher };
+  await checkSharing(site);
   const backend = await createBackend(site);
   const usable = backend.isRemote ? rolesForRemoteAgents(roles) : { roles, warnings: [] };
   const notices = [...(await backend.preflight()), ...warnings, ...usable.warnings, ...slackNotices(site)];
