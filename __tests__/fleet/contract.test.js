@@ -1,0 +1,14 @@
+import { backendContract } from "../backends/contract.js";
+import { Fleet, sharedServer } from "./fleet.js";
+
+const server = sharedServer();
+
+backendContract({
+  name: "temporal",
+  isRemote: true,
+  async setUp(sandbox, script) {
+    const fleet = await Fleet.of(server, script, sandbox);
+    await Promise.all(["one", "two", "three"].map((name) => fleet.runner(name, { slots: 1 })));
+    return { agent: fleet.agent, flags: ["--backend", "temporal", ...fleet.flags], env: fleet.env };
+  },
+});

@@ -1,0 +1,38 @@
+// A turn's screenshots and recordings, on their way from a runner to the workspace.
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join, relative, resolve, sep } from "node:path";
+import type { Answer } from "./protocol.ts";
+
+/** They travel as one file in git, and forges refuse files from about 100 MB. */
+export const MAX_ARTIFACT_BYTES = 25_000_000;
+
+/** The smallest files first, so that one recording does not push out every screenshot. Links are not followed. */
+export function packArtifacts(logFolder: string): { artifacts: Answer["artifacts"]; leftOut: string[] } {
+  const folder = join(logFolder, "artifacts");
+  const files = filesUnder(folder).map((path) => ({ path, size: statSync(path).size }));
+  const packed = { artifacts: [] as Answer["artifacts"], leftOut: [] as string[] };
+  let room = MAX_ARTIFACT_BYTES;
+  for (const { path, size } of files.sort((a, b) => a.size - b.size)) {
+    room -= size;
+    if (room < 0) packed.leftOut.push(relative(folder, path));
+    else packed.artifacts.push([relative(folder, path), readFileSync(path, "base64")]);
+  }
+  return packed;
+}
+
+function filesUnder(folder: string): string[] {
+  return (existsSync(folder) ? readdirSync(folder, { withFileTypes: true }) : []).flatMap((entry) => {
+    const path = join(folder, entry.name);
+    return entry.isDirectory() ? filesUnder(path) : entry.isFile() ? [path] : [];
+  });
+}
+
+export function unpackArtifacts(logFolder: string, artifacts: Answer["artifacts"]): void {
+  const folder = resolve(logFolder, "artifacts");
+  for (const [name, content] of artifacts) {
+    const path = resolve(folder, name);
+    if (!path.startsWith(folder + sep)) throw new Error(`a runner sent an artifact from outside its folder: ${name}`);
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, content, "base64");
+  }
+}

@@ -1,0 +1,195 @@
+// One turn as its engine sees it. Starting and taking over are the same: look, and submit what the server lacks.
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { advance } from "../../git/history.ts";
+import type { Repository } from "../../git/repository.ts";
+import { errorMessage } from "../../model/errors.ts";
+import type { Failure } from "../../model/failure.ts";
+import type { State } from "../../model/schemas/state.ts";
+import { stringifyMasked, type Mask } from "../../model/secrets.ts";
+import { readText, writeDurably } from "../../store/files.ts";
+import type { TurnContext, TurnRequest, TurnResult } from "../contract.ts";
+import { unpackArtifacts } from "./artifacts.ts";
+import { Mailbox, newKey, type Try } from "./mailbox.ts";
+import type { Queue } from "./place.ts";
+import { Answer, PROTOCOL, Pulse, Receipt, Ticket, turnPrefix, type Order } from "./protocol.ts";
+import { Relay } from "./relay.ts";
+import { isRefusal, reasonOf, type Server, type Sighting } from "./server.ts";
+import type { Waiting } from "./waiting.ts";
+
+const LOOK_EVERY_MS = 1000;
+const UNCLAIMED_AFTER_MS = 5000;
+/** A turn that is being ended is given up when the server or the remote has failed for this long. */
+const GIVE_UP_AFTER_MS = 60_000;
+
+export interface Fleet {
+  server: Server;
+  queue: Queue;
+  repository: Repository;
+  run: Pick<State, "id" | "rootSlug">;
+  waiting: Waiting;
+  mask: Mask;
+}
+
+/** The server or the remote is failing. The turn may well be running, so it is waited for and not replaced. */
+class Outage extends Error {}
+
+export class FleetTurn {
+  readonly #fleet: Fleet;
+  readonly #request: TurnRequest;
+  readonly #context: TurnContext;
+  readonly #id: string;
+  readonly #prefix: string;
+  readonly #mailbox: Mailbox;
+  readonly #relay: Relay;
+  readonly #over = new AbortController();
+  #nap = new AbortController();
+  #queuedAt: number | null = null;
+  #isAwaited = false;
+  #isCancelSent = false;
+
+  constructor(fleet: Fleet, request: TurnRequest, context: TurnContext) {
+    this.#fleet = fleet;
+    this.#request = request;
+    this.#context = context;
+    this.#id = `${fleet.run.rootSlug}/${request.task}/${request.number}/${fleet.run.id}`;
+    this.#prefix = turnPrefix(fleet.run.rootSlug, request);
+    this.#mailbox = new Mailbox(fleet.repository, this.#prefix);
+    this.#relay = new Relay({ id: this.#id, request, context });
+  }
+
+  async follow(): Promise<TurnResult> {
+    const { signal } = this.#context;
+    const { waiting } = this.#fleet;
+    signal.addEventListener("abort", () => this.#nap.abort(), { signal: this.#over.signal });
+    let wellAt = Date.now();
+    try {
+      while (signal.reason !== "detach") {
+        this.#nap = new AbortController();
+        try {
+          const result = await this.#step();
+          if (result) return result;
+          wellAt = Date.now();
+        } catch (error) {
+          if (!(error instanceof Outage)) throw error;
+          waiting.set(this.#id, { trouble: `${error.message}. Turns go on, and are taken up when it is back.` });
+          if (signal.aborted && Date.now() - wellAt > GIVE_UP_AFTER_MS) return this.#giveUp(error);
+        }
+        await sleep(LOOK_EVERY_MS, null, { signal: this.#nap.signal }).catch(() => {});
+      }
+      return { kind: "detached" };
+    } finally {
+      this.#over.abort();
+      waiting.set(this.#id, null);
+    }
+  }
+
+  /** Null while the turn goes on. */
+  async #step(): Promise<TurnResult | null> {
+    const { server } = this.#fleet;
+    const isCancelled = () => this.#context.signal.reason === "cancel";
+    const seen = await server.look(this.#id).catch((error: unknown) => this.#serverFailed(error));
+    if (!seen) return isCancelled() ? this.#withoutAnswer(null) : this.#submit();
+
+    this.#report(seen);
+    if (seen.state === "answered") return this.#collect(Receipt.parse(seen.receipt));
+    if (seen.state === "failed") {
+      const detail = `no runner could finish the turn: ${seen.why}`;
+      const cure = "Look at what the runners print, then run it again.";
+      return this.#withoutAnswer(isCancelled() ? null : { class: "crash", detail, cure });
+    }
+    const pulse = Pulse.safeParse(seen.pulse);
+    if (pulse.success) this.#relay.hear(pulse.data);
+    if (!this.#isAwaited) void server.ending(this.#id, this.#over.signal).then(() => this.#nap.abort());
+    this.#isAwaited = true;
+    if (isCancelled() && !this.#isCancelSent) {
+      await server.cancel(this.#id).catch((error: unknown) => this.#serverFailed(error));
+      this.#isCancelSent = true;
+    }
+    return null;
+  }
+
+  #report({ state }: Sighting): void {
+    this.#queuedAt = state === "queued" ? (this.#queuedAt ?? Date.now()) : null;
+    const isUnclaimed = this.#queuedAt !== null && Date.now() - this.#queuedAt > UNCLAIMED_AFTER_MS;
+    const standing = isUnclaimed ? "unclaimed" : state === "queued" ? "queued" : "moving";
+    if (this.#fleet.waiting.set(this.#id, standing))
+      this.#context.onNotice(
+        "Turns have had to wait, as no runner was polling. `orchestrate status` says if they still do.",
+      );
+  }
+
+  async #submit(): Promise<TurnResult | null> {
+    const { server, queue } = this.#fleet;
+    const ticket = await this.#ticket();
+    const pushed = await this.#mailbox.pushOrder(ticket.order);
+    if (!pushed.ok) {
+      const detail = `the turn could not be pushed to ${queue.repoUrl}: ${pushed.reason}`;
+      const cure = "A fleet needs the right to push to branches under orch/.";
+      return this.#failed(pushed.kind === "refused" ? { class: "auth", detail, cure } : { class: "network", detail });
+    }
+    try {
+      await server.submit(this.#id, queue.name, ticket);
+    } catch (error) {
+      if (!isRefusal(error)) this.#serverFailed(error);
+      const cure = "Check that TEMPORAL_API_KEY or the client certificate may start activities in the namespace.";
+      return this.#failed({ class: "auth", detail: `Temporal refused the turn: ${reasonOf(error)}`, cure });
+    }
+    this.#nap.abort();
+    return null;
+  }
+
+  /** Kept, so that when a server has forgotten a finished turn, the next runner can open its answer and hand it in. */
+  async #ticket(): Promise<Ticket> {
+    const { logFolder, ...request } = this.#request;
+    const file = join(logFolder, "ticket.json");
+    const kept = readText(file);
+    if (kept) return Ticket.parse(JSON.parse(kept));
+    const key = newKey();
+    const commits = [request.start, request.setup.trusted, ...Object.values(request.branches)];
+    const order = await this.#mailbox.seal({ runId: this.#fleet.run.id, request } satisfies Order, key, commits);
+    const ticket: Ticket = { protocol: PROTOCOL, prefix: this.#prefix, order, key };
+    writeDurably(file, JSON.stringify(ticket), 0o600);
+    return ticket;
+  }
+
+  async #collect(receipt: Receipt): Promise<TurnResult> {
+    if ("failure" in receipt) return this.#withoutAnswer(receipt.failure);
+    await this.#fetch();
+    const { result, pulse, artifacts } = Answer.parse(await this.#mailbox.open(receipt.answer, receipt.key));
+    this.#relay.hearLast(pulse, (line) => stringifyMasked(line, this.#fleet.mask));
+    unpackArtifacts(this.#request.logFolder, artifacts);
+    return { ...result, commit: await this.#kept(result.commit) };
+  }
+
+  /** The turn has ended with only what its last try had pushed. */
+  async #withoutAnswer(failure: Failure | null): Promise<TurnResult> {
+    const saved = { commit: await this.#kept((await this.#fetch()).work), usage: this.#relay.usage };
+    return failure ? { kind: "failed", failure, ...saved } : { kind: "interrupted", ...saved };
+  }
+
+  async #kept(commit: string | null): Promise<string | null> {
+    const { plan, start } = this.#request;
+    return commit && plan === null ? advance(this.#fleet.repository.git, start, commit) : null;
+  }
+
+  #fetch(): Promise<Try> {
+    return this.#mailbox.fetch().catch((error: unknown) => {
+      throw new Outage(errorMessage(error));
+    });
+  }
+
+  #failed(failure: Failure): TurnResult {
+    return { kind: "failed", failure, commit: null, usage: this.#relay.usage };
+  }
+
+  #giveUp({ message }: Outage): TurnResult {
+    const after = `Its activity, ${this.#id}, may still be running, but nothing that it does will land.`;
+    this.#context.onNotice(`${this.#request.task}: its turn could not be seen to end: ${message}. ${after}`);
+    return { kind: "interrupted", commit: null, usage: this.#relay.usage };
+  }
+
+  #serverFailed(error: unknown): never {
+    throw new Outage(`Temporal at ${this.#fleet.server.address} is failing: ${reasonOf(error)}`);
+  }
+}

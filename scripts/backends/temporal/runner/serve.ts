@@ -1,0 +1,120 @@
+// A runner's side of Temporal: a worker for each repository, with one set of slots between them.
+import { AsyncLocalStorage } from "node:async_hooks";
+import pLimit, { type LimitFunction } from "p-limit";
+import { errorMessage } from "../../../model/errors.ts";
+import { NO_USAGE } from "../../../model/usage.ts";
+import type { Place } from "../place.ts";
+import { ACTIVITY, PROTOCOL, Pulse, Ticket, type Receipt } from "../protocol.ts";
+import { loadPackage, type ActivityContext, type Worker } from "../sdk.ts";
+import { takeTry, type Halt, type Station } from "./take-try.ts";
+
+/** A cancellation comes back in answer to a heartbeat, so this is also how soon one is heard. */
+const HEARTBEAT_MS = 1000;
+
+export interface RunnerOptions {
+  place: Place;
+  name: string;
+  slots: number;
+  stations: Station[];
+  /** Hands the turns in progress to other runners, and stops. */
+  signal: AbortSignal;
+  say(line: string): void;
+}
+
+export async function serve(options: RunnerOptions): Promise<void> {
+  const { place, name, slots, stations, signal } = options;
+  const sdk = loadPackage("worker");
+  const logger = new sdk.DefaultLogger("ERROR", ({ message }) => options.say(`temporal: ${message}`));
+  sdk.Runtime.install({ logger, shutdownSignals: [] });
+  const connection = await sdk.NativeConnection.connect(place.connection);
+  const limit = pLimit(slots);
+  const current = new AsyncLocalStorage<ActivityContext>();
+  // The context's own accessor is in a third package, which a strict package manager would not let us import.
+  const passContext = (context: ActivityContext) => ({
+    inbound: { execute: (input: unknown, next: (input: unknown) => unknown) => current.run(context, next, input) },
+  });
+
+  const workers: Worker[] = [];
+  for (const station of stations) {
+    const take = (ticket: unknown) => takeActivity({ ...options, station, limit }, current.getStore()!, ticket);
+    const worker = await sdk.Worker.create({
+      connection,
+      namespace: place.namespace,
+      taskQueue: station.queue.name,
+      identity: name,
+      activities: { [ACTIVITY]: take },
+      interceptors: { activity: [passContext] },
+      maxConcurrentActivityTaskExecutions: slots,
+      maxConcurrentActivityTaskPolls: 1,
+      maxHeartbeatThrottleInterval: HEARTBEAT_MS,
+    });
+    workers.push(worker);
+  }
+  const stop = () => workers.filter((worker) => worker.getState() === "RUNNING").forEach((worker) => worker.shutdown());
+  // One that fails takes the others with it, so that whatever restarts the runner notices.
+  const running = workers.map((worker) => worker.run().finally(stop));
+  signal.addEventListener("abort", stop);
+  if (signal.aborted) stop();
+  else options.say(`runner ${name} is taking turns, ${slots} at a time. Ctrl-C hands them to other runners.`);
+  await Promise.allSettled(running);
+  await connection.close();
+  await Promise.all(running);
+}
+
+type Desk = RunnerOptions & { station: Station; limit: LimitFunction };
+
+async function takeActivity(desk: Desk, context: ActivityContext, given: unknown): Promise<Receipt> {
+  const { name, station, limit } = desk;
+  const { data: ticket } = Ticket.safeParse(given);
+  if (!ticket)
+    throw new Error(`${name} speaks version ${PROTOCOL} of the protocol. Give it the engine's version of orchestrate`);
+  const [, slug, , task, , turn] = ticket.prefix.split("/");
+  const say = (line: string) => desk.say(`${slug}: ${task}, turn ${turn}: ${line}`);
+
+  const halt = new AbortController();
+  const { signal } = halt;
+  const onCancel = () => {
+    const why = context.cancellationDetails;
+    halt.abort((why?.cancelRequested ? "cancel" : why?.workerShutdown ? "leave" : "replaced") satisfies Halt);
+  };
+  context.cancellationSignal.addEventListener("abort", onCancel);
+  if (context.cancellationSignal.aborted) onCancel();
+
+  // Until this try has news, the last one's is repeated, so that what it spent is not forgotten.
+  const inherited = Pulse.safeParse(context.info.heartbeatDetails).data ?? null;
+  let read = () => inherited;
+  const beat = () => context.heartbeat(read());
+  const timer = setInterval(beat, HEARTBEAT_MS);
+  try {
+    return await takeTry(station, ticket, {
+      runner: name,
+      number: context.info.attempt,
+      earlier: inherited?.usage ?? NO_USAGE,
+      signal,
+      onPulse: (source) => void (read = source),
+      inSlot: (work) => inSlot(limit, signal, work),
+      say,
+    });
+  } catch (error) {
+    const message = station.mask(errorMessage(error));
+    say(`given back: ${message}`);
+    beat();
+    throw new Error(`on ${name}: ${message}`);
+  } finally {
+    clearInterval(timer);
+  }
+}
+
+/** A try that is halted while it waits for a slot does not wait on. */
+function inSlot<T>(limit: LimitFunction, signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+  return new Promise((resolve) => {
+    let working: Promise<T> | undefined;
+    const begin = () => {
+      resolve((working ??= work()));
+      return working.catch(() => {});
+    };
+    if (signal.aborted) return void begin();
+    signal.addEventListener("abort", () => void begin());
+    void limit(begin);
+  });
+}

@@ -1,0 +1,101 @@
+// Temporal's packages are optional, so this file loads them and types the little of them that is used.
+// __tests__/fleet runs all of it against the real ones.
+import { existsSync } from "node:fs";
+import { createRequire } from "node:module";
+import { basename, dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import manifest from "../../../package.json" with { type: "json" };
+import { errorCode, UserError } from "../../model/errors.ts";
+import { shellWord } from "../../model/text.ts";
+import type { ConnectionOptions } from "./place.ts";
+
+export interface Connection {
+  close(): Promise<void>;
+  withAbortSignal<T>(signal: AbortSignal, call: () => Promise<T>): Promise<T>;
+  withDeadline<T>(deadlineMs: number, call: () => Promise<T>): Promise<T>;
+  workflowService: {
+    describeTaskQueue(request: object): Promise<{ pollers: { identity: string }[] }>;
+  };
+}
+
+export interface Description {
+  status: string;
+  runState?: string;
+  hasHeartbeatDetails: boolean;
+  hasResult: boolean;
+  getHeartbeatDetails(): Promise<unknown>;
+  getResult(): Promise<unknown>;
+  getOutcomeFailure(): Promise<Error | undefined>;
+}
+
+export interface ActivityClient {
+  start(type: string, options: object): Promise<unknown>;
+  getHandle(id: string): {
+    describe(options: object): Promise<Description>;
+    result(): Promise<unknown>;
+    cancel(reason: string): Promise<void>;
+  };
+}
+
+export interface ActivityContext {
+  info: { attempt: number; heartbeatDetails: unknown };
+  cancellationSignal: AbortSignal;
+  cancellationDetails?: { cancelRequested: boolean; workerShutdown: boolean };
+  heartbeat(details: unknown): void;
+}
+
+export interface Worker {
+  run(): Promise<void>;
+  shutdown(): void;
+  getState(): string;
+}
+
+interface Packages {
+  client: {
+    Connection: { lazy(options: ConnectionOptions): Connection };
+    Client: new (options: { connection: Connection; namespace: string }) => { activity: ActivityClient };
+    ActivityNotFoundError: new () => Error;
+    ActivityExecutionAlreadyStartedError: new () => Error;
+  };
+  worker: {
+    Runtime: { install(options: object): unknown };
+    DefaultLogger: new (level: string, write: (entry: { message: string }) => void) => object;
+    NativeConnection: { connect(options: ConnectionOptions): Promise<{ close(): Promise<void> }> };
+    Worker: { create(options: object): Promise<Worker> };
+  };
+}
+
+/** Throws a UserError that names all of the missing ones. */
+export function requirePackages(...names: (keyof Packages)[]): void {
+  const missing = names.map((name) => `@temporalio/${name}` as const).filter((name) => !isInstalled(name));
+  if (missing.length === 0) return;
+  const specs = missing.map((name) => shellWord(`${name}@${manifest.peerDependencies[name]}`));
+  throw new UserError(
+    `A fleet needs ${missing.join(" and ")}, which orchestrate does not install by itself.`,
+    `Run: npm install ${installFlags()} ${specs.join(" ")}`,
+  );
+}
+
+const require = createRequire(import.meta.url);
+
+export function loadPackage<Name extends keyof Packages>(name: Name): Packages[Name] {
+  requirePackages(name);
+  return require(`@temporalio/${name}`) as Packages[Name];
+}
+
+function isInstalled(name: string): boolean {
+  try {
+    return !!require.resolve(name);
+  } catch (error) {
+    if (errorCode(error) === "MODULE_NOT_FOUND") return false;
+    throw error;
+  }
+}
+
+/** The packages must go where this copy looks for them: in a clone, in a project, or beside a global install. */
+function installFlags(): string {
+  const root = dirname(fileURLToPath(new URL("../../../package.json", import.meta.url)));
+  if (basename(dirname(root)) !== "node_modules") return `--no-save --prefix ${shellWord(root)}`;
+  const project = dirname(dirname(root));
+  return existsSync(join(project, "package.json")) ? `--prefix ${shellWord(project)}` : "--global";
+}

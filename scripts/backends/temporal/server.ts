@@ -1,0 +1,122 @@
+// The calls that an engine makes to Temporal. A turn is one standalone activity, so there is no workflow.
+import { errorMessage, UserError } from "../../model/errors.ts";
+import { oneLine } from "../../model/text.ts";
+import type { Place } from "./place.ts";
+import { ACTIVITY, MAX_TRIES, type Ticket } from "./protocol.ts";
+import { loadPackage, type ActivityClient, type Connection } from "./sdk.ts";
+
+const CALL_LIMIT_MS = 15_000;
+const DEAD_AFTER_MS = 60_000;
+const ACTIVITY_QUEUE = 2;
+/** gRPC's codes for a wrong argument, no permission, an unknown call and no credentials. Asking again does not help. */
+const REFUSALS = [3, 7, 12, 16];
+
+export type Sighting = { pulse: unknown } & (
+  | { state: "queued" | "running" }
+  | { state: "answered"; receipt: unknown }
+  | { state: "failed"; why: string }
+);
+
+/** How long a runner may be silent before its turn goes to another. */
+function deadAfterMs(): number {
+  const set = Number(process.env.ORCHESTRATE_RUNNER_SILENCE_MS);
+  return set > 0 ? set : DEAD_AFTER_MS;
+}
+
+function causesOf(error: unknown): unknown[] {
+  const cause = typeof error === "object" && error !== null && "cause" in error ? error.cause : undefined;
+  return cause ? [error, ...causesOf(cause)] : [error];
+}
+
+/** The SDK's own messages are general, and the last cause has the facts. */
+export const reasonOf = (error: unknown): string => oneLine(errorMessage(causesOf(error).at(-1)), 600);
+
+export const isRefusal = (error: unknown): boolean =>
+  causesOf(error).some((cause) => REFUSALS.includes((cause as { code?: number }).code ?? 0));
+
+export class Server {
+  readonly address: string;
+  readonly #sdk = loadPackage("client");
+  readonly #namespace: string;
+  readonly #connection: Connection;
+  readonly #activities: ActivityClient;
+
+  constructor({ connection, namespace }: Place) {
+    this.address = connection.address;
+    this.#namespace = namespace;
+    try {
+      this.#connection = this.#sdk.Connection.lazy(connection);
+    } catch (error) {
+      throw new UserError(`The settings for Temporal are not usable: ${reasonOf(error)}`, "Check TEMPORAL_TLS_*.");
+    }
+    this.#activities = new this.#sdk.Client({ connection: this.#connection, namespace }).activity;
+  }
+
+  /** The runners that have polled `queue` in the last few minutes. Throws a UserError if no turn could work. */
+  async check(queue: string): Promise<string[]> {
+    const request = { namespace: this.#namespace, taskQueue: { name: queue }, taskQueueType: ACTIVITY_QUEUE };
+    const { pollers } = await this.#call(() => this.#connection.workflowService.describeTaskQueue(request)).catch(
+      (error: unknown) => {
+        throw new UserError(
+          `Temporal at ${this.address}, namespace ${this.#namespace}, cannot be used: ${reasonOf(error)}`,
+          "Check the address, TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and TEMPORAL_TLS_*. `temporal server start-dev` runs a server for trials.",
+        );
+      },
+    );
+    await this.look("orchestrate-probe").catch((error: unknown) => {
+      throw new UserError(
+        `Temporal at ${this.address} does not offer standalone activities: ${reasonOf(error)}`,
+        "Use server 1.31 or later, with activity.enableStandalone set for the namespace.",
+      );
+    });
+    return pollers.map(({ identity }) => identity).sort();
+  }
+
+  /** Does nothing if the server knows `id`, whether it runs or has ended. */
+  async submit(id: string, queue: string, ticket: Ticket): Promise<void> {
+    const options = {
+      id,
+      taskQueue: queue,
+      args: [ticket],
+      idConflictPolicy: "USE_EXISTING",
+      idReusePolicy: "REJECT_DUPLICATE",
+      heartbeatTimeout: deadAfterMs(),
+      // The engine keeps the turn's real time limit. This one ends a turn whose engine never comes back.
+      startToCloseTimeout: "7 days",
+      retry: { maximumAttempts: MAX_TRIES, initialInterval: "1s", backoffCoefficient: 2 },
+    };
+    await this.#call(() => this.#activities.start(ACTIVITY, options)).catch((error: unknown) => {
+      if (!(error instanceof this.#sdk.ActivityExecutionAlreadyStartedError)) throw error;
+    });
+  }
+
+  /** Null if the server has never heard of `id`, or has forgotten it. */
+  async look(id: string): Promise<Sighting | null> {
+    const wanted = { includeOutcome: true, includeHeartbeatDetails: true };
+    const found = await this.#call(() => this.#activities.getHandle(id).describe(wanted)).catch((error: unknown) => {
+      if (!(error instanceof this.#sdk.ActivityNotFoundError)) throw error;
+    });
+    if (!found) return null;
+    const pulse = found.hasHeartbeatDetails ? await found.getHeartbeatDetails() : null;
+    if (found.hasResult) return { state: "answered", receipt: await found.getResult(), pulse };
+    if (found.status === "RUNNING") return { state: found.runState === "SCHEDULED" ? "queued" : "running", pulse };
+    return { state: "failed", why: reasonOf((await found.getOutcomeFailure()) ?? found.status), pulse };
+  }
+
+  /** Resolves when `id` has ended, or when that cannot be waited for any longer. */
+  async ending(id: string, signal: AbortSignal): Promise<void> {
+    await this.#connection.withAbortSignal(signal, () => this.#activities.getHandle(id).result()).catch(() => {});
+  }
+
+  cancel(id: string): Promise<void> {
+    return this.#call(() => this.#activities.getHandle(id).cancel("the engine ended the turn"));
+  }
+
+  close(): Promise<void> {
+    return this.#connection.close();
+  }
+
+  #call<T>(call: () => Promise<T>): Promise<T> {
+    return this.#connection.withDeadline(Date.now() + CALL_LIMIT_MS, call);
+  }
+}

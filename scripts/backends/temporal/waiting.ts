@@ -1,0 +1,44 @@
+// Why turns are not moving, kept in a file so that `status` can say so without loading Temporal.
+import { rmSync } from "node:fs";
+import type { Mask } from "../../model/secrets.ts";
+import { plural, shellWord } from "../../model/text.ts";
+import { writeWhole } from "../../store/files.ts";
+
+/** `unclaimed`: queued for longer than a polling runner would take. `trouble`: the server or the remote is failing. */
+export type Standing = "moving" | "queued" | "unclaimed" | { trouble: string };
+
+export const runnerCommand = (address: string, repoUrl: string): string =>
+  `\`orchestrate runner --temporal ${address} --repo ${shellWord(repoUrl)}\``;
+
+export class Waiting {
+  readonly #options: { file: string; mask: Mask; queue: string; runnerCommand: string };
+  readonly #turns = new Map<string, Standing>();
+  #written: string | null | undefined;
+
+  constructor(options: { file: string; mask: Mask; queue: string; runnerCommand: string }) {
+    this.#options = options;
+  }
+
+  /** Null when the turn is over. Returns whether the fleet as a whole seems to be missing. */
+  set(id: string, standing: Standing | null): boolean {
+    if (standing) this.#turns.set(id, standing);
+    else this.#turns.delete(id);
+    const { file, mask, queue, runnerCommand } = this.#options;
+    const all = [...this.#turns.values()];
+    const unclaimed = all.filter((one) => one === "unclaimed").length;
+    const isDeserted = unclaimed > 0 && !all.includes("moving");
+    // A runner with no free slot does not poll, so Temporal cannot tell one that serves other runs from none.
+    const cause = isDeserted
+      ? `No runner is polling ${queue}: none is running, or other runs fill them all. Start one with ${runnerCommand}.`
+      : "Every runner's slots are taken.";
+    const text =
+      all.find((one) => typeof one === "object")?.trouble ??
+      (unclaimed > 0 ? `${plural(unclaimed, "turn")} in the queue. ${cause}` : null);
+    if (text !== this.#written) {
+      if (text) writeWhole(file, mask(text));
+      else rmSync(file, { force: true });
+    }
+    this.#written = text;
+    return isDeserted;
+  }
+}

@@ -1,0 +1,129 @@
+import { mkdirSync, readdirSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { hostname } from "node:os";
+import { join } from "node:path";
+import { chooseDriver } from "../backends/local/choose-driver.ts";
+import { LocalBackend } from "../backends/local/local-backend.ts";
+import { placeOf, queueOf } from "../backends/temporal/place.ts";
+import { Bench } from "../backends/temporal/runner/bench.ts";
+import { serve } from "../backends/temporal/runner/serve.ts";
+import type { Station } from "../backends/temporal/runner/take-try.ts";
+import { requirePackages } from "../backends/temporal/sdk.ts";
+import { Server } from "../backends/temporal/server.ts";
+import { render } from "../briefs/template.ts";
+import { AgentPool } from "../clones/agent-pool.ts";
+import { Furnisher } from "../clones/furnisher.ts";
+import { cloneTemplate } from "../git/clone.ts";
+import { pusherFor } from "../git/pusher.ts";
+import { requireGitVersion, resolveCommit, type Repository } from "../git/repository.ts";
+import { EXIT, must, UserError } from "../model/errors.ts";
+import { agentEnvironment, checkEnvironment } from "../model/secrets.ts";
+import type { Settings } from "../model/settings.ts";
+import { identify } from "../process/identity.ts";
+import { Supervisor } from "../process/supervisor.ts";
+import { maskFor } from "../store/settings.ts";
+import { keptFolder, shortHash, stateFolder } from "../store/state-folder.ts";
+import { say } from "./output.ts";
+import type { RunnerFlags } from "./program/runner.ts";
+import { repositoryFrom } from "./wiring/open-repository.ts";
+import { keysFor, resolveSettings } from "./wiring/settings.ts";
+
+export async function runner(flags: RunnerFlags): Promise<void> {
+  requirePackages("client", "worker");
+  const { repo: repos = [undefined], slots, name = `${hostname()}-${process.pid}`, taskQueue, ...runFlags } = flags;
+  const served = [];
+  for (const repo of repos) {
+    const repository = await repositoryFrom(repo);
+    const { settings } = await resolveSettings(repository, runFlags, null);
+    served.push({
+      repository,
+      settings: { ...settings, temporal: { ...settings.temporal, ...(taskQueue && { taskQueue }) } },
+    });
+  }
+  const first = must(served[0], "repository");
+  const place = placeOf(first.settings.temporal.address, keysFor(first.repository.root));
+
+  const folder = await claimFolder();
+  const supervisor = new Supervisor(join(folder, "processes"));
+  const stations: Station[] = [];
+  try {
+    for (const one of served) {
+      const queue = queueOf(one.repository, one.settings.temporal);
+      if (stations.some((station) => station.queue.name === queue.name)) continue;
+      stations.push(
+        await stationFor({ ...one, queue, supervisor, slots, folder: join(folder, shortHash(queue.name)) }),
+      );
+    }
+    const server = new Server(place);
+    await server.check(must(stations[0], "station").queue.name).finally(() => server.close());
+    say("Whoever can start activities in this namespace can run any command here with your rights. It is no sandbox.");
+    await serve({ place, name, slots, stations, signal: stopSignal(), say });
+  } finally {
+    for (const { bench } of stations) await bench.trim(0);
+    await rm(folder, { recursive: true, force: true, maxRetries: 2 });
+  }
+}
+
+interface StationParts extends Pick<Station, "repository" | "queue" | "folder"> {
+  settings: Settings;
+  supervisor: Supervisor;
+  slots: number;
+}
+
+async function stationFor(parts: StationParts): Promise<Station> {
+  const { repository, settings, queue, supervisor, slots, folder } = parts;
+  const { copy, passEnv } = settings;
+  const [driver, template] = await Promise.all([
+    chooseDriver(settings, supervisor, keysFor(repository.root)),
+    cloneTemplate(repository),
+    requireGitVersion(repository),
+    requirePushRight(repository, queue.repoUrl),
+  ]);
+  mkdirSync(folder, { recursive: true });
+  const furnisher = new Furnisher({ repository, supervisor, copy, env: checkEnvironment(process.env, passEnv) });
+  const maxIdle = slots * 3;
+  const pool = new AgentPool({ folder, keptFolder: keptFolder(), template, furnisher, copy, size: maxIdle + slots });
+  const local = { pool, git: repository.git, workspacePath: folder, env: agentEnvironment(process.env, passEnv) };
+  const bench = new Bench({ driver, localBackend: (driver) => new LocalBackend({ ...local, driver }), maxIdle, say });
+  say(`serving ${queue.repoUrl} on task queue ${queue.name}; agent: ${driver.description}`);
+  const resumedNote = render("resumed", { isPlanner: false });
+  return { repository, queue, bench, folder, mask: maskFor(repository.root, settings), resumedNote };
+}
+
+/** A runner that cannot push would take turns, spend on them and lose them. */
+async function requirePushRight(repository: Repository, repoUrl: string): Promise<void> {
+  const commit = await resolveCommit(repository, "HEAD");
+  const right = commit ? await pusherFor(repository).mayPush("orch/_runner/_probe", commit) : null;
+  if (right?.ok !== false) return;
+  throw new UserError(
+    `This machine cannot push to ${repoUrl}: ${right.reason}`,
+    "A runner pushes its agents' work to branches under orch/. Give it git credentials that work without a prompt.",
+  );
+}
+
+/** A folder named after this process. What killed runners left behind, their agents included, goes first. */
+async function claimFolder(): Promise<string> {
+  const parent = join(stateFolder(), "runners", shortHash(hostname()));
+  const nameOf = (pid: number) => `${pid}-${shortHash(identify(pid)?.started ?? "gone")}`;
+  mkdirSync(parent, { recursive: true });
+  for (const name of readdirSync(parent).filter((one) => one !== nameOf(parseInt(one)))) {
+    // Two runners that start together both tidy, and the slower finds files gone.
+    await new Supervisor(join(parent, name, "processes")).stopLeftovers().catch(() => {});
+    await rm(join(parent, name), { recursive: true, force: true, maxRetries: 2 });
+  }
+  return join(parent, nameOf(process.pid));
+}
+
+function stopSignal(): AbortSignal {
+  const stop = new AbortController();
+  let firstAt: number | undefined;
+  const listener = (signal: string) => {
+    // npm passes on the Ctrl-C that the terminal has sent already, so only a later one is a second press.
+    if (signal === "SIGINT" && firstAt !== undefined && Date.now() - firstAt > 1000) process.exit(EXIT.interrupted);
+    if (firstAt === undefined) say("Stopping agents and pushing their work, for other runners to carry on.");
+    firstAt ??= Date.now();
+    stop.abort();
+  };
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, listener);
+  return stop.signal;
+}

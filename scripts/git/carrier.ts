@@ -1,0 +1,34 @@
+// Commits that carry one file between machines, together with the commits that it speaks of.
+import type { Git } from "./git.ts";
+import { commitTree } from "./history.ts";
+import { remoteGit } from "./remote.ts";
+import type { Repository } from "./repository.ts";
+
+const FILE = "parcel";
+
+/** Whoever fetches the commit also gets all of `parents`. */
+export async function commitCarrying(git: Git, text: string, parents: readonly string[]): Promise<string> {
+  const [blob, lfsConfig] = await Promise.all([
+    git.text(["hash-object", "-w", "--stdin"], { input: text }),
+    // An upload of LFS objects finds its server through the commit that is pushed.
+    git.run(["ls-tree", "--full-tree", `${parents[0]}`, "--", ".lfsconfig"]),
+  ]);
+  const tree = await git.text(["mktree"], { input: `${lfsConfig.stdout}100644 blob ${blob}\t${FILE}\n` });
+  return commitTree(git, tree, [...new Set(parents)], "Carry a turn between machines [skip ci]");
+}
+
+export const carriedBy = (git: Git, commit: string): Promise<string> =>
+  git.text(["cat-file", "blob", "--end-of-options", `${commit}:${FILE}`]);
+
+/** Copies what `commit` adds to `since` out of a clone, without touching the clone. */
+export function copyCommits(from: Git, to: Git, range: { since: string; commit: string }): Promise<void> {
+  const pack = ["pack-objects", "--revs", "--local", "--stdout", "--quiet", "--window=0"];
+  return from.pipe(pack, `${range.commit}\n^${range.since}\n`, to, ["unpack-objects", "-q"]);
+}
+
+export async function deleteRemoteBranches({ root, remote }: Repository, branches: readonly string[]): Promise<void> {
+  if (!remote || branches.length === 0) return;
+  const git = remoteGit(root, { config: [`remote.${remote.name}.mirror=false`] });
+  const plain = ["--porcelain", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"];
+  await git.raw(["push", ...plain, "--", remote.name, ...branches.map((branch) => `:refs/heads/${branch}`)]);
+}
