@@ -3,7 +3,7 @@ import { expect, test } from "@jest/globals";
 import { cursorCloud } from "../rig/cursor-cloud.js";
 import { Sandbox, signal, writeFiles } from "../rig/sandbox.js";
 import { forever, success, verdict } from "../rig/scripted-agent.js";
-import { FOLDER, inTheCloud, pluginFiles } from "./plugin-workspace.js";
+import { FOLDER, inTheCloud, pluginFiles, pluginRow } from "./plugin-workspace.js";
 
 /** Returns the fields that the plugin would have saved in the task's row. */
 async function startAgent(cloud, name) {
@@ -82,4 +82,44 @@ test("cancel stops a cloud agent of the plugin's, with no run before it", async 
   expect(await cloud.cli(["cancel", FOLDER, "a"])).toMatchObject({ code: 0, stdout: "cancelled a\n" });
   expect(cloud.of("a")[0].isLive()).toBe(false);
   expect(box.outcomes()).toEqual({ a: "cancelled" });
+});
+
+test("crawl and kill-tree follow the plugin's state from the root's branch into a subplanner's", async () => {
+  const box = new Sandbox();
+  const cloud = await cursorCloud(box, { "*": forever });
+  const [a, sub, kid] = await Promise.all(["a", "sub", "kid"].map((name) => startAgent(cloud, name)));
+  box.commit(
+    pluginFiles([
+      { name: "a", row: a },
+      { name: "sub", type: "subplanner", row: sub },
+    ]),
+  );
+  const tasks = [pluginRow("kid", { ...kid, parentAgentId: sub.agentId })];
+  box.commit({ ".orchestrate/sub/state.json": { rootSlug: "sub", tasks, attention: [] } });
+  box.git("push", "--quiet", "origin", "HEAD~1:refs/heads/root", "HEAD:refs/heads/orch/job/sub");
+
+  const killTree = (...flags) => cloud.cli(["kill-tree", ".", "root", "job", "--no-fetch", ...flags]);
+  const crawled = await box.cli(["crawl", ".", "root", "job"]);
+  expect(
+    crawled.stdout
+      .replace(/(?<=\S) +/g, " ")
+      .trimEnd()
+      .split("\n"),
+  ).toEqual([
+    "job/ (2 tasks, on root)",
+    `  a worker running ${a.agentId}`,
+    `  sub subplanner running ${sub.agentId}`,
+    "    sub/ (1 tasks, on orch/job/sub)",
+    `      kid worker running ${kid.agentId} parent=${sub.agentId}`,
+  ]);
+  const refused = await Promise.all([killTree(), killTree("-y", "--agent-id", "bc-nobody")]);
+  expect(refused.map(({ code }) => code)).toEqual([1, 1]);
+  expect(await killTree("-y", "--agent-id", sub.agentId)).toMatchObject({
+    code: 0,
+    stdout: "killed 2 cloud agent(s); 0 failed.\n",
+  });
+  expect([a, sub, kid].map(({ agentId }) => cloud.agents.get(agentId).runs[0].isLive)).toEqual([true, false, false]);
+
+  box.git("remote", "set-url", "origin", `${box.root}/missing.git`);
+  expect((await box.cli(["crawl", ".", "root", "job"])).code).toBe(2);
 });

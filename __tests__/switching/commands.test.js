@@ -2,7 +2,8 @@
 import { expect, test } from "@jest/globals";
 import { cursorCloud } from "../rig/cursor-cloud.js";
 import { Sandbox } from "../rig/sandbox.js";
-import { forever } from "../rig/scripted-agent.js";
+import { forever, runPlan } from "../rig/scripted-agent.js";
+import { FakeSlack } from "../slack/fake-slack.js";
 import { FOLDER, pluginFiles } from "./plugin-workspace.js";
 
 const ENTRIES = [
@@ -71,4 +72,29 @@ test("with cloud agents, run ends with 1 at a new error, and the other agents ke
   expect(stdout).toContain("orchestrate summary (job):");
   expect(box.row("bad").failureMode).toBe("oom");
   expect(cloud.agentsOf("slow")[0].runs[0].isLive).toBe(true);
+});
+
+test("--dispatcher-name names the bot, and comment takes stdin, a task, a sender and an agent's id", async () => {
+  const slack = await FakeSlack.start();
+  const { env } = slack;
+  const box = new Sandbox({ files: pluginFiles(ENTRIES.slice(0, 1)) });
+  const comment = (task) =>
+    box.cli(`comment - --workspace ${FOLDER} --task ${task} --sender scout --agent-id bc-1`.split(" "), {
+      env,
+      input: "From stdin\n",
+    });
+  let replies;
+  const a = async (turn) => {
+    replies = await Promise.all([comment("a"), comment("nobody")]);
+    turn.write({ "a.txt": "" });
+  };
+  expect((await runPlan(box, { a }, ["--root", "--dispatcher-name", "Ops"], { env })).code).toBe(0);
+  expect(replies).toMatchObject([
+    { code: 0, stdout: expect.stringMatching(/^posted comment on slack:C1:/) },
+    { code: 1 },
+  ]);
+  expect(slack.kickoffs).toMatchObject([{ username: "Ops's bot" }]);
+  expect(slack.messages.filter(({ text }) => text.includes("From stdin"))).toMatchObject([
+    { username: "scout", text: expect.stringContaining("<https://cursor.com/agents/bc-1|view>") },
+  ]);
 });
