@@ -6,6 +6,7 @@ import { defineControlCommands } from "./commands/program/control.ts";
 import { defineFleetCommands } from "./commands/program/fleet.ts";
 import { defineReadingCommands } from "./commands/program/reading.ts";
 import { defineRoleCommands } from "./commands/program/roles.ts";
+import { defineRunnerCommand } from "./commands/program/runner.ts";
 import { defineRunningCommands } from "./commands/program/running.ts";
 import { defineSlackCommands } from "./commands/program/slack.ts";
 import { defineViewCommands } from "./commands/program/views.ts";
@@ -30,6 +31,7 @@ defineControlCommands(program.commandsGroup("Steer and maintain:"));
 defineSlackCommands(program);
 defineCloudCommands(program.commandsGroup("Remote runs:"));
 defineFleetCommands(program);
+defineRunnerCommand(program);
 
 // A reader that has gone, as in `| head`, or a closed terminal must not take a run down with it.
 for (const stream of [process.stdout, process.stderr]) {

@@ -63,8 +63,10 @@ export type TurnResult =
   | { kind: "detached" };
 
 export interface Backend {
-  /** Agents work from a git remote, and their turns outlive the engine. */
+  /** Turns run on other machines and outlive the engine, and code reaches them through the git remote. */
   readonly isRemote: boolean;
+  /** The agents themselves fetch and push, and a planner has no plan file to edit. Their prompts say so. */
+  readonly agentsPush?: boolean;
   /** Throws a UserError if no turn could work. Returns what to tell the user at the start. */
   preflight(): Promise<string[]>;
   /** Null if the backend cannot know. */

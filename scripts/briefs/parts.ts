@@ -13,8 +13,10 @@ export interface Briefing {
   settings: Settings;
   roles: Roles;
   catalog: ModelCatalog | null;
+  /** The agent fetches and pushes for itself; see `Backend.agentsPush`. */
   isRemote: boolean;
-  workspacePath: string;
+  /** Null if the agent is on another machine. */
+  workspacePath: string | null;
   readHandoff(id: string): string | null;
 }
 
@@ -58,7 +60,9 @@ export function quoteHandoffs(briefing: Briefing, rows: readonly Row[]): Map<Row
       const shown = keepBothEnds(text, Math.max(Math.floor(room / (texts.length - index)), 100));
       room -= shown.length;
       const whole =
-        shown === text || briefing.isRemote ? "" : `\nWhole text: ${briefing.workspacePath}/handoffs/${row.name}.md`;
+        shown === text || !briefing.workspacePath
+          ? ""
+          : `\nWhole text: ${briefing.workspacePath}/handoffs/${row.name}.md`;
       quotes.set(row, fenced(shown, "text") + whole);
     });
   return quotes;

@@ -16,9 +16,11 @@ type Json = { json?: boolean };
 
 export async function status(run: string | undefined, flags: Json): Promise<void> {
   const { workspace, tree } = await readRun(run);
+  const isLive = liveOwner(ownerFile(workspace)) !== null;
   const facts = {
     workspacePath: workspace.path,
-    isLive: liveOwner(ownerFile(workspace)) !== null,
+    isLive,
+    waiting: isLive ? readText(workspace.waitingFile) : null,
     hasRun: workspace.hasRun,
     engine: engineOf(workspace),
   };

@@ -37,7 +37,7 @@ export async function prompt(run: string, id: string): Promise<void> {
     roles,
     catalog: null,
     isRemote: settings.backend === "cursor",
-    workspacePath: workspace.path,
+    workspacePath: settings.backend === "local" ? workspace.path : null,
     readHandoff,
   };
   print(maskFor(root, settings)(promptsFor(briefing, row).prompt));

@@ -20,8 +20,8 @@ export function turnRequest(run: Run, row: Row): TurnRequest {
   const isPlanner = isPlannerType(agent.type);
   const briefing: Briefing = {
     ...run,
-    isRemote: run.backend.isRemote,
-    workspacePath: workspace.path,
+    isRemote: run.backend.agentsPush ?? false,
+    workspacePath: run.backend.isRemote ? null : workspace.path,
     readHandoff: (id) => workspace.readHandoff(id),
   };
 

@@ -11,6 +11,8 @@ export interface StatusFacts {
   hasRun: boolean;
   /** For a run that was read through git: where its engine is. */
   engine?: { text: string; standing: string; url: string | null } | null;
+  /** What the backend says that turns are waiting for. */
+  waiting?: string | null;
 }
 
 /** In alphabetical order. */
@@ -33,6 +35,7 @@ export function statusData(tree: Tree, facts: StatusFacts) {
     status,
     live: facts.isLive,
     engine: facts.engine ?? null,
+    waiting: facts.waiting ?? null,
     stop,
     goal,
     base,
@@ -64,6 +67,7 @@ export function statusText(tree: Tree, facts: StatusFacts): string {
 
   lines.push(`run: ${runLine(tree, facts)}`);
   if (facts.engine && !isFinished(state)) lines.push(`engine: ${facts.engine.text}`);
+  if (facts.waiting) lines.push(`waiting: ${oneLine(facts.waiting, 1000)}`);
   // With no journal, as in a workspace of Cursor's plugin, nothing has been judged and there is no result.
   if (!facts.hasRun || state.journal.seq === 0) return lines.join("\n");
   lines.push(`tasks: ${countsText(countBy(tasks, stateWord))}`);

@@ -28,6 +28,7 @@ export interface CursorBackendOptions extends Pick<Cloud, "repoUrl" | "catchUpPr
 
 export class CursorBackend implements Backend {
   readonly isRemote = true;
+  readonly agentsPush = true;
   readonly #options: CursorBackendOptions;
   readonly #service: Service;
   readonly #places: Places;

@@ -24,7 +24,7 @@ export async function checkRemote(repository: Repository, run: RunFacts): Promis
   if (!right.ok) {
     throw new UserError(
       `You cannot push to ${repoUrl}: ${right.reason}`,
-      "Cloud agents work on pushed branches. Get write access, work from a fork, or use --backend local.",
+      "Remote agents work on pushed branches. Get write access, work from a fork, or use --backend local.",
     );
   }
   if (taken.size > 0) {

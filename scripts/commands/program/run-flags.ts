@@ -38,7 +38,7 @@ export function withRunFlags(command: Command): Command {
       ),
     )
     .option("--agent-command <line>", "any program as the agent: prompt on stdin, handoff on stdout")
-    .option("--temporal <address>", "the Temporal server of --backend temporal")
+    .option("--temporal <address>", "the Temporal server; implies --backend temporal")
     .option("--model <id>", "the model of planners")
     .option("--worker-model <id>", "the model of workers")
     .option("--verifier-model <id>", "the model of verifiers")

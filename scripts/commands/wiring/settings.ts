@@ -24,7 +24,7 @@ function overridesOf(flags: RunFlags): Overrides {
     throw new UserError("A --check is empty.", "Give it a shell line, such as 'npm test'.");
   return {
     ...defined({
-      backend,
+      backend: backend ?? (flags.temporal ? ("temporal" as const) : undefined),
       agent,
       agentCommand,
       setup,
@@ -51,7 +51,10 @@ export async function resolveSettings(
   saved: Settings | null,
 ): Promise<{ settings: Settings; notice: string }> {
   const keys = keysFor(repository.root);
-  const environment = { slack: defined({ channel: keys.SLACK_CHANNEL_ID || undefined }) };
+  const environment = {
+    slack: defined({ channel: keys.SLACK_CHANNEL_ID || undefined }),
+    temporal: defined({ address: keys.TEMPORAL_ADDRESS || undefined }),
+  };
   const chosen = layerSettings(
     ...(saved ? [environment, saved] : [await readConfig(repository.root), environment]),
     overridesOf(flags),

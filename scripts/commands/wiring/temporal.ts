@@ -12,7 +12,7 @@ export async function temporalBackend({ repository, workspace, settings, run, ke
     run,
     base: run.base,
     isNew: !workspace.hasRun,
-    waitingFile: workspace.file("logs", "waiting.txt"),
+    waitingFile: workspace.waitingFile,
     mask,
   });
 }
