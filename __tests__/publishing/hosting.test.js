@@ -1,0 +1,148 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "@jest/globals";
+import { describeLease } from "../../scripts/model/lease.ts";
+import { hostingCloud } from "../rig/cloud-host.js";
+import { hook, Remote } from "../rig/remote.js";
+import { Sandbox, signal, until } from "../rig/sandbox.js";
+import { blocked, forever, plans, success } from "../rig/scripted-agent.js";
+
+const KICKOFF = ["kickoff", "Do the job", "--name", "job", "--host", "cloud"];
+
+async function hosted(script) {
+  const box = new Sandbox();
+  const remote = new Remote(box);
+  return { box, remote, cloud: await hostingCloud(box, script) };
+}
+
+const agentCounts = (cloud, ...tasks) => tasks.map((task) => cloud.agentsOf(task).length);
+
+test("a hosted run outlives the machine that started it, obeys another clone, and a third pulls its result", async () => {
+  const go = signal();
+  const { box, remote, cloud } = await hosted({
+    _root(turn) {
+      if (turn.number === 1) return blocked("Tabs or spaces?");
+      if (turn.number === 2) turn.writePlan(["a", "doomed", { name: "b", dependsOn: ["a"] }]);
+      if (turn.prompt.includes("doomed") && turn.number > 2) turn.writePlan(["a", { name: "b", dependsOn: ["a"] }]);
+      return success("Tabs it is.");
+    },
+    a: (turn) => go.opened.then(() => turn.write({ "a.txt": "a" })),
+    doomed: forever,
+  });
+  const mark = join(box.root, "checked-in");
+  box.write({ "orchestrate.json": { copy: [".env"] } });
+  const started = await cloud.cli([...KICKOFF, "--check", `echo "$HOME" >> ${mark}`], {
+    env: { SLACK_BOT_TOKEN: "of-no-use-to-this-run" },
+  });
+  expect(started).toEqual(expect.objectContaining({ code: 0 }));
+  const [host] = cloud.hosts;
+  expect(JSON.parse(started.stdout)).toMatchObject({
+    url: `https://cursor.com/agents/${cloud.agentsOf("_root")[0].id}`,
+    hostUrl: `https://cursor.com/agents/${host.turn.agent.id}`,
+  });
+  expect(started.stderr).toMatch(/Secrets sent to it, .*: CURSOR_API_KEY\.\nIt will not have the files in copy/);
+  expect(Object.keys(host.turn.agent.body.envVars).join()).not.toContain("SLACK");
+  expect(host.turn.prompt).not.toContain(cloud.env.CURSOR_API_KEY);
+  expect(JSON.parse((await cloud.cli(KICKOFF)).stdout)).toMatchObject({ rootSlug: "job", adopted: true });
+  const second = remote.clone("second");
+  rmSync(box.repo, { recursive: true });
+  box.repo = second;
+
+  // None of these is given a key.
+  expect(await box.cli(["wait", "job"])).toMatchObject({ code: 3, stdout: expect.stringContaining("Tabs or spaces?") });
+  expect(await box.cli(["steer", "job", "Tabs"])).toMatchObject({ code: 0, stdout: "told the root planner\n" });
+  const doomed = await cloud.reaches("doomed");
+  const [status, raised, killed] = await Promise.all([
+    box.cli(["status"]),
+    box.cli(["andon", "raise", "--workspace", "job", "--reason", "Look"]),
+    box.cli(["kill", "job", "doomed", "-y"]),
+  ]);
+  expect(status.stdout).toMatch(/run: running\nengine: a cloud host \(https:\S+\), last heard from/);
+  expect([raised.code, killed.code, doomed.run.status]).toEqual([0, 0, "CANCELLED"]);
+  expect(remote.pushed("state.json").andon.reason).toBe("Look");
+
+  // The host starts its engine again, which goes on from where it was.
+  process.kill(host.engine.pid, "SIGKILL");
+  go.open();
+  expect((await box.cli(["andon", "clear", "--workspace", "job"])).code).toBe(0);
+  expect((await box.cli(["watch", "job"])).stdout).toMatch(/succeeded/);
+  await until(() => cloud.unarchived().length === 0);
+
+  const third = remote.clone("third");
+  box.sh(/To merge it: (.*)/.exec((await box.cli(["pull"], { cwd: third })).stdout)[1], third);
+  expect(box.sh("ls *.txt", third)).toBe("a.txt\nb.txt");
+  expect(new Set(box.sh(`cat ${mark}`).split("\n"))).toEqual(new Set([host.env.HOME]));
+  expect(agentCounts(cloud, "_root", "a", "b", "doomed")).toEqual([1, 1, 1, 1]);
+  expect(remote.git("log", "-p", "orch/job/_state", "orch/job/_inbox")).not.toContain(cloud.env.CURSOR_API_KEY);
+  expect(box.git("status", "--porcelain", "--ignored")).toBe("");
+});
+
+test("when the host dies, two clones race for the run: one owns it, and finishes it with no agent doubled", async () => {
+  const go = signal();
+  const { box, remote, cloud } = await hosted({
+    _root: plans(["a", { name: "b", dependsOn: ["a"] }]),
+    a: (turn) => go.opened.then(() => turn.write({ "a.txt": "a" })),
+  });
+  expect((await cloud.cli(KICKOFF)).code).toBe(0);
+  await cloud.reaches("a");
+  const early = await cloud.cli(["resume", "job"]);
+  expect(early).toMatchObject({ code: 2, stderr: expect.stringMatching(/run by a cloud host [^]*--take-over/) });
+  await cloud.hosts[0].destroy();
+  await cloud.hosts[0].turn.ended;
+
+  // Both have found the run free, and neither has claimed it, when their keys are checked.
+  const [both, arrived] = [signal(), []];
+  cloud.intercept({ name: "me", times: 2 }, async (serve) => {
+    if (arrived.push(1) === 2) both.open();
+    return both.opened.then(serve);
+  });
+  const racers = [box.repo, remote.clone("other")].map((cwd) => cloud.cli(["resume", "job"], { cwd }));
+  expect(await Promise.race(racers)).toMatchObject({ code: 2, stderr: expect.stringMatching(/run by an engine on/) });
+  go.open();
+  expect((await Promise.all(racers)).map(({ code }) => code).sort((a, b) => a - b)).toEqual([0, 2]);
+  expect(remote.files("orch/job/_result")).toEqual(["README.md", "a.txt", "b.txt"]);
+  expect(agentCounts(cloud, "_root", "a", "b")).toEqual([1, 1, 1]);
+  expect(cloud.of("a")).toHaveLength(1);
+  expect(cloud.unarchived()).toEqual([]);
+});
+
+test("a host without its keys fails kickoff; the run can be handed over again, taken back, and pauses if it cannot push", async () => {
+  const go = signal();
+  const { box, remote, cloud } = await hosted({
+    _root: plans(["a", { name: "b", dependsOn: ["a"] }]),
+    a: (turn) => go.opened.then(() => turn.write({ "a.txt": "a" })),
+  });
+  cloud.hostOptions.dropsVariables = true;
+  const failed = await cloud.cli(KICKOFF);
+  expect(failed).toMatchObject({ code: 3, stdout: "" });
+  expect(failed.stderr).toMatch(/did not reach the host: CURSOR_API_KEY[^]*`orchestrate resume job` carries it on/);
+  expect(cloud.hosts[0].turn.agent.isArchived).toBe(true);
+
+  cloud.hostOptions.dropsVariables = false;
+  expect((await cloud.cli(["resume", "job", "--host", "cloud"])).code).toBe(0);
+  await cloud.reaches("a");
+  const here = cloud.start(["resume", "job", "--take-over"]);
+  // The stand-in leaves a cancelled agent's processes alone, so this engine has stopped by itself.
+  await until(() => !cloud.hosts[1].engine);
+  hook(remote.path, "update", 'case "$1" in */_state) echo "frozen"; exit 1;; esac');
+  go.open();
+  expect(await here.done).toMatchObject({ code: 3, stdout: expect.stringMatching(/must push its state.*frozen/) });
+  expect(cloud.agentsOf("b")).toEqual([]);
+  expect(remote.files("orch/job/_result")).toEqual(["README.md"]);
+
+  hook(remote.path, "update", "exit 0");
+  expect((await cloud.cli(["resume", "job"])).code).toBe(0);
+  expect(agentCounts(cloud, "_root", "a", "b")).toEqual([1, 1, 1]);
+  expect(box.resultFiles()).toEqual(["README.md", "a.txt", "b.txt"]);
+});
+
+test.each([
+  [{ phase: "awaited" }, 3, /has not checked in yet$/],
+  [{ phase: "awaited" }, 16, /never checked in\. Most likely its keys .*resume job --host cloud/],
+  [{ phase: "running" }, 4, /last heard from 4 min ago$/],
+  [{ phase: "running" }, 6, /silent for 6 min\. Most likely .*`orchestrate resume job` carries/],
+  [{ phase: "running", beats: false, machine: "desk" }, 600, /^an engine on desk, last heard/],
+])("status describes the lease %j after %d minutes", (fields, minutes, text) => {
+  const lease = { machine: null, beats: true, at: new Date(0).toISOString(), ...fields };
+  expect(describeLease(lease, { slug: "job", url: null, now: minutes * 60_000 })).toMatch(text);
+});

@@ -1,0 +1,111 @@
+import { createServer } from "node:http";
+import { text } from "node:stream/consumers";
+import { Octokit } from "@octokit/rest";
+import { expect, test } from "@jest/globals";
+import { createEmulator } from "emulate";
+import { compareUrl, projectOf } from "../../scripts/github/project.ts";
+import { Remote } from "../rig/remote.js";
+import { onCleanup, Sandbox } from "../rig/sandbox.js";
+import { kickoff, plans, scriptedAgent, success } from "../rig/scripted-agent.js";
+
+const REPO = { owner: "acme", repo: "shop" };
+
+/** A sandbox whose origin has GitHub's address, which git rewrites to a bare repository. */
+function onGitHub() {
+  const box = new Sandbox();
+  const remote = new Remote(box);
+  box.git("remote", "set-url", "origin", "git@github.com:acme/shop.git");
+  box.git("config", `url.${remote.path}.insteadOf`, "git@github.com:acme/shop.git");
+  return { box, remote };
+}
+
+/** The emulator, behind a relay through which `relay.onCreated` can keep the reply to a new pull request back. */
+async function startGitHub() {
+  const seed = {
+    tokens: { "dummy-github-token": { login: "acme", scopes: ["repo"] } },
+    github: { users: [{ login: "acme" }], repos: [{ owner: "acme", name: "shop", auto_init: true }] },
+  };
+  const emulator = await createEmulator({ service: "github", port: 0, seed });
+  const baseUrl = emulator.url.replace("localhost", "127.0.0.1");
+  const relay = {};
+  const pass = async (request, response) => {
+    const { method, url, headers } = request;
+    const body = (await text(request)) || undefined;
+    const forwarded = { authorization: headers.authorization, "content-type": "application/json" };
+    const reply = await fetch(baseUrl + url, { method, headers: forwarded, ...(body && { body }) });
+    if (method === "POST" && (await relay.onCreated?.(JSON.parse(body)))) return response.destroy();
+    response.writeHead(reply.status, { "content-type": "application/json" }).end(await reply.text());
+  };
+  const server = createServer((request, response) => void pass(request, response));
+  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+  onCleanup(() => (server.close().closeAllConnections(), emulator.close()));
+  const { pulls } = new Octokit({ baseUrl, auth: "dummy-github-token" }).rest;
+  const env = { GITHUB_API_URL: `http://127.0.0.1:${server.address().port}`, GITHUB_TOKEN: "dummy-github-token" };
+  const byHead = async () => {
+    const { data } = await pulls.list({ ...REPO, state: "all" });
+    expect(new Set(data.map(({ head }) => head.ref)).size).toBe(data.length);
+    return Object.fromEntries(data.map((pull) => [pull.head.ref, pull]));
+  };
+  return { pulls, env, relay, byHead };
+}
+
+test("each pull request is opened once, across a lost reply and a crash, and an agent's own is adopted", async () => {
+  const { box, remote } = onGitHub();
+  const github = await startGitHub();
+  const open = (name) => ({ name, openPR: true, scopedGoal: `Add ${name}\nfor @someone` });
+  const agent = await scriptedAgent(box, {
+    _root: plans([open("a"), open("own"), "plain"], { summary: "Three things" }),
+    async own(turn) {
+      turn.write({ "own.txt": "own" });
+      const { data } = await github.pulls.create({ ...REPO, head: "agents-branch", base: "main", title: "Mine" });
+      return success(`Opened https://github.com/acme/shop/pull/${data.number}`);
+    },
+  });
+  const first = box.start(["kickoff", "Job", "--wait", "--pr", ...agent.flags], { env: github.env });
+  github.relay.onCreated = ({ head }) => (head === "orch/job/a" ? true : first.child.kill("SIGKILL"));
+  expect((await first.done).signal).toBe("SIGKILL");
+  const { code, stdout } = await box.cli(["resume", "job"], { env: github.env });
+
+  expect(code).toBe(0);
+  const pulls = await github.byHead();
+  expect(Object.keys(pulls).sort()).toEqual(["agents-branch", "orch/job/_result", "orch/job/a"]);
+  expect(pulls["orch/job/a"]).toMatchObject({ draft: true, title: "Add a", base: { ref: "main" } });
+  expect(pulls["orch/job/a"].body).not.toContain("@someone");
+  expect(pulls["orch/job/_result"]).toMatchObject({ draft: true, title: "Three things" });
+  expect(pulls["orch/job/_result"].body).toMatch(/succeeded[^]*plain/i);
+  expect([box.row("a"), box.row("own"), box.row("plain"), box.state().root].map(({ prNumber }) => prNumber)).toEqual([
+    pulls["orch/job/a"].number,
+    pulls["agents-branch"].number,
+    null,
+    pulls["orch/job/_result"].number,
+  ]);
+  expect(stdout).toContain(`Pull request for the result: ${pulls["orch/job/_result"].html_url}`);
+  expect(remote.branches()).toEqual(["orch/job/_result", "orch/job/a", "orch/job/own"]);
+});
+
+test("with no token the compare link is printed, and a planner alone cannot make a local run push", async () => {
+  const { box, remote } = onGitHub();
+  const planned = await kickoff(box, { _root: plans([{ name: "a", openPR: true }]) });
+  expect(planned.stderr).toContain("this run pushes nothing. `orchestrate resume job --push`");
+  expect(remote.branches()).toEqual([]);
+
+  const { code, stdout } = await box.cli(["resume", "job", "--push"]);
+  expect(code).toBe(0);
+  expect(stdout).toContain("https://github.com/acme/shop/compare/main...orch/job/a?expand=1");
+});
+
+test.each([
+  ["https://user:secret@github.com/acme/shop.git", {}, "https://github.com/acme/shop"],
+  ["ssh://git@ssh.github.com:443/acme/shop", {}, "https://github.com/acme/shop"],
+  ["git@github.com-work:acme/shop.js.git", {}, "https://github.com/acme/shop.js"],
+  ["https://github.com.example.org/acme/shop", {}, undefined],
+  ["git@git.example.org:acme/shop.git", {}, undefined],
+  ["/srv/acme/shop.git", {}, undefined],
+  ["git@git.example.org:acme/shop.git", { GITHUB_API_URL: "http://127.0.0.1" }, "https://git.example.org/acme/shop"],
+])("the remote %s, with %j, has the page %s", (url, env, page) => {
+  expect(projectOf(url, env)?.webUrl).toBe(page);
+});
+
+test("a branch's name stays a name in a compare link", () => {
+  expect(compareUrl({ webUrl: "" }, "fix/#1", "orch/job/a")).toBe("/compare/fix/%231...orch/job/a?expand=1");
+});

@@ -1,0 +1,78 @@
+// Plays the agent that `--host cloud` starts, on the stand-in for Cursor: it runs the commands in its prompt, in its
+// own clone, with a home of its own and no variables but those that the service was sent.
+import { spawn } from "node:child_process";
+import { copyFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { isAlive } from "../../scripts/process/identity.ts";
+import { cursorCloud } from "./cursor-cloud.js";
+import { onCleanup, PACKAGE, until } from "./sandbox.js";
+
+/** As `cursorCloud`. `hosts` lists the hosts, and `hostOptions.dropsVariables` plays an account that has them off. */
+export async function hostingCloud(box, script, options) {
+  const hosts = [];
+  const hostOptions = { dropsVariables: false };
+  const play = (turn) => {
+    const host = new Host(box, turn, hostOptions);
+    hosts.push(host);
+    return host.obey();
+  };
+  const isHost = (task) => typeof task === "string" && task.includes("/_host ");
+  const withHost = new Proxy(script, {
+    get: (target, task) => (isHost(task) ? play : target[task]),
+    getOwnPropertyDescriptor: (target, task) =>
+      isHost(task) ? { value: play, configurable: true } : Object.getOwnPropertyDescriptor(target, task),
+  });
+  const cloud = await cursorCloud(box, withHost, options);
+  onCleanup(() => Promise.all(hosts.map((host) => host.destroy())));
+  return Object.assign(cloud, { hosts, hostOptions });
+}
+
+class Host {
+  #shell = null;
+  #isDestroyed = false;
+
+  constructor(box, turn, { dropsVariables }) {
+    const home = join(dirname(turn.cwd), "home");
+    mkdirSync(home);
+    copyFileSync(join(box.home, ".gitconfig"), join(home, ".gitconfig"));
+    // In the registry's place, this npm gives the launcher the dependencies that are installed here.
+    const install = `#!/bin/sh\nrm -rf node_modules && ln -s '${join(PACKAGE, "node_modules")}' node_modules\n`;
+    writeFileSync(join(home, "npm"), install, { mode: 0o755 });
+    this.turn = turn;
+    this.env = { ...box.env, HOME: home, PATH: `${box.bin}:${home}`, ...(!dropsVariables && turn.agent.body.envVars) };
+    turn.pushTo(null);
+  }
+
+  async obey() {
+    const [unpack, keep] = [...this.turn.prompt.matchAll(/```sh\n(.*)\n```/g)].map(([, line]) => line);
+    let last = await this.#run(unpack);
+    if (last.code === 0)
+      do last = await this.#run(`exec ${keep}`);
+      while (last.code === 100);
+    return this.#isDestroyed ? { code: 1, stderr: "the machine is gone" } : last.output;
+  }
+
+  /** The engine's process, while it has one. */
+  get engine() {
+    const file = join(this.turn.cwd, ".orchestrate/job/owner.json");
+    const owner = existsSync(file) && JSON.parse(readFileSync(file, "utf8"));
+    return owner && isAlive(owner) ? owner : null;
+  }
+
+  /** As when the VM is lost. */
+  async destroy() {
+    this.#isDestroyed = true;
+    this.#shell?.kill("SIGKILL");
+    const { engine } = this;
+    if (engine) process.kill(engine.pid, "SIGKILL");
+    if (engine) await until(() => !isAlive(engine));
+  }
+
+  #run(line) {
+    if (this.#isDestroyed) return { code: 1 };
+    this.#shell = spawn("bash", ["--norc", "-c", line], { cwd: this.turn.cwd, env: this.env, stdio: "pipe" });
+    let output = "";
+    for (const stream of [this.#shell.stdout, this.#shell.stderr]) stream.on("data", (chunk) => (output += chunk));
+    return new Promise((resolve) => this.#shell.on("close", (code) => resolve({ code, output })));
+  }
+}
