@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { onCleanup, signal, until, writeFiles } from "../rig/sandbox.js";
 import { forever, plans } from "../rig/scripted-agent.js";
-import { DevServer, Fleet, sharedServer } from "./fleet.js";
+import { DevServer, Fleet, sharedServer, succeeds } from "./fleet.js";
 
 const server = sharedServer();
 const QUICK_DEATH = { ORCHESTRATE_RUNNER_SILENCE_MS: "10000" };
@@ -11,11 +11,6 @@ const QUICK_DEATH = { ORCHESTRATE_RUNNER_SILENCE_MS: "10000" };
 function commit(turn, files) {
   turn.write(files);
   turn.sh("git add --all && git commit --quiet -m Work");
-}
-
-async function succeeds(engine) {
-  const { code, stderr } = await engine.done;
-  expect({ code, stderr }).toMatchObject({ code: 0 });
 }
 
 test("a nested goal on three runners outlives one of them and its engine", async () => {
@@ -40,7 +35,7 @@ test("a nested goal on three runners outlives one of them and its engine", async
   const engine = fleet.engine("kickoff", "Do the job", "--name", "job", "--wait");
 
   const [first] = await Promise.all([agent.reaches("part.moved"), agent.reaches("steady")]);
-  await fleet.pushed("part.moved/1/1/1-work");
+  await fleet.pushed("part.moved/1/1/1_work");
   fleet.runners[first.env.RUNNER].child.kill("SIGKILL");
   engine.child.kill("SIGKILL");
   await engine.done;
@@ -48,7 +43,7 @@ test("a nested goal on three runners outlives one of them and its engine", async
   // Both turns end while the run has no engine.
   const second = await agent.reaches("part.moved", 2);
   go.open();
-  await Promise.all([fleet.pushed("part.moved/1/1/2-answer"), fleet.pushed("steady/1/1/1-answer")]);
+  await Promise.all([fleet.pushed("part.moved/1/1/2_answer"), fleet.pushed("steady/1/1/1_answer")]);
   await succeeds(fleet.engine("resume", "job"));
 
   expect(second.env.RUNNER).not.toBe(first.env.RUNNER);
@@ -79,7 +74,7 @@ test("what a runner pushes after its turn has moved does not land", async () => 
   const { box, agent } = fleet;
   // The remote holds up the first try's answer until that try has been replaced.
   const release = join(box.root, "release");
-  const hook = `#!/bin/sh\ngrep -q /1-answer || exit 0\ntouch held\nuntil [ -e '${release}' ]; do sleep 0.1; done\n`;
+  const hook = `#!/bin/sh\ngrep -q /1_answer || exit 0\ntouch held\nuntil [ -e '${release}' ]; do sleep 0.1; done\n`;
   writeFiles(fleet.remote, { "hooks/pre-receive": hook });
   chmodSync(join(fleet.remote, "hooks/pre-receive"), 0o755);
   Object.assign(fleet.env, QUICK_DEATH);
@@ -94,8 +89,8 @@ test("what a runner pushes after its turn has moved does not land", async () => 
   await agent.reaches("a", 2);
   writeFiles(box.root, { release: "" });
   old.child.kill("SIGCONT");
-  await fleet.pushed("a/1/1/1-answer");
-  expect(fleet.remoteGit("show", "orch/job/_turns/a/1/1/1-answer^:late.txt")).toBe("late");
+  await fleet.pushed("a/1/1/1_answer");
+  expect(fleet.remoteGit("show", "orch/job/_turns/a/1/1/1_answer^:late.txt")).toBe("late");
   await old.prints(/a, turn 1: finished/);
   go.open();
 
@@ -172,7 +167,7 @@ test("an answer waits for a remote that is away, and one that the remote refuses
   });
   const { box, agent } = fleet;
   writeFiles(fleet.remote, {
-    "hooks/update": '#!/bin/sh\ncase "$1" in */refused/*-answer) echo "too big"; exit 1;; esac\n',
+    "hooks/update": '#!/bin/sh\ncase "$1" in */refused/*_answer) echo "too big"; exit 1;; esac\n',
   });
   chmodSync(join(fleet.remote, "hooks/update"), 0o755);
   const runner = await fleet.runner("one");
@@ -190,4 +185,18 @@ test("an answer waits for a remote that is away, and one that the remote refuses
   const failure = box.read(".orchestrate/job/logs/turns/refused/1/failure.txt");
   const [, ref, folder] = /too big.* kept as (\S+) in (.+)/.exec(failure);
   expect(box.git("-C", folder, "show", `${ref}:refused.txt`)).toBe("refused");
+});
+
+test("a turn that no runner can take fails after five tries, with the last one's reason", async () => {
+  const fleet = await Fleet.of(server, {});
+  const { box, agent } = fleet;
+  const runner = await fleet.runner("one");
+  const [, clone] = /cloned at (.+)/.exec(runner.output.stderr);
+  box.git("-C", clone, "remote", "set-url", "origin", `${fleet.remote}.missing`);
+  box.writePlan(["a"]);
+
+  expect((await fleet.engine("run", "job").done).code).toBe(1);
+  expect(box.row("a").note).toMatch(/no runner could finish the turn: on one: git could not read origin/);
+  expect(runner.output.stderr.match(/given back/g)).toHaveLength(5);
+  expect(agent.turns).toEqual([]);
 });

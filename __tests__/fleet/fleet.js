@@ -5,7 +5,7 @@ import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterAll, beforeAll } from "@jest/globals";
+import { afterAll, beforeAll, expect } from "@jest/globals";
 import getPort from "get-port";
 import which from "which";
 import { PACKAGE, Sandbox, until, writeFiles } from "../rig/sandbox.js";
@@ -49,6 +49,11 @@ export function sharedServer() {
   beforeAll(() => server.start());
   afterAll(() => server.stop());
   return server;
+}
+
+export async function succeeds(engine) {
+  const { code, stderr } = await engine.done;
+  expect(code === 0 ? "success" : `exit code ${code}\n${stderr}`).toBe("success");
 }
 
 export class Fleet {

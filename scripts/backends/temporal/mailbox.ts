@@ -1,4 +1,4 @@
-// One turn's branches on the remote: `order-<id>`, and for each try `<n>-work` and `<n>-answer`.
+// One turn's branches on the remote: `order_<id>`, and for each try `<n>_work` and `<n>_answer`.
 import { createCipheriv, createDecipheriv, randomBytes } from "node:crypto";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { carriedBy, commitCarrying } from "../../git/carrier.ts";
@@ -53,18 +53,18 @@ export class Mailbox {
   }
 
   pushOrder(commit: string): Promise<PushResult> {
-    return this.#pusher.push(`${this.#prefix}order-${commit.slice(0, 12)}`, commit);
+    return this.#pusher.push(`${this.#prefix}order_${commit.slice(0, 12)}`, commit);
   }
 
   push(tryNumber: number, kind: "work" | "answer", commit: string): Promise<PushResult> {
-    return this.#pusher.push(`${this.#prefix}${tryNumber}-${kind}`, commit);
+    return this.#pusher.push(`${this.#prefix}${tryNumber}_${kind}`, commit);
   }
 
   /** Fetches all of the branches, and returns the latest try. Earlier ones were replaced, whatever they push later. */
   async fetch(): Promise<Try> {
     const tips = await this.#pusher.fetchAll(this.#prefix);
     const number = Math.max(0, ...[...tips.keys()].map((name) => parseInt(name.slice(this.#prefix.length)) || 0));
-    const tip = (kind: string) => tips.get(`${this.#prefix}${number}-${kind}`) ?? null;
+    const tip = (kind: string) => tips.get(`${this.#prefix}${number}_${kind}`) ?? null;
     return { number, work: tip("work"), answer: tip("answer") };
   }
 }

@@ -1,12 +1,12 @@
 // Temporal's packages are optional, so this file loads them and types the little of them that is used.
 // __tests__/fleet runs all of it against the real ones.
-import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
-import { basename, dirname, join } from "node:path";
+import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import manifest from "../../../package.json" with { type: "json" };
-import { errorCode, UserError } from "../../model/errors.ts";
+import { errorCode, must, UserError } from "../../model/errors.ts";
 import { shellWord } from "../../model/text.ts";
+import { stateFolder } from "../../store/state-folder.ts";
 import type { ConnectionOptions } from "./place.ts";
 
 export interface Connection {
@@ -52,7 +52,7 @@ export interface Worker {
 
 interface Packages {
   client: {
-    Connection: { lazy(options: ConnectionOptions): Connection };
+    Connection: { lazy(options: ConnectionOptions & { interceptors: [] }): Connection };
     Client: new (options: { connection: Connection; namespace: string }) => { activity: ActivityClient };
     ActivityNotFoundError: new () => Error;
     ActivityExecutionAlreadyStartedError: new () => Error;
@@ -65,37 +65,32 @@ interface Packages {
   };
 }
 
-/** Throws a UserError that names all of the missing ones. */
-export function requirePackages(...names: (keyof Packages)[]): void {
-  const missing = names.map((name) => `@temporalio/${name}` as const).filter((name) => !isInstalled(name));
-  if (missing.length === 0) return;
-  const specs = missing.map((name) => shellWord(`${name}@${manifest.peerDependencies[name]}`));
-  throw new UserError(
-    `A fleet needs ${missing.join(" and ")}, which orchestrate does not install by itself.`,
-    `Run: npm install ${installFlags()} ${specs.join(" ")}`,
-  );
-}
-
 const require = createRequire(import.meta.url);
 
-export function loadPackage<Name extends keyof Packages>(name: Name): Packages[Name] {
-  requirePackages(name);
-  return require(`@temporalio/${name}`) as Packages[Name];
-}
+/** Works however this program was installed, and outlasts its upgrades. In a clone, npm will not add an optional peer. */
+const ownPrefix = () => join(stateFolder(), "packages");
 
-function isInstalled(name: string): boolean {
+function find(name: string): string | null {
   try {
-    return !!require.resolve(name);
+    return require.resolve(name, { paths: [dirname(fileURLToPath(import.meta.url)), ownPrefix()] });
   } catch (error) {
-    if (errorCode(error) === "MODULE_NOT_FOUND") return false;
+    if (errorCode(error) === "MODULE_NOT_FOUND") return null;
     throw error;
   }
 }
 
-/** The packages must go where this copy looks for them: in a clone, in a project, or beside a global install. */
-function installFlags(): string {
-  const root = dirname(fileURLToPath(new URL("../../../package.json", import.meta.url)));
-  if (basename(dirname(root)) !== "node_modules") return `--no-save --prefix ${shellWord(root)}`;
-  const project = dirname(dirname(root));
-  return existsSync(join(project, "package.json")) ? `--prefix ${shellWord(project)}` : "--global";
+/** Throws a UserError that names all of the missing ones. */
+export function requirePackages(...names: (keyof Packages)[]): void {
+  const missing = names.map((name) => `@temporalio/${name}` as const).filter((name) => !find(name));
+  if (missing.length === 0) return;
+  const specs = missing.map((name) => shellWord(`${name}@${manifest.peerDependencies[name]}`));
+  throw new UserError(
+    `A fleet needs ${missing.join(" and ")}, which orchestrate does not install by itself.`,
+    `Run: npm install --prefix ${shellWord(ownPrefix())} ${specs.join(" ")}`,
+  );
+}
+
+export function loadPackage<Name extends keyof Packages>(name: Name): Packages[Name] {
+  requirePackages(name);
+  return require(must(find(`@temporalio/${name}`), name)) as Packages[Name];
 }

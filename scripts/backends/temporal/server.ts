@@ -45,7 +45,8 @@ export class Server {
     this.address = connection.address;
     this.#namespace = namespace;
     try {
-      this.#connection = this.#sdk.Connection.lazy(connection);
+      // The SDK's own retries would turn a refused connection into a late "deadline exceeded". Our callers ask again.
+      this.#connection = this.#sdk.Connection.lazy({ ...connection, interceptors: [] });
     } catch (error) {
       throw new UserError(`The settings for Temporal are not usable: ${reasonOf(error)}`, "Check TEMPORAL_TLS_*.");
     }

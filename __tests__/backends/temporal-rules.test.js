@@ -1,0 +1,68 @@
+// The parts of the Temporal backend that need no server. The rest is in __tests__/fleet.
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "@jest/globals";
+import { unpackArtifacts } from "../../scripts/backends/temporal/artifacts.ts";
+import { Mailbox, newKey } from "../../scripts/backends/temporal/mailbox.ts";
+import { placeOf, queueOf } from "../../scripts/backends/temporal/place.ts";
+import { Waiting } from "../../scripts/backends/temporal/waiting.ts";
+import { openRepository } from "../../scripts/git/repository.ts";
+import { Sandbox } from "../rig/sandbox.js";
+
+test("every address of a repository gives one task queue, without its credentials", () => {
+  const queue = (url, settings) => queueOf({ root: "/work", remote: { name: "origin", url } }, settings).name;
+  const urls = [
+    "git@example.com:Team/app.git",
+    "https://me:pw@example.com/team/app/",
+    "ssh://git@example.com/team/app",
+  ];
+  expect(new Set(urls.map((url) => queue(url)))).toEqual(new Set(["orchestrate:example.com/team/app"]));
+  expect(queue(urls[0], { taskQueue: "gpu" })).toBe("gpu:example.com/team/app");
+});
+
+test("a key or a TLS setting switches TLS on, and half a setting is refused", () => {
+  const tls = (env) => placeOf("[::1]:7233", env).connection.tls;
+  expect([{}, { TEMPORAL_API_KEY: "k", TEMPORAL_TLS: "false" }].map(tls)).toEqual([false, false]);
+  expect([{ TEMPORAL_API_KEY: "k" }, { TEMPORAL_TLS: "TRUE" }].map(tls)).toEqual([{}, {}]);
+  expect(() => tls({ TEMPORAL_TLS: "on" })).toThrow("true or false");
+  expect(() => tls({ TEMPORAL_TLS_CLIENT_CERT_DATA: "pem" })).toThrow("Set both");
+  expect(() => tls({ TEMPORAL_TLS_SERVER_CA_CERT_PATH: "missing.pem" })).toThrow("CA_CERT_PATH cannot be read");
+  expect(() => placeOf("host:99999", {})).toThrow("Give host:port");
+});
+
+test("a parcel opens only with its key, and the latest try is the only one that counts", async () => {
+  const box = new Sandbox();
+  box.addRemote();
+  const head = box.commit({ ".lfsconfig": "[lfs]\n" });
+  const mailbox = new Mailbox(await openRepository(box.repo), "orch/job/_turns/a/1/1/");
+  const key = newKey();
+  const parcel = await mailbox.seal({ prompt: "李子" }, key, [head, head]);
+
+  expect(await mailbox.open(parcel, key)).toEqual({ prompt: "李子" });
+  await expect(mailbox.open(parcel, newKey())).rejects.toThrow("unable to authenticate");
+  expect(box.git("ls-tree", "--name-only", parcel)).toBe(".lfsconfig\nparcel");
+  await Promise.all([mailbox.pushOrder(parcel), mailbox.push(9, "answer", parcel), mailbox.push(10, "work", head)]);
+  expect(await mailbox.fetch()).toEqual({ number: 10, work: head, answer: null });
+});
+
+test("a runner's artifacts cannot leave their folder", () => {
+  const { root } = new Sandbox({ files: null });
+  for (const name of ["../answer.md", join(root, "answer.md")])
+    expect(() => unpackArtifacts(root, [[name, "eA=="]])).toThrow("outside its folder");
+  expect(existsSync(join(root, "answer.md"))).toBe(false);
+});
+
+test("the waiting note tells a missing fleet from a busy one, and goes when the turns move", () => {
+  const file = join(new Sandbox({ files: null }).root, "waiting.txt");
+  const waiting = new Waiting({ file, mask: (text) => text, queue: "q", runnerCommand: "it" });
+  const after = (id, standing) => {
+    waiting.set(id, standing);
+    return existsSync(file) ? readFileSync(file, "utf8") : null;
+  };
+  expect(after("a", "queued")).toBeNull();
+  expect(after("a", "unclaimed")).toContain("No runner is polling q");
+  expect(after("b", "moving")).toBe("1 turn in the queue. Every runner's slots are taken.");
+  expect(after("b", { trouble: "It is down." })).toBe("It is down.");
+  after("b", null);
+  expect(after("a", "moving")).toBeNull();
+});
