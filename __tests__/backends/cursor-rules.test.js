@@ -1,9 +1,12 @@
 import { expect, jest, test } from "@jest/globals";
 import { isAddress, isSameRepository, webAddress } from "../../scripts/backends/cursor/address.ts";
+import { Branches } from "../../scripts/backends/cursor/branches.ts";
 import { failureOf } from "../../scripts/backends/cursor/errors.ts";
 import { agentIdOf } from "../../scripts/backends/cursor/identity.ts";
 import { selectModel } from "../../scripts/backends/cursor/models.ts";
 import { PushBatcher } from "../../scripts/backends/cursor/push-batcher.ts";
+import { openRepository } from "../../scripts/git/repository.ts";
+import { Sandbox, signal } from "../rig/sandbox.js";
 
 test.each([
   ["git@github.com:team/app.git", "https://github.com/team/app"],
@@ -80,4 +83,24 @@ test("turns that start one by one share pushes, and none waits long for company"
   } finally {
     jest.useRealTimers();
   }
+});
+
+test("turns that name the result at different commits still go up in one push", async () => {
+  const box = new Sandbox();
+  const remote = box.addRemote();
+  box.sh("printf '#!/bin/sh\\necho push >> pushes' > hooks/pre-receive; chmod +x hooks/pre-receive", remote);
+  const [first, second, third] = ["1", "2", "3"].map((text) => box.commit({ "file.txt": text }));
+  const allReady = signal();
+  let joined = 0;
+  const batcher = { join: () => (++joined === 3 && allReady.open(), allReady.opened) };
+  const branches = new Branches(await openRepository(box.repo), "main", batcher);
+  const turn = (start, index) => ({
+    branch: `orch/job/t${index}`,
+    start,
+    plan: null,
+    branches: { "orch/job/_result": start },
+  });
+  await Promise.all([first, third, second].map(turn).map((request) => branches.publish(request)));
+
+  expect(box.sh("cat pushes; git rev-parse orch/job/_result orch/job/t0", remote)).toBe(`push\n${third}\n${first}`);
 });

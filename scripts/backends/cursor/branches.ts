@@ -18,6 +18,8 @@ export class Branches {
   readonly #baseRef: string;
   /** `<branch> <commit>` for each commit that the remote's branch is known to have held. */
   readonly #seen = new Set<string>();
+  /** Turns that share a push name the result as each of them found it, and one push can move it only once. */
+  readonly #newest = new Map<string, Promise<string>>();
 
   constructor(repository: Repository, baseRef: string, batcher: PushBatcher) {
     this.#batcher = batcher;
@@ -32,12 +34,14 @@ export class Branches {
     const named = Object.entries(request.branches).filter(([name]) => name.startsWith("orch/"));
     if (plan !== null) named.push([branch, start]);
     if (plan !== null && agent.id === null) named.push([workBranchOf(request), start]);
+    for (const [name, commit] of named) this.#want(name, commit);
+    await Promise.all(named.flatMap(([name]) => this.#newest.get(name) ?? []));
     const needed = [[branch, start], ...named];
     if (needed.some(([name, commit]) => !this.#seen.has(`${name} ${commit}`))) await this.#batcher.join();
     await Promise.all([
       plan === null && this.#publishOwn(branch, start),
       ...named.map(async ([name, commit]) => {
-        const result = await this.#push(name, commit);
+        const result = await this.#push(name, (await this.#newest.get(name)) ?? commit);
         // A branch that is ahead has an agent at work on it, or a newer result.
         if (result.ok || result.kind === "behind") return;
         const isVital = [branch, workBranchOf(request), request.mergeRef].includes(name);
@@ -67,6 +71,18 @@ export class Branches {
     const commit = await mergeCleanly(git, start, best.commit, `Merge ${best.from}`);
     if (commit) return { ...best, commit };
     throw new TurnError({ class: "crash", detail: `its work, on the remote's ${best.from}, conflicts with ${start}` });
+  }
+
+  #want(branch: string, commit: string): void {
+    const later = async (earlier: string) =>
+      (await isAncestor(this.#repository.git, commit, earlier)) ? earlier : commit;
+    this.#newest.set(
+      branch,
+      this.#newest
+        .get(branch)
+        ?.then(later)
+        .catch(() => commit) ?? Promise.resolve(commit),
+    );
   }
 
   async #publishOwn(branch: string, start: string): Promise<void> {
