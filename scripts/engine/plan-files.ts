@@ -16,7 +16,7 @@ import { readText, writeDurably } from "../store/files.ts";
 import { tell } from "./outcomes.ts";
 import { notify, type Desk } from "./run.ts";
 
-export const hashOf = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 16);
+const hashOf = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 16);
 
 export function planContext(desk: Pick<Desk, "tree" | "settings" | "roles" | "catalog">, planner: Row): PlanContext {
   const { tree, settings, roles, catalog } = desk;

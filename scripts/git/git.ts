@@ -23,6 +23,12 @@ export function gitEnvironment(): Env {
   return (environment ??= { ...withoutGitLocation(process.env), GIT_TERMINAL_PROMPT: "0", GIT_OPTIONAL_LOCKS: "0" });
 }
 
+/** For every later git command, also those of an engine that this process starts. */
+export function extendGitEnvironment(variables: Env): void {
+  Object.assign(process.env, variables);
+  environment = shells = undefined;
+}
+
 export class GitError extends Error {}
 
 export interface GitOptions {
@@ -72,7 +78,8 @@ export class Git {
 
   async #runLine(line: string, args: readonly string[], { allow }: GitOptions) {
     const { stdout, stderr, code } = await (shells ??= new ShellPool(gitEnvironment())).run(line);
-    if (code === 127) throw new UserError("git is not on PATH.", "Install git 2.38 or later.");
+    if (code === 127 && /\bgit: (command )?not found/.test(stderr))
+      throw new UserError("git is not on PATH.", "Install git 2.38 or later.");
     if (code !== 0 && stderr) throwIfDiskFull(this.folder);
     if (code === 0 || allow?.includes(code)) return { stdout, code };
     throw new GitError(`git ${args[0]} failed in ${this.folder}: ${stderr.trim().slice(-2000)}`);

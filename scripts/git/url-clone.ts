@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs"
 import { dirname, join } from "node:path";
 import { unescape } from "node:querystring";
 import { errorMessage, UserError } from "../model/errors.ts";
-import { Git, gitEnvironment } from "./git.ts";
+import { extendGitEnvironment, Git } from "./git.ts";
 import { cloneRemote, complaintIn, remoteGit, withoutCredentials } from "./remote.ts";
 
 /** Makes the clone at `folder`, or brings it up to date. */
@@ -60,5 +60,5 @@ function lendCredentials(address: string): void {
     [`GIT_CONFIG_KEY_${first + 1}`]: key,
     [`GIT_CONFIG_VALUE_${first + 1}`]: `!f() { ${answer}; }; f`,
   };
-  for (const env of [process.env, gitEnvironment()]) Object.assign(env, variables);
+  extendGitEnvironment(variables);
 }

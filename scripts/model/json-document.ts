@@ -103,7 +103,7 @@ export function parseDocument<T>(text: string, rules: DocumentRules): Parsed<T> 
   return fail([...slips, ...placed]);
 }
 
-export function showPath(path: JSONPath): string {
+function showPath(path: JSONPath): string {
   return path
     .map((part, index) => (typeof part === "number" ? `[${part}]` : `${index ? "." : ""}${oneLine(part, 60)}`))
     .join("");

@@ -43,7 +43,7 @@ export const isAttachable = ({ status, agentId, runId }: PluginRow): boolean =>
 const agentUrl = ({ agentId }: PluginRow) => `https://cursor.com/agents/${agentId}`;
 
 /** The plugin puts a worker called merge-<slice> on the branch <slice>. */
-export const plannedBranch = (slug: string, { name, type }: PluginRow): string =>
+const plannedBranch = (slug: string, { name, type }: PluginRow): string =>
   branchOf(slug, type === "worker" ? name.replace(/^merge-(?=.)/, "") : name);
 
 /** The branches that may hold a row's work, the likeliest first. The plugin stores whatever an agent wrote as one. */

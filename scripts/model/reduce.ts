@@ -2,16 +2,15 @@
 import { must } from "./errors.ts";
 import type { Event, Recorded } from "./events.ts";
 import { ROOT, taskId } from "./names.ts";
+import { reduceRun } from "./reduce-run.ts";
 import { dismissAgent, endRow, isLateVerifier, newRow, newScope, newState, restartRow, setSpec } from "./rows.ts";
 import { holdingVerifiers } from "./schedule.ts";
-import type { Row, State, Stop } from "./schemas/state.ts";
+import type { Row } from "./schemas/state.ts";
 import { isAccepted, isPassing, Tree } from "./tree.ts";
 import { addUsage } from "./usage.ts";
 
 type Of<T extends Event["type"]> = Extract<Recorded, { type: T }>;
 type AboutTask = Extract<Recorded, { task: string }>;
-
-const REMEMBERED_REQUESTS = 200;
 
 /** Applies `events` to `from`, or to the run that the first of them creates. */
 export function replay(events: readonly Recorded[], from: Tree | null = null): Tree | null {
@@ -32,64 +31,6 @@ export function reduce(tree: Tree, event: Recorded): void {
   row.lastUpdate = event.at;
   reduceTask(tree, row, event);
   state.result.commit = must(state.root.commit, "result commit");
-}
-
-function statusAfter({ reason }: Stop): State["status"] {
-  if (reason === "succeeded" || reason === "cancelled") return reason;
-  return ["failed", "planner", "setup", "fail-fast", "decision"].includes(reason) ? "failed" : "paused";
-}
-
-function reduceRun(tree: Tree, event: Exclude<Recorded, AboutTask>): void {
-  const { state, root } = tree;
-  switch (event.type) {
-    case "run_created":
-      return;
-    case "run_resumed":
-      state.status = "running";
-      state.stop = null;
-      for (const row of tree.rows) row.retries = 0;
-      if (root.phase === "ended") {
-        Object.assign(root, { phase: "waiting", status: "running", outcome: null, finishedAt: null });
-        Object.assign(tree.scope(ROOT), { given: null, invalidPlans: 0, crashes: 0, warned: false });
-      }
-      return;
-    case "run_stopping":
-      state.stop = event.stop;
-      return;
-    case "run_stopped":
-      state.stop = event.stop;
-      state.status = statusAfter(event.stop);
-      return;
-    case "plan_approved":
-      state.review = false;
-      return;
-    case "setup_proven":
-      state.provenSetup = event.setup;
-      return;
-    case "attention":
-      state.attention.push({ at: event.at, message: event.message });
-      return;
-    case "andon_raised":
-      return setCords(state, event.at, [...(state.andon?.cords ?? []), { ...event.cord, at: event.at }]);
-    case "andon_lifted": {
-      const cords = (state.andon?.cords ?? []).filter(({ id }) => !event.cords.includes(id));
-      if (cords.length > 0) return setCords(state, event.at, cords);
-      const cleared = { cleared: true, clearedAt: event.at, clearedBy: event.by, clearNote: event.note };
-      state.andon = { ...state.andon, lastCheckedAt: event.at, ...cleared, cords };
-      return;
-    }
-    case "request_applied":
-      state.requests = [...state.requests.slice(-REMEMBERED_REQUESTS), event.id];
-      return;
-    case "memo_saved":
-      if (event.value === null) delete state.memos[event.key];
-      else state.memos[event.key] = event.value;
-  }
-}
-
-function setCords(state: State, at: string, cords: NonNullable<State["andon"]>["cords"]): void {
-  const first = must(cords[0], "cord");
-  state.andon = { lastCheckedAt: at, raisedAt: first.at, raisedBy: first.by, reason: first.reason, cords };
 }
 
 function reduceTask(tree: Tree, row: Row, event: AboutTask): void {

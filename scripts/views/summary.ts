@@ -43,7 +43,7 @@ export function mergeCommand(
 }
 
 /** What verifiers warned of or could not verify. */
-export function verifierNotes(tree: Tree): { verifier: string; target: string; verdict: string; notes: string }[] {
+function verifierNotes(tree: Tree): { verifier: string; target: string; verdict: string; notes: string }[] {
   return tree.state.tasks.flatMap((row) => {
     const { verification: verdict, claim } = row;
     if (row.type !== "verifier" || !verdict) return [];

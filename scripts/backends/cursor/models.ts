@@ -43,7 +43,7 @@ function faultIn(model: ModelListItem, { id, value }: Param): string | null {
 }
 
 /** Each parameter's values. Some are listed only as part of a variant. */
-export function choicesOf({ parameters = [], variants = [] }: ModelListItem): Map<string, string[]> {
+function choicesOf({ parameters = [], variants = [] }: ModelListItem): Map<string, string[]> {
   const choices = new Map<string, string[]>();
   const declared = parameters.flatMap(({ id, values }) => values.map(({ value }) => ({ id, value })));
   for (const { id, value } of [...declared, ...variants.flatMap(({ params }) => params)])

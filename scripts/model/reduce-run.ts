@@ -1,0 +1,66 @@
+// The part of reduce.ts for events about the run as a whole.
+import { must } from "./errors.ts";
+import type { Recorded } from "./events.ts";
+import { ROOT } from "./names.ts";
+import type { State, Stop } from "./schemas/state.ts";
+import type { Tree } from "./tree.ts";
+
+const REMEMBERED_REQUESTS = 200;
+
+function statusAfter({ reason }: Stop): State["status"] {
+  if (reason === "succeeded" || reason === "cancelled") return reason;
+  return ["failed", "planner", "setup", "fail-fast", "decision"].includes(reason) ? "failed" : "paused";
+}
+
+export function reduceRun(tree: Tree, event: Exclude<Recorded, { task: string }>): void {
+  const { state, root } = tree;
+  switch (event.type) {
+    case "run_created":
+      return;
+    case "run_resumed":
+      state.status = "running";
+      state.stop = null;
+      for (const row of tree.rows) row.retries = 0;
+      if (root.phase === "ended") {
+        Object.assign(root, { phase: "waiting", status: "running", outcome: null, finishedAt: null });
+        Object.assign(tree.scope(ROOT), { given: null, invalidPlans: 0, crashes: 0, warned: false });
+      }
+      return;
+    case "run_stopping":
+      state.stop = event.stop;
+      return;
+    case "run_stopped":
+      state.stop = event.stop;
+      state.status = statusAfter(event.stop);
+      return;
+    case "plan_approved":
+      state.review = false;
+      return;
+    case "setup_proven":
+      state.provenSetup = event.setup;
+      return;
+    case "attention":
+      state.attention.push({ at: event.at, message: event.message });
+      return;
+    case "andon_raised":
+      return setCords(state, event.at, [...(state.andon?.cords ?? []), { ...event.cord, at: event.at }]);
+    case "andon_lifted": {
+      const cords = (state.andon?.cords ?? []).filter(({ id }) => !event.cords.includes(id));
+      if (cords.length > 0) return setCords(state, event.at, cords);
+      const cleared = { cleared: true, clearedAt: event.at, clearedBy: event.by, clearNote: event.note };
+      state.andon = { ...state.andon, lastCheckedAt: event.at, ...cleared, cords };
+      return;
+    }
+    case "request_applied":
+      state.requests = [...state.requests.slice(-REMEMBERED_REQUESTS), event.id];
+      return;
+    case "memo_saved":
+      if (event.value === null) delete state.memos[event.key];
+      else state.memos[event.key] = event.value;
+  }
+}
+
+function setCords(state: State, at: string, cords: NonNullable<State["andon"]>["cords"]): void {
+  const first = must(cords[0], "cord");
+  state.andon = { lastCheckedAt: at, raisedAt: first.at, raisedBy: first.by, reason: first.reason, cords };
+}
