@@ -4,8 +4,8 @@ import { spawn } from "node:child_process";
 import { copyFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isAlive } from "../../scripts/process/identity.ts";
-import { cursorCloud } from "./cursor-cloud.js";
-import { onCleanup, PACKAGE, until } from "./sandbox.js";
+import { cursorCloud } from "../rig/cursor-cloud.js";
+import { onCleanup, PACKAGE, until } from "../rig/sandbox.js";
 
 /** As `cursorCloud`. `hosts` lists the hosts, and `hostOptions.dropsVariables` plays an account that has them off. */
 export async function hostingCloud(box, script, options) {
@@ -30,6 +30,7 @@ export async function hostingCloud(box, script, options) {
 class Host {
   #shell = null;
   #isDestroyed = false;
+  #isFrozen = false;
 
   constructor(box, turn, { dropsVariables }) {
     const home = join(dirname(turn.cwd), "home");
@@ -49,6 +50,7 @@ class Host {
     if (last.code === 0)
       do last = await this.#run(`exec ${keep}`);
       while (last.code === 100);
+    if (this.#isFrozen) await this.turn.ended;
     return this.#isDestroyed ? { code: 1, stderr: "the machine is gone" } : last.output;
   }
 
@@ -57,6 +59,12 @@ class Host {
     const file = join(this.turn.cwd, ".orchestrate/job/owner.json");
     const owner = existsSync(file) && JSON.parse(readFileSync(file, "utf8"));
     return owner && isAlive(owner) ? owner : null;
+  }
+
+  /** As `destroy`, but the service does not notice. */
+  freeze() {
+    this.#isFrozen = true;
+    return this.destroy();
   }
 
   /** As when the VM is lost. */

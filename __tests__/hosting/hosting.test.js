@@ -2,7 +2,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { describeLease } from "../../scripts/model/lease.ts";
-import { hostingCloud } from "../rig/cloud-host.js";
+import { hostingCloud } from "./cloud-host.js";
 import { hook, Remote } from "../rig/remote.js";
 import { Sandbox, signal, until } from "../rig/sandbox.js";
 import { blocked, forever, plans, success } from "../rig/scripted-agent.js";
