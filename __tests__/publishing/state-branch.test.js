@@ -164,10 +164,13 @@ test("an engine whose run was taken over stops, and its workspace later follows 
 });
 
 describe("the pace of pushes", () => {
-  test.each([0.1, 1, 5])("200 tasks, one ending every %d s, make at most 20, which leaves 30 of 50 to a backend", (seconds) => {
-    let pushes = 1;
-    for (let ms = 0; ms < 200_000 * seconds; pushes++)
-      ms += publishDelayMs({ isPushing: true, isHosted: false, pushes, ended: Math.floor(ms / 1000 / seconds) });
-    expect(pushes + 1).toBeLessThanOrEqual(20);
-  });
+  test.each([0.1, 1, 5])(
+    "200 tasks, one ending every %d s, make at most 20, which leaves 30 of 50 to a backend",
+    (seconds) => {
+      let pushes = 1;
+      for (let ms = 0; ms < 200_000 * seconds; pushes++)
+        ms += publishDelayMs({ isPushing: true, isHosted: false, pushes, ended: Math.floor(ms / 1000 / seconds) });
+      expect(pushes + 1).toBeLessThanOrEqual(20);
+    },
+  );
 });

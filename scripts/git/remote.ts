@@ -1,9 +1,9 @@
 // Git commands that reach a remote: each has a deadline, and those worth repeating are retried.
 import pRetry from "p-retry";
-import { simpleGit, type SimpleGit } from "simple-git";
+import { GitPluginError, simpleGit, type SimpleGit } from "simple-git";
 import type { Env } from "../model/secrets.ts";
 import { oneLine } from "../model/text.ts";
-import { gitEnvironment, GitError, QUIET_CONFIG } from "./git.ts";
+import { gitEnvironment, QUIET_CONFIG } from "./git.ts";
 
 const SILENCE_LIMIT_MS = 120_000;
 
@@ -22,18 +22,17 @@ export function remoteGit(folder: string, extra: { env?: Env; config?: readonly 
     allowConfig: config.map((setting) => setting.slice(0, setting.indexOf("="))),
     unsafe: { allowUnsafeConfigEnvCount: true, allowUnsafeCredentialHelper: true },
     // simple-git takes a non-zero exit for success unless something was written to stderr.
-    errors: (error, { exitCode, stdErr, stdOut }) =>
-      exitCode === 0
-        ? error
-        : new GitError(
-            withoutCredentials(Buffer.concat([...stdErr, ...stdOut]).toString()).trim() ||
-              `git exited with ${exitCode}`,
-          ),
+    errors(error, { exitCode, stdErr, stdOut }) {
+      if (exitCode === 0 || error instanceof GitPluginError) return error;
+      const output = withoutCredentials(Buffer.concat([...stdErr, ...stdOut]).toString()).trim();
+      return Buffer.from(output || `git exited with ${exitCode}`);
+    },
   }).env(env);
 }
 
 /** What git and the server said went wrong, on one line, without progress or hints. */
 export function complaintIn(output: string): string {
+  if (output === "block timeout reached") return `the remote was silent for ${SILENCE_LIMIT_MS / 1000} s`;
   const noise = /^(hint:|To |Done$|[ +*=!-]\t|error: failed to push|(remote: )?(Total|Delta|[\w ]+ (objects|deltas):))/;
   const lines = output.split(/[\r\n]+/).filter((line) => line.trim() && !noise.test(line));
   return oneLine(lines.map((line) => line.replace(/^((remote|fatal|error): *)+/, "")).join(" "), 500);
