@@ -62,7 +62,7 @@ test("a nested goal on three runners outlives one of them and its engine", async
   await first.ended;
 });
 
-test("what a runner pushes after its turn has moved does not land", async () => {
+test("a runner whose turns have moved stops its agents, and what it pushes late does not land", async () => {
   const go = signal();
   const fleet = await Fleet.of(server, {
     async a(turn) {
@@ -70,6 +70,7 @@ test("what a runner pushes after its turn has moved does not land", async () => 
       await go.opened;
       turn.write({ "a.txt": "a\n" });
     },
+    b: (turn) => (turn.env.RUNNER === "old" ? forever() : turn.write({ "b.txt": "b\n" })),
   });
   const { box, agent } = fleet;
   // The remote holds up the first try's answer until that try has been replaced.
@@ -78,24 +79,25 @@ test("what a runner pushes after its turn has moved does not land", async () => 
   writeFiles(fleet.remote, { "hooks/pre-receive": hook });
   chmodSync(join(fleet.remote, "hooks/pre-receive"), 0o755);
   Object.assign(fleet.env, QUICK_DEATH);
-  const old = await fleet.runner("old", { slots: 1 });
-  box.writePlan(["a"]);
+  const old = await fleet.runner("old");
+  box.writePlan(["a", "b"]);
   const engine = fleet.engine("run", "job");
   await until(() => box.exists("../remote.git/held"));
+  const stale = await agent.reaches("b");
   old.child.kill("SIGSTOP");
   onCleanup(() => old.child.kill("SIGCONT"));
 
   await fleet.runner("new");
-  await agent.reaches("a", 2);
+  await Promise.all([agent.reaches("a", 2), agent.reaches("b", 2)]);
   writeFiles(box.root, { release: "" });
   old.child.kill("SIGCONT");
   await fleet.pushed("a/1/1/1_answer");
   expect(fleet.remoteGit("show", "orch/job/_turns/a/1/1/1_answer^:late.txt")).toBe("late");
-  await old.prints(/a, turn 1: finished/);
+  await Promise.all([old.prints(/a, turn 1: finished/), stale.ended]);
   go.open();
 
   await succeeds(engine);
-  expect(box.resultFiles()).toEqual(["README.md", "a.txt"]);
+  expect(box.resultFiles()).toEqual(["README.md", "a.txt", "b.txt"]);
 });
 
 test("a runner that is stopped hands its turn on with every edit, and a cancelled turn keeps its own", async () => {
@@ -150,6 +152,7 @@ test("a finished turn does not run again when the server forgets it", async () =
   await own.stop();
   engine.child.kill("SIGCONT");
   await until(async () => /waiting: Temporal at .* is failing/.test(await fleet.status()));
+  await runner.prints(/Temporal at .*retried/);
   await own.start();
 
   await succeeds(engine);

@@ -16,7 +16,7 @@ import { Furnisher } from "../clones/furnisher.ts";
 import { cloneTemplate } from "../git/clone.ts";
 import { pusherFor } from "../git/pusher.ts";
 import { requireGitVersion, resolveCommit, type Repository } from "../git/repository.ts";
-import { EXIT, must, UserError } from "../model/errors.ts";
+import { must, UserError } from "../model/errors.ts";
 import { agentEnvironment, checkEnvironment } from "../model/secrets.ts";
 import type { Settings } from "../model/settings.ts";
 import { identify } from "../process/identity.ts";
@@ -25,6 +25,7 @@ import { maskFor } from "../store/settings.ts";
 import { keptFolder, shortHash, stateFolder } from "../store/state-folder.ts";
 import { say } from "./output.ts";
 import type { RunnerFlags } from "./program/runner.ts";
+import { onInterrupt } from "./wiring/interrupts.ts";
 import { repositoryFrom } from "./wiring/open-repository.ts";
 import { keysFor, resolveSettings } from "./wiring/settings.ts";
 
@@ -57,7 +58,9 @@ export async function runner(flags: RunnerFlags): Promise<void> {
     const server = new Server(place);
     await server.check(must(stations[0], "station").queue.name).finally(() => server.close());
     say("Whoever can start activities in this namespace can run any command here with your rights. It is no sandbox.");
-    await serve({ place, name, slots, stations, signal: stopSignal(), say });
+    const stop = new AbortController();
+    onInterrupt("Stopping agents and pushing their work, for other runners to carry on.", () => stop.abort());
+    await serve({ place, name, slots, stations, signal: stop.signal, say });
   } finally {
     for (const { bench } of stations) await bench.trim(0);
     await rm(folder, { recursive: true, force: true, maxRetries: 2 });
@@ -112,18 +115,4 @@ async function claimFolder(): Promise<string> {
     await rm(join(parent, name), { recursive: true, force: true, maxRetries: 2 });
   }
   return join(parent, nameOf(process.pid));
-}
-
-function stopSignal(): AbortSignal {
-  const stop = new AbortController();
-  let firstAt: number | undefined;
-  const listener = (signal: string) => {
-    // npm passes on the Ctrl-C that the terminal has sent already, so only a later one is a second press.
-    if (signal === "SIGINT" && firstAt !== undefined && Date.now() - firstAt > 1000) process.exit(EXIT.interrupted);
-    if (firstAt === undefined) say("Stopping agents and pushing their work, for other runners to carry on.");
-    firstAt ??= Date.now();
-    stop.abort();
-  };
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, listener);
-  return stop.signal;
 }

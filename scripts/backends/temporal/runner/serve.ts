@@ -10,6 +10,7 @@ import { takeTry, type Halt, type Station } from "./take-try.ts";
 
 /** A cancellation comes back in answer to a heartbeat, so this is also how soon one is heard. */
 const HEARTBEAT_MS = 1000;
+const WARN_EVERY_MS = 30_000;
 
 export interface RunnerOptions {
   place: Place;
@@ -24,8 +25,9 @@ export interface RunnerOptions {
 export async function serve(options: RunnerOptions): Promise<void> {
   const { place, name, slots, stations, signal } = options;
   const sdk = loadPackage("worker");
-  const logger = new sdk.DefaultLogger("ERROR", ({ message }) => options.say(`temporal: ${message}`));
-  sdk.Runtime.install({ logger, shutdownSignals: [] });
+  const logger = new sdk.DefaultLogger("WARN", sparingly(options));
+  const logging = { filter: { core: "WARN", other: "WARN" }, forward: {} };
+  sdk.Runtime.install({ logger, shutdownSignals: [], telemetryOptions: { logging } });
   const connection = await sdk.NativeConnection.connect(place.connection);
   const limit = pLimit(slots);
   const current = new AsyncLocalStorage<ActivityContext>();
@@ -59,6 +61,16 @@ export async function serve(options: RunnerOptions): Promise<void> {
   await Promise.allSettled(running);
   await connection.close();
   await Promise.all(running);
+}
+
+/** While the server is away, the SDK warns of every call that it repeats. */
+function sparingly(options: RunnerOptions): (entry: { message: string }) => void {
+  let saidAt = 0;
+  return ({ message }) => {
+    if (message === "Activity failed" || Date.now() - saidAt < WARN_EVERY_MS) return;
+    saidAt = Date.now();
+    options.say(`Temporal at ${options.place.connection.address}: ${message}`);
+  };
 }
 
 type Desk = RunnerOptions & { station: Station; limit: LimitFunction };
