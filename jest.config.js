@@ -4,8 +4,8 @@ const shared = {
   modulePathIgnorePatterns: ["<rootDir>/examples"],
 };
 
-/** Each of these folders needs programs that a plain install lacks, so it has an npm script of its own. */
-const extraSuites = ["agents", "install", "lfs", "browser", "fleet"];
+/** Each of these folders is slow or needs programs that a plain install lacks, so it has an npm script of its own. */
+const extraSuites = ["agents", "install", "lfs", "browser", "fleet", "hosting"];
 
 export default {
   coverageProvider: "v8",

@@ -2,15 +2,18 @@ import { existsSync, readdirSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { checkedOutBranches, deleteRefs, isTracked, listRefs, unmergedCommits } from "../git/branches.ts";
+import { fetchedRefOf } from "../git/pusher.ts";
 import { openRepository, type Repository } from "../git/repository.ts";
 import { errorMessage, EXIT, UserError } from "../model/errors.ts";
 import { oneLine } from "../model/text.ts";
 import { isFinished } from "../model/tree.ts";
 import { loadRun } from "../store/load.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
+import { mirrorOf } from "../store/mirror.ts";
 import { keptFolder, scratchFolder } from "../store/state-folder.ts";
 import { findWorkspace, listWorkspaces, runsFolder, type Workspace } from "../store/workspace.ts";
 import { print, printJson } from "./output.ts";
+import { readRun } from "./read-run.ts";
 
 export interface CleanFlags {
   branches?: boolean;
@@ -29,7 +32,8 @@ const slugOfRef = (ref: string) => /^refs\/(?:heads\/orch|orchestrate)\/([^/]+)\
 
 export async function clean(run: string | undefined, flags: CleanFlags): Promise<void> {
   const repository = await openRepository(process.cwd());
-  const refs = await listRefs(repository.git, "refs/heads/orch", "refs/orchestrate");
+  const listed = await listRefs(repository.git, "refs/heads/orch", "refs/orchestrate");
+  const refs = new Map([...listed].filter(([ref]) => !ref.startsWith(fetchedRefOf(""))));
   // An earlier `clean` may have taken the workspace and left the branches.
   const results = [...refs.keys()].filter((ref) => ref.endsWith("/_result")).map(slugOfRef);
   const workspaces = listWorkspaces(repository.root);
@@ -49,6 +53,15 @@ export async function clean(run: string | undefined, flags: CleanFlags): Promise
         EXIT.failed,
       );
   }
+  // What was fetched to read these runs can be fetched again.
+  const fetched = await listRefs(repository.git, fetchedRefOf(""));
+  for (const [ref, commit] of fetched) {
+    const slug = /^orch\/([^/]+)/.exec(ref.slice(fetchedRefOf("").length))?.[1];
+    if (flags.branches && (slug === undefined ? run === undefined : slugs.has(slug))) sweep.refs.set(ref, commit);
+  }
+  sweep.paths.push(
+    ...[...slugs].map((slug) => mirrorOf(repository.root, slug).path).filter((path) => existsSync(path)),
+  );
   if (flags.branches)
     await sweepRefs(
       repository,
@@ -89,7 +102,7 @@ async function sweepWorkspace(
   const keep = (why: string, what = workspace.path) => void sweep.kept.push({ what, why });
   let state;
   try {
-    ({ state } = loadRun(workspace).tree);
+    ({ state } = (await readRun(workspace.path)).tree);
   } catch (error) {
     return keep(oneLine(errorMessage(error))) ?? null;
   }

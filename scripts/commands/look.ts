@@ -4,7 +4,6 @@ import { errorMessage, EXIT, UserError } from "../model/errors.ts";
 import { oneLine } from "../model/text.ts";
 import { stateWord } from "../model/tree.ts";
 import { readText } from "../store/files.ts";
-import { openRun } from "../store/load.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
 import { checkoutRoot, listWorkspaces } from "../store/workspace.ts";
 import { statusData, statusText } from "../views/status.ts";
@@ -64,7 +63,10 @@ export async function runs(flags: Json): Promise<void> {
       live: liveOwner(ownerFile(workspace)) !== null,
     };
     try {
-      const { rootSlug, status, goal, tasks, updatedAt, result } = (await openRun(workspace)).tree.state;
+      // A hosted run goes on without its workspace here.
+      const current = await readRun(workspace.path);
+      common.live = liveOwner(ownerFile(current.workspace)) !== null;
+      const { rootSlug, status, goal, tasks, updatedAt, result } = current.tree.state;
       const accepted = tasks.filter(({ outcome }) => outcome === "accepted").length;
       return { ...common, rootSlug, status, goal, tasks: tasks.length, accepted, updatedAt, result };
     } catch (error) {

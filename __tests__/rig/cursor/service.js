@@ -35,6 +35,7 @@ const ROUTES = Object.entries({
   me: "GET /v1/me",
   models: "GET /v1/models",
   create: "POST /v1/agents",
+  listAgents: "GET /v1/agents",
   getAgent: "GET /v1/agents/:",
   followUp: "POST /v1/agents/:/runs",
   listRuns: "GET /v1/agents/:/runs",
@@ -134,6 +135,7 @@ export class CursorService {
     if (name === "me") return { createdAt: new Date(0).toISOString(), ...this.options.me };
     if (name === "models") return { items: this.options.models };
     if (name === "create") return this.#create(body);
+    if (name === "listAgents") return { items: [...this.agents.values()].toReversed().map(describe) };
     const agent = this.agents.get(agentId);
     if (!agent) throw new Refusal(404, "agent_not_found");
     const run = agent.runs.find(({ id }) => id === runId);

@@ -23,8 +23,13 @@ export interface CursorBackendOptions extends Pick<Cloud, "repoUrl" | "catchUpPr
   run: Pick<State, "id" | "rootSlug" | "base">;
   /** Nothing of the run has been recorded or pushed yet. */
   isNew: boolean;
+  /** The engine is about to move to a cloud host, or is on one. */
+  isHosted: boolean;
   defaultModels: Settings["models"];
 }
+
+const ENGINE_IS_HERE =
+  "The engine and the checks run on this machine: while it is off, agents finish their turns and no more start. --host cloud moves the engine to a cloud agent.";
 
 export class CursorBackend implements Backend {
   readonly isRemote = true;
@@ -55,7 +60,7 @@ export class CursorBackend implements Backend {
     const warning = `The key "${keyName}" is not a personal one, so its agents may lack your access to the repository.`;
     return [
       `agent: Cursor cloud agents, on ${repoUrl}`,
-      "The engine and the checks run on this machine: while it is off, agents finish their turns and no more start. --host cloud moves the engine to a cloud agent.",
+      ...(this.#options.isHosted ? [] : [ENGINE_IS_HERE]),
       ...(isPersonal ? [] : [warning]),
       ...notices,
     ];

@@ -19,6 +19,7 @@ export async function cursorBackend({ repository, workspace, settings, run, keys
     repoUrl: remoteAddress(root, remote.url),
     run,
     isNew: !workspace.hasRun,
+    isHosted: settings.host === "cloud",
     defaultModels: settings.models,
     catchUpPrompt: (branch) => render("catch-up", { branch }),
   });

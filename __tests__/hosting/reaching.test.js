@@ -1,0 +1,99 @@
+import { expect, test } from "@jest/globals";
+import { cursorCloud, HANG_UP } from "../rig/cursor-cloud.js";
+import { hook, Remote } from "../rig/remote.js";
+import { Sandbox, until } from "../rig/sandbox.js";
+import { forever, plans } from "../rig/scripted-agent.js";
+import { FakeSlack } from "../slack/fake-slack.js";
+import { hostingCloud } from "./cloud-host.js";
+
+const KICKOFF = ["kickoff", "Do the job", "--name", "job", "--host", "cloud"];
+
+test("one host survives a lost reply, waits through a review and speaks in Slack; the first clone then reads and cleans the run", async () => {
+  const box = new Sandbox();
+  const remote = new Remote(box);
+  const [slack, cloud] = [await FakeSlack.start(), await hostingCloud(box, { _root: plans(["a"]) })];
+  cloud.intercept({ name: "create", task: "_root" }, (serve) => serve());
+  cloud.intercept({ name: "create" }, (serve) => serve().then(() => HANG_UP));
+  const started = await cloud.cli([...KICKOFF, "--review"], { env: slack.env });
+  expect(started).toMatchObject({ code: 0, stderr: expect.stringContaining("CURSOR_API_KEY, SLACK_BOT_TOKEN.") });
+  expect(started.stderr).not.toContain("run on this machine");
+  expect(cloud.hosts).toHaveLength(1);
+
+  await slack.says(/waits for your review/);
+  await until(() => remote.pushed("state.json").status === "paused");
+  const other = remote.clone("other");
+  const approved = await box.cli(["resume", "job"], { cwd: other });
+  expect(approved).toMatchObject({ code: 0, stdout: expect.stringContaining("git merge orch/job/_result") });
+  expect(box.sh("git show orch/job/_result:a.txt", other)).toBe("a");
+  expect(slack.kickoffs).toHaveLength(1);
+  expect(slack.saying(/succeeded/i)).not.toEqual([]);
+
+  // The workspace here is still as it was at the hand-over.
+  expect((await box.cli(["report", "--stdout"])).stdout).toMatch(/succeeded/i);
+  expect(JSON.parse((await box.cli(["runs", "--json"])).stdout)).toMatchObject([{ status: "succeeded" }]);
+  await box.cli(["clean", "--branches", "--force"]);
+  expect(box.git("for-each-ref", "refs/orchestrate", "refs/heads/orch")).toBe("");
+  expect(box.exists(".orchestrate/job")).toBe(false);
+});
+
+test("a silent host shows in status, a request waits for the next engine, and that takes the run unasked", async () => {
+  const box = new Sandbox();
+  const remote = new Remote(box);
+  const cloud = await hostingCloud(box, { _root: plans(["a"]), a: forever });
+  expect((await cloud.cli(KICKOFF)).code).toBe(0);
+  const turn = await cloud.reaches("a");
+  const [host] = cloud.hosts;
+  // Cursor goes on saying that the host is at work.
+  await host.freeze();
+  const at = new Date(Date.now() - 10 * 60_000).toISOString();
+  remote.commit("orch/job/_state", { "lease.json": { ...remote.pushed("lease.json"), at } });
+  remote.commit("orch/job/_inbox", { "requests/0-broken.json": '{ "type": "steer" }' });
+
+  expect((await box.cli(["status"])).stdout).toMatch(/silent for 10 min\. Most likely .*resume job --host cloud/);
+  const killed = await box.cli(["kill", "job", "-y"]);
+  expect(killed).toMatchObject({ code: 3, stderr: expect.stringContaining("The request is queued") });
+  expect((await cloud.cli(["resume", "job"])).stdout).toContain("(job): cancelled");
+  expect([turn.run.status, host.turn.run.status]).toEqual(["CANCELLED", "CANCELLED"]);
+  expect(box.state().memos["reply:0-broken"].ok).toBe(false);
+});
+
+test("a host that cannot push fails kickoff with the reason, and a run that cannot be hosted is refused", async () => {
+  const box = new Sandbox();
+  const remote = new Remote(box);
+  const cloud = await hostingCloud(box, {});
+  hook(remote.path, "update", `[ "$HOME" = '${box.home}' ] || { echo "the app may not write here"; exit 1; }`);
+  const failed = await cloud.cli(KICKOFF);
+  expect(failed).toMatchObject({ code: 3, stderr: expect.stringMatching(/without checking in[^]*may not write here/) });
+  expect(remote.pushed("lease.json").phase).toBe("left");
+
+  box.writePlan([{ name: "a", pathsAllowed: ["b.txt"], maxAttempts: 1 }], { syncStateToGit: false }, "quiet");
+  await cloud.cli(["run", "quiet"]);
+  const refused = await cloud.cli(["resume", "quiet", "--host", "cloud"]);
+  expect(refused).toMatchObject({ code: 2, stderr: expect.stringContaining("sets syncStateToGit to false") });
+  const local = await cloud.cli([...KICKOFF, "--backend", "local", "--agent-command", "true"]);
+  expect(local).toMatchObject({ code: 2, stderr: expect.stringContaining("this run's backend is local") });
+  expect(cloud.hosts).toHaveLength(1);
+});
+
+test("kill-tree in another clone stops a subtree, then the rest, with agents that the pushed state does not name", async () => {
+  const box = new Sandbox();
+  const remote = new Remote(box);
+  const cloud = await cursorCloud(box, { sub: plans(["x"]), "*": forever });
+  box.writePlan(["a", { name: "sub", type: "subplanner" }]);
+  const engine = cloud.start(["run", "job"]);
+  const [a, x] = await Promise.all([cloud.reaches("a"), cloud.reaches("sub.x")]);
+  engine.child.kill("SIGTERM");
+  await engine.done;
+  const cwd = remote.clone("other");
+  const killTree = (...flags) => cloud.cli(["kill-tree", ".", "orch/job/_state", "job", ...flags], { cwd });
+
+  expect(await killTree()).toMatchObject({ code: 1, stderr: expect.stringContaining(`sub.x ${x.agent.id}`) });
+  const subtree = await killTree("-y", "--agent-id", cloud.agentsOf("sub")[0].id);
+  expect(subtree.stdout).toBe("killed 1 cloud agent(s); 0 failed.\n");
+  expect([a.isLive(), x.isLive()]).toEqual([true, false]);
+
+  const [first] = remote.git("rev-list", "--reverse", "orch/job/_state").split("\n");
+  remote.git("update-ref", "refs/heads/orch/job/_state", first);
+  expect(remote.pushed("state.json").tasks[0].agentId).toBeNull();
+  expect(JSON.parse((await killTree("-y", "--json")).stdout)).toEqual({ killed: [a.agent.id], failed: [] });
+});
