@@ -46,9 +46,10 @@ class Host {
 
   async obey() {
     const [unpack, keep] = [...this.turn.prompt.matchAll(/```sh\n(.*)\n```/g)].map(([, line]) => line);
+    // The one change to the prompt's words: the command asks to be run again after seconds, and not minutes.
     let last = await this.#run(unpack);
     if (last.code === 0)
-      do last = await this.#run(`exec ${keep}`);
+      do last = await this.#run(`exec ${keep} --max-runtime-sec 5`);
       while (last.code === 100);
     if (this.#isFrozen) await this.turn.ended;
     return this.#isDestroyed ? { code: 1, stderr: "the machine is gone" } : last.output;

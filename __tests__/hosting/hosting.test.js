@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { describeLease } from "../../scripts/model/lease.ts";
@@ -61,12 +61,17 @@ test("a hosted run outlives the machine that started it, obeys another clone, an
   expect([raised.code, killed.code, doomed.run.status]).toEqual([0, 0, "CANCELLED"]);
   expect(remote.pushed("state.json").andon.reason).toBe("Look");
 
-  // The host starts its engine again, which goes on from where it was.
+  // The host starts its engine again after a crash, and after a last push that was refused.
+  const refusal = join(box.root, "refused");
+  const isLast = `git show "$3:lease.json" 2>&1 | grep -q '"left"'`;
+  hook(remote.path, "update", `if ${isLast} && [ ! -e ${refusal} ]; then touch ${refusal}; exit 1; fi`);
   process.kill(host.engine.pid, "SIGKILL");
   go.open();
   expect((await box.cli(["andon", "clear", "--workspace", "job"])).code).toBe(0);
   expect((await box.cli(["watch", "job"])).stdout).toMatch(/succeeded/);
   await until(() => cloud.unarchived().length === 0);
+
+  expect(existsSync(refusal)).toBe(true);
 
   const third = remote.clone("third");
   box.sh(/To merge it: (.*)/.exec((await box.cli(["pull"], { cwd: third })).stdout)[1], third);

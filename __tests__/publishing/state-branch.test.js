@@ -88,7 +88,8 @@ test("a refused push is reported once and stops nothing, and a branch that someo
     box,
     {
       _root: plans(["a"]),
-      a(turn) {
+      async a(turn) {
+        await until(() => remote.branches().includes("orch/job/_result"));
         remote.commit("orch/job/_result", { "theirs.txt": "x" });
         turn.write({ "a.txt": "a" });
       },
@@ -118,7 +119,7 @@ test("SIGTERM with --push leaves a run that a fresh clone carries on, with the w
   const env = { DEPLOY_TOKEN: "a-long-secret" };
   const check = ["--check", "test a-long-secret"];
   const first = box.start(["kickoff", "Job", "--wait", "--push", ...check, ...agent.flags], { env });
-  await working.opened;
+  await Promise.all([working.opened, until(() => remote.pushed("lease.json"))]);
   const fresh = remote.clone("fresh", "--depth=1");
   const early = await box.cli(["resume", "job"], { cwd: fresh });
   expect(early).toMatchObject({ code: 2, stderr: expect.stringMatching(/being run by an engine on [^]*--take-over/) });
