@@ -95,6 +95,7 @@ export function defineControlCommands(program: Command): void {
     .option("--repo <path>", "the repository (default: the one you are in)")
     .addOption(new Option("--backend <name>", "the backend to check").choices(["local", "cursor", "temporal"]))
     .option("--agent <name>", "the agent to check")
+    .option("--temporal <address>", "the Temporal server to check")
     .option("--slack-channel <id>", "the channel to check")
     .option("--json", "print JSON")
     .addHelpText("after", examples("doctor", "doctor --agent codex"))

@@ -1,4 +1,5 @@
 // Runs the engine in this process, for a run whose lock the caller holds.
+import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import pino from "pino";
 import { CheckPool } from "../../clones/check-pool.ts";
@@ -7,13 +8,13 @@ import { restoreMaskedText } from "../../engine/plan-files.ts";
 import type { Run } from "../../engine/run.ts";
 import type { Subscriber } from "../../engine/subscriber.ts";
 import { Checker } from "../../gates/checker.ts";
-import { EXIT, UserError } from "../../model/errors.ts";
+import { UserError } from "../../model/errors.ts";
 import type { Stop } from "../../model/schemas/state.ts";
 import { timerMs } from "../../process/shell.ts";
 import { ownerFile, takeLock } from "../../store/lock.ts";
 import type { RunRecord } from "../../store/record.ts";
 import type { Workspace } from "../../store/workspace.ts";
-import { say } from "../output.ts";
+import { onInterrupt } from "./interrupts.ts";
 import { publishingSubscribers } from "./publishing.ts";
 import type { ReadySite } from "./site.ts";
 import { slackSubscriber } from "./slack.ts";
@@ -55,7 +56,7 @@ export async function drive(site: ReadySite, record: RunRecord, options: DriveOp
   const run = assemble(site, record);
   for (const row of tree.rows) if (row.scope) restoreMaskedText(run, row.name);
 
-  const starter = underWay(() => {
+  const starter = underWay(site.workspace, () => {
     if (options.leavesWith) engine.halt(options.leavesWith, "detach");
     options.onUnderWay?.();
   });
@@ -79,8 +80,10 @@ export async function drive(site: ReadySite, record: RunRecord, options: DriveOp
       "detach",
     );
   const timer = maxRuntimeSec === undefined ? undefined : setTimeout(checkpoint, timerMs(maxRuntimeSec * 1000));
-  const stopListening = onInterrupt((signal) =>
-    engine.halt({ reason: "interrupted", message: `Interrupted by ${signal}. The work so far is saved.` }, "detach"),
+  const stopListening = onInterrupt(
+    "Stopping agents and saving their work. Ctrl-C again leaves that to `orchestrate resume`.",
+    (signal) =>
+      engine.halt({ reason: "interrupted", message: `Interrupted by ${signal}. The work so far is saved.` }, "detach"),
   );
   try {
     await site.supervisor.stopLeftovers();
@@ -109,7 +112,7 @@ function assemble(site: ReadySite, record: RunRecord): Run {
   return { ...site, record, tree: record.tree, checker: new Checker(checkPool, mask), log, liveUsage: new Map() };
 }
 
-function underWay(onUnderWay: () => void): Subscriber {
+function underWay(workspace: Workspace, onUnderWay: () => void): Subscriber {
   let timer: NodeJS.Timeout | undefined;
   const tell = () => {
     if (timer) onUnderWay();
@@ -121,22 +124,8 @@ function underWay(onUnderWay: () => void): Subscriber {
     start: () => void (timer = setTimeout(tell, UNDER_WAY_WITHIN_MS)),
     onEvent({ type }) {
       if (["agent_started", "run_stopping", "andon_raised", "turn_requeued"].includes(type)) tell();
+      if (type === "attention" && existsSync(workspace.waitingFile)) tell();
     },
     stop: tell,
   };
-}
-
-function onInterrupt(halt: (signal: string) => void): () => void {
-  const signals = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
-  let firstAt: number | undefined;
-  const listener = (signal: string) => {
-    // npm passes on the Ctrl-C that the terminal has sent already, so only a later one is a second press.
-    if (signal === "SIGINT" && firstAt !== undefined && Date.now() - firstAt > 1000) process.exit(EXIT.interrupted);
-    if (firstAt === undefined)
-      say("Stopping agents and saving their work. Ctrl-C again leaves that to `orchestrate resume`.");
-    firstAt ??= Date.now();
-    halt(signal);
-  };
-  for (const signal of signals) process.on(signal, listener);
-  return () => signals.forEach((signal) => process.off(signal, listener));
 }
