@@ -104,5 +104,42 @@ test("submodules are checked out; a published commit lands, and an unpublished o
   const kept = /was kept at (.*)/.exec(stderr)[1];
   expect(readFileSync(`${kept}/lib/v`, "utf8")).toBe("3\n");
   await box.cli(["clean"]);
-  expect(existsSync(kept)).toBe(true);
+  expect(box.exists(".orchestrate/job/events.jsonl")).toBe(true);
+  await box.cli(["clean", "job"]);
+  expect([existsSync(kept), box.sh("ls .orchestrate/job")]).toEqual([true, "plan.json"]);
+});
+
+test.each([[{}], [{ setup: "touch made", copy: ["config"] }]])(
+  "no work is lost wherever the agent leaves it, with %j",
+  async (config) => {
+    const box = new Sandbox({ files: { "config/app.json": "old", "orchestrate.json": config } });
+    box.write({ "config/local.json": "private" });
+    box.writePlan(["first", ...["looked", "moved", "nested"].map((name) => ({ name, dependsOn: ["first"] }))]);
+    const lines = {
+      first: "echo new > config/app.json",
+      looked: "touch work; git add work; git commit -qm Work; git checkout -q main; touch loose",
+      moved: "git checkout -qb mine; touch elsewhere; git add elsewhere; git commit -qm Work",
+      nested: "git init -q app; touch app/main.js",
+    };
+    expect((await runPlan(box, { "*": (turn) => void turn.sh(lines[turn.task]) })).code).toBe(0);
+    expect(box.git("diff", "--name-only", "main", "orch/job/_result").split("\n")).toEqual([
+      "app/main.js",
+      "config/app.json",
+      "elsewhere",
+      "loose",
+      "work",
+    ]);
+  },
+);
+
+test("a sparse, partial clone gives agents every file", async () => {
+  const box = new Sandbox({ files: { "README.md": "", "deep/far.txt": "far" } });
+  box.sh(
+    `git config uploadpack.allowFilter true; git clone -q --filter=blob:none --sparse file://${box.repo} ../sparse`,
+  );
+  box.repo = `${box.root}/sparse`;
+  const config = box.read(".git/config");
+  box.writePlan(["a"]);
+  expect((await runPlan(box, { a: (turn) => void turn.sh("cp deep/far.txt a.txt") })).code).toBe(0);
+  expect([box.resultFile("a.txt"), box.read(".git/config")]).toEqual(["far", config]);
 });

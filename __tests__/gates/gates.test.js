@@ -215,6 +215,7 @@ test("--fail-fast stops at the first rejection, and saves the work of the others
 
 test("a task may change nothing only if it says so; a missing handoff gets one reminder; rewritten history is joined", async () => {
   const box = new Sandbox();
+  box.git("config", "color.ui", "always");
   box.writePlan([
     "study",
     "merge-none",

@@ -206,3 +206,71 @@ test("a breaking rename across three packages, with a new dependency in the lock
   ).toEqual(["rival"]);
   expect(agent.of("_root")[0].prompt).toMatch(/breaking rename[^]*"integrate": false/);
 });
+
+test("a deletion or a binary edit that conflicts is repaired, not lost; a task that breaks setup does not land", async () => {
+  const box = new Sandbox({
+    files: {
+      "old.js": "1\n",
+      "logo.bin": "\0one",
+      "orchestrate.json": { setup: "! test -f breaker.txt", checks: ["false"] },
+    },
+  });
+  box.writePlan(["first", "deletes", "binary", { name: "breaker", maxAttempts: 1 }]);
+  const afterFirst = (line) => async (turn) => {
+    await box.event({ type: "task_accepted", task: "first" });
+    turn.sh(`${turn.mergeRef ? `git merge ${turn.mergeRef} || true;` : ""} ${line}`);
+  };
+  await runPlan(box, {
+    first: (turn) => turn.write({ "old.js": "2\n", "logo.bin": "\0two" }),
+    deletes: afterFirst("rm -f old.js"),
+    binary: afterFirst("printf '\\0three' > logo.bin"),
+  });
+  expect(box.outcomes()).toEqual({ first: "accepted", deletes: "accepted", binary: "accepted", breaker: "rejected" });
+  expect(box.resultFiles()).toEqual(["logo.bin", "orchestrate.json"]);
+  expect(box.resultFile("logo.bin")).toBe("\0three");
+});
+
+test("any task that merges drafts lands them, once it has settled their conflicts; one that only reads a draft does not", async () => {
+  const box = new Sandbox({ files: { "list.txt": "start\n" } });
+  const drafts = ["x", "y", "z"].map((name) => ({ name, integrate: false }));
+  box.writePlan([
+    ...drafts,
+    { name: "join", dependsOn: ["x", "y"] },
+    { name: "reader", dependsOn: ["z"], startingRef: "z" },
+  ]);
+  const { code, agent } = await runPlan(box, {
+    "*": (turn) => void turn.sh(`echo ${turn.task} >> list.txt`),
+    reader: () => "Status: success\nBranch: (no branch)",
+    join(turn) {
+      turn.sh("git merge orch/job/x");
+      if (turn.number === 1) turn.sh("git merge orch/job/y || true");
+      else keepBoth({ ...turn, mergeRef: "orch/job/y" });
+    },
+  });
+  expect(code).toBe(0);
+  expect(agent.of("join")[1].prompt).toContain("conflict markers are left in: list.txt");
+  expect(box.resultFile("list.txt")).toBe("start\nx\ny");
+});
+
+test("a repair must keep a subplan's checks green, and an edit follows a file that a sibling has moved", async () => {
+  const box = new Sandbox({ files: { "list.txt": "start\n", "src/a.js": "1\n2\n3\n4\n" } });
+  box.writePlan([
+    "mover",
+    { name: "editor", pathsAllowed: ["src/a.js"] },
+    { name: "sub", type: "subplanner", maxAttempts: 1 },
+  ]);
+  const afterMove = (line) => (turn) =>
+    box.event({ type: "task_accepted", task: "mover" }).then(() => void turn.sh(line));
+  await runPlan(box, {
+    mover: (turn) => void turn.sh("git mv src lib; echo mover >> list.txt"),
+    editor: afterMove("echo 5 >> src/a.js"),
+    sub: (turn) =>
+      turn.mergeRef
+        ? void turn.sh(`git merge ${turn.mergeRef} || echo neither > list.txt`)
+        : plans(["kid"], { checks: ["grep -q kid list.txt"] })(turn),
+    "sub.kid": afterMove("echo kid >> list.txt"),
+  });
+  expect(box.outcomes()).toMatchObject({ editor: "accepted", sub: "rejected" });
+  expect(box.row("sub").note).toContain("grep -q kid");
+  expect(box.resultFile("lib/a.js")).toMatch(/5$/);
+});

@@ -74,8 +74,10 @@ test("a planner cannot undo a failed verdict by removing the verifier, and what 
           { name: "a", maxAttempts: 1 },
           { name: "v", verifies: "a" },
         ]);
-      if (turn.number === 2) turn.writePlan([{ name: "a", maxAttempts: 1, retry: 1 }]);
-      if (turn.number === 3) turn.writePlan(["other"]);
+      if (turn.number === 2)
+        turn.writePlan([{ name: "a", maxAttempts: 1 }, { name: "v", verifies: "a", retry: 1 }, "other"]);
+      if (turn.number === 3) turn.writePlan([{ name: "a", maxAttempts: 1, retry: 1 }, "other"]);
+      if (turn.number === 4) turn.writePlan(["other"]);
     },
     v: () => verdict("verifier-failed", "It leaks."),
   });

@@ -56,6 +56,8 @@ test.each([
   ["Verification: `type_check_only`", "type-check-only"],
   ["## Verification\nlive\u2011ui\u2011verified", "live-ui-verified"],
   ["## Verdict\nfail", "verifier-failed"],
+  ["## Verification\nunit-test-verified\n## Verdict\nFAIL: 3 of 5", "verifier-failed"],
+  ["## Verification\nunit-test-verified\n## Verdict\nPass", "unit-test-verified"],
   ["## Verdict\nPASS", "type-check-only"],
   ["## Verification\nRan the tests.\n\nVerdict: verifier-failed", "verifier-failed"],
   ["## Verification\nlive-ui-verified | unit-test-verified | verifier-failed", null],
@@ -80,17 +82,28 @@ test("Andon needs a reason, and a pull request is found by its link or heading",
     "## Andon\n(none)",
     "## Andon\n\n## Notes\nx",
     "Andon: N/A",
+    "## Andon\nNone raised.",
+    "## Andon\nNot needed - all is well.",
+    "## Andon\nNo andon conditions.",
     "```\n## Andon\nquoted\n```\n## Status\nsuccess",
   ]) {
     expect(parseHandoff(text).andon).toBeNull();
   }
+  for (const reason of ["No tests can run: the database is gone.", "None of the backups exist."])
+    expect(parseHandoff(`## Andon\n${reason}`).andon).toBe(reason);
   expect(parseHandoff("See https://github.com/o/r/pull/12.").prNumber).toBe(12);
   expect(parseHandoff("## PR\n#7").prNumber).toBe(7);
 });
 
-test("the plan is the last JSON block that has tasks", () => {
-  const message = '```json\n{"tasks": [1]}\n```\n```json\n{"tasks": [2],}\n```\n```json\n{"name": "x"}\n```';
-  expect(fencedPlan(message)).toBe('{"tasks": [2],}\n');
+test("the plan is the last JSON block that is one", () => {
+  const plan = '{"tasks": [{"scopedGoal": "x"}],}\n';
+  const blocks = [
+    '{"tasks": []}\n',
+    plan,
+    '{"tasks": {"build": {}}}\n',
+    '{"version": "2", "tasks": [{"label": "x"}]}\n',
+  ];
+  expect(fencedPlan(blocks.map((block) => `\`\`\`json\n${block}\`\`\``).join("\n"))).toBe(plan);
   expect(fencedPlan("```sh\necho tasks:\n```")).toBeNull();
 });
 

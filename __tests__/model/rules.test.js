@@ -100,6 +100,11 @@ test.each([
   expect(pathMatcher([entry])(path)).toBe(matches);
 });
 
+test("a ban covers what is below a star, and a bare pattern in any folder", () => {
+  const changed = ["packages/core/x.js", "db/1.sql", "src/a.js"];
+  expect(strayPaths({ pathsForbidden: ["packages/*", "*.sql"] }, changed, []).forbidden).toEqual(changed.slice(0, 2));
+});
+
 test("a lockfile goes with a manifest that the task may change, unless it is forbidden", () => {
   const stray = (rules, lockfile = "pnpm-lock.yaml") =>
     Object.values(strayPaths(rules, [lockfile], ["package.json", "web/package.json"])).flat();

@@ -44,7 +44,7 @@ export async function clean(run: string | undefined, flags: CleanFlags): Promise
   const sweep: Sweep = { paths: [], refs: new Map(), kept: [] };
   const slugs = new Set(bare);
   for (const workspace of chosen) {
-    const slug = await sweepWorkspace(repository, workspace, flags, sweep);
+    const slug = await sweepWorkspace(repository, workspace, { ...flags, isNamed: run !== undefined }, sweep);
     if (slug) slugs.add(slug);
     else if (run !== undefined)
       throw new UserError(
@@ -96,7 +96,7 @@ function slugIfReadable(workspace: Workspace): string {
 async function sweepWorkspace(
   repository: Repository,
   workspace: Workspace,
-  flags: CleanFlags,
+  flags: CleanFlags & { isNamed: boolean },
   sweep: Sweep,
 ): Promise<string | null> {
   const keep = (why: string, what = workspace.path) => void sweep.kept.push({ what, why });
@@ -107,6 +107,9 @@ async function sweepWorkspace(
     return keep(oneLine(errorMessage(error))) ?? null;
   }
   if (liveOwner(ownerFile(workspace)) || !isFinished(state)) return keep("the run has not finished") ?? null;
+
+  const awaitsEdit = state.planner === "caller" && state.status === "failed" && !flags.isNamed;
+  if (awaitsEdit) return keep("its plan can still be mended and run again; name it to clean it") ?? null;
 
   const scratch = scratchFolder(workspace, state);
   if (existsSync(scratch)) sweep.paths.push(scratch);

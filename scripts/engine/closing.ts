@@ -9,6 +9,7 @@ import { keepStart, listSome, oneLine } from "../model/text.ts";
 import { faultNote, giveUp } from "./outcomes.ts";
 import { checkRun, notify, type Run } from "./run.ts";
 import { writeNoHandoffSidecar } from "./task-answer.ts";
+import { wasAsRed } from "../gates/checker.ts";
 
 export async function closeScope(run: Run, planner: Row, signal: AbortSignal): Promise<void> {
   const { tree, record } = run;
@@ -73,7 +74,7 @@ async function finalChecks(run: Run, planner: Row, signal: AbortSignal): Promise
     ? await checker.measure({ ...onResult, commit: tree.state.base.commit }, lines)
     : [];
   return results.map((one, index) => {
-    const redOnBase = isExcusable(one) && onBase[index]?.passed === false;
+    const redOnBase = isExcusable(one) && wasAsRed(one, onBase[index]);
     if (redOnBase) notify(run, `The check \`${one.name}\` fails, as it did on the base.`);
     return { ...one, gate: "final", ...(redOnBase && { redOnBase }) };
   });
@@ -85,6 +86,6 @@ export async function proveSetup(run: Run, setup: string, signal: AbortSignal): 
   const onResult = checkRun(run, { commit: must(root.commit, "result"), planner: root, about: [root], signal });
   const [fault] = await run.checker.inClone({ ...onResult, setup }, async () => []);
   if (!fault) return run.record.write({ type: "setup_proven", setup });
-  const message = `setup \`${setup}\` fails before any task has run on this commit: it ${fault.detail}\nMend it, or give another with --setup.`;
+  const message = `setup \`${setup}\` fails before any task has run on this commit: it ${fault.detail}\nMend it in ${run.settings.setup === undefined ? run.workspace.planFile(root.name) : "the repository"}, or give another with --setup.`;
   run.record.write({ type: "run_stopping", stop: { reason: "setup", message } }, { type: "attention", message });
 }

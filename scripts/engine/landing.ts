@@ -9,6 +9,7 @@ import type { Evidence, Row } from "../model/schemas/state.ts";
 import type { Tree } from "../model/tree.ts";
 import { accept, faultNote, sendBack } from "./outcomes.ts";
 import { checkRun, notify, type Run } from "./run.ts";
+import { wasAsRed } from "../gates/checker.ts";
 
 /** A task as it was when it was taken from the queue. */
 interface Entry {
@@ -99,14 +100,14 @@ async function gatingChecks(
   const lines = guardingChecks(run.tree, run.settings, planner);
   const onMerged = checkRun(run, { commit: merged, planner, about: batch.map(({ row }) => row), signal });
   const onResult = { ...onMerged, commit: onMerged.trusted };
-  if (lines.every((line) => checker.recall(onResult, line)?.passed === false)) return [];
+  if (!onMerged.setup && lines.every((line) => checker.recall(onResult, line)?.passed === false)) return [];
 
   const after = await checker.measure(onMerged, lines);
   const before = after.every(({ passed }) => passed) ? [] : await checker.measure(onResult, lines);
   for (const { name, flaky } of after)
     if (flaky) notify(run, `flaky: the check \`${name}\` failed once and then passed`);
   return after
-    .filter(({ passed }, index) => passed || before[index]?.passed)
+    .filter((one, index) => one.passed || !wasAsRed(one, before[index]))
     .map((one) => ({ ...one, gate: "landing" }));
 }
 

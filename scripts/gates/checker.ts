@@ -46,7 +46,7 @@ export class Checker {
     });
   }
 
-  /** One piece of evidence for each line. A failure is tried once more, and results are remembered by commit. */
+  /** One piece of evidence for each line, with the gate `setup` if that failed. A failure is tried once more, and results are remembered by commit. */
   async measure(run: CheckRun, lines: readonly string[]): Promise<Evidence[]> {
     const known = lines.flatMap((line) => this.recall(run, line) ?? []);
     if (known.length === lines.length) return known;
@@ -74,7 +74,7 @@ export class Checker {
     const [setup] = results;
     if (setup?.gate !== "setup") return results;
     return lines.map((name) => ({
-      gate: "check",
+      gate: "setup",
       name,
       passed: false,
       detail: `setup (${setup.name}) ${setup.detail}`,
@@ -84,3 +84,7 @@ export class Checker {
 
 const keyOf = ({ commit, setup }: Pick<CheckRun, "commit" | "setup">, line: string) =>
   JSON.stringify([commit, setup, line]);
+
+/** Whether a check that fails was no better before. One that could run before, and now cannot, is worse. */
+export const wasAsRed = (after: Evidence, before: Evidence | undefined): boolean =>
+  before?.passed === false && (after.gate !== "setup" || before.gate === "setup");

@@ -1,4 +1,5 @@
 // All the gates on one task's commit. Those that only read git come first, since checks can take minutes.
+import { createHash } from "node:crypto";
 import type { Git } from "../git/git.ts";
 import { changedFiles, isAncestor, mergeBase, patchBetween } from "../git/history.ts";
 import type { Repository } from "../git/repository.ts";
@@ -43,12 +44,15 @@ export async function judge(task: Case): Promise<Judgement> {
     : draftsFor(tree, row).map((draft) => ({ name: draft.name, commit: must(draft.commit, "commit") }));
   const own = await ownChanges(git, result, commit, drafts);
   const paths = own.files.map(({ path }) => path);
-  const conflicted = row.repair?.paths ?? [];
+  const conflicted = [...(row.repair?.paths ?? []), ...own.draftConflicts];
+  // Being started on a draft is not yet building on it.
+  const builds = !readonly && (paths.length > 0 || commit !== row.startingCommit || isMergeTask(row.spec.name));
+  if (!builds) own.drafts = [];
 
   const [patch, ...evidence] = await Promise.all([
     paths.length > 0 ? patchBetween(git, own.baseline, own.merged, MAX_PATCH_BYTES) : "",
     ...(row.repair ? [mergeGate(git, row.repair, commit)] : []),
-    pathsGate(git, commit, paths, { lineage: tree.lineage(row), readonly, copy }),
+    pathsGate(git, commit, { paths, baseline: own.baseline }, { lineage: tree.lineage(row), readonly, copy }),
     changeGate(task, own),
     wholeGate(repository, result, commit, own.files, conflicted),
   ]);
@@ -56,7 +60,10 @@ export async function judge(task: Case): Promise<Judgement> {
 
   const sum = (key: "added" | "deleted") => own.files.reduce((total, file) => total + file[key], 0);
   const size = { files: paths.length, added: sum("added"), deleted: sum("deleted"), paths: paths.slice(0, 50) };
-  return { evidence, patch, changes: { ...size, tree: own.merged, drafts: own.drafts } };
+  const digest = createHash("sha256")
+    .update(own.files.map(({ path, object }) => `${object} ${path}\0`).join(""))
+    .digest("hex");
+  return { evidence, patch, changes: { ...size, digest, drafts: own.drafts } };
 }
 
 /** The task's own checks and measurements. */
@@ -65,7 +72,9 @@ export async function runChecks({
   checker,
   checkRun,
 }: Pick<Case, "row" | "checker" | "checkRun">): Promise<Evidence[]> {
-  const { checks = [], measurements = [] } = row.spec;
+  const { measurements = [] } = row.spec;
+  // A repair changes a subplanner's result after its final checks have passed.
+  const checks = [...new Set([...(row.spec.checks ?? []), ...((row.repair && row.scope?.plan.checks) || [])])];
   if (checks.length + measurements.length === 0) return [];
   return checker.inClone(checkRun, async (check) => {
     const evidence: Evidence[] = [];
@@ -85,7 +94,7 @@ async function mergeGate(git: Git, repair: Repair, commit: string): Promise<Evid
 
 async function changeGate({ row, readonly, repository: { git }, checkRun }: Case, own: OwnChanges): Promise<Evidence> {
   const verdict = (passed: boolean, detail: string): Evidence => ({ gate: "change", name: "change", passed, detail });
-  if (own.files.length > 0) return verdict(true, "");
+  if (own.files.length + own.drafts.length > 0) return verdict(true, "");
   const saysSo = !row.spec.pathsAllowed?.length && row.claim?.noBranch === true;
   if (readonly || saysSo || row.repair || isMergeTask(row.spec.name)) return verdict(true, "no changes");
   const fork = await mergeBase(git, own.baseline, checkRun.commit);

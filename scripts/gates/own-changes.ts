@@ -8,6 +8,8 @@ export interface OwnChanges {
   /** The tree that landing the task on `baseline` would give. */
   merged: string;
   drafts: string[];
+  /** Where the drafts conflict with each other or with the result. */
+  draftConflicts: string[];
 }
 
 /** All that landing `commit` would add to `result`, wherever it started, less the work of accepted drafts. */
@@ -27,8 +29,14 @@ export async function ownChanges(
     builtOn.push(draft.name);
     for (const path of conflicts) draftConflicts.add(path);
   }
-  const { tree } = await mergeTrees(git, baseline, commit);
+  const { tree, conflicts } = await mergeTrees(git, baseline, commit);
+  const files = await changedFiles(git, baseline, tree);
+  // A conflict over a binary or a deleted file leaves the result's side in the tree, though the task did change it.
+  const listed = new Set(files.map(({ path }) => path));
+  for (const path of new Set(conflicts)) {
+    if (!listed.has(path)) files.push({ path, object: commit, isSubmodule: false, added: 0, deleted: 0 });
+  }
   // Whoever joins drafts must settle their conflicts, also in files outside its own paths.
-  const files = (await changedFiles(git, baseline, tree)).filter(({ path }) => !draftConflicts.has(path));
-  return { files, baseline, merged: tree, drafts: builtOn };
+  const own = files.filter(({ path }) => !draftConflicts.has(path));
+  return { files: own, baseline, merged: tree, drafts: builtOn, draftConflicts: [...draftConflicts] };
 }

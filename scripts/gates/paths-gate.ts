@@ -1,5 +1,5 @@
 import type { Git } from "../git/git.ts";
-import { filesIn } from "../git/history.ts";
+import { changedFiles, filesIn, mergeBase, renamesBetween } from "../git/history.ts";
 import { isLockfile, isManifest, pathMatcher, strayPaths } from "../model/paths.ts";
 import type { Evidence, Row } from "../model/schemas/state.ts";
 import { listSome } from "../model/text.ts";
@@ -12,7 +12,27 @@ export interface PathRules {
   copy: readonly string[];
 }
 
-export async function pathsGate(git: Git, commit: string, changed: string[], rules: PathRules): Promise<Evidence> {
+export async function pathsGate(
+  git: Git,
+  commit: string,
+  own: { paths: string[]; baseline: string },
+  rules: PathRules,
+): Promise<Evidence> {
+  const evidence = await judgePaths(git, commit, own.paths, rules);
+  const fork = evidence.passed ? null : await mergeBase(git, own.baseline, commit);
+  if (fork === null) return evidence;
+  // A merge carries an edit along to where another task has since moved the file. The task answers for the old path.
+  const movedFrom = await renamesBetween(git, fork, own.baseline);
+  const touched = new Set((await changedFiles(git, fork, commit)).map(({ path }) => path));
+  return judgePaths(
+    git,
+    commit,
+    own.paths.map((path) => (touched.has(path) ? path : (movedFrom.get(path) ?? path))),
+    rules,
+  );
+}
+
+async function judgePaths(git: Git, commit: string, changed: string[], rules: PathRules): Promise<Evidence> {
   const faults: string[] = [];
   const report = (what: string, paths: string[]) => paths.length > 0 && faults.push(`${what}: ${listSome(paths, 40)}`);
   report("the task is read-only, but changed", rules.readonly ? changed : []);

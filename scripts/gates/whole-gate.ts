@@ -30,7 +30,7 @@ async function submoduleFaults(
   const listed = (await submoduleUrls(repository.git, commit)).get(path);
   if (!listed)
     return [
-      `${path} is a git repository of its own that .gitmodules does not list; delete its .git folder and add its files`,
+      `${path} is a git repository of its own that .gitmodules does not list; delete its .git folder, run \`git rm --cached\` on it, and add its files`,
     ];
   const url = new Map(repository.config).get(`submodule.${listed.name}.url`) ?? absolute(listed.url, repository);
   const { canSupply } = await import("../git/remote.ts");

@@ -15,6 +15,7 @@ import { listRefs } from "./branches.ts";
 import { Git } from "./git.ts";
 import { advance, commitTree } from "./history.ts";
 import type { Repository } from "./repository.ts";
+import { stageLeftovers, workOfStrayed } from "./rescue.ts";
 
 /** Settings that decide what a checkout or a commit holds. */
 const INHERITED =
@@ -160,9 +161,7 @@ export class Clone {
     for (const lock of ["index.lock", "HEAD.lock", `refs/heads/${branch}.lock`])
       rmSync(join(this.#gitDir, lock), { force: true });
     if (this.hasSubmodules) await this.#commitInSubmodules();
-    if (!paths) await git.run(["add", "--all", "--ignore-errors"], { allow: [1] });
-    else
-      await git.run(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], { input: paths.join("\0") });
+    await stageLeftovers(git, paths);
 
     const names = ["HEAD", "HEAD^{tree}", "MERGE_HEAD", `refs/heads/${branch}`, "HEAD^"];
     const [tree, found] = await Promise.all([
@@ -174,9 +173,10 @@ export class Clone {
       .map((line) => (line.includes(" ") ? undefined : line));
     const isClean = head !== undefined && tree === headTree && !merging;
     let commit = isClean ? head : await commitTree(git, tree, [head ?? start, ...(merging ? [merging] : [])], message);
-    // An agent that committed on its branch and then looked at another one has not given up its work.
-    if (isClean && tip && tip !== head && tip !== start && (await advance(git, head, tip)) === tip) commit = tip;
-    else if (head !== start && headParent !== start) commit = await advance(git, start, commit);
+    const hasStrayed = head !== undefined && tip !== undefined && head !== tip;
+    if (hasStrayed)
+      commit = await workOfStrayed(git, this.#template.repository.git, { start, tip, head, left: commit, message });
+    if (hasStrayed || (head !== start && headParent !== start)) commit = await advance(git, start, commit);
     if (commit === start) return { commit, addedRepository: false };
 
     const pack = ["pack-objects", "--revs", "--local", "--stdout", "--quiet", "--window=0"];

@@ -66,6 +66,12 @@ export async function changedFiles(git: Git, from: string, to: string): Promise<
   return [...changes.values()];
 }
 
+/** Each renamed file's old path, by its new one. */
+export async function renamesBetween(git: Git, from: string, to: string): Promise<Map<string, string>> {
+  const fields = await git.list(["diff-tree", "-r", "-z", "-M", "--name-status", "--diff-filter=R", from, to]);
+  return new Map(fields.flatMap((path, index) => (index % 3 === 2 ? [[path, fields[index - 1] ?? path]] : [])));
+}
+
 export function patchBetween(git: Git, from: string, to: string, maxBytes: number): Promise<string> {
   return git.head(["diff-tree", "-r", "-p", "-M", from, to], maxBytes);
 }
@@ -90,7 +96,7 @@ export async function leftoverMarkers(
   commit: string,
   paths: readonly string[],
 ): Promise<string[]> {
-  const grep = ["--literal-pathspecs", "grep", "-I", "-l", "-z", "-E"];
+  const grep = ["--literal-pathspecs", "grep", "--no-color", "-I", "-l", "-z", "-E"];
   const holding = async (pattern: string, at: string, among: readonly string[]) => {
     const found: string[] = [];
     for (let from = 0; from < among.length; from += 500) {

@@ -2,7 +2,7 @@
 import { copyFileSync, existsSync, mkdtempSync, rmSync, statSync, utimesSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { UserError } from "../model/errors.ts";
+import { errorMessage, UserError } from "../model/errors.ts";
 import { Git, GitError } from "./git.ts";
 
 export interface Identity {
@@ -122,4 +122,33 @@ export async function createRepository(folder: string, message: string): Promise
   await git.run(["init", "--quiet", "--initial-branch=main"]);
   await git.run(["add", "--all"]);
   await git.run(["commit", "--quiet", "--file=-"], { input: message });
+}
+
+/** `path` itself or, where git tracks files in it, only its untracked parts. */
+export async function untrackedPartsOf({ git }: Repository, path: string): Promise<string[]> {
+  const list = (...flags: string[]) => git.list(["--literal-pathspecs", "ls-files", "-z", ...flags, "--", path]);
+  if ((await list()).length === 0) return [path];
+  return (await list("--others", "--directory")).map((entry) => entry.replace(/\/$/, ""));
+}
+
+/** A partial clone fetches objects as it needs them, but a clone that only borrows from it cannot. */
+export async function fetchMissingFiles({ git, config }: Repository, commit: string): Promise<void> {
+  const promisor = config.flatMap(
+    ([key, value]) => (value === "true" && /^remote\.(.+)\.promisor$/.exec(key)?.[1]) || [],
+  );
+  if (!promisor[0]) return;
+  const objects = await git.text(["rev-list", "--objects", "--missing=print", `${commit}^{tree}`]);
+  const missing = objects.match(/(?<=^\?)\w+/gm);
+  if (!missing) return;
+  const flags = ["--no-tags", "--no-write-fetch-head", "--no-filter", "--stdin"];
+  await git
+    .run(["-c", "fetch.negotiationAlgorithm=noop", "fetch", ...flags, promisor[0]], {
+      input: `${missing.join("\n")}\n`,
+    })
+    .catch((error: unknown) => {
+      throw new UserError(
+        `This partial clone lacks files of the base, and could not fetch them: ${errorMessage(error)}`,
+        "Check that `git fetch` works.",
+      );
+    });
 }

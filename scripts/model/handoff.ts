@@ -52,8 +52,10 @@ export function parseHandoff(message: string): Handoff {
 
   const status = valueOf(titled(/^status$/), STATUSES);
   const legacy = valueOf(titled(/^verdict$/), ["pass", "inconclusive", "fail"] as const);
+  const stated = valueOf(titled(/^(verification|verdict)$/), VERDICTS);
+  const inWords = legacy && LEGACY_VERDICTS[legacy];
   const verification: Verdict | null =
-    valueOf(titled(/^(verification|verdict)$/), VERDICTS) ?? (legacy && LEGACY_VERDICTS[legacy]);
+    legacy === "pass" ? (stated ?? inWords) : (VERDICTS.findLast((one) => one === stated || one === inWords) ?? null);
   const claim: Claim = {
     status,
     verification,
@@ -63,13 +65,14 @@ export function parseHandoff(message: string): Handoff {
     findings: source(/^(findings|other findings|execution)/),
     risks: source(/^(risks|not verified|unverified|notes|concerns)/),
   };
+  const andon = source(/^andon$/);
   const pullRequest =
     /(?:github\.com|review\.cursor\.com\/github)\/[\w.-]{1,100}\/[\w.-]{1,100}\/pull\/(\d{1,9})/.exec(message) ??
     /^#?(\d{1,9})$/.exec(titled(/^(pr|pull request)$/)[0]?.lines[0] ?? "");
   return {
     structured: status !== null || verification !== null,
     claim,
-    andon: source(/^andon$/) || null,
+    andon: andon && !NO_ANDON.test(andon.split("\n")[0] ?? "") ? andon : null,
     prNumber: Number(pullRequest?.[1]) || null,
   };
 }
@@ -79,11 +82,20 @@ export function fencedPlan(message: string): string | null {
   const blocks = markdown.parse(message, {}).filter((token) => token.type === "fence");
   for (const { info, content } of blocks.reverse()) {
     const isJson = /^(json[c5]?)?$/i.test(info.trim().split(/\s/)[0] ?? "") && /^\s*(\{|\/[/*])/.test(content);
-    const plan = isJson ? (/\btasks["']?\s*:/.test(content) ? content : null) : isWrapper(info) && fencedPlan(content);
+    const plan = isJson ? (isPlan(content) ? content : null) : isWrapper(info) && fencedPlan(content);
     if (plan) return plan;
   }
   return null;
 }
+
+/** Planners also quote turbo.json, deno.json and tasks.json, which have `tasks` of their own. */
+const isPlan = (json: string) =>
+  /\btasks["']?\s*:\s*\[/.test(json) &&
+  /scopedGoal|["'](goal|worker|subplanner|verifier)["']|^\s*\{\s*"tasks"\s*:\s*\[\s*\]\s*\}/.test(json);
+
+/** An agent that fills in every heading writes such things under Andon. "No tests can run" is a real reason. */
+const NO_ANDON =
+  /^[\s*_`(>-]*(none( raised| needed| required)?|no|n\/a|nothing( to (report|raise|flag))?|not (raised|needed|pulled|required|applicable|triggered)|no (andon|need|reason|issues?|concerns?)\b.*)[*_`)]*\s*($|[.,;:(–—-])/i;
 
 const isWrapper = (info: string) => /^(markdown|md|text|)$/i.test(info.trim());
 

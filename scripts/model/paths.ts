@@ -47,6 +47,12 @@ export function pathMatcher(entries: readonly string[]): (path: string) => boole
   return (path) => tests.some((test) => test(path.normalize()));
 }
 
+/** A ban is read widely, as in .gitignore: `packages/*` covers all that is in them, and `*.sql` any folder. */
+const widened = (entry: string) =>
+  entry.includes("*")
+    ? [entry, `${entry.replace(/\/+$/, "")}/**`, ...(entry.includes("/") ? [] : [`**/${entry}`])]
+    : [entry];
+
 export const isLockfile = (path: string): boolean => MANIFESTS.has(posix.basename(path));
 
 export const isManifest = (path: string): boolean => [...MANIFESTS.values()].includes(posix.basename(path));
@@ -57,7 +63,7 @@ export function strayPaths(
   changed: readonly string[],
   manifests: readonly string[],
 ): { forbidden: string[]; outside: string[] } {
-  const isForbidden = pathMatcher(rules.pathsForbidden ?? []);
+  const isForbidden = pathMatcher((rules.pathsForbidden ?? []).flatMap(widened));
   const isAllowed = rules.pathsAllowed?.length ? pathMatcher(rules.pathsAllowed) : () => true;
   // In a workspace, the lockfile at the top serves the manifests below it.
   const goesWithManifest = (path: string) => {

@@ -120,7 +120,7 @@ function verdict({ old, claim }: Found, target: Found | undefined, late: boolean
   if (late) return { ...given, phase: "gates", status: "running" };
   if (!isPassing(verification) && verification !== "verifier-failed")
     return { ...given, ...blocked(`its verdict is ${verification}`) };
-  return { ...given, phase: "judged", judged: { commit: target?.commit ?? "", tree: null } };
+  return { ...given, phase: "judged", judged: { commit: target?.commit ?? "", digest: null } };
 }
 
 function running({ tree, sessionFor }: Takeover, row: Row, { old, commit }: Found): Fields {

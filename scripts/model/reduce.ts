@@ -222,7 +222,6 @@ function startTurn(tree: Tree, row: Row, event: Of<"turn_started">): void {
     row.startedAt ??= event.at;
     row.parentAgentId = tree.parent(row).agentId;
     if (row.type === "subplanner") row.scope ??= newScope({ goal: row.spec.scopedGoal, tasks: [] });
-    if (row.type === "verifier") row.judged = null;
   }
   if (row.agent?.type !== event.agentType) {
     dismissAgent(tree.state, row);
@@ -244,7 +243,7 @@ function startTurn(tree: Tree, row: Row, event: Of<"turn_started">): void {
 function giveVerdict(tree: Tree, row: Row, event: Of<"verdict_given">): void {
   const target = tree.row(event.target);
   Object.assign(row, { phase: "judged", status: "handed-off", verification: event.verdict, next: null });
-  row.judged = { commit: target.commit ?? "", tree: target.changes?.tree ?? null };
+  row.judged = { commit: target.commit ?? "", digest: target.changes?.digest ?? null };
   dismissAgent(tree.state, row);
   const dissent = tree
     .verifiers(target.name)

@@ -126,7 +126,7 @@ export function endRow(tree: Tree, row: Row, ending: Ending | "accepted", note: 
   // Nothing may go on working for a task that has ended.
   for (const verifier of tree.verifiers(row.name)) {
     if (verifier.late || !["ready", "turn", "gates"].includes(verifier.phase)) continue;
-    Object.assign(verifier, { phase: "pending", status: "pending", next: null, judged: null });
+    Object.assign(verifier, { phase: "pending", status: "pending", next: null });
     dismissAgent(tree.state, verifier);
   }
   if (ending === "rejected" || ending === "blocked") return;
@@ -141,7 +141,11 @@ export function endRow(tree: Tree, row: Row, ending: Ending | "accepted", note: 
 export function restartRow(tree: Tree, row: Row, spec: Task): void {
   setSpec(row, spec);
   Object.assign(row, { phase: "pending", status: "pending", outcome: null, finishedAt: null, failureMode: null });
-  Object.assign(row, { retries: 0, next: null, repair: null, judged: null, listed: true });
+  Object.assign(row, { retries: 0, next: null, repair: null, listed: true });
+  if (row.scope && spec.type !== "subplanner") {
+    for (const child of tree.children(row.name)) child.listed = false;
+    row.scope.plan = { goal: spec.scopedGoal, tasks: [] };
+  }
   if (row.scope) Object.assign(row.scope, { given: null, invalidPlans: 0, crashes: 0, warned: false });
   dismissAgent(tree.state, row);
 }

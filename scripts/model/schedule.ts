@@ -1,6 +1,6 @@
 // What may move next. Pure questions about the tree; the engine acts on the answers.
 import { must } from "./errors.ts";
-import { isMergeTask, ROOT, taskId, taskNamedBy } from "./names.ts";
+import { ROOT, taskId, taskNamedBy } from "./names.ts";
 import { roleOf, type Roles } from "./role.ts";
 import { isLateVerifier } from "./rows.ts";
 import type { Agent, Row } from "./schemas/state.ts";
@@ -27,7 +27,7 @@ const hasJudged = (verifier: Row, target: Row) =>
 export function wantsTurn(tree: Tree, row: Row): boolean {
   if (row.phase === "ready") return true;
   if (row.phase !== "pending" && row.phase !== "judged") return false;
-  if (tree.parent(row).phase === "ended") return false;
+  if (["ended", "pending"].includes(tree.parent(row).phase)) return false;
   if (row.type === "verifier" && !isLateVerifier(tree, row)) {
     const target = tree.target(row);
     return target?.phase === "verifiers" && !hasJudged(row, target);
@@ -62,9 +62,9 @@ export function verdictOn(tree: Tree, row: Row): "passed" | "failed" | "open" {
 
 /** Removing a verifier does not undo its verdict on these files. */
 export function failedVerdicts(tree: Tree, row: Row): Row[] {
-  return tree.verifiers(row.name).filter(({ verification, judged, listed }) => {
+  return tree.verifiers(row.name).filter(({ verification, judged, listed, phase }) => {
     if (verification !== "verifier-failed" || !judged) return false;
-    return judged.commit === row.commit || (!listed && judged.tree === row.changes?.tree);
+    return listed ? phase === "judged" && judged.commit === row.commit : judged.digest === row.changes?.digest;
   });
 }
 
@@ -96,7 +96,7 @@ export function isReadonly(tree: Tree, row: Row, roles: Roles): boolean {
 export function willLand(row: Row): boolean {
   if (row.type === "verifier" || row.spec.integrate === false) return false;
   const { files, drafts } = must(row.changes, "changes");
-  return files > 0 || (drafts.length > 0 && isMergeTask(row.spec.name));
+  return files + drafts.length > 0;
 }
 
 // A branch that holds no judged work, such as a reviewer's, must not vouch for the commits that it was started on.

@@ -51,7 +51,7 @@ export function createMask(...environments: Env[]): Mask {
 
 // Masking a name or a commit would break the record, and a secret that equals one is public already.
 const IDENTITY_KEYS = new Set(
-  "type task tasks name parent verifies dependsOn rootSlug branch ref startingRef startingCommit commit head start before tree id phase status outcome handoffPath others drafts subject".split(
+  "type task tasks name parent verifies dependsOn rootSlug branch ref startingRef startingCommit commit head start before digest id phase status outcome handoffPath others drafts subject".split(
     " ",
   ),
 );

@@ -1,5 +1,5 @@
 import { isAbsolute, posix } from "node:path";
-import type { Repository } from "../../git/repository.ts";
+import { untrackedPartsOf, type Repository } from "../../git/repository.ts";
 import { UserError } from "../../model/errors.ts";
 import { chooseBackend, layerSettings, withDefaults, type Overrides, type Settings } from "../../model/settings.ts";
 import { ownKeysOf, readConfig, readDotEnv } from "../../store/settings.ts";
@@ -70,5 +70,7 @@ export async function resolveSettings(
       `orchestrate.json: copy: "${stray}" is not a file of the project.`,
       'Give paths from the top of the repository, such as ".env".',
     );
-  return { settings: withDefaults({ ...chosen, copy }, backend), notice: `backend: ${backend} (${why})` };
+  // Tracked files come with the commit, and a copy over them would hide the task's own edits.
+  const parts = (await Promise.all(copy.map((path) => untrackedPartsOf(repository, path)))).flat();
+  return { settings: withDefaults({ ...chosen, copy: parts }, backend), notice: `backend: ${backend} (${why})` };
 }

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { Backend } from "../../backends/contract.ts";
 import { Furnisher } from "../../clones/furnisher.ts";
 import { cloneTemplate, type CloneTemplate } from "../../git/clone.ts";
-import { requireGitVersion, type Repository } from "../../git/repository.ts";
+import { fetchMissingFiles, requireGitVersion, type Repository } from "../../git/repository.ts";
 import type { ModelCatalog } from "../../model/plan-rules.ts";
 import { rolesForRemoteAgents, type Roles } from "../../model/role.ts";
 import type { Plan } from "../../model/schemas/plan.ts";
@@ -51,6 +51,7 @@ export async function prepareSite(
     cloneTemplate(repository),
     loadRoles(repository.root, run.base.commit),
     requireGitVersion(repository),
+    fetchMissingFiles(repository, run.base.commit),
   ]);
   const scratch = scratchFolder(workspace, run);
   const supervisor = new Supervisor(join(scratch, "processes"));

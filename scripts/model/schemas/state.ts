@@ -55,7 +55,7 @@ const Changes = closed({
   added: Integer(),
   deleted: Integer(),
   paths: List(Text, about("The first 50")),
-  tree: Text,
+  digest: Type.String(about("Stays the same while the changed files do")),
   drafts: List(Text, about("Accepted tasks with integrate: false that this one builds on")),
 });
 
@@ -164,7 +164,7 @@ const Row = closed({
   claim: nullable(Claim),
   changes: nullable(Changes),
   repair: nullable(Repair),
-  judged: nullable(closed({ commit: Text, tree: MaybeText }, about("What a verifier's verdict belongs to"))),
+  judged: nullable(closed({ commit: Text, digest: MaybeText }, about("What a verifier's verdict belongs to"))),
   scope: nullable(Scope),
 });
 

@@ -1,0 +1,55 @@
+// Agents leave clones in odd states. These find the work in them.
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { Git } from "./git.ts";
+import { advance, commitTree, isAncestor, mergeTrees } from "./history.ts";
+
+/** Stages all that is uncommitted, or just `paths`. Throws if anything could not be staged, so that it is not lost. */
+export async function stageLeftovers(git: Git, paths: readonly string[] | undefined): Promise<void> {
+  const stage = (chosen: readonly string[] | undefined, allow: number[]) =>
+    chosen
+      ? git.run(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], {
+          input: chosen.join("\0"),
+          allow,
+        })
+      : git.run(["add", "--all"], { allow });
+  if ((await stage(paths, [1, 128])).code === 0) return;
+
+  // A scaffolding tool has run `git init` in a folder. With no commit, that repository holds nothing but blocks `git add`.
+  const untracked = () => git.list(["ls-files", "-z", "--others", "--exclude-standard"]);
+  const freed: string[] = [];
+  for (const folder of (await untracked()).filter((path) => path.endsWith("/"))) {
+    const nested = new Git(join(git.folder, folder));
+    if (await nested.text(["rev-list", "-1", "--all"])) continue;
+    rmSync(join(nested.folder, ".git"), { recursive: true, force: true });
+    freed.push(folder);
+  }
+  const within = (await untracked()).filter((path) => freed.some((folder) => path.startsWith(folder)));
+  await stage(paths && [...paths.filter((path) => !freed.includes(`${path}/`)), ...within], []);
+}
+
+export interface Strayed {
+  start: string;
+  /** The tip of the task's branch. */
+  tip: string;
+  /** Another commit, which the agent has checked out. */
+  head: string;
+  /** `head` with what was uncommitted. */
+  left: string;
+  message: string;
+}
+
+/** The work of an agent that has left its branch, whether to work on another or only to look at it. */
+export async function workOfStrayed(
+  git: Git,
+  repository: Git,
+  { start, tip, head, left, message }: Strayed,
+): Promise<string> {
+  const isOwn = (await repository.run(["cat-file", "-e", head], { allow: [1] })).code !== 0;
+  const wasLooking = (await isAncestor(git, head, tip)) || (!isOwn && tip !== start);
+  if (!wasLooking) return advance(git, tip, left);
+  if (left === head) return tip;
+  // Its loose edits go onto the branch as a patch would. Where they clash, what it committed stands.
+  const { tree, conflicts } = await mergeTrees(git, await commitTree(git, `${tip}^{tree}`, [head], message), left);
+  return conflicts.length > 0 ? tip : commitTree(git, tree, [tip], message);
+}
