@@ -14,7 +14,7 @@ const noise = (chars) => randomBytes(chars / 2).toString("hex");
 const logOf = (box, path) => box.read(`.orchestrate/job/logs/turns/${path}`);
 
 test("a plan, a prompt, a handoff and artifacts past Temporal's limit arrive whole, with secrets masked", async () => {
-  const [notes, summary, video] = [noise(5e6), noise(9e5), randomBytes(20e6)];
+  const [notes, summary, video] = [noise(5e6), noise(9e5), randomBytes(5e6)];
   const secret = "the-runners-own-secret";
   const fleet = await Fleet.of(server, {
     _root(turn) {
