@@ -1,7 +1,7 @@
 const shared = {
   extensionsToTreatAsEsm: [".ts"],
   transform: { "\\.ts$": "<rootDir>/bin/strip-types.js" },
-  modulePathIgnorePatterns: ["<rootDir>/examples"],
+  modulePathIgnorePatterns: ["<rootDir>/examples", "<rootDir>/.cache"],
 };
 
 /** Each of these folders is slow or needs programs that a plain install lacks, so it has an npm script of its own. */

@@ -1,6 +1,8 @@
 #!/usr/bin/env node
+import { compiledEntry } from "./compile.js";
 import { ensureDependencies } from "./dependencies.js";
 
 await ensureDependencies();
-await import("./register.js");
-await import("../scripts/cli.ts");
+const entry = await compiledEntry();
+if (!entry) await import("./register.js");
+await import(entry ?? "../scripts/cli.ts");

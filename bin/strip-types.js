@@ -1,15 +1,20 @@
 // Turns the TypeScript source into JavaScript as it loads. Jest uses the same function, so tests run what users run.
 import { readFileSync } from "node:fs";
-import { fileURLToPath } from "node:url";
+import { fileURLToPath, pathToFileURL } from "node:url";
 import { transformSync } from "oxc-transform";
 
-/** @param {string} source @param {string} file */
-function stripTypes(source, file) {
+/**
+ * Code that `isMoved` elsewhere imports its compiled neighbours, and still finds prompts and such beside its source.
+ * @param {string} source @param {string} file
+ */
+export function stripTypes(source, file, { isMoved = false } = {}) {
   const { code, map, errors } = transformSync(file, source, {
-    sourcemap: true,
-    typescript: { onlyRemoveTypeImports: true },
+    sourcemap: !isMoved,
+    typescript: { onlyRemoveTypeImports: true, rewriteImportExtensions: isMoved },
+    ...(isMoved && { define: { "import.meta.url": JSON.stringify(pathToFileURL(file).href) } }),
   });
   if (errors[0]) throw new SyntaxError(`${file}: ${errors[0].message}`);
+  if (!map) return code;
   const encodedMap = Buffer.from(JSON.stringify({ ...map, sourcesContent: undefined })).toString("base64");
   return `${code}\n//# sourceMappingURL=data:application/json;base64,${encodedMap}`;
 }

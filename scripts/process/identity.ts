@@ -1,6 +1,6 @@
 // A pid alone may have been reused, so a process is known by its pid and the moment that it started.
 import { execFileSync } from "node:child_process";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { closeSync, existsSync, openSync, readdirSync, readFileSync, readSync } from "node:fs";
 
 export interface ProcessIdentity {
   pid: number;
@@ -14,6 +14,7 @@ export interface ProcessFacts extends ProcessIdentity {
   carries(mark: string): boolean;
 }
 
+const statBuffer = Buffer.alloc(1024);
 const hasProc = existsSync("/proc/self/stat");
 const bootId = hasProc ? readOrEmpty("/proc/sys/kernel/random/boot_id").trim() : "";
 
@@ -26,8 +27,21 @@ function readOrEmpty(path: string): string {
   }
 }
 
+/** Read for every process after each turn, so it spares the 64 kB that `readFileSync` would allocate for each. */
+function readStat(pid: number): string {
+  let descriptor: number | undefined;
+  try {
+    descriptor = openSync(`/proc/${pid}/stat`, "r");
+    return statBuffer.toString("latin1", 0, readSync(descriptor, statBuffer));
+  } catch {
+    return "";
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
+  }
+}
+
 function fromProc(pid: number): ProcessFacts[] {
-  const stat = readOrEmpty(`/proc/${pid}/stat`);
+  const stat = readStat(pid);
   const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
   if (!stat || fields[0] === "Z") return [];
   const carries = (mark: string) => readOrEmpty(`/proc/${pid}/environ`).includes(mark);

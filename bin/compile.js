@@ -1,0 +1,75 @@
+// Keeps the source, with its types stripped, under .cache/. On Node 20 a load hook needs a thread of its own, which
+// would double the time of `status` and add a fifth to the engine's memory.
+import {
+  chmodSync,
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, join } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+
+const root = fileURLToPath(new URL("..", import.meta.url));
+const cache = join(root, ".cache");
+/** An engine that is still running may yet import from an older copy. */
+const KEEP_OLD_MS = 7 * 24 * 3600_000;
+
+/** The compiled entry point's URL, or null if this folder cannot be written to. */
+export async function compiledEntry() {
+  const files = ["package.json", ...filesIn("schemas", ".json"), ...filesIn("scripts", ".ts")];
+  const folder = join(cache, fingerprint([...files, "bin/compile.js", "bin/strip-types.js"]));
+  if (!existsSync(folder) && !(await compile(files, folder))) return null;
+  return pathToFileURL(join(folder, "scripts/cli.js")).href;
+}
+
+/** @param {string} folder @param {string} ending @returns {string[]} */
+function filesIn(folder, ending) {
+  return readdirSync(root + folder, { withFileTypes: true }).flatMap((entry) => {
+    const path = `${folder}/${entry.name}`;
+    return entry.isDirectory() ? filesIn(path, ending) : path.endsWith(ending) ? [path] : [];
+  });
+}
+
+/** Changes when any file is edited, replaced or renamed, or the folder is moved. @param {string[]} files */
+function fingerprint(files) {
+  const facts = root + files.map((file) => `${file} ${statSync(root + file).ctimeMs}`).join();
+  // Loading node:crypto would cost more than all the rest of this file.
+  let hash = 0;
+  for (let at = 0; at < facts.length; at++) hash = (hash * 257 + facts.charCodeAt(at)) % 35_184_372_088_777;
+  return hash.toString(36);
+}
+
+/** @param {string[]} files @param {string} folder */
+async function compile(files, folder) {
+  const { stripTypes } = await import("./strip-types.js");
+  let draft;
+  try {
+    mkdirSync(cache, { recursive: true });
+    for (const old of readdirSync(cache).map((name) => join(cache, name))) {
+      const age = Date.now() - (statSync(old, { throwIfNoEntry: false })?.mtimeMs ?? Date.now());
+      if (age > KEEP_OLD_MS) rmSync(old, { recursive: true, force: true });
+    }
+    draft = mkdtempSync(`${folder}-`);
+    for (const file of files) {
+      const [source, target] = [root + file, join(draft, file.replace(/\.ts$/, ".js"))];
+      mkdirSync(dirname(target), { recursive: true });
+      if (file.endsWith(".ts"))
+        writeFileSync(target, stripTypes(readFileSync(source, "utf8"), source, { isMoved: true }));
+      else copyFileSync(source, target);
+    }
+    chmodSync(draft, 0o755);
+    renameSync(draft, folder);
+    return true;
+  } catch {
+    // Another process may have finished first. Any fault in the source shows when the load hook meets it.
+    if (draft) rmSync(draft, { recursive: true, force: true });
+    return existsSync(folder);
+  }
+}
