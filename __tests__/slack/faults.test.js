@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "@jest/globals";
 import { diagnoseSlack, SCOPES } from "../../scripts/slack/diagnose.ts";
 import { Sandbox, signal, until } from "../rig/sandbox.js";
@@ -74,6 +75,22 @@ test("the run has the same result with Slack down, hanging, rate-limiting, refus
   for (const { said } of [down, hanging, limited]) expect(said.at(-1)).toContain("left out of date");
   expect(refused.said).toEqual([expect.stringContaining("invalid_auth. Copy the token again")]);
   expect(off).toEqual({ said: [expect.stringContaining("off (no channel")], calls: [] });
+});
+
+test("a slow Slack gets the outcome and the closing message, and does not hold the run for every task's", async () => {
+  const slack = await FakeSlack.start();
+  slack.fault = (method, { thread_ts }) => {
+    if (method !== "chat.postMessage" || !thread_ts) return;
+    return slack.kickoffs[0].text.includes("failed") ? sleep(1200) : "service_unavailable";
+  };
+  const box = new Sandbox();
+  box.writePlan(["a", ...Array.from({ length: 15 }, (_none, index) => ({ name: `t${index}`, dependsOn: ["a"] }))]);
+  const agent = "printf '## Status\\nblocked\\n'";
+  const { code, stderr } = await box.cli(["run", "job", "--agent-command", agent], { env: slack.env });
+  expect(code).toBe(1);
+  expect(slack.saying(/The run failed/)).toHaveLength(1);
+  expect(slack.saying(/\*t\d+\* queued/).length).toBeLessThan(15);
+  expect(stderr).toContain("left out of date");
 });
 
 test("a reaction made while no engine ran holds the first turn; andon clear lifts it, and a new one counts", async () => {

@@ -7,6 +7,8 @@ import { faultOf } from "./faults.ts";
 
 const CALL_MS = 10_000;
 const UPLOAD_MS = 120_000;
+/** Past this, it is Slack and not the rate of posts that sets the pace. */
+const SLOW_MS = 1000;
 
 /** Slack counts each method apart. A burst plus a minute's calls stays within its tier: 50 for tier 3, 20 for tier 2. */
 const TIER_3 = { gapMs: 2000, burst: 20 };
@@ -17,6 +19,14 @@ const RATES: Record<string, typeof TIER_3> = {
 
 /** Kept back while the run goes on, so that its last state shows at once. */
 const EDITS_KEPT = 12;
+
+/** The latest call to one of the methods that write messages. */
+interface Write {
+  startedAt: number;
+  endedAt?: number;
+  /** The call before it. */
+  wasSlow: boolean;
+}
 
 const ignore = () => {};
 
@@ -37,6 +47,7 @@ export class SlackApi {
   readonly #closer = new AbortController();
   readonly #requests = new Set<AbortController>();
   readonly #paces = new Map<string, { dueAt: number; heldUntil: number }>();
+  readonly #writes = new Map<string, Write>();
   #editsKept = EDITS_KEPT;
 
   constructor(keys: Env) {
@@ -54,6 +65,13 @@ export class SlackApi {
     return this.#closer.signal;
   }
 
+  /** A post or an edit is waiting for its answer, and either it or the one before it has taken long. */
+  get isSlow(): boolean {
+    return [...this.#writes.values()].some(
+      ({ startedAt, endedAt, wasSlow }) => !endedAt && (wasSlow || Date.now() - startedAt > SLOW_MS),
+    );
+  }
+
   /** `send` runs when the method's turn has come, so it can use the newest state. */
   async call<T>(method: string, send: (client: webApi.WebClient) => Promise<T>): Promise<T> {
     const { gapMs, burst } = RATES[method] ?? TIER_3;
@@ -67,11 +85,16 @@ export class SlackApi {
       this.closed.throwIfAborted();
     }
     pace.dueAt = Math.max(pace.dueAt, Date.now()) + gapMs;
+    const last = this.#writes.get(method);
+    const write: Write = { startedAt: Date.now(), wasSlow: !!last?.endedAt && last.endedAt - last.startedAt > SLOW_MS };
+    if (method.startsWith("chat.")) this.#writes.set(method, write);
     try {
       return await send(this.#client);
     } catch (error) {
       pace.heldUntil = Math.max(pace.heldUntil, Date.now() + (faultOf(error).retryAfterSec ?? 0) * 1000);
       throw error;
+    } finally {
+      write.endedAt = Date.now();
     }
   }
 

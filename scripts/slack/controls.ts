@@ -37,7 +37,8 @@ export class Controls {
   async onReply(reply: Posted): Promise<void> {
     const link = this.#link;
     const { ts, user, text = "", metadata } = reply;
-    if (!ts || link.recall(`heard.${ts}`)) return;
+    // Until the operators are known, the reply is left for a later poll.
+    if (!ts || link.recall(`heard.${ts}`) || !this.#people.areKnown) return;
     if (this.#thread.isOwn(reply)) {
       const click = metadata?.event_payload as Click | undefined;
       if (metadata?.event_type !== PASSED_ON || click?.run !== link.tree.state.id) return;

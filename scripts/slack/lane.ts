@@ -5,12 +5,15 @@ export interface LaneOptions {
   /** True if there may be more to do. */
   step(): Promise<boolean>;
   onFault(fault: Fault, inARow: number): void;
+  /** There is no time left for backing off. */
+  isUrgent(): boolean;
   closed: AbortSignal;
   /** Also looks for work this often. */
   everyMs?: number;
 }
 
 const MAX_BACKOFF_MS = 15_000;
+const URGENT_BACKOFF_MS = 500;
 const SETUP_RETRY_MS = 60_000;
 
 export class Lane {
@@ -32,7 +35,11 @@ export class Lane {
 
   /** Has nothing to do, or nothing that can work until a person steps in. */
   get isAtRest(): boolean {
-    return !this.#isWorking && !this.#isDue && !(this.fault && isPassingFault(this.fault));
+    return !this.#isWorking && !this.#isDue && !this.isRetrying;
+  }
+
+  get isRetrying(): boolean {
+    return !!this.fault && isPassingFault(this.fault);
   }
 
   /** A lane that is backing off goes on doing so. */
@@ -66,7 +73,8 @@ export class Lane {
         this.fault = faultOf(error);
         this.#isDue = false;
         this.#options.onFault(this.fault, ++failures);
-        const backoffMs = Math.min(500 * 2 ** failures, MAX_BACKOFF_MS, everyMs);
+        const mostMs = this.#options.isUrgent() ? URGENT_BACKOFF_MS : MAX_BACKOFF_MS;
+        const backoffMs = Math.min(500 * 2 ** failures, mostMs, everyMs);
         pauseMs = isPassingFault(this.fault) ? backoffMs : SETUP_RETRY_MS;
       }
       this.#isWorking = false;

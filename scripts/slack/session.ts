@@ -5,6 +5,7 @@ import type { Recorded } from "../model/events.ts";
 import { plural } from "../model/text.ts";
 import { Controls } from "./controls.ts";
 import { Cord } from "./cord.ts";
+import { Farewell } from "./farewell.ts";
 import { faultText, isPassingFault, type Fault } from "./faults.ts";
 import { Lane, within } from "./lane.ts";
 import { Link, type Requester, type SlackOptions } from "./link.ts";
@@ -20,12 +21,8 @@ import { Thread } from "./thread.ts";
 /** A command that finds no engine opens a session as a `visit`, which takes no orders from the thread. */
 export type Purpose = "run" | "visit" | "visit-after-clear";
 
-// A Slack that does not answer costs a run the first two together, which must stay under 15 seconds.
+/** A first turn waits no longer than this for Slack. */
 const START_MS = 4500;
-const STALL_MS = 6000;
-/** While Slack does answer, its rates may need this long to show the last state. */
-const DRAIN_MS = 90_000;
-const HASTY_DRAIN_MS = 7000;
 
 const REACTIONS_EVERY_MS = 3000;
 const REPLIES_EVERY_MS = 4000;
@@ -47,7 +44,7 @@ export class Session {
   #socket: Socket | null = null;
   #hearsReplies = false;
   #gathering: NodeJS.Timeout | undefined;
-  #drainEnd: number | null = null;
+  #farewell: Farewell | null = null;
 
   constructor(options: SlackOptions, run: Requester, purpose: Purpose) {
     const link = (this.#link = new Link(options, run));
@@ -55,7 +52,7 @@ export class Session {
     const scene = (): Scene => ({
       tree: link.tree,
       write,
-      hasButtons: !!this.#socket?.hasConnected && !this.#drainEnd,
+      hasButtons: !!this.#socket?.hasConnected && !this.#farewell,
     });
     this.#purpose = purpose;
     this.#thread = new Thread(link);
@@ -68,7 +65,7 @@ export class Session {
 
   get canAnswer(): boolean {
     const isListening = this.#hearsReplies || !!this.#socket?.isConnected;
-    return isListening && !this.#drainEnd && this.#people.operators.length > 0;
+    return isListening && !this.#farewell && this.#people.operators.length > 0;
   }
 
   /** Resolves once the thread is there and its reactions have been read, or Slack has had its time. */
@@ -104,15 +101,17 @@ export class Session {
     const { state } = link.tree;
     const isHasty =
       this.#purpose !== "run" || state.stop?.reason === "interrupted" || state.stop?.reason === "checkpoint";
-    const since = Date.now();
-    const end = (this.#drainEnd = since + (isHasty ? HASTY_DRAIN_MS : DRAIN_MS));
+    const farewell = (this.#farewell = new Farewell({ isHasty }));
     try {
       void this.#socket?.close();
       link.api.spendKeptEdits();
       for (const lane of this.#writers) lane.hurry();
       const isDone = () => !this.#gathering && this.#writers.every(({ isAtRest }) => isAtRest);
-      const movedAt = () => Math.max(since, ...this.#writers.map((lane) => lane.movedAt));
-      while (!isDone() && Date.now() < Math.min(end, movedAt() + STALL_MS)) await sleep(25);
+      const progress = () => ({
+        isTroubled: link.api.isSlow || this.#writers.some(({ isRetrying }) => isRetrying),
+        movedAt: Math.max(...this.#writers.map((lane) => lane.movedAt)),
+      });
+      while (!isDone() && farewell.goesOn(progress())) await sleep(25);
       const waiting = waitingLetters(state).length;
       if (this.#purpose !== "run" || (waiting === 0 && (isDone() || isHasty))) return;
       const queued = waiting > 0 ? `, and ${plural(waiting, "post")} still queued` : "";
@@ -138,11 +137,11 @@ export class Session {
   /** Resolves when the reactions and replies have been looked at once. */
   #startLanes(): Promise<unknown> {
     const appToken = this.#link.options.keys.SLACK_APP_TOKEN?.trim();
-    const hasTimeForTasks = () => this.#purpose !== "run" || Date.now() < (this.#drainEnd ?? Infinity) - 5000;
+    const postClosing = () => this.#mirror.postClosing(() => this.canAnswer);
     this.#writer("post", async () => {
       if (await this.#outbox.send("post")) return true;
-      if (hasTimeForTasks() && (await this.#mirror.postTask())) return true;
-      return this.#mirror.postClosing(() => this.canAnswer);
+      if (this.#farewell?.isShort && (await postClosing())) return true;
+      return (await this.#mirror.postTask()) || postClosing();
     });
     this.#writer("edit a message", () => this.#mirror.edit(), CLOCK_EVERY_MS);
     this.#writer("upload", () => this.#outbox.send("upload"));
@@ -160,7 +159,7 @@ export class Session {
     const looks = [
       reactions.tried.then(() => (reactions.fault && !isPassingFault(reactions.fault) ? undefined : seen)),
     ];
-    if (this.#purpose !== "run" || this.#drainEnd) return Promise.all(looks);
+    if (this.#purpose !== "run" || this.#farewell) return Promise.all(looks);
 
     looks.push(this.#lane("read replies", () => this.#pollReplies(), REPLIES_EVERY_MS).tried);
     if (appToken) looks.push(this.#listen(appToken));
@@ -173,9 +172,8 @@ export class Session {
       throw error;
     });
     this.#hearsReplies = true;
-    if (!this.#people.areKnown) return false;
     // What is said to a run that is leaving waits in the thread for the next engine.
-    for (const reply of replies) if (!this.#drainEnd) await this.#controls.onReply(reply);
+    for (const reply of replies) if (!this.#farewell) await this.#controls.onReply(reply);
     return false;
   }
 
@@ -187,7 +185,7 @@ export class Session {
     const socket = new Socket(this.#link, { appToken, cord: this.#cord, controls: this.#controls, onChange });
     this.#socket = socket;
     const connecting = this.#lane("use SLACK_APP_TOKEN for Socket Mode", async () => {
-      if (!this.#drainEnd && (await socket.connect())) this.#wakeWriters();
+      if (!this.#farewell && (await socket.connect())) this.#wakeWriters();
       return false;
     });
     this.#writer("pass a click on", () => socket.passOnClick());
@@ -201,7 +199,7 @@ export class Session {
         this.#gathering = undefined;
         for (const lane of this.#writers) lane.wake();
       },
-      this.#drainEnd ? 0 : GATHER_MS,
+      this.#farewell ? 0 : GATHER_MS,
     );
   }
 
@@ -219,7 +217,8 @@ export class Session {
         else if (inARow === 4)
           link.warn(`calls keep failing (${fault.code}). The run goes on, and the thread catches up later.`);
       });
-    return new Lane({ step, onFault, closed: link.api.closed, ...(everyMs && { everyMs }) });
+    const isUrgent = () => !!this.#farewell;
+    return new Lane({ step, onFault, isUrgent, closed: link.api.closed, ...(everyMs && { everyMs }) });
   }
 
   /** Only a record that is closed or broken refuses a memo, and the engine reports that itself. */
