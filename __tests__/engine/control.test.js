@@ -57,6 +57,10 @@ test("the same commands work with no engine, and the next run takes them up", as
   );
   box.write({ "../task.json": { name: "c", type: "worker", scopedGoal: "More" } });
   expect((await box.cli(["spawn", "job", "--file", "../task.json"])).code).toBe(0);
+  box.writePlan([...JSON.parse(box.read(".orchestrate/job/plan.json")).tasks, "unread"]);
+  expect((await box.cli(["kill", "job", "unraed", "-y"])).stderr).toContain('Did you mean "unread"?');
+  expect((await box.cli(["cancel", "job", "unread"])).code).toBe(0);
+  box.writePlan(JSON.parse(box.read(".orchestrate/job/plan.json")).tasks.slice(0, -1));
   const refusals = [
     ["spawn", "job", "--name", "early", "--goal", "Again"],
     ["respawn", "job", "early"],
@@ -65,6 +69,33 @@ test("the same commands work with no engine, and the next run takes them up", as
   expect((await Promise.all(refusals.map((args) => box.cli(args)))).map(({ code }) => code)).toEqual([1, 1, 2]);
   expect((await box.cli(["run", "job"])).code).toBe(0);
   expect(box.resultFiles()).toEqual(["README.md", "a.txt", "b.txt", "c.txt", "early.txt"]);
+});
+
+test("a crash just as a run pauses or ends lets no steer approve its plan or go unheard", async () => {
+  const box = new Sandbox();
+  const dieBeforeStopping = () =>
+    box.sh("cd .orchestrate/job; rm state.json; sed -i '/\"run_stopped\"/,$d' events.jsonl");
+  const { agent } = await kickoff(box, { _root: plans(["a"]) }, ["--review"]);
+  dieBeforeStopping();
+  expect((await box.cli(["steer", "job", "Drop a"])).stderr).toContain("still waits for your review");
+  expect(agent.of("a")).toEqual([]);
+
+  expect((await box.cli(["resume", "job"])).code).toBe(0);
+  dieBeforeStopping();
+  expect(await box.cli(["steer", "job", "More"])).toMatchObject({ code: 1, stderr: expect.stringContaining("--from") });
+});
+
+test("two steers at one instant start one engine, and under CI a wait does not sit out Andon", async () => {
+  const box = new Sandbox();
+  const agent = await scriptedAgent(box, { _root: forever });
+  const first = box.start(["kickoff", "Job", "--wait", ...agent.flags]);
+  await agent.reaches("_root");
+  first.child.kill("SIGKILL");
+  await first.done;
+  const steers = await Promise.all(["One", "Two"].map((text) => box.cli(["steer", "job", text])));
+  expect(steers.map(({ code }) => code)).toEqual([0, 0]);
+  await box.cli(["andon", "raise", "--workspace", "job", "--reason", "Look"]);
+  expect((await box.cli(["wait", "job"], { env: { CI: "1" } })).code).toBe(3);
 });
 
 test("a task that is cancelled while its landing is being checked does not land, and its check is stopped", async () => {
@@ -94,9 +125,15 @@ test("clean takes finished runs only, and deletes branches only when asked, and 
   await box.cli(["clean", "job", "--branches"]);
   expect(box.git("for-each-ref", "refs/heads/orch/job", "refs/orchestrate/job")).toBe("");
 
+  expect(await box.cli(["spawn", "open", "--name", "more", "--goal", "More", "--wait"])).toMatchObject({
+    code: 3,
+    stderr: expect.stringContaining("answer the planner's question"),
+  });
   expect((await box.cli(["kill", "open", "-y"])).code).toBe(0);
   expect(box.state("open").status).toBe("cancelled");
-  await box.cli(["clean"]);
+  await box.cli(["respawn", "open", "more"]);
+  expect((await box.cli(["clean"])).stdout).toMatch(/^kept .*open: a task was added or respawned/);
+  await box.cli(["clean", "open"]);
   expect(box.sh("ls .orchestrate ~/.local/state/orchestrate/runs | grep -c open || true")).toBe("0");
 });
 
@@ -105,6 +142,10 @@ test("init writes the setup and checks that it finds, and doctor names each faul
   expect((await box.cli(["init"])).code).toBe(0);
   expect(JSON.parse(box.read("orchestrate.json"))).toEqual({ setup: "npm ci", checks: ["npm test"] });
   expect((await box.cli(["init"])).code).toBe(2);
+  box.write({ "orchestrate.json": '{\n  // Mine\n  "checks": []\n}\n' });
+  expect((await box.cli(["init", "--force", "--repo", box.repo], { cwd: box.root })).stdout).toMatch(
+    /Mine[^]*npm test/,
+  );
 
   box.git("remote", "add", "origin", `${box.root}/missing.git`);
   const sick = await box.cli(["doctor", "--json"]);
@@ -115,8 +156,7 @@ test("init writes the setup and checks that it finds, and doctor names each faul
   ]);
   box.git("remote", "remove", "origin");
   box.addRemote();
-  box.write({ "orchestrate.json": { agentCommand: "true" } });
-  expect(await box.cli(["doctor"])).toMatchObject({
+  expect(await box.cli(["doctor", "--agent-command", "true"])).toMatchObject({
     code: 0,
     stdout: expect.stringMatching(/ok +remote: origin answers/),
   });

@@ -5,8 +5,10 @@ import { checkedOutBranches, deleteRefs, isTracked, listRefs, unmergedCommits } 
 import { fetchedRefOf } from "../git/pusher.ts";
 import { openRepository, type Repository } from "../git/repository.ts";
 import { errorMessage, EXIT, UserError } from "../model/errors.ts";
+import { ROOT } from "../model/names.ts";
+import type { Row } from "../model/schemas/state.ts";
 import { oneLine } from "../model/text.ts";
-import { isFinished } from "../model/tree.ts";
+import { isAccepted, isFinished, type Tree } from "../model/tree.ts";
 import { loadRun } from "../store/load.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
 import { mirrorOf } from "../store/mirror.ts";
@@ -84,6 +86,11 @@ export async function clean(run: string | undefined, flags: CleanFlags): Promise
   print(lines.join("\n") || "nothing to clean");
 }
 
+/** It would start at once if the run went on. */
+const isQueued = (tree: Tree, { phase, type, dependsOn }: Row): boolean =>
+  phase === "ready" ||
+  (phase === "pending" && type !== "verifier" && dependsOn.every((id) => isAccepted(tree.find(id))));
+
 function slugIfReadable(workspace: Workspace): string {
   try {
     return loadRun(workspace).tree.state.rootSlug;
@@ -100,16 +107,19 @@ async function sweepWorkspace(
   sweep: Sweep,
 ): Promise<string | null> {
   const keep = (why: string, what = workspace.path) => void sweep.kept.push({ what, why });
-  let state;
+  let tree;
   try {
-    ({ state } = (await readRun(workspace.path)).tree);
+    ({ tree } = await readRun(workspace.path));
   } catch (error) {
     return keep(oneLine(errorMessage(error))) ?? null;
   }
+  const { state } = tree;
   if (liveOwner(ownerFile(workspace)) || !isFinished(state)) return keep("the run has not finished") ?? null;
 
   const awaitsEdit = state.planner === "caller" && state.status === "failed" && !flags.isNamed;
   if (awaitsEdit) return keep("its plan can still be mended and run again; name it to clean it") ?? null;
+  if (!flags.isNamed && tree.children(ROOT).some((row) => isQueued(tree, row)))
+    return keep("a task was added or respawned since it ended; name it to clean it") ?? null;
 
   const scratch = scratchFolder(workspace, state);
   if (existsSync(scratch)) sweep.paths.push(scratch);

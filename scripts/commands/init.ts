@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
+import { applyEdits, modify } from "jsonc-parser";
 import { openRepository } from "../git/repository.ts";
 import { guessCommands } from "../model/detect.ts";
 import { UserError } from "../model/errors.ts";
@@ -7,14 +8,18 @@ import { readText, writeDurably } from "../store/files.ts";
 import { readConfig } from "../store/settings.ts";
 import { print, say } from "./output.ts";
 
-export async function init(flags: { force?: boolean }): Promise<void> {
-  const { root } = await openRepository(process.cwd());
+export async function init(flags: { force?: boolean; repo?: string }): Promise<void> {
+  const { root } = await openRepository(resolve(flags.repo ?? "."));
   const file = join(root, "orchestrate.json");
   if (existsSync(file) && !flags.force)
     throw new UserError(`${file} exists.`, "Edit it, or add --force to replace its setup and checks.");
   const { setup, checks } = guessCommands((name) => readText(join(root, name)));
-  const config = { ...(await readConfig(root)), setup: setup.join(" && ") || undefined, checks };
-  const text = `${JSON.stringify(config, null, 2)}\n`;
+  // Only a valid file can be edited in place, which keeps its comments and layout.
+  await readConfig(root);
+  let text = readText(file) ?? "{}\n";
+  for (const [key, value] of Object.entries({ setup: setup.join(" && ") || undefined, checks })) {
+    text = applyEdits(text, modify(text, [key], value, { formattingOptions: { insertSpaces: true, tabSize: 2 } }));
+  }
   writeDurably(file, text);
   print(text);
   const advice =

@@ -10,7 +10,7 @@ import type { Mask } from "../model/secrets.ts";
 import type { Settings } from "../model/settings.ts";
 import { freeSlug, slugOf } from "../model/slug.ts";
 import { shellWord } from "../model/text.ts";
-import type { Tree } from "../model/tree.ts";
+import { isFinished, type Tree } from "../model/tree.ts";
 import { loadRun } from "../store/load.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
 import { RunRecord } from "../store/record.ts";
@@ -79,6 +79,7 @@ export async function kickoff(argument: string, flags: KickoffFlags): Promise<vo
 
     const { site, created, notices } = await planRun(repository, settings, goal, flags);
     const { workspace } = site;
+    if (!flags.force) notices.push(...stoppedTwins(repository, goal, site.mask));
     const hosting = settings.host === "cloud" ? await import("./wiring/hand-over.ts") : null;
     notices.push(...(hosting?.hostingNotices(site) ?? []));
     say(site.mask([`run: ${created.rootSlug}`, notice, ...site.notices, ...notices].join("\n")));
@@ -176,6 +177,24 @@ async function liveRun({ root }: Repository, goal: string, name: string | undefi
     if (isLive(run.workspace) && isOpen(run.tree)) return run;
   }
   return undefined;
+}
+
+/** Someone who repeats a kickoff after a crash or a pause may not know that the first run can go on. */
+function stoppedTwins({ root }: Repository, goal: string, mask: Mask): string[] {
+  return listWorkspaces(root)
+    .filter(({ path }) => basename(path).startsWith(slugOf(goal)))
+    .flatMap((workspace) => {
+      try {
+        const { state } = loadRun(workspace).tree;
+        if (isFinished(state) || state.goal.trim() !== mask(goal).trim()) return [];
+        const slug = state.rootSlug;
+        return `${slug} has this goal too, and stopped before its end. \`orchestrate resume ${slug}\` carries it on; \`orchestrate kill ${slug} -y\` ends it.`;
+      } catch (error) {
+        // A damaged workspace is no reason to refuse a new run.
+        if (error instanceof UserError) return [];
+        throw error;
+      }
+    });
 }
 
 function kickoffData(workspace: Workspace, tree: Tree) {

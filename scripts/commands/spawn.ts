@@ -11,7 +11,7 @@ import { readText, writeDurably } from "../store/files.ts";
 import { follow } from "../store/follow.ts";
 import { loadRun } from "../store/load.ts";
 import type { Workspace } from "../store/workspace.ts";
-import { howToGoOn } from "./control.ts";
+import { howToGoOn, whenItStarts } from "./control.ts";
 import { print, say } from "./output.ts";
 import { readRun } from "./read-run.ts";
 import { resumeInBackground } from "./wiring/in-background.ts";
@@ -44,10 +44,10 @@ export async function spawn(run: string | undefined, flags: SpawnFlags): Promise
   }
 
   const reply = await requestOrFail(workspace, { type: "spawn", task });
-  if (!flags.wait)
-    return say(`${reply.message}. ${reply.isLive ? "It starts as soon as it can." : `To start it: ${goOn}`}`);
-  if (tree.state.stop?.reason === "review") {
-    throw new UserError(`${reply.message}, but the plan waits for your review.`, `To approve it: ${goOn}`, EXIT.paused);
+  if (!flags.wait) return say(`${reply.message}. ${whenItStarts(workspace, reply)}`);
+  // Going on would approve a plan, or pass over a question, in the person's place.
+  if (["review", "question"].includes(loadRun(workspace).tree.state.stop?.reason ?? "")) {
+    throw new UserError(`${reply.message}, but the run waits for you.`, whenItStarts(workspace, reply), EXIT.paused);
   }
   if (!reply.isLive) await resumeInBackground(workspace);
   await printWhenEnded(workspace, task.name, goOn);

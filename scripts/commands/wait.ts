@@ -1,5 +1,6 @@
 import { EXIT, UserError } from "../model/errors.ts";
 import { shellWord } from "../model/text.ts";
+import { isAndonRaised } from "../model/tree.ts";
 import { follow } from "../store/follow.ts";
 import { loadRun } from "../store/load.ts";
 import { progressLine } from "../views/progress.ts";
@@ -28,6 +29,13 @@ export async function wait(run: string | undefined, flags: Pick<RunFlags, "maxRu
         `The engine of ${state.rootSlug} is gone, and the run has not ended.`,
         next,
         EXIT.interrupted,
+      );
+    }
+    if (isAndonRaised(state) && (await import("./wiring/drive.ts")).isUnattended()) {
+      throw new UserError(
+        `Andon is raised by ${state.andon?.raisedBy}: ${state.andon?.reason}`,
+        `The run goes on after \`orchestrate andon clear --workspace ${shellWord(state.rootSlug)}\`.`,
+        EXIT.paused,
       );
     }
     if (Date.now() < deadline) continue;

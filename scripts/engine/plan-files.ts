@@ -82,6 +82,15 @@ export function syncPlanFile(desk: Desk, id: string): string[] {
   return [];
 }
 
+export const isPlanning = ({ phase }: Row): boolean => ["ready", "turn", "waiting", "closing"].includes(phase);
+
+/** Every plan that can still change. */
+export function syncOpenPlanFiles(desk: Desk): void {
+  for (const row of desk.tree.rows) {
+    if (row.scope && (row.parent === null || row.phase === "pending" || isPlanning(row))) syncPlanFile(desk, row.name);
+  }
+}
+
 /** The journal holds plans with their secrets masked. The plan files do not, so a new engine takes the text from them. */
 export function restoreMaskedText(desk: Desk, id: string): void {
   const { tree, mask } = desk;

@@ -12,7 +12,7 @@ import { oneLine } from "../model/text.ts";
 import { isFinished, isRestartable, stateWord, type Tree } from "../model/tree.ts";
 import type { Inbox } from "../store/inbox.ts";
 import { tell } from "./outcomes.ts";
-import { planContext, syncPlanFile } from "./plan-files.ts";
+import { isPlanning, planContext, syncOpenPlanFiles, syncPlanFile } from "./plan-files.ts";
 import type { Desk } from "./run.ts";
 
 type Of<T extends Request["type"]> = Extract<Request, { type: T }>;
@@ -21,12 +21,17 @@ type Decision = Reply & { events: Event[] };
 const done = (message: string, ...events: Event[]): Decision => ({ ok: true, message, events });
 const refuse = (message: string): Decision => ({ ok: false, message, events: [] });
 
-const refuseFinished = ({ status, rootSlug }: State): Decision =>
-  refuse(`The run has ended (${status}). Follow it up with \`orchestrate kickoff --from ${rootSlug} "<goal>"\`.`);
+/** Also while the engine is still winding up, or died doing so: no planner would hear of a request then. */
+const hasEnded = ({ stop }: State): boolean => ["succeeded", "failed", "cancelled"].includes(stop?.reason ?? "");
+
+const refuseFinished = ({ stop, rootSlug }: State): Decision =>
+  refuse(`The run has ended (${stop?.reason}). Follow it up with \`orchestrate kickoff --from ${rootSlug} "<goal>"\`.`);
 
 /** `id` makes the request count once, even if the engine dies between applying it and answering. */
 export function applyRequest(desk: Desk, request: Request, id?: string): Reply {
   if (id && desk.tree.state.requests.includes(id)) return { ok: true, message: "done" };
+  // With no engine, nobody has read the latest edit, which may add or restart the very task that is to stop.
+  if (request.type === "cancel" || request.type === "kill") syncOpenPlanFiles(desk);
   const { events, ...reply } = decide(desk, request);
   if (events.length > 0) desk.record.write(...events, ...(id ? [{ type: "request_applied" as const, id }] : []));
   if (request.type === "spawn" && reply.ok) syncPlanFile(desk, ROOT);
@@ -55,7 +60,7 @@ function decide(desk: Desk, request: Request): Decision {
     );
   }
   const { state } = tree;
-  const isOver = state.planner === "agent" && state.status === "succeeded";
+  const isOver = state.planner === "agent" && state.stop?.reason === "succeeded";
   if (isOver && (request.type === "spawn" || request.type === "respawn")) return refuseFinished(state);
   switch (request.type) {
     case "spawn":
@@ -136,7 +141,7 @@ function respawn(tree: Tree, { task, cascade }: Of<"respawn">): Decision {
     return refuse(`${task} is ${stateWord(row)}. Only a task that ended unaccepted can run again.`);
   if (!row.listed) return refuse(`${task} was removed from its plan. Add it again there.`);
   const planner = tree.parent(row);
-  if (planner.parent !== null && !["ready", "turn", "waiting", "closing"].includes(planner.phase)) {
+  if (planner.parent !== null && !isPlanning(planner)) {
     return refuse(`Its planner ${planner.name} is ${stateWord(planner)}. Respawn that one, or spawn a new task.`);
   }
   const cascaded = cascade ? dependents(tree, row, ({ status, listed }) => listed && status === "pruned") : [];
@@ -170,14 +175,14 @@ function kill(tree: Tree, request: Of<"kill">): Decision {
 function steer(tree: Tree, { task = ROOT, text, by }: Of<"steer">): Decision {
   const { state } = tree;
   const row = tree.row(task);
-  if (isFinished(state)) return refuseFinished(state);
+  if (hasEnded(state)) return refuseFinished(state);
   if (row.parent === null && state.planner === "caller")
     return refuse("You are this run's root planner. Edit its plan.json, or use `orchestrate spawn`.");
   if (row.type !== "subplanner")
     return refuse(
       `${task} is a ${row.type}, and only planners can be steered. Leave out --task to tell the root planner.`,
     );
-  if (row.parent !== null && !["ready", "turn", "waiting", "closing"].includes(row.phase)) {
+  if (row.parent !== null && !isPlanning(row)) {
     return refuse(`${task} is ${stateWord(row)}, so it would not hear you. Leave out --task to tell the root planner.`);
   }
   const news: Event = { type: "news_added", task, news: { kind: "steer", subject: by, text, urgent: true } };

@@ -71,13 +71,18 @@ export function listWorkspaces(repositoryRoot: string): Workspace[] {
   return workspaces.filter(({ hasRun }) => hasRun).sort((a, b) => lastChange(b) - lastChange(a));
 }
 
+const ELSEWHERE = "For a run in another repository, go there or give its workspace's path.";
+
 /** `run` is a workspace's path, its plan.json or a slug; without one, the latest run. */
 export async function findWorkspace(run: string | undefined, from = process.cwd()): Promise<Workspace> {
   const root = checkoutRoot(from);
   if (run === undefined) {
     const [latest] = listWorkspaces(root);
     if (latest) return latest;
-    throw new UserError(`There is no run in ${runsFolder(root)}.`, 'Start one with `orchestrate kickoff "<goal>"`.');
+    throw new UserError(
+      `There is no run in ${runsFolder(root)}.`,
+      `Start one with \`orchestrate kickoff "<goal>"\`. ${ELSEWHERE}`,
+    );
   }
   const path = resolve(from, run);
   const candidates = [basename(path) === "plan.json" ? dirname(path) : path, join(runsFolder(root), run)];
@@ -87,6 +92,6 @@ export async function findWorkspace(run: string | undefined, from = process.cwd(
   const slugs = listWorkspaces(root).map(({ path }) => basename(path));
   throw new UserError(
     `"${run}" is neither a folder with a plan.json nor a run in ${runsFolder(root)}. ${suggest(run, slugs)}`,
-    "`orchestrate runs` lists the runs of this repository.",
+    `\`orchestrate runs\` lists the runs of this repository. ${ELSEWHERE}`,
   );
 }

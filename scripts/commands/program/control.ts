@@ -85,9 +85,10 @@ export function defineControlCommands(program: Command): void {
   program
     .command("init")
     .description("write an orchestrate.json with the setup and checks that this repository seems to use")
+    .option("--repo <path>", "the repository (default: the one you are in)")
     .option("--force", "replace the setup and checks of an existing one")
     .addHelpText("after", examples("init"))
-    .action(async (flags: { force?: boolean }) => (await import("../init.ts")).init(flags));
+    .action(async (flags: { force?: boolean; repo?: string }) => (await import("../init.ts")).init(flags));
 
   program
     .command("doctor")
@@ -95,6 +96,7 @@ export function defineControlCommands(program: Command): void {
     .option("--repo <path>", "the repository (default: the one you are in)")
     .addOption(new Option("--backend <name>", "the backend to check").choices(["local", "cursor", "temporal"]))
     .option("--agent <name>", "the agent to check")
+    .addOption(new Option("--agent-command <line>", "check the rest for this agent; it is not run").conflicts("agent"))
     .option("--temporal <address>", "the Temporal server to check")
     .option("--slack-channel <id>", "the channel to check")
     .option("--json", "print JSON")

@@ -37,7 +37,10 @@ export function withRunFlags(command: Command): Command {
         "agentCommand",
       ),
     )
-    .option("--agent-command <line>", "any program as the agent: prompt on stdin, handoff on stdout")
+    .option(
+      "--agent-command <line>",
+      "any program as the agent: prompt on stdin, handoff on stdout. It runs in a clone, so use absolute paths",
+    )
     .option("--temporal <address>", "the Temporal server; implies --backend temporal")
     .option("--model <id>", "the model of planners")
     .option("--worker-model <id>", "the model of workers")

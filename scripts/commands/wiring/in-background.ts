@@ -3,6 +3,7 @@ import { UserError } from "../../model/errors.ts";
 import { shellWord } from "../../model/text.ts";
 import { startInBackground } from "../../process/background.ts";
 import { readText } from "../../store/files.ts";
+import { liveOwner, ownerFile } from "../../store/lock.ts";
 import type { Workspace } from "../../store/workspace.ts";
 
 /** Starts an engine for a run that nobody owns, and returns once it is under way. */
@@ -11,6 +12,8 @@ export async function resumeInBackground(workspace: Workspace): Promise<void> {
   const isNew = !statSync(logFile, { throwIfNoEntry: false })?.size;
   const exitCode = await startInBackground(["resume", workspace.path], logFile);
   if (exitCode === null || exitCode === 0) return;
+  // Two commands may each start an engine at one instant, and one is enough.
+  if (liveOwner(ownerFile(workspace))?.kind === "engine") return;
   const output = (readText(logFile) ?? "")
     .trim()
     .split("\n")
