@@ -1,6 +1,8 @@
 import { EXIT, UserError } from "../model/errors.ts";
 import { oneLine } from "../model/text.ts";
+import { maskFor, readSavedSettings } from "../store/settings.ts";
 import { shortHash } from "../store/state-folder.ts";
+import { checkoutRoot } from "../store/workspace.ts";
 import { say } from "./output.ts";
 import { callerWorkspace, callingTask, type CallerFlags } from "./wiring/caller.ts";
 import { requestOrFail } from "./wiring/send-request.ts";
@@ -8,10 +10,12 @@ import { requestOrFail } from "./wiring/send-request.ts";
 const slack = () => import("./wiring/visit-slack.ts");
 
 export async function raise(flags: CallerFlags & { reason: string }): Promise<void> {
-  const { reason } = flags;
-  if (!reason.trim()) throw new UserError("--reason is empty.", "Say what a person should look at.");
+  if (!flags.reason.trim()) throw new UserError("--reason is empty.", "Say what a person should look at.");
   const by = senderOf(flags);
   const workspace = await callerWorkspace(flags);
+  const settings = readSavedSettings(workspace);
+  // The engine cuts a long reason, and half a secret would no longer be recognised.
+  const reason = maskFor(settings?.repo ?? checkoutRoot(workspace.path), settings)(flags.reason);
   // The id makes a repeated command count once.
   const cord = `command:${shortHash(`${by}\n${reason}`)}`;
   const { message, isLive } = await requestOrFail(workspace, { type: "andon_raise", cord, by, reason });
