@@ -52,6 +52,9 @@ test("every fault of the service is survived with one agent for each task, and n
   });
   cloud.intercept({ name: "create", task: "lost-create" }, loseReply);
   cloud.intercept({ name: "followUp", task: "lost-follow-up" }, loseReply);
+  // A proxy may answer 200 with something that is not the service's JSON.
+  for (const name of ["create", "getRun"])
+    cloud.intercept({ name, task: "empty-git" }, (serve) => serve().then(() => undefined));
   // The reply is lost, and then nothing answers for longer than one call's retries last.
   cloud.intercept({ name: "create", task: "outage" }, loseReply);
   cloud.intercept({ name: "listRuns", task: "outage", times: 12 }, refuse(503, "upstream_error"));
@@ -146,10 +149,13 @@ test("the outcome comes from git, wherever the agent pushed, and the user's bran
     expires: () => ({ status: "EXPIRED" }),
   });
   const oneTry = (name) => ({ name, maxAttempts: 1 });
-  box.writePlan([oneTry("nothing"), twoTurns("elsewhere"), oneTry("on-main"), "always-dies", "expires"]);
-  const { code } = await cloud.cli(["run", "job", "--exit-on-all-done"]);
+  box.writePlan([oneTry("nothing"), twoTurns("elsewhere"), oneTry("on-main"), "always-dies", "expires"], {
+    baseBranch: "origin/main",
+  });
+  const { code, stderr } = await cloud.cli(["run", "job", "--exit-on-all-done"]);
 
   expect(code).toBe(1);
+  expect(stderr).not.toContain("is not a branch of the remote");
   expect(box.outcomes()).toEqual({
     nothing: "rejected",
     elsewhere: "accepted",
@@ -161,7 +167,9 @@ test("the outcome comes from git, wherever the agent pushed, and the user's bran
   expect(box.row("expires").failureMode).toBe("cap-hit");
   expect(cloud.of("always-dies")).toHaveLength(2);
   expect(box.resultFiles()).toEqual(["README.md", "elsewhere.txt"]);
-  expect(box.read(".orchestrate/job/attention.log")).toContain("elsewhere: its agent pushed to cursor/its-own-idea");
+  const attention = box.read(".orchestrate/job/attention.log");
+  expect(attention).toContain("elsewhere: its agent pushed to cursor/its-own-idea");
+  expect(attention.match(/\S+: Cursor reports a push to \w+/g)).toEqual(["on-main: Cursor reports a push to main"]);
 });
 
 test("a spent quota and a revoked key pause the run, and resume takes up the agent that was at work", async () => {

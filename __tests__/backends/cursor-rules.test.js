@@ -12,6 +12,7 @@ test.each([
   ["git@github.com:team/app.git", "https://github.com/team/app"],
   ["github.com:/team/app", "https://github.com/team/app"],
   ["ssh://git@ssh.github.com:443/team/app.git/", "https://github.com/team/app"],
+  ["git@github.com-work:team/app.git", "https://github.com/team/app"],
   ["git://forge.example/team/app.git", "https://forge.example/team/app"],
   ["https://name:secret@forge.example:8443/a/b/app.git?token=1#x", "https://forge.example:8443/a/b/app"],
   ["http://token@127.0.0.1:8000/app.git", "http://127.0.0.1:8000/app.git"],
@@ -57,6 +58,7 @@ test.each([
   [400, "validation_error", "The name 'upgrade-to-concurrent-mode/a' is not valid", "crash"],
   [400, "invalid_model", "", "model"],
   [403, "repository_access", "", "auth"],
+  [408, "unknown", "", "network"],
   [502, "upstream_error", "", "network"],
 ])("%i %s (%s) is a failure of class %s", (status, code, message, expected) => {
   expect(failureOf({ status, code, message }).class).toBe(expected);

@@ -1,8 +1,8 @@
 import { expect, test } from "@jest/globals";
 import { cursorCloud, HANG_UP } from "../rig/cursor-cloud.js";
 import { hook, Remote } from "../rig/remote.js";
-import { Sandbox, until } from "../rig/sandbox.js";
-import { forever, plans } from "../rig/scripted-agent.js";
+import { Sandbox, signal, until } from "../rig/sandbox.js";
+import { blocked, forever, plans } from "../rig/scripted-agent.js";
 import { FakeSlack } from "../slack/fake-slack.js";
 import { hostingCloud } from "./cloud-host.js";
 
@@ -96,4 +96,61 @@ test("kill-tree in another clone stops a subtree, then the rest, with agents tha
   remote.git("update-ref", "refs/heads/orch/job/_state", first);
   expect(remote.pushed("state.json").tasks[0].agentId).toBeNull();
   expect(JSON.parse((await killTree("-y", "--json")).stdout)).toEqual({ killed: [a.agent.id], failed: [] });
+});
+
+test("spawn and respawn reach a host from another clone, and are refused once the run has succeeded", async () => {
+  const box = new Sandbox();
+  const remote = new Remote(box);
+  const go = signal();
+  const cloud = await hostingCloud(box, {
+    _root: plans(["slow", "stuck"]),
+    slow: (turn) => go.opened.then(() => turn.write({ "slow.txt": "slow" })),
+    stuck: (turn) => (turn.number === 1 ? blocked("Not yet") : turn.write({ "stuck.txt": "free" })),
+  });
+  expect((await cloud.cli(KICKOFF)).code).toBe(0);
+  const cwd = remote.clone("other");
+  const cli = (...args) => box.cli(args, { cwd });
+  await until(() => remote.pushed("state.json").tasks.some(({ outcome }) => outcome === "blocked"));
+
+  const [respawned, tooEarly, spawned] = await Promise.all([
+    cli("respawn", "job", "stuck"),
+    cli("respawn", "job", "slow"),
+    cli("spawn", "job", "--name", "extra", "--goal", "Do more", "--wait"),
+  ]);
+  expect(respawned).toMatchObject({ code: 0, stdout: expect.stringContaining("respawned stuck") });
+  expect(tooEarly).toMatchObject({ code: 1, stderr: expect.stringContaining("slow is running") });
+  expect(spawned).toMatchObject({ code: 0, stdout: expect.stringContaining("Did it.") });
+  go.open();
+  expect((await cli("wait", "job")).code).toBe(0);
+  expect(remote.files("orch/job/_result")).toEqual(["README.md", "extra.txt", "slow.txt", "stuck.txt"]);
+  expect(["slow", "stuck", "extra"].map((task) => cloud.agentsOf(task).length)).toEqual([1, 2, 1]);
+
+  const inbox = remote.git("rev-parse", "orch/job/_inbox");
+  const late = await cli("spawn", "job", "--name", "late", "--goal", "Do more");
+  expect(late).toMatchObject({ code: 1, stderr: expect.stringContaining("The run has ended") });
+  expect(remote.git("rev-parse", "orch/job/_inbox")).toBe(inbox);
+});
+
+test("a host whose reply was lost, and which was listed too late to be adopted, is stopped", async () => {
+  const box = new Sandbox();
+  const remote = new Remote(box);
+  const go = signal();
+  const cloud = await hostingCloud(box, {
+    _root: plans(["a"]),
+    a: (turn) => go.opened.then(() => turn.write({ "a.txt": "a" })),
+  });
+  cloud.intercept({ name: "create", task: "_root" }, (serve) => serve());
+  cloud.intercept({ name: "create" }, (serve) => serve().then(() => HANG_UP));
+  cloud.intercept({ name: "listAgents" }, () => ({ items: [] }));
+  const started = await cloud.cli(KICKOFF);
+  expect(started.code).toBe(0);
+
+  await until(() => cloud.hosts.length === 2);
+  const twin = cloud.hosts.find(({ turn }) => !JSON.parse(started.stdout).hostUrl.endsWith(turn.agent.id));
+  expect([twin.turn.run.status, twin.turn.agent.isArchived]).toEqual(["CANCELLED", true]);
+  await twin.destroy();
+  go.open();
+  await until(() => cloud.unarchived().length === 0);
+  expect(remote.files("orch/job/_result")).toEqual(["README.md", "a.txt"]);
+  expect(cloud.of("a")).toHaveLength(1);
 });

@@ -1,4 +1,5 @@
 // Brings a run's branches into this clone, and says what they hold. It touches no file of the user's.
+import { baseBranchOn } from "../git/base-branch.ts";
 import { ownRefOf, type SkippedBranch } from "../git/branches.ts";
 import { missingCommits } from "../git/file-tree.ts";
 import { GitError } from "../git/git.ts";
@@ -37,7 +38,7 @@ async function pullRun(run: string | undefined, repo: string | undefined): Promi
   const isBehind = !own || (remote !== null && (await compareJournals(repository, remote, own)) === "superseded");
   const workspace = isBehind ? remote && (await writeMirror(repository, remote)) : own;
   // Where this clone's engine had the last word, the branches are its own, and it may be moving them now.
-  const skipped: SkippedBranch[] = isBehind ? await writeBranches(repository, tips) : [];
+  const skipped: SkippedBranch[] = isBehind ? await writeBranches(repository, tips, workspace) : [];
   for (const { branch, why } of skipped)
     say(`${branch} was not moved, because ${why}. The remote's version is ${ownRefOf(branch)}.`);
   return workspace ? viewOfRun(repository, loadRun(workspace).tree) : viewOfBranches(repository, slug, tips);
@@ -111,7 +112,7 @@ async function viewOfBase(
   result: string,
 ): Promise<BaseView> {
   const { git, remote } = repository;
-  const name = remote ? base.ref.replace(`${remote.name}/`, "") : base.ref;
+  const name = baseBranchOn(remote?.name, base.ref);
   const candidates = [
     { ref: base.ref, commit: (await resolveCommit(repository, base.ref)) ?? base.head },
     { ref: `${remote?.name}/${name}`, commit: remote && (await pusherFor(repository).fetch(name)) },

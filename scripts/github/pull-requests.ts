@@ -1,5 +1,6 @@
 // A draft pull request for each accepted `openPR` task, and with --pr one for the result.
 import type { LiveRun } from "../engine/subscriber.ts";
+import { baseBranchOn } from "../git/base-branch.ts";
 import { errorMessage, must } from "../model/errors.ts";
 import { ROOT } from "../model/names.ts";
 import { callsForPullRequest, pullRequestMemoOf, pullRequestOf, type PullRequestMemo } from "../model/pull-requests.ts";
@@ -19,8 +20,8 @@ export interface PullRequestOptions {
   mask: Mask;
   /** Whether the user has agreed to the row's branch being pushed. */
   mayPush(row: Row): boolean;
-  /** Whether the remote has a branch of this name. */
-  hasBranch(branch: string): Promise<boolean>;
+  /** The commit that the remote's branch holds now, if it has such a branch. */
+  tipOf(branch: string): Promise<string | undefined>;
 }
 
 export class PullRequests {
@@ -75,6 +76,12 @@ export class PullRequests {
       return `the branch is pushed, but ${remote.name} is not on GitHub. For GitHub Enterprise, set GITHUB_API_URL.`;
 
     const commit = must(row.commit, "commit");
+    // Its body would vouch for whatever the branch holds, and a cloud agent can push to any branch.
+    const tip = await this.#options.tipOf(row.branch);
+    if (tip !== commit) {
+      const fault = tip ? "has commits that the engine has not checked" : "is gone";
+      return `the remote's branch ${fault}. The checked commit is ${commit}.`;
+    }
     const remember = (memo: Omit<PullRequestMemo, "commit">) =>
       run.request({ type: "memo", key: pullRequestMemoOf(row.name), value: { ...memo, commit } });
     const base = (this.#base ??= await this.#chooseBase(run.tree, remote.name));
@@ -107,9 +114,8 @@ export class PullRequests {
   /** A run may start from a tag, a commit or a branch that was never pushed; the default branch is then the target. */
   async #chooseBase(tree: Tree, remote: string): Promise<string | null> {
     const { prBase } = tree.scope(ROOT).plan;
-    const name = tree.state.base.ref.replace(/^refs\/(heads|remotes)\//, "");
-    const branch = name.startsWith(`${remote}/`) ? name.slice(remote.length + 1) : name;
-    return prBase ?? ((await this.#options.hasBranch(branch)) ? branch : null);
+    const branch = baseBranchOn(remote, tree.state.base.ref);
+    return prBase ?? ((await this.#options.tipOf(branch)) ? branch : null);
   }
 
   async #draft(tree: Tree, row: Row, base: string | null): Promise<Draft> {

@@ -49,8 +49,9 @@ export class Publisher {
     this.#state = options.state === "none" ? null : new StateBranch(options);
   }
 
-  /** Whether the row's own branch on the remote holds its commit. */
-  isOnRemote = ({ branch, commit }: Row): boolean => this.#sent.get(branch) === commit;
+  /** Whether the row's commit has reached the remote, on its own branch or beside it. */
+  isOnRemote = ({ branch, commit }: Row): boolean =>
+    [branch, spareOf(branch)].some((name) => this.#sent.get(name) === commit);
 
   /** Publishes the run as it is at the moment of the call. One at a time. Never rejects. */
   async publish(lease: Lease): Promise<Published> {

@@ -190,7 +190,11 @@ export class CursorService {
     const { folder, gitEnv, createMs } = this.options;
     const { agentId: id = `bc-${randomUUID()}`, name = "", repos, workOnCurrentBranch } = body;
     if (this.agents.has(id)) throw new Refusal(409, "agent_id_conflict");
-    if (name.length > 100) throw new Refusal(400, "validation_error", "name is too long");
+    if (name.length > 100 || /^\s+$/.test(name)) throw new Refusal(400, "validation_error", "name is not valid");
+    const variables = Object.entries(body.envVars ?? {});
+    const isBad = ([key, value]) => key.startsWith("CURSOR_") || key.length > 255 || value.length > 4096;
+    if (variables.length > 50 || variables.some(isBad) || (variables.length > 0 && body.agentId))
+      throw new Refusal(400, "validation_error", "envVars is not valid");
     this.#checkModel(body);
     this.#takePlace();
     const [repo] = repos;

@@ -14,7 +14,9 @@ export function webAddress(remote: string): string {
   const path = url.pathname.replace(/^\/+/, "/").replace(/\/+$/, "");
   // Only a forge is sure to answer without the suffix, and none of those speaks plain HTTP.
   if (url.protocol === "http:") return url.origin + path;
-  const host = url.protocol === "https:" ? url.host : url.hostname.replace(/^(alt)?ssh\./, "");
+  // github.com-work and the like are aliases in ~/.ssh/config, for a second account.
+  const sshHost = url.hostname.replace(/^(alt)?ssh\./, "").replace(/(?<=^git(hub|lab)\.com)-[\w-]+$/, "");
+  const host = url.protocol === "https:" ? url.host : sshHost;
   return `https://${host.toLowerCase()}${path.replace(/\.git$/, "")}`;
 }
 

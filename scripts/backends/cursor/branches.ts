@@ -1,4 +1,5 @@
 // Git is the only way in and out of a cloud agent: what goes up before a turn, and what is read back after it.
+import { baseBranchOn } from "../../git/base-branch.ts";
 import { advance, isAncestor, mergeCleanly } from "../../git/history.ts";
 import { pusherFor, type Pusher, type PushResult } from "../../git/pusher.ts";
 import type { Repository } from "../../git/repository.ts";
@@ -15,7 +16,7 @@ export class Branches {
   readonly #repository: Repository;
   readonly #pusher: Pusher;
   readonly #batcher: PushBatcher;
-  readonly #baseRef: string;
+  readonly #baseBranch: string;
   /** `<branch> <commit>` for each commit that the remote's branch is known to have held. */
   readonly #seen = new Set<string>();
   /** Turns that share a push name the result as each of them found it, and one push can move it only once. */
@@ -25,7 +26,12 @@ export class Branches {
     this.#batcher = batcher;
     this.#repository = repository;
     this.#pusher = pusherFor(repository);
-    this.#baseRef = baseRef;
+    this.#baseBranch = baseBranchOn(repository.remote?.name, baseRef);
+  }
+
+  /** The base and the run's branches hold others' work, so no agent's is looked for there. */
+  isShared(branch: string): boolean {
+    return branch === this.#baseBranch || branch.startsWith("orch/");
   }
 
   /** Puts on the remote the turn's branch and the run's others that its prompt names. The user's are never pushed. */
@@ -57,7 +63,7 @@ export class Branches {
     { reported, isStale }: { reported: string[]; isStale: boolean },
   ): Promise<{ commit: string; from: string }> {
     const { git } = this.#repository;
-    const others = reported.filter((name) => name !== this.#baseRef && !name.startsWith("orch/"));
+    const others = reported.filter((name) => !this.isShared(name));
     const [own, ...tips] = await Promise.all([branch, ...others].map((name) => this.#fetch(name)));
     let best = { commit: own ?? start, from: branch };
     for (const [index, tip] of tips.entries()) {

@@ -134,9 +134,14 @@ export class CloudTurn {
 
   async #collect(run: Run, isStale: boolean): Promise<string | null> {
     const request = this.#request;
-    if (request.plan !== null) return null;
+    const { branches } = this.#cloud;
     const reported = run.git?.branches.flatMap(({ branch }) => branch || []) ?? [];
-    const { commit, from } = await this.#cloud.branches.collect(request, { reported, isStale });
+    for (const name of reported) {
+      if (name !== workBranchOf(request) && branches.isShared(name))
+        this.#notice(`Cursor reports a push to ${name}, which is not this agent's. Nobody has checked those commits.`);
+    }
+    if (request.plan !== null) return null;
+    const { commit, from } = await branches.collect(request, { reported, isStale });
     if (from !== request.branch) this.#notice(`its agent pushed to ${from}, so the work was taken from there`);
     return commit;
   }

@@ -45,15 +45,18 @@ export function failureOf(error: unknown): Failure {
     if (/branch/i.test(detail) && /(to verify|be verified)\b/i.test(detail))
       return { class: "network", detail, cure: ACCESS_CURE };
   }
-  const { status = 0, retryAfterMs, isRetryable } = Object(error) as HttpFacts;
+  const { name, status = 0, retryAfterMs, isRetryable } = Object(error) as HttpFacts;
   const wait = retryAfterMs ? { retryAfterMs } : {};
   if (status === 401) return { class: "auth", detail, cure: KEY_CURE };
   if (status === 429) return { class: "rate-limit", detail, ...wait };
-  if (status >= 500 || isRetryable) return { class: "network", detail, ...wait };
+  // A 2xx that the SDK cannot read, as a proxy may give, says no more about the request than a lost reply does.
+  const isGarbled = name === "UnknownAgentError" && !status;
+  if (status >= 500 || status === 408 || isRetryable || isGarbled) return { class: "network", detail, ...wait };
   return status ? { class: "crash", detail } : classifyFailure(detail);
 }
 
 interface HttpFacts {
+  name?: string;
   status?: number;
   retryAfterMs?: number;
   isRetryable?: boolean;

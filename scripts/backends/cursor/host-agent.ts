@@ -2,7 +2,7 @@
 import { Agent } from "@cursor/sdk";
 import { must } from "../../model/errors.ts";
 import type { HostAgent } from "../../store/remote-inbox.ts";
-import { call, once, retrying } from "./calls.ts";
+import { once, retrying } from "./calls.ts";
 import { agentUrl } from "./identity.ts";
 import { explain, Service } from "./service.ts";
 
@@ -16,13 +16,17 @@ export interface NewHost {
   env: Record<string, string>;
 }
 
+async function agentsCalled(apiKey: string, name: string): Promise<string[]> {
+  const { items } = await once(() => Agent.list({ apiKey, runtime: "cloud", limit: 100 }));
+  return items.filter((agent) => agent.name === name && !agent.archived).map(({ agentId }) => agentId);
+}
+
 /** The API takes variables only for an agent whose id it chooses itself, so a second try must look for the first. */
 export function startHost({ apiKey, name, repoUrl, branch, prompt, env }: NewHost): Promise<HostAgent> {
   const repos = [{ url: repoUrl, startingRef: branch }];
   const cloud = { repos, workOnCurrentBranch: true, autoCreatePR: false, envVars: env };
   const find = async () => {
-    const { items } = await call(() => Agent.list({ apiKey, runtime: "cloud", limit: 100 }));
-    const agentId = items.find((agent) => agent.name === name)?.agentId;
+    const [agentId] = await retrying(() => agentsCalled(apiKey, name));
     return agentId ? { agentId, runId: must(await new Service(apiKey).newestRun(agentId), "host's run").id } : null;
   };
   const create = async () => {
@@ -39,6 +43,14 @@ export function startHost({ apiKey, name, repoUrl, branch, prompt, env }: NewHos
     (started) => ({ ...started, url: agentUrl(started.agentId) }),
     explain("start the host"),
   );
+}
+
+/** Stops each host called `name` but `keptId`. A create whose reply was lost may be listed only after the next try. */
+export async function dismissTwins(apiKey: string, name: string, keptId: string | undefined): Promise<void> {
+  for (const agentId of await agentsCalled(apiKey, name).catch(() => [])) {
+    const run = agentId === keptId ? null : await new Service(apiKey).newestRun(agentId).catch(() => null);
+    if (run) await dismissHost(apiKey, { agentId, runId: run.id, url: agentUrl(agentId) });
+  }
 }
 
 /** How the host ended, with its last words. Null while it is at work, and if Cursor will not say. */

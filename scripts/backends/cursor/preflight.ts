@@ -1,4 +1,5 @@
 // What must hold of the remote before the first agent is paid for.
+import { baseBranchOn } from "../../git/base-branch.ts";
 import { GitError } from "../../git/git.ts";
 import { pusherFor } from "../../git/pusher.ts";
 import type { Repository } from "../../git/repository.ts";
@@ -15,7 +16,7 @@ export async function checkRemote(repository: Repository, run: RunFacts): Promis
   const pusher = pusherFor(repository);
   const [taken, baseTip, right] = await Promise.all([
     isNew ? pusher.list(`orch/${rootSlug}/`) : new Map(),
-    isNew ? pusher.fetch(base.ref) : null,
+    isNew ? pusher.fetch(baseBranchOn(repository.remote?.name, base.ref)) : null,
     pusher.mayPush(branchOf(rootSlug, "_probe"), base.commit),
   ]).catch((error: unknown) => {
     if (!(error instanceof GitError)) throw error;

@@ -5,7 +5,7 @@ import { homedir } from "node:os";
 import { dirname, join, relative, sep } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { remoteAddress } from "../../backends/cursor/address.ts";
-import { dismissHost, hostEnding, startHost } from "../../backends/cursor/host-agent.ts";
+import { dismissHost, dismissTwins, hostEnding, startHost } from "../../backends/cursor/host-agent.ts";
 import { render } from "../../briefs/template.ts";
 import { commitFiles } from "../../git/file-tree.ts";
 import { pusherFor } from "../../git/pusher.ts";
@@ -122,8 +122,14 @@ export async function handOver(site: ReadySite, record: RunRecord): Promise<Host
       `The run is saved. \`orchestrate resume ${rootSlug}\` carries it on here, and with --host cloud tries again.`,
       EXIT.paused,
     );
+  } finally {
+    await dismissTwins(keyOf(site), hostName(rootSlug, awaited.engine), host?.agentId);
   }
 }
+
+const keyOf = ({ keys }: ReadySite): string => must(keys.CURSOR_API_KEY, "key").trim();
+
+const hostName = (slug: string, ticket: string): string => `${slug.slice(0, 80)}/_host ${ticket.slice(0, 8)}`;
 
 async function start(site: ReadySite, { state }: Tree, { engine: ticket, keys = [] }: Lease): Promise<HostAgent> {
   const { repository } = site;
@@ -143,8 +149,8 @@ async function start(site: ReadySite, { state }: Tree, { engine: ticket, keys = 
 
   const folder = `$HOME/.orchestrate-host/${programCommit.slice(0, 12)}`;
   return startHost({
-    apiKey: must(site.keys.CURSOR_API_KEY, "key").trim(),
-    name: `${slug.slice(0, 80)}/_host ${ticket.slice(0, 8)}`,
+    apiKey: keyOf(site),
+    name: hostName(slug, ticket),
     repoUrl: remoteAddress(repository.root, must(repository.remote, "remote").url),
     branch,
     prompt: render("host", { slug, ticket, programBranch, programCommit, folder }),
@@ -166,8 +172,11 @@ function programFiles(): Map<string, string> {
 }
 
 /** A host pushes its own lease only once its keys have passed the checks that every engine makes at its start. */
-async function checkIn({ repository, run, keys }: ReadySite, host: HostAgent, ticket: string): Promise<void> {
+async function checkIn(site: ReadySite, host: HostAgent, ticket: string): Promise<void> {
+  const { repository, run, keys } = site;
   for (let polls = 1, deadline = Date.now() + CHECK_IN_MS; Date.now() < deadline; polls++) {
+    // Two hosts with one ticket would take the run from each other, so a twin is best stopped before it is up.
+    if (polls % POLLS_PER_STATUS === 1) await dismissTwins(keyOf(site), hostName(run.rootSlug, ticket), host.agentId);
     await sleep(POLL_MS);
     const ending = polls % POLLS_PER_STATUS === 0 ? await hostEnding(keys.CURSOR_API_KEY, host) : null;
     const lease = (await fetchRun(repository, run.rootSlug).catch(() => null))?.lease;

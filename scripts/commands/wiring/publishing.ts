@@ -26,7 +26,7 @@ export async function publishingSubscribers(site: ReadySite, tree: Tree): Promis
     ...site,
     remote: repository.remote,
     mayPush,
-    hasBranch: async (branch) => (await remoteBranches(repository, branch)).has(branch),
+    tipOf: async (branch) => (await remoteBranches(repository, branch)).get(branch),
   });
   const keepsState = isHosted(state) || tree.scope(ROOT).plan.syncStateToGit !== false;
   const publishing = new PublishingSubscriber({

@@ -1,12 +1,14 @@
 // Finds a run on the remote, and keeps a copy of it that the commands which read can use like any workspace.
 import { rmSync } from "node:fs";
 import { BranchWriter, type SkippedBranch } from "../../git/branches.ts";
+import { missingCommits } from "../../git/file-tree.ts";
 import { GitError } from "../../git/git.ts";
 import { pusherFor, type Tips } from "../../git/pusher.ts";
 import { openRepository, type Repository } from "../../git/repository.ts";
 import { errorMessage, UserError } from "../../model/errors.ts";
 import { holderOf } from "../../model/lease.ts";
 import { writeWhole } from "../../store/files.ts";
+import { loadRun } from "../../store/load.ts";
 import { liveOwner, ownerFile } from "../../store/lock.ts";
 import { mirrorFacts, mirrorOf, saveMirrorFacts } from "../../store/mirror.ts";
 import { hostAgentOf } from "../../store/remote-inbox.ts";
@@ -123,8 +125,11 @@ function keptFresh(repository: Repository, mirror: Workspace): Workspace {
 }
 
 /** Gives the fetched work its local branches. The engine's other branches are of no use in a checkout. */
-export function writeBranches({ git }: Repository, tips: Tips): Promise<SkippedBranch[]> {
+export async function writeBranches({ git }: Repository, tips: Tips, copy: Workspace | null): Promise<SkippedBranch[]> {
   const work = [...tips].filter(([branch]) => /\/(_result|_state|[^/_]+)(_engine)?$/.test(branch));
+  // Anyone may have pushed to the remote's result, and only the recorded commit has been checked.
+  const result = copy && loadRun(copy).tree.state.result;
+  if (result && (await missingCommits(git, [result.commit])).size === 0) work.push([result.branch, result.commit]);
   return new BranchWriter(git).write(new Map(work));
 }
 
@@ -132,5 +137,5 @@ export function writeBranches({ git }: Repository, tips: Tips): Promise<SkippedB
 export async function bringBranches(repository: Repository, workspace: Workspace): Promise<void> {
   const slug = mirrorFacts(workspace)?.slug;
   const remote = slug ? await fetchRun(repository, slug) : null;
-  if (remote) await writeBranches(repository, remote.tips);
+  if (remote) await writeBranches(repository, remote.tips, workspace);
 }

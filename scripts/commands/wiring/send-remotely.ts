@@ -28,7 +28,9 @@ export async function sendRemotely(facts: MirrorFacts, request: Request): Promis
       EXIT.failed,
     );
   }
-  if (isFinished(state) && request.type !== "respawn" && request.type !== "spawn") {
+  const isOver = state.planner === "agent" && state.status === "succeeded";
+  const mayRevive = !isOver && (request.type === "respawn" || request.type === "spawn");
+  if (isFinished(state) && !mayRevive) {
     const message = `The run has ended as ${state.status}. \`orchestrate kickoff --from ${slug} "<goal>"\` follows it up.`;
     return {
       ok: request.type === "kill",
