@@ -1,5 +1,6 @@
 import { expect, test } from "@jest/globals";
 import { identify } from "../../scripts/process/identity.ts";
+import { cursorCloud } from "../rig/cursor-cloud.js";
 import { Sandbox, signal } from "../rig/sandbox.js";
 import { blocked, forever, kickoff, plans, runPlan, scriptedAgent, success } from "../rig/scripted-agent.js";
 
@@ -111,7 +112,9 @@ test("a task that is cancelled while its landing is being checked does not land,
 test("clean takes finished runs only, and deletes branches only when asked, and unmerged ones only by force", async () => {
   const box = new Sandbox();
   await kickoff(box, { _root: plans(["a"]) });
+  box.write({ ".orchestrate/open-damaged/events.jsonl": "", ".orchestrate/open-damaged/settings.json": "{" });
   await kickoff(box, { _root: () => blocked("Well?") }, ["--name", "open"]);
+  box.sh("rm -r .orchestrate/open-damaged");
   const branches = () =>
     box
       .git("branch", "--list", "--format=%(refname:short)", "orch/job/*")
@@ -135,6 +138,20 @@ test("clean takes finished runs only, and deletes branches only when asked, and 
   expect((await box.cli(["clean"])).stdout).toMatch(/^kept .*open: a task was added or respawned/);
   await box.cli(["clean", "open"]);
   expect(box.sh("ls .orchestrate ~/.local/state/orchestrate/runs | grep -c open || true")).toBe("0");
+});
+
+test("clean keeps the only record of a cloud agent that kill could not reach", async () => {
+  const box = new Sandbox();
+  box.writePlan(["a"]);
+  const cloud = await cursorCloud(box, { a: forever });
+  const run = cloud.start(["run", "job", ...cloud.flags]);
+  await box.event({ type: "agent_started" });
+  run.child.kill("SIGTERM");
+  await run.done;
+  expect((await box.cli(["kill", "job", "-y"])).stderr).toContain("could not be reached");
+  expect((await box.cli(["clean"])).stdout).toContain("has not been stopped");
+  await cloud.cli(["kill", "job", "-y"]);
+  expect((await box.cli(["clean"])).stdout).toMatch(/removed .*events\.jsonl/);
 });
 
 test("init writes the setup and checks that it finds, and doctor names each fault with its cure", async () => {

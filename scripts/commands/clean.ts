@@ -116,6 +116,12 @@ async function sweepWorkspace(
   const { state } = tree;
   if (liveOwner(ownerFile(workspace)) || !isFinished(state)) return keep("the run has not finished") ?? null;
 
+  // The workspace is the only record of an agent that a `kill` could not reach, and that may still be spending.
+  if (tree.rows.some(({ turn }) => turn) && !flags.force)
+    return (
+      keep("one of its agents has not been stopped; `orchestrate kill -y` tries again (--force forgets it)") ?? null
+    );
+
   const awaitsEdit = state.planner === "caller" && state.status === "failed" && !flags.isNamed;
   if (awaitsEdit) return keep("its plan can still be mended and run again; name it to clean it") ?? null;
   if (!flags.isNamed && tree.children(ROOT).some((row) => isQueued(tree, row)))

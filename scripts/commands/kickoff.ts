@@ -172,7 +172,8 @@ async function liveRun({ root }: Repository, goal: string, name: string | undefi
   const isLive = (workspace: Workspace) => liveOwner(ownerFile(workspace)) !== null;
   const isOpen = ({ state }: Tree) => state.goal.trim() === mask(goal).trim() && state.root.phase !== "ended";
   for (const own of listWorkspaces(root).filter(({ path }) => basename(path).startsWith(name ?? ""))) {
-    if (!(isLive(own) || readSavedSettings(own)?.host === "cloud") || !isOpen(loadRun(own).tree)) continue;
+    const mayBeLive = () => isLive(own) || readSavedSettings(own)?.host === "cloud";
+    if (!unlessDamaged(() => mayBeLive() && isOpen(loadRun(own).tree))) continue;
     const run = await readRun(own.path);
     if (isLive(run.workspace) && isOpen(run.tree)) return run;
   }
@@ -184,17 +185,21 @@ function stoppedTwins({ root }: Repository, goal: string, mask: Mask): string[] 
   return listWorkspaces(root)
     .filter(({ path }) => basename(path).startsWith(slugOf(goal)))
     .flatMap((workspace) => {
-      try {
-        const { state } = loadRun(workspace).tree;
-        if (isFinished(state) || state.goal.trim() !== mask(goal).trim()) return [];
-        const slug = state.rootSlug;
-        return `${slug} has this goal too, and stopped before its end. \`orchestrate resume ${slug}\` carries it on; \`orchestrate kill ${slug} -y\` ends it.`;
-      } catch (error) {
-        // A damaged workspace is no reason to refuse a new run.
-        if (error instanceof UserError) return [];
-        throw error;
-      }
+      const state = unlessDamaged(() => loadRun(workspace).tree.state);
+      if (!state || isFinished(state) || state.goal.trim() !== mask(goal).trim()) return [];
+      const slug = state.rootSlug;
+      return `${slug} has this goal too, and stopped before its end. \`orchestrate resume ${slug}\` carries it on; \`orchestrate kill ${slug} -y\` ends it.`;
     });
+}
+
+/** Another run's damaged workspace is no reason to refuse a new run. */
+function unlessDamaged<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof UserError) return undefined;
+    throw error;
+  }
 }
 
 function kickoffData(workspace: Workspace, tree: Tree) {

@@ -91,10 +91,11 @@ async function printWhenEnded(workspace: Workspace, id: string, goOn: string): P
     if (!isLive || (!isLeaving && (row.phase === "ended" || row.phase === "judged"))) break;
   }
   if (row.phase !== "ended" && row.phase !== "judged") {
+    const { stop, status } = tree.state;
     throw new UserError(
-      `The run stopped, and ${id} ${whyNotAccepted(tree, row)}.`,
-      `See \`orchestrate status\`, then: ${goOn}`,
-      EXIT.failed,
+      `The run stopped, and ${id} ${whyNotAccepted(tree, row)}. ${stop?.message ?? "Its engine is gone."}`,
+      `To go on: ${goOn}`,
+      status === "paused" ? EXIT.paused : EXIT.failed,
     );
   }
   say(

@@ -41,7 +41,7 @@ export async function answerRequests(workspace: Workspace, inbox: Inbox): Promis
   if (!hasLooseAgents && !(tree.state.status === "running" && tree.state.stop?.reason === "cancelled")) return;
   await stopAgents(workspace, tree, settings, root).catch((error: unknown) => {
     say(
-      `The change is recorded, but the stopped tasks' agents could not be reached: ${errorMessage(error)}\n\`orchestrate resume\` ends them.`,
+      `The change is recorded, but the stopped tasks' agents could not be reached: ${errorMessage(error)}\nMend that, and run this command again to end them.`,
     );
   });
 }
