@@ -10,7 +10,7 @@ import { timerMs } from "../process/shell.ts";
 import { Inbox } from "../store/inbox.ts";
 import { BranchMirror } from "./branch-mirror.ts";
 import { Jobs } from "./jobs.ts";
-import { syncPlanFile } from "./plan-files.ts";
+import { syncOpenPlanFiles, syncPlanFile } from "./plan-files.ts";
 import { applyRequest, drainInbox } from "./requests.ts";
 import { notify, type Run } from "./run.ts";
 import { Scheduler } from "./scheduler.ts";
@@ -80,7 +80,7 @@ export class Engine {
     };
     await Promise.all(this.#options.subscribers.map((one) => this.#guard(one, () => one.start?.(live))));
     this.#attempt(() => {
-      this.#syncPlanFiles();
+      syncOpenPlanFiles(this.#run);
       drainInbox(run, this.#inbox);
     });
 
@@ -188,13 +188,13 @@ export class Engine {
     const onPlanFile = (_change: string, name: string | null) => {
       if (name !== null && (!name.endsWith(".json") || name === "state.json")) return;
       clearTimeout(this.#planTimer);
-      this.#planTimer = setTimeout(() => this.#attempt(() => this.#syncPlanFiles()), PLAN_SETTLE_MS);
+      this.#planTimer = setTimeout(() => this.#attempt(() => syncOpenPlanFiles(this.#run)), PLAN_SETTLE_MS);
     };
     const onInbox = () =>
       this.#attempt(() => {
         if (this.#inbox.pending().length === 0) return;
         // Someone who saves the plan and then runs a command expects them to count in that order.
-        this.#syncPlanFiles();
+        syncOpenPlanFiles(this.#run);
         drainInbox(this.#run, this.#inbox);
       });
     const watchers = [
@@ -203,13 +203,6 @@ export class Engine {
       watch(this.#inbox.folder, onInbox),
     ];
     return watchers.map((watcher) => watcher.on("error", (error) => this.#fail(error)));
-  }
-
-  #syncPlanFiles(): void {
-    for (const row of this.#run.tree.rows) {
-      const isOpen = row.parent === null || ["pending", "ready", "turn", "waiting", "closing"].includes(row.phase);
-      if (row.scope && isOpen) syncPlanFile(this.#run, row.name);
-    }
   }
 
   #eachSubscriber(act: (subscriber: Subscriber) => void): void {
