@@ -1,7 +1,6 @@
 // Measures the engine's own overhead, each figure beside its baseline: `npm run bench [-- name...]`.
-import { chmodSync, readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { cpus, totalmem } from "node:os";
-import { join } from "node:path";
 import { CursorService } from "../__tests__/rig/cursor/service.js";
 import {
   chained,
@@ -38,6 +37,41 @@ function shellScript(count) {
   const work = `git clone -q . ${repo}-{} && cd ${repo}-{} && echo {} > t{}.txt && git add -A && git commit -qm t{}`;
   const merge = `for n in $(seq ${count}); do git fetch -q ${repo}-$n main:t$n; git merge -q --no-edit t$n; done`;
   return timed(() => sh(`seq ${count} | xargs -P 8 -I {} sh -c '${work}'; ${merge}`, repo));
+}
+
+async function cloudRun({ holdsMachines }) {
+  const repo = repository();
+  sh(`git clone -q --bare . ${repo}.git; git remote add origin ${repo}.git; git fetch -q origin`, repo);
+  // The stand-in's agents commit under a name of their own, which tells their pushes from ours.
+  const hook = `#!/bin/sh\ncat >/dev/null\ntest -n "$GIT_AUTHOR_NAME" || echo >> ${repo}.pushes\n`;
+  writeFileSync(`${repo}.git/hooks/pre-receive`, hook, { mode: 0o755 });
+  writePlan(repo, 200);
+
+  let release;
+  const machinesWaitFor = holdsMachines && new Promise((resolve) => (release = resolve));
+  const cloud = await CursorService.start({
+    folder: `${repo}.cloud`,
+    gitEnv: env,
+    createMs: 200,
+    runMs: 1000,
+    machinesWaitFor,
+  });
+  let streams = 0;
+  cloud.intercept({ name: "stream", times: 200 }, (serve) => {
+    if (++streams === 200) release?.();
+    return serve();
+  });
+  const began = Date.now();
+  const { ms } = await runPlan(repo, ["--backend", "cursor", "--max-parallel", "200"], cloud.env).finally(() =>
+    cloud.close(),
+  );
+  const starts = events(repo).filter(({ type }) => type === "agent_started");
+  const firstStarts = new Map(starts.reverse().map(({ task, at }) => [task, Date.parse(at)]));
+  return {
+    ms,
+    started: Math.max(...firstStarts.values()) - began,
+    pushes: readFileSync(`${repo}.pushes`, "utf8").length,
+  };
 }
 
 const benchmarks = {
@@ -102,30 +136,18 @@ const benchmarks = {
   },
 
   async cloud() {
-    const repo = repository();
-    sh(`git clone -q --bare . ${repo}.git; git remote add origin ${repo}.git; git fetch -q origin`, repo);
-    // The stand-in's agents commit under a name of their own, which tells their pushes from ours.
-    writeFileSync(
-      `${repo}.git/hooks/pre-receive`,
-      `#!/bin/sh\ncat >/dev/null\ntest -n "$GIT_AUTHOR_NAME" || echo >> ${repo}.pushes\n`,
-    );
-    chmodSync(`${repo}.git/hooks/pre-receive`, 0o755);
-    writePlan(repo, 200);
-    const cloud = await CursorService.start({ folder: join(root, "cloud"), gitEnv: env, createMs: 200, runMs: 1000 });
-    const began = Date.now();
-    const { ms } = await runPlan(repo, ["--backend", "cursor", "--max-parallel", "200"], cloud.env).finally(() =>
-      cloud.close(),
-    );
-    const started = cloud.requests.findLast(({ name }) => name === "create").at + 200 - began;
-    const pushes = readFileSync(`${repo}.pushes`, "utf8").length;
+    const { ms, started, pushes } = await cloudRun({ holdsMachines: false });
+    const figure = `${seconds(started)} (all merged: ${seconds(ms)})`;
+    row("200 cloud tasks on the stand-in: all started", figure, "none here", "within 10 s", started <= 10_000);
+    row("Our pushes in that run", pushes, "200 tasks", "at most 50", pushes <= 50);
+    const held = (await cloudRun({ holdsMachines: true })).started;
     row(
-      "200 cloud tasks on the stand-in: all started",
-      `${seconds(started)} (all merged: ${seconds(ms)})`,
+      "The same start, with the stand-in's own git work put off",
+      seconds(held),
       "none here",
       "within 10 s",
-      started <= 10_000,
+      held <= 10_000,
     );
-    row("Our pushes in that run", pushes, "200 tasks", "at most 50", pushes <= 50);
   },
 
   async batch() {

@@ -74,12 +74,17 @@ test("the same commands work with no engine, and the next run takes them up", as
 
 test("a crash just as a run pauses or ends lets no steer approve its plan or go unheard", async () => {
   const box = new Sandbox();
-  const dieBeforeStopping = () =>
-    box.sh("cd .orchestrate/job; rm state.json; sed -i '/\"run_stopped\"/,$d' events.jsonl");
-  const { agent } = await kickoff(box, { _root: plans(["a"]) }, ["--review"]);
+  const dieBeforeStopping = () => {
+    const journal = box.read(".orchestrate/job/events.jsonl");
+    box.write({ ".orchestrate/job/events.jsonl": journal.slice(0, journal.lastIndexOf('"run_stopped"')) });
+    box.sh("rm .orchestrate/job/state.json");
+  };
+  const script = { _root: (turn) => turn.writePlan([turn.prompt.includes("Drop a") ? "b" : "a"]) };
+  const { agent } = await kickoff(box, script, ["--review"]);
   dieBeforeStopping();
-  expect((await box.cli(["steer", "job", "Drop a"])).stderr).toContain("still waits for your review");
-  expect(agent.of("a")).toEqual([]);
+  expect((await box.cli(["steer", "job", "Drop a"])).code).toBe(0);
+  expect(await box.cli(["wait", "job"])).toMatchObject({ code: 3, stdout: expect.stringContaining("b (worker)") });
+  expect(agent.turns.map(({ task }) => task)).toEqual(["_root", "_root"]);
 
   expect((await box.cli(["resume", "job"])).code).toBe(0);
   dieBeforeStopping();

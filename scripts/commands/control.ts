@@ -1,6 +1,5 @@
 // The commands that change a run, whether or not an engine is at work on it.
 import { EXIT, UserError } from "../model/errors.ts";
-import { ROOT } from "../model/names.ts";
 import { suggest } from "../model/nearest.ts";
 import { killTargets } from "../model/stopping.ts";
 import { shellWord } from "../model/text.ts";
@@ -41,11 +40,7 @@ export async function steer(run: string, argument: string, flags: { task?: strin
   const { tree } = loadRun(workspace);
   const { stop } = tree.state;
   const hasEngine = reply.isLive || liveOwner(ownerFile(workspace))?.kind === "engine";
-  if (stop?.reason === "review") {
-    say(
-      `The plan still waits for your review. The planner hears you only once you approve it, and its tasks start then too.\nTo change them first, edit ${workspace.planFile(ROOT)}. To approve it: ${howToGoOn(workspace, tree)}`,
-    );
-  } else if (!hasEngine && (!stop || stop.reason === "interrupted")) {
+  if (!hasEngine && (!stop || stop.reason === "interrupted")) {
     await resumeInBackground(workspace);
     say(`The run goes on in the background. \`orchestrate wait ${shellWord(run)}\` gives its answer.`);
   } else if (stop && tree.root.phase !== "ended") {

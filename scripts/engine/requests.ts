@@ -186,7 +186,7 @@ function steer(tree: Tree, { task = ROOT, text, by }: Of<"steer">): Decision {
     return refuse(`${task} is ${stateWord(row)}, so it would not hear you. Leave out --task to tell the root planner.`);
   }
   const news: Event = { type: "news_added", task, news: { kind: "steer", subject: by, text, urgent: true } };
-  const answers = row.parent === null && ["question", "planner"].includes(state.stop?.reason ?? "");
+  const answers = row.parent === null && ["question", "review", "planner"].includes(state.stop?.reason ?? "");
   return done(
     `told ${task === ROOT ? "the root planner" : task}`,
     news,

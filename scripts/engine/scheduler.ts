@@ -76,7 +76,9 @@ export class Scheduler {
 
     // Work that is under way goes first, since finishing it frees clones and unblocks the most.
     const rank = (row: Row) => (row.phase === "ready" ? 0 : row.type === "verifier" ? 1 : 2);
-    const candidates = tree.rows.filter((row) => !row.turn && wantsTurn(tree, row)).sort((a, b) => rank(a) - rank(b));
+    const candidates = (tree.state.review ? [tree.root] : tree.rows)
+      .filter((row) => !row.turn && wantsTurn(tree, row))
+      .sort((a, b) => rank(a) - rank(b));
     for (const row of candidates) {
       if (free <= 0) break;
       const notBefore = Date.parse(row.next?.notBefore ?? "");

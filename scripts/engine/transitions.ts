@@ -10,7 +10,11 @@ import type { Desk } from "./run.ts";
 export function applyTransitions(desk: Desk): void {
   const { tree, record } = desk;
   const { state } = tree;
-  if (state.review && !state.stop && tree.scope(ROOT).plan.tasks.length > 0) {
+  const { plan, news } = tree.scope(ROOT);
+  // A person who steers during the review gets a new plan to review.
+  const isPlanned =
+    plan.tasks.length > 0 && tree.root.phase === "waiting" && !news.some(({ kind }) => kind === "steer");
+  if (state.review && !state.stop && isPlanned) {
     record.write({ type: "run_stopping", stop: { reason: "review", message: "The plan waits for your review." } });
   }
   // Verdicts first, since they can settle a scope.

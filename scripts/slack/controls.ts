@@ -96,7 +96,7 @@ export class Controls {
     }
     const { ok, message } = link.request({ type: "steer", text, by });
     if (!ok) return `${by}, that did not reach the planner. ${message}`;
-    return `Passed on to the planner, from ${by}.${isInReview ? " It hears this once the plan is approved." : ""}`;
+    return `Passed on to the planner, from ${by}.${isInReview ? " The plan comes back for review." : ""}`;
   }
 }
 

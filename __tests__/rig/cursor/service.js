@@ -66,6 +66,7 @@ export class CursorService {
   /**
    * `folder` holds the agents' clones, and `gitEnv` is their environment. `script` is as for `scriptedAgent`; a reply
    * may also set the run's `status` and `git`. `maxAgents` limits unarchived agents. `createMs` and `runMs` add delay.
+   * With the promise `machinesWaitFor`, agents are created at once, and clone and work only after it.
    */
   static async start(options) {
     const service = new CursorService();
@@ -187,7 +188,7 @@ export class CursorService {
   }
 
   async #create(body) {
-    const { folder, gitEnv, createMs } = this.options;
+    const { folder, gitEnv, createMs, machinesWaitFor } = this.options;
     const { agentId: id = `bc-${randomUUID()}`, name = "", repos, workOnCurrentBranch } = body;
     if (this.agents.has(id)) throw new Refusal(409, "agent_id_conflict");
     if (name.length > 100 || /^\s+$/.test(name)) throw new Refusal(400, "validation_error", "name is not valid");
@@ -203,9 +204,9 @@ export class CursorService {
     const machine = new Machine({ folder: join(folder, id), env: gitEnv, repo, branch, ...who });
     const agent = { id, name, ...who, body, machine, runs: [], isArchived: false, createdAt: new Date().toISOString() };
     this.agents.set(id, agent);
-    const booted = Promise.all([machine.boot(), sleep(createMs)]);
+    const booted = Promise.all([Promise.resolve(machinesWaitFor).then(() => machine.boot()), sleep(createMs)]);
     const run = this.send(agent, body, booted);
-    await booted.catch(() => {
+    await (machinesWaitFor ? sleep(createMs) : booted).catch(() => {
       this.agents.delete(id);
       throw new Refusal(400, "validation_error", `Failed to verify existence of branch '${repo.startingRef}'`);
     });
