@@ -139,3 +139,13 @@ test("secrets reach the agent that is meant to have them, also after a resume, a
   expect(box.sh(`grep -rlE '${secret.source}' .orchestrate`)).toBe(".orchestrate/job/plan.json");
   expect(box.read(".orchestrate/job/handoffs/a.md")).toContain("[redacted] [redacted] [redacted]");
 });
+
+test("300 tasks share a bounded pool of clones, and leave none behind", async () => {
+  const box = new Sandbox();
+  box.writePlan(Array.from({ length: 300 }, (_, n) => `t${n}`));
+  const command = `echo $PWD >> ${box.root}/clones; echo > $ORCHESTRATE_TASK; echo Status: success`;
+  expect((await box.cli(["run", "job", "--agent-command", command, "--max-agents", "300"])).code).toBe(0);
+  expect(box.resultFiles()).toHaveLength(301);
+  expect(new Set(box.read("../clones").trim().split("\n")).size).toBeLessThanOrEqual(16);
+  expect(box.sh("ls ~/.local/state/orchestrate/runs")).toBe("");
+});
