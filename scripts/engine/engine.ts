@@ -1,7 +1,7 @@
 // The loop of a run. Each event, request or finished job leads to one more pass; nothing is polled.
-import { watch, type FSWatcher } from "node:fs";
+import { watch } from "node:fs";
 import type { AbortReason } from "../backends/contract.ts";
-import { errorMessage, isDiskFull, must } from "../model/errors.ts";
+import { errorCode, errorMessage, isDiskFull, must, UserError } from "../model/errors.ts";
 import type { Recorded } from "../model/events.ts";
 import { ROOT } from "../model/names.ts";
 import type { Stop } from "../model/schemas/state.ts";
@@ -72,7 +72,7 @@ export class Engine {
     const { record, tree } = run;
     record.on("event", (event) => this.#onEvent(event));
     record.on("fault", (error) => this.#fail(error));
-    const watchers = this.#watchFiles();
+    const watching = this.#watchFiles();
     const live: LiveRun = {
       tree,
       request: (request) => applyRequest(run, request),
@@ -88,7 +88,7 @@ export class Engine {
       this.#onIdle = resolve;
       this.#schedulePass();
     });
-    for (const watcher of watchers) watcher.close();
+    watching.abort();
     clearTimeout(this.#backoffTimer);
     clearTimeout(this.#planTimer);
     await this.#mirror.flush();
@@ -183,7 +183,7 @@ export class Engine {
     this.#schedulePass();
   }
 
-  #watchFiles(): FSWatcher[] {
+  #watchFiles(): AbortController {
     const { workspace } = this.#run;
     const onPlanFile = (_change: string, name: string | null) => {
       if (name !== null && (!name.endsWith(".json") || name === "state.json")) return;
@@ -197,12 +197,26 @@ export class Engine {
         syncOpenPlanFiles(this.#run);
         drainInbox(this.#run, this.#inbox);
       });
-    const watchers = [
-      watch(workspace.path, onPlanFile),
-      watch(workspace.file("plans"), onPlanFile),
-      watch(this.#inbox.folder, onInbox),
-    ];
-    return watchers.map((watcher) => watcher.on("error", (error) => this.#fail(error)));
+    const watching = new AbortController();
+    const listeners = {
+      [workspace.path]: onPlanFile,
+      [workspace.file("plans")]: onPlanFile,
+      [this.#inbox.folder]: onInbox,
+    };
+    try {
+      for (const [folder, listener] of Object.entries(listeners)) {
+        watch(folder, { signal: watching.signal }, listener).on("error", (error) => this.#fail(error));
+      }
+    } catch (error) {
+      watching.abort();
+      // Here ENOSPC does not mean a full disk.
+      if (errorCode(error) !== "ENOSPC" && errorCode(error) !== "EMFILE") throw error;
+      throw new UserError(
+        `${workspace.path} cannot be watched, as this system's limit on file watchers is used up.`,
+        "Close an editor or raise the fs.inotify limits, then run `orchestrate resume`.",
+      );
+    }
+    return watching;
   }
 
   #eachSubscriber(act: (subscriber: Subscriber) => void): void {
