@@ -36,7 +36,13 @@ export class MadeUpRun {
   plan(second, planner, given) {
     const tasks = given.map(task);
     const edits = tasks.map(({ name }) => ({ name, effect: "add", late: false }));
-    this.at(second, { type: "plan_changed", task: planner, by: "planner", plan: { goal: "", tasks }, edits });
+    this.at(second, {
+      type: "plan_changed",
+      task: planner,
+      by: "planner",
+      plan: { goal: this.tree.state.goal, tasks },
+      edits,
+    });
   }
 
   start(second, task, agentType = "worker") {
