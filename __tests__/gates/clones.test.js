@@ -143,3 +143,61 @@ test("a sparse, partial clone gives agents every file", async () => {
   expect((await runPlan(box, { a: (turn) => void turn.sh("cp deep/far.txt a.txt") })).code).toBe(0);
   expect([box.resultFile("a.txt"), box.read(".git/config")]).toEqual(["far", config]);
 });
+
+test.each([[{}], [{ setup: "touch made" }]])(
+  "work survives a new or deleted .git, and odd names, with %j",
+  async (config) => {
+    const box = new Sandbox({ files: { "README.md": "", "orchestrate.json": config } });
+    // The clones lie below a home folder that is itself under git.
+    box.sh("git init -q", box.home);
+    box.writePlan(["deleted", "renewed", "latin", "vanished"]);
+    const lines = {
+      deleted: "rm -rf .git; touch one",
+      renewed: "rm -rf .git; git init -q; touch two; git add two; git commit -qm New",
+      latin: "touch $'caf\\xe9 [1]'",
+      vanished: 'rm -rf "$PWD"',
+    };
+    await runPlan(box, { "*": (turn) => void turn.sh(lines[turn.task]) });
+    expect(box.git("diff", "--name-only", "main", "orch/job/_result")).toBe('"caf\\351 [1]"\none\ntwo');
+    expect(box.row("vanished").note).toMatch(/its clone, \S+, was deleted during the turn/);
+    expect(box.sh("git ls-files", box.home)).toBe("");
+  },
+);
+
+test("a file that was committed before its attributes is nobody's change", async () => {
+  const box = new Sandbox({ files: { "old file.txt": "a\r\nb\r\n", "mixed.bat": "a\r\nb\n" } });
+  box.write({ ".gitattributes": "*.txt text\n*.bat text eol=crlf\n" });
+  box.sh("git add .gitattributes; git commit -qm Attributes");
+  const task = (name) => ({ name, pathsAllowed: [`${name}.txt`], checks: ["git diff --exit-code"] });
+  box.writePlan(chain(task("loose"), task("committed"), { name: "edits" }));
+  const lines = {
+    loose: "printf 'x\\r\\n' > loose.txt",
+    committed: "touch committed.txt; git add -A; git commit -qm All",
+    edits: "printf 'c\\r\\n' >> 'old file.txt'",
+  };
+  expect((await runPlan(box, { "*": (turn) => void turn.sh(lines[turn.task]) })).code).toBe(0);
+  expect(box.git("diff", "--numstat", "main", "orch/job/_result")).toBe(
+    "0\t0\tcommitted.txt\n1\t0\tloose.txt\n1\t0\told file.txt",
+  );
+  expect(box.git("cat-file", "-s", "orch/job/_result:loose.txt")).toBe("2");
+});
+
+test("read-only folders stop neither the next task in a clone nor the pool's removal", async () => {
+  const box = new Sandbox({ files: { ".gitignore": "cache*\n", "src/file": "" } });
+  const lock = (name) => `mkdir -p ${name}/deep && touch ${name}/deep/file && chmod -R a-w ${name} src`;
+  box.writePlan(chain({ name: "a" }, { name: "b" }, { name: "c" }), {
+    setup: `test -d cache-setup || { ${lock("cache-setup")}; chmod -R u+w src; }`,
+    checks: [`test ! -e cache-check && ${lock("cache-check")}`],
+  });
+  const work = (turn) => void turn.sh(`test ! -e cache-agent; echo ${turn.task} > src/file; ${lock("cache-agent")}`);
+  const { code } = await runPlan(box, { "*": work }, [], { obeysPermissions: true });
+  expect([code, box.resultFile("src/file")]).toEqual([0, "c"]);
+  expect(box.sh("ls .local/state/orchestrate/runs", box.home)).toBe("");
+});
+
+test("a task cannot commit files over the run's own workspace", async () => {
+  const box = new Sandbox();
+  box.writePlan([{ name: "a", maxAttempts: 1 }]);
+  await runPlan(box, { a: (turn) => turn.write({ ".orchestrate/job/plan.json": "{}" }) });
+  expect(box.row("a").note).toBe("in the run's own workspace: .orchestrate/job/plan.json");
+});

@@ -24,6 +24,10 @@ export const LAUNCHER = join(PACKAGE, "bin/orchestrate.js");
 const TOOLS =
   "git bash sh env cat cp mv rm ln ls mkdir touch chmod grep sed awk head tail wc sort tr cut seq sleep true false test echo printf yes dirname basename uname expr ps setsid mkfifo tar gzip";
 
+/** Root may write anywhere, which would hide what others meet, until it gives up that right. */
+const asPlainUser = () =>
+  process.getuid() === 0 ? [which.sync("setpriv"), "--inh-caps=-all", "--bounding-set=-dac_override"] : [];
+
 const cleanups = [];
 
 /** Runs after the current test, the latest first. */
@@ -147,8 +151,9 @@ export class Sandbox {
   }
 
   /** Starts the CLI. `done` gives `{ code, stdout, stderr }`, and `prints(pattern)` waits for its stderr to match. */
-  start(args, { cwd = this.repo, env = {}, input = "", launcher = LAUNCHER } = {}) {
-    const child = spawn(process.execPath, [launcher, ...args], { cwd, env: { ...this.env, ...env } });
+  start(args, { cwd = this.repo, env = {}, input = "", launcher = LAUNCHER, obeysPermissions = false } = {}) {
+    const [command, ...rest] = [...(obeysPermissions ? asPlainUser() : []), process.execPath, launcher, ...args];
+    const child = spawn(command, rest, { cwd, env: { ...this.env, ...env } });
     const output = { stdout: "", stderr: "" };
     for (const name of ["stdout", "stderr"])
       child[name].setEncoding("utf8").on("data", (chunk) => (output[name] += chunk));

@@ -82,7 +82,7 @@ export class AgentPool {
       return { clone, isSame: own !== undefined, setup };
     } catch (error) {
       // It holds no unsaved work, and may be in any state.
-      this.#discard(slot);
+      await this.#discard(slot);
       throw error;
     }
   }
@@ -95,6 +95,7 @@ export class AgentPool {
     slot.busy = true;
     let { commit, mayHoldRepositories } = tenancy;
     if (tenancy.unsaved && message !== null) {
+      await clone.mend(tenancy.branch, commit);
       const paths = tenancy.furnished.length > 0 ? await this.#touched(clone, tenancy) : undefined;
       const saved = await clone.save({ branch: tenancy.branch, start: commit, message, ...(paths && { paths }) });
       commit = saved.commit;
@@ -112,14 +113,13 @@ export class AgentPool {
     if (!slot?.tenancy) return null;
     const { clone, tenancy } = slot;
     slot.busy = true;
-    if (
-      (tenancy.unsaved && tenancy.keepsFiles) ||
-      (tenancy.mayHoldRepositories && (await clone.holdsUnpushedCommits()))
-    ) {
+    const holdsWork = async () =>
+      (tenancy.unsaved && tenancy.keepsFiles) || (tenancy.mayHoldRepositories && (await clone.holdsUnpushedCommits()));
+    if (existsSync(clone.folder) && (await holdsWork())) {
       const kept = join(this.#options.keptFolder, `${basename(dirname(clone.folder))}-${agent}`);
       mkdirSync(dirname(kept), { recursive: true });
       renameSync(clone.folder, kept);
-      this.#discard(slot);
+      await this.#discard(slot);
       return kept;
     }
     this.#setTenancy(slot, null);
@@ -177,11 +177,10 @@ export class AgentPool {
     renameSync(`${record}.tmp`, record);
   }
 
-  #discard(slot: Slot): void {
+  async #discard(slot: Slot): Promise<void> {
     this.#setTenancy(slot, null);
     this.#slots = this.#slots.filter((other) => other !== slot);
-    for (const path of [slot.clone.folder, `${slot.clone.folder}.index`])
-      rmSync(path, { recursive: true, force: true });
+    await slot.clone.discard();
   }
 }
 

@@ -23,7 +23,6 @@ export class CheckPool {
     return this.#limit(async () => {
       furnishing.signal.throwIfAborted();
       const clone = this.#free.pop() ?? new Clone(join(folder, `check-${++this.#made}`), template);
-      // A clone that could not be reset is not used again.
       const setup = await furnisher.furnish(clone, furnishing);
       try {
         return await use(

@@ -52,16 +52,8 @@ export class Furnisher {
   async furnish(clone: Clone, furnishing: Furnishing): Promise<StepResult | null> {
     const { branch, commit, branches, setup, trusted } = furnishing;
     const { repository, copy } = this.#options;
-    const previous = this.#outputs.get(clone);
-    this.#outputs.delete(clone);
-    const isNew = !existsSync(clone.folder);
-    await clone.checkOut(branch, commit, branches);
-    if (previous?.setup === setup) {
-      if (await isAncestor(repository.git, previous.commit, trusted)) this.#trust(previous);
-      await pruneToOutput(clone, previous, this.#trustedPaths);
-    } else if (!isNew) {
-      await clone.clean();
-    }
+    const isReset = existsSync(clone.folder) && (await this.#reset(clone, furnishing));
+    if (!isReset) await clone.checkOut(branch, commit, branches);
 
     const copied = copy.filter((path) => existsSync(join(repository.root, path)));
     for (const path of copied) {
@@ -105,6 +97,25 @@ export class Furnisher {
     // An agent that is shown this output must look for the files in its own clone, not in this one.
     const text = output.text.replaceAll(`file://${clone.folder}/`, "").replaceAll(`${clone.folder}/`, "");
     return { passed: code === 0 && !timedOut, ending, output: text };
+  }
+
+  /** False if what its last user left stands in the way, and the clone had to go. */
+  async #reset(clone: Clone, { branch, commit, branches, setup, trusted }: Furnishing): Promise<boolean> {
+    const previous = this.#outputs.get(clone);
+    this.#outputs.delete(clone);
+    try {
+      await clone.checkOut(branch, commit, branches);
+      if (previous?.setup === setup) {
+        if (await isAncestor(this.#options.repository.git, previous.commit, trusted)) this.#trust(previous);
+        await pruneToOutput(clone, previous, this.#trustedPaths);
+      } else {
+        await clone.clean();
+      }
+      return true;
+    } catch {
+      await clone.discard();
+      return false;
+    }
   }
 
   #trust({ entries }: SetupOutput): void {

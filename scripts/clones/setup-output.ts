@@ -1,8 +1,8 @@
 // What `setup` made in a clone. Keeping it makes the next `setup` cheap; keeping anything else could make a check pass
 // that should fail.
-import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Clone } from "../git/clone.ts";
+import { removeTree } from "../process/disk.ts";
 import { stampAll, type Stamps } from "./stamps.ts";
 
 export interface SetupOutput {
@@ -13,8 +13,7 @@ export interface SetupOutput {
 
 const untrackedEntries = async (clone: Clone) => (await clone.untracked()).map((entry) => entry.replace(/\/$/, ""));
 
-export const remove = (clone: Clone, path: string): Promise<void> =>
-  rm(join(clone.folder, path), { recursive: true, force: true, maxRetries: 2 });
+export const remove = (clone: Clone, path: string): Promise<void> => removeTree(join(clone.folder, path));
 
 export async function recordOutput(clone: Clone, commit: string): Promise<SetupOutput> {
   const entries = new Map<string, Stamps>();

@@ -1,5 +1,4 @@
 import { existsSync, readdirSync } from "node:fs";
-import { rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { checkedOutBranches, deleteRefs, isTracked, listRefs, unmergedCommits } from "../git/branches.ts";
 import { fetchedRefOf } from "../git/pusher.ts";
@@ -9,6 +8,7 @@ import { ROOT } from "../model/names.ts";
 import type { Row } from "../model/schemas/state.ts";
 import { oneLine } from "../model/text.ts";
 import { isAccepted, isFinished, type Tree } from "../model/tree.ts";
+import { removeTree } from "../process/disk.ts";
 import { loadRun } from "../store/load.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
 import { mirrorOf } from "../store/mirror.ts";
@@ -74,7 +74,7 @@ export async function clean(run: string | undefined, flags: CleanFlags): Promise
 
   if (!flags.dryRun) {
     if (sweep.refs.size > 0) await deleteRefs(repository.git, sweep.refs);
-    for (const path of sweep.paths) await rm(path, { recursive: true, force: true });
+    for (const path of sweep.paths) await removeTree(path);
   }
   const branches = [...sweep.refs.keys()].flatMap((ref) => /^refs\/heads\/(.*)/.exec(ref)?.[1] ?? []);
   if (flags.json) return printJson({ dryRun: flags.dryRun ?? false, paths: sweep.paths, branches, kept: sweep.kept });

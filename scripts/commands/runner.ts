@@ -1,5 +1,4 @@
 import { mkdirSync, readdirSync } from "node:fs";
-import { rm } from "node:fs/promises";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { chooseDriver } from "../backends/local/choose-driver.ts";
@@ -25,6 +24,7 @@ import { maskFor } from "../store/settings.ts";
 import { keptFolder, shortHash, stateFolder } from "../store/state-folder.ts";
 import { say } from "./output.ts";
 import type { RunnerFlags } from "./program/runner.ts";
+import { removeClones } from "./wiring/remove-clones.ts";
 import { onInterrupt } from "./wiring/interrupts.ts";
 import { repositoryFrom } from "./wiring/open-repository.ts";
 import { keysFor, resolveSettings } from "./wiring/settings.ts";
@@ -63,7 +63,7 @@ export async function runner(flags: RunnerFlags): Promise<void> {
     await serve({ place, name, slots, stations, signal: stop.signal, say });
   } finally {
     for (const { bench } of stations) await bench.trim(0);
-    await rm(folder, { recursive: true, force: true, maxRetries: 2 });
+    await removeClones(folder);
   }
 }
 
@@ -112,7 +112,7 @@ async function claimFolder(): Promise<string> {
   for (const name of readdirSync(parent).filter((one) => one !== nameOf(parseInt(one)))) {
     // Two runners that start together both tidy, and the slower finds files gone.
     await new Supervisor(join(parent, name, "processes")).stopLeftovers().catch(() => {});
-    await rm(join(parent, name), { recursive: true, force: true, maxRetries: 2 });
+    await removeClones(join(parent, name));
   }
   return join(parent, nameOf(process.pid));
 }

@@ -49,10 +49,11 @@ export async function judge(task: Case): Promise<Judgement> {
   const builds = !readonly && (paths.length > 0 || commit !== row.startingCommit || isMergeTask(row.spec.name));
   if (!builds) own.drafts = [];
 
+  const rules = { lineage: tree.lineage(row), readonly, copy, workspace: `.orchestrate/${tree.state.rootSlug}` };
   const [patch, ...evidence] = await Promise.all([
     paths.length > 0 ? patchBetween(git, own.baseline, own.merged, MAX_PATCH_BYTES) : "",
     ...(row.repair ? [mergeGate(git, row.repair, commit)] : []),
-    pathsGate(git, commit, { paths, baseline: own.baseline }, { lineage: tree.lineage(row), readonly, copy }),
+    pathsGate(git, commit, { paths, baseline: own.baseline }, rules),
     changeGate(task, own),
     wholeGate(repository, result, commit, own.files, conflicted),
   ]);

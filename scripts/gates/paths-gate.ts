@@ -10,6 +10,8 @@ export interface PathRules {
   readonly: boolean;
   /** The `copy` files, which often hold secrets. */
   copy: readonly string[];
+  /** The run's own folder. Git would overwrite it without a word when the user merges, since it is ignored. */
+  workspace: string;
 }
 
 export async function pathsGate(
@@ -37,6 +39,7 @@ async function judgePaths(git: Git, commit: string, changed: string[], rules: Pa
   const report = (what: string, paths: string[]) => paths.length > 0 && faults.push(`${what}: ${listSome(paths, 40)}`);
   report("the task is read-only, but changed", rules.readonly ? changed : []);
   report("copied from the user's checkout, and never to be committed", changed.filter(pathMatcher(rules.copy)));
+  report("in the run's own workspace", changed.filter(pathMatcher([rules.workspace])));
   const manifests = changed.some(isLockfile) ? (await filesIn(git, commit)).filter(isManifest) : [];
   for (const row of rules.lineage) {
     const { forbidden, outside } = strayPaths(row.spec, changed, manifests);

@@ -1,16 +1,20 @@
 // A clone borrows the repository's objects and has its own refs, config and index, and no remote. Its `.git` is
 // written file by file (see gitrepository-layout) each time that it is used, so nothing of the last user survives.
+import { randomUUID } from "node:crypto";
 import {
+  appendFileSync,
   copyFileSync,
   existsSync,
   linkSync,
   mkdirSync,
   readdirSync,
   readFileSync,
+  renameSync,
   rmSync,
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
+import { removeTree } from "../process/disk.ts";
 import { listRefs } from "./branches.ts";
 import { Git } from "./git.ts";
 import { advance, commitTree } from "./history.ts";
@@ -27,6 +31,7 @@ export interface CloneTemplate {
   config: string;
   tags: Map<string, string>;
   origin: string;
+  hasAttributes: boolean;
 }
 
 export async function cloneTemplate(repository: Repository): Promise<CloneTemplate> {
@@ -51,8 +56,15 @@ export async function cloneTemplate(repository: Repository): Promise<CloneTempla
     return `[${section}${subsection ? ` ${quote(subsection)}` : ""}]\n\t${name} = ${quote(value)}\n`;
   });
   const origin = remote?.url ?? repository.root;
-  return { repository, config: lines.join(""), tags: await listRefs(repository.git, "refs/tags"), origin };
+  const [tags, attributeFiles] = await Promise.all([
+    listRefs(repository.git, "refs/tags"),
+    repository.git.list(["ls-files", "-z", "--", ":(glob)**/.gitattributes"]),
+  ]);
+  return { repository, config: lines.join(""), tags, origin, hasAttributes: attributeFiles.length > 0 };
 }
+
+/** The pattern for one path in `info/exclude` or `info/attributes`. The latter cannot escape white space. */
+const patternOf = (path: string) => `/${path.replace(/[\\*?[\]]/g, "\\$&").replace(/[ \t\r\n]/g, "[[:space:]]")}`;
 
 export interface Saved {
   commit: string;
@@ -78,7 +90,22 @@ export class Clone {
 
   /** Puts the tracked files of `commit` in place. Untracked files stay until `clean`. */
   async checkOut(branch: string, commit: string, branches: Record<string, string>): Promise<void> {
-    const { repository, config, tags, origin } = this.#template;
+    this.#writeGitDir(branch, commit, branches);
+    const index = join(this.#gitDir, "index");
+    // A link and not a copy, because git judges an index by its modification time.
+    if (existsSync(this.#cleanIndex)) linkSync(this.#cleanIndex, index);
+
+    // Relative submodule URLs and missing LFS objects need to know the remote, though the clone keeps none.
+    const git = new Git(this.folder, [`remote.origin.url=${this.#template.origin}`, "protocol.file.allow=always"]);
+    await git.run(["read-tree", "--reset", "-u", commit]);
+    if (this.#template.hasAttributes) await this.#exemptFromAttributes();
+    rmSync(this.#cleanIndex, { force: true });
+    linkSync(index, this.#cleanIndex);
+    if (this.hasSubmodules) await this.#checkOutSubmodules(git);
+  }
+
+  #writeGitDir(branch: string, commit: string, branches: Record<string, string>): void {
+    const { repository, config, tags } = this.#template;
     const path = (name: string) => join(this.#gitDir, name);
     mkdirSync(this.#gitDir, { recursive: true });
     for (const name of readdirSync(this.#gitDir)) {
@@ -94,15 +121,36 @@ export class Clone {
     for (const name of ["shallow", "info/exclude", "info/attributes"]) {
       if (existsSync(join(repository.commonDir, name))) copyFileSync(join(repository.commonDir, name), path(name));
     }
-    // A link and not a copy, because git judges an index by its modification time.
-    if (existsSync(this.#cleanIndex)) linkSync(this.#cleanIndex, path("index"));
+  }
 
-    // Relative submodule URLs and missing LFS objects need to know the remote, though the clone keeps none.
-    const git = new Git(this.folder, [`remote.origin.url=${origin}`, "protocol.file.allow=always"]);
-    await git.run(["read-tree", "--reset", "-u", commit]);
+  /**
+   * A file that was committed before its attributes were, such as one with CRLF under `text`, differs from its own
+   * checkout. Every task would seem to have changed it, and none could take that back.
+   */
+  async #exemptFromAttributes(): Promise<void> {
+    const paths = await this.git.list(["ls-files", "-z", "--modified"]);
+    if (paths.length === 0) return;
+    const lines = paths.map((path) => `${patternOf(path)} -text -filter -ident !working-tree-encoding\n`);
+    appendFileSync(join(this.#gitDir, "info/attributes"), `\n${lines.join("")}`);
+    await this.git.run(["checkout-index", "--force", "--index", "-z", "--stdin"], { input: paths.join("\0") });
+  }
+
+  /**
+   * Scaffolding tools delete `.git`, or make a new one. The files are then the work. Call this before any other
+   * command after a turn, since git would take a folder above, such as a home folder under git, for the repository.
+   */
+  async mend(branch: string, start: string): Promise<void> {
+    if (existsSync(join(this.#gitDir, "objects/info/alternates"))) return;
+    if (!existsSync(this.folder)) throw new Error(`its clone, ${this.folder}, was deleted during the turn`);
+    await removeTree(this.#gitDir);
+    this.#writeGitDir(branch, start, {});
+    await this.git.run(["read-tree", start]);
+  }
+
+  /** Frees the clone's name. What cannot be deleted, such as files that a container wrote as root, is moved aside. */
+  async discard(): Promise<void> {
     rmSync(this.#cleanIndex, { force: true });
-    linkSync(path("index"), this.#cleanIndex);
-    if (this.hasSubmodules) await this.#checkOutSubmodules(git);
+    await removeTree(this.folder).catch(() => renameSync(this.folder, `${this.folder}.${randomUUID()}`));
   }
 
   get hasSubmodules(): boolean {
@@ -134,7 +182,7 @@ export class Clone {
   /** Hides paths from the agent's own `git add`, in place of those hidden before. */
   hide(paths: readonly string[]): void {
     const inherited = join(this.#template.repository.commonDir, "info/exclude");
-    const patterns = paths.map((path) => `/${path.replace(/[\\*?[\] ]/g, "\\$&").replaceAll("\n", "?")}\n`);
+    const patterns = paths.map((path) => `${patternOf(path)}\n`);
     mkdirSync(join(this.#gitDir, "info"), { recursive: true });
     const kept = existsSync(inherited) ? readFileSync(inherited, "utf8") : "";
     writeFileSync(join(this.#gitDir, "info/exclude"), `${kept}\n${patterns.join("")}`);

@@ -13,6 +13,11 @@ export async function stageLeftovers(git: Git, paths: readonly string[] | undefi
           allow,
         })
       : git.run(["add", "--all"], { allow });
+  // A name that is not UTF-8 has not survived as a string, so git is left to find it.
+  const garbled = (paths ?? [])
+    .filter((path) => path.includes("\uFFFD"))
+    .map((path) => `:(glob)${path.replace(/[\\*?[]/g, "\\$&").replace(/\uFFFD+/g, "[! -~]*")}`);
+  if (garbled.length > 0) await git.run(["add", "--all", "--", ...garbled]);
   if ((await stage(paths, [1, 128])).code === 0) return;
 
   // A scaffolding tool has run `git init` in a folder. With no commit, that repository holds nothing but blocks `git add`.

@@ -1,6 +1,5 @@
 // Runs the engine in this process, for a run whose lock the caller holds.
 import { existsSync } from "node:fs";
-import { rm } from "node:fs/promises";
 import pino from "pino";
 import { CheckPool } from "../../clones/check-pool.ts";
 import { Engine, type EngineOptions } from "../../engine/engine.ts";
@@ -16,6 +15,7 @@ import type { RunRecord } from "../../store/record.ts";
 import type { Workspace } from "../../store/workspace.ts";
 import { onInterrupt } from "./interrupts.ts";
 import { publishingSubscribers } from "./publishing.ts";
+import { removeClones } from "./remove-clones.ts";
 import type { ReadySite } from "./site.ts";
 import { slackSubscriber } from "./slack.ts";
 import { viewSubscribers } from "./views.ts";
@@ -97,7 +97,7 @@ export async function drive(site: ReadySite, record: RunRecord, options: DriveOp
   // A paused run keeps its clones, in which agents can take up their conversations again.
   const isIdle = tree.rows.every(({ agent }) => !agent) && tree.state.releases.length === 0;
   if (isIdle || ["succeeded", "failed", "cancelled"].includes(tree.state.stop?.reason ?? "")) {
-    await rm(site.scratch, { recursive: true, force: true, maxRetries: 2 });
+    await removeClones(site.scratch);
   }
 }
 
