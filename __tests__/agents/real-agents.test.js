@@ -120,7 +120,7 @@ describe.each(["claude", "codex"])("%s", (name) => {
 
   test("runs the installed program through an adapter that npx fetches", async () => {
     const sandbox = new Sandbox({ tools: ["npm", "npx"] });
-    allowNpm(sandbox, ["registry", "userconfig"]);
+    allowNpm(sandbox, { sharesCache: false });
     const model = await scriptedModel({
       one: () => [{ run: 'echo "omit=$npm_config_omit" > one.txt' }, success()],
     });

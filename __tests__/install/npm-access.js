@@ -1,9 +1,13 @@
 import { execFileSync } from "node:child_process";
 import { PACKAGE } from "../rig/sandbox.js";
 
-/** A sandbox's HOME is private, so its npm must be told where this machine gets its packages. */
-export function allowNpm(sandbox, keys = ["registry", "userconfig", "cache"]) {
-  for (const key of keys) {
+const NETWORK_VARIABLE = /^(NODE_EXTRA_CA_CERTS|(https?|no)_proxy|npm_config_(ca|cafile|(https_|no)?proxy))$/i;
+
+/** A sandbox's HOME and environment are private, so its npm must be told how this machine gets its packages. */
+export function allowNpm(sandbox, { sharesCache = true } = {}) {
+  for (const [name, value] of Object.entries(process.env)) if (NETWORK_VARIABLE.test(name)) sandbox.env[name] = value;
+  // `--prefix` would move the global config too.
+  for (const key of ["registry", "userconfig", "globalconfig", ...(sharesCache ? ["cache"] : [])]) {
     const value = execFileSync("npm", ["config", "get", key], { cwd: PACKAGE, encoding: "utf8" });
     sandbox.env[`npm_config_${key}`] = value.trim();
   }
