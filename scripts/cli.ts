@@ -16,6 +16,10 @@ import { printable } from "./model/text.ts";
 const program = new Command("orchestrate")
   .description(manifest.description)
   .version(manifest.version)
+  .configureOutput({
+    outputError: (text, write) =>
+      write(text.includes("too many arguments") ? `${text}Put text that has spaces in quotes.\n` : text),
+  })
   .showHelpAfterError("Add --help for the flags and examples.")
   .addHelpText(
     "after",
@@ -62,7 +66,9 @@ function report(error: unknown): number {
     return EXIT.paused;
   }
   if (["EACCES", "EPERM", "EROFS"].includes(String(errorCode(error)))) {
-    console.error(`orchestrate: ${errorMessage(error)}\nGive yourself the right to use that path, and run this again.`);
+    const next =
+      "Give yourself the right to use that path, and run this again. XDG_STATE_HOME moves the clones' folder.";
+    console.error(`orchestrate: ${errorMessage(error)}\n${next}`);
     return EXIT.badInput;
   }
   console.error("orchestrate: an unexpected error. A run that it stopped can be carried on with `orchestrate resume`.");

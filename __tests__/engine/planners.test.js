@@ -37,7 +37,7 @@ test("a crash saves the work, writes the sidecar and wakes the planner while oth
       if (turn.number === 1) return crash();
       const tasks = ["a", "a-failure", "slow", "doomed", { name: "sub", type: "subplanner" }];
       if (turn.number === 2) return turn.writePlan(tasks);
-      if (!/a is error/.test(turn.prompt) || !/sub is error/.test(turn.prompt)) return;
+      if (!/a ended in error/.test(turn.prompt) || !/sub ended in error/.test(turn.prompt)) return;
       turn.write({ "code.txt": "planners write no code" });
       turn.writePlan([{ name: "a", retry: 1 }, "a-failure", { name: "slow", scopedGoal: "Changed" }]);
     },

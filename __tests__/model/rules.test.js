@@ -3,6 +3,7 @@ import { expect, test } from "@jest/globals";
 import { guessCommands } from "../../scripts/model/detect.ts";
 import { classifyFailure } from "../../scripts/model/failure.ts";
 import { disagreement, readMeasurement } from "../../scripts/model/measurement.ts";
+import { suggest } from "../../scripts/model/nearest.ts";
 import { pathMatcher, strayPaths } from "../../scripts/model/paths.ts";
 import { parsePlan } from "../../scripts/model/plan.ts";
 import { Config } from "../../scripts/model/schemas/config.ts";
@@ -10,6 +11,8 @@ import { Plan } from "../../scripts/model/schemas/plan.ts";
 import { State } from "../../scripts/model/schemas/state.ts";
 import { createMask } from "../../scripts/model/secrets.ts";
 import { slugOf } from "../../scripts/model/slug.ts";
+import { keepBothEnds, keepEnd, keepStart } from "../../scripts/model/text.ts";
+import { Capture } from "../../scripts/process/capture.ts";
 
 const read = (path) => readFileSync(new URL(`../../${path}`, import.meta.url), "utf8");
 const parse = (text, scope = "_root") =>
@@ -182,4 +185,27 @@ test.each([
   [{ "go.mod": "", Makefile: "test: all\n\tgo test" }, ["go mod download"], ["make test"]],
 ])("init's guess for %j", (files, setup, checks) => {
   expect(guessCommands((name) => files[name] ?? null)).toEqual({ setup, checks });
+});
+
+test("no cut leaves part of a secret for the mask to miss", () => {
+  const mask = createMask({ MY_TOKEN: "QQQ-QQ/QQQQ" });
+  const text = "one two key=QQQ-QQ/QQQQ three four five QQQ-QQ/QQQQ six seven";
+  const captured = (chars) => {
+    const capture = new Capture({ headChars: chars, tailChars: chars });
+    for (const chunk of text.match(/.{1,7}/g)) capture.add(chunk);
+    return capture.text;
+  };
+  for (let chars = 1; chars <= text.length; chars++) {
+    const cuts = [keepStart(text, chars), keepEnd(text, chars), keepBothEnds(text, chars), captured(chars)];
+    expect(cuts.map(mask).join()).not.toContain("Q");
+  }
+  expect([keepStart(text, 12), keepEnd(text, 12), keepStart("unbroken", 3)]).toEqual([
+    "one two …",
+    "… six seven",
+    "unb…",
+  ]);
+});
+
+test("a name that shares nothing with the valid ones gets the list, not a guess", () => {
+  expect([suggest("zz", ["a", "b"]), suggest("ab", ["a", "xyz"])]).toEqual(["Valid: a, b.", 'Did you mean "a"?']);
 });

@@ -2,6 +2,7 @@
 // runs many for each task. Commands that reach a remote do; see remote.ts.
 import { UserError } from "../model/errors.ts";
 import { withoutGitLocation, type Env } from "../model/secrets.ts";
+import { keepEnd } from "../model/text.ts";
 import { throwIfDiskFull } from "../process/disk.ts";
 import { printing, quote, ShellPool } from "../process/shell-pool.ts";
 
@@ -82,6 +83,6 @@ export class Git {
       throw new UserError("git is not on PATH.", "Install git 2.38 or later.");
     if (code !== 0 && stderr) throwIfDiskFull(this.folder);
     if (code === 0 || allow?.includes(code)) return { stdout, code };
-    throw new GitError(`git ${args[0]} failed in ${this.folder}: ${stderr.trim().slice(-2000)}`);
+    throw new GitError(`git ${args[0]} failed in ${this.folder}: ${keepEnd(stderr.trim(), 2000)}`);
   }
 }

@@ -12,6 +12,6 @@ export function suggest(name: string, valid: readonly string[]): string {
     if (!best || edits < best.edits) best = { name: candidate, edits };
   }
   if (!best) return "There are none.";
-  if (best.edits <= Math.max(2, name.length / 3)) return `Did you mean "${best.name}"?`;
+  if (best.edits < name.length && best.edits <= Math.max(2, name.length / 3)) return `Did you mean "${best.name}"?`;
   return `Valid: ${listSome(valid, 25)}.`;
 }

@@ -1,17 +1,39 @@
 import { stripVTControlCharacters } from "node:util";
 
+// Cuts fall between words where they can, since no mask would know half a secret.
+const MAX_WORD_CHARS = 300;
+
+/** The first `chars` of `text`, less a word or a character that this would break. */
+export function startOf(text: string, chars: number): string {
+  const reach = Math.min(MAX_WORD_CHARS, chars);
+  const broken = /[^!-~]([!-~]+)[!-~]$/.exec(text.slice(chars - reach, chars + 1).padEnd(reach + 1))?.[1] ?? "";
+  return text.slice(0, chars - broken.length).replace(/\p{Cs}$/u, "");
+}
+
+/** The last `chars` of `text`, less a word or a character that this would break. */
+export function endOf(text: string, chars: number): string {
+  const from = text.length - chars;
+  if (from <= 0) return text;
+  const broken = /^[!-~]([!-~]+)[^!-~]./s.exec(text.slice(from - 1, from + MAX_WORD_CHARS))?.[1] ?? "";
+  return text.slice(from + broken.length).replace(/^\p{Cs}/u, "");
+}
+
 export function keepStart(text: string, maxChars: number): string {
-  return text.length <= maxChars ? text : `${text.slice(0, maxChars).replace(/\p{Cs}$/u, "")}…`;
+  return text.length <= maxChars ? text : `${startOf(text, maxChars)}…`;
 }
 
 export function keepEnd(text: string, maxChars: number): string {
-  return text.length <= maxChars ? text : `…${text.slice(-maxChars).replace(/^\p{Cs}/u, "")}`;
+  return text.length <= maxChars ? text : `…${endOf(text, maxChars)}`;
+}
+
+export function withMiddleCut(start: string, end: string, wholeChars: number): string {
+  return `${start}\n\n[${wholeChars - start.length - end.length} characters cut]\n\n${end}`;
 }
 
 export function keepBothEnds(text: string, maxChars: number): string {
   if (text.length <= maxChars) return text;
   const half = Math.floor(maxChars / 2);
-  return `${keepStart(text, half)}\n\n[${text.length - 2 * half} characters cut]\n\n${keepEnd(text, half)}`;
+  return withMiddleCut(startOf(text, half), endOf(text, half), text.length);
 }
 
 /** Drops whatever could move a terminal's cursor, change its state or reorder a line. */

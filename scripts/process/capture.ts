@@ -1,3 +1,5 @@
+import { endOf, startOf, withMiddleCut } from "../model/text.ts";
+
 /** Holds the start and the end of an output of any length. */
 export class Capture {
   readonly #headChars: number;
@@ -30,7 +32,8 @@ export class Capture {
   get text(): string {
     const tail = this.#tail.join("");
     if (!this.isCut) return this.#head + tail;
-    const cut = this.#length - this.#headChars - this.#tailChars;
-    return `${this.#head}\n\n[${cut} characters cut]\n\n${tail.slice(tail.length - this.#tailChars)}`;
+    // One character short, since the last shows whether the cut breaks a word.
+    const start = startOf(this.#head, Math.max(this.#headChars - 1, 0));
+    return withMiddleCut(start, endOf(tail, this.#tailChars), this.#length);
   }
 }
