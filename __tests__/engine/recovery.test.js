@@ -124,3 +124,35 @@ test("a write that the disk refuses gives a clear message and a run that resumes
   expect((await box.cli(["resume"])).code).toBe(0);
   expect(box.resultFiles()).toHaveLength(13);
 });
+
+test("a run outlives `git clean -x`, both while it is live and once it has stopped", async () => {
+  const box = new Sandbox();
+  box.writePlan(["done", { name: "a", dependsOn: ["done"] }, { name: "last", dependsOn: ["a"] }]);
+  const agent = await scriptedAgent(box, {
+    a(turn) {
+      if (turn.number > 1) return success("Kept the draft.");
+      turn.write({ "draft.txt": "half" });
+      box.git("clean", "-fdxq");
+      return forever();
+    },
+  });
+  const live = await box.cli(["run", "job", "--max-agents", "2", ...agent.flags]);
+  expect(live).toMatchObject({ code: 3, stderr: expect.stringMatching(/was deleted during the run[^]*resume job/) });
+  expect(box.git("status", "--porcelain")).toBe("");
+  expect((await box.cli(["resume"])).stdout).toContain("--max-agents");
+
+  box.git("clean", "-fdxq");
+  expect((await box.cli(["resume", "job", "--max-agents", "3"])).code).toBe(0);
+  expect(box.resultFiles()).toEqual(["README.md", "done.txt", "draft.txt", "last.txt"]);
+  expect(agent.turns.map(({ task }) => task)).toEqual(["done", "a", "a", "last"]);
+  expect(agent.of("last")[0].prompt).toContain("Kept the draft.");
+});
+
+test("deleting logs/ does not stop a run", async () => {
+  const box = new Sandbox();
+  box.writePlan(["a"]);
+  const { code } = await runPlan(box, {
+    a: (turn) => void turn.sh(`touch a; rm -r ${box.repo}/.orchestrate/job/logs`),
+  });
+  expect(code).toBe(0);
+});

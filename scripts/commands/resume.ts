@@ -40,13 +40,15 @@ interface Found {
   repository: Repository;
   /** Set if the run has yet to be brought here. */
   remote?: RemoteRun;
+  /** Set if its workspace was deleted, and only this repository's state branch has it. */
+  kept?: RemoteRun;
 }
 
 const takeUp = () => import("./wiring/take-up.ts");
 
 export async function resume(run: string | undefined, flags: ResumeFlags): Promise<void> {
   const found = await find(run, flags.repo);
-  const { workspace, repository, remote } = found;
+  const { workspace, repository, remote, kept } = found;
   const approved = flags.takeOver || hostTicket() ? null : await approveAtLiveEngine(found);
   if (approved) {
     say("Approved. The engine that waited for it goes on, with the settings that it started with.");
@@ -60,8 +62,12 @@ export async function resume(run: string | undefined, flags: ResumeFlags): Promi
   const release = await ownRun(workspace);
   try {
     if (remote) await (await takeUp()).catchUp(taking, remote);
+    if (kept && !workspace.hasRun) {
+      await (await takeUp()).restore(taking, kept);
+      say(`${workspace.path} was gone, and has been restored from the run's state branch, less its logs.`);
+    }
     const options = { maxRuntimeSec: flags.maxRuntimeSec, onUnderWay: reportReady };
-    await carryOn({ workspace, repository, tree: readTree(workspace) }, flags, () => options);
+    await carryOn({ workspace, repository, tree: readTree(workspace), isRestored: !!kept }, flags, () => options);
   } finally {
     release();
   }
@@ -84,12 +90,23 @@ async function find(run: string | undefined, repo: string | undefined): Promise<
   if (here?.workspace.hasRun) return here;
 
   // A clone has the run's plan.json, and nothing more of its workspace, if the user committed that.
-  const { findRemoteRun } = await import("./wiring/read-remote.ts");
-  const { repository, remote } = here
-    ? await findRemoteRun(basename(here.workspace.path), async () => here.repository, noJournal(here.workspace))
-    : await findRemoteRun(run, () => repositoryFrom(repo), notHere);
-  const workspace = here?.workspace ?? new Workspace(join(runsFolder(repository.root), remote.slug));
-  return { workspace, repository, remote };
+  const slug = here ? basename(here.workspace.path) : run;
+  const opening = async () => here?.repository ?? repositoryFrom(repo);
+  const placed = (repository: Repository, name: string) => ({
+    repository,
+    workspace: here?.workspace ?? new Workspace(join(runsFolder(repository.root), name)),
+  });
+  const { findRemoteRun, isSlug } = await import("./wiring/read-remote.ts");
+  try {
+    const { repository, remote } = await findRemoteRun(slug, opening, here ? noJournal(here.workspace) : notHere);
+    return { ...placed(repository, remote.slug), remote };
+  } catch (error) {
+    const repository = await opening().catch(() => null);
+    const { keptRun } = await import("./wiring/lost-workspace.ts");
+    const kept = repository && slug && isSlug(slug) ? await keptRun(repository, slug) : null;
+    if (!repository || !kept) throw error;
+    return { ...placed(repository, kept.slug), kept };
+  }
 }
 
 function noJournal({ path }: Workspace): UserError {
@@ -105,7 +122,7 @@ function readTree(workspace: Workspace): Tree {
 
 /** Runs a run that has begun, and prints its outcome. The caller holds its lock. */
 export async function carryOn(
-  run: { workspace: Workspace; repository: Repository; tree: Tree },
+  run: { workspace: Workspace; repository: Repository; tree: Tree; isRestored?: boolean },
   flags: ResumeFlags,
   optionsFor: (site: ReadySite) => DriveOptions,
 ): Promise<void> {
@@ -115,10 +132,9 @@ export async function carryOn(
   let tree = remote ? readTree(workspace) : run.tree;
   const { site, notices } = await prepare(taking, tree, flags);
   // Last of all that can refuse, so that a run is not taken from its engine by one that cannot run it.
+  if (remote || run.isRestored) await (await takeUp()).requireWhole(taking, tree, site.settings);
   if (remote) {
-    const { claim, requireWhole } = await takeUp();
-    await requireWhole(taking, tree, site.settings);
-    await claim(taking, tree.state, remote);
+    await (await takeUp()).claim(taking, tree.state, remote);
     tree = readTree(workspace);
   }
 

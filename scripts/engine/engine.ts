@@ -184,8 +184,9 @@ export class Engine {
   }
 
   #watchFiles(): AbortController {
-    const { workspace } = this.#run;
-    const onPlanFile = (_change: string, name: string | null) => {
+    const { workspace, record } = this.#run;
+    const onPlanFile = (change: string, name: string | null) => {
+      if (change === "rename" && record.isDeleted) return this.#fail(new Error("its workspace was deleted"));
       if (name !== null && (!name.endsWith(".json") || name === "state.json")) return;
       clearTimeout(this.#planTimer);
       this.#planTimer = setTimeout(() => this.#attempt(() => syncOpenPlanFiles(this.#run)), PLAN_SETTLE_MS);

@@ -56,7 +56,7 @@ export class JournalWriter {
 
   /** `bytes` is where `readJournal` stopped; anything after it is cut off. */
   constructor(path: string, bytes: number, mask: Mask) {
-    this.#descriptor = openSync(path, "a");
+    this.#descriptor = openSync(path, "a+");
     ftruncateSync(this.#descriptor, bytes);
     this.#bytes = bytes;
     this.#mask = mask;
@@ -73,6 +73,13 @@ export class JournalWriter {
   sync(): void {
     if (!this.#synced) fdatasyncSync(this.#descriptor);
     this.#synced = true;
+  }
+
+  /** An open file can still be read after it has been deleted. */
+  copyTo(path: string): void {
+    const buffer = Buffer.alloc(this.#bytes);
+    readSync(this.#descriptor, buffer, 0, buffer.length, 0);
+    writeFileSync(path, buffer, { flag: "wx", flush: true });
   }
 
   close(): void {

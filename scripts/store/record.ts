@@ -1,6 +1,6 @@
 // The one writer of a run: it appends each event to the journal, applies it, and keeps the snapshot close behind.
 import { EventEmitter } from "node:events";
-import { appendFileSync } from "node:fs";
+import { appendFileSync, existsSync } from "node:fs";
 import { must } from "../model/errors.ts";
 import type { Event, Recorded, RunCreated } from "../model/events.ts";
 import { reduce, replay } from "../model/reduce.ts";
@@ -61,11 +61,21 @@ export class RunRecord extends EventEmitter<{ event: [Recorded]; fault: [unknown
     }
     this.#snapshotTimer ??= setTimeout(() => this.#snapshotInBackground(), SNAPSHOT_DELAY_MS).unref();
     for (const event of recorded) {
-      if (event.type === "attention") {
+      if (event.type === "attention" && !this.isDeleted) {
         appendFileSync(this.#workspace.file("attention.log"), `[${at}] ${oneLine(this.#mask(event.message), 2000)}\n`);
       }
       this.emit("event", event);
     }
+  }
+
+  /** The workspace is ignored by git, so `git clean -x` takes it. */
+  get isDeleted(): boolean {
+    return !existsSync(this.#workspace.file("events.jsonl"));
+  }
+
+  /** Writes a deleted journal again. Nothing may be recorded afterwards. */
+  putBack(): void {
+    this.#journal.copyTo(this.#workspace.file("events.jsonl"));
   }
 
   /** Call before starting anything that the events so far have promised. */
@@ -76,7 +86,7 @@ export class RunRecord extends EventEmitter<{ event: [Recorded]; fault: [unknown
   snapshot(): void {
     clearTimeout(this.#snapshotTimer);
     this.#snapshotTimer = undefined;
-    if (this.#broken) return;
+    if (this.#broken || this.isDeleted) return;
     this.sync();
     writeWhole(this.#workspace.file("state.json"), `${stringifyMasked(this.tree.state, this.#mask, 2)}\n`);
   }

@@ -44,6 +44,7 @@ export class StateBranch {
     const { repository, tree, mask } = this.#run;
     const { rootSlug, status, journal } = tree.state;
     const stamps = this.#currentStamps();
+    if (!stamps.has("events.jsonl")) throw new Error("the workspace was deleted");
     const files = new Map<string, string | null>();
     for (const path of this.#stamps?.keys() ?? []) if (!stamps.has(path)) files.set(path, null);
     for (const [path, stamp] of stamps) if (this.#stamps?.get(path) !== stamp) files.set(path, this.#masked(path));

@@ -19,15 +19,14 @@ export class TurnLog {
   constructor(folder: string, mask: Mask) {
     this.folder = folder;
     this.#mask = mask;
-    mkdirSync(folder, { recursive: true });
   }
 
   write(name: string, text: string): void {
-    writeFileSync(join(this.folder, name), this.#mask(text));
+    writeFileSync(this.#file(name), this.#mask(text));
   }
 
   append(name: string, text: string): void {
-    appendFileSync(join(this.folder, name), this.#mask(text));
+    appendFileSync(this.#file(name), this.#mask(text));
   }
 
   /** Returns what went into the transcript, masked. */
@@ -48,6 +47,12 @@ export class TurnLog {
     return held ? [this.#write(held)] : [];
   }
 
+  /** Someone may have deleted logs/ to free space, which must not stop the run. */
+  #file(name: string): string {
+    mkdirSync(this.folder, { recursive: true });
+    return join(this.folder, name);
+  }
+
   #write(activity: Activity): TranscriptLine {
     const line = stringifyMasked({ at: new Date().toISOString(), ...activity }, this.#mask);
     this.#transcriptChars += line.length;
@@ -57,7 +62,7 @@ export class TurnLog {
       text: "The transcript is cut here, at its limit of 10 MB.\n",
     };
     const end = this.#transcriptChars > BOUNDS.transcriptChars ? `${JSON.stringify(cut)}\n` : "";
-    appendFileSync(join(this.folder, "transcript.jsonl"), `${line}\n${end}`);
+    appendFileSync(this.#file("transcript.jsonl"), `${line}\n${end}`);
     return JSON.parse(line) as TranscriptLine;
   }
 }

@@ -88,6 +88,8 @@ export async function drive(site: ReadySite, record: RunRecord, options: DriveOp
   try {
     await site.supervisor.stopLeftovers();
     await engine.run();
+  } catch (error) {
+    throw record.isDeleted ? await (await import("./lost-workspace.ts")).putBack(site, record) : error;
   } finally {
     clearTimeout(timer);
     stopListening();

@@ -79,7 +79,7 @@ export async function requireFree({ repository, takesOver }: Taking, remote: Rem
   );
 }
 
-async function restore({ repository, workspace }: Taking, remote: RemoteRun): Promise<void> {
+export async function restore({ repository, workspace }: Taking, remote: RemoteRun): Promise<void> {
   const files = await recordOf(repository, remote);
   const settings = files.get("settings.json");
   files.delete("settings.json");
