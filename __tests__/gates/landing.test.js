@@ -109,6 +109,31 @@ test("a repair that leaves markers or does not merge is sent back, and one that 
   expect(agent.of("_root").at(-1).prompt).toMatch(/b: its conflict repair kept only one side of list\.txt/);
 });
 
+test("each kind of marker is found alone, in any conflict style, and lines that only look like one pass", async () => {
+  const manual = "Install\n=======\n<<<<<<< HEAD\n>>>>>>> topic\n";
+  const box = new Sandbox({ files: { "list.txt": "start\n" } });
+  box.sh("git config --global merge.conflictStyle zdiff3; git config blame.ignoreRevsFile .missing");
+  box.writePlan(["a", { name: "b", maxAttempts: 4 }]);
+  const drop = (turn, pattern) => turn.write({ "list.txt": turn.read("list.txt").replace(pattern, "") });
+  const steps = [
+    (turn) => turn.write({ "list.txt": `${manual}start\nb\n` }),
+    (turn) => {
+      turn.sh(`git merge ${turn.mergeRef} || true`);
+      drop(turn, /^(<{7} HEAD\n(?=b)|>{7} orch.*\n)/gm);
+    },
+    (turn) => drop(turn, /^\|{7}.*\n/m),
+    (turn) => drop(turn, /(?<=b\n)={7}\n/),
+  ];
+  const { code, agent } = await runPlan(box, {
+    a: (turn) => void turn.sh("echo a >> list.txt"),
+    b: (turn) => box.event({ type: "task_accepted", task: "a" }).then(() => steps[turn.number - 1](turn)),
+  });
+  expect(code).toBe(0);
+  const faults = agent.of("b").map(({ prompt }) => /markers are left in: (.*)/.exec(prompt)?.[1]);
+  expect(faults).toEqual([undefined, undefined, "list.txt:7", "list.txt:7"]);
+  expect(box.resultFile("list.txt")).toBe(`${manual}start\nb\na`);
+});
+
 test("two subplanners whose results conflict both land, through a worker on one's branch", async () => {
   const box = new Sandbox({ files: { "list.txt": "start\n" } });
   box.writePlan(["s", "t"].map((name) => ({ name, type: "subplanner" })));

@@ -2,7 +2,8 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, posix } from "node:path";
-import { leftoverMarkers, submoduleUrls, type FileChange } from "../git/history.ts";
+import { submoduleUrls, type FileChange } from "../git/history.ts";
+import { leftoverMarkers } from "../git/markers.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Evidence } from "../model/schemas/state.ts";
 import { listSome } from "../model/text.ts";

@@ -84,53 +84,6 @@ export async function mergeBase(git: Git, a: string, b: string): Promise<string 
   return (await git.text(["merge-base", a, b], { allow: [1] })) || null;
 }
 
-const MARKER = "^(<{7}|>{7})( |$)";
-
-/**
- * Those of `paths` in which git left a conflict marker between `since` and `commit`. Markers that an author typed, in
- * a manual or a test fixture, do not count: git's come in a merge commit, or carry a label that only git writes.
- */
-export async function leftoverMarkers(
-  git: Git,
-  since: string,
-  commit: string,
-  paths: readonly string[],
-): Promise<string[]> {
-  const grep = ["--literal-pathspecs", "grep", "--no-color", "-I", "-l", "-z", "-E"];
-  const holding = async (pattern: string, at: string, among: readonly string[]) => {
-    const found: string[] = [];
-    for (let from = 0; from < among.length; from += 500) {
-      found.push(...(await git.list([...grep, pattern, at, "--", ...among.slice(from, from + 500)], { allow: [1] })));
-    }
-    return found.map((entry) => entry.slice(at.length + 1));
-  };
-  const marked: string[] = [];
-  for (const path of await holding(MARKER, commit, paths)) {
-    const patch = (...flags: string[]) =>
-      git.text([
-        "--literal-pathspecs",
-        "log",
-        "--format=",
-        "--no-color",
-        "--no-ext-diff",
-        "--no-textconv",
-        "--full-history",
-        ...flags,
-        `${since}..${commit}`,
-        "--",
-        path,
-      ]);
-    const byMerge = (await patch("--merges", "-c", "-p")).match(/(?<=^\+{2,})(<{7}|>{7})( .*|$)/gm) ?? [];
-    const byLabel =
-      (await patch("--no-merges", "-p")).match(
-        /(?<=^\+)>{7} ([0-9a-f]{7,}\b.*|Stashed changes|theirs|(refs\/|orch\/).*)$/gm,
-      ) ?? [];
-    const lines = new Set((await git.text(["cat-file", "blob", `${commit}:${path}`])).split(/\r?\n/));
-    if ([...byMerge, ...byLabel].some((marker) => lines.has(marker))) marked.push(path);
-  }
-  return marked;
-}
-
 /** Each submodule's URL by its path, as `.gitmodules` in `commit` gives them. */
 export async function submoduleUrls(git: Git, commit: string): Promise<Map<string, { name: string; url: string }>> {
   const entries = await git.list(["config", "--blob", `${commit}:.gitmodules`, "--list", "-z"], { allow: [1, 128] });
