@@ -165,14 +165,15 @@ test.each([[{}], [{ setup: "touch made" }]])(
 );
 
 test("a file that was committed before its attributes is nobody's change", async () => {
-  const box = new Sandbox({ files: { "old file.txt": "a\r\nb\r\n", "mixed.bat": "a\r\nb\n" } });
-  box.write({ ".gitattributes": "*.txt text\n*.bat text eol=crlf\n" });
-  box.sh("git add .gitattributes; git commit -qm Attributes");
+  const box = new Sandbox({ files: { "old file.txt": "a\r\nb\r\n", "mixed.bat": "a\r\nb\n", zzz: "z" } });
+  box.write({ ".gitattributes": "*.txt text\n*.bat text eol=crlf\nzzz filter=slow\n" });
+  // As in a large repository, the index is written a second after the files, so git trusts their times.
+  box.sh("git add .gitattributes; git commit -qm Attributes; git config filter.slow.smudge 'sleep 1; cat'");
   const task = (name) => ({ name, pathsAllowed: [`${name}.txt`], checks: ["git diff --exit-code"] });
   box.writePlan(chain(task("loose"), task("committed"), { name: "edits" }));
   const lines = {
     loose: "printf 'x\\r\\n' > loose.txt",
-    committed: "touch committed.txt; git add -A; git commit -qm All",
+    committed: "touch committed.txt mixed.bat; git add -A; git commit -qm All",
     edits: "printf 'c\\r\\n' >> 'old file.txt'",
   };
   expect((await runPlan(box, { "*": (turn) => void turn.sh(lines[turn.task]) })).code).toBe(0);

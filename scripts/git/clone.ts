@@ -2,7 +2,6 @@
 // written file by file (see gitrepository-layout) each time that it is used, so nothing of the last user survives.
 import { randomUUID } from "node:crypto";
 import {
-  appendFileSync,
   copyFileSync,
   existsSync,
   linkSync,
@@ -15,6 +14,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { removeTree } from "../process/disk.ts";
+import { exemptFromAttributes, olderThanAttributes, patternOf } from "./attributes.ts";
 import { listRefs } from "./branches.ts";
 import { Git } from "./git.ts";
 import { advance, commitTree } from "./history.ts";
@@ -32,6 +32,8 @@ export interface CloneTemplate {
   tags: Map<string, string>;
   origin: string;
   hasAttributes: boolean;
+  /** Found by the first clone, since it means reading every file. */
+  olderThanAttributes?: string[];
 }
 
 export async function cloneTemplate(repository: Repository): Promise<CloneTemplate> {
@@ -62,9 +64,6 @@ export async function cloneTemplate(repository: Repository): Promise<CloneTempla
   ]);
   return { repository, config: lines.join(""), tags, origin, hasAttributes: attributeFiles.length > 0 };
 }
-
-/** The pattern for one path in `info/exclude` or `info/attributes`. The latter cannot escape white space. */
-const patternOf = (path: string) => `/${path.replace(/[\\*?[\]]/g, "\\$&").replace(/[ \t\r\n]/g, "[[:space:]]")}`;
 
 export interface Saved {
   commit: string;
@@ -98,7 +97,10 @@ export class Clone {
     // Relative submodule URLs and missing LFS objects need to know the remote, though the clone keeps none.
     const git = new Git(this.folder, [`remote.origin.url=${this.#template.origin}`, "protocol.file.allow=always"]);
     await git.run(["read-tree", "--reset", "-u", commit]);
-    if (this.#template.hasAttributes) await this.#exemptFromAttributes();
+    if (this.#template.hasAttributes) {
+      const suspects = (this.#template.olderThanAttributes ??= await olderThanAttributes(this.git, commit));
+      await exemptFromAttributes(this.git, suspects);
+    }
     rmSync(this.#cleanIndex, { force: true });
     linkSync(index, this.#cleanIndex);
     if (this.hasSubmodules) await this.#checkOutSubmodules(git);
@@ -121,18 +123,6 @@ export class Clone {
     for (const name of ["shallow", "info/exclude", "info/attributes"]) {
       if (existsSync(join(repository.commonDir, name))) copyFileSync(join(repository.commonDir, name), path(name));
     }
-  }
-
-  /**
-   * A file that was committed before its attributes were, such as one with CRLF under `text`, differs from its own
-   * checkout. Every task would seem to have changed it, and none could take that back.
-   */
-  async #exemptFromAttributes(): Promise<void> {
-    const paths = await this.git.list(["ls-files", "-z", "--modified"]);
-    if (paths.length === 0) return;
-    const lines = paths.map((path) => `${patternOf(path)} -text -filter -ident !working-tree-encoding\n`);
-    appendFileSync(join(this.#gitDir, "info/attributes"), `\n${lines.join("")}`);
-    await this.git.run(["checkout-index", "--force", "--index", "-z", "--stdin"], { input: paths.join("\0") });
   }
 
   /**
