@@ -137,4 +137,6 @@ test("each fault of set-up exits 2 with its cause and the next step, and writes 
   expect(box.sh("ls -A .orchestrate/job")).toBe("plan.json");
   box.write({ "orchestrate.json": '{ "check": [] }' });
   await refused(goal, /orchestrate\.json:1:3: check: unknown key\. Did you mean "checks"\?/);
+  box.write({ "orchestrate.json": '{ "maxCostUsd": 5 }' });
+  await refused(goal, /maxCostUsd: unknown key\. Move it inside "limits"\./);
 });

@@ -48,6 +48,10 @@ test("spawn, cancel, respawn, kill, steer and edits of plan.json all act on a li
 test("the same commands work with no engine, and the next run takes them up", async () => {
   const box = new Sandbox();
   box.writePlan(["a", { name: "b", dependsOn: ["a"] }]);
+  const misnamed = async () =>
+    (await box.cli(["spawn", "job", "--name", "later", "--goal", "x", "--depends-on", "late"])).stderr;
+  const cause = /plan.json with the new task: tasks\[\d\].dependsOn\[0\]: no task is called "late". Valid: a, b/;
+  expect(await misnamed()).toMatch(cause);
   expect((await box.cli(["spawn", "job", "--name", "early", "--goal", "First"])).code).toBe(0);
   const script = { a: (turn) => (turn.number === 1 ? blocked("No.") : turn.write({ "a.txt": "" })) };
   expect((await runPlan(box, script)).code).toBe(1);
@@ -62,6 +66,7 @@ test("the same commands work with no engine, and the next run takes them up", as
   expect((await box.cli(["kill", "job", "unraed", "-y"])).stderr).toContain('Did you mean "unread"?');
   expect((await box.cli(["cancel", "job", "unread"])).code).toBe(0);
   box.writePlan(JSON.parse(box.read(".orchestrate/job/plan.json")).tasks.slice(0, -1));
+  expect(await misnamed()).toMatch(cause);
   const refusals = [
     ["spawn", "job", "--name", "early", "--goal", "Again"],
     ["respawn", "job", "early"],

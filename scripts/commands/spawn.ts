@@ -2,7 +2,7 @@ import { applyEdits, modify } from "jsonc-parser";
 import schema from "../../schemas/plan.schema.json" with { type: "json" };
 import { BOUNDS } from "../model/bounds.ts";
 import { EXIT, UserError } from "../model/errors.ts";
-import { parseDocument } from "../model/json-document.ts";
+import { parseDocument, withoutPosition } from "../model/json-document.ts";
 import { ROOT } from "../model/names.ts";
 import { parsePlan } from "../model/plan.ts";
 import { canMove, whyNotAccepted } from "../model/schedule.ts";
@@ -78,7 +78,8 @@ function addToFile(workspace: Workspace, task: Task): void {
     modify(before, ["tasks", -1], task, { formattingOptions: { insertSpaces: true, tabSize: 2 } }),
   );
   const parsed = parsePlan(text, "plan.json with the new task", { scope: ROOT, maxDepth: Infinity });
-  if (!parsed.ok) throw new UserError(parsed.errors.join("\n"), "Nothing was changed.", EXIT.failed);
+  if (!parsed.ok)
+    throw new UserError(parsed.errors.map(withoutPosition).join("\n"), "Nothing was changed.", EXIT.failed);
   writeDurably(file, text);
 }
 

@@ -1,5 +1,6 @@
 // What a person, or Slack on a person's behalf, may do to a run.
 import type { Event } from "../model/events.ts";
+import { withoutPosition } from "../model/json-document.ts";
 import { ROOT } from "../model/names.ts";
 import { suggest } from "../model/nearest.ts";
 import { formatPlan, parsePlan } from "../model/plan.ts";
@@ -128,7 +129,7 @@ function spawn(desk: Desk, task: Task): Decision {
   const { plan } = tree.scope(ROOT);
   const tasks = [...plan.tasks.filter(({ name }) => name !== task.name), task];
   const parsed = parsePlan(formatPlan({ ...plan, tasks }), "plan.json with the new task", planContext(desk, tree.root));
-  if (!parsed.ok) return refuse(parsed.errors.join("\n"));
+  if (!parsed.ok) return refuse(parsed.errors.map(withoutPosition).join("\n"));
   const change = planChange(tree, ROOT, parsed.value, "person").map((event) => ({ ...event, adHoc: true }));
   const told = tree.state.planner === "agent" ? [tell(ROOT, task.name, `A person added the task ${task.name}.`)] : [];
   return done(`added ${task.name}`, ...change, ...told);

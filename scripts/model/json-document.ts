@@ -1,5 +1,5 @@
 // JSON as people write it, checked against a schema, with every problem traced to its line and column.
-import { Ajv, type ErrorObject } from "ajv";
+import { Ajv, type AnySchemaObject, type ErrorObject } from "ajv";
 import {
   findNodeAtLocation,
   parseTree,
@@ -151,8 +151,7 @@ function describeSchemaError(error: ErrorObject, rules: DocumentRules, withAdvic
   switch (error.keyword) {
     case "additionalProperties": {
       const key = String(params.additionalProperty);
-      const valid = Object.keys((error.parentSchema?.properties as object | undefined) ?? {});
-      const advice = rules.keyHints?.get(key) ?? (withAdvice ? suggest(key, valid) : "");
+      const advice = rules.keyHints?.get(key) ?? (withAdvice ? adviseOnKey(key, error.parentSchema) : "");
       return { path: [...path, key], atKey: true, message: `unknown key. ${advice}` };
     }
     case "required":
@@ -169,6 +168,15 @@ function describeSchemaError(error: ErrorObject, rules: DocumentRules, withAdvic
       return { path, message: error.message ?? "is invalid" };
   }
 }
+
+function adviseOnKey(key: string, schema: AnySchemaObject | undefined): string {
+  const valid = (schema?.properties ?? {}) as Record<string, AnySchemaObject>;
+  const homes = Object.keys(valid).filter((name) => Object.hasOwn(valid[name]?.properties ?? {}, key));
+  return homes.length === 1 ? `Move it inside "${homes[0]}".` : suggest(key, Object.keys(valid));
+}
+
+/** For a text that the reader has never seen, in which a line and column would point at nothing. */
+export const withoutPosition = (error: string): string => error.replace(/:\d+:\d+:/, ":");
 
 function offsetOf(tree: Node, { path, atKey }: Problem): number {
   for (let length = path.length; length > 0; length--) {

@@ -66,11 +66,11 @@ export function checkPlan(plan: unknown, context: PlanContext): Problem[] {
       const target = indexOf.get(name);
       if (name === task.name) reportHere(path, "a task cannot name itself; remove this");
       else if (target !== undefined) return [target];
-      else
-        reportHere(
-          path,
-          `no task is called "${name}". ${problems.length < MAX_SUGGESTIONS ? suggest(name, names) : ""}`,
-        );
+      else {
+        const others = () => names.filter((other) => other !== task.name);
+        const advice = problems.length < MAX_SUGGESTIONS ? suggest(name, others()) : "";
+        reportHere(path, `no task is called "${name}". ${advice}`);
+      }
       return [];
     });
   });
