@@ -7,12 +7,7 @@ test("in a run of 200 tasks only trouble gets a message, Slack's rates hold, and
   // Edits are refused until the cord has been polled three times, so a poll that waited for them would never come.
   slack.fault = (method) => method === "chat.update" && slack.callsTo("reactions.get").length < 3 && "limit";
   const box = new Sandbox({ identity: false });
-  // To keep this quick, most tasks wait for one that is blocked.
-  const tasks = Array.from({ length: 200 }, (_none, index) => ({
-    name: `t${index}`,
-    readonly: true,
-    dependsOn: index < 20 ? [] : ["t10"],
-  }));
+  const tasks = Array.from({ length: 200 }, (_none, index) => ({ name: `t${index}`, readonly: true }));
   box.writePlan(tasks);
   const agent = `case $ORCHESTRATE_TASK in t1?) s=blocked;; *) s=success;; esac; printf '## Status\\n%s\\n' $s`;
   const { code, stderr } = await box.cli(["run", "job", "--agent-command", agent], { env: slack.env });
@@ -20,7 +15,7 @@ test("in a run of 200 tasks only trouble gets a message, Slack's rates hold, and
   expect(code).toBe(1);
   expect(stderr).toContain("Slack: nobody may steer this run");
   expect(slack.kickoffs).toMatchObject([
-    { text: expect.stringMatching(/10\/200 · failed.*\n10 accepted, 10 blocked, 180 queued$/) },
+    { text: expect.stringMatching(/190\/200 · failed.*\n190 accepted, 10 blocked$/) },
   ]);
   expect(slack.saying(/^⚠ \*t1\d\* blocked/)).toHaveLength(10);
   expect(slack.messages).toHaveLength(12);
