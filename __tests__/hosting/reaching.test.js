@@ -78,10 +78,10 @@ test("a host that cannot push fails kickoff with the reason, and a run that cann
 test("kill-tree in another clone stops a subtree, then the rest, with agents that the pushed state does not name", async () => {
   const box = new Sandbox();
   const remote = new Remote(box);
-  const cloud = await cursorCloud(box, { sub: plans(["x"]), "*": forever });
-  box.writePlan(["a", { name: "sub", type: "subplanner" }]);
+  const cloud = await cursorCloud(box, { sub: plans(["x"]), other: plans(["y"]), "*": forever });
+  box.writePlan(["a", { name: "sub", type: "subplanner" }, { name: "other", type: "subplanner" }]);
   const engine = cloud.start(["run", "job"]);
-  const [a, x] = await Promise.all([cloud.reaches("a"), cloud.reaches("sub.x")]);
+  const [a, x, y] = await Promise.all(["a", "sub.x", "other.y"].map((task) => cloud.reaches(task)));
   engine.child.kill("SIGTERM");
   await engine.done;
   const cwd = remote.clone("other");
@@ -94,8 +94,9 @@ test("kill-tree in another clone stops a subtree, then the rest, with agents tha
 
   const [first] = remote.git("rev-list", "--reverse", "orch/job/_state").split("\n");
   remote.git("update-ref", "refs/heads/orch/job/_state", first);
-  expect(remote.pushed("state.json").tasks[0].agentId).toBeNull();
-  expect(JSON.parse((await killTree("-y", "--json")).stdout)).toEqual({ killed: [a.agent.id], failed: [] });
+  expect(remote.pushed("state.json").tasks.map(({ agentId }) => agentId)).toEqual([null, null, null]);
+  const { killed, failed } = JSON.parse((await killTree("-y", "--json")).stdout);
+  expect([killed.sort(), failed]).toEqual([[a.agent.id, y.agent.id].sort(), []]);
 });
 
 test("spawn and respawn reach a host from another clone, and are refused once the run has succeeded", async () => {

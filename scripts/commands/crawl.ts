@@ -1,10 +1,11 @@
 // `crawl` and `kill-tree`, which need nothing of a run but its pushed branches.
 import { agentIdOf } from "../backends/cursor/identity.ts";
+import { pusherFor } from "../git/pusher.ts";
 import type { Repository } from "../git/repository.ts";
-import { belowAgent, type CrawledRow } from "../model/crawl.ts";
+import { belowAgent, unlistedRows, type CrawledRow } from "../model/crawl.ts";
 import { errorMessage, EXIT, UserError } from "../model/errors.ts";
 import { holderOf } from "../model/lease.ts";
-import { ROOT } from "../model/names.ts";
+import { branchOf, ROOT } from "../model/names.ts";
 import { oneLine } from "../model/text.ts";
 import { postRequest } from "../store/remote-inbox.ts";
 import { aliveUntil, fetchRun } from "../store/remote-run.ts";
@@ -63,6 +64,7 @@ export async function killTree(repo: string, branch: string, slug: string, flags
   const tree = await crawlTree({ repository, fetches: flags.fetch, descends: ["running"] }, branch, slug);
   if (tree.problem) say(`${slug}: ${tree.problem} on ${tree.branch}`);
   const all: CrawledRow[] = [...(tree.root ? [tree.root] : []), ...allTasks(tree.tasks)];
+  if (tree.id !== null && flags.fetch) all.push(...unlistedRows(await pushedNames(repository, slug), all));
   const rows = flags.agentId === undefined ? all : belowAgent(all, flags.agentId);
   if (rows.length === 0 && flags.agentId !== undefined) {
     const cause = `No agent of ${slug} has the id ${flags.agentId}.`;
@@ -85,6 +87,16 @@ export async function killTree(repo: string, branch: string, slug: string, flags
     await tellEngine(repository, slug, head).catch((error: unknown) => say(errorMessage(error)));
   if (flags.json) printJson(outcomes);
   else print(`killed ${outcomes.killed.length} cloud agent(s); ${outcomes.failed.length} failed.`);
+}
+
+async function pushedNames(repository: Repository, slug: string): Promise<string[]> {
+  const prefix = branchOf(slug, "");
+  try {
+    return [...(await pusherFor(repository).list(prefix)).keys()].map((branch) => branch.slice(prefix.length));
+  } catch (error) {
+    say(`Tasks that the pushed state does not list may be missed: ${errorMessage(error)}`);
+    return [];
+  }
 }
 
 /** Our agents' ids follow from the run's, so one that has started since the last push is found too. */

@@ -45,6 +45,18 @@ function rowOf(value: unknown): CrawledRow[] {
   return [{ name, type, status, ...ids, ...ours, hasAgent: !!row.agent }];
 }
 
+/**
+ * Tasks that were planned after the state was pushed. Their branches tell of them, since each is pushed before its
+ * agent starts. `names` are those under `orch/<slug>/`.
+ */
+export function unlistedRows(names: readonly string[], rows: readonly CrawledRow[]): CrawledRow[] {
+  const ids = new Set(names.flatMap((name) => /^[a-z0-9.-]+(?=$|_planner\d+$)/.exec(name) ?? []));
+  for (const { name } of rows) ids.delete(name);
+  return [...ids].flatMap((name) =>
+    rowOf({ name, type: "worker", status: "pending", parent: /^(.+)\./.exec(name)?.[1] ?? ROOT }),
+  );
+}
+
 /** The rows whose agent is `agentId`, and all below them. */
 export function belowAgent<T extends CrawledRow>(rows: readonly T[], agentId: string): T[] {
   const found = new Set(rows.filter((row) => row.agentId === agentId || row.parentAgentId === agentId));
