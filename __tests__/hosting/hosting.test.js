@@ -1,7 +1,9 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
+import { whyHostLeaves } from "../../scripts/model/host-wait.ts";
 import { describeLease } from "../../scripts/model/lease.ts";
+import { NO_USAGE } from "../../scripts/model/usage.ts";
 import { hostingCloud } from "./cloud-host.js";
 import { hook, Remote } from "../rig/remote.js";
 import { Sandbox, signal, until } from "../rig/sandbox.js";
@@ -139,6 +141,34 @@ test("a host without its keys fails kickoff; the run can be handed over again, t
   expect((await cloud.cli(["resume", "job"])).code).toBe(0);
   expect(agentCounts(cloud, "_root", "a", "b")).toEqual([1, 1, 1]);
   expect(box.resultFiles()).toEqual(["README.md", "a.txt", "b.txt"]);
+});
+
+test("a host's own spend counts once, also across a crash, and at the cost limit it stops waiting for an answer", async () => {
+  const { box, remote, cloud } = await hosted({ _root: () => blocked("Tabs or spaces?") });
+  box.env.ORCHESTRATE_CURSOR_POLL_MS = "300";
+  expect((await cloud.cli([...KICKOFF, "--max-cost-usd", "3"])).code).toBe(0);
+  const [host] = cloud.hosts;
+  const spent = () => remote.pushed("state.json").root.usage.costUsd;
+  host.turn.spend({ costUsd: 2 });
+  await until(() => spent() === 2 && remote.pushed("state.json").status === "paused");
+  const { pid } = host.engine;
+  process.kill(pid, "SIGKILL");
+  await until(() => host.engine && host.engine.pid !== pid);
+  host.turn.spend({ costUsd: 3.5 });
+  await until(() => host.turn.agent.isArchived);
+
+  expect(spent()).toBe(3.5);
+  expect([remote.pushed("state.json").stop.reason, cloud.of("_root").length]).toEqual(["question", 1]);
+});
+
+test.each([
+  ["paused", null, 3.9, null],
+  ["paused", null, 4.1, "andon"],
+  ["paused", {}, 4.1, null],
+  ["running", null, 4.1, null],
+])("a host of a %s run with the turn %j, quiet for %d hours, leaves with %s", (status, turn, hours, reason) => {
+  const tree = { state: { status }, rows: [{ turn, usage: NO_USAGE }] };
+  expect(whyHostLeaves(tree, hours * 3600_000, undefined)?.reason ?? null).toBe(reason);
 });
 
 test.each([

@@ -1,7 +1,7 @@
 import type { Event } from "../model/events.ts";
 import { agentTypeFor, isPlannerType, needsNewAgent } from "../model/schedule.ts";
 import type { Row, Stop } from "../model/schemas/state.ts";
-import { formatCost, totalUsage } from "../model/usage.ts";
+import { costStop, formatCost, totalUsage } from "../model/usage.ts";
 import type { Run } from "./run.ts";
 
 function spent({ liveUsage }: Run, rows: readonly Row[]): number {
@@ -13,11 +13,7 @@ const pause = (what: string, flag: string): Stop => ({ reason: "limit", message:
 
 export function costLimit(run: Run): Stop | null {
   const { maxCostUsd } = run.settings.limits;
-  if (maxCostUsd === undefined) return null;
-  const cost = spent(run, run.tree.rows);
-  return cost >= maxCostUsd
-    ? pause(`The run has spent ${formatCost(cost)} of its ${formatCost(maxCostUsd)}.`, "--max-cost-usd")
-    : null;
+  return maxCostUsd === undefined ? null : costStop(spent(run, run.tree.rows), maxCostUsd);
 }
 
 /** The limit that a turn for `row` would pass, if any. */

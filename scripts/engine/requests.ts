@@ -7,10 +7,11 @@ import { formatPlan, parsePlan } from "../model/plan.ts";
 import { planChange } from "../model/plan-edit.ts";
 import type { Reply, Request } from "../model/requests.ts";
 import type { Task } from "../model/schemas/plan.ts";
-import type { Row, State } from "../model/schemas/state.ts";
+import type { Row, State, Usage } from "../model/schemas/state.ts";
 import { dependents, killTargets } from "../model/stopping.ts";
 import { oneLine } from "../model/text.ts";
 import { isFinished, isRestartable, stateWord, type Tree } from "../model/tree.ts";
+import { addUsage, NO_USAGE, usageSince } from "../model/usage.ts";
 import type { Inbox } from "../store/inbox.ts";
 import { tell } from "./outcomes.ts";
 import { isPlanning, planContext, syncOpenPlanFiles, syncPlanFile } from "./plan-files.ts";
@@ -101,11 +102,25 @@ function decide(desk: Desk, request: Request): Decision {
       return done("noted", { type: "attention", message: request.message });
     case "memo":
       return done("saved", { type: "memo_saved", key: request.key, value: request.value });
+    case "host_usage":
+      return done("saved", ...hostUsage(state, request));
     case "link":
       return done("saved", { ...request, type: "task_linked" });
     default:
       return refuse("The engine that owns this run does not know this request. Stop it, and resume with this version.");
   }
+}
+
+/** A host has no row, so what it uses counts with the root planner's. */
+function hostUsage({ memos }: State, { agentId, total }: Of<"host_usage">): Event[] {
+  const key = `usage:${agentId}`;
+  const counted = (memos[key] as Usage | undefined) ?? NO_USAGE;
+  const usage = usageSince(counted, total);
+  if (!Object.values(usage).some(Boolean)) return [];
+  return [
+    { type: "usage_added", task: ROOT, usage },
+    { type: "memo_saved", key, value: addUsage(counted, usage) },
+  ];
 }
 
 const cancel = (row: Row, by: string): Event => ({

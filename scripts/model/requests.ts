@@ -1,4 +1,5 @@
 import type { Task } from "./schemas/plan.ts";
+import type { Usage } from "./schemas/state.ts";
 
 /** What anyone but the engine may ask of a run. */
 export type Request =
@@ -16,6 +17,8 @@ export type Request =
   | { type: "attention"; message: string }
   /** Saved in `state.memos`; a null value forgets the key. */
   | { type: "memo"; key: string; value: unknown }
+  /** All that a cloud host has used so far. */
+  | { type: "host_usage"; agentId: string; total: Usage }
   | { type: "link"; task: string; slackTs?: string; prNumber?: number };
 
 export interface Reply {

@@ -1,4 +1,4 @@
-import type { Row, Usage } from "./schemas/state.ts";
+import type { Row, Stop, Usage } from "./schemas/state.ts";
 
 export const NO_USAGE: Usage = Object.freeze({ costUsd: null, inputTokens: null, outputTokens: null });
 
@@ -14,12 +14,24 @@ export function addUsage(a: Usage, b: Usage): Usage {
   };
 }
 
+/** What `total` holds beyond `reported`. */
+export function usageSince(reported: Usage, total: Usage): Usage {
+  const more = (key: keyof Usage) => (total[key] === null ? null : Math.max(total[key] - (reported[key] ?? 0), 0));
+  return { costUsd: more("costUsd"), inputTokens: more("inputTokens"), outputTokens: more("outputTokens") };
+}
+
 export const totalUsage = (rows: readonly Row[]): Usage =>
   rows.reduce((sum, row) => addUsage(sum, row.usage), NO_USAGE);
 
 export function formatCost(costUsd: number | null): string {
   if (costUsd === null) return "unknown";
   return `$${costUsd.toFixed(costUsd > 0 && costUsd < 0.01 ? 4 : 2)}`;
+}
+
+export function costStop(spentUsd: number, maxCostUsd: number | undefined): Stop | null {
+  if (maxCostUsd === undefined || spentUsd < maxCostUsd) return null;
+  const spent = `The run has spent ${formatCost(spentUsd)} of its ${formatCost(maxCostUsd)}.`;
+  return { reason: "limit", message: `${spent} Raise --max-cost-usd to go on.` };
 }
 
 export function formatTokens({ inputTokens, outputTokens }: Usage): string {

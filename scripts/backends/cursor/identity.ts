@@ -28,9 +28,3 @@ export interface Session {
 }
 
 export const sessionOf = ({ session }: Agent): Session | null => JSON.parse(session ?? "null") as Session | null;
-
-/** What `total` holds beyond `reported`. */
-export function usageSince(reported: Usage, total: Usage): Usage {
-  const more = (key: keyof Usage) => (total[key] === null ? null : Math.max(total[key] - (reported[key] ?? 0), 0));
-  return { costUsd: more("costUsd"), inputTokens: more("inputTokens"), outputTokens: more("outputTokens") };
-}

@@ -1,17 +1,14 @@
-import type { LiveRun, Subscriber } from "../../engine/subscriber.ts";
+import type { Subscriber } from "../../engine/subscriber.ts";
 import { PullRequests } from "../../github/pull-requests.ts";
 import { isHosted } from "../../model/lease.ts";
 import { ROOT } from "../../model/names.ts";
 import { callsForPullRequest } from "../../model/pull-requests.ts";
 import type { Row } from "../../model/schemas/state.ts";
-import { isAndonRaised, type Tree } from "../../model/tree.ts";
+import type { Tree } from "../../model/tree.ts";
 import { PublishingSubscriber } from "../../remote/publishing-subscriber.ts";
 import { isShared, remoteBranches } from "./sharing.ts";
 import type { ReadySite } from "./site.ts";
 import { ENGINE_ID, hostTicket, ownLease } from "./this-engine.ts";
-
-/** A host is a paid agent, so it does not wait for a person for ever. */
-const HOST_PATIENCE_MS = 4 * 3600_000;
 
 /** The state branch, pushes and pull requests. */
 export async function publishingSubscribers(site: ReadySite, tree: Tree): Promise<Subscriber[]> {
@@ -45,25 +42,7 @@ export async function publishingSubscribers(site: ReadySite, tree: Tree): Promis
   return [
     new InboxListener({ repository, engine: ENGINE_ID, publish: () => publishing.publish() }),
     { name: "the claim on the run", beforeTurn: () => publishing.publishOrHalt() },
-    ...(hostTicket() ? [waitingHost()] : []),
+    ...(hostTicket() ? [(await import("./paid-host.ts")).paidHost(site)] : []),
     publishing,
   ];
-}
-
-/** Keeps a cloud host's engine up for an answer, a review or the end of Andon, for a time. */
-function waitingHost(): Subscriber {
-  let timer: NodeJS.Timeout | undefined;
-  const leaveIfIdle = (run: LiveRun) => {
-    const { tree } = run;
-    const { state } = tree;
-    const isWaiting = (state.status === "paused" || isAndonRaised(state)) && tree.rows.every(({ turn }) => !turn);
-    if (isWaiting && Date.now() - Date.parse(state.updatedAt) > HOST_PATIENCE_MS)
-      run.halt({ reason: "andon", message: "Andon has been raised for four hours, so the host has left." });
-  };
-  return {
-    name: "the host's wait",
-    takesAnswers: true,
-    start: (run) => void (timer = setInterval(() => leaveIfIdle(run), 60_000)),
-    stop: () => clearInterval(timer),
-  };
 }
