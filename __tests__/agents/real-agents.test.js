@@ -67,6 +67,7 @@ describe.each(["claude", "codex"])("%s", (name) => {
     ]);
 
     // Both turns make three calls, so they must count the same, though the second reopens the first's session.
+    expect(model.of("greeting").map(({ calls }) => calls)).toEqual([3, 3]);
     const [first, second] = eventsOf(sandbox, "turn_ended", "greeting").map(({ usage }) => usage);
     expect(first).toMatchObject({ inputTokens: 3 * TOKENS.input, outputTokens: 3 * TOKENS.output });
     expect(second).toEqual(first);

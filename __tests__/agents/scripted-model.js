@@ -49,10 +49,11 @@ export async function scriptedModel(script) {
     let turn = turns.find((one) => one.task === task && one.number === Number(number));
     if (!turn) {
       const history = messages.slice(0, at).map(textOf).join("\n");
-      turn = { task, number: Number(number), model, prompt: textOf(messages[at]), history };
+      turn = { task, number: Number(number), model, prompt: textOf(messages[at]), history, calls: 1 };
       turn.steps = script[task](turn);
       turns.push(turn);
     }
+    turn.calls += 1;
     turn.outputs = results.slice(1).map(textOf);
     const step = await turn.steps[results.length - 1];
     if (typeof step === "string") return { content: step, usage: USAGE };

@@ -44,8 +44,12 @@ export const BUILT_IN: readonly Profile[] = [
       package: "@agentclientprotocol/claude-agent-acp@0.101.0",
       pathVariable: "CLAUDE_CODE_EXECUTABLE",
     },
-    // Set when Claude Code is what started the run. A turn is a session of its own, not a nested one.
-    env: { CLAUDECODE: undefined },
+    env: {
+      // Set when Claude Code is what started the run. A turn is a session of its own, not a nested one.
+      CLAUDECODE: undefined,
+      // Else each turn is followed by a paid call that guesses what a person would type next.
+      CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION: "false",
+    },
     // `auto` has a model veto commands, and root is refused `bypassPermissions`.
     mode: "acceptEdits",
     signIn: "Set ANTHROPIC_API_KEY, or check that `claude` works by itself.",
