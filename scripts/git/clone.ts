@@ -2,7 +2,7 @@
 // written file by file (see gitrepository-layout) each time that it is used, so nothing of the last user survives.
 import { randomUUID } from "node:crypto";
 import {
-  copyFileSync,
+  cpSync,
   existsSync,
   linkSync,
   mkdirSync,
@@ -24,6 +24,9 @@ import { stageLeftovers, workOfStrayed } from "./rescue.ts";
 /** Settings that decide what a checkout or a commit holds. */
 const INHERITED =
   /^(core\.(autocrlf|eol|safecrlf|filemode|symlinks|ignorecase|precomposeunicode|excludesfile|attributesfile|sshcommand)|(filter|merge|lfs|url|credential|http)\..*|submodule\..*\.url|extensions\.objectformat)$/;
+
+/** Files in `.git` that do the same. git-crypt's filter fails without its keys. */
+const COPIED = ["shallow", "info/exclude", "info/attributes", "git-crypt/keys"];
 
 /** The parts of `.git` that all clones of a repository share. */
 export interface CloneTemplate {
@@ -120,8 +123,9 @@ export class Clone {
     writeFileSync(path("HEAD"), `ref: refs/heads/${branch}\n`);
     const heads = Object.entries({ ...branches, [branch]: commit }).map(([name, id]) => [`refs/heads/${name}`, id]);
     writeFileSync(path("packed-refs"), [...heads, ...tags].map(([ref, id]) => `${id} ${ref}\n`).join(""));
-    for (const name of ["shallow", "info/exclude", "info/attributes"]) {
-      if (existsSync(join(repository.commonDir, name))) copyFileSync(join(repository.commonDir, name), path(name));
+    for (const name of COPIED) {
+      const source = join(repository.commonDir, name);
+      if (existsSync(source)) cpSync(source, path(name), { recursive: true, dereference: true });
     }
   }
 
