@@ -6,7 +6,7 @@ import type { Recorded } from "../model/events.ts";
 import { ROOT } from "../model/names.ts";
 import type { Stop } from "../model/schemas/state.ts";
 import { isAndonRaised } from "../model/tree.ts";
-import { timerMs } from "../process/shell.ts";
+import { timerMs } from "../process/timers.ts";
 import { Inbox } from "../store/inbox.ts";
 import { BranchMirror } from "./branch-mirror.ts";
 import { Jobs } from "./jobs.ts";

@@ -1,12 +1,7 @@
 // A turn's time limit and its watchdog. Both start when the agent does, so `setup` does not count.
-import { timerMs } from "../process/shell.ts";
+import { millisecondsIn, timerMs } from "../process/timers.ts";
 
-const STUCK_AFTER_MS = 30 * 60_000;
-
-function stuckAfterMs(): number {
-  const set = Number(process.env.ORCHESTRATE_TOOL_CALL_IDLE_MS);
-  return set > 0 ? set : STUCK_AFTER_MS;
-}
+const STUCK_AFTER_MS = millisecondsIn("ORCHESTRATE_TOOL_CALL_IDLE_MS", 30 * 60_000);
 
 export class TurnClock {
   readonly #handlers: { onTimeout(): void; onStuck(silentMs: number): void };
@@ -19,7 +14,7 @@ export class TurnClock {
 
   start(deadlineMs: number): void {
     this.#limit ??= setTimeout(() => this.#handlers.onTimeout(), timerMs(deadlineMs - Date.now()));
-    this.#watchdog ??= setTimeout(() => this.#handlers.onStuck(stuckAfterMs()), timerMs(stuckAfterMs()));
+    this.#watchdog ??= setTimeout(() => this.#handlers.onStuck(STUCK_AFTER_MS), STUCK_AFTER_MS);
   }
 
   heard(): void {

@@ -4,6 +4,7 @@ import { failureFile, sidecarName } from "../model/handoff-file.ts";
 import { isPlannerType } from "../model/schedule.ts";
 import type { Row, Stop } from "../model/schemas/state.ts";
 import { oneLine } from "../model/text.ts";
+import { millisecondsIn } from "../process/timers.ts";
 import { writeDurably } from "../store/files.ts";
 import type { Desk } from "./run.ts";
 
@@ -24,8 +25,7 @@ const CURES: Partial<Record<Failure["class"], string>> = {
 };
 
 function backoffMs(retries: number): number {
-  const set = Number(process.env.ORCHESTRATE_BACKOFF_MS);
-  return (set > 0 ? set : 2000) * 2 ** retries * (1 + Math.random() / 4);
+  return millisecondsIn("ORCHESTRATE_BACKOFF_MS", 2000) * 2 ** retries * (1 + Math.random() / 4);
 }
 
 export function turnFailure(desk: Desk, row: Row, raw: Failure, facts: LastSeen & { mayQueue: boolean }): Event[] {

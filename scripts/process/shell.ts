@@ -1,5 +1,6 @@
 import type { Env } from "../model/secrets.ts";
 import type { Supervisor } from "./supervisor.ts";
+import { timerMs } from "./timers.ts";
 
 export interface ShellOptions {
   line: string;
@@ -47,6 +48,3 @@ export async function runShell(
     signal.removeEventListener("abort", stop);
   }
 }
-
-/** Node fires a longer timer at once. */
-export const timerMs = (ms: number): number => Math.min(Math.max(ms, 0), 2 ** 31 - 1);

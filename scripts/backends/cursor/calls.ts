@@ -3,17 +3,13 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
 import pRetry from "p-retry";
+import { millisecondsIn } from "../../process/timers.ts";
 import { failureOf, isPassing, TurnError } from "./errors.ts";
 
 const MAX_AT_ONCE = 32;
 const RETRIES = 4;
 /** A longer wait goes back to the engine, which shows it and frees the slot. */
 const MAX_RETRY_AFTER_MS = 60_000;
-
-function millisecondsIn(variable: string, fallback: number): number {
-  const set = Number(process.env[variable]);
-  return set > 0 ? set : fallback;
-}
 
 export const timing = {
   /** Creating an agent has been seen to take over 40 s. */

@@ -1,12 +1,14 @@
 // The calls that an engine makes to Temporal. A turn is one standalone activity, so there is no workflow.
 import { errorMessage, UserError } from "../../model/errors.ts";
 import { oneLine } from "../../model/text.ts";
+import { millisecondsIn } from "../../process/timers.ts";
 import type { Place } from "./place.ts";
 import { ACTIVITY, MAX_TRIES, type Ticket } from "./protocol.ts";
 import { loadPackage, type ActivityClient, type Connection } from "./sdk.ts";
 
 const CALL_LIMIT_MS = 15_000;
-const DEAD_AFTER_MS = 60_000;
+/** How long a runner may be silent before its turn goes to another. */
+const DEAD_AFTER_MS = millisecondsIn("ORCHESTRATE_RUNNER_SILENCE_MS", 60_000);
 const ACTIVITY_QUEUE = 2;
 /** gRPC's codes for a wrong argument, no permission, an unknown call and no credentials. Asking again does not help. */
 const REFUSALS = [3, 7, 12, 16];
@@ -16,12 +18,6 @@ export type Sighting = { pulse: unknown } & (
   | { state: "answered"; receipt: unknown }
   | { state: "failed"; why: string }
 );
-
-/** How long a runner may be silent before its turn goes to another. */
-function deadAfterMs(): number {
-  const set = Number(process.env.ORCHESTRATE_RUNNER_SILENCE_MS);
-  return set > 0 ? set : DEAD_AFTER_MS;
-}
 
 function causesOf(error: unknown): unknown[] {
   const cause = typeof error === "object" && error !== null && "cause" in error ? error.cause : undefined;
@@ -81,7 +77,7 @@ export class Server {
       args: [ticket],
       idConflictPolicy: "USE_EXISTING",
       idReusePolicy: "REJECT_DUPLICATE",
-      heartbeatTimeout: deadAfterMs(),
+      heartbeatTimeout: DEAD_AFTER_MS,
       // The engine keeps the turn's real time limit. This one ends a turn whose engine never comes back.
       startToCloseTimeout: "7 days",
       retry: { maximumAttempts: MAX_TRIES, initialInterval: "1s", backoffCoefficient: 2 },

@@ -9,7 +9,7 @@ import type { Subscriber } from "../../engine/subscriber.ts";
 import { Checker } from "../../gates/checker.ts";
 import { UserError } from "../../model/errors.ts";
 import type { Stop } from "../../model/schemas/state.ts";
-import { timerMs } from "../../process/shell.ts";
+import { timerMs } from "../../process/timers.ts";
 import { ownerFile, takeLock } from "../../store/lock.ts";
 import type { RunRecord } from "../../store/record.ts";
 import type { Workspace } from "../../store/workspace.ts";
