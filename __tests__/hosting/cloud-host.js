@@ -7,14 +7,18 @@ import { isAlive } from "../../scripts/process/identity.ts";
 import { cursorCloud } from "../rig/cursor-cloud.js";
 import { onCleanup, PACKAGE, until } from "../rig/sandbox.js";
 
-/** As `cursorCloud`. `hosts` lists the hosts, and `hostOptions.dropsVariables` plays an account that has them off. */
+/**
+ * As `cursorCloud`. `hosts` lists the hosts. In `hostOptions`, `dropsVariables` plays an account that has them off,
+ * and a host does nothing until the promise `booted` is fulfilled.
+ */
 export async function hostingCloud(box, script, options) {
   const hosts = [];
-  const hostOptions = { dropsVariables: false };
+  const hostOptions = { dropsVariables: false, booted: Promise.resolve() };
   const play = (turn) => {
     const host = new Host(box, turn, hostOptions);
     hosts.push(host);
-    return host.obey();
+    host.lastWords = hostOptions.booted.then(() => host.obey());
+    return host.lastWords;
   };
   const isHost = (task) => typeof task === "string" && task.includes("/_host ");
   const withHost = new Proxy(script, {

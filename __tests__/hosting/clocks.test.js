@@ -1,0 +1,70 @@
+// What a hosted run does as minutes pass. Each program's clock is bent by a script that Node loads before it.
+import { appendFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "@jest/globals";
+import { CHECK_IN_MS, HEARTBEAT_MS } from "../../scripts/model/lease.ts";
+import { Remote } from "../rig/remote.js";
+import { Sandbox, signal, until } from "../rig/sandbox.js";
+import { forever, plans } from "../rig/scripted-agent.js";
+import { hostingCloud } from "./cloud-host.js";
+
+const KICKOFF = ["kickoff", "Do the job", "--name", "job", "--host", "cloud"];
+
+function preload(box, code) {
+  const file = join(box.root, "clock.cjs");
+  writeFileSync(file, code);
+  return { NODE_OPTIONS: `--require ${file}` };
+}
+
+test("a host renews its lease while nothing happens", async () => {
+  const box = new Sandbox();
+  const remote = new Remote(box);
+  const cloud = await hostingCloud(box, { _root: plans(["a"]), a: forever });
+  const quickBeat = `
+    const every = setInterval;
+    globalThis.setInterval = (run, ms, ...rest) => every(run, ms === ${HEARTBEAT_MS} ? 200 : ms, ...rest);`;
+  Object.assign(box.env, preload(box, quickBeat));
+  expect((await cloud.cli(KICKOFF)).code).toBe(0);
+  await cloud.reaches("a");
+
+  const lastPushes = () => remote.git("log", "-3", "--format=", "--name-only", "orch/job/_state").split(/\n+/);
+  await until(() => lastPushes().join() === "lease.json,lease.json,lease.json");
+
+  const [newer, older] = ["", "~2"].map((back) => JSON.parse(remote.git("show", `orch/job/_state${back}:lease.json`)));
+  expect(newer).toMatchObject({ phase: "running", machine: null, engine: older.engine });
+  expect(Date.parse(newer.at)).toBeGreaterThan(Date.parse(older.at));
+});
+
+test("kickoff gives up on a host that does not check in, which is shut out if it comes later", async () => {
+  const box = new Sandbox();
+  const remote = new Remote(box);
+  const cloud = await hostingCloud(box, { _root: plans(["a"]) });
+  const boot = signal();
+  cloud.hostOptions.booted = boot.opened;
+  // Each time that kickoff asks after the host, its whole wait passes.
+  const leaps = join(box.root, "leaps");
+  writeFileSync(leaps, "");
+  const leap = `
+    const now = Date.now;
+    Date.now = () => now() + require("node:fs").statSync(${JSON.stringify(leaps)}).size * ${CHECK_IN_MS};`;
+  const kickoff = cloud.cli(KICKOFF, { env: preload(box, leap) });
+  await until(() => cloud.hosts.length === 1);
+  const [host] = cloud.hosts;
+  cloud.intercept({ name: "getRun", task: host.turn.task, times: Infinity }, (serve) => {
+    appendFileSync(leaps, ".");
+    return serve();
+  });
+
+  const { code, stderr } = await kickoff;
+  expect(stderr).toMatch(/did not check in within 15 minutes[^]*`orchestrate resume job` carries it on/);
+  expect([code, host.turn.run.status, host.turn.agent.isArchived]).toEqual([3, "CANCELLED", true]);
+
+  const state = remote.git("rev-parse", "orch/job/_state");
+  boot.open();
+  expect(await host.lastWords).toContain("job belongs to another engine now");
+  expect(remote.git("rev-parse", "orch/job/_state")).toBe(state);
+  expect(cloud.agentsOf("a")).toEqual([]);
+
+  expect((await cloud.cli(["resume", "job"])).code).toBe(0);
+  expect(remote.files("orch/job/_result")).toEqual(["README.md", "a.txt"]);
+});
