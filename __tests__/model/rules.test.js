@@ -187,9 +187,11 @@ test.each([
   expect(guessCommands((name) => files[name] ?? null)).toEqual({ setup, checks });
 });
 
-test("no cut leaves part of a secret for the mask to miss", () => {
+test.each([
+  ["words", "one two key=QQQ-QQ/QQQQ three four five QQQ-QQ/QQQQ six seven"],
+  ["compact JSON", JSON.stringify(Array.from({ length: 40 }, () => ({ key: "QQQ-QQ/QQQQ" })))],
+])("no cut of %s leaves part of a secret for the mask to miss", (_kind, text) => {
   const mask = createMask({ MY_TOKEN: "QQQ-QQ/QQQQ" });
-  const text = "one two key=QQQ-QQ/QQQQ three four five QQQ-QQ/QQQQ six seven";
   const captured = (chars) => {
     const capture = new Capture({ headChars: chars, tailChars: chars });
     for (const chunk of text.match(/.{1,7}/g)) capture.add(chunk);
@@ -199,6 +201,10 @@ test("no cut leaves part of a secret for the mask to miss", () => {
     const cuts = [keepStart(text, chars), keepEnd(text, chars), keepBothEnds(text, chars), captured(chars)];
     expect(cuts.map(mask).join()).not.toContain("Q");
   }
+});
+
+test("a cut falls between words, unless there is only one", () => {
+  const text = "one two three-four-five six seven";
   expect([keepStart(text, 12), keepEnd(text, 12), keepStart("unbroken", 3)]).toEqual([
     "one two …",
     "… six seven",

@@ -1,12 +1,15 @@
 import { stripVTControlCharacters } from "node:util";
 
-// Cuts fall between words where they can, since no mask would know half a secret.
+// Cuts fall between words where they can, since no mask would know half a secret. Compact JSON has no
+// spaces, so there they fall at a quotation mark.
 const MAX_WORD_CHARS = 300;
+const BROKEN_LAST_WORD = /(?<=[^!-~])[!-~]+(?=[!-~]$)|(?<=")[!#-~]+(?=[!#-~]$)/;
+const BROKEN_FIRST_WORD = /(?<=^[!-~])[!-~]+(?=[^!-~].)|(?<=^[!#-~])[!#-~]+(?=".)/s;
 
 /** The first `chars` of `text`, less a word or a character that this would break. */
 export function startOf(text: string, chars: number): string {
   const reach = Math.min(MAX_WORD_CHARS, chars);
-  const broken = /[^!-~]([!-~]+)[!-~]$/.exec(text.slice(chars - reach, chars + 1).padEnd(reach + 1))?.[1] ?? "";
+  const broken = BROKEN_LAST_WORD.exec(text.slice(chars - reach, chars + 1).padEnd(reach + 1))?.[0] ?? "";
   return text.slice(0, chars - broken.length).replace(/\p{Cs}$/u, "");
 }
 
@@ -14,7 +17,7 @@ export function startOf(text: string, chars: number): string {
 export function endOf(text: string, chars: number): string {
   const from = text.length - chars;
   if (from <= 0) return text;
-  const broken = /^[!-~]([!-~]+)[^!-~]./s.exec(text.slice(from - 1, from + MAX_WORD_CHARS))?.[1] ?? "";
+  const broken = BROKEN_FIRST_WORD.exec(text.slice(from - 1, from + MAX_WORD_CHARS))?.[0] ?? "";
   return text.slice(from + broken.length).replace(/^\p{Cs}/u, "");
 }
 
