@@ -48,7 +48,9 @@ test("a goal with a subplanner, a verifier, a repair and a conflict ends in a pu
   const [root] = cloud.agentsOf("_root");
   expect(JSON.parse(started.stdout)).toMatchObject({ agentId: root.id, url: `https://cursor.com/agents/${root.id}` });
   expect(root.runs.map(({ id }) => id)).toContain(JSON.parse(started.stdout).runId);
-  expect(started.stderr).toMatch(/backend: cursor[^]*checks run on this machine[^]*main has 1 unpushed commit/);
+  expect(started.stderr).toMatch(
+    /backend: cursor[^]*checks run on this machine[^]*--host cloud[^]*main has 1 unpushed commit/,
+  );
   expect(await cloud.cli(["wait"])).toMatchObject({ code: 0 });
 
   expect(root.body).toMatchObject({
@@ -178,6 +180,10 @@ test("a run that could not work is refused before any agent starts, and models l
   expect(cloud.agents.size).toBe(0);
   expect(box.sh("ls -A .orchestrate/*")).toBe("plan.json");
 
+  expect(await cloud.cli(["doctor", ...cloud.flags], { env: { CURSOR_API_KEY: "wrong-key" } })).toMatchObject({
+    code: 2,
+    stdout: expect.stringMatching(/FAIL +cursor: .*Invalid User API Key\n +Set CURSOR_API_KEY/),
+  });
   expect((await cloud.cli(["models"])).stdout).toContain("- `gpt-5.5`: GPT-5.5; reasoning=low|high, fast=true|false\n");
   box.write({ "orchestrate.json": { models: { worker: "composer-2-fast", planner: "opus-max" } } });
   expect(await cloud.cli(["models", "--check"])).toMatchObject({

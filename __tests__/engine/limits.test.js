@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "@jest/globals";
-import { Sandbox } from "../rig/sandbox.js";
-import { forever, kickoff, plans, runPlan, success } from "../rig/scripted-agent.js";
+import { Sandbox, until } from "../rig/sandbox.js";
+import { forever, kickoff, plans, runPlan, scriptedAgent, success } from "../rig/scripted-agent.js";
 
 const subplanners = (...names) => names.map((name) => ({ name, type: "subplanner" }));
 
@@ -148,4 +148,20 @@ test("300 tasks share a bounded pool of clones, and leave none behind", async ()
   expect(box.resultFiles()).toHaveLength(301);
   expect(new Set(box.read("../clones").trim().split("\n")).size).toBeLessThanOrEqual(16);
   expect(box.sh("ls ~/.local/state/orchestrate/runs")).toBe("");
+});
+
+test("the time that setup takes does not count as silence", async () => {
+  const box = new Sandbox();
+  box.writePlan(["a", "b"]);
+  // The first clone to get here is the engine's own trial. Of the two after it, the second is held.
+  const hold = `mkdir ${box.root}/one || mkdir ${box.root}/two || until test -f ${box.root}/go; do sleep 0.05; done`;
+  const agent = await scriptedAgent(box, { "*": forever });
+  const env = { ORCHESTRATE_TOOL_CALL_IDLE_MS: "1000" };
+  box.start(["run", "job", "--setup", hold, ...agent.flags], { env });
+  const stuck = () => box.events().flatMap(({ message }) => /^(\w): stuck/.exec(message)?.[1] ?? []);
+
+  await until(() => stuck().length > 0 && agent.turns.length > 0);
+  expect(stuck()).toEqual([agent.turns[0].task]);
+  box.write({ "../go": "" });
+  await until(() => stuck().length === 2);
 });

@@ -117,6 +117,10 @@ test("a question pauses the run, steer answers it, and --from follows the finish
   expect((await box.cli(["kickoff", "More", "--from", "job", ...agent.flags], { env: { CI: "true" } })).code).toBe(0);
   expect(box.resultFiles("more")).toEqual(["README.md", "a.txt", "b.txt", "today.txt"]);
   expect(agent.of("b")[0].prompt).toMatch(/It uses Postgres\.[^]*Its task a \(accepted\)/);
+
+  box.git("merge", "--quiet", "--no-edit", "orch/job/_result");
+  expect((await box.cli(["kickoff", "Again", "--from", "job", "--wait", ...agent.flags])).code).toBe(0);
+  expect(box.state("again").base.commit).toBe(box.git("rev-parse", "HEAD"));
 });
 
 test("--review shows the first plan and starts nothing; resume refuses a broken edit and approves a good one", async () => {

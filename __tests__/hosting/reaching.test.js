@@ -1,7 +1,7 @@
 import { expect, test } from "@jest/globals";
 import { cursorCloud, HANG_UP } from "../rig/cursor-cloud.js";
 import { hook, Remote } from "../rig/remote.js";
-import { Sandbox, signal, until } from "../rig/sandbox.js";
+import { Sandbox, signal, until, writeFiles } from "../rig/sandbox.js";
 import { blocked, forever, plans } from "../rig/scripted-agent.js";
 import { FakeSlack } from "../slack/fake-slack.js";
 import { hostingCloud } from "./cloud-host.js";
@@ -154,4 +154,20 @@ test("a host whose reply was lost, and which was listed too late to be adopted, 
   await until(() => cloud.unarchived().length === 0);
   expect(remote.files("orch/job/_result")).toEqual(["README.md", "a.txt"]);
   expect(cloud.of("a")).toHaveLength(1);
+});
+
+test("the config can ask for a host, which holds one of the account's places; tree reads the run from another clone", async () => {
+  const files = { "orchestrate.json": { host: "cloud", passEnv: ["NPM_TOKEN"] } };
+  const box = new Sandbox({ files });
+  writeFiles(box.home, { ".claude/agents/mine.md": "Personal." });
+  const remote = new Remote(box);
+  const cloud = await hostingCloud(box, { _root: plans(["a", "b"]) }, { maxAgents: 2 });
+
+  const { code, stderr } = await cloud.cli(["kickoff", "Do the job", "--name", "job"]);
+  expect({ code, stderr }).toMatchObject({ code: 0, stderr: expect.stringMatching(/will not have .*NPM_TOKEN.*mine/) });
+
+  const cwd = remote.clone("other");
+  expect((await box.cli(["wait", "job"], { cwd })).code).toBe(0);
+  expect((await box.cli(["tree", "job"], { cwd })).stdout).toMatch(/─ a .*accepted[^]*─ b .*accepted/);
+  expect([cloud.hosts.length, cloud.peak]).toEqual([1, 2]);
 });

@@ -1,0 +1,73 @@
+import { expect, test } from "@jest/globals";
+import { Sandbox, signal, until } from "../rig/sandbox.js";
+import { blocked, forever, runPlan, scriptedAgent, success } from "../rig/scripted-agent.js";
+import { CHANNEL, DISPATCHER, FakeSlack } from "./fake-slack.js";
+
+test("a task's one message says when it is queued, stuck and sent back, and a handoff raises Andon", async () => {
+  const slack = await FakeSlack.start();
+  const box = new Sandbox();
+  const mend = signal();
+  const agent = await scriptedAgent(box, {
+    async a(turn) {
+      if (turn.number === 1) return forever();
+      if (turn.number === 3) await mend.opened;
+      turn.write({ "a.txt": turn.number === 2 ? "bad" : "good" });
+      return success() + (turn.number === 3 ? "\n## Andon\nThe spec is wrong.\n" : "");
+    },
+  });
+  const tasks = [
+    { name: "a", checks: ["grep good a.txt"] },
+    { name: "b", dependsOn: ["a"] },
+  ];
+  box.writePlan(tasks, { slackChannel: CHANNEL });
+  const env = { ...slack.env, SLACK_CHANNEL_ID: "" };
+  const stuck = box.start(["run", "job", ...agent.flags], { env: { ...env, ORCHESTRATE_TOOL_CALL_IDLE_MS: "1" } });
+  const message = await slack.says(/\*a\* stuck\nIts agent has been silent/);
+  await slack.says(/\*b\* queued\nDo b · after a/);
+  stuck.child.kill("SIGKILL");
+  await stuck.done;
+
+  const run = box.start(["resume", "job"], { env });
+  await until(() => /\*a\* sent back.*\ncheck `?grep good/.test(message.text));
+  mend.open();
+  await slack.says(/ANDON RAISED by a: The spec is wrong\./);
+  await until(() => message.text.includes("*a* accepted"));
+  expect(agent.of("b")).toEqual([]);
+
+  await box.cli(["andon", "clear"]);
+  expect((await run.done).code).toBe(0);
+  expect(slack.saying(/\*a\*/)).toEqual([message]);
+});
+
+test("the config names the channel and the operators, who take the dispatcher's place", async () => {
+  const slack = await FakeSlack.start();
+  const box = new Sandbox({ files: { "orchestrate.json": { slack: { channel: CHANNEL, operators: ["UOTHER"] } } } });
+  const agent = await scriptedAgent(box, {
+    _root: (turn) => (turn.number === 1 ? blocked("Which?") : turn.writePlan(["a"])),
+  });
+  const env = { ...slack.env, SLACK_CHANNEL_ID: "" };
+  const run = box.start(["kickoff", "Do the job", "--wait", ...agent.flags], { env });
+  await slack.says(/has a question/);
+
+  slack.reply(slack.kickoffs[0], DISPATCHER, "<@UBOT> The first.");
+  await slack.says(/Sorry, dispatcher/);
+  slack.reply(slack.kickoffs[0], "UOTHER", "<@UBOT> The second.");
+
+  expect((await run.done).code).toBe(0);
+  expect(agent.of("_root")[1].prompt.match(/The (first|second)\./g)).toEqual(["The second."]);
+});
+
+test("with no token there is one notice and no call, and doctor names a missing invitation", async () => {
+  const slack = await FakeSlack.start();
+  const box = new Sandbox();
+  box.writePlan(["a"]);
+  const { code, stderr } = await runPlan(box, {}, [], { env: { ...slack.env, SLACK_BOT_TOKEN: "" } });
+  expect([code, stderr.match(/Slack: .*/g), slack.calls]).toEqual([0, [expect.stringContaining("off")], []]);
+
+  slack.scopes = ["chat:write"];
+  slack.fault = (method) => method === "conversations.history" && "not_in_channel";
+  expect(await box.cli(["doctor", "--agent-command", "true"], { env: slack.env })).toMatchObject({
+    code: 2,
+    stdout: expect.stringMatching(/FAIL +slack: .*reactions:read[^]*Type \/invite @orchestrate/),
+  });
+});
