@@ -156,3 +156,26 @@ test("deleting logs/ does not stop a run", async () => {
   });
   expect(code).toBe(0);
 });
+
+test("a restored run is refused each time, until a setting that held a secret is given again", async () => {
+  const box = new Sandbox();
+  box.writePlan(["a", { name: "b", dependsOn: ["a"] }]);
+  const [check, env] = [["--check", "test a-long-secret"], { DEPLOY_TOKEN: "a-long-secret" }];
+  expect((await runPlan(box, {}, [...check, "--max-agents", "1"], { env })).code).toBe(3);
+  box.git("clean", "-fdxq");
+
+  const resume = (...flags) => box.cli(["resume", "job", "--max-agents", "2", ...flags], { env });
+  const refusal = { code: 2, stderr: expect.stringContaining("came without theirs: requiredChecks") };
+  expect([await resume(), await resume()]).toMatchObject([refusal, refusal]);
+  expect((await resume(...check)).code).toBe(0);
+});
+
+test("after a reboot, which leaves no process and no temporary file, resume keeps the agent's edits", async () => {
+  const { box, turn } = await stopMidway("SIGKILL");
+  process.kill(turn.pid, "SIGKILL");
+  await turn.ended;
+  box.sh('rm -rf "$TMPDIR"; mkdir "$TMPDIR"');
+
+  expect((await box.cli(["resume"])).code).toBe(0);
+  expect(box.resultFiles()).toEqual(["README.md", "committed.txt", "done.txt", "loose.txt"]);
+});

@@ -2,7 +2,8 @@
 // its conversation. Each clone has a record beside it, from which a later engine can save a cut-off turn's edits.
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { Clone, type CloneTemplate } from "../git/clone.ts";
+import { Clone } from "../git/clone.ts";
+import type { CloneTemplate } from "../git/clone-template.ts";
 import type { Furnisher, Furnishing, StepResult } from "./furnisher.ts";
 import { stampOf } from "./stamps.ts";
 

@@ -1,7 +1,8 @@
 // The clones in which checks and measurements run. No agent ever works in one.
 import { join } from "node:path";
 import pLimit, { type LimitFunction } from "p-limit";
-import { Clone, type CloneTemplate } from "../git/clone.ts";
+import { Clone } from "../git/clone.ts";
+import type { CloneTemplate } from "../git/clone-template.ts";
 import type { Furnisher, Furnishing, StepResult } from "./furnisher.ts";
 
 export type RunStep = (line: string, onStdout?: (chunk: string) => void) => Promise<StepResult>;

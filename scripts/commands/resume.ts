@@ -1,27 +1,24 @@
-import { basename, join } from "node:path";
 import type { Repository } from "../git/repository.ts";
 import { UserError } from "../model/errors.ts";
 import { isHosted } from "../model/lease.ts";
 import { ROOT } from "../model/names.ts";
 import type { State } from "../model/schemas/state.ts";
 import type { Settings } from "../model/settings.ts";
-import { shellWord } from "../model/text.ts";
 import type { Tree } from "../model/tree.ts";
 import { reportReady } from "../process/background.ts";
 import { replayJournal } from "../store/load.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
-import { mirrorFacts } from "../store/mirror.ts";
 import { RunRecord } from "../store/record.ts";
 import type { RemoteRun } from "../store/remote-run.ts";
 import { readSavedSettings, saveSettings } from "../store/settings.ts";
-import { runsFolder, Workspace } from "../store/workspace.ts";
+import type { Workspace } from "../store/workspace.ts";
 import { printOutcome } from "./outcome.ts";
 import { say } from "./output.ts";
 import type { RunFlags } from "./program/run-flags.ts";
 import { readRun } from "./read-run.ts";
 import { wait } from "./wait.ts";
 import { drive, ownRun, type DriveOptions } from "./wiring/drive.ts";
-import { locateRun, repositoryFrom } from "./wiring/open-repository.ts";
+import { findRun, noJournal, type Found } from "./wiring/find-run.ts";
 import { readRootPlan } from "./wiring/plan-run.ts";
 import { requestOrFail } from "./wiring/send-request.ts";
 import { resolveSettings } from "./wiring/settings.ts";
@@ -35,19 +32,10 @@ export interface ResumeFlags extends RunFlags {
   takeOver?: boolean;
 }
 
-interface Found {
-  workspace: Workspace;
-  repository: Repository;
-  /** Set if the run has yet to be brought here. */
-  remote?: RemoteRun;
-  /** Set if its workspace was deleted, and only this repository's state branch has it. */
-  kept?: RemoteRun;
-}
-
 const takeUp = () => import("./wiring/take-up.ts");
 
 export async function resume(run: string | undefined, flags: ResumeFlags): Promise<void> {
-  const found = await find(run, flags.repo);
+  const found = await findRun(run, flags.repo);
   const { workspace, repository, remote, kept } = found;
   const approved = flags.takeOver || hostTicket() ? null : await approveAtLiveEngine(found);
   if (approved) {
@@ -67,7 +55,7 @@ export async function resume(run: string | undefined, flags: ResumeFlags): Promi
       say(`${workspace.path} was gone, and has been restored from the run's state branch, less its logs.`);
     }
     const options = { maxRuntimeSec: flags.maxRuntimeSec, onUnderWay: reportReady };
-    await carryOn({ workspace, repository, tree: readTree(workspace), isRestored: !!kept }, flags, () => options);
+    await carryOn({ workspace, repository, tree: readTree(workspace) }, flags, () => options);
   } finally {
     release();
   }
@@ -82,38 +70,6 @@ async function approveAtLiveEngine({ workspace, repository, remote }: Found): Pr
   return (await requestOrFail(run.workspace, { type: "approve", by: "resume" })).isLive ? run.workspace : null;
 }
 
-async function find(run: string | undefined, repo: string | undefined): Promise<Found> {
-  let notHere: unknown;
-  const here = await locateRun(run, repo).catch((error: unknown) => void (notHere = error));
-  const mirror = here && mirrorFacts(here.workspace);
-  if (mirror) return find(mirror.slug, mirror.root);
-  if (here?.workspace.hasRun) return here;
-
-  // A clone has the run's plan.json, and nothing more of its workspace, if the user committed that.
-  const slug = here ? basename(here.workspace.path) : run;
-  const opening = async () => here?.repository ?? repositoryFrom(repo);
-  const placed = (repository: Repository, name: string) => ({
-    repository,
-    workspace: here?.workspace ?? new Workspace(join(runsFolder(repository.root), name)),
-  });
-  const { findRemoteRun, isSlug } = await import("./wiring/read-remote.ts");
-  try {
-    const { repository, remote } = await findRemoteRun(slug, opening, here ? noJournal(here.workspace) : notHere);
-    return { ...placed(repository, remote.slug), remote };
-  } catch (error) {
-    const repository = await opening().catch(() => null);
-    const { keptRun } = await import("./wiring/lost-workspace.ts");
-    const kept = repository && slug && isSlug(slug) ? await keptRun(repository, slug) : null;
-    if (!repository || !kept) throw error;
-    return { ...placed(repository, kept.slug), kept };
-  }
-}
-
-function noJournal({ path }: Workspace): UserError {
-  const next = `Start it with \`orchestrate run ${shellWord(path)}\`.`;
-  return new UserError(`${path} has no events.jsonl to resume from.`, next);
-}
-
 function readTree(workspace: Workspace): Tree {
   const tree = replayJournal(workspace);
   if (!tree) throw noJournal(workspace);
@@ -122,7 +78,7 @@ function readTree(workspace: Workspace): Tree {
 
 /** Runs a run that has begun, and prints its outcome. The caller holds its lock. */
 export async function carryOn(
-  run: { workspace: Workspace; repository: Repository; tree: Tree; isRestored?: boolean },
+  run: { workspace: Workspace; repository: Repository; tree: Tree },
   flags: ResumeFlags,
   optionsFor: (site: ReadySite) => DriveOptions,
 ): Promise<void> {
@@ -132,7 +88,7 @@ export async function carryOn(
   let tree = remote ? readTree(workspace) : run.tree;
   const { site, notices } = await prepare(taking, tree, flags);
   // Last of all that can refuse, so that a run is not taken from its engine by one that cannot run it.
-  if (remote || run.isRestored) await (await takeUp()).requireWhole(taking, tree, site.settings);
+  if (remote || workspace.wasRestored) await (await takeUp()).requireWhole(taking, tree, site.settings);
   if (remote) {
     await (await takeUp()).claim(taking, tree.state, remote);
     tree = readTree(workspace);

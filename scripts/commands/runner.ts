@@ -12,7 +12,7 @@ import { Server } from "../backends/temporal/server.ts";
 import { render } from "../briefs/template.ts";
 import { AgentPool } from "../clones/agent-pool.ts";
 import { Furnisher } from "../clones/furnisher.ts";
-import { cloneTemplate } from "../git/clone.ts";
+import { cloneTemplate } from "../git/clone-template.ts";
 import { pusherFor } from "../git/pusher.ts";
 import { requireGitVersion, resolveCommit, type Repository } from "../git/repository.ts";
 import { must, UserError } from "../model/errors.ts";

@@ -2,7 +2,7 @@ import { statSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
 import { BOUNDS } from "../model/bounds.ts";
 import { EXIT, UserError } from "../model/errors.ts";
-import { ROOT } from "../model/names.ts";
+import { ROOT, WORKSPACES } from "../model/names.ts";
 import { parsePlan } from "../model/plan.ts";
 import { DEFAULT_LIMITS } from "../model/settings.ts";
 import { plural } from "../model/text.ts";
@@ -19,7 +19,7 @@ export async function validate(plan: string, flags: { json?: boolean }): Promise
   if (text === null) throw new UserError(`${file} does not exist.`, "Give the path of a plan.json.");
 
   const root = checkoutRoot(dirname(resolve(file)));
-  const isSubplan = basename(dirname(resolve(file))) === "plans" && resolve(file).includes("/.orchestrate/");
+  const isSubplan = basename(dirname(resolve(file))) === "plans" && resolve(file).includes(`/${WORKSPACES}/`);
   const { roles, warnings } = await loadRoles(root);
   for (const warning of warnings) say(warning);
   const parsed = parsePlan(text, file, {

@@ -4,7 +4,7 @@ import type { Git } from "../git/git.ts";
 import { changedFiles, isAncestor, mergeBase, patchBetween } from "../git/history.ts";
 import type { Repository } from "../git/repository.ts";
 import { must } from "../model/errors.ts";
-import { isMergeTask } from "../model/names.ts";
+import { isMergeTask, WORKSPACES } from "../model/names.ts";
 import { draftsFor } from "../model/schedule.ts";
 import type { Changes, Evidence, Repair, Row } from "../model/schemas/state.ts";
 import type { Tree } from "../model/tree.ts";
@@ -49,7 +49,7 @@ export async function judge(task: Case): Promise<Judgement> {
   const builds = !readonly && (paths.length > 0 || commit !== row.startingCommit || isMergeTask(row.spec.name));
   if (!builds) own.drafts = [];
 
-  const rules = { lineage: tree.lineage(row), readonly, copy, workspace: `.orchestrate/${tree.state.rootSlug}` };
+  const rules = { lineage: tree.lineage(row), readonly, copy, workspace: `${WORKSPACES}/${tree.state.rootSlug}` };
   const [patch, ...evidence] = await Promise.all([
     paths.length > 0 ? patchBetween(git, own.baseline, own.merged, MAX_PATCH_BYTES) : "",
     ...(row.repair ? [mergeGate(git, row.repair, commit)] : []),

@@ -5,9 +5,10 @@ import { lutimes } from "node:fs/promises";
 import { join } from "node:path";
 import type { Git } from "./git.ts";
 
+export const escapeGlob = (path: string) => path.replace(/[\\*?[\]]/g, "\\$&");
+
 /** The pattern for one path in `info/exclude` or `info/attributes`. The latter cannot escape white space. */
-export const patternOf = (path: string) =>
-  `/${path.replace(/[\\*?[\]]/g, "\\$&").replace(/[ \t\r\n]/g, "[[:space:]]")}`;
+export const patternOf = (path: string) => `/${escapeGlob(path).replace(/[ \t\r\n]/g, "[[:space:]]")}`;
 
 /** Compares every file of a fresh checkout by content. */
 export async function olderThanAttributes(clone: Git, commit: string): Promise<string[]> {

@@ -1,72 +1,13 @@
-// A clone borrows the repository's objects and has its own refs, config and index, and no remote. Its `.git` is
-// written file by file (see gitrepository-layout) each time that it is used, so nothing of the last user survives.
+// A clone borrows the repository's objects and has its own refs, config and index, and no remote.
 import { randomUUID } from "node:crypto";
-import {
-  cpSync,
-  existsSync,
-  linkSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
+import { existsSync, linkSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { removeTree } from "../process/disk.ts";
 import { exemptFromAttributes, olderThanAttributes, patternOf } from "./attributes.ts";
-import { listRefs } from "./branches.ts";
+import { writeGitDir, type CloneTemplate } from "./clone-template.ts";
 import { Git } from "./git.ts";
 import { advance, commitTree } from "./history.ts";
-import type { Repository } from "./repository.ts";
 import { stageLeftovers, workOfStrayed } from "./rescue.ts";
-
-/** Settings that decide what a checkout or a commit holds. */
-const INHERITED =
-  /^(core\.(autocrlf|eol|safecrlf|filemode|symlinks|ignorecase|precomposeunicode|excludesfile|attributesfile|sshcommand)|(filter|merge|lfs|url|credential|http)\..*|submodule\..*\.url|extensions\.objectformat)$/;
-
-/** Files in `.git` that do the same. git-crypt's filter fails without its keys. */
-const COPIED = ["shallow", "info/exclude", "info/attributes", "git-crypt/keys"];
-
-/** The parts of `.git` that all clones of a repository share. */
-export interface CloneTemplate {
-  repository: Repository;
-  config: string;
-  tags: Map<string, string>;
-  origin: string;
-  hasAttributes: boolean;
-  /** Found by the first clone, since it means reading every file. */
-  olderThanAttributes?: string[];
-}
-
-export async function cloneTemplate(repository: Repository): Promise<CloneTemplate> {
-  const { config, identity, commonDir, remote } = repository;
-  const settings: [string, string][] = [
-    ["core.repositoryformatversion", "1"],
-    ...config.filter(([key]) => INHERITED.test(key)),
-    ["core.hooksPath", "/dev/null"],
-    ["core.fsmonitor", "false"],
-    ["core.splitIndex", "false"],
-    ["commit.gpgSign", "false"],
-    ["gc.auto", "0"],
-    ["maintenance.auto", "false"],
-    ["user.name", identity.name],
-    ["user.email", identity.email],
-  ];
-  // With the repository's own store, LFS objects are safe as soon as they are added.
-  if (!config.some(([key]) => key === "lfs.storage")) settings.push(["lfs.storage", join(commonDir, "lfs")]);
-  const quote = (value: string) => `"${value.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
-  const lines = settings.map(([key, value]) => {
-    const [, section, subsection, name] = /^([^.]+)(?:\.(.*))?\.([^.]+)$/s.exec(key) ?? [];
-    return `[${section}${subsection ? ` ${quote(subsection)}` : ""}]\n\t${name} = ${quote(value)}\n`;
-  });
-  const origin = remote?.url ?? repository.root;
-  const [tags, attributeFiles] = await Promise.all([
-    listRefs(repository.git, "refs/tags"),
-    repository.git.list(["ls-files", "-z", "--", ":(glob)**/.gitattributes"]),
-  ]);
-  return { repository, config: lines.join(""), tags, origin, hasAttributes: attributeFiles.length > 0 };
-}
 
 export interface Saved {
   commit: string;
@@ -92,7 +33,7 @@ export class Clone {
 
   /** Puts the tracked files of `commit` in place. Untracked files stay until `clean`. */
   async checkOut(branch: string, commit: string, branches: Record<string, string>): Promise<void> {
-    this.#writeGitDir(branch, commit, branches);
+    writeGitDir(this.#gitDir, this.#template, branch, commit, branches);
     const index = join(this.#gitDir, "index");
     // A link and not a copy, because git judges an index by its modification time.
     if (existsSync(this.#cleanIndex)) linkSync(this.#cleanIndex, index);
@@ -109,26 +50,6 @@ export class Clone {
     if (this.hasSubmodules) await this.#checkOutSubmodules(git);
   }
 
-  #writeGitDir(branch: string, commit: string, branches: Record<string, string>): void {
-    const { repository, config, tags } = this.#template;
-    const path = (name: string) => join(this.#gitDir, name);
-    mkdirSync(this.#gitDir, { recursive: true });
-    for (const name of readdirSync(this.#gitDir)) {
-      if (name !== "modules") rmSync(path(name), { recursive: true, force: true });
-    }
-    for (const name of ["objects/info", "objects/pack", "refs/heads", "info"])
-      mkdirSync(path(name), { recursive: true });
-    writeFileSync(path("objects/info/alternates"), `${join(repository.commonDir, "objects")}\n`);
-    writeFileSync(path("config"), config);
-    writeFileSync(path("HEAD"), `ref: refs/heads/${branch}\n`);
-    const heads = Object.entries({ ...branches, [branch]: commit }).map(([name, id]) => [`refs/heads/${name}`, id]);
-    writeFileSync(path("packed-refs"), [...heads, ...tags].map(([ref, id]) => `${id} ${ref}\n`).join(""));
-    for (const name of COPIED) {
-      const source = join(repository.commonDir, name);
-      if (existsSync(source)) cpSync(source, path(name), { recursive: true, dereference: true });
-    }
-  }
-
   /**
    * Scaffolding tools delete `.git`, or make a new one. The files are then the work. Call this before any other
    * command after a turn, since git would take a folder above, such as a home folder under git, for the repository.
@@ -137,7 +58,7 @@ export class Clone {
     if (existsSync(join(this.#gitDir, "objects/info/alternates"))) return;
     if (!existsSync(this.folder)) throw new Error(`its clone, ${this.folder}, was deleted during the turn`);
     await removeTree(this.#gitDir);
-    this.#writeGitDir(branch, start, {});
+    writeGitDir(this.#gitDir, this.#template, branch, start, {});
     await this.git.run(["read-tree", start]);
   }
 

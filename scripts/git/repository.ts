@@ -3,6 +3,7 @@ import { copyFileSync, existsSync, mkdtempSync, rmSync, statSync, utimesSync } f
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { errorMessage, UserError } from "../model/errors.ts";
+import { WORKSPACES } from "../model/names.ts";
 import { Git, GitError } from "./git.ts";
 
 export interface Identity {
@@ -80,7 +81,7 @@ export async function currentBranch({ git }: Repository): Promise<string | null>
   return (await git.text(["symbolic-ref", "--quiet", "HEAD"], { allow: [1] })).replace("refs/heads/", "") || null;
 }
 
-const NOT_WORKSPACES = ["--", ".", ":(exclude).orchestrate"];
+const NOT_WORKSPACES = ["--", ".", `:(exclude)${WORKSPACES}`];
 
 /** Staged, unstaged and untracked paths. */
 export async function uncommittedPaths({ git }: Repository): Promise<string[]> {
@@ -106,7 +107,7 @@ export async function commitWorkingTree(
     }
     const unsplit = ["-c", "core.splitIndex=false"];
     await git.run([...unsplit, "add", "--all"], { env });
-    await git.run([...unsplit, "--literal-pathspecs", "reset", "--quiet", head, "--", ".orchestrate", ...leaveOut], {
+    await git.run([...unsplit, "--literal-pathspecs", "reset", "--quiet", head, "--", WORKSPACES, ...leaveOut], {
       env,
     });
     const tree = await git.text([...unsplit, "write-tree"], { env });

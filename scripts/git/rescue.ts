@@ -1,6 +1,7 @@
 // Agents leave clones in odd states. These find the work in them.
 import { rmSync } from "node:fs";
 import { join } from "node:path";
+import { escapeGlob } from "./attributes.ts";
 import { Git } from "./git.ts";
 import { advance, commitTree, isAncestor, mergeTrees } from "./history.ts";
 
@@ -16,7 +17,7 @@ export async function stageLeftovers(git: Git, paths: readonly string[] | undefi
   // A name that is not UTF-8 has not survived as a string, so git is left to find it.
   const garbled = (paths ?? [])
     .filter((path) => path.includes("\uFFFD"))
-    .map((path) => `:(glob)${path.replace(/[\\*?[]/g, "\\$&").replace(/\uFFFD+/g, "[! -~]*")}`);
+    .map((path) => `:(glob)${escapeGlob(path).replace(/\uFFFD+/g, "[! -~]*")}`);
   if (garbled.length > 0) await git.run(["add", "--all", "--", ...garbled]);
   if ((await stage(paths, [1, 128])).code === 0) return;
 

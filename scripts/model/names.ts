@@ -1,5 +1,8 @@
 export const ROOT = "_root";
 
+/** The folder, at the top of a repository, that holds a workspace for each run. */
+export const WORKSPACES = ".orchestrate";
+
 export const taskId = (scope: string, name: string): string => (scope === ROOT ? name : `${scope}.${name}`);
 
 /** Also names the engine's own branches, such as `_state`. */

@@ -118,8 +118,10 @@ export function unfinishedWork(tree: Tree, scope: string): string[] {
 }
 
 export function whyNotAccepted(tree: Tree, row: Row): string {
-  if (row.phase === "ended")
-    return `${row.status === "error" ? "ended in error" : `is ${row.outcome ?? row.status}`}${row.note ? `: ${row.note}` : ""}`;
+  if (row.phase === "ended") {
+    const how = row.status === "error" ? "ended in error" : `is ${row.outcome ?? row.status}`;
+    return row.note ? `${how}: ${row.note}` : how;
+  }
   if (row.phase === "verifiers") return "waits for a passing verdict";
   if (row.phase === "judged") return `gave the verdict ${row.verification}, and its target was not accepted`;
   if (row.phase !== "pending" && (row.phase !== "gates" || mayBeGated(tree, row))) return "has not finished";

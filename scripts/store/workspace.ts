@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from "nod
 import { basename, dirname, join, resolve } from "node:path";
 import { UserError } from "../model/errors.ts";
 import { handoffBody } from "../model/handoff-file.ts";
-import { ROOT } from "../model/names.ts";
+import { ROOT, WORKSPACES } from "../model/names.ts";
 import { readText } from "./files.ts";
 
 export class Workspace {
@@ -19,6 +19,15 @@ export class Workspace {
 
   get hasRun(): boolean {
     return existsSync(this.file("events.jsonl")) || existsSync(this.file("state.json"));
+  }
+
+  /** Its files came from the state branch, where secrets are masked. */
+  get wasRestored(): boolean {
+    return existsSync(this.file("logs", "restored"));
+  }
+
+  markRestored(): void {
+    writeFileSync(this.file("logs", "restored"), "");
   }
 
   create(): void {
@@ -51,7 +60,7 @@ export class Workspace {
   }
 }
 
-export const runsFolder = (repositoryRoot: string): string => join(repositoryRoot, ".orchestrate");
+export const runsFolder = (repositoryRoot: string): string => join(repositoryRoot, WORKSPACES);
 
 /** The top of the checkout that holds `from`, found without starting git, since commands that read must be quick. */
 export function checkoutRoot(from: string): string {

@@ -7,6 +7,7 @@ import type { Git } from "../../git/git.ts";
 import { isAncestor } from "../../git/history.ts";
 import { BOUNDS } from "../../model/bounds.ts";
 import { errorMessage, UserError } from "../../model/errors.ts";
+import { WORKSPACES } from "../../model/names.ts";
 import type { Usage } from "../../model/schemas/state.ts";
 import type { Env } from "../../model/secrets.ts";
 import { fenced, keepEnd } from "../../model/text.ts";
@@ -27,7 +28,7 @@ export interface LocalBackendOptions {
 }
 
 /** Within the clone. The planner's prompt names it too. */
-const PLAN_PATH = ".orchestrate/plan.json";
+const PLAN_PATH = `${WORKSPACES}/plan.json`;
 
 const keyOf = ({ task, agent }: AgentRef) => `${task}-${agent.number}`;
 

@@ -7,7 +7,7 @@ import { fetchedRefOf, pusherFor } from "../../git/pusher.ts";
 import type { Repository } from "../../git/repository.ts";
 import { parseCrawledState, type CrawledRow } from "../../model/crawl.ts";
 import { UserError } from "../../model/errors.ts";
-import { branchOf, ROOT } from "../../model/names.ts";
+import { branchOf, ROOT, WORKSPACES } from "../../model/names.ts";
 import { stateBranchOf } from "../../store/state-branch.ts";
 
 export interface Crawled {
@@ -43,7 +43,7 @@ export async function crawlTree(crawl: Crawl, branch: string, slug: string): Pro
 }
 
 async function visit(crawl: Crawl, branch: string, slug: string, above: string[]): Promise<Crawled> {
-  const path = `.orchestrate/${slug}/state.json`;
+  const path = `${WORKSPACES}/${slug}/state.json`;
   if (above.includes(`${branch} ${slug}`)) return unread(branch, slug, "a cycle: it is shown above");
   const text = await pushedFile(crawl, branch, path);
   return text === null ? unread(branch, slug, `no ${path}`) : describe(crawl, { branch, slug, text }, above);

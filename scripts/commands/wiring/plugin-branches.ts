@@ -5,12 +5,10 @@ import { advance, commitTree, isAncestor, mergeBase } from "../../git/history.ts
 import { pusherFor } from "../../git/pusher.ts";
 import type { Repository } from "../../git/repository.ts";
 import { UserError } from "../../model/errors.ts";
-import { branchOf } from "../../model/names.ts";
+import { branchOf, WORKSPACES } from "../../model/names.ts";
 import { branchesOf, type Found } from "../../model/plugin-rows.ts";
 import type { PluginRow, PluginState } from "../../model/plugin-state.ts";
 import type { State } from "../../model/schemas/state.ts";
-
-const WORKSPACES = ".orchestrate";
 
 export class PluginBranches {
   readonly #repository: Repository;

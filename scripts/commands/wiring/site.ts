@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import type { Backend } from "../../backends/contract.ts";
 import { Furnisher } from "../../clones/furnisher.ts";
-import { cloneTemplate, type CloneTemplate } from "../../git/clone.ts";
+import { cloneTemplate, type CloneTemplate } from "../../git/clone-template.ts";
 import { fetchMissingFiles, requireGitVersion, type Repository } from "../../git/repository.ts";
 import type { ModelCatalog } from "../../model/plan-rules.ts";
 import { rolesForRemoteAgents, type Roles } from "../../model/role.ts";

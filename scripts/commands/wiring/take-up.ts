@@ -89,6 +89,7 @@ export async function restore({ repository, workspace }: Taking, remote: RemoteR
     if (existsSync(workspace.file(name))) cpSync(workspace.file(name), `${aside}/${name}`, { recursive: true });
   }
   workspace.create();
+  workspace.markRestored();
   if (settings) saveSettings(workspace, await unmasked(repository, workspace, JSON.parse(settings) as Settings));
   writeRecord(workspace, files);
   if ([...files].some(([path, text]) => path.startsWith("plan") && text.includes(MASKED)))
