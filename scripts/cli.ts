@@ -10,8 +10,8 @@ import { defineRunnerCommand } from "./commands/program/runner.ts";
 import { defineRunningCommands } from "./commands/program/running.ts";
 import { defineSlackCommands } from "./commands/program/slack.ts";
 import { defineViewCommands } from "./commands/program/views.ts";
-import { errorCode, errorMessage, EXIT, isDiskFull, UserError } from "./model/errors.ts";
-import { printable } from "./model/text.ts";
+import { errorCode, errorMessage, EXIT, isDiskFull, UserError } from "./util/errors.ts";
+import { printable } from "./util/text.ts";
 
 const program = new Command("orchestrate")
   .description(manifest.description)

@@ -1,8 +1,8 @@
-// Puts this package's agent programs in a sandbox, with a dummy key, pointed at a scripted model.
+// Puts this package's agent programs in a scratch folder, with a dummy key, pointed at a scripted model.
 import { realpathSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { writeFiles } from "../rig/sandbox.js";
+import { writeFiles } from "../rig/scratch.js";
 
 const MODULES = fileURLToPath(new URL("node_modules", import.meta.url));
 
@@ -10,8 +10,8 @@ export const PROGRAMS = {
   claude: {
     adapter: "claude-agent-acp",
     cli: `@anthropic-ai/claude-agent-sdk-${process.platform}-${process.arch}/claude`,
-    configure(sandbox, url) {
-      Object.assign(sandbox.env, {
+    configure(box, url) {
+      Object.assign(box.env, {
         ANTHROPIC_BASE_URL: url,
         ANTHROPIC_API_KEY: "dummy-key",
         CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
@@ -25,8 +25,8 @@ export const PROGRAMS = {
   codex: {
     adapter: "codex-acp",
     cli: ".bin/codex",
-    configure(sandbox, url) {
-      sandbox.env.MOCK_KEY = "dummy-key";
+    configure(box, url) {
+      box.env.MOCK_KEY = "dummy-key";
       // The default model calls its tools in a form that aimock cannot write.
       const config = `
         model = "gpt-5.5"
@@ -42,19 +42,19 @@ export const PROGRAMS = {
         env_key = "MOCK_KEY"
         request_max_retries = 0
         stream_max_retries = 0`;
-      writeFiles(sandbox.home, { ".codex/config.toml": config });
+      writeFiles(box.home, { ".codex/config.toml": config });
     },
   },
 };
 
-export function link(sandbox, name, path) {
-  rmSync(join(sandbox.bin, name), { force: true });
-  symlinkSync(realpathSync(join(MODULES, path)), join(sandbox.bin, name));
+export function link(box, name, path) {
+  rmSync(join(box.bin, name), { force: true });
+  symlinkSync(realpathSync(join(MODULES, path)), join(box.bin, name));
 }
 
-export function installAgent(sandbox, name, model) {
+export function installAgent(box, name, model) {
   const { adapter, configure } = PROGRAMS[name];
-  link(sandbox, "node", ".bin/node");
-  link(sandbox, adapter, `.bin/${adapter}`);
-  configure(sandbox, model.url);
+  link(box, "node", ".bin/node");
+  link(box, adapter, `.bin/${adapter}`);
+  configure(box, model.url);
 }

@@ -1,8 +1,8 @@
 // The real Claude and Codex programs under the real engine. Only the model is scripted.
 import { describe, expect, test } from "@jest/globals";
-import { shellWord } from "../../scripts/model/text.ts";
+import { shellWord } from "../../scripts/util/text.ts";
 import { allowNpm } from "../install/npm-access.js";
-import { Sandbox, signal, task, until } from "../rig/sandbox.js";
+import { Scratch, signal, task, until } from "../rig/scratch.js";
 import { success } from "../rig/scripted-agent.js";
 import { installAgent, link, PROGRAMS } from "./programs.js";
 import { scriptedModel, TOKENS } from "./scripted-model.js";
@@ -22,18 +22,18 @@ const BAD_KEY = httpError(401, "authentication_error", "invalid x-api-key");
 const SERVER_ERROR = httpError(500, "api_error", "Internal server error");
 
 async function prepare(name, script) {
-  const sandbox = new Sandbox();
-  sandbox.env.ORCHESTRATE_BACKOFF_MS = "10";
+  const box = new Scratch();
+  box.env.ORCHESTRATE_BACKOFF_MS = "10";
   const model = await scriptedModel(script);
-  installAgent(sandbox, name, model);
-  return { sandbox, model };
+  installAgent(box, name, model);
+  return { box, model };
 }
 
-const eventsOf = (sandbox, type, id) => sandbox.events().filter((event) => event.type === type && event.task === id);
+const eventsOf = (box, type, id) => box.events().filter((event) => event.type === type && event.task === id);
 
 describe.each(["claude", "codex"])("%s", (name) => {
   test("takes a goal through a planner, two workers, a subplanner, a follow-up and a model error", async () => {
-    const { sandbox, model } = await prepare(name, {
+    const { box, model } = await prepare(name, {
       _root: planner({ name: "greeting", checks: ["grep -x hello greeting.txt"] }, "limited", {
         name: "docs",
         type: "subplanner",
@@ -44,17 +44,17 @@ describe.each(["claude", "codex"])("%s", (name) => {
       "docs.page": () => [{ run: 'echo page > page.md; echo shot > "$ORCHESTRATE_ARTIFACTS/shot.txt"' }, success()],
     });
 
-    const { code, stdout, stderr } = await sandbox.cli(["kickoff", "Do the job", "--name", "job", "--wait"]);
+    const { code, stdout, stderr } = await box.cli(["kickoff", "Do the job", "--name", "job", "--wait"]);
 
     expect({ code, stderr }).toMatchObject({ code: 0, stderr: expect.stringContaining(`agent: ${name} (the only`) });
     expect(stdout).toContain("All of it is done.");
-    expect(sandbox.resultFiles()).toEqual(["README.md", "greeting.txt", "limited.txt", "page.md"]);
-    expect(sandbox.resultFile("greeting.txt")).toBe("hello");
+    expect(box.resultFiles()).toEqual(["README.md", "greeting.txt", "limited.txt", "page.md"]);
+    expect(box.resultFile("greeting.txt")).toBe("hello");
     // The engine commits what is left, so only the subject shows that the agent's own `git commit` worked.
-    expect(sandbox.git("log", "--format=%s", "orch/job/_result")).toContain("Write limited.txt");
-    expect(sandbox.read(".orchestrate/job/logs/turns/docs.page/1/artifacts/shot.txt")).toBe("shot\n");
-    expect(sandbox.read(".orchestrate/job/logs/turns/greeting/2/answer.md").trim()).toBe(success("Greeted.").trim());
-    expect(sandbox.read(".orchestrate/job/logs/turns/greeting/2/transcript.jsonl")).toContain("turn 2 of greeting;");
+    expect(box.git("log", "--format=%s", "orch/job/_result")).toContain("Write limited.txt");
+    expect(box.read(".orchestrate/job/logs/turns/docs.page/1/artifacts/shot.txt")).toBe("shot\n");
+    expect(box.read(".orchestrate/job/logs/turns/greeting/2/answer.md").trim()).toBe(success("Greeted.").trim());
+    expect(box.read(".orchestrate/job/logs/turns/greeting/2/transcript.jsonl")).toContain("turn 2 of greeting;");
 
     const followUp = model.of("greeting")[1];
     expect(followUp.history).toContain("You are the worker `greeting`");
@@ -62,13 +62,11 @@ describe.each(["claude", "codex"])("%s", (name) => {
     expect(followUp.prompt).not.toContain("You are the worker");
     expect(model.of("_root").at(-1).history).toContain("Planned.");
 
-    expect(eventsOf(sandbox, "turn_requeued", "limited")).toMatchObject([
-      { note: expect.stringMatching(/^rate-limit/) },
-    ]);
+    expect(eventsOf(box, "turn_requeued", "limited")).toMatchObject([{ note: expect.stringMatching(/^rate-limit/) }]);
 
     // Both turns make three calls, so they must count the same, though the second reopens the first's session.
     expect(model.of("greeting").map(({ calls }) => calls)).toEqual([3, 3]);
-    const [first, second] = eventsOf(sandbox, "turn_ended", "greeting").map(({ usage }) => usage);
+    const [first, second] = eventsOf(box, "turn_ended", "greeting").map(({ usage }) => usage);
     expect(first).toMatchObject({ inputTokens: 3 * TOKENS.input, outputTokens: 3 * TOKENS.output });
     expect(second).toEqual(first);
     expect(first.costUsd > 0).toBe(name === "claude");
@@ -76,63 +74,60 @@ describe.each(["claude", "codex"])("%s", (name) => {
 
   test.each(["SIGINT", "SIGKILL"])("goes on in its own conversation after %s and resume", async (signalName) => {
     const held = signal();
-    const { sandbox, model } = await prepare(name, {
+    const { box, model } = await prepare(name, {
       slow: ({ number }) =>
         number === 1
           ? [{ run: "echo half > half.txt; echo remember-$((6 * 7))" }, held.opened]
           : [commit("rest.txt", "rest"), success()],
     });
-    sandbox.writePlan(["slow"]);
-    const first = sandbox.start(["run", "job"]);
+    box.writePlan(["slow"]);
+    const first = box.start(["run", "job"]);
     await until(() => model.of("slow")[0]?.outputs.length === 1);
-    await until(() => sandbox.sh("grep -rl remember-42 ~ --include=*.jsonl || true"), "the agent to save its session");
+    await until(() => box.sh("grep -rl remember-42 ~ --include=*.jsonl || true"), "the agent to save its session");
     first.child.kill(signalName);
     await first.done;
     held.open(SERVER_ERROR);
 
-    const { code, stderr } = await sandbox.cli(["resume", "job"]);
+    const { code, stderr } = await box.cli(["resume", "job"]);
 
     expect({ code, stderr }).toMatchObject({ code: 0 });
-    expect(sandbox.resultFiles()).toEqual(["README.md", "half.txt", "rest.txt"]);
+    expect(box.resultFiles()).toEqual(["README.md", "half.txt", "rest.txt"]);
     expect(model.of("slow")[1].history).toContain("remember-42");
     expect(model.of("slow")[1].prompt).toContain("This turn was cut short");
   });
 
   test("retries a server error, pauses on a bad key, and uses the model that is asked for", async () => {
     const workerModel = { claude: "haiku", codex: "gpt-5.5" }[name];
-    const { sandbox, model } = await prepare(name, {
+    const { box, model } = await prepare(name, {
       one: ({ number }) => [[SERVER_ERROR], [BAD_KEY]][number - 1] ?? [commit("one.txt", "one"), success()],
     });
-    sandbox.writePlan(["one"]);
+    box.writePlan(["one"]);
 
-    const paused = await sandbox.cli(["run", "job", "--worker-model", workerModel]);
+    const paused = await box.cli(["run", "job", "--worker-model", workerModel]);
     expect(paused).toMatchObject({ code: 3 });
-    expect(eventsOf(sandbox, "turn_requeued", "one").map(({ note }) => note.split(":")[0])).toEqual([
-      "network",
-      "auth",
-    ]);
+    expect(eventsOf(box, "turn_requeued", "one").map(({ note }) => note.split(":")[0])).toEqual(["network", "auth"]);
 
-    const refused = await sandbox.cli(["resume", "job", "--worker-model", "no-such-thing"]);
+    const refused = await box.cli(["resume", "job", "--worker-model", "no-such-thing"]);
     expect(refused).toMatchObject({ code: 3, stdout: expect.stringContaining('refused the model "no-such-thing"') });
 
-    expect(await sandbox.cli(["resume", "job", "--worker-model", workerModel])).toMatchObject({ code: 0 });
+    expect(await box.cli(["resume", "job", "--worker-model", workerModel])).toMatchObject({ code: 0 });
     expect(model.of("one").map((turn) => turn.model)).toEqual(Array(3).fill(expect.stringContaining(workerModel)));
   });
 
   test("runs the installed program through an adapter that npx fetches", async () => {
-    const sandbox = new Sandbox({ tools: ["npm", "npx"] });
-    allowNpm(sandbox, { sharesCache: false });
+    const box = new Scratch({ tools: ["npm", "npx"] });
+    allowNpm(box, { sharesCache: false });
     const model = await scriptedModel({
       one: () => [{ run: 'echo "omit=$npm_config_omit" > one.txt' }, success()],
     });
-    link(sandbox, name, PROGRAMS[name].cli);
-    PROGRAMS[name].configure(sandbox, model.url);
-    sandbox.writePlan(["one"]);
+    link(box, name, PROGRAMS[name].cli);
+    PROGRAMS[name].configure(box, model.url);
+    box.writePlan(["one"]);
 
-    const { code, stderr } = await sandbox.cli(["run", "job"]);
+    const { code, stderr } = await box.cli(["run", "job"]);
 
     expect({ code, stderr }).toMatchObject({ code: 0, stderr: expect.stringContaining("from npx") });
     // npx's flags must not reach the agent's own `npm install`.
-    expect(sandbox.resultFile("one.txt")).toBe("omit=");
+    expect(box.resultFile("one.txt")).toBe("omit=");
   });
 });

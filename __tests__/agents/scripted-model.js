@@ -1,6 +1,6 @@
 // The model behind a real agent program: aimock on loopback, answering from the test's script.
 import { LLMock } from "@copilotkit/aimock";
-import { onCleanup } from "../rig/sandbox.js";
+import { onCleanup } from "../rig/scratch.js";
 
 /** Every model call reports this usage, so that a turn's total follows from its number of calls. */
 export const TOKENS = { input: 1000, output: 100 };

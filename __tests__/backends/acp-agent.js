@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { Readable, Writable } from "node:stream";
 import * as acp from "@agentclientprotocol/sdk";
-import { onCleanup, PACKAGE, until, writeFiles } from "../rig/sandbox.js";
+import { onCleanup, PACKAGE, until, writeFiles } from "../rig/scratch.js";
 import { success } from "../rig/scripted-agent.js";
 
 const MODELS = [
@@ -17,10 +17,10 @@ const configOptions = [
 ];
 
 /**
- * Installs it as `program` on the sandbox's PATH. `script` maps a task id to a function of the turn, which returns
+ * Installs it as `program` on the scratch folder's PATH. `script` maps a task id to a function of the turn, which returns
  * the answer to the prompt, or nothing for a normal end. `reopens` is `resume`, `load` or null.
  */
-export async function acpAgent(sandbox, program, script = {}, { reopens = "resume" } = {}) {
+export async function acpAgent(box, program, script = {}, { reopens = "resume" } = {}) {
   const agent = { turns: [], sessions: new Set(), reopens, script };
   const sockets = new Set();
   const server = createServer((socket) => {
@@ -39,7 +39,7 @@ export async function acpAgent(sandbox, program, script = {}, { reopens = "resum
     server.close();
   });
   const pipe = join(PACKAGE, "__tests__/backends/acp-pipe.js");
-  const path = join(sandbox.bin, program);
+  const path = join(box.bin, program);
   writeFileSync(path, `#!/bin/sh\nexec node '${pipe}' ${server.address().port} "$@"\n`, { mode: 0o755 });
   const of = (id) => agent.turns.filter((turn) => turn.task === id);
   return { ...agent, path, of, reaches: (id) => until(() => of(id)[0]?.prompt && of(id)[0], `a prompt to ${id}`) };

@@ -10,7 +10,7 @@ import {
 } from "../../scripts/backends/local/acp/failures.ts";
 import { Reply } from "../../scripts/backends/local/acp/reply.ts";
 import { BUILT_IN, profileNamed } from "../../scripts/backends/local/profiles.ts";
-import { BOUNDS } from "../../scripts/model/bounds.ts";
+import { BOUNDS } from "../../scripts/util/bounds.ts";
 
 describe("the final message", () => {
   const say = (text, messageId) => ({

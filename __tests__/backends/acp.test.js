@@ -3,23 +3,23 @@ import { join } from "node:path";
 import { RequestError } from "@agentclientprotocol/sdk";
 import { expect, test } from "@jest/globals";
 import { identify } from "../../scripts/process/identity.ts";
-import { Sandbox } from "../rig/sandbox.js";
+import { Scratch } from "../rig/scratch.js";
 import { success } from "../rig/scripted-agent.js";
 import { acpAgent } from "./acp-agent.js";
 
 const QUICK_RETRIES = { env: { ORCHESTRATE_BACKOFF_MS: "1" } };
-const eventsOf = (sandbox, type, id) => sandbox.events().filter((event) => event.type === type && event.task === id);
-const logOf = (sandbox, path) => sandbox.read(`.orchestrate/job/logs/turns/${path}`);
+const eventsOf = (box, type, id) => box.events().filter((event) => event.type === type && event.task === id);
+const logOf = (box, path) => box.read(`.orchestrate/job/logs/turns/${path}`);
 
 test("a turn gets its mode, model and permissions; later ones reopen the session and pay only their share", async () => {
-  const sandbox = new Sandbox();
+  const box = new Scratch();
   const options = ["reject_once", "allow_always", "allow_once"].map((kind, n) => ({
     kind,
     name: kind,
     optionId: `${n}`,
   }));
   const usage = { totalTokens: 16, inputTokens: 1, cachedReadTokens: 10, outputTokens: 5 };
-  const agent = await acpAgent(sandbox, "codex-acp", {
+  const agent = await acpAgent(box, "codex-acp", {
     async one(turn) {
       await turn.spend([0.25, 0.75, 0.125][turn.number - 1]);
       if (turn.number < 3) return turn.finish();
@@ -37,9 +37,9 @@ test("a turn gets its mode, model and permissions; later ones reopen the session
       return { usage };
     },
   });
-  sandbox.writePlan([{ name: "one", checks: ["test -f good.txt"] }]);
+  box.writePlan([{ name: "one", checks: ["test -f good.txt"] }]);
 
-  const { code, stderr } = await sandbox.cli(["run", "job", "--worker-model", "large"], {
+  const { code, stderr } = await box.cli(["run", "job", "--worker-model", "large"], {
     env: { CURSOR_API_KEY: "only-for-cursor" },
   });
 
@@ -54,10 +54,10 @@ test("a turn gets its mode, model and permissions; later ones reopen the session
     "session/resume": { sessionId: "one-1", additionalDirectories: expect.arrayContaining([join(last.cwd, ".git")]) },
     "session/set_mode": { modeId: "workspace-write" },
   });
-  expect(logOf(sandbox, "one/3/answer.md")).toBe("## Status\nsuccess");
-  expect(logOf(sandbox, "one/3/transcript.jsonl")).toContain('"name":"execute","status":"completed","result":"clean"');
+  expect(logOf(box, "one/3/answer.md")).toBe("## Status\nsuccess");
+  expect(logOf(box, "one/3/transcript.jsonl")).toContain('"name":"execute","status":"completed","result":"clean"');
   expect(stderr).toContain("codex: Context is low");
-  expect(eventsOf(sandbox, "turn_ended", "one").map((event) => event.usage)).toMatchObject([
+  expect(eventsOf(box, "turn_ended", "one").map((event) => event.usage)).toMatchObject([
     { costUsd: 0.25 },
     { costUsd: 0.5 },
     { costUsd: 0.125, inputTokens: 11, outputTokens: 5 },
@@ -66,17 +66,17 @@ test("a turn gets its mode, model and permissions; later ones reopen the session
 });
 
 test("a replayed session adds nothing to the answer, and a lost one gives way to the whole prompt", async () => {
-  const sandbox = new Sandbox();
+  const box = new Scratch();
   const twice = (turn) => (turn.number === 1 ? turn.say("No handoff here.") : turn.finish());
   const lost = (turn) => (agent.sessions.delete(turn.session), twice(turn));
-  const agent = await acpAgent(sandbox, "gemini", { kept: twice, lost }, { reopens: "load" });
-  sandbox.writePlan(["kept", "lost"]);
+  const agent = await acpAgent(box, "gemini", { kept: twice, lost }, { reopens: "load" });
+  box.writePlan(["kept", "lost"]);
 
-  expect(await sandbox.cli(["run", "job"])).toMatchObject({ code: 0 });
+  expect(await box.cli(["run", "job"])).toMatchObject({ code: 0 });
 
   expect(agent.of("kept")[1]).toMatchObject({ args: ["--acp"], session: "kept-1" });
   expect(agent.of("kept")[1].prompt).not.toContain("You are the worker");
-  expect(logOf(sandbox, "kept/2/answer.md")).toBe(success());
+  expect(logOf(box, "kept/2/answer.md")).toBe(success());
   expect(agent.of("lost")[1]).toMatchObject({
     session: "lost-2",
     prompt: expect.stringContaining("You are the worker"),
@@ -84,8 +84,8 @@ test("a replayed session adds nothing to the answer, and a lost one gives way to
 });
 
 test("failures: a 429 that ends normally is retried, a crash keeps the work, a budget cancels, a bad key pauses", async () => {
-  const sandbox = new Sandbox();
-  const agent = await acpAgent(sandbox, "codex-acp", {
+  const box = new Scratch();
+  const agent = await acpAgent(box, "codex-acp", {
     async limited(turn) {
       if (turn.number > 1) return turn.finish();
       await turn.say("exceeded retry limit, last status: 429 Too Many Requests");
@@ -107,7 +107,7 @@ test("failures: a 429 that ends normally is retried, a crash keeps the work, a b
     },
     locked: () => Promise.reject(RequestError.authRequired()),
   });
-  sandbox.writePlan([
+  box.writePlan([
     "crashes",
     { name: "costly", budgetUsd: 1 },
     { name: "picky", model: "huge" },
@@ -115,23 +115,23 @@ test("failures: a 429 that ends normally is retried, a crash keeps the work, a b
     { name: "locked", dependsOn: ["limited"] },
   ]);
 
-  const { code, stdout } = await sandbox.cli(["run", "job", "--max-parallel", "1"], QUICK_RETRIES);
+  const { code, stdout } = await box.cli(["run", "job", "--max-parallel", "1"], QUICK_RETRIES);
 
   expect({ code, stdout }).toMatchObject({ code: 3, stdout: expect.stringContaining("Run `codex login`.") });
-  expect(sandbox.outcomes()).toMatchObject({ limited: "accepted", crashes: "error", costly: "error", picky: "error" });
-  expect(eventsOf(sandbox, "turn_requeued", "limited")).toMatchObject([{ note: expect.stringMatching(/^rate-limit/) }]);
-  expect(sandbox.row("crashes").note).toContain("exit code 143");
-  expect(sandbox.git("show", "orch/job/crashes:half.txt")).toBe("half");
+  expect(box.outcomes()).toMatchObject({ limited: "accepted", crashes: "error", costly: "error", picky: "error" });
+  expect(eventsOf(box, "turn_requeued", "limited")).toMatchObject([{ note: expect.stringMatching(/^rate-limit/) }]);
+  expect(box.row("crashes").note).toContain("exit code 143");
+  expect(box.git("show", "orch/job/crashes:half.txt")).toBe("half");
   expect(agent.of("costly")[0].wasCancelled).toBe(true);
-  expect(sandbox.row("costly").usage.costUsd).toBe(2);
-  expect(sandbox.row("picky").note).toMatch(/refused the model "huge".*small, large/);
+  expect(box.row("costly").usage.costUsd).toBe(2);
+  expect(box.row("picky").note).toMatch(/refused the model "huge".*small, large/);
   expect(agent.of("picky")[0].prompt).toBeUndefined();
 });
 
 test("a profile extends cursor with its own environment, and an agent that ignores cancel is stopped", async () => {
   const agents = { gateway: { extends: "cursor", env: { BASE_URL: "http://127.0.0.1:9", TOKEN: "${GATEWAY_TOKEN}" } } };
-  const sandbox = new Sandbox({ files: { "orchestrate.json": { agent: "gateway", agents } } });
-  const agent = await acpAgent(sandbox, "cursor-agent", {
+  const box = new Scratch({ files: { "orchestrate.json": { agent: "gateway", agents } } });
+  const agent = await acpAgent(box, "cursor-agent", {
     async one(turn) {
       const answers = ["ask_question", "create_plan"].map((name) => turn.client.request(`cursor/${name}`, {}));
       turn.answers = await Promise.all(answers);
@@ -139,9 +139,9 @@ test("a profile extends cursor with its own environment, and an agent that ignor
       await new Promise(() => {});
     },
   });
-  sandbox.writePlan(["one"]);
+  box.writePlan(["one"]);
 
-  const running = sandbox.start(["run", "job"], { env: { CURSOR_API_KEY: "dummy-key", GATEWAY_TOKEN: "dummy-token" } });
+  const running = box.start(["run", "job"], { env: { CURSOR_API_KEY: "dummy-key", GATEWAY_TOKEN: "dummy-token" } });
 
   expect(await running.done).toMatchObject({ code: 130 });
   const [turn] = agent.turns;
@@ -155,31 +155,31 @@ test("a profile extends cursor with its own environment, and an agent that ignor
 });
 
 test("an adapter is fetched once, again after a failure, and is pointed at the installed program", async () => {
-  const sandbox = new Sandbox();
-  const agent = await acpAgent(sandbox, "fetched-adapter");
-  const calls = join(sandbox.root, "npx-calls");
+  const box = new Scratch();
+  const agent = await acpAgent(box, "fetched-adapter");
+  const calls = join(box.root, "npx-calls");
   const npx = `#!/bin/sh\necho "$*" >> '${calls}'\n[ "$(wc -l < '${calls}')" -gt 1 ] && echo '${agent.path}'\n`;
   for (const [name, text] of Object.entries({ npx, claude: "", opencode: "" }))
-    writeFileSync(join(sandbox.bin, name), text, { mode: 0o755 });
-  sandbox.writePlan(["one", "two"]);
+    writeFileSync(join(box.bin, name), text, { mode: 0o755 });
+  box.writePlan(["one", "two"]);
 
-  const { code, stderr } = await sandbox.cli(["run", "job"], QUICK_RETRIES);
+  const { code, stderr } = await box.cli(["run", "job"], QUICK_RETRIES);
 
   expect({ code, stderr }).toMatchObject({ code: 0, stderr: expect.stringContaining("npx could not fetch") });
   expect(stderr).toContain("agent: claude (the first installed; --agent also takes opencode)");
   const pinned = expect.stringMatching(/--package @agentclientprotocol\/claude-agent-acp@\d/);
   expect(readFileSync(calls, "utf8").trim().split("\n")).toEqual([pinned, pinned]);
-  expect(agent.turns[0].env.CLAUDE_CODE_EXECUTABLE).toBe(join(sandbox.bin, "claude"));
+  expect(agent.turns[0].env.CLAUDE_CODE_EXECUTABLE).toBe(join(box.bin, "claude"));
 });
 
 test("a program that does not start fails its task with what it printed", async () => {
   const agents = { mine: { command: "sh", args: ["-c", "echo unknown flag >&2; exit 64"] } };
-  const sandbox = new Sandbox({ files: { "orchestrate.json": { agents } } });
-  sandbox.writePlan(["one"]);
+  const box = new Scratch({ files: { "orchestrate.json": { agents } } });
+  box.writePlan(["one"]);
 
-  expect(await sandbox.cli(["run", "job", "--agent", "mine"])).toMatchObject({ code: 1 });
+  expect(await box.cli(["run", "job", "--agent", "mine"])).toMatchObject({ code: 1 });
 
-  expect(sandbox.row("one").note).toMatch(/exit code 64\): unknown flag.*The agent did not start/);
+  expect(box.row("one").note).toMatch(/exit code 64\): unknown flag.*The agent did not start/);
 });
 
 test.each([
@@ -187,14 +187,14 @@ test.each([
   [["--agent", "cluade"], /no agent named "cluade". Did you mean "claude"\?/],
   [["--agent", "cursor"], /cursor is not installed/],
 ])("with no agent to run, kickoff %j exits 2 and writes nothing", async (flags, cause) => {
-  const sandbox = new Sandbox();
+  const box = new Scratch();
   // Not Cursor's, though it has the same name.
-  writeFileSync(join(sandbox.bin, "agent"), "", { mode: 0o755 });
+  writeFileSync(join(box.bin, "agent"), "", { mode: 0o755 });
 
-  const { code, stderr } = await sandbox.cli(["kickoff", "Do the job", ...flags]);
+  const { code, stderr } = await box.cli(["kickoff", "Do the job", ...flags]);
 
   expect({ code, stderr }).toMatchObject({ code: 2, stderr: expect.stringMatching(cause) });
   expect(stderr).toContain("orchestrate demo");
   expect(stderr).not.toMatch(/^\s+at /m);
-  expect(sandbox.exists(".orchestrate")).toBe(false);
+  expect(box.exists(".orchestrate")).toBe(false);
 });

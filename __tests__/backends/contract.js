@@ -1,16 +1,16 @@
 // What every backend must do, seen through the real CLI. See scripts/backends/contract.ts.
 import { describe, expect, test } from "@jest/globals";
-import { Sandbox, signal, until, writeFiles } from "../rig/sandbox.js";
+import { Scratch, signal, until, writeFiles } from "../rig/scratch.js";
 import { forever, plans, success, verdict } from "../rig/scripted-agent.js";
 
 /**
- * `setUp(sandbox, script)` readies the backend, with agents that follow `script` (see rig/scripted-agent.js) and have a
+ * `setUp(box, script)` readies the backend, with agents that follow `script` (see rig/scripted-agent.js) and have a
  * model called `small`. It returns `{ agent, flags, env }`: the scripted agent, and what the CLI needs to use it.
  * `isRemote` says that turns outlive the engine.
  */
 export function backendContract({ name, isRemote, setUp }) {
   async function prepare(script) {
-    const box = new Sandbox();
+    const box = new Scratch();
     const { agent, flags, env = {} } = await setUp(box, script);
     return { box, agent, start: (...args) => box.start([...args, ...flags], { env }) };
   }

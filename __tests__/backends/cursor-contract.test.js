@@ -4,8 +4,8 @@ import { backendContract } from "./contract.js";
 backendContract({
   name: "cursor",
   isRemote: true,
-  async setUp(sandbox, script) {
-    const agent = await cursorCloud(sandbox, script);
+  async setUp(box, script) {
+    const agent = await cursorCloud(box, script);
     return { agent, flags: agent.flags, env: agent.env };
   },
 });

@@ -1,7 +1,7 @@
 // Each way to lose or double a cloud agent.
 import { expect, test } from "@jest/globals";
 import { cursorCloud, HANG_UP, Refusal } from "../rig/cursor-cloud.js";
-import { Sandbox, signal, until } from "../rig/sandbox.js";
+import { Scratch, signal, until } from "../rig/scratch.js";
 import { forever, success } from "../rig/scripted-agent.js";
 
 const work = (turn) => turn.write({ [`${turn.task}.txt`]: `turn ${turn.number}\n` });
@@ -20,7 +20,7 @@ const runCounts = (cloud, names) =>
   Object.fromEntries(names.map((name) => [name, cloud.agentsOf(name).map(({ runs }) => runs.length)]));
 
 test("every fault of the service is survived with one agent for each task, and no prompt is run twice", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const polled = (turn, times) => until(() => requests(cloud, "getRun", turn.task).length >= times);
   const [personDone, raceEnd] = [signal(), signal()];
   const cloud = await cursorCloud(box, {
@@ -108,7 +108,7 @@ test("every fault of the service is survived with one agent for each task, and n
 });
 
 test("a kill -9 before a create, or before the reply to a create or a follow-up, doubles nothing", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const cloud = await cursorCloud(box, { "*": work });
   const stall = (name, task, arrives) => {
     const reached = signal();
@@ -140,7 +140,7 @@ test("a kill -9 before a create, or before the reply to a create or a follow-up,
 });
 
 test("the outcome comes from git, wherever the agent pushed, and the user's branch is never taken for it", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const cloud = await cursorCloud(box, {
     nothing: (turn) => (work(turn), turn.pushTo(null)),
     elsewhere: (turn) => (work(turn), turn.pushTo("cursor/its-own-idea")),
@@ -173,7 +173,7 @@ test("the outcome comes from git, wherever the agent pushed, and the user's bran
 });
 
 test("a spent quota and a revoked key pause the run, and resume takes up the agent that was at work", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const cloud = await cursorCloud(box, {
     "*"(turn) {
       work(turn);
@@ -197,7 +197,7 @@ test("a spent quota and a revoked key pause the run, and resume takes up the age
 });
 
 test("a cloud agent is stopped by its budget, and by cancel when no engine is running", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const cloud = await cursorCloud(box, {
     costly: (turn) => (turn.spend({ costUsd: 5 }), forever()),
     unwanted: forever,
@@ -218,7 +218,7 @@ test("a cloud agent is stopped by its budget, and by cancel when no engine is ru
 });
 
 test("a push that the remote refuses pauses the run, and commits that a person pushed to the branch are kept", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const cloud = await cursorCloud(box);
   box.sh("printf '#!/bin/sh\\necho not today; exit 1' > hooks/pre-receive; chmod +x hooks/pre-receive", cloud.remote);
   box.writePlan(["a"]);

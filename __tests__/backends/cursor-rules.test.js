@@ -1,12 +1,12 @@
 import { expect, jest, test } from "@jest/globals";
-import { isAddress, isSameRepository, webAddress } from "../../scripts/backends/cursor/address.ts";
+import { isAddress, isSameRepository, webAddress } from "../../scripts/git/address.ts";
 import { Branches } from "../../scripts/backends/cursor/branches.ts";
 import { failureOf } from "../../scripts/backends/cursor/errors.ts";
 import { agentIdOf } from "../../scripts/backends/cursor/identity.ts";
 import { selectModel } from "../../scripts/backends/cursor/models.ts";
 import { PushBatcher } from "../../scripts/backends/cursor/push-batcher.ts";
 import { openRepository } from "../../scripts/git/repository.ts";
-import { Sandbox, signal } from "../rig/sandbox.js";
+import { Scratch, signal } from "../rig/scratch.js";
 
 test.each([
   ["git@github.com:team/app.git", "https://github.com/team/app"],
@@ -88,7 +88,7 @@ test("turns that start one by one share pushes, and none waits long for company"
 });
 
 test("turns that name the result at different commits still go up in one push", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const remote = box.addRemote();
   box.sh("printf '#!/bin/sh\\necho push >> pushes' > hooks/pre-receive; chmod +x hooks/pre-receive", remote);
   const [first, second, third] = ["1", "2", "3"].map((text) => box.commit({ "file.txt": text }));

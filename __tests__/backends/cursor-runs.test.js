@@ -4,11 +4,11 @@ import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { cursorCloud } from "../rig/cursor-cloud.js";
 import { gitServer } from "../rig/git-server.js";
-import { Sandbox, signal, task, writeFiles } from "../rig/sandbox.js";
+import { Scratch, signal, task, writeFiles } from "../rig/scratch.js";
 import { blocked, forever, plans, verdict } from "../rig/scripted-agent.js";
 
 test("a goal with a subplanner, a verifier, a repair and a conflict ends in a pushed result that another clone pulls", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const rivalStarted = signal();
   const tasks = (model) => [
     { name: "a", model },
@@ -88,7 +88,7 @@ test("a goal with a subplanner, a verifier, a repair and a conflict ends in a pu
 });
 
 test("with room for 3 unarchived agents, 20 tasks with a subplanner and verifiers all succeed", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const workers = (count) => Array.from({ length: count }, (_, index) => `w${index}`);
   const verifiers = (count) => workers(count).map((name) => ({ name: `check-${name}`, verifies: name }));
   const script = {
@@ -107,7 +107,7 @@ test("with room for 3 unarchived agents, 20 tasks with a subplanner and verifier
 });
 
 test("run leaves agents at work when it returns 1 or 100, and re-attaches; a plan's repoUrl needs no checkout", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const go = signal();
   const cloud = await cursorCloud(box, {
     stuck: async () => (await box.event({ type: "agent_started", task: "slow" }, "../../plans/job"), blocked("Which?")),
@@ -136,7 +136,7 @@ test("run leaves agents at work when it returns 1 or 100, and re-attaches; a pla
 });
 
 test("--repo takes a URL outside any checkout, and its credentials are neither stored nor sent to Cursor", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const remote = box.addRemote();
   const host = await gitServer(box, "tester:p@ss-of-the-remote");
   box.git("config", "--global", "credential.helper", "store");
@@ -161,7 +161,7 @@ test("--repo takes a URL outside any checkout, and its credentials are neither s
 });
 
 test("a run that could not work is refused before any agent starts, and models lists what the account has", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const cloud = await cursorCloud(box);
   const refusal = async (flags, env) => {
     const { code, stderr } = await cloud.cli(["kickoff", "Do the job", "--name", "job", ...cloud.flags, ...flags], {
@@ -193,7 +193,7 @@ test("a run that could not work is refused before any agent starts, and models l
 });
 
 test("for cloud agents, a plan's repoUrl outranks the checkout that holds it", async () => {
-  const [box, target] = [new Sandbox(), new Sandbox({ files: { "theirs.txt": "theirs\n" } })];
+  const [box, target] = [new Scratch(), new Scratch({ files: { "theirs.txt": "theirs\n" } })];
   const cloud = await cursorCloud(target);
   box.write({ ".env": `CURSOR_API_KEY=${cloud.env.CURSOR_API_KEY}\n` });
   box.writePlan(["a"], { repoUrl: cloud.remote });
@@ -203,7 +203,7 @@ test("for cloud agents, a plan's repoUrl outranks the checkout that holds it", a
 });
 
 test("crawl and kill-tree reach a run's cloud agents from another clone", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const cloud = await cursorCloud(box, {
     _root: plans([{ name: "sub", type: "subplanner" }]),
     sub: plans(["x"]),

@@ -4,8 +4,8 @@ import { backendContract } from "./contract.js";
 backendContract({
   name: "local",
   isRemote: false,
-  async setUp(sandbox, script) {
-    const agent = await scriptedAgent(sandbox, script);
+  async setUp(box, script) {
+    const agent = await scriptedAgent(box, script);
     return { agent, flags: agent.flags };
   },
 });

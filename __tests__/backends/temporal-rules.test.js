@@ -4,10 +4,10 @@ import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { unpackArtifacts } from "../../scripts/backends/temporal/artifacts.ts";
 import { Mailbox, newKey } from "../../scripts/backends/temporal/mailbox.ts";
-import { placeOf, queueOf } from "../../scripts/backends/temporal/place.ts";
+import { temporalAddressOf, queueOf } from "../../scripts/backends/temporal/address.ts";
 import { Waiting } from "../../scripts/backends/temporal/waiting.ts";
 import { openRepository } from "../../scripts/git/repository.ts";
-import { Sandbox } from "../rig/sandbox.js";
+import { Scratch } from "../rig/scratch.js";
 
 test("every address of a repository gives one task queue, without its credentials", () => {
   const queue = (url, settings) => queueOf({ root: "/work", remote: { name: "origin", url } }, settings).name;
@@ -21,17 +21,17 @@ test("every address of a repository gives one task queue, without its credential
 });
 
 test("a key or a TLS setting switches TLS on, and half a setting is refused", () => {
-  const tls = (env) => placeOf("[::1]:7233", env).connection.tls;
+  const tls = (env) => temporalAddressOf("[::1]:7233", env).connection.tls;
   expect([{}, { TEMPORAL_API_KEY: "k", TEMPORAL_TLS: "false" }].map(tls)).toEqual([false, false]);
   expect([{ TEMPORAL_API_KEY: "k" }, { TEMPORAL_TLS: "TRUE" }].map(tls)).toEqual([{}, {}]);
   expect(() => tls({ TEMPORAL_TLS: "on" })).toThrow("true or false");
   expect(() => tls({ TEMPORAL_TLS_CLIENT_CERT_DATA: "pem" })).toThrow("Set both");
   expect(() => tls({ TEMPORAL_TLS_SERVER_CA_CERT_PATH: "missing.pem" })).toThrow("CA_CERT_PATH cannot be read");
-  expect(() => placeOf("host:99999", {})).toThrow("Give host:port");
+  expect(() => temporalAddressOf("host:99999", {})).toThrow("Give host:port");
 });
 
 test("a parcel opens only with its key, and the latest try is the only one that counts", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   box.addRemote();
   const head = box.commit({ ".lfsconfig": "[lfs]\n" });
   const mailbox = new Mailbox(await openRepository(box.repo), "orch/job/_turns/a/1/1/");
@@ -46,14 +46,14 @@ test("a parcel opens only with its key, and the latest try is the only one that 
 });
 
 test("a runner's artifacts cannot leave their folder", () => {
-  const { root } = new Sandbox({ files: null });
+  const { root } = new Scratch({ files: null });
   for (const name of ["../answer.md", join(root, "answer.md")])
     expect(() => unpackArtifacts(root, [[name, "eA=="]])).toThrow("outside its folder");
   expect(existsSync(join(root, "answer.md"))).toBe(false);
 });
 
 test("the waiting note tells a missing fleet from a busy one, and goes when the turns move", () => {
-  const file = join(new Sandbox({ files: null }).root, "waiting.txt");
+  const file = join(new Scratch({ files: null }).root, "waiting.txt");
   const waiting = new Waiting({ file, mask: (text) => text, queue: "q", runnerCommand: "it" });
   const after = (id, standing) => {
     waiting.set(id, standing);

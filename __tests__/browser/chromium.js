@@ -3,7 +3,7 @@ import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import which from "which";
-import { onCleanup } from "../rig/sandbox.js";
+import { onCleanup } from "../rig/scratch.js";
 
 const { chromium } = createRequire(import.meta.url)("playwright-core");
 

@@ -1,6 +1,6 @@
 import { pathToFileURL } from "node:url";
 import { expect, test } from "@jest/globals";
-import { Sandbox, signal, until } from "../rig/sandbox.js";
+import { Scratch, signal, until } from "../rig/scratch.js";
 import { scriptedAgent, success } from "../rig/scripted-agent.js";
 import { openTab } from "./chromium.js";
 
@@ -24,7 +24,7 @@ async function expectPanelOfFirst(page) {
 }
 
 test("the page follows a run from before its start, and report.html shows the same with no server", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const [firstMayEnd, secondMayEnd] = [signal(), signal()];
   const agent = await scriptedAgent(box, {
     async first(turn) {

@@ -2,12 +2,12 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
-import { shellWord } from "../../scripts/model/text.ts";
-import { LAUNCHER, onCleanup, Sandbox, signal, until } from "../rig/sandbox.js";
+import { shellWord } from "../../scripts/util/text.ts";
+import { LAUNCHER, onCleanup, Scratch, signal, until } from "../rig/scratch.js";
 import { plans, scriptedAgent } from "../rig/scripted-agent.js";
 
 test("a foreground run and `watch` keep one tree on the screen, through other output and a resize", async () => {
-  const box = new Sandbox({ tools: ["tmux"] });
+  const box = new Scratch({ tools: ["tmux"] });
   const options = { cwd: box.repo, env: { ...box.env, SHELL: join(box.bin, "sh") }, encoding: "utf8" };
   const tmux = (...args) => execFileSync("tmux", ["-u", "-S", join(box.root, "tmux"), ...args], options);
   const open = (name, args, env = "") => {

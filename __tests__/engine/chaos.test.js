@@ -5,7 +5,7 @@ import { expect, test } from "@jest/globals";
 import fc from "fast-check";
 import { identify, isAlive } from "../../scripts/process/identity.ts";
 import { cursorCloud } from "../rig/cursor-cloud.js";
-import { Sandbox } from "../rig/sandbox.js";
+import { Scratch } from "../rig/scratch.js";
 import { plans, scriptedAgent, success, verdict } from "../rig/scripted-agent.js";
 
 const KILLS = Number(process.env.CHAOS_KILLS ?? 4);
@@ -68,7 +68,7 @@ function job(box, isLocal) {
 
 /** Returns how many kills the run took. */
 async function disturbedRun(backend, moments) {
-  const box = new Sandbox({ files: { "list.txt": "start\n" } });
+  const box = new Scratch({ files: { "list.txt": "start\n" } });
   const { script, processes } = job(box, backend === "local");
   const agents = await (backend === "local" ? scriptedAgent : cursorCloud)(box, script);
   const start = (args) => box.start(args, { env: agents.env ?? {} });

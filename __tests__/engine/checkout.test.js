@@ -2,7 +2,7 @@
 import { chmodSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
-import { Sandbox, until } from "../rig/sandbox.js";
+import { Scratch, until } from "../rig/scratch.js";
 import { kickoff, plans, runPlan } from "../rig/scripted-agent.js";
 
 const fingerprint = (box) => ({
@@ -12,7 +12,7 @@ const fingerprint = (box) => ({
 });
 
 function dirtyBox() {
-  const box = new Sandbox({ files: { "staged.txt": "old\n", "unstaged.txt": "old\n", ".gitignore": "ignored.txt\n" } });
+  const box = new Scratch({ files: { "staged.txt": "old\n", "unstaged.txt": "old\n", ".gitignore": "ignored.txt\n" } });
   box.sh("echo stashed > staged.txt; git stash -q; echo new > staged.txt; git add staged.txt");
   box.write({ "unstaged.txt": "new\n", "untracked.txt": "new\n", "ignored.txt": "new\n" });
   for (const hook of [
@@ -58,7 +58,7 @@ test("--include-changes takes staged, unstaged and untracked files along, and th
 });
 
 test("a branch that the user checks out or commits to midway is not moved, and the summary names the run's own copy", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   box.writePlan(["a", { name: "b", dependsOn: ["a"] }]);
   let before;
   const { code, stdout, stderr } = await runPlan(box, {
@@ -88,7 +88,7 @@ const committing = {
 };
 
 test("it works with no git identity, on a detached HEAD, from a subfolder, in a path with spaces", async () => {
-  const box = new Sandbox({
+  const box = new Scratch({
     files: { "README.md": "", "src/x": "" },
     repoName: "my own repo",
     branch: "trunk",
@@ -100,7 +100,7 @@ test("it works with no git identity, on a detached HEAD, from a subfolder, in a 
 });
 
 test("it works from a linked worktree of a shallow clone whose branch is not main, named by --repo", async () => {
-  const box = new Sandbox({ branch: "trunk" });
+  const box = new Scratch({ branch: "trunk" });
   box.commit({ "second.txt": "2" });
   box.sh(
     `git clone -q --depth 1 file://${box.repo} shallow; git -C shallow worktree add -q ../linked; git -C linked config user.name Local`,
@@ -114,7 +114,7 @@ test("it works from a linked worktree of a shallow clone whose branch is not mai
 });
 
 test("each fault of set-up exits 2 with its cause and the next step, and writes nothing", async () => {
-  const box = new Sandbox({ files: null });
+  const box = new Scratch({ files: null });
   const refused = async (args, pattern) => {
     const { code, stdout, stderr } = await box.cli(args);
     expect({ code, stdout, stderr }).toEqual({ code: 2, stdout: "", stderr: expect.stringMatching(pattern) });

@@ -1,11 +1,11 @@
 import { expect, test } from "@jest/globals";
 import { identify } from "../../scripts/process/identity.ts";
 import { cursorCloud } from "../rig/cursor-cloud.js";
-import { Sandbox, signal } from "../rig/sandbox.js";
+import { Scratch, signal } from "../rig/scratch.js";
 import { blocked, forever, kickoff, plans, runPlan, scriptedAgent, success } from "../rig/scripted-agent.js";
 
 test("spawn, cancel, respawn, kill, steer and edits of plan.json all act on a live run", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const finish = signal();
   const tasks = ["keeper", "victim", { name: "sub", type: "subplanner" }, { name: "after", dependsOn: ["sub"] }];
   box.writePlan(tasks);
@@ -46,7 +46,7 @@ test("spawn, cancel, respawn, kill, steer and edits of plan.json all act on a li
 });
 
 test("the same commands work with no engine, and the next run takes them up", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   box.writePlan(["a", { name: "b", dependsOn: ["a"] }]);
   const misnamed = async () =>
     (await box.cli(["spawn", "job", "--name", "later", "--goal", "x", "--depends-on", "late"])).stderr;
@@ -78,7 +78,7 @@ test("the same commands work with no engine, and the next run takes them up", as
 });
 
 test("a crash just as a run pauses or ends lets no steer approve its plan or go unheard", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const dieBeforeStopping = () => {
     const journal = box.read(".orchestrate/job/events.jsonl");
     box.write({ ".orchestrate/job/events.jsonl": journal.slice(0, journal.lastIndexOf('"run_stopped"')) });
@@ -97,7 +97,7 @@ test("a crash just as a run pauses or ends lets no steer approve its plan or go 
 });
 
 test("two steers at one instant start one engine, and under CI a wait does not sit out Andon", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const agent = await scriptedAgent(box, { _root: forever });
   const first = box.start(["kickoff", "Job", "--wait", ...agent.flags]);
   await agent.reaches("_root");
@@ -110,7 +110,7 @@ test("two steers at one instant start one engine, and under CI a wait does not s
 });
 
 test("a task that is cancelled while its landing is being checked does not land, and its check is stopped", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   box.writePlan(["a"]);
   const run = runPlan(box, {}, ["--check", "sleep 1000"]);
   await box.event({ type: "landing_queued" });
@@ -120,7 +120,7 @@ test("a task that is cancelled while its landing is being checked does not land,
 });
 
 test("clean takes finished runs only, and deletes branches only when asked, and unmerged ones only by force", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   await kickoff(box, { _root: plans(["a"]) });
   box.write({ ".orchestrate/open-damaged/events.jsonl": "", ".orchestrate/open-damaged/settings.json": "{" });
   await kickoff(box, { _root: () => blocked("Well?") }, ["--name", "open"]);
@@ -151,7 +151,7 @@ test("clean takes finished runs only, and deletes branches only when asked, and 
 });
 
 test("clean keeps the only record of a cloud agent that kill could not reach", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   box.writePlan(["a"]);
   const cloud = await cursorCloud(box, { a: forever });
   const run = cloud.start(["run", "job", ...cloud.flags]);
@@ -165,7 +165,7 @@ test("clean keeps the only record of a cloud agent that kill could not reach", a
 });
 
 test("init writes the setup and checks that it finds, and doctor names each fault with its cure", async () => {
-  const box = new Sandbox({ files: { "package.json": { scripts: { test: "jest" } }, "package-lock.json": "{}" } });
+  const box = new Scratch({ files: { "package.json": { scripts: { test: "jest" } }, "package-lock.json": "{}" } });
   expect((await box.cli(["init"])).code).toBe(0);
   expect(JSON.parse(box.read("orchestrate.json"))).toEqual({ setup: "npm ci", checks: ["npm test"] });
   expect((await box.cli(["init"])).code).toBe(2);

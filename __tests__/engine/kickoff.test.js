@@ -1,9 +1,9 @@
 import { expect, test } from "@jest/globals";
-import { Sandbox, signal } from "../rig/sandbox.js";
+import { Scratch, signal } from "../rig/scratch.js";
 import { forever, kickoff, plans, scriptedAgent, success } from "../rig/scripted-agent.js";
 
 test("a goal becomes one merged branch, through workers, a subplanner and a second round of planning", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const { code, stdout, stderr, agent } = await kickoff(box, {
     _root(turn) {
       const first = ["a", { name: "sub", type: "subplanner", dependsOn: ["a"] }];
@@ -47,7 +47,7 @@ test("a goal becomes one merged branch, through workers, a subplanner and a seco
 });
 
 test("kickoff returns one JSON line while the run goes on, and wait gives its answer", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const go = signal();
   const agent = await scriptedAgent(box, {
     _root: plans(["a"]),
@@ -84,7 +84,7 @@ test("kickoff returns one JSON line while the run goes on, and wait gives its an
 });
 
 test("any text is a goal: it reaches the agents unchanged and gives a usable slug, with a suffix once used", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const goal = '修复登录 "now" it\'s {{x}} {{{goal}}} $(touch pwned) $& <b>\nsecond line';
   const agent = await scriptedAgent(box, { _root: plans(["a"]) });
   const slugs = [];
@@ -100,7 +100,7 @@ test("any text is a goal: it reaches the agents unchanged and gives a usable slu
 });
 
 test("two kickoffs of one goal at the same instant give one run, and another goal gives another", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const agent = await scriptedAgent(box, { _root: forever });
   const start = async (...args) => JSON.parse((await box.cli(["kickoff", ...args, ...agent.flags])).stdout);
   const both = await Promise.all([start("fix: login"), start("fix: login")]);
@@ -113,7 +113,7 @@ test("two kickoffs of one goal at the same instant give one run, and another goa
 });
 
 test("--context reaches every task even if the planner rewrites the notes", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   box.write({ "../context.md": "\uFEFFWe chose SQLite.\r\n" });
   const { agent } = await kickoff(box, { _root: plans(["a"], { notes: "Mine." }) }, ["--context", "../context.md"]);
   expect(agent.of("_root")[0].prompt).toContain("We chose SQLite.");

@@ -1,12 +1,12 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "@jest/globals";
-import { Sandbox, until } from "../rig/sandbox.js";
+import { Scratch, until } from "../rig/scratch.js";
 import { forever, kickoff, plans, runPlan, scriptedAgent, success } from "../rig/scripted-agent.js";
 
 const subplanners = (...names) => names.map((name) => ({ name, type: "subplanner" }));
 
 test("planners that each publish five subplanners are stopped by the limits", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const { code, stdout } = await kickoff(box, { "*": plans(subplanners("a", "b", "c", "d", "e")) }, [
     "--max-agents",
     "8",
@@ -22,7 +22,7 @@ test("planners that each publish five subplanners are stopped by the limits", as
 });
 
 test("with --max-parallel 1, a tree three deep finishes", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const deeper = plans(subplanners("s"));
   expect(
     (await kickoff(box, { _root: deeper, s: deeper, "s.s": deeper, "s.s.s": plans(["w"]) }, ["--max-parallel", "1"]))
@@ -32,7 +32,7 @@ test("with --max-parallel 1, a tree three deep finishes", async () => {
 });
 
 test("cost and planner turns pause the run by flag, spend is remembered, and an unreported cost is unknown", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const spends = (turn) => {
     turn.spend({ costUsd: 0.6, inputTokens: 10, outputTokens: 2 });
     turn.write({ [`${turn.task}.txt`]: "" });
@@ -65,7 +65,7 @@ test("cost and planner turns pause the run by flag, spend is remembered, and an 
 });
 
 test("a budget or a time limit fails only its own task, and silence is marked as stuck", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   box.writePlan([{ name: "sub", type: "subplanner", budgetUsd: 1 }, { name: "slow", timeoutSec: 1 }, "fine"]);
   const script = {
     sub: plans(["x", { name: "y", dependsOn: ["x"] }]),
@@ -91,7 +91,7 @@ test("a budget or a time limit fails only its own task, and silence is marked as
 });
 
 test("an agent that prints 1 GB leaves the engine small, and its handoff and its share of a prompt are cut", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   box.writePlan(["loud", { name: "next", dependsOn: ["loud"] }]);
   const command = `cat > ${box.root}/prompt; touch $ORCHESTRATE_TASK; ps -o rss= -p $PPID >> ${box.root}/rss
     test $ORCHESTRATE_TASK = next || { yes "$(seq 300 | tr '\\n' ' ')" | head -c 1000000000; ps -o rss= -p $PPID >> ${box.root}/rss; }
@@ -105,7 +105,7 @@ test("an agent that prints 1 GB leaves the engine small, and its handoff and its
 });
 
 test("secrets reach the agent that is meant to have them, also after a resume, and no record, log or command line", async () => {
-  const box = new Sandbox({ files: { ".gitignore": ".env\n" } });
+  const box = new Scratch({ files: { ".gitignore": ".env\n" } });
   const [fromEnv, fromFile, shaped] = ["value-from-the-environment", "value-from-the-dotenv", `ghp_${"x".repeat(36)}`];
   box.write({ ".env": `GITHUB_TOKEN=${fromFile}\n` });
   const env = { DEPLOY_TOKEN: fromEnv };
@@ -141,7 +141,7 @@ test("secrets reach the agent that is meant to have them, also after a resume, a
 });
 
 test("300 tasks share a bounded pool of clones, and leave none behind", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   box.writePlan(Array.from({ length: 300 }, (_, n) => `t${n}`));
   const command = `echo $PWD >> ${box.root}/clones; echo > $ORCHESTRATE_TASK; echo Status: success`;
   expect((await box.cli(["run", "job", "--agent-command", command, "--max-agents", "300"])).code).toBe(0);
@@ -151,7 +151,7 @@ test("300 tasks share a bounded pool of clones, and leave none behind", async ()
 });
 
 test("the time that setup takes does not count as silence", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   box.writePlan(["a", "b"]);
   // The first clone to get here is the engine's own trial. Of the two after it, the second is held.
   const hold = `mkdir ${box.root}/one || mkdir ${box.root}/two || until test -f ${box.root}/go; do sleep 0.05; done`;

@@ -1,13 +1,13 @@
 import { Ajv } from "ajv";
 import { expect, test } from "@jest/globals";
 import stateSchema from "../../schemas/state.schema.json" with { type: "json" };
-import { Sandbox, task } from "../rig/sandbox.js";
+import { Scratch, task } from "../rig/scratch.js";
 import { blocked, forever, kickoff, plans, runPlan, scriptedAgent, success } from "../rig/scripted-agent.js";
 
 const crash = (stderr = "boom") => ({ code: 3, stderr });
 
 test("an invalid plan goes back twice with its errors; then a root stops the run, which can be resumed", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const { code, stdout, agent } = await kickoff(box, {
     _root(turn) {
       if (turn.number <= 3) return turn.writePlan([{ name: "a", dependsOn: ["nope"] }]);
@@ -31,7 +31,7 @@ test("an invalid plan goes back twice with its errors; then a root stops the run
 });
 
 test("a crash saves the work, writes the sidecar and wakes the planner while others run; a planner's is retried once", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const { code, agent } = await kickoff(box, {
     _root(turn) {
       if (turn.number === 1) return crash();
@@ -68,7 +68,7 @@ test("a crash saves the work, writes the sidecar and wakes the planner while oth
 });
 
 test("rate limits are retried without an attempt, a handoff may mention 429, and a bad key pauses the run once", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   box.writePlan([
     "limited",
     "mentions",
@@ -95,7 +95,7 @@ test("rate limits are retried without an attempt, a handoff may mention 429, and
 });
 
 test("a question pauses the run, steer answers it, and --from follows the finished run up on today's base", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const { code, stdout, agent } = await kickoff(box, {
     _root(turn) {
       if (turn.prompt.includes("follows up")) return plans(["b"])(turn);
@@ -124,7 +124,7 @@ test("a question pauses the run, steer answers it, and --from follows the finish
 });
 
 test("--review shows the first plan and starts nothing; resume refuses a broken edit and approves a good one", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const { code, stdout, agent } = await kickoff(box, { _root: plans([{ name: "a", pathsAllowed: ["src"] }]) }, [
     "--review",
   ]);
@@ -138,7 +138,7 @@ test("--review shows the first plan and starts nothing; resume refuses a broken 
 });
 
 test("where a person and the planner change one task at once, the person wins", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const tasks = (goal) => [{ name: "a", scopedGoal: goal }];
   const { code, agent } = await kickoff(box, {
     async _root(turn) {
@@ -159,7 +159,7 @@ test("where a person and the planner change one task at once, the person wins", 
 });
 
 test("the commands that read show a plan before and after it runs, and write nothing", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   box.writePlan([
     { name: "a", checks: ["test -f a.txt"], pathsAllowed: ["a.txt"] },
     { name: "b", dependsOn: ["a"] },
@@ -199,7 +199,7 @@ test("the commands that read show a plan before and after it runs, and write not
 });
 
 test("the demo runs with no agent, shows a repair, and gives a program that works", async () => {
-  const box = new Sandbox({ files: null, identity: false });
+  const box = new Scratch({ files: null, identity: false });
   const { code, stderr } = await box.cli(["demo", box.repo], { cwd: box.root });
   expect(code).toBe(0);
   expect(stderr).toMatch(/agent is a script[^]*words: sent back[^]*stats\.longest: accepted/);

@@ -1,7 +1,7 @@
 // Random trees, faults and edits through the real CLI. PROPERTY_RUNS and PROPERTY_SEED widen the search.
 import { expect, test } from "@jest/globals";
 import fc from "fast-check";
-import { Sandbox } from "../rig/sandbox.js";
+import { Scratch } from "../rig/scratch.js";
 import { blocked, kickoff, success, verdict } from "../rig/scripted-agent.js";
 
 const numRuns = Number(process.env.PROPERTY_RUNS ?? 4);
@@ -105,7 +105,7 @@ test(
   () =>
     fc.assert(
       fc.asyncProperty(scope(2), limits, async (root, limit) => {
-        const box = new Sandbox();
+        const box = new Scratch();
         const flags = [
           "--max-parallel",
           limit.parallel,

@@ -3,11 +3,11 @@ import { appendFileSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { identify } from "../../scripts/process/identity.ts";
-import { LAUNCHER, onCleanup, Sandbox, until } from "../rig/sandbox.js";
+import { LAUNCHER, onCleanup, Scratch, until } from "../rig/scratch.js";
 import { forever, runPlan, scriptedAgent, success } from "../rig/scripted-agent.js";
 
 async function stopMidway(signal) {
-  const box = new Sandbox();
+  const box = new Scratch();
   box.writePlan(["done", { name: "a", dependsOn: ["done"] }]);
   const agent = await scriptedAgent(box, {
     a(turn) {
@@ -73,7 +73,7 @@ test("a task cancelled after its engine died has its agent stopped at once, and 
 test.each(["result_moved", "task_accepted"])(
   "an engine that died right after writing %s lands the task exactly once",
   async (type) => {
-    const box = new Sandbox();
+    const box = new Scratch();
     box.writePlan(["a"]);
     const { agent } = await runPlan(box, {});
     const lines = box.read(".orchestrate/job/events.jsonl").split("\n");
@@ -87,7 +87,7 @@ test.each(["result_moved", "task_accepted"])(
 );
 
 test("an agent's children neither survive nor delay it, and a process of the same name is untouched", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   box.writePlan(["a"]);
   const unrelated = bystander(box);
   const child = (how) => `${how} sh -c 'trap "" TERM; echo > ${box.root}/pids/$$; exec sleep 1000' &`;
@@ -99,7 +99,7 @@ test("an agent's children neither survive nor delay it, and a process of the sam
 });
 
 test("an agent that ignores SIGTERM is still stopped, and --max-runtime-sec exits 100", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   box.writePlan(["a"]);
   const command = `trap "" TERM; echo $$ > pid; sleep 1000`;
   const run = box.start(["run", "job", "--agent-command", command]);
@@ -113,7 +113,7 @@ test("an agent that ignores SIGTERM is still stopped, and --max-runtime-sec exit
 });
 
 test("a write that the disk refuses gives a clear message and a run that resumes", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const names = Array.from({ length: 12 }, (_, n) => `t${n}`);
   box.writePlan(names);
   // A limit on file size makes the journal's appends fail as a full disk does, and needs no mount.
@@ -126,7 +126,7 @@ test("a write that the disk refuses gives a clear message and a run that resumes
 });
 
 test("a run outlives `git clean -x`, both while it is live and once it has stopped", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   box.writePlan(["done", { name: "a", dependsOn: ["done"] }, { name: "last", dependsOn: ["a"] }]);
   const agent = await scriptedAgent(box, {
     a(turn) {
@@ -149,7 +149,7 @@ test("a run outlives `git clean -x`, both while it is live and once it has stopp
 });
 
 test("deleting logs/ does not stop a run", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   box.writePlan(["a"]);
   const { code } = await runPlan(box, {
     a: (turn) => void turn.sh(`touch a; rm -r ${box.repo}/.orchestrate/job/logs`),
@@ -158,7 +158,7 @@ test("deleting logs/ does not stop a run", async () => {
 });
 
 test("a restored run is refused each time, until a setting that held a secret is given again", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   box.writePlan(["a", { name: "b", dependsOn: ["a"] }]);
   const [check, env] = [["--check", "test a-long-secret"], { DEPLOY_TOKEN: "a-long-secret" }];
   expect((await runPlan(box, {}, [...check, "--max-agents", "1"], { env })).code).toBe(3);

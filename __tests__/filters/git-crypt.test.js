@@ -1,9 +1,9 @@
 import { expect, test } from "@jest/globals";
-import { Sandbox } from "../rig/sandbox.js";
+import { Scratch } from "../rig/scratch.js";
 import { runPlan } from "../rig/scripted-agent.js";
 
 test("in a repository that git-crypt has unlocked, agents and checks see plain text and commits hold none", async () => {
-  const box = new Sandbox({ tools: ["git-crypt"] });
+  const box = new Scratch({ tools: ["git-crypt"] });
   box.sh("git-crypt init");
   box.commit({ ".gitattributes": "*.secret filter=git-crypt diff=git-crypt\n", "old.secret": "old words" });
   box.writePlan([

@@ -3,10 +3,10 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { withPusher } from "../rig/remote.js";
-import { Sandbox } from "../rig/sandbox.js";
+import { Scratch } from "../rig/scratch.js";
 
 test("LFS objects go with their commit, and the user's config and hooks stay as they were", () => {
-  const box = new Sandbox({ tools: ["git-lfs"] });
+  const box = new Scratch({ tools: ["git-lfs"] });
   box.git("lfs", "install", "--skip-repo");
   const remote = box.addRemote();
   const commit = box.commit({ ".gitattributes": "*.bin filter=lfs -text\n", "big.bin": "payload" });

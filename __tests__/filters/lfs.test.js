@@ -1,9 +1,9 @@
 import { expect, test } from "@jest/globals";
-import { Sandbox } from "../rig/sandbox.js";
+import { Scratch } from "../rig/scratch.js";
 import { runPlan } from "../rig/scripted-agent.js";
 
 test("clones hold LFS files' content, and a new LFS object outlives the clone that made it", async () => {
-  const box = new Sandbox({ tools: ["git-lfs"] });
+  const box = new Scratch({ tools: ["git-lfs"] });
   box.sh("git lfs install --local; git lfs track '*.bin'");
   box.commit({ "old.bin": "old content" });
   const config = box.read(".git/config");

@@ -4,7 +4,7 @@ import { connect, createSecureServer } from "node:http2";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import getPort from "get-port";
-import { onCleanup, Sandbox } from "../rig/sandbox.js";
+import { onCleanup, Scratch } from "../rig/scratch.js";
 import { Fleet, PACKAGES, sharedServer, succeeds } from "./fleet.js";
 
 const server = sharedServer();
@@ -52,7 +52,7 @@ async function guardedServer(box) {
 }
 
 test("engine and runner take the address, TLS and the API key from Temporal's variables, and agents get none", async () => {
-  const fleet = await Fleet.of(server, {}, new Sandbox({ tools: ["openssl"] }));
+  const fleet = await Fleet.of(server, {}, new Scratch({ tools: ["openssl"] }));
   const { box, agent } = fleet;
   const env = await guardedServer(box);
   fleet.flags = [];
@@ -69,7 +69,7 @@ test("engine and runner take the address, TLS and the API key from Temporal's va
 });
 
 test("a set-up that cannot work is refused with its cure, before anything is written", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const refusal = async (args, env = PACKAGES) => {
     const { code, stderr } = await box.cli(args, { env });
     expect({ code, stderr }).toMatchObject({ code: 2 });

@@ -6,8 +6,8 @@ const server = sharedServer();
 backendContract({
   name: "temporal",
   isRemote: true,
-  async setUp(sandbox, script) {
-    const fleet = await Fleet.of(server, script, sandbox);
+  async setUp(box, script) {
+    const fleet = await Fleet.of(server, script, box);
     await Promise.all(["one", "two", "three"].map((name) => fleet.runner(name, { slots: 1 })));
     return { agent: fleet.agent, flags: ["--backend", "temporal", ...fleet.flags], env: fleet.env };
   },

@@ -1,7 +1,7 @@
 import { chmodSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
-import { onCleanup, signal, until, writeFiles } from "../rig/sandbox.js";
+import { onCleanup, signal, until, writeFiles } from "../rig/scratch.js";
 import { forever, plans } from "../rig/scripted-agent.js";
 import { DevServer, Fleet, sharedServer, succeeds } from "./fleet.js";
 

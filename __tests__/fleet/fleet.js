@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect } from "@jest/globals";
 import getPort from "get-port";
 import which from "which";
-import { PACKAGE, Sandbox, until, writeFiles } from "../rig/sandbox.js";
+import { PACKAGE, Scratch, until, writeFiles } from "../rig/scratch.js";
 import { scriptedAgent } from "../rig/scripted-agent.js";
 
 /** Lets the CLI find Temporal's packages in this folder. */
@@ -57,7 +57,7 @@ export async function succeeds(engine) {
 }
 
 export class Fleet {
-  static async of(server, script, box = new Sandbox()) {
+  static async of(server, script, box = new Scratch()) {
     const fleet = Object.assign(new Fleet(), { box, remote: box.addRemote(), runners: {} });
     fleet.agent = await scriptedAgent(box, script);
     fleet.flags = ["--temporal", server.address];

@@ -4,7 +4,7 @@ import { readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { acpAgent } from "../backends/acp-agent.js";
-import { Sandbox, signal, until, writeFiles } from "../rig/sandbox.js";
+import { Scratch, signal, until, writeFiles } from "../rig/scratch.js";
 import { success } from "../rig/scripted-agent.js";
 import { Fleet, sharedServer, succeeds } from "./fleet.js";
 
@@ -105,7 +105,7 @@ test("a runner serves only its repositories, shares its slots among them, and ke
   };
   const fleets = [];
   for (const name of ["shop", "api", "other"])
-    fleets.push(await Fleet.of(server, script, new Sandbox({ files: { "README.md": name } })));
+    fleets.push(await Fleet.of(server, script, new Scratch({ files: { "README.md": name } })));
   const [shop, api, other] = fleets;
   await shop.runner("one", { slots: 1, flags: ["--repo", api.remote] });
   for (const { box } of fleets) box.writePlan(["a"]);

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { expect, test } from "@jest/globals";
-import { Sandbox } from "../rig/sandbox.js";
+import { Scratch } from "../rig/scratch.js";
 import { runPlan } from "../rig/scripted-agent.js";
 
 const chain = (...tasks) =>
@@ -8,7 +8,7 @@ const chain = (...tasks) =>
 
 test("clones get setup and the copied files, and neither is committed unless the agent touches what setup wrote", async () => {
   const setup = "mkdir -p gen; echo 1 > gen/untouched; echo 1 > gen/touched; echo by-setup >> tracked.txt";
-  const box = new Sandbox({ files: { "tracked.txt": "", "orchestrate.json": { setup, copy: ["local.cfg"] } } });
+  const box = new Scratch({ files: { "tracked.txt": "", "orchestrate.json": { setup, copy: ["local.cfg"] } } });
   box.write({ "local.cfg": "private" });
   box.writePlan([
     { name: "a", checks: ["grep -q private local.cfg && test -f gen/untouched"] },
@@ -26,7 +26,7 @@ test("clones get setup and the copied files, and neither is committed unless the
 });
 
 test("a check's clone keeps what setup made, and nothing that another task or its check left", async () => {
-  const box = new Sandbox({ files: { ".gitignore": "deps\nbuilt\n", "tracked.txt": "clean\n" } });
+  const box = new Scratch({ files: { ".gitignore": "deps\nbuilt\n", "tracked.txt": "clean\n" } });
   const setup = `test -d deps || { mkdir deps; echo lib > deps/lib; echo $PWD >> ${box.root}/installs; }; if test -f source.txt; then mkdir -p built; cp source.txt built; fi`;
   const litter =
     "touch left deps/left; git update-index --skip-worktree tracked.txt; echo dirty > tracked.txt; git config my.key 1; git tag left";
@@ -46,7 +46,7 @@ test("a check's clone keeps what setup made, and nothing that another task or it
 });
 
 test("checks see no secrets, agents see none of the engine's, and passEnv lets one through", async () => {
-  const box = new Sandbox({ files: { "orchestrate.json": { passEnv: ["NPM_TOKEN"] } } });
+  const box = new Scratch({ files: { "orchestrate.json": { passEnv: ["NPM_TOKEN"] } } });
   box.writePlan([
     {
       name: "a",
@@ -74,7 +74,7 @@ test("checks see no secrets, agents see none of the engine's, and passEnv lets o
 });
 
 test("a worker's later turn finds its ignored files, and the next task in that clone does not", async () => {
-  const box = new Sandbox({ files: { ".gitignore": "cache\n" } });
+  const box = new Scratch({ files: { ".gitignore": "cache\n" } });
   box.writePlan([
     { name: "a", checks: ["test -f a.txt"] },
     { name: "b", dependsOn: ["a"] },
@@ -88,7 +88,7 @@ test("a worker's later turn finds its ignored files, and the next task in that c
 });
 
 test("submodules are checked out; a published commit lands, and an unpublished one is refused and its clone kept", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   box.sh(
     "git config --global protocol.file.allow always; git init -q -b main ../lib; cd ../lib; echo 1 > v; git add v; git commit -qm One",
   );
@@ -112,7 +112,7 @@ test("submodules are checked out; a published commit lands, and an unpublished o
 test.each([[{}], [{ setup: "touch made", copy: ["config"] }]])(
   "no work is lost wherever the agent leaves it, with %j",
   async (config) => {
-    const box = new Sandbox({ files: { "config/app.json": "old", "orchestrate.json": config } });
+    const box = new Scratch({ files: { "config/app.json": "old", "orchestrate.json": config } });
     box.write({ "config/local.json": "private" });
     box.writePlan(["first", ...["looked", "moved", "nested"].map((name) => ({ name, dependsOn: ["first"] }))]);
     const lines = {
@@ -133,7 +133,7 @@ test.each([[{}], [{ setup: "touch made", copy: ["config"] }]])(
 );
 
 test("a sparse, partial clone gives agents every file", async () => {
-  const box = new Sandbox({ files: { "README.md": "", "deep/far.txt": "far" } });
+  const box = new Scratch({ files: { "README.md": "", "deep/far.txt": "far" } });
   box.sh(
     `git config uploadpack.allowFilter true; git clone -q --filter=blob:none --sparse file://${box.repo} ../sparse`,
   );
@@ -147,7 +147,7 @@ test("a sparse, partial clone gives agents every file", async () => {
 test.each([[{}], [{ setup: "touch made" }]])(
   "work survives a new or deleted .git, and odd names, with %j",
   async (config) => {
-    const box = new Sandbox({ files: { "README.md": "", "orchestrate.json": config } });
+    const box = new Scratch({ files: { "README.md": "", "orchestrate.json": config } });
     // The clones lie below a home folder that is itself under git.
     box.sh("git init -q", box.home);
     box.writePlan(["deleted", "renewed", "latin", "vanished"]);
@@ -165,7 +165,7 @@ test.each([[{}], [{ setup: "touch made" }]])(
 );
 
 test("a file that was committed before its attributes is nobody's change", async () => {
-  const box = new Sandbox({ files: { "old file.txt": "a\r\nb\r\n", "mixed.bat": "a\r\nb\n", zzz: "z" } });
+  const box = new Scratch({ files: { "old file.txt": "a\r\nb\r\n", "mixed.bat": "a\r\nb\n", zzz: "z" } });
   box.write({ ".gitattributes": "*.txt text\n*.bat text eol=crlf\nzzz filter=slow\n" });
   // As in a large repository, the index is written a second after the files, so git trusts their times.
   box.sh("git add .gitattributes; git commit -qm Attributes; git config filter.slow.smudge 'sleep 1; cat'");
@@ -184,7 +184,7 @@ test("a file that was committed before its attributes is nobody's change", async
 });
 
 test("read-only folders stop neither the next task in a clone nor the pool's removal", async () => {
-  const box = new Sandbox({ files: { ".gitignore": "cache*\n", "src/file": "" } });
+  const box = new Scratch({ files: { ".gitignore": "cache*\n", "src/file": "" } });
   const lock = (name) => `mkdir -p ${name}/deep && touch ${name}/deep/file && chmod -R a-w ${name} src`;
   box.writePlan(chain({ name: "a" }, { name: "b" }, { name: "c" }), {
     setup: `test -d cache-setup || { ${lock("cache-setup")}; chmod -R u+w src; }`,
@@ -197,7 +197,7 @@ test("read-only folders stop neither the next task in a clone nor the pool's rem
 });
 
 test("a task cannot commit files over the run's own workspace", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   box.writePlan([{ name: "a", maxAttempts: 1 }]);
   await runPlan(box, { a: (turn) => turn.write({ ".orchestrate/job/plan.json": "{}" }) });
   expect(box.row("a").note).toBe("in the run's own workspace: .orchestrate/job/plan.json");

@@ -1,5 +1,5 @@
 import { expect, test } from "@jest/globals";
-import { Sandbox, signal } from "../rig/sandbox.js";
+import { Scratch, signal } from "../rig/scratch.js";
 import { blocked, kickoff, plans, runPlan, success } from "../rig/scripted-agent.js";
 
 const FILES = {
@@ -62,7 +62,7 @@ const LIES = {
 };
 
 function liars(mends) {
-  const box = new Sandbox({ files: FILES });
+  const box = new Scratch({ files: FILES });
   const names = Object.keys(LIES);
   box.writePlan([...names.map((name) => mine(name, LIES[name].task)), { name: "after", dependsOn: ["check"] }]);
   const act = (turn) => {
@@ -102,7 +102,7 @@ test("the same faults land once they are mended", async () => {
 });
 
 test("a subplanner's children cannot escape its paths, and startingRef cannot smuggle in a rejected branch", async () => {
-  const box = new Sandbox({ files: FILES });
+  const box = new Scratch({ files: FILES });
   box.writePlan([
     mine("sub", { type: "subplanner" }),
     mine("bad", { maxAttempts: 1 }),
@@ -136,7 +136,7 @@ test("a subplanner's children cannot escape its paths, and startingRef cannot sm
 });
 
 test("a worker that is blocked is not retried; the planner widens it, and it goes on from its branch", async () => {
-  const box = new Sandbox({ files: FILES });
+  const box = new Scratch({ files: FILES });
   const { code, agent } = await kickoff(box, {
     _root(turn) {
       if (turn.number === 1) turn.writePlan([mine("a")]);
@@ -155,7 +155,7 @@ test("a worker that is blocked is not retried; the planner widens it, and it goe
 });
 
 test("a check or setup that hangs times out by name, and one that reads stdin gets none", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const agentCommand = `touch $ORCHESTRATE_TASK.txt; printf '## Status\\nsuccess'`;
   const tasks = [
     { name: "check", checks: ["sleep 1000"] },
@@ -173,7 +173,7 @@ test("a check or setup that hangs times out by name, and one that reads stdin ge
 });
 
 test("other tasks start, pass their checks and land while one task's check hangs", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const hangs = `until test -f ${box.root}/go; do sleep 0.05; done`;
   box.writePlan([
     { name: "slow", checks: [hangs] },
@@ -188,7 +188,7 @@ test("other tasks start, pass their checks and land while one task's check hangs
 });
 
 test("a setup that fails on the base stops the run before any worker starts, and resume takes another", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   box.writePlan(["a"]);
   const { code, stdout, agent } = await runPlan(box, {}, ["--setup", "echo no such tool; exit 7"]);
   expect({ code, turns: agent.turns }).toEqual({ code: 2, turns: [] });
@@ -197,7 +197,7 @@ test("a setup that fails on the base stops the run before any worker starts, and
 });
 
 test("--fail-fast stops at the first rejection, and saves the work of the others", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   box.writePlan([{ name: "bad", checks: ["false"], maxAttempts: 1 }, "slow"]);
   const started = signal();
   const script = {
@@ -214,7 +214,7 @@ test("--fail-fast stops at the first rejection, and saves the work of the others
 });
 
 test("a task may change nothing only if it says so; a missing handoff gets one reminder; rewritten history is joined", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   box.git("config", "color.ui", "always");
   box.writePlan([
     "study",

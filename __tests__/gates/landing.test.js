@@ -1,5 +1,5 @@
 import { expect, test } from "@jest/globals";
-import { Sandbox, signal } from "../rig/sandbox.js";
+import { Scratch, signal } from "../rig/scratch.js";
 import { kickoff, plans, runPlan } from "../rig/scripted-agent.js";
 
 /** Holds each of `count` agents until all have started, so that they start from one commit. */
@@ -23,7 +23,7 @@ const resultTips = (box) =>
     .map(({ commit }) => commit);
 
 test("of two tasks that break the run's check together, one lands and the other is sent back; the result is never red", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const names = ["x", "y", "p", "q", "r"];
   box.writePlan(names);
   const start = together(names.length);
@@ -48,7 +48,7 @@ test("of two tasks that break the run's check together, one lands and the other 
 });
 
 test("tasks that are ready together land in one batch, which is split to find the one that breaks it", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const rest = ["a", "b", "bad", "c", "d"];
   box.writePlan(["first", ...rest.map((name) => ({ name, maxAttempts: 1 }))]);
   const check = `until test -f ${box.root}/go; do sleep 0.05; done; ! test -f bad.txt`;
@@ -68,7 +68,7 @@ test("tasks that are ready together land in one batch, which is split to find th
 });
 
 test("eight workers that append to one line all land, one repair at a time, using no attempt", async () => {
-  const box = new Sandbox({ files: { "list.txt": "start\n" } });
+  const box = new Scratch({ files: { "list.txt": "start\n" } });
   const names = "a b c d e f g h".split(" ");
   box.writePlan(names.map((name) => ({ name, maxAttempts: 1, pathsAllowed: ["list.txt"] })));
   const start = together(8);
@@ -83,7 +83,7 @@ test("eight workers that append to one line all land, one repair at a time, usin
 });
 
 test("a repair that leaves markers or does not merge is sent back, and one that drops a side is asked once", async () => {
-  const box = new Sandbox({ files: { "list.txt": "start\n" } });
+  const box = new Scratch({ files: { "list.txt": "start\n" } });
   const steps = [
     () => "echo b >> list.txt",
     () => "echo unmerged >> list.txt",
@@ -111,7 +111,7 @@ test("a repair that leaves markers or does not merge is sent back, and one that 
 
 test("each kind of marker is found alone, in any conflict style, and lines that only look like one pass", async () => {
   const manual = "Install\n=======\n<<<<<<< HEAD\n>>>>>>> topic\n";
-  const box = new Sandbox({ files: { "list.txt": "start\n" } });
+  const box = new Scratch({ files: { "list.txt": "start\n" } });
   box.sh("git config --global merge.conflictStyle zdiff3; git config blame.ignoreRevsFile .missing");
   box.writePlan(["a", { name: "b", maxAttempts: 4 }]);
   const drop = (turn, pattern) => turn.write({ "list.txt": turn.read("list.txt").replace(pattern, "") });
@@ -135,7 +135,7 @@ test("each kind of marker is found alone, in any conflict style, and lines that 
 });
 
 test("two subplanners whose results conflict both land, through a worker on one's branch", async () => {
-  const box = new Sandbox({ files: { "list.txt": "start\n" } });
+  const box = new Scratch({ files: { "list.txt": "start\n" } });
   box.writePlan(["s", "t"].map((name) => ({ name, type: "subplanner" })));
   const { code, agent } = await runPlan(box, {
     "*"(turn) {
@@ -149,7 +149,7 @@ test("two subplanners whose results conflict both land, through a worker on one'
 });
 
 test("a red suite can be the run's check: it gates nobody, must pass at the end, and no planner can drop it", async () => {
-  const box = new Sandbox({
+  const box = new Scratch({
     files: { "suite.sh": "test -f one.txt && test -f two.txt", "orchestrate.json": { checks: ["test -f never.txt"] } },
   });
   const flaky = `test -f ${box.root}/seen || { touch ${box.root}/seen; false; }`;
@@ -168,7 +168,7 @@ test("a red suite can be the run's check: it gates nobody, must pass at the end,
 });
 
 test("a planner that insists on success with a failing final check fails the run", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const { code, stdout, agent } = await kickoff(box, { _root: plans(["a"], { checks: ["test -f b.txt"] }) });
   expect(code).toBe(1);
   expect(agent.of("_root")).toHaveLength(3);
@@ -177,7 +177,7 @@ test("a planner that insists on success with a failing final check fails the run
 
 test("a breaking rename across three packages, with a new dependency in the lockfile, lands by way of integrate: false", async () => {
   const user = (name) => `console.log(require("../core").${name}());\n`;
-  const box = new Sandbox({
+  const box = new Scratch({
     files: {
       "package.json": { workspaces: ["packages/*"] },
       "package-lock.json": { packages: {} },
@@ -233,7 +233,7 @@ test("a breaking rename across three packages, with a new dependency in the lock
 });
 
 test("a deletion or a binary edit that conflicts is repaired, not lost; a task that breaks setup does not land", async () => {
-  const box = new Sandbox({
+  const box = new Scratch({
     files: {
       "old.js": "1\n",
       "logo.bin": "\0one",
@@ -256,7 +256,7 @@ test("a deletion or a binary edit that conflicts is repaired, not lost; a task t
 });
 
 test("any task that merges drafts lands them, once it has settled their conflicts; one that only reads a draft does not", async () => {
-  const box = new Sandbox({ files: { "list.txt": "start\n" } });
+  const box = new Scratch({ files: { "list.txt": "start\n" } });
   const drafts = ["x", "y", "z"].map((name) => ({ name, integrate: false }));
   box.writePlan([
     ...drafts,
@@ -278,7 +278,7 @@ test("any task that merges drafts lands them, once it has settled their conflict
 });
 
 test("a repair must keep a subplan's checks green, and an edit follows a file that a sibling has moved", async () => {
-  const box = new Sandbox({ files: { "list.txt": "start\n", "src/a.js": "1\n2\n3\n4\n" } });
+  const box = new Scratch({ files: { "list.txt": "start\n", "src/a.js": "1\n2\n3\n4\n" } });
   box.writePlan([
     "mover",
     { name: "editor", pathsAllowed: ["src/a.js"] },

@@ -1,9 +1,9 @@
 import { expect, test } from "@jest/globals";
-import { Sandbox } from "../rig/sandbox.js";
+import { Scratch } from "../rig/scratch.js";
 import { kickoff, runPlan, verdict } from "../rig/scripted-agent.js";
 
 test("a failed verdict sends the target back, and all its verifiers judge the new commit", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   box.writePlan([
     "a",
     { name: "strict", verifies: "a" },
@@ -36,7 +36,7 @@ test("a failed verdict sends the target back, and all its verifiers judge the ne
 });
 
 test("only a passing verdict passes, and a late verifier holds nothing back", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   box.writePlan([
     "a",
     { name: "unsure", verifies: "a" },
@@ -66,7 +66,7 @@ test("only a passing verdict passes, and a late verifier holds nothing back", as
 });
 
 test("a planner cannot undo a failed verdict by removing the verifier, and what it drops is listed", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const { code, stdout } = await kickoff(box, {
     _root(turn) {
       if (turn.number === 1)

@@ -2,9 +2,9 @@
 import { appendFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
-import { CHECK_IN_MS, HEARTBEAT_MS } from "../../scripts/model/lease.ts";
+import { CHECK_IN_MS, HEARTBEAT_MS } from "../../scripts/remote/lease.ts";
 import { Remote } from "../rig/remote.js";
-import { Sandbox, signal, until } from "../rig/sandbox.js";
+import { Scratch, signal, until } from "../rig/scratch.js";
 import { forever, plans } from "../rig/scripted-agent.js";
 import { hostingCloud } from "./cloud-host.js";
 
@@ -17,7 +17,7 @@ function preload(box, code) {
 }
 
 test("a host renews its lease while nothing happens", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const remote = new Remote(box);
   const cloud = await hostingCloud(box, { _root: plans(["a"]), a: forever });
   const quickBeat = `
@@ -36,7 +36,7 @@ test("a host renews its lease while nothing happens", async () => {
 });
 
 test("kickoff gives up on a host that does not check in, which is shut out if it comes later", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const remote = new Remote(box);
   const cloud = await hostingCloud(box, { _root: plans(["a"]) });
   const boot = signal();

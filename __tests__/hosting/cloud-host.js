@@ -5,7 +5,7 @@ import { copyFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from
 import { dirname, join } from "node:path";
 import { isAlive } from "../../scripts/process/identity.ts";
 import { cursorCloud } from "../rig/cursor-cloud.js";
-import { onCleanup, PACKAGE, until } from "../rig/sandbox.js";
+import { onCleanup, PACKAGE, until } from "../rig/scratch.js";
 
 /**
  * As `cursorCloud`. `hosts` lists the hosts. In `hostOptions`, `dropsVariables` plays an account that has them off,

@@ -1,18 +1,18 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
-import { whyHostLeaves } from "../../scripts/model/host-wait.ts";
-import { describeLease } from "../../scripts/model/lease.ts";
+import { whyHostLeaves } from "../../scripts/runs/hosting/spend.ts";
+import { describeLease } from "../../scripts/remote/lease.ts";
 import { NO_USAGE } from "../../scripts/model/usage.ts";
 import { hostingCloud } from "./cloud-host.js";
 import { hook, Remote } from "../rig/remote.js";
-import { Sandbox, signal, until } from "../rig/sandbox.js";
+import { Scratch, signal, until } from "../rig/scratch.js";
 import { blocked, forever, plans, success } from "../rig/scripted-agent.js";
 
 const KICKOFF = ["kickoff", "Do the job", "--name", "job", "--host", "cloud"];
 
 async function hosted(script) {
-  const box = new Sandbox();
+  const box = new Scratch();
   const remote = new Remote(box);
   return { box, remote, cloud: await hostingCloud(box, script) };
 }

@@ -1,7 +1,7 @@
 import { expect, test } from "@jest/globals";
 import { cursorCloud, HANG_UP } from "../rig/cursor-cloud.js";
 import { hook, Remote } from "../rig/remote.js";
-import { Sandbox, signal, until, writeFiles } from "../rig/sandbox.js";
+import { Scratch, signal, until, writeFiles } from "../rig/scratch.js";
 import { blocked, forever, plans } from "../rig/scripted-agent.js";
 import { FakeSlack } from "../slack/fake-slack.js";
 import { hostingCloud } from "./cloud-host.js";
@@ -9,7 +9,7 @@ import { hostingCloud } from "./cloud-host.js";
 const KICKOFF = ["kickoff", "Do the job", "--name", "job", "--host", "cloud"];
 
 test("one host survives a lost reply, waits through a review and speaks in Slack; the first clone then reads and cleans the run", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const remote = new Remote(box);
   const [slack, cloud] = [await FakeSlack.start(), await hostingCloud(box, { _root: plans(["a"]) })];
   cloud.intercept({ name: "create", task: "_root" }, (serve) => serve());
@@ -37,7 +37,7 @@ test("one host survives a lost reply, waits through a review and speaks in Slack
 });
 
 test("a silent host shows in status, a request waits for the next engine, and that takes the run unasked", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const remote = new Remote(box);
   const cloud = await hostingCloud(box, { _root: plans(["a"]), a: forever });
   expect((await cloud.cli(KICKOFF)).code).toBe(0);
@@ -58,7 +58,7 @@ test("a silent host shows in status, a request waits for the next engine, and th
 });
 
 test("a host that cannot push fails kickoff with the reason, and a run that cannot be hosted is refused", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const remote = new Remote(box);
   const cloud = await hostingCloud(box, {});
   hook(remote.path, "update", `[ "$HOME" = '${box.home}' ] || { echo "the app may not write here"; exit 1; }`);
@@ -76,7 +76,7 @@ test("a host that cannot push fails kickoff with the reason, and a run that cann
 });
 
 test("kill-tree in another clone stops a subtree, then the rest, with agents that the pushed state does not name", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const remote = new Remote(box);
   const cloud = await cursorCloud(box, { sub: plans(["x"]), other: plans(["y"]), "*": forever });
   box.writePlan(["a", { name: "sub", type: "subplanner" }, { name: "other", type: "subplanner" }]);
@@ -100,7 +100,7 @@ test("kill-tree in another clone stops a subtree, then the rest, with agents tha
 });
 
 test("spawn and respawn reach a host from another clone, and are refused once the run has succeeded", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const remote = new Remote(box);
   const go = signal();
   const cloud = await hostingCloud(box, {
@@ -133,7 +133,7 @@ test("spawn and respawn reach a host from another clone, and are refused once th
 });
 
 test("a host whose reply was lost, and which was listed too late to be adopted, is stopped", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const remote = new Remote(box);
   const go = signal();
   const cloud = await hostingCloud(box, {
@@ -158,7 +158,7 @@ test("a host whose reply was lost, and which was listed too late to be adopted, 
 
 test("the config can ask for a host, which holds one of the account's places; tree reads the run from another clone", async () => {
   const files = { "orchestrate.json": { host: "cloud", passEnv: ["NPM_TOKEN"] } };
-  const box = new Sandbox({ files });
+  const box = new Scratch({ files });
   writeFiles(box.home, { ".claude/agents/mine.md": "Personal." });
   const remote = new Remote(box);
   const cloud = await hostingCloud(box, { _root: plans(["a", "b"]) }, { maxAgents: 2 });

@@ -2,11 +2,11 @@
 import { expect, test } from "@jest/globals";
 import { cursorCloud } from "../rig/cursor-cloud.js";
 import { Remote } from "../rig/remote.js";
-import { Sandbox } from "../rig/sandbox.js";
+import { Scratch } from "../rig/scratch.js";
 import { plans, success } from "../rig/scripted-agent.js";
 
 test("what a subplanner's repair worker pushes to the scope's branch lands only through the gates", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const remote = new Remote(box);
   const repairs = [];
   const cloud = await cursorCloud(box, {
@@ -37,7 +37,7 @@ test("what a subplanner's repair worker pushes to the scope's branch lands only 
 });
 
 test("a commit that an agent pushed onto the result gets no pull request, and no other clone is told to merge it", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const remote = new Remote(box);
   box.git("remote", "set-url", "origin", "git@github.com:acme/shop.git");
   for (const address of ["git@github.com:acme/shop.git", "https://github.com/acme/shop"])

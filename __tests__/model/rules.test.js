@@ -1,17 +1,17 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "@jest/globals";
-import { guessCommands } from "../../scripts/model/detect.ts";
+import { guessCommands } from "../../scripts/runs/detect.ts";
 import { classifyFailure } from "../../scripts/model/failure.ts";
-import { disagreement, readMeasurement } from "../../scripts/model/measurement.ts";
-import { suggest } from "../../scripts/model/nearest.ts";
-import { pathMatcher, strayPaths } from "../../scripts/model/paths.ts";
+import { disagreement, readMeasurement } from "../../scripts/gates/measurements.ts";
+import { suggest } from "../../scripts/util/suggest.ts";
+import { pathMatcher, strayPaths } from "../../scripts/gates/paths.ts";
 import { parsePlan } from "../../scripts/model/plan.ts";
 import { Config } from "../../scripts/model/schemas/config.ts";
 import { Plan } from "../../scripts/model/schemas/plan.ts";
 import { State } from "../../scripts/model/schemas/state.ts";
-import { createMask } from "../../scripts/model/secrets.ts";
-import { slugOf } from "../../scripts/model/slug.ts";
-import { keepBothEnds, keepEnd, keepStart } from "../../scripts/model/text.ts";
+import { createMask } from "../../scripts/util/secrets.ts";
+import { slugOf } from "../../scripts/util/slug.ts";
+import { keepBothEnds, keepEnd, keepStart } from "../../scripts/util/text.ts";
 import { Capture } from "../../scripts/process/capture.ts";
 
 const read = (path) => readFileSync(new URL(`../../${path}`, import.meta.url), "utf8");

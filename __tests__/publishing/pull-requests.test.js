@@ -5,14 +5,14 @@ import { expect, test } from "@jest/globals";
 import { createEmulator } from "emulate";
 import { compareUrl, projectOf } from "../../scripts/github/project.ts";
 import { Remote } from "../rig/remote.js";
-import { onCleanup, Sandbox } from "../rig/sandbox.js";
+import { onCleanup, Scratch } from "../rig/scratch.js";
 import { kickoff, plans, scriptedAgent, success } from "../rig/scripted-agent.js";
 
 const REPO = { owner: "acme", repo: "shop" };
 
-/** A sandbox whose origin has GitHub's address, which git rewrites to a bare repository. */
+/** A repository whose origin has GitHub's address, which git rewrites to a bare repository. */
 function onGitHub() {
-  const box = new Sandbox();
+  const box = new Scratch();
   const remote = new Remote(box);
   box.git("remote", "set-url", "origin", "git@github.com:acme/shop.git");
   box.git("config", `url.${remote.path}.insteadOf`, "git@github.com:acme/shop.git");

@@ -2,10 +2,10 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { hook, withPusher } from "../rig/remote.js";
-import { Sandbox } from "../rig/sandbox.js";
+import { Scratch } from "../rig/scratch.js";
 
 test("pushes made together share one connection, each has its own result, and none is forced", () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const old = box.git("rev-parse", "HEAD");
   const tip = box.commit({ "a.txt": "a" });
   const remote = box.addRemote();

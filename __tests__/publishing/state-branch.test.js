@@ -1,15 +1,15 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "@jest/globals";
-import { publishDelayMs } from "../../scripts/model/push-pace.ts";
+import { publishDelayMs } from "../../scripts/remote/publishing-subscriber.ts";
 import { hook, Remote } from "../rig/remote.js";
-import { Sandbox, signal, until, writeFiles } from "../rig/sandbox.js";
+import { Scratch, signal, until, writeFiles } from "../rig/scratch.js";
 import { forever, kickoff, plans, runPlan, scriptedAgent, success } from "../rig/scripted-agent.js";
 
 const SECRET = 'hunter2"with-a-quote';
 
 test("--push publishes the work and a masked record, which a second clone reads, crawls and pulls", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const remote = new Remote(box);
   const other = remote.clone("other", "--depth=1");
   box.write({
@@ -64,7 +64,7 @@ test("--push publishes the work and a masked record, which a second clone reads,
 });
 
 test("without --push the state branch stays here, and syncStateToGit: false keeps none", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const remote = new Remote(box);
   box.writePlan(["a"]);
   await runPlan(box);
@@ -81,7 +81,7 @@ test("without --push the state branch stays here, and syncStateToGit: false keep
 });
 
 test("a refused push is reported once and stops nothing, and a branch that someone else moved is never forced", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const remote = new Remote(box);
   hook(remote.path, "update", 'case "$1" in */_state) echo "ask the owner"; exit 1;; esac');
   const { code, stderr } = await kickoff(
@@ -104,7 +104,7 @@ test("a refused push is reported once and stops nothing, and a branch that someo
 });
 
 test("SIGTERM with --push leaves a run that a fresh clone carries on, with the work of the turn that was cut", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const remote = new Remote(box);
   const working = signal();
   const agent = await scriptedAgent(box, {
@@ -138,7 +138,7 @@ test("SIGTERM with --push leaves a run that a fresh clone carries on, with the w
 });
 
 test("an engine whose run was taken over stops, and its workspace later follows the remote", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const remote = new Remote(box);
   const go = signal();
   let turns = 0;

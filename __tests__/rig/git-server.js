@@ -1,18 +1,18 @@
-// Serves a sandbox's repositories over HTTP, with git's own CGI program, to clients that give `credentials`.
+// Serves a scratch folder's repositories over HTTP, with git's own CGI program, to clients that give `credentials`.
 import { spawn } from "node:child_process";
 import { createServer } from "node:http";
 import { buffer } from "node:stream/consumers";
-import { onCleanup } from "./sandbox.js";
+import { onCleanup } from "./scratch.js";
 
 /** Returns the host and port. */
-export async function gitServer(sandbox, credentials) {
+export async function gitServer(box, credentials) {
   const server = createServer((request, response) => {
     if (request.headers.authorization !== `Basic ${btoa(credentials)}`)
       return void response.writeHead(401, { "www-authenticate": "Basic" }).end();
     const [path, query = ""] = request.url.split("?");
     const env = {
-      ...sandbox.env,
-      GIT_PROJECT_ROOT: sandbox.root,
+      ...box.env,
+      GIT_PROJECT_ROOT: box.root,
       GIT_HTTP_EXPORT_ALL: "1",
       REMOTE_USER: "tester",
       PATH_INFO: path,

@@ -1,8 +1,8 @@
-// A sandbox's bare remote, and more clones of it.
+// A scratch folder's bare remote, and more clones of it.
 import { execFileSync } from "node:child_process";
 import { chmodSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { PACKAGE, writeFiles } from "./sandbox.js";
+import { PACKAGE, writeFiles } from "./scratch.js";
 
 export function hook(gitDir, name, body) {
   writeFiles(gitDir, { [`hooks/${name}`]: `#!/bin/sh\n${body}\n` });
@@ -47,7 +47,7 @@ export class Remote {
   }
 }
 
-/** Runs `body` with a pusher, in a process that has the sandbox's environment, and returns its value. */
+/** Runs `body` with a pusher, in a process that has the scratch folder's environment, and returns its value. */
 export function withPusher(box, body) {
   const script = `
     const { openRepository } = await import(${JSON.stringify(join(PACKAGE, "scripts/git/repository.ts"))});

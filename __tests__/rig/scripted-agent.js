@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { onCleanup, PACKAGE, task, until, writeFiles } from "./sandbox.js";
+import { onCleanup, PACKAGE, task, until, writeFiles } from "./scratch.js";
 
 export const success = (summary = "Did it.") => `## Status\nsuccess\n\n## What I did\n${summary}\n`;
 export const blocked = (notes) => `## Status\nblocked\n\n## Notes\n${notes}\n`;
@@ -28,7 +28,7 @@ function byDefault(turn) {
  * `script` maps a task id (or `*`) to a function of the turn. It returns the final message, or
  * `{ stdout, stderr, code }`, or nothing for `success`. A worker with no entry writes `<id>.txt`; a verifier passes.
  */
-export async function scriptedAgent(sandbox, script = {}) {
+export async function scriptedAgent(box, script = {}) {
   const turns = [];
   const errors = [];
   const sockets = new Set();
@@ -37,7 +37,7 @@ export async function scriptedAgent(sandbox, script = {}) {
     createInterface({ input: socket })
       .on("error", () => {})
       .once("line", (line) => {
-        const turn = describeTurn(sandbox, JSON.parse(line));
+        const turn = describeTurn(box, JSON.parse(line));
         turn.ended = new Promise((resolve) => socket.on("close", resolve));
         turns.push(turn);
         const act = Object.hasOwn(script, turn.task) ? script[turn.task] : (script["*"] ?? byDefault);
@@ -70,7 +70,7 @@ export async function scriptedAgent(sandbox, script = {}) {
   };
 }
 
-function describeTurn(sandbox, { prompt, env, cwd, pid }) {
+function describeTurn(box, { prompt, env, cwd, pid }) {
   const readPlan = () => JSON.parse(readFileSync(env.ORCHESTRATE_PLAN, "utf8"));
   return {
     prompt,
@@ -81,7 +81,7 @@ function describeTurn(sandbox, { prompt, env, cwd, pid }) {
     type: env.ORCHESTRATE_TYPE,
     number: Number(env.ORCHESTRATE_TURN),
     mergeRef: env.ORCHESTRATE_MERGE_REF,
-    sh: (line) => sandbox.sh(line, cwd),
+    sh: (line) => box.sh(line, cwd),
     read: (path) => readFileSync(join(cwd, path), "utf8"),
     write: (files) => writeFiles(cwd, files),
     readPlan,
@@ -92,16 +92,16 @@ function describeTurn(sandbox, { prompt, env, cwd, pid }) {
 }
 
 /** Runs a goal named `job` to its end. */
-export async function kickoff(sandbox, script, flags = [], options) {
-  const agent = await scriptedAgent(sandbox, script);
+export async function kickoff(box, script, flags = [], options) {
+  const agent = await scriptedAgent(box, script);
   return {
     agent,
-    ...(await sandbox.cli(["kickoff", "Do the job", "--name", "job", "--wait", ...agent.flags, ...flags], options)),
+    ...(await box.cli(["kickoff", "Do the job", "--name", "job", "--wait", ...agent.flags, ...flags], options)),
   };
 }
 
-/** Runs the plan from `sandbox.writePlan` to its end. */
-export async function runPlan(sandbox, script, flags = [], options) {
-  const agent = await scriptedAgent(sandbox, script);
-  return { agent, ...(await sandbox.cli(["run", "job", ...agent.flags, ...flags], options)) };
+/** Runs the plan from `box.writePlan` to its end. */
+export async function runPlan(box, script, flags = [], options) {
+  const agent = await scriptedAgent(box, script);
+  return { agent, ...(await box.cli(["run", "job", ...agent.flags, ...flags], options)) };
 }

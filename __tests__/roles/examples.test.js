@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
-import { PACKAGE, Sandbox } from "../rig/sandbox.js";
+import { PACKAGE, Scratch } from "../rig/scratch.js";
 
 /** Runs the README's commands as they stand, then `after` in the same shell. */
 function followReadme(example, after) {
@@ -9,7 +9,7 @@ function followReadme(example, after) {
   const [commands, promised] = ["sh", "text"].map(
     (kind) => new RegExp(`\`\`\`${kind}\n([^]*?)\n\`\`\``).exec(readme)[1],
   );
-  const output = new Sandbox({ files: null, tools: ["mktemp"] }).sh(`${commands}\necho @@@\n${after}`, PACKAGE);
+  const output = new Scratch({ files: null, tools: ["mktemp"] }).sh(`${commands}\necho @@@\n${after}`, PACKAGE);
   const [printed, afterwards] = output.split("@@@\n");
   return { promised, printed, afterwards };
 }

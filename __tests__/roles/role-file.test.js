@@ -1,7 +1,7 @@
 import { expect, test } from "@jest/globals";
-import { calledRole } from "../../scripts/commands/wiring/called-role.ts";
+import { calledRole } from "../../scripts/roles/called-role.ts";
 import { rolesForRemoteAgents } from "../../scripts/model/role.ts";
-import { parseRole } from "../../scripts/model/role-file.ts";
+import { parseRole } from "../../scripts/roles/role-file.ts";
 
 const parse = (frontmatter) => parseRole(`---\n${frontmatter}\n---\n\nBe careful.\n`, "/agents/helper.md");
 

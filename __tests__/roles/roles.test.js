@@ -1,13 +1,13 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
-import { Sandbox, writeFiles } from "../rig/sandbox.js";
+import { Scratch, writeFiles } from "../rig/scratch.js";
 import { scriptedAgent } from "../rig/scripted-agent.js";
 
 const role = (frontmatter, body = "Work.") => `---\n${frontmatter}\n---\n${body}\n`;
 
 test("roles lists the project's and the user's roles by precedence, and names each file that it left out", async () => {
-  const box = new Sandbox({
+  const box = new Scratch({
     files: {
       ".cursor/agents/a.md": `\uFEFF${role("description: Use when: always\nskills: ours, mine, new, ourz")}`,
       ".cursor/agents/a2.md": role("name: a"),
@@ -56,7 +56,7 @@ test("roles lists the project's and the user's roles by precedence, and names ea
 });
 
 test("a called role must be in the plan; each role gives its prompt, model, skills and limits to its task", async () => {
-  const box = new Sandbox({
+  const box = new Scratch({
     files: {
       "orchestrate.json": { models: { fast: "small", worker: "usual" } },
       ".cursor/agents/lead.md": role("description: Leads\ncollaborates_with: coder", "Lead {{well}}."),
@@ -109,7 +109,7 @@ test("a called role must be in the plan; each role gives its prompt, model, skil
 });
 
 test("a called role with collaborators is the root planner's own, and if it is read-only so is the run", async () => {
-  const box = new Sandbox({
+  const box = new Scratch({
     files: {
       ".claude/agents/lead.md": role("readonly: true\ncollaborates_with: [coder]", "Lead well."),
       ".claude/agents/coder.md": "Code.",

@@ -1,9 +1,9 @@
 import { expect, test } from "@jest/globals";
-import { Sandbox } from "../rig/sandbox.js";
+import { Scratch } from "../rig/scratch.js";
 import { scriptedAgent } from "../rig/scripted-agent.js";
 
 test("with no Slack, an agent raises Andon and cannot clear it; it outlasts the engine until a person does", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   box.writePlan(["a", { name: "b", dependsOn: ["a"] }]);
   // It lies across the place where a reason is cut.
   const MY_TOKEN = `begin-${"q".repeat(600)}`;

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { createEmulator } from "emulate";
 import { diagnoseSlack, SCOPES } from "../../scripts/slack/diagnose.ts";
-import { onCleanup, Sandbox, signal, until } from "../rig/sandbox.js";
+import { onCleanup, Scratch, signal, until } from "../rig/scratch.js";
 import { plans, scriptedAgent, success } from "../rig/scripted-agent.js";
 
 const CHANNEL = "C000000001";
@@ -37,7 +37,7 @@ async function emulator() {
 
 test("a run is one channel message and one reply per task; agents comment, and the dispatcher pauses and steers", async () => {
   const { call, get, env } = await emulator();
-  const box = new Sandbox();
+  const box = new Scratch();
   const [commented, go] = [signal(), signal()];
   const hostile = `<!channel> @here <https://evil.example|click> ${BOT}`;
   const comments = [];

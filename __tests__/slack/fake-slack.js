@@ -3,12 +3,12 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { WebSocketServer } from "ws";
-import { onCleanup, until } from "../rig/sandbox.js";
+import { onCleanup, until } from "../rig/scratch.js";
 
 export const BOT_TOKEN = "xoxb-dummy-0000000000";
 export const APP_TOKEN = "xapp-dummy-0000000000";
 export const CHANNEL = "C1";
-/** The sandbox's git email is this user's. */
+/** The scratch folder's git email is this user's. */
 export const DISPATCHER = "UDISPATCHER";
 
 const PAGE = 25;

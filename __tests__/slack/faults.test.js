@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "@jest/globals";
 import { diagnoseSlack, SCOPES } from "../../scripts/slack/diagnose.ts";
-import { Sandbox, signal, until } from "../rig/sandbox.js";
+import { Scratch, signal, until } from "../rig/scratch.js";
 import { forever, plans, runPlan, scriptedAgent } from "../rig/scripted-agent.js";
 import { CHANNEL, FakeSlack } from "./fake-slack.js";
 
 test("lost answers and a kill in the middle of a post leave one message for the run and one for each task", async () => {
   const slack = await FakeSlack.start();
-  const box = new Sandbox();
+  const box = new Scratch();
   const { env } = slack;
   const agent = await scriptedAgent(box, {
     _root: plans([{ name: "sub", type: "subplanner" }]),
@@ -62,7 +62,7 @@ test("the run has the same result with Slack down, hanging, rate-limiting, refus
   const runWith = async (fault, more = {}) => {
     const slack = await FakeSlack.start();
     slack.fault = () => fault;
-    const box = new Sandbox();
+    const box = new Scratch();
     box.writePlan(["a"]);
     const { code, stderr } = await runPlan(box, {}, [], { env: { ...slack.env, ...more } });
     expect([code, box.resultFiles()]).toEqual([0, ["README.md", "a.txt"]]);
@@ -83,7 +83,7 @@ test("a slow Slack gets the outcome and the closing message, and does not hold t
     if (method !== "chat.postMessage" || !thread_ts) return;
     return slack.kickoffs[0].text.includes("failed") ? sleep(1200) : "service_unavailable";
   };
-  const box = new Sandbox();
+  const box = new Scratch();
   box.writePlan(["a", ...Array.from({ length: 15 }, (_none, index) => ({ name: `t${index}`, dependsOn: ["a"] }))]);
   const agent = "printf '## Status\\nblocked\\n'";
   const { code, stderr } = await box.cli(["run", "job", "--agent-command", agent], { env: slack.env });
@@ -95,7 +95,7 @@ test("a slow Slack gets the outcome and the closing message, and does not hold t
 
 test("a reaction made while no engine ran holds the first turn; andon clear lifts it, and a new one counts", async () => {
   const slack = await FakeSlack.start();
-  const box = new Sandbox();
+  const box = new Scratch();
   const { env } = slack;
   const go = signal();
   box.writePlan(["a"]);
@@ -143,7 +143,7 @@ test("a plan's own thread is used, and of the messages that it names only those 
     ...fields,
   }));
   slack.messages.push(kickoff, inside, outside);
-  const box = new Sandbox();
+  const box = new Scratch();
   box.write({ ".git/info/exclude": ".env", ".env": `SLACK_BOT_TOKEN=${slack.env.SLACK_BOT_TOKEN}` });
   box.writePlan(
     [

@@ -1,12 +1,12 @@
 import { expect, test } from "@jest/globals";
-import { Sandbox } from "../rig/sandbox.js";
+import { Scratch } from "../rig/scratch.js";
 import { FakeSlack } from "./fake-slack.js";
 
 test("in a run of 200 tasks only trouble gets a message, Slack's rates hold, and the last state is shown", async () => {
   const slack = await FakeSlack.start();
   // Edits are refused until the cord has been polled three times, so a poll that waited for them would never come.
   slack.fault = (method) => method === "chat.update" && slack.callsTo("reactions.get").length < 3 && "limit";
-  const box = new Sandbox({ identity: false });
+  const box = new Scratch({ identity: false });
   const tasks = Array.from({ length: 200 }, (_none, index) => ({ name: `t${index}`, readonly: true }));
   box.writePlan(tasks);
   const agent = `case $ORCHESTRATE_TASK in t1?) s=blocked;; *) s=success;; esac; printf '## Status\\n%s\\n' $s`;

@@ -1,12 +1,12 @@
 import { expect, test } from "@jest/globals";
-import { Sandbox } from "../rig/sandbox.js";
+import { Scratch } from "../rig/scratch.js";
 import { plans, scriptedAgent } from "../rig/scripted-agent.js";
 import { FakeSlack } from "./fake-slack.js";
 
 test("kickoff passes on Slack's warnings, resume approves a plan that waits in Slack, and workers learn of comment", async () => {
   const slack = await FakeSlack.start();
   slack.fault = (method) => method === "apps.connections.open" && "invalid_auth";
-  const box = new Sandbox();
+  const box = new Scratch();
   const agent = await scriptedAgent(box, { _root: plans(["a"]) });
   const env = { ...slack.env, SLACK_APP_TOKEN: "xapp-1" };
   const { stderr } = await box.cli(["kickoff", "Do the job", "--review", ...agent.flags], { env });

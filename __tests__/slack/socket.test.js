@@ -1,12 +1,12 @@
 import { expect, test } from "@jest/globals";
-import { Sandbox, until } from "../rig/sandbox.js";
+import { Scratch, until } from "../rig/scratch.js";
 import { blocked, forever, plans, scriptedAgent } from "../rig/scripted-agent.js";
 import { APP_TOKEN, DISPATCHER, FakeSlack } from "./fake-slack.js";
 
 test("buttons and replies steer a run for its operators alone, also when they reach another run's socket", async () => {
   const slack = await FakeSlack.start();
   const env = { ...slack.env, SLACK_APP_TOKEN: APP_TOKEN };
-  const box = new Sandbox();
+  const box = new Scratch();
   box.writePlan(["flaky", "long"], {}, "other");
   const agent = await scriptedAgent(box, {
     _root(turn) {

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "@jest/globals";
 import fc from "fast-check";
 import { parse } from "yaml";
-import { createMask } from "../../scripts/model/secrets.ts";
+import { createMask } from "../../scripts/util/secrets.ts";
 import { objectionsTo } from "../../scripts/slack/comment-rules.ts";
 import { SCOPES } from "../../scripts/slack/diagnose.ts";
 import { contentOf, fromSlack, writerFor } from "../../scripts/slack/text.ts";

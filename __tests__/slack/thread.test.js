@@ -1,11 +1,11 @@
 import { expect, test } from "@jest/globals";
-import { Sandbox, signal, until } from "../rig/sandbox.js";
+import { Scratch, signal, until } from "../rig/scratch.js";
 import { blocked, forever, runPlan, scriptedAgent, success } from "../rig/scripted-agent.js";
 import { CHANNEL, DISPATCHER, FakeSlack } from "./fake-slack.js";
 
 test("a task's one message says when it is queued, stuck and sent back, and a handoff raises Andon", async () => {
   const slack = await FakeSlack.start();
-  const box = new Sandbox();
+  const box = new Scratch();
   const mend = signal();
   const agent = await scriptedAgent(box, {
     async a(turn) {
@@ -41,7 +41,7 @@ test("a task's one message says when it is queued, stuck and sent back, and a ha
 
 test("the config names the channel and the operators, who take the dispatcher's place", async () => {
   const slack = await FakeSlack.start();
-  const box = new Sandbox({ files: { "orchestrate.json": { slack: { channel: CHANNEL, operators: ["UOTHER"] } } } });
+  const box = new Scratch({ files: { "orchestrate.json": { slack: { channel: CHANNEL, operators: ["UOTHER"] } } } });
   const agent = await scriptedAgent(box, {
     _root: (turn) => (turn.number === 1 ? blocked("Which?") : turn.writePlan(["a"])),
   });
@@ -59,7 +59,7 @@ test("the config names the channel and the operators, who take the dispatcher's 
 
 test("with no token there is one notice and no call, and doctor names a missing invitation", async () => {
   const slack = await FakeSlack.start();
-  const box = new Sandbox();
+  const box = new Scratch();
   box.writePlan(["a"]);
   const { code, stderr } = await runPlan(box, {}, [], { env: { ...slack.env, SLACK_BOT_TOKEN: "" } });
   expect([code, stderr.match(/Slack: .*/g), slack.calls]).toEqual([0, [expect.stringContaining("off")], []]);

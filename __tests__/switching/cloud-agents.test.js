@@ -1,7 +1,7 @@
 // Against the stand-in for Cursor's service. The test starts the agents there, as the plugin would have.
 import { expect, test } from "@jest/globals";
 import { cursorCloud } from "../rig/cursor-cloud.js";
-import { Sandbox, signal, writeFiles } from "../rig/sandbox.js";
+import { Scratch, signal, writeFiles } from "../rig/scratch.js";
 import { forever, success, verdict } from "../rig/scripted-agent.js";
 import { FOLDER, inTheCloud, pluginFiles, pluginRow } from "./plugin-workspace.js";
 
@@ -17,7 +17,7 @@ async function startAgent(cloud, name) {
 }
 
 test("run takes over the plugin's running agents, starts none of them again, and goes on with the plan", async () => {
-  const box = new Sandbox({ files: { ".cursor/agents/pilot.md": "---\nmodel: retired\nskills: mine\n---\nFly." } });
+  const box = new Scratch({ files: { ".cursor/agents/pilot.md": "---\nmodel: retired\nskills: mine\n---\nFly." } });
   writeFiles(box.home, { ".claude/skills/mine/SKILL.md": "Personal." });
   const go = signal();
   const finish = (branch, file) => async (turn) => {
@@ -76,7 +76,7 @@ test("run takes over the plugin's running agents, starts none of them again, and
 });
 
 test("cancel stops a cloud agent of the plugin's, with no run before it", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const cloud = await cursorCloud(box, { a: forever });
   box.write(pluginFiles([{ name: "a", row: await startAgent(cloud, "a") }]));
   expect(await cloud.cli(["cancel", FOLDER, "a"])).toMatchObject({ code: 0, stdout: "cancelled a\n" });
@@ -85,7 +85,7 @@ test("cancel stops a cloud agent of the plugin's, with no run before it", async 
 });
 
 test("crawl and kill-tree follow the plugin's state from the root's branch into a subplanner's", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const cloud = await cursorCloud(box, { "*": forever });
   const [a, sub, kid] = await Promise.all(["a", "sub", "kid"].map((name) => startAgent(cloud, name)));
   box.commit(

@@ -1,7 +1,7 @@
 // The flags, keys and exit codes of Cursor's plugin that no other test reaches. docs/switching.md lists what differs.
 import { expect, test } from "@jest/globals";
 import { cursorCloud } from "../rig/cursor-cloud.js";
-import { Sandbox } from "../rig/sandbox.js";
+import { Scratch } from "../rig/scratch.js";
 import { forever, runPlan } from "../rig/scripted-agent.js";
 import { FakeSlack } from "../slack/fake-slack.js";
 import { FOLDER, pluginFiles } from "./plugin-workspace.js";
@@ -12,7 +12,7 @@ const ENTRIES = [
 ];
 
 test("each command that only reads, or is refused, ends with its code and leaves the workspace alone", async () => {
-  const box = new Sandbox({ files: pluginFiles(ENTRIES) });
+  const box = new Scratch({ files: pluginFiles(ENTRIES) });
   const cases = [
     ["--version", 0, /^\d+\.\d+\.\d+\n$/],
     [`list ${FOLDER} --status pending`, 0, /^NAME +TYPE +STATUS +BRANCH +AGENT +RUN +ATTEMPTS .*\na .*\nb .*\n$/],
@@ -36,7 +36,7 @@ test("each command that only reads, or is refused, ends with its code and leaves
 });
 
 test("spawn takes each of the plugin's flags, and kill, respawn, cancel and andon answer as it does", async () => {
-  const box = new Sandbox({ files: pluginFiles(ENTRIES) });
+  const box = new Scratch({ files: pluginFiles(ENTRIES) });
   const cli = (line) => box.cli(line.split(" "));
   const spawned = await cli(
     `spawn ${FOLDER} --name c --type subplanner --goal More --paths-allowed x --paths-allowed y --paths-forbidden z --acceptance Works --depends-on b --starting-ref main --model big`,
@@ -61,7 +61,7 @@ test("spawn takes each of the plugin's flags, and kill, respawn, cancel and ando
 });
 
 test("with cloud agents, run ends with 1 at a new error, and the other agents keep going", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   box.writePlan(["slow", "bad"]);
   const cloud = await cursorCloud(box, {
     slow: forever,
@@ -77,7 +77,7 @@ test("with cloud agents, run ends with 1 at a new error, and the other agents ke
 test("--dispatcher-name names the bot, and comment takes stdin, a task, a sender and an agent's id", async () => {
   const slack = await FakeSlack.start();
   const { env } = slack;
-  const box = new Sandbox({ files: pluginFiles(ENTRIES.slice(0, 1)) });
+  const box = new Scratch({ files: pluginFiles(ENTRIES.slice(0, 1)) });
   const comment = (task) =>
     box.cli(`comment - --workspace ${FOLDER} --task ${task} --sender scout --agent-id bc-1`.split(" "), {
       env,

@@ -1,5 +1,5 @@
 // Small workspaces in the shapes that Cursor's plugin writes.
-import { task } from "../rig/sandbox.js";
+import { task } from "../rig/scratch.js";
 
 export const FOLDER = ".orchestrate/job";
 

@@ -1,6 +1,6 @@
 import { expect, test } from "@jest/globals";
-import { parsePluginState } from "../../scripts/model/plugin-state.ts";
-import { Sandbox } from "../rig/sandbox.js";
+import { parsePluginState } from "../../scripts/runs/cursor-plugin/state.ts";
+import { Scratch } from "../rig/scratch.js";
 import { runPlan, verdict } from "../rig/scripted-agent.js";
 import { FOLDER, inTheCloud, pluginFiles, pluginRow } from "./plugin-workspace.js";
 
@@ -21,7 +21,7 @@ test("the reading commands show the plugin's workspace in its own shapes, and ch
       andon: { lastCheckedAt: at, raisedAt: at, raisedBy: "U1", reason: "no" },
     },
   );
-  const box = new Sandbox({ files });
+  const box = new Scratch({ files });
   const commands = [["status"], ["tree", FOLDER], ["list", "job", "--json"], ["handoff", FOLDER, "a"], ["runs"]];
   const results = await Promise.all([...commands, ["prompt", "job", "b"]].map((args) => box.cli(args)));
   expect(results.map(({ code, stderr }) => [code, stderr])).toEqual(Array(6).fill([0, ""]));
@@ -49,7 +49,7 @@ test("the reading commands show the plugin's workspace in its own shapes, and ch
 
 test("a state.json that an agent wrote by hand is refused with each place and cause, and left alone", async () => {
   const state = '{\n  "phase": "done",\n  "tasks": [\n    { "name": "a", "status": "done" }\n  ]\n}\n';
-  const box = new Sandbox({ files: { ...pluginFiles([{ name: "a" }]), [`${FOLDER}/state.json`]: state } });
+  const box = new Scratch({ files: { ...pluginFiles([{ name: "a" }]), [`${FOLDER}/state.json`]: state } });
   for (const { code, stderr } of await Promise.all([box.cli(["status"]), runPlan(box)])) {
     expect(code).toBe(2);
     expect(stderr).toMatch(
@@ -87,7 +87,7 @@ test("run carries on a committed workspace: what was handed off is checked and l
     { name: "spawned", stray: true, row: { adHoc: true } },
     { name: "next", startingRef: "orch/job/both", row: { status: "pending" } },
   ]);
-  const box = new Sandbox({ files });
+  const box = new Scratch({ files });
   inTheCloud(
     box,
     box.addRemote(),
@@ -112,7 +112,7 @@ test("run carries on a committed workspace: what was handed off is checked and l
 });
 
 test("the plugin's handoffs are claims: what fails a gate or a verifier goes back, and the rest needs a decision", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   box.write(
     pluginFiles([
       { name: "wide", pathsAllowed: ["wide.txt"] },
@@ -148,7 +148,7 @@ test("the plugin's handoffs are claims: what fails a gate or a verifier goes bac
 });
 
 test("respawn works on the plugin's workspace before any run, and the task goes on from its branch", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   box.write(
     pluginFiles([
       { name: "a", row: { status: "error" } },
@@ -167,7 +167,7 @@ test("respawn works on the plugin's workspace before any run, and the task goes 
 });
 
 test("a plan with the plugin's habits runs: merge tasks, planned branches as refs, a verifier of several", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const { [`${FOLDER}/plan.json`]: plan } = pluginFiles([
     { name: "a" },
     { name: "b", startingRef: "orch/job/a" },

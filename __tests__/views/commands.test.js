@@ -3,7 +3,7 @@ import { request } from "node:http";
 import { text } from "node:stream/consumers";
 import { expect, test } from "@jest/globals";
 import { cursorCloud } from "../rig/cursor-cloud.js";
-import { Sandbox, signal, until } from "../rig/sandbox.js";
+import { Scratch, signal, until } from "../rig/scratch.js";
 import { plans, scriptedAgent, success } from "../rig/scripted-agent.js";
 
 const SECRET = "plum-orchard-4471";
@@ -14,7 +14,7 @@ async function ask(url, options = {}) {
 }
 
 test("a run is followed from other processes, and its report sets claims beside evidence", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   box.env.DEPLOY_TOKEN = SECRET;
   const mayFinish = signal();
   const agent = await scriptedAgent(box, {
@@ -103,7 +103,7 @@ test("a run is followed from other processes, and its report sets claims beside 
 });
 
 test("tail and inspect show a cloud agent's tool calls, and need no key", async () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const mayFinish = signal();
   const cloud = await cursorCloud(box, {
     async a(turn) {

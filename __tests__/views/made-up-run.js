@@ -3,11 +3,11 @@ import { appendFileSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { replay } from "../../scripts/model/reduce.ts";
-import { createMask } from "../../scripts/model/secrets.ts";
+import { createMask } from "../../scripts/util/secrets.ts";
 import { NO_USAGE } from "../../scripts/model/usage.ts";
 import { Workspace } from "../../scripts/store/workspace.ts";
 import { RunSource } from "../../scripts/views/run-source.ts";
-import { onCleanup, task } from "../rig/sandbox.js";
+import { onCleanup, task } from "../rig/scratch.js";
 
 const START = Date.parse("2026-01-05T10:00:00Z");
 const COMMIT = "a".repeat(40);

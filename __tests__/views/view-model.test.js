@@ -4,7 +4,7 @@ import { expect, test } from "@jest/globals";
 import fc from "fast-check";
 import MarkdownIt from "markdown-it";
 import stringWidth from "string-width";
-import { createMask } from "../../scripts/model/secrets.ts";
+import { createMask } from "../../scripts/util/secrets.ts";
 import { reportMarkdown } from "../../scripts/views/report-markdown.ts";
 import { terminalFrame } from "../../scripts/views/terminal-frame.ts";
 import { inspection } from "../../scripts/views/transcript.ts";

@@ -29,7 +29,7 @@ export interface TurnRequest extends AgentRef {
   /** A role's model that the agent lacks falls back to the default; any other that it lacks fails the turn. */
   model: { id: string; source: "task" | "role" | "default" } | null;
   role: string | null;
-  setup: { line: string | null; timeoutSec: number; trusted: string };
+  setup: { line: string | null; timeoutSec: number; acceptedCommit: string };
   /** This turn's folder under logs/. Artifacts go in its `artifacts` folder. */
   logFolder: string;
 }

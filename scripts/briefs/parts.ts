@@ -1,11 +1,11 @@
 // Pieces that several prompts share.
-import { BOUNDS } from "../model/bounds.ts";
 import type { ModelCatalog } from "../model/plan-rules.ts";
 import type { Role, Roles } from "../model/role.ts";
-import type { Evidence, Row } from "../model/schemas/state.ts";
+import type { Evidence, TaskState } from "../model/schemas/state.ts";
 import type { Settings } from "../model/settings.ts";
-import { fenced, keepBothEnds, listSome, plural } from "../model/text.ts";
 import type { Tree } from "../model/tree.ts";
+import { BOUNDS } from "../util/bounds.ts";
+import { fenced, keepBothEnds, listSome, plural } from "../util/text.ts";
 
 /** What a prompt is made from. */
 export interface Briefing {
@@ -37,7 +37,7 @@ export function roleView(role: Role | undefined) {
 }
 
 /** The notes of every plan above the task. */
-export function notesFor(tree: Tree, row: Row): string {
+export function notesFor(tree: Tree, row: TaskState): string {
   const notes = tree
     .lineage(row)
     .slice(0, -1)
@@ -47,13 +47,13 @@ export function notesFor(tree: Tree, row: Row): string {
 }
 
 /** Each row's handoff in a fence. They share a fixed space, and what a short one leaves goes to the longer ones. */
-export function quoteHandoffs(briefing: Briefing, rows: readonly Row[]): Map<Row, string> {
+export function quoteHandoffs(briefing: Briefing, rows: readonly TaskState[]): Map<TaskState, string> {
   const texts = rows.slice(0, MAX_QUOTED_HANDOFFS).flatMap((row) => {
     const text = briefing.readHandoff(row.name);
     return text ? [{ row, text }] : [];
   });
   let room: number = BOUNDS.promptHandoffChars;
-  const quotes = new Map<Row, string>();
+  const quotes = new Map<TaskState, string>();
   texts
     .sort((a, b) => a.text.length - b.text.length)
     .forEach(({ row, text }, index) => {
@@ -74,7 +74,7 @@ export function describeFaults(evidence: readonly Evidence[]): string {
   return failed.map((one) => `${title(one)}\n${fenced(one.detail, "text")}`).join("\n\n");
 }
 
-export function describeChanges({ changes }: Row): string {
+export function describeChanges({ changes }: TaskState): string {
   if (!changes) return "";
   if (changes.files === 0) return "no changes";
   return `${plural(changes.files, "file")} changed (+${changes.added} -${changes.deleted}): ${listSome(changes.paths, 15)}`;

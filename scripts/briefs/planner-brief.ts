@@ -1,21 +1,21 @@
 import { depthOf } from "../model/names.ts";
 import { formatPlan } from "../model/plan.ts";
 import { roleOf } from "../model/role.ts";
+import { guardingChecks, setupOf } from "../model/run-rules.ts";
 import { whyNotAccepted } from "../model/schedule.ts";
-import type { Row } from "../model/schemas/state.ts";
-import { fenced, keepBothEnds, keepStart, oneLine } from "../model/text.ts";
+import type { TaskState } from "../model/schemas/state.ts";
 import { isAccepted, stateWord } from "../model/tree.ts";
+import { fenced, keepBothEnds, keepStart, oneLine } from "../util/text.ts";
 import { bullets, describeChanges, describeFaults, quoteHandoffs, shellBlock, type Briefing } from "./parts.ts";
 import { assignmentView } from "./task-brief.ts";
 import { packageText, render } from "./template.ts";
-import { guardingChecks, setupOf } from "../model/run-rules.ts";
 
 const MAX_PLAN_CHARS = 60_000;
 const MAX_LISTED_TASKS = 300;
 const MAX_FAULT_CHARS = 60_000;
 
 /** The planner's job and the plan format, as a new agent needs them. */
-export function plannerBrief(briefing: Briefing, row: Row): string {
+export function plannerBrief(briefing: Briefing, row: TaskState): string {
   const { tree, settings, roles, catalog } = briefing;
   const isRoot = row.parent === null;
   const own = roleOf(briefing, row);
@@ -47,13 +47,13 @@ export function plannerBrief(briefing: Briefing, row: Row): string {
 }
 
 /** Where the scope stands. An agent that remembers its earlier turns is spared the handoffs that it has read. */
-export function plannerNews(briefing: Briefing, row: Row, remembers: boolean): string {
+export function plannerNews(briefing: Briefing, row: TaskState, remembers: boolean): string {
   const { tree, isRemote } = briefing;
   const scope = row.scope;
   const news = scope?.news.slice(0, row.turn ? scope.heard : undefined) ?? [];
   const children = tree.children(row.name);
   const isNew = new Set(news.filter(({ kind }) => kind === "task").map(({ subject }) => subject));
-  const needsAttention = (child: Row) => child.listed && !isAccepted(child) && child.phase !== "pending";
+  const needsAttention = (child: TaskState) => child.listed && !isAccepted(child) && child.phase !== "pending";
   const reported = children
     .filter(
       (child) =>
@@ -68,7 +68,7 @@ export function plannerNews(briefing: Briefing, row: Row, remembers: boolean): s
   const faultChars = MAX_FAULT_CHARS / Math.max(reported.filter(needsAttention).length, 1);
   const plan = formatPlan(scope?.given ?? scope?.plan ?? { goal: row.spec.scopedGoal, tasks: [] });
   const listed = children.filter((child) => child.listed).sort((a, b) => Number(isAccepted(a)) - Number(isAccepted(b)));
-  const line = (child: Row) => `${child.spec.name} ${standing(briefing, child)}`;
+  const line = (child: TaskState) => `${child.spec.name} ${standing(briefing, child)}`;
   const reason = row.next?.reason ?? "start";
 
   return render("planner-turn", {
@@ -103,14 +103,14 @@ export function plannerNews(briefing: Briefing, row: Row, remembers: boolean): s
   });
 }
 
-function standing({ tree }: Briefing, row: Row): string {
+function standing({ tree }: Briefing, row: TaskState): string {
   if (isAccepted(row)) return row.landed ? "is accepted and has landed" : "is accepted";
   return ["ended", "pending", "judged", "verifiers"].includes(row.phase)
     ? oneLine(whyNotAccepted(tree, row), 600)
     : `is in progress (${stateWord(row)})`;
 }
 
-function factsOf(row: Row): string[] {
+function factsOf(row: TaskState): string[] {
   const passed = row.evidence.filter(
     ({ gate, passed }) => passed && ["check", "measurement", "verifier", "landing"].includes(gate),
   );
@@ -123,7 +123,7 @@ function factsOf(row: Row): string[] {
   ].filter(Boolean);
 }
 
-export function lastMessage(briefing: Briefing, row: Row): string {
+export function lastMessage(briefing: Briefing, row: TaskState): string {
   const message = briefing.readHandoff(row.name);
   return message ? fenced(keepBothEnds(message, 8000), "text") : "";
 }

@@ -1,12 +1,12 @@
 import { agentTypeFor, isPlannerType } from "../model/schedule.ts";
-import type { Row } from "../model/schemas/state.ts";
+import type { TaskState } from "../model/schemas/state.ts";
 import type { Briefing } from "./parts.ts";
 import { lastMessage, plannerBrief, plannerNews } from "./planner-brief.ts";
 import { taskBrief, taskNews } from "./task-brief.ts";
 import { render } from "./template.ts";
 
 /** The row's next or current prompt, whole and as a follow-up; see `TurnRequest`. */
-export function promptsFor(briefing: Briefing, row: Row): { prompt: string; followUp: string | null } {
+export function promptsFor(briefing: Briefing, row: TaskState): { prompt: string; followUp: string | null } {
   const type = agentTypeFor(row);
   const isPlanner = isPlannerType(type);
   const news = (remembers: boolean) => (isPlanner ? plannerNews(briefing, row, remembers) : taskNews(briefing, row));

@@ -3,16 +3,16 @@ import { branchOf } from "../model/names.ts";
 import { roleOf } from "../model/role.ts";
 import { guardingChecks, setupOf } from "../model/run-rules.ts";
 import { isReadonly } from "../model/schedule.ts";
-import type { Row } from "../model/schemas/state.ts";
-import { fenced, keepBothEnds, shellWord } from "../model/text.ts";
+import type { TaskState } from "../model/schemas/state.ts";
 import { LAUNCHER } from "../process/background.ts";
+import { fenced, keepBothEnds, shellWord } from "../util/text.ts";
 import { bullets, describeChanges, notesFor, quoteHandoffs, roleView, shellBlock, type Briefing } from "./parts.ts";
 import { render } from "./template.ts";
 
 /** The branch that holds the commit which a conflict repair must merge. */
-export const mergeRefOf = (slug: string, row: Row): string => branchOf(slug, `${row.name}_merge`);
+export const mergeRefOf = (slug: string, row: TaskState): string => branchOf(slug, `${row.name}_merge`);
 
-export function assignmentView(briefing: Briefing, row: Row) {
+export function assignmentView(briefing: Briefing, row: TaskState) {
   const { tree, roles, settings, isRemote } = briefing;
   const { spec } = row;
   const above = tree.lineage(row).slice(1, -1);
@@ -64,7 +64,7 @@ export function assignmentView(briefing: Briefing, row: Row) {
 }
 
 /** The task itself, as a new agent needs it. */
-export function taskBrief(briefing: Briefing, row: Row): string {
+export function taskBrief(briefing: Briefing, row: TaskState): string {
   const view = assignmentView(briefing, row);
   const target = briefing.tree.target(row);
   if (!target) return render("worker", view);
@@ -87,7 +87,7 @@ export function taskBrief(briefing: Briefing, row: Row): string {
 }
 
 /** Why a worker or verifier is given this turn; empty on a plain first one. */
-export function taskNews(briefing: Briefing, row: Row): string {
+export function taskNews(briefing: Briefing, row: TaskState): string {
   const { tree, isRemote } = briefing;
   const { next, repair } = row;
   const mergeRef = mergeRefOf(tree.state.rootSlug, row);

@@ -2,12 +2,12 @@
 // its conversation. Each clone has a record beside it, from which a later engine can save a cut-off turn's edits.
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { Clone } from "../git/clone.ts";
 import type { CloneTemplate } from "../git/clone-template.ts";
-import type { Furnisher, Furnishing, StepResult } from "./furnisher.ts";
-import { stampOf } from "./stamps.ts";
+import { Clone } from "../git/clone.ts";
+import type { ClonePreparer, CloneSpec, StepResult } from "./preparer.ts";
+import { stampOf } from "./setup-output.ts";
 
-interface Tenancy {
+interface CloneAssignment {
   agent: string;
   branch: string;
   /** Planners and verifiers leave nothing that is needed later. */
@@ -24,7 +24,7 @@ interface Tenancy {
 
 interface Slot {
   clone: Clone;
-  tenancy: Tenancy | null;
+  assignment: CloneAssignment | null;
   busy: boolean;
 }
 
@@ -33,7 +33,7 @@ export interface AgentPoolOptions {
   /** Where a clone goes that holds commits which exist nowhere else. */
   keptFolder: string;
   template: CloneTemplate;
-  furnisher: Furnisher;
+  preparer: ClonePreparer;
   copy: readonly string[];
   /** Past this many, an idle agent's clone is given to another. */
   size: number;
@@ -50,7 +50,7 @@ export class AgentPool {
     const names = existsSync(options.folder) ? readdirSync(options.folder) : [];
     for (const name of names.filter((one) => /^agent-\d+$/.test(one))) {
       const clone = new Clone(join(options.folder, name), options.template);
-      this.#slots.push({ clone, tenancy: readTenancy(clone), busy: false });
+      this.#slots.push({ clone, assignment: readAssignment(clone), busy: false });
       this.#made = Math.max(this.#made, Number(name.slice("agent-".length)));
     }
   }
@@ -59,27 +59,27 @@ export class AgentPool {
   async enter(
     agent: string,
     keepsFiles: boolean,
-    furnishing: Furnishing,
+    spec: CloneSpec,
   ): Promise<{ clone: Clone; isSame: boolean; setup: StepResult | null }> {
-    const { furnisher, copy } = this.#options;
-    const { branch, commit } = furnishing;
+    const { preparer, copy } = this.#options;
+    const { branch, commit } = spec;
     const own = this.#slotOf(agent);
     const slot = own ?? this.#vacantSlot();
-    const { clone, tenancy } = slot;
+    const { clone, assignment } = slot;
     slot.busy = true;
     try {
-      if (own && tenancy && keepsFiles && (await this.#carryOn(clone, furnishing))) {
-        const isStale = furnishing.setup && (tenancy.commit !== commit || tenancy.setup !== furnishing.setup);
-        const setup = isStale && furnishing.setup ? await furnisher.runStep(clone, furnishing.setup, furnishing) : null;
-        const furnished = isStale ? await this.#furnished(clone) : tenancy.furnished;
-        this.#setTenancy(slot, { ...tenancy, commit, unsaved: true, setup: furnishing.setup, furnished });
+      if (own && assignment && keepsFiles && (await this.#carryOn(clone, spec))) {
+        const isStale = spec.setup && (assignment.commit !== commit || assignment.setup !== spec.setup);
+        const setup = isStale && spec.setup ? await preparer.runStep(clone, spec.setup, spec) : null;
+        const furnished = isStale ? await this.#furnished(clone) : assignment.furnished;
+        this.#assign(slot, { ...assignment, commit, unsaved: true, setup: spec.setup, furnished });
         return { clone, isSame: true, setup };
       }
-      this.#setTenancy(slot, null);
-      const setup = await furnisher.furnish(clone, furnishing);
+      this.#assign(slot, null);
+      const setup = await preparer.prepare(clone, spec);
       const furnished = setup || copy.length > 0 ? await this.#furnished(clone) : [];
-      const facts = { setup: furnishing.setup, furnished, mayHoldRepositories: clone.hasSubmodules };
-      this.#setTenancy(slot, { agent, branch, keepsFiles, commit, unsaved: true, ...facts });
+      const facts = { setup: spec.setup, furnished, mayHoldRepositories: clone.hasSubmodules };
+      this.#assign(slot, { agent, branch, keepsFiles, commit, unsaved: true, ...facts });
       return { clone, isSame: own !== undefined, setup };
     } catch (error) {
       // It holds no unsaved work, and may be in any state.
@@ -91,18 +91,18 @@ export class AgentPool {
   /** Saves what the agent has done since `enter`, also in an engine that has died. Null if there is no such clone. */
   async leave(agent: string, message: string | null): Promise<string | null> {
     const slot = this.#slotOf(agent);
-    if (!slot?.tenancy) return null;
-    const { clone, tenancy } = slot;
+    if (!slot?.assignment) return null;
+    const { clone, assignment } = slot;
     slot.busy = true;
-    let { commit, mayHoldRepositories } = tenancy;
-    if (tenancy.unsaved && message !== null) {
-      await clone.mend(tenancy.branch, commit);
-      const paths = tenancy.furnished.length > 0 ? await this.#touched(clone, tenancy) : undefined;
-      const saved = await clone.save({ branch: tenancy.branch, start: commit, message, ...(paths && { paths }) });
+    let { commit, mayHoldRepositories } = assignment;
+    if (assignment.unsaved && message !== null) {
+      await clone.mend(assignment.branch, commit);
+      const paths = assignment.furnished.length > 0 ? await this.#touched(clone, assignment) : undefined;
+      const saved = await clone.save({ branch: assignment.branch, start: commit, message, ...(paths && { paths }) });
       commit = saved.commit;
       mayHoldRepositories ||= saved.addedRepository;
     }
-    this.#setTenancy(slot, { ...tenancy, commit, unsaved: false, mayHoldRepositories });
+    this.#assign(slot, { ...assignment, commit, unsaved: false, mayHoldRepositories });
     slot.busy = false;
     this.#slots = [...this.#slots.filter((other) => other !== slot), slot];
     return commit;
@@ -111,11 +111,12 @@ export class AgentPool {
   /** Frees the agent's clone. If it holds work that is nowhere else, it leaves the pool, and its new path is returned. */
   async release(agent: string): Promise<string | null> {
     const slot = this.#slotOf(agent);
-    if (!slot?.tenancy) return null;
-    const { clone, tenancy } = slot;
+    if (!slot?.assignment) return null;
+    const { clone, assignment } = slot;
     slot.busy = true;
     const holdsWork = async () =>
-      (tenancy.unsaved && tenancy.keepsFiles) || (tenancy.mayHoldRepositories && (await clone.holdsUnpushedCommits()));
+      (assignment.unsaved && assignment.keepsFiles) ||
+      (assignment.mayHoldRepositories && (await clone.holdsUnpushedCommits()));
     if (existsSync(clone.folder) && (await holdsWork())) {
       const kept = join(this.#options.keptFolder, `${basename(dirname(clone.folder))}-${agent}`);
       mkdirSync(dirname(kept), { recursive: true });
@@ -123,29 +124,33 @@ export class AgentPool {
       await this.#discard(slot);
       return kept;
     }
-    this.#setTenancy(slot, null);
+    this.#assign(slot, null);
     slot.busy = false;
     return null;
   }
 
   #slotOf(agent: string): Slot | undefined {
-    return this.#slots.find(({ tenancy }) => tenancy?.agent === agent);
+    return this.#slots.find(({ assignment }) => assignment?.agent === agent);
   }
 
   #vacantSlot(): Slot {
-    const idle = this.#slots.filter(({ busy, tenancy }) => !busy && !tenancy?.unsaved && !tenancy?.mayHoldRepositories);
+    const idle = this.#slots.filter(
+      ({ busy, assignment }) => !busy && !assignment?.unsaved && !assignment?.mayHoldRepositories,
+    );
     const evictable = this.#slots.length < this.#options.size ? [] : idle;
     const found =
-      idle.findLast(({ tenancy }) => !tenancy) ?? evictable.find(({ tenancy }) => !tenancy?.keepsFiles) ?? evictable[0];
+      idle.findLast(({ assignment }) => !assignment) ??
+      evictable.find(({ assignment }) => !assignment?.keepsFiles) ??
+      evictable[0];
     if (found) return found;
     const clone = new Clone(join(this.#options.folder, `agent-${++this.#made}`), this.#options.template);
-    const slot = { clone, tenancy: null, busy: false };
+    const slot = { clone, assignment: null, busy: false };
     this.#slots.push(slot);
     return slot;
   }
 
   /** False if the files as they are stand in the way of the commit; a fresh checkout then does the job. */
-  async #carryOn(clone: Clone, { branch, commit, branches }: Furnishing): Promise<boolean> {
+  async #carryOn(clone: Clone, { branch, commit, branches }: CloneSpec): Promise<boolean> {
     try {
       await clone.continueAt(branch, commit, branches);
       return true;
@@ -154,7 +159,7 @@ export class AgentPool {
     }
   }
 
-  async #furnished(clone: Clone): Promise<Tenancy["furnished"]> {
+  async #furnished(clone: Clone): Promise<CloneAssignment["furnished"]> {
     const { copy } = this.#options;
     clone.hide([]);
     const paths = await clone.uncommitted();
@@ -162,7 +167,7 @@ export class AgentPool {
     return paths.map((path) => [path, stampOf(clone.folder, path)]);
   }
 
-  async #touched(clone: Clone, { furnished }: Tenancy): Promise<string[]> {
+  async #touched(clone: Clone, { furnished }: CloneAssignment): Promise<string[]> {
     const { copy } = this.#options;
     const stamps = new Map(furnished);
     const isCopied = (path: string) => copy.some((entry) => path === entry || path.startsWith(`${entry}/`));
@@ -170,22 +175,22 @@ export class AgentPool {
     return paths.filter((path) => !isCopied(path) && stamps.get(path) !== stampOf(clone.folder, path));
   }
 
-  #setTenancy(slot: Slot, tenancy: Tenancy | null): void {
-    slot.tenancy = tenancy;
+  #assign(slot: Slot, assignment: CloneAssignment | null): void {
+    slot.assignment = assignment;
     const record = `${slot.clone.folder}.json`;
-    if (!tenancy) return rmSync(record, { force: true });
-    writeFileSync(`${record}.tmp`, JSON.stringify(tenancy));
+    if (!assignment) return rmSync(record, { force: true });
+    writeFileSync(`${record}.tmp`, JSON.stringify(assignment));
     renameSync(`${record}.tmp`, record);
   }
 
   async #discard(slot: Slot): Promise<void> {
-    this.#setTenancy(slot, null);
+    this.#assign(slot, null);
     this.#slots = this.#slots.filter((other) => other !== slot);
     await slot.clone.discard();
   }
 }
 
-function readTenancy({ folder }: Clone): Tenancy | null {
+function readAssignment({ folder }: Clone): CloneAssignment | null {
   const text = existsSync(`${folder}.json`) ? readFileSync(`${folder}.json`, "utf8") : "";
-  return text ? (JSON.parse(text) as Tenancy) : null;
+  return text ? (JSON.parse(text) as CloneAssignment) : null;
 }

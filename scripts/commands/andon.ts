@@ -1,11 +1,11 @@
-import { EXIT, UserError } from "../model/errors.ts";
-import { oneLine } from "../model/text.ts";
+import { requestOrFail } from "../runs/requests.ts";
 import { maskFor, readSavedSettings } from "../store/settings.ts";
 import { shortHash } from "../store/state-folder.ts";
 import { checkoutRoot } from "../store/workspace.ts";
+import { EXIT, UserError } from "../util/errors.ts";
+import { oneLine } from "../util/text.ts";
 import { say } from "./output.ts";
 import { callerWorkspace, callingTask, type CallerFlags } from "./wiring/caller.ts";
-import { requestOrFail } from "./wiring/send-request.ts";
 
 const slack = () => import("./wiring/visit-slack.ts");
 

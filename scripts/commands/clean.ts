@@ -3,19 +3,19 @@ import { basename, join } from "node:path";
 import { checkedOutBranches, deleteRefs, isTracked, listRefs, unmergedCommits } from "../git/branches.ts";
 import { fetchedRefOf } from "../git/pusher.ts";
 import { openRepository, type Repository } from "../git/repository.ts";
-import { errorMessage, EXIT, UserError } from "../model/errors.ts";
 import { ROOT } from "../model/names.ts";
-import type { Row } from "../model/schemas/state.ts";
-import { oneLine } from "../model/text.ts";
+import type { TaskState } from "../model/schemas/state.ts";
 import { isAccepted, isFinished, type Tree } from "../model/tree.ts";
 import { removeTree } from "../process/disk.ts";
+import { remoteCopyOf } from "../remote/remote-copy.ts";
+import { readRun } from "../runs/read.ts";
 import { loadRun } from "../store/load.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
-import { mirrorOf } from "../store/mirror.ts";
 import { keptFolder, scratchFolder } from "../store/state-folder.ts";
 import { findWorkspace, listWorkspaces, runsFolder, type Workspace } from "../store/workspace.ts";
+import { errorMessage, EXIT, UserError } from "../util/errors.ts";
+import { oneLine } from "../util/text.ts";
 import { print, printJson } from "./output.ts";
-import { readRun } from "./read-run.ts";
 
 export interface CleanFlags {
   branches?: boolean;
@@ -62,7 +62,7 @@ export async function clean(run: string | undefined, flags: CleanFlags): Promise
     if (flags.branches && (slug === undefined ? run === undefined : slugs.has(slug))) sweep.refs.set(ref, commit);
   }
   sweep.paths.push(
-    ...[...slugs].map((slug) => mirrorOf(repository.root, slug).path).filter((path) => existsSync(path)),
+    ...[...slugs].map((slug) => remoteCopyOf(repository.root, slug).path).filter((path) => existsSync(path)),
   );
   if (flags.branches)
     await sweepRefs(
@@ -87,7 +87,7 @@ export async function clean(run: string | undefined, flags: CleanFlags): Promise
 }
 
 /** It would start at once if the run went on. */
-const isQueued = (tree: Tree, { phase, type, dependsOn }: Row): boolean =>
+const isQueued = (tree: Tree, { phase, type, dependsOn }: TaskState): boolean =>
   phase === "ready" ||
   (phase === "pending" && type !== "verifier" && dependsOn.every((id) => isAccepted(tree.find(id))));
 

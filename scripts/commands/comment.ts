@@ -3,18 +3,18 @@ import { randomUUID } from "node:crypto";
 import { copyFileSync, existsSync, mkdirSync, realpathSync, rmSync, statSync } from "node:fs";
 import { basename, join, relative, sep } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { EXIT, UserError } from "../model/errors.ts";
 import type { Tree } from "../model/tree.ts";
+import { findTask } from "../runs/read.ts";
+import { requestOrFail } from "../runs/requests.ts";
 import { MAX_COMMENT_CHARS, objectionsTo } from "../slack/comment-rules.ts";
-import { memo, recall, uploadFolder, waitingLetters, type Letter } from "../slack/memos.ts";
+import { memo, outgoingMessages, recall, uploadFolder, type OutgoingMessage } from "../slack/memos.ts";
 import { catchUp, loadRun } from "../store/load.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
 import { checkoutRoot, type Workspace } from "../store/workspace.ts";
+import { EXIT, UserError } from "../util/errors.ts";
 import { print, printJson, say } from "./output.ts";
 import type { CommentFlags } from "./program/slack.ts";
-import { findTask } from "./read-run.ts";
 import { callerWorkspace, callingTask } from "./wiring/caller.ts";
-import { requestOrFail } from "./wiring/send-request.ts";
 
 const MAX_UPLOAD_BYTES = 50_000_000;
 const POST_WITHIN_MS = 15_000;
@@ -31,9 +31,9 @@ export async function comment(words: string[], flags: CommentFlags): Promise<voi
   const body = words.length === 1 && words[0] === "-" ? await readStdin() : words.join(" ");
   const letter = letterFor([flags.comment, body].filter(Boolean).join("\n").trim(), flags);
 
-  const isSame = ({ text, sender, required, file }: Letter) =>
+  const isSame = ({ text, sender, required, file }: OutgoingMessage) =>
     required && !file && text === letter.text && sender === letter.sender;
-  const queued = letter.required && !source ? waitingLetters(tree.state).find(isSame) : undefined;
+  const queued = letter.required && !source ? outgoingMessages(tree.state).find(isSame) : undefined;
   const id = queued?.id ?? randomUUID().slice(0, 8);
   const copies = workspace.file(uploadFolder(id));
   if (source && letter.file) {
@@ -79,7 +79,7 @@ function requireThread({ state }: Tree, threadTs: string | undefined): void {
     );
 }
 
-function letterFor(given: string, flags: CommentFlags): Letter {
+function letterFor(given: string, flags: CommentFlags): OutgoingMessage {
   const file = flags.file === undefined ? undefined : basename(flags.file);
   const text = given || (file ? `attached ${file}` : "");
   if (!text) throw refuse("The comment is empty.", "Give its text, - to read it from stdin, or --file.");
@@ -134,7 +134,7 @@ async function outcomeOf(
   workspace: Workspace,
   id: string,
   wait: { isLive: boolean; withinMs: number },
-): Promise<Letter | null> {
+): Promise<OutgoingMessage | null> {
   const hasCourier = wait.isLive || (await (await import("./wiring/visit-slack.ts")).visitSlack(workspace));
   const { tree } = loadRun(workspace);
   for (const deadline = Date.now() + (wait.isLive ? wait.withinMs : 0); ; await sleep(50)) {

@@ -1,18 +1,17 @@
 // The commands that change a run, whether or not an engine is at work on it.
-import { EXIT, UserError } from "../model/errors.ts";
-import { suggest } from "../model/nearest.ts";
-import { killTargets } from "../model/stopping.ts";
-import { shellWord } from "../model/text.ts";
+import { killTargets } from "../model/requests.ts";
 import { isAndonRaised, isFinished, stateWord, type Tree } from "../model/tree.ts";
-import { follow } from "../store/follow.ts";
-import { loadRun } from "../store/load.ts";
+import { readPersonText } from "../runs/follow-up.ts";
+import { readRun } from "../runs/read.ts";
+import { requestOrFail } from "../runs/requests.ts";
+import { loadRun, tailJournal } from "../store/load.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
 import type { Workspace } from "../store/workspace.ts";
+import { EXIT, UserError } from "../util/errors.ts";
+import { suggest } from "../util/suggest.ts";
+import { shellWord } from "../util/text.ts";
 import { print, say } from "./output.ts";
-import { readRun } from "./read-run.ts";
-import { readPersonText } from "./wiring/goal.ts";
 import { resumeInBackground } from "./wiring/in-background.ts";
-import { requestOrFail } from "./wiring/send-request.ts";
 import { visitSlack } from "./wiring/visit-slack.ts";
 
 const person = (): string => process.env.ORCHESTRATE_TASK || process.env.USER || "operator";
@@ -91,7 +90,7 @@ export async function kill(
 async function untilStopped(workspace: Workspace): Promise<void> {
   await visitSlack(workspace);
   const { tree } = loadRun(workspace);
-  for await (const { isLive } of follow(workspace, tree)) {
+  for await (const { isLive } of tailJournal(workspace, tree)) {
     const isLeaving = tree.state.stop?.reason === "cancelled";
     if (!isLive || (!isLeaving && !tree.rows.some(({ turn, phase }) => turn && phase !== "turn"))) return;
   }

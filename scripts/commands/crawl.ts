@@ -2,18 +2,25 @@
 import { agentIdOf } from "../backends/cursor/identity.ts";
 import { pusherFor } from "../git/pusher.ts";
 import type { Repository } from "../git/repository.ts";
-import { belowAgent, unlistedRows, type CrawledRow } from "../model/crawl.ts";
-import { errorMessage, EXIT, UserError } from "../model/errors.ts";
-import { holderOf } from "../model/lease.ts";
 import { branchOf, ROOT } from "../model/names.ts";
-import { oneLine } from "../model/text.ts";
-import { postRequest } from "../store/remote-inbox.ts";
-import { aliveUntil, fetchRun } from "../store/remote-run.ts";
+import {
+  allTasks,
+  belowAgent,
+  crawlTree,
+  unlistedRows,
+  type Crawled,
+  type CrawledRow,
+  type CrawledTask,
+} from "../remote/crawl.ts";
+import { postRequest } from "../remote/inbox.ts";
+import { holderOf } from "../remote/lease.ts";
+import { aliveUntil, fetchRun } from "../remote/remote-run.ts";
+import { repositoryFrom } from "../runs/locate.ts";
+import { keysFor } from "../runs/settings.ts";
 import { maskFor } from "../store/settings.ts";
+import { errorMessage, EXIT, UserError } from "../util/errors.ts";
+import { oneLine } from "../util/text.ts";
 import { print, printJson, say } from "./output.ts";
-import { allTasks, crawlTree, type Crawled, type CrawledTask } from "./wiring/crawl-tree.ts";
-import { repositoryFrom } from "./wiring/open-repository.ts";
-import { keysFor } from "./wiring/settings.ts";
 
 export interface CrawlFlags {
   fetch: boolean;
@@ -112,7 +119,7 @@ function targetsOf(row: CrawledRow, runId: string | null): Target[] {
 }
 
 async function cancelAll(apiKey: string, targets: Target[]): Promise<{ killed: string[]; failed: string[] }> {
-  const { cancelCloudRun } = await import("../backends/cursor/cancel.ts");
+  const { cancelCloudRun } = await import("../backends/cursor/service.ts");
   const outcomes = { killed: [] as string[], failed: [] as string[] };
   const cancel = async ({ name, agentId, runId }: Target) => {
     try {

@@ -3,8 +3,8 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { createRepository } from "../git/repository.ts";
-import { UserError } from "../model/errors.ts";
-import { shellWord } from "../model/text.ts";
+import { UserError } from "../util/errors.ts";
+import { shellWord } from "../util/text.ts";
 import { kickoff } from "./kickoff.ts";
 import { say } from "./output.ts";
 

@@ -3,19 +3,19 @@ import { join } from "node:path";
 import which from "which";
 import { remoteGit } from "../git/remote.ts";
 import { requireGitVersion, type Repository } from "../git/repository.ts";
-import { errorMessage, EXIT } from "../model/errors.ts";
 import type { Settings } from "../model/settings.ts";
+import { chooseBase } from "../runs/base.ts";
+import { prepareSite } from "../runs/environment.ts";
+import { repositoryFrom } from "../runs/locate.ts";
+import { keysFor, resolveSettings } from "../runs/settings.ts";
+import { diagnoseSlack } from "../slack/diagnose.ts";
 import { maskFor } from "../store/settings.ts";
 import { checkoutRoot, runsFolder, Workspace } from "../store/workspace.ts";
+import { errorMessage, EXIT } from "../util/errors.ts";
 import { print, printJson } from "./output.ts";
 import type { RunFlags } from "./program/run-flags.ts";
-import { chooseBase } from "./wiring/base.ts";
-import { repositoryFrom } from "./wiring/open-repository.ts";
-import { keysFor, resolveSettings } from "./wiring/settings.ts";
-import { prepareSite } from "./wiring/site.ts";
-import { diagnoseSlack } from "../slack/diagnose.ts";
 
-interface Finding {
+interface Diagnosis {
   subject: string;
   ok: boolean;
   text: string;
@@ -23,7 +23,7 @@ interface Finding {
 }
 
 export async function doctor(flags: RunFlags): Promise<void> {
-  const findings: Finding[] = [nodeFinding(), shellFinding()];
+  const findings: Diagnosis[] = [nodeFinding(), shellFinding()];
   /** An error's last line is its next step, unless the caller knows a better one. */
   async function examine<T>(subject: string, look: () => Promise<[string, T]>, cure?: string): Promise<T | undefined> {
     try {
@@ -83,13 +83,13 @@ export async function doctor(flags: RunFlags): Promise<void> {
   if (findings.some(({ ok }) => !ok)) process.exitCode = EXIT.badInput;
 }
 
-function nodeFinding(): Finding {
+function nodeFinding(): Diagnosis {
   const [major = 0, minor = 0] = process.versions.node.split(".").map(Number);
   const ok = major > 22 || (major === 22 && minor >= 13) || (major === 20 && minor >= 19);
   return { subject: "node", ok, text: process.version, ...(!ok && { cure: "Install Node 20.19, 22.13 or later." }) };
 }
 
-function shellFinding(): Finding {
+function shellFinding(): Diagnosis {
   const path = which.sync("bash", { nothrow: true });
   return {
     subject: "bash",

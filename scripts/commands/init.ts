@@ -2,10 +2,10 @@ import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { applyEdits, modify } from "jsonc-parser";
 import { openRepository } from "../git/repository.ts";
-import { guessCommands } from "../model/detect.ts";
-import { UserError } from "../model/errors.ts";
+import { guessCommands } from "../runs/detect.ts";
 import { readText, writeDurably } from "../store/files.ts";
 import { readConfig } from "../store/settings.ts";
+import { UserError } from "../util/errors.ts";
 import { print, say } from "./output.ts";
 
 export async function init(flags: { force?: boolean; repo?: string }): Promise<void> {

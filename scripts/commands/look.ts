@@ -1,15 +1,15 @@
 // The commands that print a run's state. None of them writes or needs a key.
 import { basename } from "node:path";
-import { errorMessage, EXIT, UserError } from "../model/errors.ts";
-import { oneLine } from "../model/text.ts";
 import { stateWord } from "../model/tree.ts";
+import { engineOf, findTask, readRun } from "../runs/read.ts";
 import { readText } from "../store/files.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
 import { checkoutRoot, listWorkspaces } from "../store/workspace.ts";
+import { errorMessage, EXIT, UserError } from "../util/errors.ts";
+import { oneLine } from "../util/text.ts";
 import { statusData, statusText } from "../views/status.ts";
 import { columns, listText, treeText } from "../views/tables.ts";
 import { print, printJson } from "./output.ts";
-import { engineOf, findTask, readRun } from "./read-run.ts";
 
 type Json = { json?: boolean };
 

@@ -1,10 +1,10 @@
 import { describeChoices, selectModel } from "../backends/cursor/models.ts";
 import { Service } from "../backends/cursor/service.ts";
-import { EXIT } from "../model/errors.ts";
+import { keysFor } from "../runs/settings.ts";
 import { readConfig } from "../store/settings.ts";
 import { checkoutRoot } from "../store/workspace.ts";
+import { EXIT } from "../util/errors.ts";
 import { print, printJson } from "./output.ts";
-import { keysFor } from "./wiring/settings.ts";
 
 export async function models(names: string[], flags: { check?: boolean; json?: boolean }): Promise<void> {
   const root = checkoutRoot(".");

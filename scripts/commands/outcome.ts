@@ -1,15 +1,15 @@
-import { resolveCommit, type Repository } from "../git/repository.ts";
 import { ownRefOf } from "../git/branches.ts";
-import { must } from "../model/errors.ts";
+import { resolveCommit, type Repository } from "../git/repository.ts";
 import { ROOT } from "../model/names.ts";
 import { exitCodeOf } from "../model/run-rules.ts";
 import type { Tree } from "../model/tree.ts";
-import { mirrorFacts } from "../store/mirror.ts";
+import { copyFacts } from "../remote/remote-copy.ts";
 import { maskFor, readSavedSettings } from "../store/settings.ts";
 import { checkoutRoot, runsFolder, type Workspace } from "../store/workspace.ts";
+import { must } from "../util/errors.ts";
+import { stringifyMasked } from "../util/secrets.ts";
 import { summaryData, summaryText } from "../views/summary.ts";
 import { print } from "./output.ts";
-import { stringifyMasked } from "../model/secrets.ts";
 
 /** Prints the closing summary of a run that has stopped, and sets the exit code to the run's. */
 export async function printOutcome(
@@ -21,8 +21,8 @@ export async function printOutcome(
   const { result, rootSlug } = tree.state;
   const settings = readSavedSettings(workspace);
   const isHere = checkoutRoot(process.cwd()) === repository.root;
-  const isCopy = mirrorFacts(workspace) !== null;
-  if (isCopy) await (await import("./wiring/read-remote.ts")).bringBranches(repository, workspace);
+  const isCopy = copyFacts(workspace) !== null;
+  if (isCopy) await (await import("../runs/read-remote.ts")).bringBranches(repository, workspace);
   const facts = {
     message: workspace.readHandoff(ROOT),
     workspacePath: workspace.path,

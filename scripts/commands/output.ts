@@ -1,5 +1,5 @@
 // Results go to stdout and progress to stderr. Much of both was written by agents, so no escape code is passed on.
-import { printable } from "../model/text.ts";
+import { printable } from "../util/text.ts";
 
 export const print = (text: string): void => void process.stdout.write(`${printable(text).trimEnd()}\n`);
 

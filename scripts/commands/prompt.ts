@@ -3,12 +3,12 @@ import { ROOT } from "../model/names.ts";
 import { planChange } from "../model/plan-edit.ts";
 import { replay } from "../model/reduce.ts";
 import { layerSettings, withDefaults } from "../model/settings.ts";
-import { loadRoles } from "../store/roles.ts";
+import { loadRoles } from "../roles/load.ts";
+import { readRootPlan } from "../runs/from-plan.ts";
+import { findTask, readRun } from "../runs/read.ts";
 import { maskFor, readConfig, readSavedSettings } from "../store/settings.ts";
 import { checkoutRoot } from "../store/workspace.ts";
 import { print } from "./output.ts";
-import { findTask, readRun } from "./read-run.ts";
-import { readRootPlan } from "./wiring/plan-run.ts";
 
 export async function prompt(run: string, id: string): Promise<void> {
   const { workspace, tree } = await readRun(run);

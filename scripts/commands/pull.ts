@@ -1,25 +1,24 @@
 // Brings a run's branches into this clone, and says what they hold. It touches no file of the user's.
-import { baseBranchOn } from "../git/base-branch.ts";
-import { ownRefOf, type SkippedBranch } from "../git/branches.ts";
+import { baseBranchOn, ownRefOf, type SkippedBranch } from "../git/branches.ts";
 import { missingCommits } from "../git/file-tree.ts";
 import { GitError } from "../git/git.ts";
 import { changedFiles, isAncestor, mergeBase, mergeTrees } from "../git/history.ts";
 import { pusherFor, type Tips } from "../git/pusher.ts";
 import { resolveCommit, type Repository } from "../git/repository.ts";
-import { UserError } from "../model/errors.ts";
 import { branchOf, ROOT } from "../model/names.ts";
 import { pullRequestsOf } from "../model/pull-requests.ts";
 import type { State } from "../model/schemas/state.ts";
 import { isDropped, stateWord, type Tree } from "../model/tree.ts";
+import { copyFacts } from "../remote/remote-copy.ts";
+import { compareJournals, remoteRunIn } from "../remote/remote-run.ts";
+import { locateRun, repositoryFrom } from "../runs/locate.ts";
+import { isSlug, latestRemoteSlug, writeBranches, writeRemoteCopy } from "../runs/read-remote.ts";
 import { loadRun } from "../store/load.ts";
-import { mirrorFacts } from "../store/mirror.ts";
-import { compareJournals, remoteRunIn } from "../store/remote-run.ts";
 import { checkoutRoot, type Workspace } from "../store/workspace.ts";
+import { UserError } from "../util/errors.ts";
 import { pullText, type BaseView, type PulledTask, type PullView } from "../views/pull.ts";
 import { mergeCommand } from "../views/summary.ts";
 import { print, printJson, say } from "./output.ts";
-import { locateRun, repositoryFrom } from "./wiring/open-repository.ts";
-import { isSlug, latestRemoteSlug, writeBranches, writeMirror } from "./wiring/read-remote.ts";
 
 export async function pull(run: string | undefined, flags: { repo?: string; json?: boolean }): Promise<void> {
   const view = await pullRun(run, flags.repo).catch((error: unknown) => {
@@ -36,7 +35,7 @@ async function pullRun(run: string | undefined, repo: string | undefined): Promi
   if (!own && tips.size === 0) throw notHere;
   const remote = await remoteRunIn(repository, slug, tips);
   const isBehind = !own || (remote !== null && (await compareJournals(repository, remote, own)) === "superseded");
-  const workspace = isBehind ? remote && (await writeMirror(repository, remote)) : own;
+  const workspace = isBehind ? remote && (await writeRemoteCopy(repository, remote)) : own;
   // Where this clone's engine had the last word, the branches are its own, and it may be moving them now.
   const skipped: SkippedBranch[] = isBehind ? await writeBranches(repository, tips, workspace) : [];
   for (const { branch, why } of skipped)
@@ -52,7 +51,7 @@ async function locate(run: string | undefined, repo: string | undefined) {
   const named = own ? loadRun(own).tree.state.rootSlug : run;
   const slug = named ?? (repository.remote ? await latestRemoteSlug(repository) : undefined);
   if (slug === undefined || !isSlug(slug)) throw notHere;
-  return { repository, slug, own: own && mirrorFacts(own) ? null : own, notHere };
+  return { repository, slug, own: own && copyFacts(own) ? null : own, notHere };
 }
 
 async function viewOfRun(repository: Repository, tree: Tree): Promise<PullView> {

@@ -1,38 +1,37 @@
 import type { Repository } from "../git/repository.ts";
-import { UserError } from "../model/errors.ts";
-import { isHosted } from "../model/lease.ts";
 import { ROOT } from "../model/names.ts";
 import type { State } from "../model/schemas/state.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Tree } from "../model/tree.ts";
 import { reportReady } from "../process/background.ts";
+import type { Taking } from "../remote/claim-run.ts";
+import { hostTicket, isHosted } from "../remote/lease.ts";
+import type { RemoteRun } from "../remote/remote-run.ts";
+import { drive, ownRun, type DriveOptions } from "../runs/drive.ts";
+import { prepareSite, type RunEnvironment } from "../runs/environment.ts";
+import { readRootPlan } from "../runs/from-plan.ts";
+import { readRun } from "../runs/read.ts";
+import { requestOrFail } from "../runs/requests.ts";
+import { resolveSettings } from "../runs/settings.ts";
 import { replayJournal } from "../store/load.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
 import { RunRecord } from "../store/record.ts";
-import type { RemoteRun } from "../store/remote-run.ts";
 import { readSavedSettings, saveSettings } from "../store/settings.ts";
 import type { Workspace } from "../store/workspace.ts";
+import { UserError } from "../util/errors.ts";
 import { printOutcome } from "./outcome.ts";
 import { say } from "./output.ts";
 import type { RunFlags } from "./program/run-flags.ts";
-import { readRun } from "./read-run.ts";
 import { wait } from "./wait.ts";
-import { drive, ownRun, type DriveOptions } from "./wiring/drive.ts";
 import { findRun, noJournal, type Found } from "./wiring/find-run.ts";
-import { readRootPlan } from "./wiring/plan-run.ts";
-import { requestOrFail } from "./wiring/send-request.ts";
-import { resolveSettings } from "./wiring/settings.ts";
 import { isShared } from "./wiring/sharing.ts";
-import { prepareSite, type ReadySite } from "./wiring/site.ts";
-import type { Taking } from "./wiring/take-up.ts";
-import { hostTicket } from "./wiring/this-engine.ts";
 
 export interface ResumeFlags extends RunFlags {
   host?: Settings["host"];
   takeOver?: boolean;
 }
 
-const takeUp = () => import("./wiring/take-up.ts");
+const takeUp = () => import("../remote/claim-run.ts");
 
 export async function resume(run: string | undefined, flags: ResumeFlags): Promise<void> {
   const found = await findRun(run, flags.repo);
@@ -80,7 +79,7 @@ function readTree(workspace: Workspace): Tree {
 export async function carryOn(
   run: { workspace: Workspace; repository: Repository; tree: Tree },
   flags: ResumeFlags,
-  optionsFor: (site: ReadySite) => DriveOptions,
+  optionsFor: (site: RunEnvironment) => DriveOptions,
 ): Promise<void> {
   const { workspace, repository } = run;
   const taking = { repository, workspace, takesOver: !!flags.takeOver };
@@ -134,7 +133,7 @@ async function prepare({ workspace, repository }: Taking, tree: Tree, flags: Res
     readRootPlan(workspace, { maxDepth: settings.limits.maxDepth, roles: site.roles, catalog: site.catalog });
   }
   const notices = [notice, ...site.notices];
-  if (flags.host === "cloud") notices.push(...(await import("./wiring/hand-over.ts")).hostingNotices(site));
+  if (flags.host === "cloud") notices.push(...(await import("../runs/hosting/hand-over.ts")).hostingNotices(site));
   else if (isHosted(state) && !hostTicket())
     notices.push("host: this machine, so the checks run here. `resume --host cloud` hands the run back.");
   return { site, notices };
@@ -149,8 +148,8 @@ function hasStoppedForGood({ root, state }: Tree): boolean {
   return root.phase === "ended" && !!stop && (status === "running" || (status === "succeeded" && planner === "agent"));
 }
 
-async function handToHost(site: ReadySite, record: RunRecord): Promise<void> {
-  const { handedOver, handOver } = await import("./wiring/hand-over.ts");
+async function handToHost(site: RunEnvironment, record: RunRecord): Promise<void> {
+  const { handedOver, handOver } = await import("../runs/hosting/hand-over.ts");
   const { rootSlug } = site.run;
   const host = await handOver(site, record).finally(() => site.backend.close());
   process.stdout.write(

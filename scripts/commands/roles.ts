@@ -1,7 +1,7 @@
 import type { Role, RoleSkill } from "../model/role.ts";
-import { oneLine } from "../model/text.ts";
-import { loadRoles, roleFolders } from "../store/roles.ts";
+import { loadRoles, roleFolders } from "../roles/load.ts";
 import { checkoutRoot } from "../store/workspace.ts";
+import { oneLine } from "../util/text.ts";
 import { print, printJson, say } from "./output.ts";
 
 export async function roles(flags: { json?: boolean }): Promise<void> {

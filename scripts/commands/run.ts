@@ -1,23 +1,23 @@
 import { existsSync, realpathSync } from "node:fs";
 import type { Repository } from "../git/repository.ts";
-import { UserError } from "../model/errors.ts";
 import type { Plan } from "../model/schemas/plan.ts";
-import type { Mask } from "../model/secrets.ts";
 import type { Settings } from "../model/settings.ts";
+import { chooseBase } from "../runs/base.ts";
+import { drive, ownRun, type DriveOptions } from "../runs/drive.ts";
+import { prepareSite, type RunEnvironment } from "../runs/environment.ts";
+import { firstTasks, readRootPlan, requireFreeSlug, runOfPlan, type Opening } from "../runs/from-plan.ts";
+import { locateRun } from "../runs/locate.ts";
+import { resolveSettings } from "../runs/settings.ts";
 import { isPluginWorkspace, replayJournal } from "../store/load.ts";
 import { RunRecord } from "../store/record.ts";
 import { saveSettings } from "../store/settings.ts";
 import { checkoutRoot, type Workspace } from "../store/workspace.ts";
+import { UserError } from "../util/errors.ts";
+import type { Mask } from "../util/secrets.ts";
 import { printOutcome } from "./outcome.ts";
 import { say } from "./output.ts";
 import type { RunFlags } from "./program/run-flags.ts";
 import { carryOn } from "./resume.ts";
-import { chooseBase } from "./wiring/base.ts";
-import { drive, ownRun, type DriveOptions } from "./wiring/drive.ts";
-import { locateRun } from "./wiring/open-repository.ts";
-import { firstTasks, readRootPlan, requireFreeSlug, runOfPlan, type Opening } from "./wiring/plan-run.ts";
-import { resolveSettings } from "./wiring/settings.ts";
-import { prepareSite, type ReadySite } from "./wiring/site.ts";
 
 const CLOUD_RUNTIME_SEC = 3600;
 
@@ -30,7 +30,7 @@ export async function run(name: string, flags: RunFlags): Promise<void> {
     );
   }
   // Cloud agents go on without the engine, so the caller can be told at once and call again. Local ones cannot.
-  const optionsFor = ({ backend }: ReadySite): DriveOptions => ({
+  const optionsFor = ({ backend }: RunEnvironment): DriveOptions => ({
     maxRuntimeSec: flags.maxRuntimeSec ?? (backend.isRemote ? CLOUD_RUNTIME_SEC : undefined),
     stopsForDecisions: backend.isRemote && !flags.exitOnAllDone,
   });
@@ -49,7 +49,7 @@ async function begin(
   workspace: Workspace,
   repository: Repository,
   flags: RunFlags,
-  optionsFor: (site: ReadySite) => DriveOptions,
+  optionsFor: (site: RunEnvironment) => DriveOptions,
 ): Promise<void> {
   const { settings, notice } = await resolveSettings(repository, flags, null);
   if (checkoutRoot(realpathSync(workspace.path)) !== repository.root) settings.repo = repository.root;
@@ -57,7 +57,7 @@ async function begin(
   const plan = readRootPlan(workspace, { maxDepth });
   const given = { workspace, repository, settings, plan, flags };
   const opening = isPluginWorkspace(workspace)
-    ? await (await import("./wiring/plugin-takeover.ts")).planTakeover(given)
+    ? await (await import("../runs/cursor-plugin/takeover.ts")).planTakeover(given)
     : await planFirstRun(given);
   const { created, notices } = opening;
   await requireFreeSlug(repository, created.rootSlug);

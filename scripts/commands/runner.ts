@@ -3,31 +3,31 @@ import { hostname } from "node:os";
 import { join } from "node:path";
 import { chooseDriver } from "../backends/local/choose-driver.ts";
 import { LocalBackend } from "../backends/local/local-backend.ts";
-import { placeOf, queueOf } from "../backends/temporal/place.ts";
-import { Bench } from "../backends/temporal/runner/bench.ts";
+import { queueOf, temporalAddressOf } from "../backends/temporal/address.ts";
+import { RunnerClones } from "../backends/temporal/runner/clones.ts";
 import { serve } from "../backends/temporal/runner/serve.ts";
-import type { Station } from "../backends/temporal/runner/take-try.ts";
+import type { ServedRepository } from "../backends/temporal/runner/take-try.ts";
 import { requirePackages } from "../backends/temporal/sdk.ts";
 import { Server } from "../backends/temporal/server.ts";
 import { render } from "../briefs/template.ts";
 import { AgentPool } from "../clones/agent-pool.ts";
-import { Furnisher } from "../clones/furnisher.ts";
+import { ClonePreparer } from "../clones/preparer.ts";
 import { cloneTemplate } from "../git/clone-template.ts";
 import { pusherFor } from "../git/pusher.ts";
 import { requireGitVersion, resolveCommit, type Repository } from "../git/repository.ts";
-import { must, UserError } from "../model/errors.ts";
-import { agentEnvironment, checkEnvironment } from "../model/secrets.ts";
 import type { Settings } from "../model/settings.ts";
 import { identify } from "../process/identity.ts";
 import { Supervisor } from "../process/supervisor.ts";
+import { repositoryFrom } from "../runs/locate.ts";
+import { keysFor, resolveSettings } from "../runs/settings.ts";
 import { maskFor } from "../store/settings.ts";
 import { keptFolder, shortHash, stateFolder } from "../store/state-folder.ts";
+import { must, UserError } from "../util/errors.ts";
+import { agentEnvironment, checkEnvironment } from "../util/secrets.ts";
 import { say } from "./output.ts";
 import type { RunnerFlags } from "./program/runner.ts";
-import { removeClones } from "./wiring/remove-clones.ts";
 import { onInterrupt } from "./wiring/interrupts.ts";
-import { repositoryFrom } from "./wiring/open-repository.ts";
-import { keysFor, resolveSettings } from "./wiring/settings.ts";
+import { removeClones } from "./wiring/remove-clones.ts";
 
 export async function runner(flags: RunnerFlags): Promise<void> {
   requirePackages("client", "worker");
@@ -42,11 +42,11 @@ export async function runner(flags: RunnerFlags): Promise<void> {
     });
   }
   const first = must(served[0], "repository");
-  const place = placeOf(first.settings.temporal.address, keysFor(first.repository.root));
+  const place = temporalAddressOf(first.settings.temporal.address, keysFor(first.repository.root));
 
   const folder = await claimFolder();
   const supervisor = new Supervisor(join(folder, "processes"));
-  const stations: Station[] = [];
+  const stations: ServedRepository[] = [];
   try {
     for (const one of served) {
       const queue = queueOf(one.repository, one.settings.temporal);
@@ -60,20 +60,20 @@ export async function runner(flags: RunnerFlags): Promise<void> {
     say("Whoever can start activities in this namespace can run any command here with your rights. It is no sandbox.");
     const stop = new AbortController();
     onInterrupt("Stopping agents and pushing their work, for other runners to carry on.", () => stop.abort());
-    await serve({ place, name, slots, stations, signal: stop.signal, say });
+    await serve({ address: place, name, slots, repositories: stations, signal: stop.signal, say });
   } finally {
-    for (const { bench } of stations) await bench.trim(0);
+    for (const { clones } of stations) await clones.trim(0);
     await removeClones(folder);
   }
 }
 
-interface StationParts extends Pick<Station, "repository" | "queue" | "folder"> {
+interface StationParts extends Pick<ServedRepository, "repository" | "queue" | "folder"> {
   settings: Settings;
   supervisor: Supervisor;
   slots: number;
 }
 
-async function stationFor(parts: StationParts): Promise<Station> {
+async function stationFor(parts: StationParts): Promise<ServedRepository> {
   const { repository, settings, queue, supervisor, slots, folder } = parts;
   const { copy, passEnv } = settings;
   const [driver, template] = await Promise.all([
@@ -83,14 +83,19 @@ async function stationFor(parts: StationParts): Promise<Station> {
     requirePushRight(repository, queue.repoUrl),
   ]);
   mkdirSync(folder, { recursive: true });
-  const furnisher = new Furnisher({ repository, supervisor, copy, env: checkEnvironment(process.env, passEnv) });
+  const preparer = new ClonePreparer({ repository, supervisor, copy, env: checkEnvironment(process.env, passEnv) });
   const maxIdle = slots * 3;
-  const pool = new AgentPool({ folder, keptFolder: keptFolder(), template, furnisher, copy, size: maxIdle + slots });
+  const pool = new AgentPool({ folder, keptFolder: keptFolder(), template, preparer, copy, size: maxIdle + slots });
   const local = { pool, git: repository.git, workspacePath: folder, env: agentEnvironment(process.env, passEnv) };
-  const bench = new Bench({ driver, localBackend: (driver) => new LocalBackend({ ...local, driver }), maxIdle, say });
+  const clones = new RunnerClones({
+    driver,
+    localBackend: (driver) => new LocalBackend({ ...local, driver }),
+    maxIdle,
+    say,
+  });
   say(`serving ${queue.repoUrl} on task queue ${queue.name}; agent: ${driver.description}`);
   const resumedNote = render("resumed", { isPlanner: false });
-  return { repository, queue, bench, folder, mask: maskFor(repository.root, settings), resumedNote };
+  return { repository, queue, clones, folder, mask: maskFor(repository.root, settings), resumedNote };
 }
 
 /** A runner that cannot push would take turns, spend on them and lose them. */

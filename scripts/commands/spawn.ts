@@ -1,21 +1,20 @@
 import { applyEdits, modify } from "jsonc-parser";
 import schema from "../../schemas/plan.schema.json" with { type: "json" };
-import { BOUNDS } from "../model/bounds.ts";
-import { EXIT, UserError } from "../model/errors.ts";
-import { parseDocument, withoutPosition } from "../model/json-document.ts";
 import { ROOT } from "../model/names.ts";
 import { parsePlan } from "../model/plan.ts";
 import { canMove, whyNotAccepted } from "../model/schedule.ts";
 import type { Task } from "../model/schemas/plan.ts";
+import { readRun } from "../runs/read.ts";
+import { requestOrFail } from "../runs/requests.ts";
 import { readText, writeDurably } from "../store/files.ts";
-import { follow } from "../store/follow.ts";
-import { loadRun } from "../store/load.ts";
+import { loadRun, tailJournal } from "../store/load.ts";
 import type { Workspace } from "../store/workspace.ts";
+import { BOUNDS } from "../util/bounds.ts";
+import { EXIT, UserError } from "../util/errors.ts";
+import { parseDocument, withoutPosition } from "../util/json-document.ts";
 import { howToGoOn, whenItStarts } from "./control.ts";
 import { print, say } from "./output.ts";
-import { readRun } from "./read-run.ts";
 import { resumeInBackground } from "./wiring/in-background.ts";
-import { requestOrFail } from "./wiring/send-request.ts";
 
 export interface SpawnFlags extends Pick<
   Task,
@@ -86,7 +85,7 @@ function addToFile(workspace: Workspace, task: Task): void {
 async function printWhenEnded(workspace: Workspace, id: string, goOn: string): Promise<void> {
   const { tree } = loadRun(workspace);
   const row = tree.row(id);
-  for await (const { isLive } of follow(workspace, tree)) {
+  for await (const { isLive } of tailJournal(workspace, tree)) {
     // An engine with nothing else to do is about to leave, and the caller's next command may need its lock.
     const isLeaving = tree.state.planner === "caller" && !tree.children(ROOT).some((other) => canMove(tree, other));
     if (!isLive || (!isLeaving && (row.phase === "ended" || row.phase === "judged"))) break;

@@ -1,22 +1,22 @@
 // `tail` and `inspect`. They read the transcript that the engine keeps, so they work alike on every backend.
 import { existsSync } from "node:fs";
-import { EXIT, UserError } from "../model/errors.ts";
-import type { Row } from "../model/schemas/state.ts";
-import { stringifyMasked } from "../model/secrets.ts";
-import { plural, printable, shellWord } from "../model/text.ts";
+import type { TaskState } from "../model/schemas/state.ts";
 import { stateWord } from "../model/tree.ts";
-import { follow } from "../store/follow.ts";
+import { findTask } from "../runs/read.ts";
+import { tailJournal } from "../store/load.ts";
 import type { TranscriptLine } from "../store/turn-log.ts";
+import { EXIT, UserError } from "../util/errors.ts";
+import { stringifyMasked } from "../util/secrets.ts";
+import { plural, printable, shellWord } from "../util/text.ts";
 import type { RunSource } from "../views/run-source.ts";
 import { inspection, marker } from "../views/transcript.ts";
 import { readTranscript, transcriptFile } from "../views/turn-files.ts";
 import { printJson, say } from "./output.ts";
-import { findTask } from "./read-run.ts";
 import { openSource } from "./wiring/open-source.ts";
 
 interface OpenTurn {
   source: RunSource;
-  row: Row;
+  row: TaskState;
   number: number;
 }
 
@@ -86,7 +86,7 @@ async function openTurn(run: string, id: string, asked?: number): Promise<OpenTu
 async function* transcriptOf({ source, row, number }: OpenTurn): AsyncGenerator<TranscriptLine[]> {
   const { workspace, tree } = source;
   let from = 0;
-  for await (const { isLive } of follow(workspace, tree)) {
+  for await (const { isLive } of tailJournal(workspace, tree)) {
     // Read after the journal, so that a turn seen to have ended is read whole.
     const { lines, bytes } = readTranscript(transcriptFile(workspace, row.name, number), from);
     from = bytes;

@@ -1,15 +1,15 @@
 import { statSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
-import { BOUNDS } from "../model/bounds.ts";
-import { EXIT, UserError } from "../model/errors.ts";
 import { ROOT, WORKSPACES } from "../model/names.ts";
 import { parsePlan } from "../model/plan.ts";
 import { DEFAULT_LIMITS } from "../model/settings.ts";
-import { plural } from "../model/text.ts";
+import { loadRoles } from "../roles/load.ts";
 import { readText } from "../store/files.ts";
-import { loadRoles } from "../store/roles.ts";
 import { readConfig } from "../store/settings.ts";
 import { checkoutRoot, findWorkspace } from "../store/workspace.ts";
+import { BOUNDS } from "../util/bounds.ts";
+import { EXIT, UserError } from "../util/errors.ts";
+import { plural } from "../util/text.ts";
 import { print, printJson, say } from "./output.ts";
 
 export async function validate(plan: string, flags: { json?: boolean }): Promise<void> {

@@ -1,22 +1,21 @@
-import { EXIT, UserError } from "../model/errors.ts";
-import { shellWord } from "../model/text.ts";
 import { isAndonRaised } from "../model/tree.ts";
-import { follow } from "../store/follow.ts";
-import { loadRun } from "../store/load.ts";
+import { locateRun } from "../runs/locate.ts";
+import { engineOf, readRun } from "../runs/read.ts";
+import { loadRun, tailJournal } from "../store/load.ts";
+import { EXIT, UserError } from "../util/errors.ts";
+import { shellWord } from "../util/text.ts";
 import { progressLine } from "../views/progress.ts";
 import { statusData, statusText } from "../views/status.ts";
 import { printOutcome } from "./outcome.ts";
 import { print, printJson, say } from "./output.ts";
 import type { RunFlags } from "./program/run-flags.ts";
-import { engineOf, readRun } from "./read-run.ts";
-import { locateRun } from "./wiring/open-repository.ts";
 
 export async function wait(run: string | undefined, flags: Pick<RunFlags, "maxRuntimeSec" | "json">): Promise<void> {
   const { workspace, repository } = await locateRun((await readRun(run)).workspace.path);
   const { tree } = loadRun(workspace);
   const { state } = tree;
   const deadline = Date.now() + (flags.maxRuntimeSec ?? Infinity) * 1000;
-  for await (const { events, isLive } of follow(workspace, tree)) {
+  for await (const { events, isLive } of tailJournal(workspace, tree)) {
     for (const line of events.map((event) => progressLine(tree, event))) if (line) say(line);
     // An engine may stay up to hear a person's answer. Otherwise it is about to leave, once it has pushed and posted.
     const awaitsPerson = state.stop?.reason === "question" || state.stop?.reason === "review";
@@ -31,7 +30,7 @@ export async function wait(run: string | undefined, flags: Pick<RunFlags, "maxRu
         EXIT.interrupted,
       );
     }
-    if (isAndonRaised(state) && (await import("./wiring/drive.ts")).isUnattended()) {
+    if (isAndonRaised(state) && (await import("../runs/drive.ts")).isUnattended()) {
       throw new UserError(
         `Andon is raised by ${state.andon?.raisedBy}: ${state.andon?.reason}`,
         `The run goes on after \`orchestrate andon clear --workspace ${shellWord(state.rootSlug)}\`.`,

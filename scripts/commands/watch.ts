@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { EXIT, UserError } from "../model/errors.ts";
 import type { Recorded } from "../model/events.ts";
-import { stringifyMasked } from "../model/secrets.ts";
-import { shellWord } from "../model/text.ts";
-import { follow } from "../store/follow.ts";
 import { readJournal } from "../store/journal.ts";
+import { tailJournal } from "../store/load.ts";
+import { EXIT, UserError } from "../util/errors.ts";
+import { stringifyMasked } from "../util/secrets.ts";
+import { shellWord } from "../util/text.ts";
 import { progressLine } from "../views/progress.ts";
 import type { RunSource } from "../views/run-source.ts";
 import { statusText } from "../views/status.ts";
@@ -31,7 +31,7 @@ export async function watch(
 async function followToEnd({ workspace, tree }: RunSource, onEvents?: (events: Recorded[]) => void): Promise<void> {
   let isRead = true;
   process.stdout.once("error", () => (isRead = false));
-  for await (const { events, isLive } of follow(workspace, tree)) {
+  for await (const { events, isLive } of tailJournal(workspace, tree)) {
     onEvents?.(events);
     if (!isLive || !isRead) return;
   }
@@ -76,7 +76,7 @@ async function serve(first: RunSource, port: number): Promise<void> {
       while (readJournal(workspace.file("events.jsonl")).bytes === 0) await sleep(START_POLL_MS);
       source = await openSource(workspace.path);
     }
-    for await (const _step of follow(workspace, source.tree));
+    for await (const _step of tailJournal(workspace, source.tree));
   } finally {
     server.close();
   }

@@ -1,17 +1,17 @@
 // The end of a scope. A planner's `success` is a claim like any other.
 import { describeFaults } from "../briefs/parts.ts";
-import { must } from "../model/errors.ts";
+import { wasAsRed } from "../checks/checker.ts";
 import type { Event } from "../model/events.ts";
 import { guardingChecks } from "../model/run-rules.ts";
 import { isSettled, unfinishedWork } from "../model/schedule.ts";
-import type { Evidence, Row } from "../model/schemas/state.ts";
-import { keepStart, listSome, oneLine } from "../model/text.ts";
+import type { Evidence, TaskState } from "../model/schemas/state.ts";
+import { must } from "../util/errors.ts";
+import { keepStart, listSome, oneLine } from "../util/text.ts";
+import { checkRun, notify, type EngineContext } from "./context.ts";
 import { faultNote, giveUp } from "./outcomes.ts";
-import { checkRun, notify, type Run } from "./run.ts";
 import { writeNoHandoffSidecar } from "./task-answer.ts";
-import { wasAsRed } from "../gates/checker.ts";
 
-export async function closeScope(run: Run, planner: Row, signal: AbortSignal): Promise<void> {
+export async function closeScope(run: EngineContext, planner: TaskState, signal: AbortSignal): Promise<void> {
   const { tree, record } = run;
   const task = planner.name;
   const scope = tree.scope(task);
@@ -43,7 +43,7 @@ export async function closeScope(run: Run, planner: Row, signal: AbortSignal): P
   record.write(closed, { type: "sent_back", task, next: { reason: "not-done", detail }, note, usesAttempt: false });
 }
 
-function succeed({ name: task, parent }: Row): Event[] {
+function succeed({ name: task, parent }: TaskState): Event[] {
   if (parent !== null) return [{ type: "gates_started", task }];
   return [
     { type: "task_accepted", task, landed: false },
@@ -51,7 +51,7 @@ function succeed({ name: task, parent }: Row): Event[] {
   ];
 }
 
-function fail(planner: Row, ending: "blocked" | "rejected", note: string): Event[] {
+function fail(planner: TaskState, ending: "blocked" | "rejected", note: string): Event[] {
   if (planner.parent !== null) return giveUp(planner, ending, note);
   return [
     { type: "task_ended", task: planner.name, ending, note },
@@ -59,7 +59,7 @@ function fail(planner: Row, ending: "blocked" | "rejected", note: string): Event
   ];
 }
 
-async function finalChecks(run: Run, planner: Row, signal: AbortSignal): Promise<Evidence[]> {
+async function finalChecks(run: EngineContext, planner: TaskState, signal: AbortSignal): Promise<Evidence[]> {
   const { tree, settings, checker } = run;
   const isRoot = planner.parent === null;
   const own = tree.scope(planner.name).plan.checks ?? [];
@@ -81,7 +81,7 @@ async function finalChecks(run: Run, planner: Row, signal: AbortSignal): Promise
 }
 
 /** No worker is started until `setup` is known to work. */
-export async function proveSetup(run: Run, setup: string, signal: AbortSignal): Promise<void> {
+export async function proveSetup(run: EngineContext, setup: string, signal: AbortSignal): Promise<void> {
   const { root } = run.tree;
   const onResult = checkRun(run, { commit: must(root.commit, "result"), planner: root, about: [root], signal });
   const [fault] = await run.checker.inClone({ ...onResult, setup }, async () => []);

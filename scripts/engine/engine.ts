@@ -1,18 +1,18 @@
 // The loop of a run. Each event, request or finished job leads to one more pass; nothing is polled.
 import { watch } from "node:fs";
 import type { AbortReason } from "../backends/contract.ts";
-import { errorCode, errorMessage, isDiskFull, must, UserError } from "../model/errors.ts";
 import type { Recorded } from "../model/events.ts";
 import { ROOT } from "../model/names.ts";
 import type { Stop } from "../model/schemas/state.ts";
 import { isAndonRaised } from "../model/tree.ts";
-import { timerMs } from "../process/timers.ts";
 import { Inbox } from "../store/inbox.ts";
-import { BranchMirror } from "./branch-mirror.ts";
+import { errorCode, errorMessage, isDiskFull, must, UserError } from "../util/errors.ts";
+import { timerMs } from "../util/timers.ts";
+import { BranchSync } from "./branch-sync.ts";
+import { notify, type EngineContext } from "./context.ts";
 import { Jobs } from "./jobs.ts";
 import { syncOpenPlanFiles, syncPlanFile } from "./plan-files.ts";
 import { applyRequest, drainInbox } from "./requests.ts";
-import { notify, type Run } from "./run.ts";
 import { Scheduler } from "./scheduler.ts";
 import type { LiveRun, Subscriber } from "./subscriber.ts";
 import { applyTransitions } from "./transitions.ts";
@@ -33,11 +33,11 @@ export interface EngineOptions {
 const PLAN_SETTLE_MS = 100;
 
 export class Engine {
-  readonly #run: Run;
+  readonly #run: EngineContext;
   readonly #options: EngineOptions;
   readonly #jobs: Jobs;
   readonly #scheduler: Scheduler;
-  readonly #mirror: BranchMirror;
+  readonly #branches: BranchSync;
   readonly #inbox: Inbox;
   #onIdle: (() => void) | null = null;
   #isPassDue = false;
@@ -46,7 +46,7 @@ export class Engine {
   #halt: { stop: Stop; how: AbortReason } | null = null;
   #fault: { error: unknown } | null = null;
 
-  constructor(run: Run, options: EngineOptions) {
+  constructor(run: EngineContext, options: EngineOptions) {
     this.#run = run;
     this.#options = options;
     const onFault = (error: unknown) => this.#fail(error);
@@ -56,7 +56,7 @@ export class Engine {
       mayStart: () => this.#mayStartTurn(),
       onFault,
     });
-    this.#mirror = new BranchMirror(run, onFault);
+    this.#branches = new BranchSync(run, onFault);
     this.#inbox = new Inbox(run.workspace);
   }
 
@@ -91,10 +91,10 @@ export class Engine {
     watching.abort();
     clearTimeout(this.#backoffTimer);
     clearTimeout(this.#planTimer);
-    await this.#mirror.flush();
+    await this.#branches.flush();
     this.#attempt(() => this.#recordStop());
     for (const one of this.#options.subscribers) await this.#guard(one, () => one.stop?.());
-    await this.#mirror.flush();
+    await this.#branches.flush();
     if (this.#fault) throw this.#fault.error;
   }
 
@@ -179,7 +179,7 @@ export class Engine {
         this.halt({ reason: "decision", message }, "detach");
     }
     this.#eachSubscriber((subscriber) => subscriber.onEvent?.(event));
-    this.#mirror.schedule();
+    this.#branches.schedule();
     this.#schedulePass();
   }
 

@@ -1,16 +1,16 @@
 // Holds a task's commit to the gates, and acts on what they find.
 import { describeFaults } from "../briefs/parts.ts";
 import { judge, oneSidedFiles, runChecks } from "../gates/judge.ts";
-import { errorMessage, isDiskFull, must } from "../model/errors.ts";
 import type { Event } from "../model/events.ts";
 import { isReadonly } from "../model/schedule.ts";
-import type { Row } from "../model/schemas/state.ts";
-import { listSome, oneLine } from "../model/text.ts";
+import type { TaskState } from "../model/schemas/state.ts";
+import { errorMessage, isDiskFull, must } from "../util/errors.ts";
+import { listSome, oneLine } from "../util/text.ts";
+import { checkRun, latestTurnLog, type EngineContext } from "./context.ts";
 import { faultNote, giveUp, sendBack, tell } from "./outcomes.ts";
-import { checkRun, latestTurnLog, type Run } from "./run.ts";
 import { verdictEvents } from "./task-answer.ts";
 
-export async function runGates(run: Run, row: Row, signal: AbortSignal): Promise<void> {
+export async function runGates(run: EngineContext, row: TaskState, signal: AbortSignal): Promise<void> {
   const events = await (row.type === "verifier" ? verifierGates(run, row, signal) : taskGates(run, row, signal)).catch(
     (error: unknown) => {
       if (signal.aborted || isDiskFull(error)) throw error;
@@ -21,7 +21,7 @@ export async function runGates(run: Run, row: Row, signal: AbortSignal): Promise
   if (row.phase === "gates" && !signal.aborted) run.record.write(...events);
 }
 
-function checksOf(run: Run, row: Row, commit: string | null, signal: AbortSignal) {
+function checksOf(run: EngineContext, row: TaskState, commit: string | null, signal: AbortSignal) {
   return checkRun(run, {
     commit: must(commit, "commit"),
     planner: run.tree.parent(row),
@@ -31,7 +31,7 @@ function checksOf(run: Run, row: Row, commit: string | null, signal: AbortSignal
   });
 }
 
-async function taskGates(run: Run, row: Row, signal: AbortSignal): Promise<Event[]> {
+async function taskGates(run: EngineContext, row: TaskState, signal: AbortSignal): Promise<Event[]> {
   const { tree, repository, checker } = run;
   const task = row.name;
   const checks = checksOf(run, row, row.commit, signal);
@@ -84,7 +84,7 @@ async function taskGates(run: Run, row: Row, signal: AbortSignal): Promise<Event
 }
 
 /** A verifier's own checks run on the commit that it judged, and its pass counts only if they bear it out. */
-async function verifierGates(run: Run, row: Row, signal: AbortSignal): Promise<Event[]> {
+async function verifierGates(run: EngineContext, row: TaskState, signal: AbortSignal): Promise<Event[]> {
   const commit = row.late ? row.commit : must(run.tree.target(row), "target").commit;
   const evidence = await runChecks({ row, checker: run.checker, checkRun: checksOf(run, row, commit, signal) });
   const judged: Event = { type: "gates_judged", task: row.name, evidence, changes: null };

@@ -1,36 +1,36 @@
 // A scope's landing queue. The result moves only to a commit on which its checks have run.
 import { describeFaults } from "../briefs/parts.ts";
+import { wasAsRed } from "../checks/checker.ts";
 import { commitTree, mergeCleanly, mergeTrees } from "../git/history.ts";
-import { must } from "../model/errors.ts";
 import type { Event } from "../model/events.ts";
 import { guardingChecks } from "../model/run-rules.ts";
 import { canMove } from "../model/schedule.ts";
-import type { Evidence, Row } from "../model/schemas/state.ts";
+import type { Evidence, TaskState } from "../model/schemas/state.ts";
 import type { Tree } from "../model/tree.ts";
+import { must } from "../util/errors.ts";
+import { checkRun, notify, type EngineContext } from "./context.ts";
 import { accept, faultNote, sendBack } from "./outcomes.ts";
-import { checkRun, notify, type Run } from "./run.ts";
-import { wasAsRed } from "../gates/checker.ts";
 
 /** A task as it was when it was taken from the queue. */
 interface Entry {
-  row: Row;
+  row: TaskState;
   commit: string;
 }
 
 const isQueued = ({ row, commit }: Entry) => row.phase === "landing" && row.commit === commit;
 
 /** Repairs go one at a time, since each one that lands would put the others in conflict again. */
-function nextRepair(tree: Tree, planner: Row): Row | undefined {
+function nextRepair(tree: Tree, planner: TaskState): TaskState | undefined {
   const children = tree.children(planner.name);
   const waiting = children.find(({ phase }) => phase === "conflict");
   return waiting && !children.some((row) => row.repair && canMove(tree, row)) ? waiting : undefined;
 }
 
-export function hasLandingWork(tree: Tree, planner: Row): boolean {
+export function hasLandingWork(tree: Tree, planner: TaskState): boolean {
   return tree.children(planner.name).some(({ phase }) => phase === "landing") || !!nextRepair(tree, planner);
 }
 
-export async function runLanding(run: Run, planner: Row, signal: AbortSignal): Promise<void> {
+export async function runLanding(run: EngineContext, planner: TaskState, signal: AbortSignal): Promise<void> {
   const queued = run.tree.children(planner.name).filter(({ phase }) => phase === "landing");
   await land(
     run,
@@ -42,7 +42,7 @@ export async function runLanding(run: Run, planner: Row, signal: AbortSignal): P
   if (conflicted) await startRepair(run, planner, conflicted);
 }
 
-async function land(run: Run, planner: Row, entries: Entry[], signal: AbortSignal): Promise<void> {
+async function land(run: EngineContext, planner: TaskState, entries: Entry[], signal: AbortSignal): Promise<void> {
   const { git } = run.repository;
   const result = must(planner.commit, "result");
   const batch: Entry[] = [];
@@ -90,8 +90,8 @@ async function land(run: Run, planner: Row, entries: Entry[], signal: AbortSigna
 
 /** The checks on the merged commit, less those that fail on the result too: nobody is blamed for them. */
 async function gatingChecks(
-  run: Run,
-  planner: Row,
+  run: EngineContext,
+  planner: TaskState,
   merged: string,
   batch: Entry[],
   signal: AbortSignal,
@@ -99,7 +99,7 @@ async function gatingChecks(
   const { checker } = run;
   const lines = guardingChecks(run.tree, run.settings, planner);
   const onMerged = checkRun(run, { commit: merged, planner, about: batch.map(({ row }) => row), signal });
-  const onResult = { ...onMerged, commit: onMerged.trusted };
+  const onResult = { ...onMerged, commit: onMerged.acceptedCommit };
   if (!onMerged.setup && lines.every((line) => checker.recall(onResult, line)?.passed === false)) return [];
 
   const after = await checker.measure(onMerged, lines);
@@ -111,12 +111,16 @@ async function gatingChecks(
     .map((one) => ({ ...one, gate: "landing" }));
 }
 
-async function startRepair({ repository, record, tree }: Run, planner: Row, row: Row): Promise<void> {
+async function startRepair(
+  { repository, record, tree }: EngineContext,
+  planner: TaskState,
+  row: TaskState,
+): Promise<void> {
   const [commit, before] = [must(planner.commit, "result"), must(row.commit, "commit")];
   const { conflicts: paths } = await mergeTrees(repository.git, commit, before);
   if (row.phase !== "conflict") return;
   if (paths.length === 0) return record.write({ type: "landing_queued", task: row.name });
-  const touches = ({ changes }: Row) =>
+  const touches = ({ changes }: TaskState) =>
     changes && (changes.files > changes.paths.length || changes.paths.some((path) => paths.includes(path)));
   const others = tree
     .children(planner.name)

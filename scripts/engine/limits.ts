@@ -1,23 +1,23 @@
 import type { Event } from "../model/events.ts";
 import { agentTypeFor, isPlannerType, needsNewAgent } from "../model/schedule.ts";
-import type { Row, Stop } from "../model/schemas/state.ts";
+import type { Stop, TaskState } from "../model/schemas/state.ts";
 import { costStop, formatCost, totalUsage } from "../model/usage.ts";
-import type { Run } from "./run.ts";
+import type { EngineContext } from "./context.ts";
 
-function spent({ liveUsage }: Run, rows: readonly Row[]): number {
+function spent({ liveUsage }: EngineContext, rows: readonly TaskState[]): number {
   const live = rows.reduce((sum, row) => sum + (liveUsage.get(row.name)?.costUsd ?? 0), 0);
   return (totalUsage(rows).costUsd ?? 0) + live;
 }
 
 const pause = (what: string, flag: string): Stop => ({ reason: "limit", message: `${what} Raise ${flag} to go on.` });
 
-export function costLimit(run: Run): Stop | null {
+export function costLimit(run: EngineContext): Stop | null {
   const { maxCostUsd } = run.settings.limits;
   return maxCostUsd === undefined ? null : costStop(spent(run, run.tree.rows), maxCostUsd);
 }
 
 /** The limit that a turn for `row` would pass, if any. */
-export function limitOn(run: Run, row: Row): Stop | null {
+export function limitOn(run: EngineContext, row: TaskState): Stop | null {
   const { maxAgents, maxPlannerTurns } = run.settings.limits;
   if (needsNewAgent(row) && run.tree.rows.reduce((sum, { agents }) => sum + agents, 0) >= maxAgents) {
     return pause(`The run has started its ${maxAgents} agents, and ${row.name} needs another.`, "--max-agents");
@@ -29,7 +29,7 @@ export function limitOn(run: Run, row: Row): Stop | null {
 }
 
 /** Ends the task, at or above `row`, whose own budget is spent. */
-export function budgetEnding(run: Run, row: Row): Event[] {
+export function budgetEnding(run: EngineContext, row: TaskState): Event[] {
   for (const owner of run.tree.lineage(row)) {
     const { budgetUsd } = owner.spec;
     if (budgetUsd === undefined || owner.phase === "ended") continue;
@@ -44,6 +44,6 @@ export function budgetEnding(run: Run, row: Row): Event[] {
   return [];
 }
 
-export function hasCostLimit({ settings, tree }: Run, row: Row): boolean {
+export function hasCostLimit({ settings, tree }: EngineContext, row: TaskState): boolean {
   return settings.limits.maxCostUsd !== undefined || tree.lineage(row).some(({ spec }) => spec.budgetUsd !== undefined);
 }

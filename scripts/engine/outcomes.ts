@@ -1,11 +1,11 @@
 // The ways in which an attempt ends.
 import type { Event } from "../model/events.ts";
 import { holdingVerifiers } from "../model/schedule.ts";
-import type { Evidence, NextTurn, Row } from "../model/schemas/state.ts";
-import { oneLine } from "../model/text.ts";
+import type { Evidence, NextTurn, TaskState } from "../model/schemas/state.ts";
 import type { Tree } from "../model/tree.ts";
+import { oneLine } from "../util/text.ts";
 
-export function accept(tree: Tree, row: Row, landed: boolean): Event[] {
+export function accept(tree: Tree, row: TaskState, landed: boolean): Event[] {
   const verifiers = holdingVerifiers(tree, row).filter(({ phase }) => phase === "judged");
   return [row, ...verifiers].map(({ name }) => ({
     type: "task_accepted",
@@ -14,7 +14,7 @@ export function accept(tree: Tree, row: Row, landed: boolean): Event[] {
   }));
 }
 
-export function giveUp(row: Row, ending: "rejected" | "blocked" | "error", note: string): Event[] {
+export function giveUp(row: TaskState, ending: "rejected" | "blocked" | "error", note: string): Event[] {
   return [
     { type: "task_ended", task: row.name, ending, note },
     { type: "attention", message: `${row.name}: ${ending}: ${note}` },
@@ -23,7 +23,7 @@ export function giveUp(row: Row, ending: "rejected" | "blocked" | "error", note:
 
 /** Gives the task's agent the evidence, or the task to its planner once its attempts are spent. */
 export function sendBack(
-  row: Row,
+  row: TaskState,
   fault: { reason: NextTurn["reason"]; detail: string; note: string; commit?: string },
 ): Event[] {
   const { reason, detail, note, commit } = fault;

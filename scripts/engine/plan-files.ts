@@ -1,26 +1,29 @@
 // Keeps each plan file and the plan in force in step, whichever of them changed.
 import { createHash } from "node:crypto";
 import { copyFileSync } from "node:fs";
-import { BOUNDS } from "../model/bounds.ts";
-import { UserError } from "../model/errors.ts";
-import type { Parsed } from "../model/json-document.ts";
 import { taskId } from "../model/names.ts";
-import { formatPlan, parsePlan } from "../model/plan.ts";
 import { planChange } from "../model/plan-edit.ts";
 import type { PlanContext } from "../model/plan-rules.ts";
+import { formatPlan, parsePlan } from "../model/plan.ts";
 import { roleOf } from "../model/role.ts";
 import type { Plan } from "../model/schemas/plan.ts";
-import type { Row } from "../model/schemas/state.ts";
-import { stringifyMasked } from "../model/secrets.ts";
+import type { TaskState } from "../model/schemas/state.ts";
 import { readText, writeDurably } from "../store/files.ts";
+import { BOUNDS } from "../util/bounds.ts";
+import { UserError } from "../util/errors.ts";
+import type { Parsed } from "../util/json-document.ts";
+import { stringifyMasked } from "../util/secrets.ts";
+import { notify, type RecordContext } from "./context.ts";
 import { tell } from "./outcomes.ts";
-import { notify, type Desk } from "./run.ts";
 
 const hashOf = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 16);
 
-export function planContext(desk: Pick<Desk, "tree" | "settings" | "roles" | "catalog">, planner: Row): PlanContext {
-  const { tree, settings, roles, catalog } = desk;
-  const role = roleOf(desk, planner);
+export function planContext(
+  run: Pick<RecordContext, "tree" | "settings" | "roles" | "catalog">,
+  planner: TaskState,
+): PlanContext {
+  const { tree, settings, roles, catalog } = run;
+  const role = roleOf(run, planner);
   const called = planner.parent === null && !role ? tree.state.calledRole : null;
   return {
     scope: planner.name,
@@ -34,12 +37,12 @@ export function planContext(desk: Pick<Desk, "tree" | "settings" | "roles" | "ca
 }
 
 /** The file, if it differs from what the engine last read or wrote. */
-function editedPlan(desk: Desk, id: string, always = false): { hash: string; parsed: Parsed<Plan> } | null {
-  const file = desk.workspace.planFile(id);
+function editedPlan(run: RecordContext, id: string, always = false): { hash: string; parsed: Parsed<Plan> } | null {
+  const file = run.workspace.planFile(id);
   try {
     const text = readText(file, BOUNDS.planBytes);
-    if (text === null || (!always && hashOf(text) === desk.tree.scope(id).file.hash)) return null;
-    return { hash: hashOf(text), parsed: parsePlan(text, file, planContext(desk, desk.tree.row(id))) };
+    if (text === null || (!always && hashOf(text) === run.tree.scope(id).file.hash)) return null;
+    return { hash: hashOf(text), parsed: parsePlan(text, file, planContext(run, run.tree.row(id))) };
   } catch (error) {
     if (error instanceof UserError) return { hash: "", parsed: { ok: false, errors: [error.message] } };
     throw error;
@@ -47,11 +50,11 @@ function editedPlan(desk: Desk, id: string, always = false): { hash: string; par
 }
 
 /** Takes in a person's edit of the file, then writes the file if the plan has changed. Returns the file's errors. */
-export function syncPlanFile(desk: Desk, id: string): string[] {
-  const { tree, record, workspace } = desk;
+export function syncPlanFile(run: RecordContext, id: string): string[] {
+  const { tree, record, workspace } = run;
   const scope = tree.scope(id);
   const file = workspace.planFile(id);
-  const edited = editedPlan(desk, id);
+  const edited = editedPlan(run, id);
   if (edited?.parsed.ok) {
     const change = planChange(tree, id, edited.parsed.value, "person");
     const hasPlanner = tree.row(id).parent !== null || tree.state.planner === "agent";
@@ -62,18 +65,18 @@ export function syncPlanFile(desk: Desk, id: string): string[] {
         : [];
     record.write(...change, ...told, { type: "plan_file_synced", task: id, hash: edited.hash, current: true });
     for (const { name } of edits.filter(({ effect }) => effect === "ignore")) {
-      notify(desk, `${taskId(id, name)}: your edit has no effect, as the task is already running or accepted`);
+      notify(run, `${taskId(id, name)}: your edit has no effect, as the task is already running or accepted`);
     }
     return [];
   }
 
   const errors = edited?.parsed.ok === false ? edited.parsed.errors : [];
   if (errors.length > 0)
-    notify(desk, `${file} is invalid, so the last good plan stays in force: ${errors.slice(0, 5).join("; ")}`);
+    notify(run, `${file} is invalid, so the last good plan stays in force: ${errors.slice(0, 5).join("; ")}`);
   if (scope.file.current) return errors;
   if (errors.length > 0) {
     copyFileSync(file, `${file}.invalid`);
-    notify(desk, `The plan has changed since, so your version of it was moved to ${file}.invalid`);
+    notify(run, `The plan has changed since, so your version of it was moved to ${file}.invalid`);
   }
   const text = formatPlan(scope.plan);
   record.sync();
@@ -82,21 +85,21 @@ export function syncPlanFile(desk: Desk, id: string): string[] {
   return [];
 }
 
-export const isPlanning = ({ phase }: Row): boolean => ["ready", "turn", "waiting", "closing"].includes(phase);
+export const isPlanning = ({ phase }: TaskState): boolean => ["ready", "turn", "waiting", "closing"].includes(phase);
 
 /** Every plan that can still change. */
-export function syncOpenPlanFiles(desk: Desk): void {
-  for (const row of desk.tree.rows) {
-    if (row.scope && (row.parent === null || row.phase === "pending" || isPlanning(row))) syncPlanFile(desk, row.name);
+export function syncOpenPlanFiles(run: RecordContext): void {
+  for (const row of run.tree.rows) {
+    if (row.scope && (row.parent === null || row.phase === "pending" || isPlanning(row))) syncPlanFile(run, row.name);
   }
 }
 
 /** The journal holds plans with their secrets masked. The plan files do not, so a new engine takes the text from them. */
-export function restoreMaskedText(desk: Desk, id: string): void {
-  const { tree, mask } = desk;
+export function restoreMaskedText(run: RecordContext, id: string): void {
+  const { tree, mask } = run;
   const scope = tree.scope(id);
   if (!JSON.stringify(scope.plan).includes("[redacted]")) return;
-  const parsed = editedPlan(desk, id, true)?.parsed;
+  const parsed = editedPlan(run, id, true)?.parsed;
   if (!parsed?.ok) return;
   const restore = <T>(recorded: T, fromFile: T | undefined): T =>
     fromFile !== undefined && stringifyMasked([{ value: fromFile }], mask) === JSON.stringify([{ value: recorded }])

@@ -2,13 +2,13 @@
 import type { Event } from "../model/events.ts";
 import { fencedPlan } from "../model/handoff.ts";
 import { taskId } from "../model/names.ts";
-import { formatPlan, parsePlan, parsePlannerAnswer } from "../model/plan.ts";
 import { mergePlannerEdit, planChange } from "../model/plan-edit.ts";
-import type { Row } from "../model/schemas/state.ts";
-import { keepStart, oneLine } from "../model/text.ts";
+import { formatPlan, parsePlan, parsePlannerAnswer } from "../model/plan.ts";
+import type { TaskState } from "../model/schemas/state.ts";
+import { keepStart, oneLine } from "../util/text.ts";
+import { latestTurnLog, type RecordContext } from "./context.ts";
 import { tell } from "./outcomes.ts";
 import { planContext, syncPlanFile } from "./plan-files.ts";
-import { latestTurnLog, type Desk } from "./run.ts";
 import { receiveHandoff } from "./task-answer.ts";
 import { endInError, stopRun } from "./turn-failure.ts";
 import { REFUSED_PLAN } from "./turn-request.ts";
@@ -16,40 +16,38 @@ import { REFUSED_PLAN } from "./turn-request.ts";
 const MAX_INVALID_PLANS = 2;
 
 /** The planner always goes on to `closing`, where the engine sees what its edit has set in motion. */
-export function plannerAnswer(desk: Desk, row: Row, message: string, planFile: string | null): Event[] {
+export function plannerAnswer(run: RecordContext, row: TaskState, message: string, planFile: string | null): Event[] {
   const task = row.name;
   // A person's edit that was saved a moment ago must not be overwritten.
-  syncPlanFile(desk, task);
-  const scope = desk.tree.scope(task);
-  const { claim, events } = receiveHandoff(desk, row, message);
+  syncPlanFile(run, task);
+  const scope = run.tree.scope(task);
+  const { claim, events } = receiveHandoff(run, row, message);
   const text = planFile ?? fencedPlan(message);
 
-  const edit = text === null ? unanswered(row) : readEdit(desk, row, text);
+  const edit = text === null ? unanswered(row) : readEdit(run, row, text);
   if ("errors" in edit) {
-    latestTurnLog(desk, row).write(REFUSED_PLAN, text?.trim() ?? "");
+    latestTurnLog(run, row).write(REFUSED_PLAN, text?.trim() ?? "");
     const note = `invalid plan: ${oneLine(edit.errors.join("; "), 400)}`;
-    if (scope.invalidPlans >= MAX_INVALID_PLANS) return [...events, ...endInError(desk, row, note)];
+    if (scope.invalidPlans >= MAX_INVALID_PLANS) return [...events, ...endInError(run, row, note)];
     const next = { reason: "invalid-plan" as const, detail: keepStart(edit.errors.join("\n"), 20_000) };
     return [...events, { type: "sent_back", task, next, note, usesAttempt: false }];
   }
 
   const isAnswered = scope.news.slice(scope.heard).some(({ kind }) => kind === "steer");
   const isAsking = row.parent === null && claim.status === "blocked" && !isAnswered;
-  const question = isAsking
-    ? stopRun(desk, { reason: "question", message: "The planner has a question for you." })
-    : [];
+  const question = isAsking ? stopRun(run, { reason: "question", message: "The planner has a question for you." }) : [];
   return [...events, { type: "planner_answered", task, closing: !isAsking }, ...edit.events, ...question];
 }
 
 /** Leaving the plan alone is an answer, unless the plan that it leaves is one that was refused. */
-function unanswered({ next }: Row): { events: Event[] } | { errors: string[] } {
+function unanswered({ next }: TaskState): { events: Event[] } | { errors: string[] } {
   return next?.reason === "invalid-plan" ? { errors: [next.detail] } : { events: [] };
 }
 
-function readEdit(desk: Desk, row: Row, text: string): { events: Event[] } | { errors: string[] } {
-  const { tree } = desk;
+function readEdit(run: RecordContext, row: TaskState, text: string): { events: Event[] } | { errors: string[] } {
+  const { tree } = run;
   const scope = tree.scope(row.name);
-  const context = planContext(desk, row);
+  const context = planContext(run, row);
   const returned = parsePlannerAnswer(text, "plan.json", context);
   if (!returned.ok) return returned;
   const given = scope.given ?? scope.plan;

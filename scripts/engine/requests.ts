@@ -1,21 +1,20 @@
 // What a person, or Slack on a person's behalf, may do to a run.
 import type { Event } from "../model/events.ts";
-import { withoutPosition } from "../model/json-document.ts";
 import { ROOT } from "../model/names.ts";
-import { suggest } from "../model/nearest.ts";
-import { formatPlan, parsePlan } from "../model/plan.ts";
 import { planChange } from "../model/plan-edit.ts";
-import type { Reply, Request } from "../model/requests.ts";
+import { formatPlan, parsePlan } from "../model/plan.ts";
+import { dependents, killTargets, type Reply, type Request } from "../model/requests.ts";
 import type { Task } from "../model/schemas/plan.ts";
-import type { Row, State, Usage } from "../model/schemas/state.ts";
-import { dependents, killTargets } from "../model/stopping.ts";
-import { oneLine } from "../model/text.ts";
+import type { State, TaskState, Usage } from "../model/schemas/state.ts";
 import { isFinished, isRestartable, stateWord, type Tree } from "../model/tree.ts";
 import { addUsage, NO_USAGE, usageSince } from "../model/usage.ts";
 import type { Inbox } from "../store/inbox.ts";
+import { withoutPosition } from "../util/json-document.ts";
+import { suggest } from "../util/suggest.ts";
+import { oneLine } from "../util/text.ts";
+import type { RecordContext } from "./context.ts";
 import { tell } from "./outcomes.ts";
 import { isPlanning, planContext, syncOpenPlanFiles, syncPlanFile } from "./plan-files.ts";
-import type { Desk } from "./run.ts";
 
 type Of<T extends Request["type"]> = Extract<Request, { type: T }>;
 type Decision = Reply & { events: Event[] };
@@ -30,28 +29,28 @@ const refuseFinished = ({ stop, rootSlug }: State): Decision =>
   refuse(`The run has ended (${stop?.reason}). Follow it up with \`orchestrate kickoff --from ${rootSlug} "<goal>"\`.`);
 
 /** `id` makes the request count once, even if the engine dies between applying it and answering. */
-export function applyRequest(desk: Desk, request: Request, id?: string): Reply {
-  if (id && desk.tree.state.requests.includes(id)) return { ok: true, message: "done" };
+export function applyRequest(run: RecordContext, request: Request, id?: string): Reply {
+  if (id && run.tree.state.requests.includes(id)) return { ok: true, message: "done" };
   // With no engine, nobody has read the latest edit, which may add or restart the very task that is to stop.
-  if (request.type === "cancel" || request.type === "kill") syncOpenPlanFiles(desk);
-  const { events, ...reply } = decide(desk, request);
-  if (events.length > 0) desk.record.write(...events, ...(id ? [{ type: "request_applied" as const, id }] : []));
-  if (request.type === "spawn" && reply.ok) syncPlanFile(desk, ROOT);
-  desk.record.sync();
+  if (request.type === "cancel" || request.type === "kill") syncOpenPlanFiles(run);
+  const { events, ...reply } = decide(run, request);
+  if (events.length > 0) run.record.write(...events, ...(id ? [{ type: "request_applied" as const, id }] : []));
+  if (request.type === "spawn" && reply.ok) syncPlanFile(run, ROOT);
+  run.record.sync();
   return reply;
 }
 
-export function drainInbox(desk: Desk, inbox: Inbox): void {
+export function drainInbox(run: RecordContext, inbox: Inbox): void {
   for (const { id, request } of inbox.pending()) {
     inbox.answer(
       id,
-      request ? applyRequest(desk, request, id) : refuse("The request could not be read; send it again."),
+      request ? applyRequest(run, request, id) : refuse("The request could not be read; send it again."),
     );
   }
 }
 
-function decide(desk: Desk, request: Request): Decision {
-  const { tree } = desk;
+function decide(run: RecordContext, request: Request): Decision {
+  const { tree } = run;
   if ("task" in request && typeof request.task === "string" && !tree.find(request.task)) {
     if (request.type === "kill") return done("nothing to kill");
     return refuse(
@@ -66,7 +65,7 @@ function decide(desk: Desk, request: Request): Decision {
   if (isOver && (request.type === "spawn" || request.type === "respawn")) return refuseFinished(state);
   switch (request.type) {
     case "spawn":
-      return spawn(desk, request.task);
+      return spawn(run, request.task);
     case "respawn":
       return respawn(tree, request);
     case "cancel": {
@@ -82,7 +81,7 @@ function decide(desk: Desk, request: Request): Decision {
       return steer(tree, request);
     case "approve": {
       if (tree.state.stop?.reason !== "review") return refuse("No plan is waiting for review.");
-      const errors = syncPlanFile(desk, ROOT);
+      const errors = syncPlanFile(run, ROOT);
       if (errors.length > 0) return refuse(`${errors.join("\n")}\nMend plan.json, then approve it.`);
       return done("approved", { type: "plan_approved", by: request.by }, { type: "run_resumed" });
     }
@@ -123,16 +122,16 @@ function hostUsage({ memos }: State, { agentId, total }: Of<"host_usage">): Even
   ];
 }
 
-const cancel = (row: Row, by: string): Event => ({
+const cancel = (row: TaskState, by: string): Event => ({
   type: "task_ended",
   task: row.name,
   ending: "cancelled",
   note: `stopped by ${by}`,
 });
 
-function spawn(desk: Desk, task: Task): Decision {
-  const { tree } = desk;
-  const fileErrors = syncPlanFile(desk, ROOT);
+function spawn(run: RecordContext, task: Task): Decision {
+  const { tree } = run;
+  const fileErrors = syncPlanFile(run, ROOT);
   if (fileErrors.length > 0)
     return refuse(`${fileErrors.join("\n")}\nMend plan.json first, so that your edit of it is not lost.`);
   const existing = tree.find(task.name);
@@ -143,7 +142,7 @@ function spawn(desk: Desk, task: Task): Decision {
   }
   const { plan } = tree.scope(ROOT);
   const tasks = [...plan.tasks.filter(({ name }) => name !== task.name), task];
-  const parsed = parsePlan(formatPlan({ ...plan, tasks }), "plan.json with the new task", planContext(desk, tree.root));
+  const parsed = parsePlan(formatPlan({ ...plan, tasks }), "plan.json with the new task", planContext(run, tree.root));
   if (!parsed.ok) return refuse(parsed.errors.map(withoutPosition).join("\n"));
   const change = planChange(tree, ROOT, parsed.value, "person").map((event) => ({ ...event, adHoc: true }));
   const told = tree.state.planner === "agent" ? [tell(ROOT, task.name, `A person added the task ${task.name}.`)] : [];

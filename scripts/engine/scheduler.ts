@@ -1,19 +1,19 @@
 // Starts whatever the state calls for. It runs after every change, and running it again does no harm.
-import { errorMessage } from "../model/errors.ts";
 import { setupOf } from "../model/run-rules.ts";
 import { agentTypeFor, isPlannerType, mayBeGated, wantsTurn } from "../model/schedule.ts";
-import type { Row, State } from "../model/schemas/state.ts";
+import type { State, TaskState } from "../model/schemas/state.ts";
 import { isAndonRaised } from "../model/tree.ts";
 import type { TranscriptLine } from "../store/turn-log.ts";
+import { errorMessage } from "../util/errors.ts";
 import { closeScope, proveSetup } from "./closing.ts";
+import { notify, type EngineContext } from "./context.ts";
 import { runGates } from "./gating.ts";
 import type { Jobs } from "./jobs.ts";
 import { hasLandingWork, runLanding } from "./landing.ts";
 import { budgetEnding, costLimit, limitOn } from "./limits.ts";
-import { notify, type Run } from "./run.ts";
 import { Slots } from "./slots.ts";
-import { takeTurn } from "./turn.ts";
 import { stopRun } from "./turn-failure.ts";
+import { takeTurn } from "./turn.ts";
 
 export interface SchedulerHooks {
   onActivity(task: string, line: TranscriptLine): void;
@@ -22,12 +22,12 @@ export interface SchedulerHooks {
 }
 
 export class Scheduler {
-  readonly #run: Run;
+  readonly #run: EngineContext;
   readonly #jobs: Jobs;
   readonly #hooks: SchedulerHooks;
   readonly #slots: Slots;
 
-  constructor(run: Run, jobs: Jobs, hooks: SchedulerHooks) {
+  constructor(run: EngineContext, jobs: Jobs, hooks: SchedulerHooks) {
     this.#run = run;
     this.#jobs = jobs;
     this.#hooks = hooks;
@@ -49,7 +49,7 @@ export class Scheduler {
     const run = this.#run;
     for (const row of run.tree.rows) {
       const { name, phase } = row;
-      const during = (kind: string, work: (run: Run, row: Row, signal: AbortSignal) => Promise<void>) =>
+      const during = (kind: string, work: (run: EngineContext, row: TaskState, signal: AbortSignal) => Promise<void>) =>
         this.#jobs.start({
           key: `${kind}:${name}`,
           isWanted: () => row.phase === phase,
@@ -75,7 +75,7 @@ export class Scheduler {
     let backoffEnd: number | null = null;
 
     // Work that is under way goes first, since finishing it frees clones and unblocks the most.
-    const rank = (row: Row) => (row.phase === "ready" ? 0 : row.type === "verifier" ? 1 : 2);
+    const rank = (row: TaskState) => (row.phase === "ready" ? 0 : row.type === "verifier" ? 1 : 2);
     const candidates = (tree.state.review ? [tree.root] : tree.rows)
       .filter((row) => !row.turn && wantsTurn(tree, row))
       .sort((a, b) => rank(a) - rank(b));
@@ -106,7 +106,7 @@ export class Scheduler {
     return backoffEnd;
   }
 
-  #startTurnJob(row: Row, isInherited: boolean): void {
+  #startTurnJob(row: TaskState, isInherited: boolean): void {
     const onActivity = (line: TranscriptLine) => this.#hooks.onActivity(row.name, line);
     const onUsage = () => this.#holdToCostLimits(row);
     const onFault = (error: unknown) => this.#hooks.onFault(error);
@@ -120,7 +120,7 @@ export class Scheduler {
   }
 
   /** An agent that reports its cost as it goes is stopped at the limit, and not only at the end of its turn. */
-  #holdToCostLimits(row: Row): void {
+  #holdToCostLimits(row: TaskState): void {
     const run = this.#run;
     run.record.write(...budgetEnding(run, row));
     const limit = costLimit(run);

@@ -1,9 +1,9 @@
 import { advance, mergeCleanly } from "../git/history.ts";
 import { resolveCommit } from "../git/repository.ts";
-import { must } from "../model/errors.ts";
 import { startingTask } from "../model/schedule.ts";
-import type { Row } from "../model/schemas/state.ts";
-import type { Run } from "./run.ts";
+import type { TaskState } from "../model/schemas/state.ts";
+import { must } from "../util/errors.ts";
+import type { EngineContext } from "./context.ts";
 
 interface Start {
   commit: string;
@@ -11,12 +11,19 @@ interface Start {
 }
 
 /** Where an agent that is new to the task begins; null if its `startingRef` names nothing. */
-export async function startingCommit(run: Run, row: Row): Promise<(Start & { startingCommit: string }) | null> {
+export async function startingCommit(
+  run: EngineContext,
+  row: TaskState,
+): Promise<(Start & { startingCommit: string }) | null> {
   const source = await sourceOf(run, row);
   return source && { ...source, startingCommit: source.commit, commit: await joinToBranch(run, row, source) };
 }
 
-async function joinToBranch({ repository: { git } }: Run, row: Row, { commit, startingRef }: Start): Promise<string> {
+async function joinToBranch(
+  { repository: { git } }: EngineContext,
+  row: TaskState,
+  { commit, startingRef }: Start,
+): Promise<string> {
   if (row.commit === null) return commit;
   const isRedirected = row.spec.startingRef !== undefined && startingRef !== row.startingRef;
   if (row.type === "verifier" || isRedirected) return advance(git, row.commit, commit);
@@ -24,8 +31,8 @@ async function joinToBranch({ repository: { git } }: Run, row: Row, { commit, st
   return (await mergeCleanly(git, row.commit, commit, `Merge ${startingRef}`)) ?? row.commit;
 }
 
-async function sourceOf({ tree, repository }: Run, row: Row): Promise<Start | null> {
-  const tipOf = ({ commit, branch }: Row) => (commit === null ? null : { commit, startingRef: branch });
+async function sourceOf({ tree, repository }: EngineContext, row: TaskState): Promise<Start | null> {
+  const tipOf = ({ commit, branch }: TaskState) => (commit === null ? null : { commit, startingRef: branch });
   const target = tree.target(row);
   if (target && !row.late) return tipOf(target);
 

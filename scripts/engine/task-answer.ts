@@ -1,21 +1,21 @@
 // What follows from a worker's or verifier's final message.
-import { must } from "../model/errors.ts";
 import type { Event } from "../model/events.ts";
-import { parseHandoff } from "../model/handoff.ts";
 import { handoffFile, noHandoffFile, sidecarName } from "../model/handoff-file.ts";
-import type { Claim, Row, Verdict } from "../model/schemas/state.ts";
-import { oneLine } from "../model/text.ts";
+import { parseHandoff } from "../model/handoff.ts";
+import type { Claim, TaskState, Verdict } from "../model/schemas/state.ts";
 import { isPassing } from "../model/tree.ts";
 import { writeDurably } from "../store/files.ts";
+import { must } from "../util/errors.ts";
+import { oneLine } from "../util/text.ts";
+import type { RecordContext } from "./context.ts";
 import { giveUp } from "./outcomes.ts";
-import type { Desk } from "./run.ts";
 
 const EARLIER = "\n\n---\n\nThe handoff before this task merged the result:\n\n";
 
 /** Saves the message as the task's handoff, and returns the events for what it says. */
 export function receiveHandoff(
-  { workspace, mask }: Desk,
-  row: Row,
+  { workspace, mask }: RecordContext,
+  row: TaskState,
   rawMessage: string,
 ): { claim: Claim; events: Event[] } {
   const message = mask(rawMessage);
@@ -42,18 +42,18 @@ export function receiveHandoff(
   return { claim, events };
 }
 
-export function writeNoHandoffSidecar({ workspace, tree }: Desk, row: Row): void {
+export function writeNoHandoffSidecar({ workspace, tree }: RecordContext, row: TaskState): void {
   const file = workspace.handoffFile(sidecarName(tree, row, "finished-no-handoff"));
   writeDurably(file, noHandoffFile(row, workspace.readHandoff(row.name) ?? "", new Date().toISOString()));
 }
 
-export function taskAnswer(desk: Desk, row: Row, message: string): Event[] {
-  const { claim, events } = receiveHandoff(desk, row, message);
+export function taskAnswer(run: RecordContext, row: TaskState, message: string): Event[] {
+  const { claim, events } = receiveHandoff(run, row, message);
   const task = row.name;
   const isVerifier = row.type === "verifier";
   if (isVerifier ? !claim.verification : !claim.status) {
     if (!row.next?.reminder) return [...events, { type: "reminded", task }];
-    writeNoHandoffSidecar(desk, row);
+    writeNoHandoffSidecar(run, row);
     return [
       ...events,
       ...giveUp(row, "blocked", `gave no ${isVerifier ? "verdict" : "status"}, even after a reminder`),
@@ -62,7 +62,7 @@ export function taskAnswer(desk: Desk, row: Row, message: string): Event[] {
   if (isVerifier) {
     const hasGates = !!row.spec.checks?.length || !!row.spec.measurements?.length;
     if (hasGates && isPassing(claim.verification)) return [...events, { type: "gates_started", task }];
-    return [...events, ...verdictEvents(desk, row, must(claim.verification, "verdict"))];
+    return [...events, ...verdictEvents(run, row, must(claim.verification, "verdict"))];
   }
   if (claim.status === "success") return [...events, { type: "gates_started", task }];
   return [
@@ -72,7 +72,7 @@ export function taskAnswer(desk: Desk, row: Row, message: string): Event[] {
 }
 
 /** A verifier that holds its target back stays `judged`, and shares the target's fate. */
-export function verdictEvents({ tree }: Desk, row: Row, verdict: Verdict): Event[] {
+export function verdictEvents({ tree }: RecordContext, row: TaskState, verdict: Verdict): Event[] {
   const given: Event = {
     type: "verdict_given",
     task: row.name,

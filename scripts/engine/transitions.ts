@@ -2,13 +2,13 @@
 import type { Event } from "../model/events.ts";
 import { ROOT } from "../model/names.ts";
 import { failedVerdicts, isSettled, verdictOn, willLand } from "../model/schedule.ts";
-import type { Row } from "../model/schemas/state.ts";
-import { fenced, keepBothEnds, oneLine } from "../model/text.ts";
+import type { TaskState } from "../model/schemas/state.ts";
+import { fenced, keepBothEnds, oneLine } from "../util/text.ts";
+import type { RecordContext } from "./context.ts";
 import { accept, sendBack } from "./outcomes.ts";
-import type { Desk } from "./run.ts";
 
-export function applyTransitions(desk: Desk): void {
-  const { tree, record } = desk;
+export function applyTransitions(run: RecordContext): void {
+  const { tree, record } = run;
   const { state } = tree;
   const { plan, news } = tree.scope(ROOT);
   // A person who steers during the review gets a new plan to review.
@@ -18,11 +18,11 @@ export function applyTransitions(desk: Desk): void {
     record.write({ type: "run_stopping", stop: { reason: "review", message: "The plan waits for your review." } });
   }
   // Verdicts first, since they can settle a scope.
-  for (const row of state.tasks) if (row.phase === "verifiers") record.write(...afterVerifiers(desk, row));
-  for (const row of tree.rows) if (row.phase === "waiting" && !state.stop) record.write(...wake(desk, row));
+  for (const row of state.tasks) if (row.phase === "verifiers") record.write(...afterVerifiers(run, row));
+  for (const row of tree.rows) if (row.phase === "waiting" && !state.stop) record.write(...wake(run, row));
 }
 
-function afterVerifiers({ tree, workspace }: Desk, row: Row): Event[] {
+function afterVerifiers({ tree, workspace }: RecordContext, row: TaskState): Event[] {
   const verdict = verdictOn(tree, row);
   if (verdict === "open") return [];
   if (verdict === "passed")
@@ -38,7 +38,7 @@ function afterVerifiers({ tree, workspace }: Desk, row: Row): Event[] {
   return sendBack(row, { reason: "verifier", detail: findings.join("\n\n"), note });
 }
 
-function wake({ tree }: Desk, planner: Row): Event[] {
+function wake({ tree }: RecordContext, planner: TaskState): Event[] {
   const settled = () => isSettled(tree, planner.name);
   if (planner.parent === null && tree.state.planner === "caller") {
     return settled() ? [{ type: "planner_answered", task: ROOT, closing: true }] : [];

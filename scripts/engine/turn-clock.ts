@@ -1,5 +1,5 @@
 // A turn's time limit and its watchdog. Both start when the agent does, so `setup` does not count.
-import { millisecondsIn, timerMs } from "../process/timers.ts";
+import { millisecondsIn, timerMs } from "../util/timers.ts";
 
 const STUCK_AFTER_MS = millisecondsIn("ORCHESTRATE_TOOL_CALL_IDLE_MS", 30 * 60_000);
 

@@ -2,11 +2,11 @@ import type { Event } from "../model/events.ts";
 import { ADVICE, failureModeOf, type Failure } from "../model/failure.ts";
 import { failureFile, sidecarName } from "../model/handoff-file.ts";
 import { isPlannerType } from "../model/schedule.ts";
-import type { Row, Stop } from "../model/schemas/state.ts";
-import { oneLine } from "../model/text.ts";
-import { millisecondsIn } from "../process/timers.ts";
+import type { Stop, TaskState } from "../model/schemas/state.ts";
 import { writeDurably } from "../store/files.ts";
-import type { Desk } from "./run.ts";
+import { oneLine } from "../util/text.ts";
+import { millisecondsIn } from "../util/timers.ts";
+import type { RecordContext } from "./context.ts";
 
 export interface LastSeen {
   lastActivityAt: string | null;
@@ -28,15 +28,20 @@ function backoffMs(retries: number): number {
   return millisecondsIn("ORCHESTRATE_BACKOFF_MS", 2000) * 2 ** retries * (1 + Math.random() / 4);
 }
 
-export function turnFailure(desk: Desk, row: Row, raw: Failure, facts: LastSeen & { mayQueue: boolean }): Event[] {
-  const failure = { ...raw, detail: desk.mask(raw.detail) };
+export function turnFailure(
+  run: RecordContext,
+  row: TaskState,
+  raw: Failure,
+  facts: LastSeen & { mayQueue: boolean },
+): Event[] {
+  const failure = { ...raw, detail: run.mask(raw.detail) };
   const task = row.name;
   const cause = `${failure.class}: ${oneLine(failure.detail, 400)}`;
   const again = { type: "turn_requeued", task, note: cause, resumed: row.turn?.agentStartedAt !== null } as const;
   // Every other turn would fail in the same way, so the run stops once and no task is blamed.
   const pause = (): Event[] => [
     again,
-    ...stopRun(desk, { reason: "backend", message: `${task}: ${cause}\n${failure.cure ?? CURES[failure.class]}` }),
+    ...stopRun(run, { reason: "backend", message: `${task}: ${cause}\n${failure.cure ?? CURES[failure.class]}` }),
   ];
 
   switch (failure.class) {
@@ -58,7 +63,7 @@ export function turnFailure(desk: Desk, row: Row, raw: Failure, facts: LastSeen 
   }
 
   writeDurably(
-    desk.workspace.handoffFile(sidecarName(desk.tree, row, "failure")),
+    run.workspace.handoffFile(sidecarName(run.tree, row, "failure")),
     failureFile(row, failure, { ...facts, at: new Date().toISOString() }),
   );
   if (row.agent && isPlannerType(row.agent.type) && row.scope?.crashes === 0)
@@ -66,10 +71,10 @@ export function turnFailure(desk: Desk, row: Row, raw: Failure, facts: LastSeen 
   const failureMode = failureModeOf(failure);
   const advice =
     failure.cure ?? (failure.class === "model" ? "Give the task another model, or none." : ADVICE[failureMode]);
-  return endInError(desk, row, `${cause} (${advice})`, { failureMode });
+  return endInError(run, row, `${cause} (${advice})`, { failureMode });
 }
 
-export function stopRun({ tree }: Desk, stop: Stop): Event[] {
+export function stopRun({ tree }: RecordContext, stop: Stop): Event[] {
   if (tree.state.stop) return [];
   return [
     { type: "run_stopping", stop },
@@ -79,12 +84,12 @@ export function stopRun({ tree }: Desk, stop: Stop): Event[] {
 
 /** A task's error goes to its planner. The root has none, so the run stops. */
 export function endInError(
-  desk: Desk,
-  row: Row,
+  run: RecordContext,
+  row: TaskState,
   note: string,
   more: Pick<Extract<Event, { type: "task_ended" }>, "failureMode"> = {},
 ): Event[] {
   const ended: Event = { type: "task_ended", task: row.name, ending: "error", note, ...more };
   if (row.parent !== null) return [ended, { type: "attention", message: `${row.name}: error: ${note}` }];
-  return [ended, ...stopRun(desk, { reason: "planner", message: `The root planner failed: ${note}` })];
+  return [ended, ...stopRun(run, { reason: "planner", message: `The root planner failed: ${note}` })];
 }

@@ -1,19 +1,19 @@
 import type { TurnRequest } from "../backends/contract.ts";
-import { type Briefing } from "../briefs/parts.ts";
+import type { Briefing } from "../briefs/parts.ts";
 import { promptsFor } from "../briefs/prompt.ts";
 import { mergeRefOf } from "../briefs/task-brief.ts";
-import { BOUNDS } from "../model/bounds.ts";
-import { must } from "../model/errors.ts";
 import { formatPlan } from "../model/plan.ts";
 import { roleOf } from "../model/role.ts";
 import { setupOf, stepTimeoutSec } from "../model/run-rules.ts";
 import { isPlannerType } from "../model/schedule.ts";
-import type { Agent, Row } from "../model/schemas/state.ts";
+import type { Agent, TaskState } from "../model/schemas/state.ts";
 import { readText } from "../store/files.ts";
-import { baseBranch, notify, type Run } from "./run.ts";
+import { BOUNDS } from "../util/bounds.ts";
+import { must } from "../util/errors.ts";
+import { baseBranch, notify, type EngineContext } from "./context.ts";
 
 /** Made from the state alone, so that an engine which takes the turn over asks for the same. */
-export function turnRequest(run: Run, row: Row): TurnRequest {
+export function turnRequest(run: EngineContext, row: TaskState): TurnRequest {
   const { tree, settings, workspace } = run;
   const turn = must(row.turn, "turn");
   const agent = must(row.agent, "agent");
@@ -50,7 +50,7 @@ export function turnRequest(run: Run, row: Row): TurnRequest {
     setup: {
       line: isPlanner ? null : setupOf(tree, settings),
       timeoutSec: stepTimeoutSec(row, settings),
-      trusted: must(tree.parent(row).commit, "result"),
+      acceptedCommit: must(tree.parent(row).commit, "result"),
     },
     logFolder: workspace.turnFolder(row.name, turn.number),
   };
@@ -59,14 +59,14 @@ export function turnRequest(run: Run, row: Row): TurnRequest {
 export const REFUSED_PLAN = "refused-plan.json";
 
 /** A planner gets its invalid plan back, so that it can mend it and need not write it again. */
-function planToEdit({ tree, workspace }: Run, row: Row): string {
+function planToEdit({ tree, workspace }: EngineContext, row: TaskState): string {
   const scope = tree.scope(row.name);
   const file = `${workspace.turnFolder(row.name, row.turns - 1)}/${REFUSED_PLAN}`;
   const refused = row.next?.reason === "invalid-plan" ? readText(file) : null;
   return refused && refused.length < BOUNDS.planBytes ? refused : formatPlan(scope.given ?? scope.plan);
 }
 
-function modelFor(run: Run, row: Row, type: Agent["type"]): TurnRequest["model"] {
+function modelFor(run: EngineContext, row: TaskState, type: Agent["type"]): TurnRequest["model"] {
   const { models } = run.settings;
   if (row.spec.model) return { id: row.spec.model, source: "task" };
   const role = roleOf(run, row);

@@ -1,17 +1,17 @@
 // One turn, from the recorded intent to the recorded answer.
 import type { TurnContext, TurnResult } from "../backends/contract.ts";
-import { BOUNDS } from "../model/bounds.ts";
-import { errorMessage, isDiskFull, must } from "../model/errors.ts";
 import type { Event } from "../model/events.ts";
 import { isPlannerType } from "../model/schedule.ts";
-import type { Row } from "../model/schemas/state.ts";
-import { keepBothEnds } from "../model/text.ts";
+import type { TaskState } from "../model/schemas/state.ts";
 import { NO_USAGE } from "../model/usage.ts";
 import type { TranscriptLine, TurnLog } from "../store/turn-log.ts";
+import { BOUNDS } from "../util/bounds.ts";
+import { errorMessage, isDiskFull, must } from "../util/errors.ts";
+import { keepBothEnds } from "../util/text.ts";
+import { latestTurnLog, notify, type EngineContext } from "./context.ts";
 import { hasCostLimit } from "./limits.ts";
 import { giveUp } from "./outcomes.ts";
 import { plannerAnswer } from "./planner-answer.ts";
-import { latestTurnLog, notify, type Run } from "./run.ts";
 import type { Slots } from "./slots.ts";
 import { startingCommit } from "./starting-commit.ts";
 import { taskAnswer } from "./task-answer.ts";
@@ -20,7 +20,7 @@ import { turnFailure, type LastSeen } from "./turn-failure.ts";
 import { turnRequest } from "./turn-request.ts";
 
 export interface TurnJob {
-  row: Row;
+  row: TaskState;
   /** An earlier engine recorded this turn. */
   isInherited: boolean;
   signal: AbortSignal;
@@ -33,7 +33,7 @@ export interface TurnJob {
   onFault(error: unknown): void;
 }
 
-export async function takeTurn(run: Run, job: TurnJob): Promise<void> {
+export async function takeTurn(run: EngineContext, job: TurnJob): Promise<void> {
   const { row, slots } = job;
   const task = row.name;
   const turn = must(row.turn, "turn");
@@ -81,7 +81,7 @@ export async function takeTurn(run: Run, job: TurnJob): Promise<void> {
 }
 
 /** Chooses the commit that the turn starts from. False if the turn has ended instead. */
-async function base(run: Run, row: Row): Promise<boolean> {
+async function base(run: EngineContext, row: TaskState): Promise<boolean> {
   const start = row.phase === "turn" ? await startingCommit(run, row) : null;
   if (start && row.phase === "turn") {
     run.record.write({ type: "turn_based", task: row.name, ...start });
@@ -96,7 +96,7 @@ async function base(run: Run, row: Row): Promise<boolean> {
   return false;
 }
 
-async function drive(run: Run, job: TurnJob, log: TurnLog, seen: LastSeen): Promise<TurnResult> {
+async function drive(run: EngineContext, job: TurnJob, log: TurnLog, seen: LastSeen): Promise<TurnResult> {
   const { record, tree, backend } = run;
   const { row } = job;
   const task = row.name;

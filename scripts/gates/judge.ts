@@ -1,24 +1,24 @@
 // All the gates on one task's commit. Those that only read git come first, since checks can take minutes.
 import { createHash } from "node:crypto";
+import type { Checker, CheckRun } from "../checks/checker.ts";
 import type { Git } from "../git/git.ts";
 import { changedFiles, isAncestor, mergeBase, patchBetween } from "../git/history.ts";
 import type { Repository } from "../git/repository.ts";
-import { must } from "../model/errors.ts";
 import { isMergeTask, WORKSPACES } from "../model/names.ts";
 import { draftsFor } from "../model/schedule.ts";
-import type { Changes, Evidence, Repair, Row } from "../model/schemas/state.ts";
+import type { Changes, Evidence, Repair, TaskState } from "../model/schemas/state.ts";
 import type { Tree } from "../model/tree.ts";
-import type { Checker, CheckRun } from "./checker.ts";
-import { measurementGate } from "./measurement-gate.ts";
+import { must } from "../util/errors.ts";
+import { measurementGate } from "./measurements.ts";
 import { ownChanges, type OwnChanges } from "./own-changes.ts";
-import { pathsGate } from "./paths-gate.ts";
+import { pathsGate } from "./paths.ts";
 import { wholeGate } from "./whole-gate.ts";
 
 const MAX_PATCH_BYTES = 2_000_000;
 
-export interface Case {
+export interface GateInput {
   tree: Tree;
-  row: Row;
+  row: TaskState;
   readonly: boolean;
   copy: readonly string[];
   repository: Repository;
@@ -32,13 +32,13 @@ export interface Judgement {
   patch: string;
 }
 
-export async function judge(task: Case): Promise<Judgement> {
+export async function judge(task: GateInput): Promise<Judgement> {
   const { tree, row, readonly, copy, repository } = task;
   const { git } = repository;
-  const { commit, trusted } = task.checkRun;
+  const { commit, acceptedCommit } = task.checkRun;
   // A read-only task never lands, so it may study any branch, and answers only for what it did there.
   const studied = readonly && row.spec.startingRef ? row.startingCommit : null;
-  const result = studied ?? trusted;
+  const result = studied ?? acceptedCommit;
   const drafts = studied
     ? []
     : draftsFor(tree, row).map((draft) => ({ name: draft.name, commit: must(draft.commit, "commit") }));
@@ -51,9 +51,9 @@ export async function judge(task: Case): Promise<Judgement> {
 
   const rules = { lineage: tree.lineage(row), readonly, copy, workspace: `${WORKSPACES}/${tree.state.rootSlug}` };
   const [patch, ...evidence] = await Promise.all([
-    paths.length > 0 ? patchBetween(git, own.baseline, own.merged, MAX_PATCH_BYTES) : "",
+    paths.length > 0 ? patchBetween(git, own.before, own.merged, MAX_PATCH_BYTES) : "",
     ...(row.repair ? [mergeGate(git, row.repair, commit)] : []),
-    pathsGate(git, commit, { paths, baseline: own.baseline }, rules),
+    pathsGate(git, commit, { paths, before: own.before }, rules),
     changeGate(task, own),
     wholeGate(repository, result, commit, own.files, conflicted),
   ]);
@@ -72,7 +72,7 @@ export async function runChecks({
   row,
   checker,
   checkRun,
-}: Pick<Case, "row" | "checker" | "checkRun">): Promise<Evidence[]> {
+}: Pick<GateInput, "row" | "checker" | "checkRun">): Promise<Evidence[]> {
   const { measurements = [] } = row.spec;
   // A repair changes a subplanner's result after its final checks have passed.
   const checks = [...new Set([...(row.spec.checks ?? []), ...((row.repair && row.scope?.plan.checks) || [])])];
@@ -93,12 +93,15 @@ async function mergeGate(git: Git, repair: Repair, commit: string): Promise<Evid
   return { gate: "merge", name: "merge", passed, detail };
 }
 
-async function changeGate({ row, readonly, repository: { git }, checkRun }: Case, own: OwnChanges): Promise<Evidence> {
+async function changeGate(
+  { row, readonly, repository: { git }, checkRun }: GateInput,
+  own: OwnChanges,
+): Promise<Evidence> {
   const verdict = (passed: boolean, detail: string): Evidence => ({ gate: "change", name: "change", passed, detail });
   if (own.files.length + own.drafts.length > 0) return verdict(true, "");
   const saysSo = !row.spec.pathsAllowed?.length && row.claim?.noBranch === true;
   if (readonly || saysSo || row.repair || isMergeTask(row.spec.name)) return verdict(true, "no changes");
-  const fork = await mergeBase(git, own.baseline, checkRun.commit);
+  const fork = await mergeBase(git, own.before, checkRun.commit);
   const didWork = fork !== null && (await changedFiles(git, fork, checkRun.commit)).length > 0;
   return didWork
     ? verdict(true, "no changes: the result already has the same ones")

@@ -4,8 +4,8 @@ import { changedFiles, commitTree, isAncestor, mergeTrees, type FileChange } fro
 export interface OwnChanges {
   files: FileChange[];
   /** The result with the drafts that the task builds on. */
-  baseline: string;
-  /** The tree that landing the task on `baseline` would give. */
+  before: string;
+  /** The tree that landing the task on `before` would give. */
   merged: string;
   drafts: string[];
   /** Where the drafts conflict with each other or with the result. */
@@ -19,18 +19,18 @@ export async function ownChanges(
   commit: string,
   drafts: readonly { name: string; commit: string }[],
 ): Promise<OwnChanges> {
-  let baseline = result;
+  let before = result;
   const builtOn: string[] = [];
   const draftConflicts = new Set<string>();
   for (const draft of drafts) {
     if (!(await isAncestor(git, draft.commit, commit)) || (await isAncestor(git, draft.commit, result))) continue;
-    const { tree, conflicts } = await mergeTrees(git, baseline, draft.commit);
-    baseline = await commitTree(git, tree, [baseline, draft.commit], "Baseline for the gates");
+    const { tree, conflicts } = await mergeTrees(git, before, draft.commit);
+    before = await commitTree(git, tree, [before, draft.commit], "The result with its drafts, for the gates");
     builtOn.push(draft.name);
     for (const path of conflicts) draftConflicts.add(path);
   }
-  const { tree, conflicts } = await mergeTrees(git, baseline, commit);
-  const files = await changedFiles(git, baseline, tree);
+  const { tree, conflicts } = await mergeTrees(git, before, commit);
+  const files = await changedFiles(git, before, tree);
   // A conflict over a binary or a deleted file leaves the result's side in the tree, though the task did change it.
   const listed = new Set(files.map(({ path }) => path));
   for (const path of new Set(conflicts)) {
@@ -38,5 +38,5 @@ export async function ownChanges(
   }
   // Whoever joins drafts must settle their conflicts, also in files outside its own paths.
   const own = files.filter(({ path }) => !draftConflicts.has(path));
-  return { files: own, baseline, merged: tree, drafts: builtOn, draftConflicts: [...draftConflicts] };
+  return { files: own, before, merged: tree, drafts: builtOn, draftConflicts: [...draftConflicts] };
 }

@@ -6,7 +6,7 @@ import { submoduleUrls, type FileChange } from "../git/history.ts";
 import { leftoverMarkers } from "../git/markers.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Evidence } from "../model/schemas/state.ts";
-import { listSome } from "../model/text.ts";
+import { listSome } from "../util/text.ts";
 
 export async function wholeGate(
   repository: Repository,

@@ -1,10 +1,10 @@
 // Local git commands. They do not go through simple-git, which waits 50 ms after each that prints nothing: the engine
 // runs many for each task. Commands that reach a remote do; see remote.ts.
-import { UserError } from "../model/errors.ts";
-import { withoutGitLocation, type Env } from "../model/secrets.ts";
-import { keepEnd } from "../model/text.ts";
 import { throwIfDiskFull } from "../process/disk.ts";
 import { printing, quote, ShellPool } from "../process/shell-pool.ts";
+import { UserError } from "../util/errors.ts";
+import { withoutGitLocation, type Env } from "../util/secrets.ts";
+import { keepEnd } from "../util/text.ts";
 
 /** No hook of the user's may run, nothing may prompt, and nothing may keep running afterwards. */
 export const QUIET_CONFIG = [

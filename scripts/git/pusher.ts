@@ -2,7 +2,7 @@
 // share one connection. Nothing is ever forced, and the remote is named, so its address stays out of command lines.
 import pRetry, { type Options } from "p-retry";
 import { GitPluginError } from "simple-git";
-import { errorMessage, UserError } from "../model/errors.ts";
+import { errorMessage, UserError } from "../util/errors.ts";
 import { listRefs } from "./branches.ts";
 import { GitError } from "./git.ts";
 import { uploadLfsObjects } from "./lfs.ts";

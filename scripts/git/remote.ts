@@ -1,8 +1,8 @@
 // Git commands that reach a remote: each has a deadline, and those worth repeating are retried.
 import pRetry from "p-retry";
 import { GitPluginError, simpleGit, type SimpleGit } from "simple-git";
-import type { Env } from "../model/secrets.ts";
-import { oneLine } from "../model/text.ts";
+import type { Env } from "../util/secrets.ts";
+import { oneLine } from "../util/text.ts";
 import { gitEnvironment, QUIET_CONFIG } from "./git.ts";
 
 const SILENCE_LIMIT_MS = 120_000;

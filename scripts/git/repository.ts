@@ -2,8 +2,8 @@
 import { copyFileSync, existsSync, mkdtempSync, rmSync, statSync, utimesSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { errorMessage, UserError } from "../model/errors.ts";
 import { WORKSPACES } from "../model/names.ts";
+import { errorMessage, UserError } from "../util/errors.ts";
 import { Git, GitError } from "./git.ts";
 
 export interface Identity {

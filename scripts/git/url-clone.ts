@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { unescape } from "node:querystring";
-import { errorMessage, UserError } from "../model/errors.ts";
+import { errorMessage, UserError } from "../util/errors.ts";
 import { extendGitEnvironment, Git } from "./git.ts";
 import { cloneRemote, complaintIn, remoteGit, withoutCredentials } from "./remote.ts";
 

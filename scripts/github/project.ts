@@ -1,5 +1,5 @@
 // Which GitHub repository a git remote is.
-import type { Env } from "../model/secrets.ts";
+import type { Env } from "../util/secrets.ts";
 
 export interface Project {
   owner: string;

@@ -1,14 +1,14 @@
 // A draft pull request for each accepted `openPR` task, and with --pr one for the result.
 import type { LiveRun } from "../engine/subscriber.ts";
-import { baseBranchOn } from "../git/base-branch.ts";
-import { errorMessage, must } from "../model/errors.ts";
+import { baseBranchOn } from "../git/branches.ts";
 import { ROOT } from "../model/names.ts";
 import { callsForPullRequest, pullRequestMemoOf, pullRequestOf, type PullRequestMemo } from "../model/pull-requests.ts";
-import type { Row } from "../model/schemas/state.ts";
-import type { Env, Mask } from "../model/secrets.ts";
-import { keepBothEnds, oneLine } from "../model/text.ts";
+import type { TaskState } from "../model/schemas/state.ts";
 import type { Tree } from "../model/tree.ts";
 import type { Workspace } from "../store/workspace.ts";
+import { errorMessage, must } from "../util/errors.ts";
+import type { Env, Mask } from "../util/secrets.ts";
+import { keepBothEnds, oneLine } from "../util/text.ts";
 import type { Draft, GitHub } from "./client.ts";
 import { compareUrl, projectOf, type Project } from "./project.ts";
 
@@ -19,7 +19,7 @@ export interface PullRequestOptions {
   keys: Env;
   mask: Mask;
   /** Whether the user has agreed to the row's branch being pushed. */
-  mayPush(row: Row): boolean;
+  mayPush(row: TaskState): boolean;
   /** The commit that the remote's branch holds now, if it has such a branch. */
   tipOf(branch: string): Promise<string | undefined>;
 }
@@ -37,7 +37,7 @@ export class PullRequests {
     this.#options = options;
   }
 
-  due({ state, rows }: Tree): Row[] {
+  due({ state, rows }: Tree): TaskState[] {
     return rows.filter((row) => {
       if (!callsForPullRequest(state, row, this.#options.settings)) return false;
       const memo = pullRequestOf(state, row);
@@ -46,7 +46,7 @@ export class PullRequests {
   }
 
   /** Never rejects. */
-  async open(run: LiveRun, isOnRemote: (row: Row) => boolean): Promise<void> {
+  async open(run: LiveRun, isOnRemote: (row: TaskState) => boolean): Promise<void> {
     const { remote, mask } = this.#options;
     this.#outage = undefined;
     // The result goes last, so that its report can name the others.
@@ -66,7 +66,7 @@ export class PullRequests {
   }
 
   /** Returns why there is none, if a person should know. */
-  async #openOne(run: LiveRun, row: Row, mayPush: boolean): Promise<string | null> {
+  async #openOne(run: LiveRun, row: TaskState, mayPush: boolean): Promise<string | null> {
     const { remote, keys } = this.#options;
     const { rootSlug } = run.tree.state;
     if (!remote) return "the repository has no remote.";
@@ -118,7 +118,7 @@ export class PullRequests {
     return prBase ?? ((await this.#options.tipOf(branch)) ? branch : null);
   }
 
-  async #draft(tree: Tree, row: Row, base: string | null): Promise<Draft> {
+  async #draft(tree: Tree, row: TaskState, base: string | null): Promise<Draft> {
     const { workspace, mask } = this.#options;
     const [{ MAX_BODY_CHARS }, { RunSource }, { reportMarkdown }, { inline, quoted }] = await Promise.all([
       import("./client.ts"),

@@ -9,9 +9,9 @@ import type {
   News,
   NextTurn,
   Repair,
-  Row,
   State,
   Stop,
+  TaskState,
   Usage,
   Verdict,
 } from "./schemas/state.ts";
@@ -58,7 +58,7 @@ type ScopeEvent =
   | { type: "result_moved"; commit: string; tasks: string[] };
 
 type TurnEvent =
-  | { type: "turn_started"; agentType: NonNullable<Row["agent"]>["type"] }
+  | { type: "turn_started"; agentType: NonNullable<TaskState["agent"]>["type"] }
   | { type: "turn_based"; commit: string; startingRef: string; startingCommit: string }
   | { type: "agent_started"; agentId: string; runId: string; url: string | null; session: string | null }
   | { type: "turn_stuck"; stuck: boolean }
@@ -84,7 +84,7 @@ type TaskEvent =
   | { type: "task_respawned" }
   | { type: "task_linked"; slackTs?: string; prNumber?: number }
   /** Carries a row over from a workspace that Cursor's plugin wrote. */
-  | { type: "task_imported"; fields: Partial<Row> };
+  | { type: "task_imported"; fields: Partial<TaskState> };
 
 export type Event = RunEvent | ((ScopeEvent | TurnEvent | TaskEvent) & { task: string });
 

@@ -1,16 +1,16 @@
 // The files under handoffs/, in the shapes that users of Cursor's plugin know.
+import { fenced, keepEnd, oneLine } from "../util/text.ts";
 import { ADVICE, failureModeOf, type Failure } from "./failure.ts";
-import type { Row } from "./schemas/state.ts";
-import { fenced, keepEnd, oneLine } from "./text.ts";
+import type { TaskState } from "./schemas/state.ts";
 import type { Tree } from "./tree.ts";
 
-function header(title: string, row: Row, fields: Record<string, string>): string {
+function header(title: string, row: TaskState, fields: Record<string, string>): string {
   const all = { task: row.name, branch: row.branch, agentId: row.agentId, runId: row.runId, ...fields };
   const lines = Object.entries(all).map(([key, value]) => `${key}: ${value ?? "(none)"}`);
   return `<!-- orchestrate ${title}\n${lines.join("\n")}\n-->\n\n`;
 }
 
-export function handoffFile(row: Row, message: string, at: string): string {
+export function handoffFile(row: TaskState, message: string, at: string): string {
   const body = message.trim() || "_(empty final message)_";
   return `${header("handoff", row, { resultStatus: "finished", finishedAt: at })}${body}\n`;
 }
@@ -18,12 +18,12 @@ export function handoffFile(row: Row, message: string, at: string): string {
 export const handoffBody = (file: string): string => file.replace(/^<!-- orchestrate [^]*?-->\s*/, "").trim();
 
 /** A task may be called `build-failure`, so a sidecar gives way to a name that no task can have. */
-export function sidecarName(tree: Tree, row: Row, kind: "failure" | "finished-no-handoff"): string {
+export function sidecarName(tree: Tree, row: TaskState, kind: "failure" | "finished-no-handoff"): string {
   return tree.find(`${row.name}-${kind}`) ? `${row.name}_${kind}` : `${row.name}-${kind}`;
 }
 
 export function failureFile(
-  row: Row,
+  row: TaskState,
   failure: Failure,
   turn: { at: string; lastActivityAt: string | null; lastTool: string | null },
 ) {
@@ -48,7 +48,7 @@ SDK error: ${oneLine(failure.detail, 500)}
 `;
 }
 
-export function noHandoffFile(row: Row, message: string, at: string): string {
+export function noHandoffFile(row: TaskState, message: string, at: string): string {
   return `${header("finished-no-handoff", row, { resultStatus: "finished", terminatedAt: at })}# ${row.name} finished without a handoff
 
 Its last message gave no status or verdict, even after a reminder, so its work was not judged.

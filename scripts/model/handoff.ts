@@ -1,7 +1,7 @@
 // Reads a handoff as agents really write it.
 import MarkdownIt from "markdown-it";
+import { keepStart } from "../util/text.ts";
 import type { Claim, Verdict } from "./schemas/state.ts";
-import { keepStart } from "./text.ts";
 
 export interface Handoff {
   /** It has a status or a verdict. */

@@ -3,7 +3,7 @@ import { isDeepStrictEqual as same } from "node:util";
 import type { Event, TaskEdit } from "./events.ts";
 import { taskId, taskNamedBy } from "./names.ts";
 import type { Plan, Task } from "./schemas/plan.ts";
-import type { Row } from "./schemas/state.ts";
+import type { TaskState } from "./schemas/state.ts";
 import { isRestartable, type Tree } from "./tree.ts";
 
 const PLANNER_KEYS = ["summary", "notes", "setup", "checks", "acceptanceCriteria"] as const;
@@ -53,7 +53,7 @@ export function taskEdits(tree: Tree, scope: string, oldTasks: Task[], newTasks:
   return edits;
 }
 
-function effectOn(row: Row | undefined): TaskEdit["effect"] {
+function effectOn(row: TaskState | undefined): TaskEdit["effect"] {
   if (!row) return "add";
   if (row.phase === "pending") return "update";
   return isRestartable(row) ? "restart" : "ignore";

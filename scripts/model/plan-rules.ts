@@ -1,11 +1,11 @@
 // What a schema cannot say about a plan. The value may have failed the schema, so that one pass finds every error.
-import { BOUNDS } from "./bounds.ts";
-import { errorMessage } from "./errors.ts";
-import type { Problem } from "./json-document.ts";
+import { BOUNDS } from "../util/bounds.ts";
+import { errorMessage } from "../util/errors.ts";
+import type { Problem } from "../util/json-document.ts";
+import { suggest } from "../util/suggest.ts";
+import { keepBothEnds } from "../util/text.ts";
 import { depthOf, ROOT, taskId } from "./names.ts";
-import { suggest } from "./nearest.ts";
 import type { Roles } from "./role.ts";
-import { keepBothEnds } from "./text.ts";
 
 export interface ModelCatalog {
   models: { id: string; description: string }[];

@@ -1,6 +1,6 @@
 import schema from "../../schemas/plan.schema.json" with { type: "json" };
-import { BOUNDS } from "./bounds.ts";
-import { parseDocument, type Parsed } from "./json-document.ts";
+import { BOUNDS } from "../util/bounds.ts";
+import { parseDocument, type Parsed } from "../util/json-document.ts";
 import { checkPlan, type PlanContext } from "./plan-rules.ts";
 import type { Plan } from "./schemas/plan.ts";
 

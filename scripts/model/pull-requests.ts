@@ -1,5 +1,5 @@
 // Which pull requests a run calls for, and what it remembers of them.
-import type { Row, State } from "./schemas/state.ts";
+import type { State, TaskState } from "./schemas/state.ts";
 import { isAccepted } from "./tree.ts";
 
 export interface PullRequestMemo {
@@ -11,10 +11,10 @@ export interface PullRequestMemo {
 
 export const pullRequestMemoOf = (task: string): string => `pr:${task}`;
 
-export const pullRequestOf = (state: State, row: Row): PullRequestMemo | undefined =>
+export const pullRequestOf = (state: State, row: TaskState): PullRequestMemo | undefined =>
   state.memos[pullRequestMemoOf(row.name)] as PullRequestMemo | undefined;
 
-export function callsForPullRequest(state: State, row: Row, settings: { pr?: boolean }): boolean {
+export function callsForPullRequest(state: State, row: TaskState, settings: { pr?: boolean }): boolean {
   if (row.parent === null) return !!settings.pr && state.status === "succeeded" && row.commit !== state.base.commit;
   return !!row.spec.openPR && isAccepted(row) && row.type !== "verifier" && row.changes?.files !== 0;
 }

@@ -1,5 +1,5 @@
 // The part of reduce.ts for events about the run as a whole.
-import { must } from "./errors.ts";
+import { must } from "../util/errors.ts";
 import type { Recorded } from "./events.ts";
 import { ROOT } from "./names.ts";
 import type { State, Stop } from "./schemas/state.ts";

@@ -1,11 +1,11 @@
 // The only code that changes the state. It changes it in place, since a copy per event would be too slow for large runs.
-import { must } from "./errors.ts";
+import { must } from "../util/errors.ts";
 import type { Event, Recorded } from "./events.ts";
 import { ROOT, taskId } from "./names.ts";
 import { reduceRun } from "./reduce-run.ts";
-import { dismissAgent, endRow, isLateVerifier, newRow, newScope, newState, restartRow, setSpec } from "./rows.ts";
 import { holdingVerifiers } from "./schedule.ts";
-import type { Row } from "./schemas/state.ts";
+import type { TaskState } from "./schemas/state.ts";
+import { dismissAgent, endRow, isLateVerifier, newRow, newScope, newState, restartRow, setSpec } from "./task-state.ts";
 import { isAccepted, isPassing, Tree } from "./tree.ts";
 import { addUsage } from "./usage.ts";
 
@@ -33,7 +33,7 @@ export function reduce(tree: Tree, event: Recorded): void {
   state.result.commit = must(state.root.commit, "result commit");
 }
 
-function reduceTask(tree: Tree, row: Row, event: AboutTask): void {
+function reduceTask(tree: Tree, row: TaskState, event: AboutTask): void {
   const scope = () => tree.scope(row.name);
   switch (event.type) {
     case "plan_changed":
@@ -186,12 +186,12 @@ function reduceTask(tree: Tree, row: Row, event: AboutTask): void {
   }
 }
 
-function tellPlanner(tree: Tree, row: Row, urgent: boolean): void {
+function tellPlanner(tree: Tree, row: TaskState, urgent: boolean): void {
   if (row.parent === null || (row.parent === ROOT && tree.state.planner === "caller")) return;
   tree.scope(row.parent).news.push({ kind: "task", subject: row.name, text: "", urgent });
 }
 
-function changePlan(tree: Tree, planner: Row, event: Of<"plan_changed">): void {
+function changePlan(tree: Tree, planner: TaskState, event: Of<"plan_changed">): void {
   const scope = tree.scope(planner.name);
   scope.plan = event.plan;
   scope.file.current = false;
@@ -212,7 +212,7 @@ function changePlan(tree: Tree, planner: Row, event: Of<"plan_changed">): void {
   tree.reindex();
 }
 
-function startTurn(tree: Tree, row: Row, event: Of<"turn_started">): void {
+function startTurn(tree: Tree, row: TaskState, event: Of<"turn_started">): void {
   const opening = row.phase === "pending" || row.phase === "judged";
   if (opening) {
     row.attempts++;
@@ -240,7 +240,7 @@ function startTurn(tree: Tree, row: Row, event: Of<"turn_started">): void {
   }
 }
 
-function giveVerdict(tree: Tree, row: Row, event: Of<"verdict_given">): void {
+function giveVerdict(tree: Tree, row: TaskState, event: Of<"verdict_given">): void {
   const target = tree.row(event.target);
   Object.assign(row, { phase: "judged", status: "handed-off", verification: event.verdict, next: null });
   row.judged = { commit: target.commit ?? "", digest: target.changes?.digest ?? null };
@@ -259,7 +259,7 @@ function giveVerdict(tree: Tree, row: Row, event: Of<"verdict_given">): void {
   if (isAccepted(target)) row.late = true;
 }
 
-function sendBack(row: Row, event: Of<"sent_back">): void {
+function sendBack(row: TaskState, event: Of<"sent_back">): void {
   row.phase = "ready";
   row.next = event.next;
   row.note = event.note;

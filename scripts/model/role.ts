@@ -1,5 +1,5 @@
 import { isAbsolute } from "node:path";
-import type { Row } from "./schemas/state.ts";
+import type { TaskState } from "./schemas/state.ts";
 import type { Tree } from "./tree.ts";
 
 export interface RoleSkill {
@@ -28,7 +28,7 @@ export interface Role {
 export type Roles = ReadonlyMap<string, Role>;
 
 /** A task's role. The root planner has one only if the goal called a role that leads others. */
-export function roleOf({ tree, roles }: { tree: Tree; roles: Roles }, row: Row): Role | undefined {
+export function roleOf({ tree, roles }: { tree: Tree; roles: Roles }, row: TaskState): Role | undefined {
   if (row.parent !== null) return roles.get(row.spec.role ?? "");
   const called = roles.get(tree.state.calledRole ?? "");
   return called?.collaboratesWith.length ? called : undefined;

@@ -1,20 +1,20 @@
 // Rules that join the user's settings to the plans.
+import { EXIT } from "../util/errors.ts";
 import { ROOT } from "./names.ts";
-import type { Row, Stop } from "./schemas/state.ts";
+import type { Stop, TaskState } from "./schemas/state.ts";
 import type { Settings } from "./settings.ts";
 import type { Tree } from "./tree.ts";
-import { EXIT } from "./errors.ts";
 
 export const setupOf = (tree: Tree, settings: Settings): string | null =>
   (settings.setup ?? tree.scope(ROOT).plan.setup)?.trim() || null;
 
 /** The checks on each landing in a planner's scope: the user's, and those of its plan and the plans above. */
-export function guardingChecks(tree: Tree, settings: Settings, planner: Row): string[] {
+export function guardingChecks(tree: Tree, settings: Settings, planner: TaskState): string[] {
   const planned = tree.lineage(planner).flatMap((row) => row.scope?.plan.checks ?? []);
   return [...new Set([...settings.checks, ...settings.requiredChecks, ...planned])];
 }
 
-export const stepTimeoutSec = (row: Row, { limits }: Settings): number =>
+export const stepTimeoutSec = (row: TaskState, { limits }: Settings): number =>
   Math.min(limits.checkTimeoutSec, row.spec.timeoutSec ?? limits.timeoutSec);
 
 export function exitCodeOf({ reason }: Stop): number {

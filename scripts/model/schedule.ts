@@ -1,13 +1,13 @@
 // What may move next. Pure questions about the tree; the engine acts on the answers.
-import { must } from "./errors.ts";
+import { must } from "../util/errors.ts";
 import { ROOT, taskId, taskNamedBy } from "./names.ts";
 import { roleOf, type Roles } from "./role.ts";
-import { isLateVerifier } from "./rows.ts";
-import type { Agent, Row } from "./schemas/state.ts";
+import type { Agent, TaskState } from "./schemas/state.ts";
+import { isLateVerifier } from "./task-state.ts";
 import { isAccepted, isPassing, type Tree } from "./tree.ts";
 
 /** The task whose branch a row's `startingRef` names, if any. */
-export function startingTask(tree: Tree, row: Row): Row | undefined {
+export function startingTask(tree: Tree, row: TaskState): TaskState | undefined {
   const { startingRef } = row.spec;
   if (!startingRef) return undefined;
   const scope = row.parent ?? ROOT;
@@ -17,14 +17,14 @@ export function startingTask(tree: Tree, row: Row): Row | undefined {
 }
 
 /** The verifiers whose verdicts the task needs before it can land. */
-export const holdingVerifiers = (tree: Tree, row: Row): Row[] =>
+export const holdingVerifiers = (tree: Tree, row: TaskState): TaskState[] =>
   tree.verifiers(row.name).filter((verifier) => verifier.listed && !verifier.late);
 
-const hasJudged = (verifier: Row, target: Row) =>
+const hasJudged = (verifier: TaskState, target: TaskState) =>
   verifier.phase === "judged" && verifier.judged?.commit === target.commit;
 
 /** The row needs a turn, and waits for nothing but a slot, a limit, Andon or its backoff. */
-export function wantsTurn(tree: Tree, row: Row): boolean {
+export function wantsTurn(tree: Tree, row: TaskState): boolean {
   if (row.phase === "ready") return true;
   if (row.phase !== "pending" && row.phase !== "judged") return false;
   if (["ended", "pending"].includes(tree.parent(row).phase)) return false;
@@ -35,7 +35,7 @@ export function wantsTurn(tree: Tree, row: Row): boolean {
   return row.phase === "pending" && hasUpstream(tree, row);
 }
 
-function hasUpstream(tree: Tree, row: Row): boolean {
+function hasUpstream(tree: Tree, row: TaskState): boolean {
   if (!row.dependsOn.every((id) => isAccepted(tree.find(id)))) return false;
   const source = startingTask(tree, row);
   return source?.parent !== row.parent || source.phase === "ended";
@@ -45,13 +45,13 @@ function hasUpstream(tree: Tree, row: Row): boolean {
  * Only a task taken over from Cursor's plugin can reach the gates too early: before the work that it builds on has
  * landed, which would count as its own, or while a verifier is still judging this commit.
  */
-export function mayBeGated(tree: Tree, row: Row): boolean {
+export function mayBeGated(tree: Tree, row: TaskState): boolean {
   if (row.type === "verifier" && !row.late) return true;
   return hasUpstream(tree, row) && !holdingVerifiers(tree, row).some(({ phase }) => phase === "turn");
 }
 
 /** What the verifiers of a task that waits for them have decided. */
-export function verdictOn(tree: Tree, row: Row): "passed" | "failed" | "open" {
+export function verdictOn(tree: Tree, row: TaskState): "passed" | "failed" | "open" {
   const verifiers = holdingVerifiers(tree, row);
   if (verifiers.some((verifier) => verifier.phase !== "ended" && !hasJudged(verifier, row))) return "open";
   if (failedVerdicts(tree, row).length > 0) return "failed";
@@ -61,14 +61,14 @@ export function verdictOn(tree: Tree, row: Row): "passed" | "failed" | "open" {
 }
 
 /** Removing a verifier does not undo its verdict on these files. */
-export function failedVerdicts(tree: Tree, row: Row): Row[] {
+export function failedVerdicts(tree: Tree, row: TaskState): TaskState[] {
   return tree.verifiers(row.name).filter(({ verification, judged, listed, phase }) => {
     if (verification !== "verifier-failed" || !judged) return false;
     return listed ? phase === "judged" && judged.commit === row.commit : judged.digest === row.changes?.digest;
   });
 }
 
-export function canMove(tree: Tree, row: Row): boolean {
+export function canMove(tree: Tree, row: TaskState): boolean {
   if (row.phase === "ended") return false;
   if (row.phase === "pending" || row.phase === "judged") return wantsTurn(tree, row);
   if (row.phase === "gates") return mayBeGated(tree, row);
@@ -79,31 +79,31 @@ export const isSettled = (tree: Tree, scope: string): boolean =>
   !tree.children(scope).some((row) => canMove(tree, row));
 
 /** A subplanner's conflict is repaired by a worker on its branch. */
-export function agentTypeFor(row: Row): Agent["type"] {
+export function agentTypeFor(row: TaskState): Agent["type"] {
   if (row.parent === null) return "planner";
   return row.type === "subplanner" && row.repair ? "worker" : row.type;
 }
 
 export const isPlannerType = (type: Agent["type"]): boolean => type === "planner" || type === "subplanner";
 
-export const needsNewAgent = (row: Row): boolean => row.agent?.type !== agentTypeFor(row);
+export const needsNewAgent = (row: TaskState): boolean => row.agent?.type !== agentTypeFor(row);
 
-export function isReadonly(tree: Tree, row: Row, roles: Roles): boolean {
+export function isReadonly(tree: Tree, row: TaskState, roles: Roles): boolean {
   return tree.lineage(row).some((one) => one.spec.readonly || roleOf({ tree, roles }, one)?.readonly);
 }
 
 /** Whether acceptance merges the task's commit into its scope's result. */
-export function willLand(row: Row): boolean {
+export function willLand(row: TaskState): boolean {
   if (row.type === "verifier" || row.spec.integrate === false) return false;
   const { files, drafts } = must(row.changes, "changes");
   return files + drafts.length > 0;
 }
 
 // A branch that holds no judged work, such as a reviewer's, must not vouch for the commits that it was started on.
-const hasWork = ({ changes }: Row) => !!changes && changes.files + changes.drafts.length > 0;
+const hasWork = ({ changes }: TaskState) => !!changes && changes.files + changes.drafts.length > 0;
 
 /** Accepted work that has not landed and that this task may build on: its own scope's, and that of scopes above. */
-export function draftsFor(tree: Tree, row: Row): Row[] {
+export function draftsFor(tree: Tree, row: TaskState): TaskState[] {
   return tree
     .lineage(tree.parent(row))
     .flatMap((planner) => tree.children(planner.name))
@@ -117,7 +117,7 @@ export function unfinishedWork(tree: Tree, scope: string): string[] {
   return listed.filter((row) => !isAccepted(row)).map((row) => `${row.name} ${whyNotAccepted(tree, row)}`);
 }
 
-export function whyNotAccepted(tree: Tree, row: Row): string {
+export function whyNotAccepted(tree: Tree, row: TaskState): string {
   if (row.phase === "ended") {
     const how = row.status === "error" ? "ended in error" : `is ${row.outcome ?? row.status}`;
     return row.note ? `${how}: ${row.note}` : how;

@@ -1,28 +1,28 @@
-import { must } from "./errors.ts";
+import { must } from "../util/errors.ts";
 import { ROOT, taskId } from "./names.ts";
-import type { Row, Scope, State, Verdict } from "./schemas/state.ts";
+import type { Scope, State, TaskState, Verdict } from "./schemas/state.ts";
 
 /** The state with its rows indexed. The root planner is a row too, though not one of `state.tasks`. */
 export class Tree {
   readonly state: State;
-  readonly #rows = new Map<string, Row>();
-  readonly #children = new Map<string, Row[]>();
-  #verifiers: Map<string, Row[]> | null = null;
+  readonly #rows = new Map<string, TaskState>();
+  readonly #children = new Map<string, TaskState[]>();
+  #verifiers: Map<string, TaskState[]> | null = null;
 
   constructor(state: State) {
     this.state = state;
     for (const row of [state.root, ...state.tasks]) this.#index(row);
   }
 
-  get root(): Row {
+  get root(): TaskState {
     return this.state.root;
   }
 
-  get rows(): Row[] {
+  get rows(): TaskState[] {
     return [this.state.root, ...this.state.tasks];
   }
 
-  add(row: Row): void {
+  add(row: TaskState): void {
     this.state.tasks.push(row);
     this.#index(row);
   }
@@ -32,11 +32,11 @@ export class Tree {
     this.#verifiers = null;
   }
 
-  find(id: string): Row | undefined {
+  find(id: string): TaskState | undefined {
     return this.#rows.get(id);
   }
 
-  row(id: string): Row {
+  row(id: string): TaskState {
     return must(this.#rows.get(id), `task ${id}`);
   }
 
@@ -44,31 +44,31 @@ export class Tree {
     return must(this.row(id).scope, `scope ${id}`);
   }
 
-  parent(row: Row): Row {
+  parent(row: TaskState): TaskState {
     return this.row(row.parent ?? ROOT);
   }
 
-  children(id: string): readonly Row[] {
+  children(id: string): readonly TaskState[] {
     return this.#children.get(id) ?? [];
   }
 
   /** Depth first, so each planner stands right before its tasks. */
-  descendants(id: string): Row[] {
+  descendants(id: string): TaskState[] {
     return this.children(id).flatMap((child) => [child, ...this.descendants(child.name)]);
   }
 
   /** From the root down to the row itself. */
-  lineage(row: Row): Row[] {
+  lineage(row: TaskState): TaskState[] {
     return row.parent === null ? [row] : [...this.lineage(this.parent(row)), row];
   }
 
-  target(verifier: Row): Row | undefined {
+  target(verifier: TaskState): TaskState | undefined {
     const { verifies } = verifier.spec;
     return verifies === undefined ? undefined : this.find(taskId(verifier.parent ?? ROOT, verifies));
   }
 
   /** Also those that are late or were removed from the plan. */
-  verifiers(id: string): readonly Row[] {
+  verifiers(id: string): readonly TaskState[] {
     if (!this.#verifiers) {
       this.#verifiers = new Map();
       for (const row of this.state.tasks) {
@@ -79,26 +79,26 @@ export class Tree {
     return this.#verifiers.get(id) ?? [];
   }
 
-  #index(row: Row): void {
+  #index(row: TaskState): void {
     this.#rows.set(row.name, row);
     if (row.parent !== null) append(this.#children, row.parent, row);
     this.#verifiers = null;
   }
 }
 
-function append(lists: Map<string, Row[]>, key: string, row: Row): void {
+function append(lists: Map<string, TaskState[]>, key: string, row: TaskState): void {
   const list = lists.get(key);
   if (list) list.push(row);
   else lists.set(key, [row]);
 }
 
-export const isAccepted = (row: Row | undefined): boolean => row?.outcome === "accepted";
+export const isAccepted = (row: TaskState | undefined): boolean => row?.outcome === "accepted";
 
-export const isRestartable = (row: Row): boolean =>
+export const isRestartable = (row: TaskState): boolean =>
   (row.phase === "ended" || row.phase === "judged") && !isAccepted(row);
 
 /** Removed from the plan without having been accepted. */
-export const isDropped = (row: Row): boolean => !row.listed && !isAccepted(row);
+export const isDropped = (row: TaskState): boolean => !row.listed && !isAccepted(row);
 
 export const isPassing = (verdict: Verdict | null | undefined): boolean =>
   verdict === "live-ui-verified" || verdict === "unit-test-verified" || verdict === "type-check-only";
@@ -109,7 +109,7 @@ export const isFinished = ({ stop, status }: State): boolean =>
   status !== "running" && (stop?.reason === "succeeded" || stop?.reason === "failed" || stop?.reason === "cancelled");
 
 /** One word for where a task stands. */
-export function stateWord(row: Row): string {
+export function stateWord(row: TaskState): string {
   if (row.phase === "ended") return row.outcome ?? row.status;
   if (row.phase === "turn") return row.turn?.stuck ? "stuck" : "running";
   return row.phase === "ready" ? "queued" : row.phase;

@@ -1,4 +1,4 @@
-import type { Row, Stop, Usage } from "./schemas/state.ts";
+import type { Stop, TaskState, Usage } from "./schemas/state.ts";
 
 export const NO_USAGE: Usage = Object.freeze({ costUsd: null, inputTokens: null, outputTokens: null });
 
@@ -20,7 +20,7 @@ export function usageSince(reported: Usage, total: Usage): Usage {
   return { costUsd: more("costUsd"), inputTokens: more("inputTokens"), outputTokens: more("outputTokens") };
 }
 
-export const totalUsage = (rows: readonly Row[]): Usage =>
+export const totalUsage = (rows: readonly TaskState[]): Usage =>
   rows.reduce((sum, row) => addUsage(sum, row.usage), NO_USAGE);
 
 export function formatCost(costUsd: number | null): string {
@@ -40,7 +40,7 @@ export function formatTokens({ inputTokens, outputTokens }: Usage): string {
 }
 
 /** A sum that leaves out agents which reported no cost is only a lower bound, and says so. */
-export function formatTotalCost(rows: readonly Row[]): string {
+export function formatTotalCost(rows: readonly TaskState[]): string {
   const { costUsd } = totalUsage(rows);
   const partial = costUsd !== null && rows.some((row) => row.resultStatus !== null && row.usage.costUsd === null);
   return partial ? `${formatCost(costUsd)} + unknown` : formatCost(costUsd);

@@ -1,4 +1,4 @@
-import { endOf, startOf, withMiddleCut } from "../model/text.ts";
+import { endOf, startOf, withMiddleCut } from "../util/text.ts";
 
 /** Holds the start and the end of an output of any length. */
 export class Capture {

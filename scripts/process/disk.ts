@@ -1,7 +1,7 @@
 import { statfsSync } from "node:fs";
 import { chmod, readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { errorCode } from "../model/errors.ts";
+import { errorCode } from "../util/errors.ts";
 
 const NEARLY_FULL_BYTES = 2 ** 20;
 

@@ -5,7 +5,7 @@ import { randomUUID } from "node:crypto";
 import type { Socket } from "node:net";
 import type { Readable } from "node:stream";
 import pLimit from "p-limit";
-import type { Env } from "../model/secrets.ts";
+import type { Env } from "../util/secrets.ts";
 
 const MAX_SHELLS = 24;
 

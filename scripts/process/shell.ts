@@ -1,6 +1,6 @@
-import type { Env } from "../model/secrets.ts";
+import type { Env } from "../util/secrets.ts";
+import { timerMs } from "../util/timers.ts";
 import type { Supervisor } from "./supervisor.ts";
-import { timerMs } from "./timers.ts";
 
 export interface ShellOptions {
   line: string;

@@ -5,8 +5,8 @@ import { appendFileSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFile
 import { constants } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { must } from "../model/errors.ts";
-import type { Env } from "../model/secrets.ts";
+import { must } from "../util/errors.ts";
+import type { Env } from "../util/secrets.ts";
 import { identify, processesSince, type ProcessIdentity } from "./identity.ts";
 
 const MARK = "ORCHESTRATE_PROCESS";

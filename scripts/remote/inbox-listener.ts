@@ -4,9 +4,9 @@ import type { LiveRun, Subscriber } from "../engine/subscriber.ts";
 import { pusherFor } from "../git/pusher.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Reply, Request } from "../model/requests.ts";
-import { inboxBranchOf, readRequests, replyMemoOf } from "../store/remote-inbox.ts";
-import { remoteRunIn } from "../store/remote-run.ts";
-import { stateBranchOf } from "../store/state-branch.ts";
+import { inboxBranchOf, readRequests, replyMemoOf } from "./inbox.ts";
+import { remoteRunIn } from "./remote-run.ts";
+import { stateBranchOf } from "./state-branch.ts";
 
 export interface ListenerOptions {
   repository: Repository;

@@ -3,14 +3,14 @@ import { readFile } from "../git/file-tree.ts";
 import { isAncestor } from "../git/history.ts";
 import { pusherFor, type PushResult } from "../git/pusher.ts";
 import type { Repository } from "../git/repository.ts";
-import { errorMessage } from "../model/errors.ts";
-import { isHosted, LEASE_FILE, parseLease, type Lease } from "../model/lease.ts";
 import { isPlannerType } from "../model/schedule.ts";
-import type { Row } from "../model/schemas/state.ts";
-import type { Mask } from "../model/secrets.ts";
+import type { TaskState } from "../model/schemas/state.ts";
 import type { Tree } from "../model/tree.ts";
-import { StateBranch } from "../store/state-branch.ts";
 import type { Workspace } from "../store/workspace.ts";
+import { errorMessage } from "../util/errors.ts";
+import type { Mask } from "../util/secrets.ts";
+import { isHosted, LEASE_FILE, parseLease, type Lease } from "./lease.ts";
+import { StateBranch } from "./state-branch.ts";
 
 export type Published =
   | { kind: "done" }
@@ -25,7 +25,7 @@ export interface PublisherOptions {
   mask: Mask;
   /** `none` keeps no state branch, and `local` does not push it. */
   state: "none" | "local" | "pushed";
-  sendsBranchOf(row: Row): boolean;
+  sendsBranchOf(row: TaskState): boolean;
   /** Agents push to their tasks' branches themselves. */
   isBackendRemote: boolean;
   onNotice(message: string): void;
@@ -50,7 +50,7 @@ export class Publisher {
   }
 
   /** Whether the row's commit has reached the remote, on its own branch or beside it. */
-  isOnRemote = ({ branch, commit }: Row): boolean =>
+  isOnRemote = ({ branch, commit }: TaskState): boolean =>
     [branch, spareOf(branch)].some((name) => this.#sent.get(name) === commit);
 
   /** Publishes the run as it is at the moment of the call. One at a time. Never rejects. */
@@ -77,7 +77,7 @@ export class Publisher {
   }
 
   /** During its turn, a remote agent moves its task's branch. */
-  #isAgents({ turn, agent }: Row): boolean {
+  #isAgents({ turn, agent }: TaskState): boolean {
     return this.#options.isBackendRemote && !!turn && !!agent && !isPlannerType(agent.type);
   }
 

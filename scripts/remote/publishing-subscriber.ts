@@ -1,10 +1,9 @@
 // Decides when a live run is published, and what follows if that fails.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { LiveRun, Subscriber } from "../engine/subscriber.ts";
-import { must } from "../model/errors.ts";
-import { HEARTBEAT_MS, holderOf, isHosted, type Lease } from "../model/lease.ts";
-import { publishDelayMs } from "../model/push-pace.ts";
-import type { Row } from "../model/schemas/state.ts";
+import type { TaskState } from "../model/schemas/state.ts";
+import { must } from "../util/errors.ts";
+import { HEARTBEAT_MS, holderOf, isHosted, type Lease } from "./lease.ts";
 import { Publisher, type Published, type PublisherOptions } from "./publisher.ts";
 
 export interface PublishingOptions extends Omit<PublisherOptions, "tree" | "onNotice"> {
@@ -14,7 +13,7 @@ export interface PublishingOptions extends Omit<PublisherOptions, "tree" | "onNo
   /** `afterPush` has work left to do. */
   awaitsPush(): boolean;
   /** Must not reject. One call at a time, and none once another engine owns the run. */
-  afterPush(run: LiveRun, isOnRemote: (row: Row) => boolean): Promise<void>;
+  afterPush(run: LiveRun, isOnRemote: (row: TaskState) => boolean): Promise<void>;
 }
 
 /** Lets the turns that start together share one push. */
@@ -123,4 +122,17 @@ export class PublishingSubscriber implements Subscriber {
       // The journal cannot be written. The engine meets the same fault, and reports it.
     }
   }
+}
+
+// How long a change waits before it goes to the state branch, and with it to the remote.
+
+/**
+ * Each push may start the project's CI and counts against the server's rate limit. So a run's first pushes are prompt,
+ * the next ones are earned by tasks that end, and past those it pushes every two minutes.
+ */
+export function publishDelayMs(run: { isPushing: boolean; isHosted: boolean; pushes: number; ended: number }): number {
+  if (!run.isPushing) return 30_000;
+  // What a hosted run has not pushed is lost with its host.
+  if (run.isHosted || run.pushes < 4) return 3000;
+  return run.pushes < 8 + run.ended / 25 ? 15_000 : 120_000;
 }

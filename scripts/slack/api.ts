@@ -2,7 +2,7 @@
 // lost, and one 429 would stall every method, the Andon poll too.
 import { setTimeout as sleep } from "node:timers/promises";
 import { LogLevel, webApi, type Logger } from "@slack/bolt";
-import type { Env } from "../model/secrets.ts";
+import type { Env } from "../util/secrets.ts";
 import { faultOf } from "./faults.ts";
 
 const CALL_MS = 10_000;

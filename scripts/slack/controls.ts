@@ -1,6 +1,6 @@
 // What people may do from the thread: reply to the bot, and press buttons.
-import { must } from "../model/errors.ts";
 import type { Request } from "../model/requests.ts";
+import { must } from "../util/errors.ts";
 import type { Link } from "./link.ts";
 import { BUTTONS, type Action } from "./messages.ts";
 import type { People } from "./people.ts";

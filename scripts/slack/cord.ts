@@ -1,8 +1,8 @@
 // Andon in the thread. Each person's reaction is a cord of its own. Only a change of reactions counts, because the bot
 // cannot remove a person's: one that `andon clear` has lifted stays lifted until it is put there anew.
 import pLimit from "p-limit";
-import { must } from "../model/errors.ts";
 import { shortHash } from "../store/state-folder.ts";
+import { must } from "../util/errors.ts";
 import { faultOf } from "./faults.ts";
 import type { Link } from "./link.ts";
 import type { People } from "./people.ts";

@@ -1,9 +1,9 @@
 // What `doctor` says about Slack. It posts nothing.
-import type { Env } from "../model/secrets.ts";
+import type { Env } from "../util/secrets.ts";
 import type { SlackApi } from "./api.ts";
 import { addScope, faultOf, isPassingFault } from "./faults.ts";
 
-export interface Finding {
+export interface Diagnosis {
   ok: boolean;
   text: string;
   cure?: string;
@@ -25,7 +25,7 @@ export const SCOPES = {
 /** No message has this ts, so a call about it changes nothing, and fails on a missing scope first. */
 const NO_MESSAGE = "1000000000.000001";
 
-export async function diagnoseSlack(keys: Env, channel: string | undefined): Promise<Finding[]> {
+export async function diagnoseSlack(keys: Env, channel: string | undefined): Promise<Diagnosis[]> {
   if (!keys.SLACK_BOT_TOKEN) return [{ ok: true, text: "Slack is off: SLACK_BOT_TOKEN is not set" }];
   const api = new (await import("./api.ts")).SlackApi(keys);
   try {
@@ -43,13 +43,13 @@ export async function diagnoseSlack(keys: Env, channel: string | undefined): Pro
   }
 }
 
-function failure(what: string, error: unknown): Finding {
+function failure(what: string, error: unknown): Diagnosis {
   const { code, cure = "Check the network and SLACK_API_URL, and try again." } = faultOf(error);
   return { ok: false, text: `${what}: ${code}`, cure };
 }
 
 /** Slack lists a token's scopes in a header. Where a proxy has dropped it, the main ones are tried instead. */
-async function checkScopes(api: SlackApi, granted: string[] | undefined, channel = "C0"): Promise<Finding[]> {
+async function checkScopes(api: SlackApi, granted: string[] | undefined, channel = "C0"): Promise<Diagnosis[]> {
   const lacks = (method: string, args: Record<string, string>) =>
     api
       .call(method, (client) => client.apiCall(method, args))
@@ -81,7 +81,7 @@ async function checkScopes(api: SlackApi, granted: string[] | undefined, channel
   return missing.length > 0 ? missing : [{ ok: true, text: "No Slack scope was found missing" }];
 }
 
-async function checkChannel(api: SlackApi, channel: string | undefined, bot: string): Promise<Finding> {
+async function checkChannel(api: SlackApi, channel: string | undefined, bot: string): Promise<Diagnosis> {
   if (!channel) {
     const cure = "Set SLACK_CHANNEL_ID, or slack.channel in orchestrate.json.";
     return { ok: false, text: "SLACK_BOT_TOKEN is set, but no Slack channel is", cure };
@@ -100,7 +100,7 @@ async function checkChannel(api: SlackApi, channel: string | undefined, bot: str
   }
 }
 
-async function checkAppToken(api: SlackApi, token: string | undefined): Promise<Finding> {
+async function checkAppToken(api: SlackApi, token: string | undefined): Promise<Diagnosis> {
   if (!token) return { ok: true, text: "Slack's buttons are off: SLACK_APP_TOKEN is not set" };
   try {
     await api.call("apps.connections.open", (client) => client.apps.connections.open({ token }));

@@ -1,5 +1,5 @@
 // What a failed Slack call means, and what a person can do about it.
-import { errorMessage } from "../model/errors.ts";
+import { errorMessage } from "../util/errors.ts";
 
 export interface Fault {
   /**

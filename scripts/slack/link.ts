@@ -1,11 +1,11 @@
 // The run and Slack, as every part of this folder sees them.
 import type { LiveRun } from "../engine/subscriber.ts";
 import type { Reply, Request } from "../model/requests.ts";
-import type { Env, Mask } from "../model/secrets.ts";
 import type { Tree } from "../model/tree.ts";
 import type { Workspace } from "../store/workspace.ts";
+import type { Env, Mask } from "../util/secrets.ts";
 import { SlackApi } from "./api.ts";
-import { memo, recall, type Letter, type Memos } from "./memos.ts";
+import { memo, recall, type Memos, type OutgoingMessage } from "./memos.ts";
 
 export type Requester = Pick<LiveRun, "tree" | "request">;
 
@@ -66,7 +66,7 @@ export class Link {
   }
 
   /** Queues a line for the thread. The same `id` is posted once. */
-  tell(id: string, text: string, more: Pick<Letter, "mentionsDispatcher"> = {}): void {
+  tell(id: string, text: string, more: Pick<OutgoingMessage, "mentionsDispatcher"> = {}): void {
     this.save(`letter.${id}`, { text, required: true, ...more });
   }
 

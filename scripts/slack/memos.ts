@@ -3,7 +3,7 @@ import type { Request } from "../model/requests.ts";
 import type { Cord, State } from "../model/schemas/state.ts";
 
 /** A post that waits to be sent. Its text is as its author wrote it. */
-export interface Letter {
+export interface OutgoingMessage {
   text: string;
   /** Tried until it is posted, and not just once. */
   required: boolean;
@@ -34,7 +34,7 @@ export interface Memos {
   [shown: `shown.${string}`]: string;
   /** A reply that has been acted on, by its ts. */
   [heard: `heard.${string}`]: true;
-  [letter: `letter.${string}`]: Letter;
+  [letter: `letter.${string}`]: OutgoingMessage;
 }
 
 const PREFIX = "slack.";
@@ -50,11 +50,11 @@ export const memo = <K extends keyof Memos>(key: K, value: Memos[K] | null): Req
 });
 
 /** Oldest first. */
-export function waitingLetters({ memos }: State): (Letter & { id: string })[] {
+export function outgoingMessages({ memos }: State): (OutgoingMessage & { id: string })[] {
   const prefix = `${PREFIX}letter.`;
   return Object.keys(memos)
     .filter((key) => key.startsWith(prefix))
-    .map((key) => ({ ...(memos[key] as Letter), id: key.slice(prefix.length) }))
+    .map((key) => ({ ...(memos[key] as OutgoingMessage), id: key.slice(prefix.length) }))
     .filter(({ isAbandoned }) => !isAbandoned);
 }
 

@@ -3,16 +3,16 @@ import type { types } from "@slack/bolt";
 import prettyMs from "pretty-ms";
 import { ROOT } from "../model/names.ts";
 import { whyNotAccepted } from "../model/schedule.ts";
-import type { Row, State, Stop } from "../model/schemas/state.ts";
-import { listSome, plural } from "../model/text.ts";
+import type { State, Stop, TaskState } from "../model/schemas/state.ts";
 import { isAccepted, isAndonRaised, isDropped, isRestartable, stateWord, type Tree } from "../model/tree.ts";
 import { formatTotalCost, totalUsage } from "../model/usage.ts";
+import { listSome, plural } from "../util/text.ts";
 import { countBy, countsText } from "../views/status.ts";
 import { diffstat } from "../views/tables.ts";
 import { recall } from "./memos.ts";
 import { joinLines, linkTo, mention, type Message, type Writer } from "./text.ts";
 
-export interface Scene {
+export interface MessageContext {
   tree: Tree;
   write: Writer;
   /** A click would reach the engine. */
@@ -46,13 +46,13 @@ function button(state: State, action: Action, task?: string): types.Button {
   };
 }
 
-export function botName({ tree, write }: Scene): string {
+export function botName({ tree, write }: MessageContext): string {
   const firstName = recall(tree.state, "dispatcher")?.firstName;
   return firstName ? write.username(`${firstName}'s bot`) : "orchestrate";
 }
 
-export function kickoffMessage(scene: Scene, now: number): Message {
-  const { tree, write } = scene;
+export function kickoffMessage(context: MessageContext, now: number): Message {
+  const { tree, write } = context;
   const { state, root } = tree;
   const title = tree.scope(ROOT).plan.summary ?? state.goal.trim().split("\n", 1)[0] ?? "";
   const tasks = state.tasks.filter((row) => !isDropped(row));
@@ -66,7 +66,7 @@ export function kickoffMessage(scene: Scene, now: number): Message {
   const actions: Action[] = [isAndonRaised(state) ? "resume" : "pause", "stop"];
   if (state.stop?.reason === "review") actions.unshift("approve");
   return {
-    username: botName(scene),
+    username: botName(context),
     text: joinLines(
       `\`${write.line(state.rootSlug)}\`: ${write.line(title, 200)} ${linkTo(root.agent?.url, "view")}`.trim(),
       dotted(
@@ -79,7 +79,7 @@ export function kickoffMessage(scene: Scene, now: number): Message {
       isAndonRaised(state) &&
         `:rotating_light: Andon, by ${write.line(state.andon?.raisedBy ?? "")}: ${write.line(state.andon?.reason ?? "")}`,
     ),
-    buttons: scene.hasButtons ? actions.map((action) => button(state, action)) : [],
+    buttons: context.hasButtons ? actions.map((action) => button(state, action)) : [],
   };
 }
 
@@ -92,10 +92,10 @@ function runWord(state: State): string {
   return state.stop?.reason === "review" ? "waiting for review" : state.status;
 }
 
-const isSentBack = ({ phase, next }: Row) =>
+const isSentBack = ({ phase, next }: TaskState) =>
   phase === "conflict" || ((phase === "ready" || phase === "turn") && SENT_BACK.includes(next?.reason ?? ""));
 
-function taskWord(row: Row): string {
+function taskWord(row: TaskState): string {
   if (isDropped(row)) return "dropped";
   if (row.phase === "ended" || row.turn?.stuck) return stateWord(row);
   if (isSentBack(row)) return "sent back";
@@ -118,13 +118,13 @@ const BADGES: Record<string, string> = {
   dropped: "⊘",
 };
 
-export const isTrouble = (row: Row): boolean =>
+export const isTrouble = (row: TaskState): boolean =>
   ["stuck", "sent back", "rejected", "error", "blocked"].includes(taskWord(row));
 
-export function taskMessage(scene: Scene, row: Row): Message {
-  const { tree, write } = scene;
+export function taskMessage(context: MessageContext, row: TaskState): Message {
+  const { tree, write } = context;
   const word = taskWord(row);
-  const canRetry = scene.hasButtons && row.phase === "ended" && row.listed && isRestartable(row);
+  const canRetry = context.hasButtons && row.phase === "ended" && row.listed && isRestartable(row);
   return {
     username: write.username(row.name),
     text: joinLines(
@@ -133,13 +133,13 @@ export function taskMessage(scene: Scene, row: Row): Message {
         row.attempts > 1 && `attempt ${row.attempts}`,
         linkTo(row.agent?.url, "view"),
       ),
-      taskDetail(scene, row, word),
+      taskDetail(context, row, word),
     ),
     buttons: canRetry ? [button(tree.state, "retry", row.name)] : [],
   };
 }
 
-function taskDetail({ tree, write }: Scene, row: Row, word: string): string {
+function taskDetail({ tree, write }: MessageContext, row: TaskState, word: string): string {
   const goal = write.line(row.spec.scopedGoal, 150);
   const note = write.line(row.note ?? "", 600);
   switch (word) {
@@ -188,8 +188,8 @@ export interface ClosingFacts {
   canAnswer: boolean;
 }
 
-export function closingMessage(scene: Scene, facts: ClosingFacts): Message {
-  const { tree, write } = scene;
+export function closingMessage(context: MessageContext, facts: ClosingFacts): Message {
+  const { tree, write } = context;
   const { state, root } = tree;
   const { stop, pullCommand } = facts;
   const awaitsPerson = stop.reason === "question" || stop.reason === "review";
@@ -201,7 +201,7 @@ export function closingMessage(scene: Scene, facts: ClosingFacts): Message {
   const dropped = state.tasks.filter(isDropped).map(({ name }) => name);
   const ending = { paused: "is paused", cancelled: "was cancelled" }[state.status as string] ?? state.status;
   return {
-    username: botName(scene),
+    username: botName(context),
     text: joinLines(
       mention(recall(state, "dispatcher")?.id) + (head ?? `The run ${ending}. ${write.line(stop.message)}`.trim()),
       summary && write.quote(summary, 1300),
@@ -218,7 +218,7 @@ export function closingMessage(scene: Scene, facts: ClosingFacts): Message {
           facts.isUnchecked && "unchecked",
         ),
       !awaitsPerson && pullCommand && `To get it: \`${write.line(pullCommand)}\``,
-      nextStep(scene, facts),
+      nextStep(context, facts),
     ),
   };
 }
@@ -230,7 +230,7 @@ const summaryOf = (handoff: string) =>
     .replace(/^#+ +/gm, "")
     .trim();
 
-function nextStep({ tree: { state }, write, hasButtons }: Scene, { stop, canAnswer }: ClosingFacts): string {
+function nextStep({ tree: { state }, write, hasButtons }: MessageContext, { stop, canAnswer }: ClosingFacts): string {
   const run = write.line(state.rootSlug);
   if (stop.reason === "question")
     return canAnswer

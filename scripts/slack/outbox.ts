@@ -2,11 +2,11 @@
 import { isUtf8 } from "node:buffer";
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { parse } from "node:path";
-import type { Mask } from "../model/secrets.ts";
+import type { Mask } from "../util/secrets.ts";
 import { faultOf, faultText } from "./faults.ts";
 import type { Link } from "./link.ts";
-import { uploadFolder, waitingLetters, type Letter } from "./memos.ts";
-import { botName, type Scene } from "./messages.ts";
+import { outgoingMessages, uploadFolder, type OutgoingMessage } from "./memos.ts";
+import { botName, type MessageContext } from "./messages.ts";
 import { joinLines, linkTo, mention, type Message } from "./text.ts";
 import type { Thread } from "./thread.ts";
 
@@ -19,18 +19,18 @@ function masked(bytes: Buffer, mask: Mask): Buffer {
 export class Outbox {
   readonly #link: Link;
   readonly #thread: Thread;
-  readonly #scene: () => Scene;
+  readonly #context: () => MessageContext;
 
-  constructor(link: Link, thread: Thread, scene: () => Scene) {
+  constructor(link: Link, thread: Thread, context: () => MessageContext) {
     this.#link = link;
     this.#thread = thread;
-    this.#scene = scene;
+    this.#context = context;
   }
 
   /** Sends the oldest letter of that kind. */
   async send(kind: "post" | "upload"): Promise<boolean> {
     const link = this.#link;
-    const next = waitingLetters(link.tree.state).find(({ file }) => (file ? "upload" : "post") === kind);
+    const next = outgoingMessages(link.tree.state).find(({ file }) => (file ? "upload" : "post") === kind);
     if (!next) return false;
     const { id, ...letter } = next;
     const forget = () => link.save(`letter.${id}`, null);
@@ -46,7 +46,7 @@ export class Outbox {
     return true;
   }
 
-  async #upload(id: string, title: string, letter: Letter, forget: () => void): Promise<void> {
+  async #upload(id: string, title: string, letter: OutgoingMessage, forget: () => void): Promise<void> {
     const { workspace, mask } = this.#link.options;
     const path = workspace.file(uploadFolder(id), title);
     if (!existsSync(path)) return this.#fail(id, "its copy in the workspace is gone.", true);
@@ -70,12 +70,12 @@ export class Outbox {
     if (isAbandoned && letter.required) link.warn(`a required post was given up: ${error} It said: ${letter.text}`);
   }
 
-  #render({ text, sender, agentId, mentionsDispatcher }: Letter): Message {
-    const scene = this.#scene();
-    const { write } = scene;
+  #render({ text, sender, agentId, mentionsDispatcher }: OutgoingMessage): Message {
+    const context = this.#context();
+    const { write } = context;
     if (sender === undefined) {
       const dispatcher = mentionsDispatcher ? this.#link.recall("dispatcher")?.id : null;
-      return { username: botName(scene), text: mention(dispatcher) + write.line(text, 1000) };
+      return { username: botName(context), text: mention(dispatcher) + write.line(text, 1000) };
     }
     const view = agentId && linkTo(`https://cursor.com/agents/${encodeURIComponent(agentId)}`, "view");
     return {

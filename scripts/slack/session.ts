@@ -1,21 +1,21 @@
 // One process's work on a run's thread, from its start to its last post.
 import { setTimeout as sleep } from "node:timers/promises";
-import { must } from "../model/errors.ts";
 import type { Recorded } from "../model/events.ts";
-import { plural } from "../model/text.ts";
+import { must } from "../util/errors.ts";
+import { plural } from "../util/text.ts";
 import { Controls } from "./controls.ts";
 import { Cord } from "./cord.ts";
-import { Farewell } from "./farewell.ts";
 import { faultText, isPassingFault, type Fault } from "./faults.ts";
 import { Lane, within } from "./lane.ts";
 import { Link, type Requester, type SlackOptions } from "./link.ts";
-import { waitingLetters } from "./memos.ts";
-import type { Scene } from "./messages.ts";
-import { Mirror } from "./mirror.ts";
+import { outgoingMessages } from "./memos.ts";
+import type { MessageContext } from "./messages.ts";
 import { Outbox } from "./outbox.ts";
 import { People } from "./people.ts";
+import { ShutdownWait } from "./shutdown-wait.ts";
 import { Socket } from "./socket.ts";
 import { writerFor } from "./text.ts";
+import { ThreadSync } from "./thread-sync.ts";
 import { Thread } from "./thread.ts";
 
 /** A command that finds no engine opens a session as a `visit`, which takes no orders from the thread. */
@@ -37,35 +37,35 @@ export class Session {
   readonly #people: People;
   readonly #cord: Cord;
   readonly #controls: Controls;
-  readonly #mirror: Mirror;
+  readonly #threadSync: ThreadSync;
   readonly #outbox: Outbox;
   /** Those that `stop` waits for. */
   readonly #writers: Lane[] = [];
   #socket: Socket | null = null;
   #hearsReplies = false;
   #gathering: NodeJS.Timeout | undefined;
-  #farewell: Farewell | null = null;
+  #shutdown: ShutdownWait | null = null;
 
   constructor(options: SlackOptions, run: Requester, purpose: Purpose) {
     const link = (this.#link = new Link(options, run));
     const write = writerFor(options.mask);
-    const scene = (): Scene => ({
+    const context = (): MessageContext => ({
       tree: link.tree,
       write,
-      hasButtons: !!this.#socket?.hasConnected && !this.#farewell,
+      hasButtons: !!this.#socket?.hasConnected && !this.#shutdown,
     });
     this.#purpose = purpose;
     this.#thread = new Thread(link);
     this.#people = new People(link);
     this.#cord = new Cord(link, this.#people);
     this.#controls = new Controls(link, this.#thread, this.#people);
-    this.#mirror = new Mirror(link, this.#thread, scene);
-    this.#outbox = new Outbox(link, this.#thread, scene);
+    this.#threadSync = new ThreadSync(link, this.#thread, context);
+    this.#outbox = new Outbox(link, this.#thread, context);
   }
 
   get canAnswer(): boolean {
     const isListening = this.#hearsReplies || !!this.#socket?.isConnected;
-    return isListening && !this.#farewell && this.#people.operators.length > 0;
+    return isListening && !this.#shutdown && this.#people.operators.length > 0;
   }
 
   /** Resolves once the thread is there and its reactions have been read, or Slack has had its time. */
@@ -101,7 +101,7 @@ export class Session {
     const { state } = link.tree;
     const isHasty =
       this.#purpose !== "run" || state.stop?.reason === "interrupted" || state.stop?.reason === "checkpoint";
-    const farewell = (this.#farewell = new Farewell({ isHasty }));
+    const shutdown = (this.#shutdown = new ShutdownWait({ isHasty }));
     try {
       void this.#socket?.close();
       link.api.spendKeptEdits();
@@ -111,8 +111,8 @@ export class Session {
         isTroubled: link.api.isSlow || this.#writers.some(({ isRetrying }) => isRetrying),
         movedAt: Math.max(...this.#writers.map((lane) => lane.movedAt)),
       });
-      while (!isDone() && farewell.goesOn(progress())) await sleep(25);
-      const waiting = waitingLetters(state).length;
+      while (!isDone() && shutdown.goesOn(progress())) await sleep(25);
+      const waiting = outgoingMessages(state).length;
       if (this.#purpose !== "run" || (waiting === 0 && (isDone() || isHasty))) return;
       const queued = waiting > 0 ? `, and ${plural(waiting, "post")} still queued` : "";
       link.warn(`the thread was left out of date${queued}. \`orchestrate resume ${state.rootSlug}\` catches it up.`);
@@ -131,19 +131,19 @@ export class Session {
       // The kickoff message is posted under the dispatcher's name, which no edit can change.
       if (!link.kickoff) await within(START_MS / 2, lookUp.tried);
     }
-    if (!link.kickoff) await this.#mirror.postKickoff();
+    if (!link.kickoff) await this.#threadSync.postKickoff();
   }
 
   /** Resolves when the reactions and replies have been looked at once. */
   #startLanes(): Promise<unknown> {
     const appToken = this.#link.options.keys.SLACK_APP_TOKEN?.trim();
-    const postClosing = () => this.#mirror.postClosing(() => this.canAnswer);
+    const postClosing = () => this.#threadSync.postClosing(() => this.canAnswer);
     this.#writer("post", async () => {
       if (await this.#outbox.send("post")) return true;
-      if (this.#farewell?.isShort && (await postClosing())) return true;
-      return (await this.#mirror.postTask()) || postClosing();
+      if (this.#shutdown?.isShort && (await postClosing())) return true;
+      return (await this.#threadSync.postTask()) || postClosing();
     });
-    this.#writer("edit a message", () => this.#mirror.edit(), CLOCK_EVERY_MS);
+    this.#writer("edit a message", () => this.#threadSync.edit(), CLOCK_EVERY_MS);
     this.#writer("upload", () => this.#outbox.send("upload"));
     const showing = this.#writer("add or remove its reaction", () => this.#cord.show());
 
@@ -159,7 +159,7 @@ export class Session {
     const looks = [
       reactions.tried.then(() => (reactions.fault && !isPassingFault(reactions.fault) ? undefined : seen)),
     ];
-    if (this.#purpose !== "run" || this.#farewell) return Promise.all(looks);
+    if (this.#purpose !== "run" || this.#shutdown) return Promise.all(looks);
 
     looks.push(this.#lane("read replies", () => this.#pollReplies(), REPLIES_EVERY_MS).tried);
     if (appToken) looks.push(this.#listen(appToken));
@@ -173,7 +173,7 @@ export class Session {
     });
     this.#hearsReplies = true;
     // What is said to a run that is leaving waits in the thread for the next engine.
-    for (const reply of replies) if (!this.#farewell) await this.#controls.onReply(reply);
+    for (const reply of replies) if (!this.#shutdown) await this.#controls.onReply(reply);
     return false;
   }
 
@@ -185,7 +185,7 @@ export class Session {
     const socket = new Socket(this.#link, { appToken, cord: this.#cord, controls: this.#controls, onChange });
     this.#socket = socket;
     const connecting = this.#lane("use SLACK_APP_TOKEN for Socket Mode", async () => {
-      if (!this.#farewell && (await socket.connect())) this.#wakeWriters();
+      if (!this.#shutdown && (await socket.connect())) this.#wakeWriters();
       return false;
     });
     this.#writer("pass a click on", () => socket.passOnClick());
@@ -199,7 +199,7 @@ export class Session {
         this.#gathering = undefined;
         for (const lane of this.#writers) lane.wake();
       },
-      this.#farewell ? 0 : GATHER_MS,
+      this.#shutdown ? 0 : GATHER_MS,
     );
   }
 
@@ -217,7 +217,7 @@ export class Session {
         else if (inARow === 4)
           link.warn(`calls keep failing (${fault.code}). The run goes on, and the thread catches up later.`);
       });
-    const isUrgent = () => !!this.#farewell;
+    const isUrgent = () => !!this.#shutdown;
     return new Lane({ step, onFault, isUrgent, closed: link.api.closed, ...(everyMs && { everyMs }) });
   }
 

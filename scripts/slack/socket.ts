@@ -2,7 +2,7 @@
 // miss its own. Reactions and replies are therefore also polled, and a stray click is passed on.
 import { randomUUID } from "node:crypto";
 import { App, SocketModeReceiver, type BlockButtonAction } from "@slack/bolt";
-import { must } from "../model/errors.ts";
+import { must } from "../util/errors.ts";
 import { SILENT } from "./api.ts";
 import type { Click, Controls } from "./controls.ts";
 import { CORD_EMOJI, type Cord } from "./cord.ts";

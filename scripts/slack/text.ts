@@ -1,7 +1,7 @@
 // Turns anyone's text into Slack text that pings nobody, hides no link and holds no secret.
 import type { types } from "@slack/bolt";
-import type { Mask } from "../model/secrets.ts";
-import { keepStart, printable } from "../model/text.ts";
+import type { Mask } from "../util/secrets.ts";
+import { keepStart, printable } from "../util/text.ts";
 
 export interface Message {
   text: string;

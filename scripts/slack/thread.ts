@@ -1,6 +1,6 @@
 // Reads the run's thread, and posts to it once. Slack has no idempotency key, so each post carries a key of ours, that
 // key is saved before the post, and after a crash or a lost answer the thread is searched for it.
-import { must } from "../model/errors.ts";
+import { must } from "../util/errors.ts";
 import { faultOf, isPassingFault } from "./faults.ts";
 import type { Link } from "./link.ts";
 import { contentOf, type Message } from "./text.ts";

@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { writeFileSync as writeAtomically } from "atomically";
-import { errorCode, errorMessage, UserError } from "../model/errors.ts";
+import { errorCode, errorMessage, UserError } from "../util/errors.ts";
 
 /** The file's text without a BOM, or null if there is no such file. */
 export function readText(path: string, maxBytes = Infinity): string | null {

@@ -9,9 +9,9 @@ import {
   readSync,
   writeFileSync,
 } from "node:fs";
-import { UserError } from "../model/errors.ts";
 import type { Recorded } from "../model/events.ts";
-import { stringifyMasked, type Mask } from "../model/secrets.ts";
+import { UserError } from "../util/errors.ts";
+import { stringifyMasked, type Mask } from "../util/secrets.ts";
 
 /** The whole decisions from byte `from` on, and the byte where they end. A torn last one is left out. */
 export function readJournal(path: string, from = 0): { events: Recorded[]; bytes: number } {

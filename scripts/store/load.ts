@@ -1,12 +1,15 @@
 // Reads a run without changing a byte of it.
 import { statSync } from "node:fs";
-import { UserError } from "../model/errors.ts";
-import { replay } from "../model/reduce.ts";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Recorded } from "../model/events.ts";
+import { reduce, replay } from "../model/reduce.ts";
 import type { State } from "../model/schemas/state.ts";
-import { shellWord } from "../model/text.ts";
 import { Tree } from "../model/tree.ts";
+import { UserError } from "../util/errors.ts";
+import { shellWord } from "../util/text.ts";
 import { readText } from "./files.ts";
 import { readJournal } from "./journal.ts";
+import { liveOwner, ownerFile } from "./lock.ts";
 import type { Workspace } from "./workspace.ts";
 
 const VERSION = 1;
@@ -20,7 +23,7 @@ export interface Loaded {
 /** Any run, also one that Cursor's plugin wrote. The parsers for that are slow to load, and are loaded only for it. */
 export async function openRun(workspace: Workspace): Promise<Loaded> {
   if (!isPluginWorkspace(workspace)) return loadRun(workspace);
-  return (await import("./plugin-workspace.ts")).loadPluginRun(workspace);
+  return (await import("../runs/cursor-plugin/workspace.ts")).loadPluginRun(workspace);
 }
 
 /** It has a state.json that is not ours, and no journal. Whether the plugin really wrote it, its parser will tell. */
@@ -100,4 +103,25 @@ function requireKnownVersion(version: unknown, workspace: Workspace): void {
     `${workspace.path} was written by a newer orchestrate (format ${version}).`,
     "Upgrade orchestrate to open it.",
   );
+}
+
+// Follows a run from another process, by reading its journal.
+
+// Polled, because nothing in the workspace changes when its engine dies.
+const POLL_MS = 100;
+
+/** Keeps `tree` current for as long as the caller iterates. Each step gives the new events, which may be none. */
+export async function* tailJournal(
+  workspace: Workspace,
+  tree: Tree,
+): AsyncGenerator<{ events: Recorded[]; isLive: boolean }> {
+  for (;;) {
+    // Asked first, so that the events read are all those of an engine found to be gone.
+    const isLive = liveOwner(ownerFile(workspace)) !== null;
+    const { events, bytes } = readJournal(workspace.file("events.jsonl"), tree.state.journal.bytes);
+    for (const event of events) reduce(tree, event);
+    tree.state.journal.bytes = bytes;
+    yield { events, isLive };
+    await sleep(POLL_MS);
+  }
 }

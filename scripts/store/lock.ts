@@ -2,8 +2,8 @@
 import { mkdirSync, rmSync } from "node:fs";
 import { hostname } from "node:os";
 import { dirname } from "node:path";
-import { must } from "../model/errors.ts";
 import { identify, isAlive, type ProcessIdentity } from "../process/identity.ts";
+import { must } from "../util/errors.ts";
 import { readText, writeWhole } from "./files.ts";
 
 export interface Owner extends ProcessIdentity {

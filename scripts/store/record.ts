@@ -1,12 +1,12 @@
 // The one writer of a run: it appends each event to the journal, applies it, and keeps the snapshot close behind.
 import { EventEmitter } from "node:events";
 import { appendFileSync, existsSync } from "node:fs";
-import { must } from "../model/errors.ts";
 import type { Event, Recorded, RunCreated } from "../model/events.ts";
 import { reduce, replay } from "../model/reduce.ts";
-import { stringifyMasked, type Mask } from "../model/secrets.ts";
-import { oneLine } from "../model/text.ts";
 import type { Tree } from "../model/tree.ts";
+import { must } from "../util/errors.ts";
+import { stringifyMasked, type Mask } from "../util/secrets.ts";
+import { oneLine } from "../util/text.ts";
 import { writeWhole } from "./files.ts";
 import { JournalWriter } from "./journal.ts";
 import type { Workspace } from "./workspace.ts";

@@ -1,11 +1,11 @@
 import { join } from "node:path";
 import { parseEnv } from "node:util";
 import schema from "../../schemas/config.schema.json" with { type: "json" };
-import { BOUNDS } from "../model/bounds.ts";
-import { UserError } from "../model/errors.ts";
 import type { Config } from "../model/schemas/config.ts";
-import { createMask, type Env, type Mask } from "../model/secrets.ts";
 import type { Settings } from "../model/settings.ts";
+import { BOUNDS } from "../util/bounds.ts";
+import { UserError } from "../util/errors.ts";
+import { createMask, type Env, type Mask } from "../util/secrets.ts";
 import { readText, writeDurably } from "./files.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -15,7 +15,7 @@ export async function readConfig(repositoryRoot: string): Promise<Config> {
   const file = join(repositoryRoot, "orchestrate.json");
   const text = readText(file, BOUNDS.planBytes);
   if (text === null) return {};
-  const { parseDocument } = await import("../model/json-document.ts");
+  const { parseDocument } = await import("../util/json-document.ts");
   const parsed = parseDocument<Config>(text, { file, schema });
   if (!parsed.ok) throw new UserError(parsed.errors.join("\n"), "Mend orchestrate.json and run this command again.");
   const { $schema: _hint, ...config } = parsed.value;

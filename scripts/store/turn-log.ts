@@ -1,9 +1,9 @@
 // What is kept of one turn under logs/. Everything passes through the mask.
 import { appendFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { BOUNDS } from "../model/bounds.ts";
 import type { Activity } from "../model/events.ts";
-import { stringifyMasked, type Mask } from "../model/secrets.ts";
+import { BOUNDS } from "../util/bounds.ts";
+import { stringifyMasked, type Mask } from "../util/secrets.ts";
 
 export type TranscriptLine = Activity & { at: string };
 

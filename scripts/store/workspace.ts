@@ -1,9 +1,9 @@
 // Where each of a run's files lives.
 import { existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { UserError } from "../model/errors.ts";
 import { handoffBody } from "../model/handoff-file.ts";
 import { ROOT, WORKSPACES } from "../model/names.ts";
+import { UserError } from "../util/errors.ts";
 import { readText } from "./files.ts";
 
 export class Workspace {
@@ -97,7 +97,7 @@ export async function findWorkspace(run: string | undefined, from = process.cwd(
   const candidates = [basename(path) === "plan.json" ? dirname(path) : path, join(runsFolder(root), run)];
   const found = candidates.map((one) => new Workspace(one)).find((one) => one.hasRun || existsSync(one.planFile(ROOT)));
   if (found) return found;
-  const { suggest } = await import("../model/nearest.ts");
+  const { suggest } = await import("../util/suggest.ts");
   const slugs = listWorkspaces(root).map(({ path }) => basename(path));
   throw new UserError(
     `"${run}" is neither a folder with a plan.json nor a run in ${runsFolder(root)}. ${suggest(run, slugs)}`,

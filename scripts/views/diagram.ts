@@ -1,5 +1,5 @@
 // A Mermaid flowchart of who delegated to whom, and what depended on what.
-import { keepStart, plural } from "../model/text.ts";
+import { keepStart, plural } from "../util/text.ts";
 import { chooseTasks } from "./choose-tasks.ts";
 import type { RunView, TaskView } from "./run-view.ts";
 

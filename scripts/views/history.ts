@@ -2,8 +2,8 @@
 import type { Recorded } from "../model/events.ts";
 import { ROOT, taskId } from "../model/names.ts";
 import { startingTask } from "../model/schedule.ts";
-import { oneLine } from "../model/text.ts";
 import type { Tree } from "../model/tree.ts";
+import { oneLine } from "../util/text.ts";
 import { describeEvent } from "./progress.ts";
 
 export type StepKind = "planning" | "working" | "verifying" | "gates" | "landing";

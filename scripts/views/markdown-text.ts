@@ -1,5 +1,5 @@
 // Puts people's and agents' text into Markdown, so that it makes no tag, link, image, heading or mention there.
-import { fenced } from "../model/text.ts";
+import { fenced } from "../util/text.ts";
 
 const CODE_SPAN = /((?<!`)`[^`\n]+`(?!`))/;
 const CODE_BLOCK = /^```[\w-]*\n([^]*?)\n```$/m;

@@ -1,7 +1,7 @@
 import type { Recorded } from "../model/events.ts";
 import { ROOT } from "../model/names.ts";
-import { listSome, oneLine, plural } from "../model/text.ts";
 import type { Tree } from "../model/tree.ts";
+import { listSome, oneLine, plural } from "../util/text.ts";
 import { diffstat } from "./tables.ts";
 
 /** One line for an event that a person would want to see go by, or null. */

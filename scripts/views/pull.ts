@@ -1,7 +1,7 @@
 // What `pull` prints.
 import { pullRequestLine, type PullRequestMemo } from "../model/pull-requests.ts";
 import type { Changes } from "../model/schemas/state.ts";
-import { listSome, oneLine, plural } from "../model/text.ts";
+import { listSome, oneLine, plural } from "../util/text.ts";
 import { columns } from "./tables.ts";
 
 export interface PulledTask {

@@ -1,11 +1,11 @@
 // report.md, which is also the body of the result's pull request.
-import { fenced, keepStart, oneLine, plural } from "../model/text.ts";
 import { formatCost, formatTokens } from "../model/usage.ts";
+import { fenced, keepStart, oneLine, plural } from "../util/text.ts";
 import { chooseTasks, treeGuides } from "./choose-tasks.ts";
 import { diagram } from "./diagram.ts";
 import type { StepKind } from "./history.ts";
 import { cell, inline, quoted, table } from "./markdown-text.ts";
-import type { Proof, ReportView, TaskReport } from "./report-view.ts";
+import type { GateResult, ReportView, TaskReport } from "./report-view.ts";
 import { duration, labelOf } from "./run-view.ts";
 import { countsText } from "./status.ts";
 import { columns } from "./tables.ts";
@@ -97,10 +97,10 @@ function tasksTable(view: ReportView, room: number): string {
   return table(heads, shown.map(row)) + leftOut(view.tasks, shown);
 }
 
-function proofLines(proofs: readonly Proof[]): string[] {
-  const isRoutine = ({ gate, passed }: Proof) => passed && ["paths", "change", "whole", "merge"].includes(gate);
+function proofLines(proofs: readonly GateResult[]): string[] {
+  const isRoutine = ({ gate, passed }: GateResult) => passed && ["paths", "change", "whole", "merge"].includes(gate);
   const routine = proofs.filter(isRoutine).map(({ gate }) => gate);
-  const line = ({ passed, label, detail }: Proof) =>
+  const line = ({ passed, label, detail }: GateResult) =>
     `${passed ? "✓" : "✗"} ${label}${detail && `: ${oneLine(detail.split("\n")[0] ?? "", 160)}`}`;
   return [routine.length > 0 ? `✓ ${routine.join(", ")}` : "", ...proofs.filter((one) => !isRoutine(one)).map(line)];
 }

@@ -1,13 +1,13 @@
 // What a report adds to the view model: claims beside evidence, decisions, and where the time went.
-import type { Evidence, Row, Usage } from "../model/schemas/state.ts";
-import { keepStart, oneLine, printable } from "../model/text.ts";
+import type { Evidence, TaskState, Usage } from "../model/schemas/state.ts";
 import { formatTotalCost, totalUsage } from "../model/usage.ts";
+import { keepStart, oneLine, printable } from "../util/text.ts";
 import { isTurn, type Decision, type Setback, type Step } from "./history.ts";
 import type { RunView, TaskView, ViewFacts } from "./run-view.ts";
 import { checksLine } from "./summary.ts";
 import { diffstat } from "./tables.ts";
 
-export interface Proof {
+export interface GateResult {
   gate: Evidence["gate"];
   /** What was checked, in words, with a shell line between backticks. */
   label: string;
@@ -23,7 +23,7 @@ export interface TaskReport extends TaskView {
   diffstat: string;
   /** What its latest handoff says. */
   claim: { words: string[]; summary: string } | null;
-  proofs: Proof[];
+  proofs: GateResult[];
   setbacks: Setback[];
 }
 
@@ -80,7 +80,7 @@ export function reportView(view: RunView, facts: ReportFacts): ReportView {
   };
 }
 
-function taskReport(task: TaskView, row: Row, { history, mask }: ViewFacts): TaskReport {
+function taskReport(task: TaskView, row: TaskState, { history, mask }: ViewFacts): TaskReport {
   const clean = (text: string, maxChars = 2000) => text && keepStart(printable(mask(text)).trim(), maxChars);
   // Cursor's plugin keeps no more of a claim than its verification.
   const bare = { status: null, verification: row.verification, measurements: [], summary: "", findings: "" };
@@ -113,7 +113,7 @@ function proofLabel(gate: Evidence["gate"], name: string): string {
   return `${gate === "landing" || gate === "final" ? `${gate} check` : gate} \`${name}\``;
 }
 
-function costsOf(rows: readonly Row[]): ReportView["costs"] {
+function costsOf(rows: readonly TaskState[]): ReportView["costs"] {
   return Object.entries({ subplanner: "planners", worker: "workers", verifier: "verifiers" }).flatMap(([type, who]) => {
     const group = rows.filter((row) => row.type === type && row.turns > 0);
     return group.length > 0 ? { who, cost: formatTotalCost(group), usage: totalUsage(group) } : [];

@@ -1,13 +1,13 @@
 // Builds the view model from a workspace, for a tree that someone else keeps current. It only reads.
 import type { Recorded } from "../model/events.ts";
 import { ROOT } from "../model/names.ts";
-import type { Mask } from "../model/secrets.ts";
-import { keepBothEnds, printable } from "../model/text.ts";
 import type { Tree } from "../model/tree.ts";
 import { readJournal } from "../store/journal.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
 import { readSavedSettings } from "../store/settings.ts";
 import type { Workspace } from "../store/workspace.ts";
+import type { Mask } from "../util/secrets.ts";
+import { keepBothEnds, printable } from "../util/text.ts";
 import { History } from "./history.ts";
 import { reportView, type ReportView } from "./report-view.ts";
 import { runView, type RunView, type ViewFacts } from "./run-view.ts";

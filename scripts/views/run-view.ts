@@ -2,11 +2,11 @@
 import prettyMs from "pretty-ms";
 import { ROOT } from "../model/names.ts";
 import { holdingVerifiers } from "../model/schedule.ts";
-import type { Row, State, Usage } from "../model/schemas/state.ts";
-import type { Mask } from "../model/secrets.ts";
-import { oneLine } from "../model/text.ts";
+import type { State, TaskState, Usage } from "../model/schemas/state.ts";
 import { isDropped, stateWord, type Tree } from "../model/tree.ts";
 import { formatTotalCost, totalUsage } from "../model/usage.ts";
+import type { Mask } from "../util/secrets.ts";
+import { oneLine } from "../util/text.ts";
 import type { History, Step, StepKind } from "./history.ts";
 import { countBy } from "./status.ts";
 import { diffstat } from "./tables.ts";
@@ -18,7 +18,7 @@ export interface TaskView {
   id: string;
   /** Its name in its planner's plan. */
   name: string;
-  type: Row["type"] | "planner";
+  type: TaskState["type"] | "planner";
   parent: string | null;
   depth: number;
   dependsOn: string[];
@@ -65,7 +65,7 @@ export interface ViewFacts {
   isLive: boolean;
   now: number;
   /** The latest line of a turn in progress. */
-  activityOf(row: Row): string;
+  activityOf(row: TaskState): string;
 }
 
 const RUN_TONES = {
@@ -90,7 +90,7 @@ export function runView(facts: ViewFacts): RunView {
   const { state } = tree;
   const status = !hasRun ? "not started" : state.status === "running" && !isLive ? "stopped" : state.status;
   const rows = [tree.root, ...tree.descendants(ROOT)];
-  const stepsOf = history ? (row: Row) => history.steps(row.name) : stepsFromRows(tree);
+  const stepsOf = history ? (row: TaskState) => history.steps(row.name) : stepsFromRows(tree);
   const elapsedMs = history
     ? history.clockMs(status === "running" ? now : undefined)
     : rows.flatMap(stepsOf).reduce((latest, { endMs }) => Math.max(latest, endMs ?? 0), 0);
@@ -118,7 +118,7 @@ export function runView(facts: ViewFacts): RunView {
   };
 }
 
-function taskView(facts: ViewFacts, row: Row, steps: readonly Step[], clockMs: number): TaskView {
+function taskView(facts: ViewFacts, row: TaskState, steps: readonly Step[], clockMs: number): TaskView {
   const { tree, mask } = facts;
   const [first] = steps;
   const isOver = row.phase === "ended" || row.phase === "pending" || row.phase === "judged";
@@ -141,9 +141,9 @@ function taskView(facts: ViewFacts, row: Row, steps: readonly Step[], clockMs: n
   };
 }
 
-const wordOf = (row: Row): string => (isDropped(row) ? "dropped" : stateWord(row));
+const wordOf = (row: TaskState): string => (isDropped(row) ? "dropped" : stateWord(row));
 
-function toneOf(row: Row): Tone {
+function toneOf(row: TaskState): Tone {
   if (isDropped(row)) return "off";
   if (row.phase === "ended") {
     if (row.outcome === "accepted") return "good";
@@ -153,9 +153,9 @@ function toneOf(row: Row): Tone {
   return ["turn", "gates", "landing", "closing"].includes(row.phase) ? "active" : "waiting";
 }
 
-function activityOf(facts: ViewFacts, row: Row): string {
+function activityOf(facts: ViewFacts, row: TaskState): string {
   const { tree } = facts;
-  const shortly = (rows: readonly (Row | undefined)[]) => {
+  const shortly = (rows: readonly (TaskState | undefined)[]) => {
     const names = rows.flatMap((one) => (one && one.outcome !== "accepted" ? one.spec.name : []));
     return names.length > 3 ? `${names.length} tasks` : names.join(", ");
   };
@@ -196,9 +196,13 @@ function activityOf(facts: ViewFacts, row: Row): string {
 const firstStart = ({ state }: Tree) => state.tasks.flatMap(({ startedAt }) => startedAt ?? []).sort()[0];
 
 /** With no journal, all that is known of a task's time is when it started and finished. */
-function stepsFromRows(tree: Tree): (row: Row) => Step[] {
+function stepsFromRows(tree: Tree): (row: TaskState) => Step[] {
   const origin = Date.parse(firstStart(tree) ?? "");
-  const kinds: Record<Row["type"], StepKind> = { worker: "working", verifier: "verifying", subplanner: "planning" };
+  const kinds: Record<TaskState["type"], StepKind> = {
+    worker: "working",
+    verifier: "verifying",
+    subplanner: "planning",
+  };
   return (row) => {
     const startMs = Date.parse(row.startedAt ?? "") - origin;
     const endMs = Date.parse(row.finishedAt ?? row.lastUpdate ?? "") - origin;

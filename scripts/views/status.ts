@@ -1,7 +1,7 @@
-import type { Row } from "../model/schemas/state.ts";
-import { listSome, oneLine, shellWord } from "../model/text.ts";
+import type { TaskState } from "../model/schemas/state.ts";
 import { isAndonRaised, isDropped, isFinished, stateWord, type Tree } from "../model/tree.ts";
 import { formatTokens, formatTotalCost, totalUsage } from "../model/usage.ts";
+import { listSome, oneLine, shellWord } from "../util/text.ts";
 
 export interface StatusFacts {
   workspacePath: string;
@@ -16,7 +16,7 @@ export interface StatusFacts {
 }
 
 /** In alphabetical order. */
-export function countBy(rows: readonly Row[], word: (row: Row) => string): Record<string, number> {
+export function countBy(rows: readonly TaskState[], word: (row: TaskState) => string): Record<string, number> {
   const counts: Record<string, number> = {};
   for (const row of rows) counts[word(row)] = (counts[word(row)] ?? 0) + 1;
   return Object.fromEntries(Object.entries(counts).sort(([a], [b]) => (a < b ? -1 : 1)));
@@ -51,7 +51,7 @@ export function statusData(tree: Tree, facts: StatusFacts) {
 }
 
 /** The tasks on which a verifier has given a verdict. */
-const judged = (tree: Tree): Row[] =>
+const judged = (tree: Tree): TaskState[] =>
   tree.state.tasks.filter(
     (row) => row.verification && tree.verifiers(row.name).some(({ verification }) => verification),
   );

@@ -1,13 +1,13 @@
 // What a person reads when a run stops.
-import { must } from "../model/errors.ts";
 import { ROOT } from "../model/names.ts";
 import { pullRequestLine, pullRequestsOf } from "../model/pull-requests.ts";
 import { exitCodeOf } from "../model/run-rules.ts";
 import { whyNotAccepted } from "../model/schedule.ts";
-import type { Row } from "../model/schemas/state.ts";
-import { keepStart, oneLine, shellWord } from "../model/text.ts";
+import type { TaskState } from "../model/schemas/state.ts";
 import { isAccepted, isDropped, stateWord, type Tree } from "../model/tree.ts";
 import { formatCost, formatTokens, formatTotalCost, totalUsage } from "../model/usage.ts";
+import { must } from "../util/errors.ts";
+import { keepStart, oneLine, shellWord } from "../util/text.ts";
 import { countBy, countsText } from "./status.ts";
 import { columns, diffstat } from "./tables.ts";
 
@@ -27,7 +27,7 @@ const MAX_TASK_LINES = 60;
 
 /** Whether no check of any kind stands behind the result. */
 export function isUnchecked(tree: Tree, userChecks: readonly string[]): boolean {
-  const hasChecks = (row: Row) => row.spec.checks?.length || row.scope?.plan.checks?.length;
+  const hasChecks = (row: TaskState) => row.spec.checks?.length || row.scope?.plan.checks?.length;
   return userChecks.length === 0 && !tree.rows.some((row) => row.listed && hasChecks(row));
 }
 
@@ -135,7 +135,7 @@ function taskLines(tree: Tree): string {
         .join(", "),
     ]),
   ).split("\n");
-  const why = (row: Row) =>
+  const why = (row: TaskState) =>
     isAccepted(row) || !["ended", "pending", "verifiers"].includes(row.phase)
       ? ""
       : `\n      ${oneLine(whyNotAccepted(tree, row), 400)}`;

@@ -1,7 +1,7 @@
-import type { Row } from "../model/schemas/state.ts";
-import { oneLine, plural } from "../model/text.ts";
+import type { TaskState } from "../model/schemas/state.ts";
 import { isAndonRaised, isDropped, stateWord, type Tree } from "../model/tree.ts";
 import { formatCost, formatTokens } from "../model/usage.ts";
+import { oneLine, plural } from "../util/text.ts";
 
 export function columns(lines: readonly (readonly string[])[]): string {
   const widths: number[] = [];
@@ -17,7 +17,7 @@ export function columns(lines: readonly (readonly string[])[]): string {
     .join("\n");
 }
 
-export function diffstat({ changes }: Row): string {
+export function diffstat({ changes }: TaskState): string {
   if (!changes) return "";
   return changes.files === 0 ? "no changes" : `${plural(changes.files, "file")}, +${changes.added} -${changes.deleted}`;
 }
@@ -41,7 +41,7 @@ export function treeText(tree: Tree): string {
   return [...andon, `${state.rootSlug}/  (${state.tasks.length} tasks)`, ...lines(tree.root.name, "")].join("\n");
 }
 
-function treeDetails(row: Row): string[] {
+function treeDetails(row: TaskState): string[] {
   const word = stateWord(row);
   return [
     word === row.status ? "" : word,
@@ -56,9 +56,9 @@ function treeDetails(row: Row): string[] {
   ].flatMap((detail) => (detail ? ` ${detail}` : []));
 }
 
-export function listText(rows: readonly Row[]): string {
+export function listText(rows: readonly TaskState[]): string {
   if (rows.length === 0) return "(no tasks match)";
-  const cells = (row: Row) => [
+  const cells = (row: TaskState) => [
     row.name,
     row.type,
     row.status,

@@ -1,8 +1,8 @@
 // What `tail` and `inspect` make of a turn's transcript.
-import type { Row } from "../model/schemas/state.ts";
-import { stringifyMasked, type Mask } from "../model/secrets.ts";
-import { oneLine, printable } from "../model/text.ts";
+import type { TaskState } from "../model/schemas/state.ts";
 import type { TranscriptLine } from "../store/turn-log.ts";
+import { stringifyMasked, type Mask } from "../util/secrets.ts";
+import { oneLine, printable } from "../util/text.ts";
 
 const RECENT_MS = 5 * 60_000;
 const SNIPPET_CHARS = 500;
@@ -27,7 +27,7 @@ export function marker(line: TranscriptLine, mask: Mask): string {
 }
 
 export function inspection(
-  row: Row,
+  row: TaskState,
   lines: readonly TranscriptLine[],
   facts: { now: number; drainedMs: number; mask: Mask },
 ) {

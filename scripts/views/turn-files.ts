@@ -1,7 +1,7 @@
 // Reads what the turns left under logs/. Any of it may be missing, or still being written.
 import { closeSync, existsSync, fstatSync, openSync, readdirSync, readSync } from "node:fs";
 import { join } from "node:path";
-import type { Row } from "../model/schemas/state.ts";
+import type { TaskState } from "../model/schemas/state.ts";
 import { readText } from "../store/files.ts";
 import type { TranscriptLine } from "../store/turn-log.ts";
 import type { Workspace } from "../store/workspace.ts";
@@ -36,7 +36,7 @@ function parseLine(text: string): TranscriptLine[] {
 }
 
 /** The last thing that the row's agent said or did. */
-export function latestActivity(workspace: Workspace, row: Row): string {
+export function latestActivity(workspace: Workspace, row: TaskState): string {
   const { lines } = readTranscript(transcriptFile(workspace, row.name, row.turns), -ACTIVITY_BYTES);
   const said =
     lines.map((line) => (line.tool ? `${line.tool.name} ${toolDetail(line)}` : line.text).trim()).findLast(Boolean) ??
@@ -55,7 +55,7 @@ export interface TaskFiles {
 }
 
 /** `fit` masks a text and cuts it to a length. */
-export function readTaskFiles(workspace: Workspace, row: Row, fit: (text: string) => string): TaskFiles {
+export function readTaskFiles(workspace: Workspace, row: TaskState, fit: (text: string) => string): TaskFiles {
   const files: TaskFiles = {
     handoff: fit(workspace.readHandoff(row.name) ?? ""),
     gateLogs: [],

@@ -1,8 +1,8 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, posix } from "node:path";
 import type { Run } from "@cursor/sdk";
-import { errorMessage } from "../../model/errors.ts";
-import { listSome } from "../../model/text.ts";
+import { errorMessage } from "../../util/errors.ts";
+import { listSome } from "../../util/text.ts";
 import type { Service } from "./service.ts";
 
 const MAX_FILES = 200;

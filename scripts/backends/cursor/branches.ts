@@ -1,9 +1,9 @@
 // Git is the only way in and out of a cloud agent: what goes up before a turn, and what is read back after it.
-import { baseBranchOn } from "../../git/base-branch.ts";
+import { baseBranchOn } from "../../git/branches.ts";
 import { advance, isAncestor, mergeCleanly } from "../../git/history.ts";
 import { pusherFor, type Pusher, type PushResult } from "../../git/pusher.ts";
 import type { Repository } from "../../git/repository.ts";
-import { errorMessage } from "../../model/errors.ts";
+import { errorMessage } from "../../util/errors.ts";
 import type { TurnRequest } from "../contract.ts";
 import { TurnError } from "./errors.ts";
 import type { PushBatcher } from "./push-batcher.ts";

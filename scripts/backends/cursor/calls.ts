@@ -3,7 +3,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
 import pRetry from "p-retry";
-import { millisecondsIn } from "../../process/timers.ts";
+import { millisecondsIn } from "../../util/timers.ts";
 import { failureOf, isPassing, TurnError } from "./errors.ts";
 
 const MAX_AT_ONCE = 32;

@@ -1,26 +1,26 @@
 // One turn on a cloud agent: find or send its run, follow it, and read what came of it.
 import { join } from "node:path";
 import type { ModelListItem, Run } from "@cursor/sdk";
-import { errorMessage, isDiskFull } from "../../model/errors.ts";
 import type { Failure } from "../../model/failure.ts";
 import { ROOT } from "../../model/names.ts";
-import { keepEnd } from "../../model/text.ts";
 import { addUsage, NO_USAGE, usageSince } from "../../model/usage.ts";
+import { errorMessage, isDiskFull } from "../../util/errors.ts";
+import { keepEnd } from "../../util/text.ts";
 import type { TurnContext, TurnRequest, TurnResult } from "../contract.ts";
+import type { AgentQuota } from "./agent-quota.ts";
 import { saveArtifacts } from "./artifacts.ts";
 import { workBranchOf, type Branches } from "./branches.ts";
 import { failureOf, TurnError } from "./errors.ts";
 import { agentUrl, sessionOf, type Session } from "./identity.ts";
 import { selectModel } from "./models.ts";
 import { openRun } from "./opening.ts";
-import type { Places } from "./places.ts";
 import type { Message, RunView, Service } from "./service.ts";
 import { watchRun } from "./watching.ts";
 
 /** What all turns of a run share. */
 export interface Cloud {
   service: Service;
-  places: Places;
+  quota: AgentQuota;
   branches: Branches;
   models: readonly ModelListItem[];
   rootSlug: string;
@@ -53,7 +53,7 @@ export class CloudTurn {
     const nothing = { commit: null, usage: NO_USAGE };
     try {
       const run = await this.#findOrSend(isInherited);
-      if (run) return await this.#follow(run);
+      if (run) return await this.#tailJournal(run);
     } catch (error) {
       if (isDiskFull(error)) throw error;
       if (!signal.aborted) return { kind: "failed", failure: failureOf(error), ...nothing };
@@ -101,7 +101,7 @@ export class CloudTurn {
     return { text, model: selection };
   }
 
-  async #follow(run: Run): Promise<TurnResult> {
+  async #tailJournal(run: Run): Promise<TurnResult> {
     const { service } = this.#cloud;
     const { number, logFolder } = this.#request;
     const [earlier, context] = [this.#earlier, this.#context];

@@ -1,19 +1,19 @@
 // Turns as Cursor cloud agents. They outlive the engine, which runs on this machine together with the checks.
 import type { ModelListItem } from "@cursor/sdk";
 import type { Repository } from "../../git/repository.ts";
-import { UserError } from "../../model/errors.ts";
 import type { ModelCatalog } from "../../model/plan-rules.ts";
 import type { State, Usage } from "../../model/schemas/state.ts";
 import type { Settings } from "../../model/settings.ts";
 import { NO_USAGE, usageSince } from "../../model/usage.ts";
+import { UserError } from "../../util/errors.ts";
 import type { AgentRef, Backend, TurnContext, TurnRequest, TurnResult } from "../contract.ts";
+import { checkRemote } from "../remote-preflight.ts";
+import { AgentQuota } from "./agent-quota.ts";
 import { Branches } from "./branches.ts";
 import { retrying } from "./calls.ts";
 import { CloudTurn, type Cloud } from "./cloud-turn.ts";
 import { agentIdOf, sessionOf } from "./identity.ts";
 import { catalogOf, selectModel } from "./models.ts";
-import { Places } from "./places.ts";
-import { checkRemote } from "./preflight.ts";
 import { PushBatcher } from "./push-batcher.ts";
 import { Service } from "./service.ts";
 
@@ -36,15 +36,15 @@ export class CursorBackend implements Backend {
   readonly agentsPush = true;
   readonly #options: CursorBackendOptions;
   readonly #service: Service;
-  readonly #places: Places;
+  readonly #quota: AgentQuota;
   readonly #branches: Branches;
   #models: Promise<ModelListItem[]> | undefined;
 
   constructor(options: CursorBackendOptions) {
     this.#options = options;
     this.#service = new Service(options.apiKey);
-    this.#places = new Places(this.#service);
-    const batcher = new PushBatcher(() => this.#places.turnsInProgress);
+    this.#quota = new AgentQuota(this.#service);
+    const batcher = new PushBatcher(() => this.#quota.turnsInProgress);
     this.#branches = new Branches(options.repository, options.run.base.ref, batcher);
   }
 
@@ -88,7 +88,7 @@ export class CursorBackend implements Backend {
       if (!newest) return {};
       await service.cancel(agentId, newest.id);
     }
-    await this.#places.archive(agentId);
+    await this.#quota.archive(agentId);
     // Cost lags behind the run.
     const total = await service.usage(agentId);
     const usage = usageSince(session?.after ?? session?.before ?? NO_USAGE, total ?? NO_USAGE);
@@ -105,8 +105,8 @@ export class CursorBackend implements Backend {
     const { run, repoUrl, catchUpPrompt } = this.#options;
     // An agent that Cursor's plugin started has an id that is not ours.
     const agentId = request.agent.id ?? agentIdOf(run.id, request);
-    const parts = { service: this.#service, places: this.#places, branches: this.#branches };
-    return this.#places.hold(agentId, async () => {
+    const parts = { service: this.#service, quota: this.#quota, branches: this.#branches };
+    return this.#quota.hold(agentId, async () => {
       const cloud = { ...parts, models: await this.#listed(), rootSlug: run.rootSlug, repoUrl, catchUpPrompt };
       return new CloudTurn(cloud, agentId, request, context).take(isInherited);
     });

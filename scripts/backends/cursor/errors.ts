@@ -1,6 +1,6 @@
 // What a refusal from Cursor's service means. The SDK's error classes mislead, so this goes by code and status.
-import { errorCode, errorMessage } from "../../model/errors.ts";
 import { classifyFailure, type Failure } from "../../model/failure.ts";
+import { errorCode, errorMessage } from "../../util/errors.ts";
 
 export const KEY_CURE = "Set CURSOR_API_KEY to a personal key from Cursor's dashboard, under Integrations.";
 const ACCESS_CURE = "Connect the repository to Cursor in its dashboard, under Integrations, with write access.";

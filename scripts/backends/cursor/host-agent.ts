@@ -1,7 +1,7 @@
 // The cloud agent that runs a hosted run's engine.
 import { Agent } from "@cursor/sdk";
-import { must } from "../../model/errors.ts";
-import type { HostAgent } from "../../store/remote-inbox.ts";
+import type { HostAgent } from "../../remote/inbox.ts";
+import { must } from "../../util/errors.ts";
 import { once, retrying } from "./calls.ts";
 import { agentUrl } from "./identity.ts";
 import { explain, Service } from "./service.ts";

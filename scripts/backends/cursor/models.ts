@@ -1,8 +1,8 @@
 // How a model is named in a plan or a flag: `id`, `id[param=value,...]`, or a slug of Cursor's plugin.
 import type { ModelListItem, ModelSelection } from "@cursor/sdk";
-import { suggest } from "../../model/nearest.ts";
 import type { ModelCatalog } from "../../model/plan-rules.ts";
-import { oneLine } from "../../model/text.ts";
+import { suggest } from "../../util/suggest.ts";
+import { oneLine } from "../../util/text.ts";
 
 const PLUGIN_SLUGS = new Map([
   ["opus-max", "claude-opus-4-8[thinking=true,context=1m,effort=max]"],

@@ -1,9 +1,9 @@
 // Gets a turn its one run: the one that was sent for it already, or else a new one.
 import type { Run } from "@cursor/sdk";
 import type { TurnContext } from "../contract.ts";
+import type { AgentQuota } from "./agent-quota.ts";
 import { growingMs, pause, retrying } from "./calls.ts";
 import { failureOf, hasCode, isPassing, outOfReach } from "./errors.ts";
-import type { Places } from "./places.ts";
 import type { Service } from "./service.ts";
 
 export interface Opening {
@@ -23,7 +23,7 @@ const MAX_CONFLICTS = 6;
 
 /** Null if the signal came before anything was sent. */
 export async function openRun(
-  { service, places }: { service: Service; places: Places },
+  { service, quota }: { service: Service; quota: AgentQuota },
   opening: Opening,
   context: TurnContext,
 ): Promise<Run | null> {
@@ -79,7 +79,7 @@ export async function openRun(
   }
 
   for (let conflicts = 0, waits = 0; ;) {
-    const freed = places.freed;
+    const freed = quota.freed;
     try {
       return await retrying(attempt, signal);
     } catch (error) {
@@ -90,8 +90,8 @@ export async function openRun(
         if (waits === 0) context.onActivity({ kind: "status", text: "The agent is busy with another run; waiting.\n" });
         await pause(growingMs(waits++), signal);
       } else if (failureOf(error).class === "capacity") {
-        await places.makeRoom(context.idleAgents().flatMap(({ agent }) => agent.id ?? []));
-        if (places.freed === freed) throw error;
+        await quota.makeRoom(context.idleAgents().flatMap(({ agent }) => agent.id ?? []));
+        if (quota.freed === freed) throw error;
       } else {
         const found = maybeSent && isPassing(error) ? await lookUntilSure() : null;
         if (found || (signal.aborted && isPassing(error))) return found;

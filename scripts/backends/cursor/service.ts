@@ -1,7 +1,7 @@
 // Cursor's Cloud Agents API, through its SDK.
 import { Agent, Cursor, type ModelListItem, type ModelSelection, type Run, type SDKAgent } from "@cursor/sdk";
-import { errorMessage, UserError } from "../../model/errors.ts";
 import type { Usage } from "../../model/schemas/state.ts";
+import { errorMessage, UserError } from "../../util/errors.ts";
 import { call, once } from "./calls.ts";
 import { failureOf, hasCode, KEY_CURE, TurnError } from "./errors.ts";
 
@@ -151,4 +151,19 @@ export function explain(purpose: string) {
     const { detail, cure } = failureOf(error);
     throw new UserError(`Could not ${purpose}: ${detail}`, cure ?? "Check the network, and try again.");
   };
+}
+
+/** Stops a cloud run from any machine. False if it had ended already. Throws a UserError if Cursor refuses. */
+export async function cancelCloudRun(run: {
+  apiKey: string | undefined;
+  agentId: string;
+  /** Null for the agent's newest. */
+  runId: string | null;
+}): Promise<boolean> {
+  const service = new Service(run.apiKey);
+  const cancel = async () => {
+    const runId = run.runId ?? (await service.newestRun(run.agentId))?.id;
+    return runId !== undefined && service.cancel(run.agentId, runId);
+  };
+  return cancel().catch(explain(`cancel the run of ${run.agentId}`));
 }

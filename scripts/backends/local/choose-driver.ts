@@ -1,7 +1,7 @@
-import { UserError } from "../../model/errors.ts";
-import { agentEnvironment, type Env } from "../../model/secrets.ts";
 import type { Settings } from "../../model/settings.ts";
 import type { Supervisor } from "../../process/supervisor.ts";
+import { UserError } from "../../util/errors.ts";
+import { agentEnvironment, type Env } from "../../util/secrets.ts";
 import { acpDriver } from "./acp/acp-driver.ts";
 import { commandDriver } from "./command-driver.ts";
 import type { Driver } from "./driver.ts";

@@ -1,11 +1,11 @@
 // Any program as an agent: the prompt on stdin, the final message on stdout.
-import { BOUNDS } from "../../model/bounds.ts";
 import { classifyFailure, type Failure } from "../../model/failure.ts";
-import { keepEnd } from "../../model/text.ts";
 import { NO_USAGE } from "../../model/usage.ts";
 import { Capture } from "../../process/capture.ts";
 import { runShell } from "../../process/shell.ts";
 import type { Supervisor } from "../../process/supervisor.ts";
+import { BOUNDS } from "../../util/bounds.ts";
+import { keepEnd } from "../../util/text.ts";
 import type { Driver } from "./driver.ts";
 
 export function commandDriver(line: string, supervisor: Supervisor): Driver {

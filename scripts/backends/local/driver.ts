@@ -1,6 +1,6 @@
 import type { Failure } from "../../model/failure.ts";
 import type { Usage } from "../../model/schemas/state.ts";
-import type { Env } from "../../model/secrets.ts";
+import type { Env } from "../../util/secrets.ts";
 import type { TurnContext, TurnRequest } from "../contract.ts";
 
 export interface DriverTurn extends Pick<TurnContext, "signal" | "onActivity" | "onUsage" | "onNotice"> {

@@ -2,7 +2,7 @@
 import { realpathSync } from "node:fs";
 import { delimiter, isAbsolute } from "node:path";
 import which from "which";
-import type { Env } from "../../model/secrets.ts";
+import type { Env } from "../../util/secrets.ts";
 import { BUILT_IN, type Adapter, type Profile } from "./profiles.ts";
 
 export interface InstalledAgent {

@@ -2,20 +2,20 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { AgentPool } from "../../clones/agent-pool.ts";
-import { freePort } from "../../clones/furnisher.ts";
+import { freePort } from "../../clones/preparer.ts";
 import type { Git } from "../../git/git.ts";
 import { isAncestor } from "../../git/history.ts";
-import { BOUNDS } from "../../model/bounds.ts";
-import { errorMessage, UserError } from "../../model/errors.ts";
 import { WORKSPACES } from "../../model/names.ts";
 import type { Usage } from "../../model/schemas/state.ts";
-import type { Env } from "../../model/secrets.ts";
-import { fenced, keepEnd } from "../../model/text.ts";
 import { NO_USAGE } from "../../model/usage.ts";
+import { throwIfDiskFull } from "../../process/disk.ts";
 import { readText } from "../../store/files.ts";
+import { BOUNDS } from "../../util/bounds.ts";
+import { errorMessage, UserError } from "../../util/errors.ts";
+import type { Env } from "../../util/secrets.ts";
+import { fenced, keepEnd } from "../../util/text.ts";
 import type { AgentRef, Backend, TurnContext, TurnRequest, TurnResult } from "../contract.ts";
 import type { Driver, DriverResult } from "./driver.ts";
-import { throwIfDiskFull } from "../../process/disk.ts";
 
 export interface LocalBackendOptions {
   driver: Driver;
@@ -54,9 +54,9 @@ export class LocalBackend implements Backend {
   async startTurn(request: TurnRequest, context: TurnContext): Promise<TurnResult> {
     const { signal } = context;
     const { branch, start, branches, setup } = request;
-    const furnishing = { branch, commit: start, branches, ...setup, setup: setup.line, signal };
+    const spec = { branch, commit: start, branches, ...setup, setup: setup.line, signal };
     const entered = await this.#options.pool
-      .enter(keyOf(request), request.agent.type === "worker", furnishing)
+      .enter(keyOf(request), request.agent.type === "worker", spec)
       .catch((error: unknown) => {
         if (!signal.aborted) throw error;
       });

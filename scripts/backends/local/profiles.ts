@@ -1,8 +1,8 @@
 // How each agent is started and what is peculiar to it. docs/agents.md describes them for users.
-import { UserError } from "../../model/errors.ts";
-import { suggest } from "../../model/nearest.ts";
 import type { AgentProfile } from "../../model/schemas/config.ts";
-import type { Env } from "../../model/secrets.ts";
+import { UserError } from "../../util/errors.ts";
+import type { Env } from "../../util/secrets.ts";
+import { suggest } from "../../util/suggest.ts";
 
 /** Speaks the Agent Client Protocol for a program that does not. */
 export interface Adapter {

@@ -3,16 +3,16 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { advance } from "../../git/history.ts";
 import type { Repository } from "../../git/repository.ts";
-import { errorMessage } from "../../model/errors.ts";
 import type { Failure } from "../../model/failure.ts";
 import type { State } from "../../model/schemas/state.ts";
-import { stringifyMasked, type Mask } from "../../model/secrets.ts";
 import { readText, writeDurably } from "../../store/files.ts";
+import { errorMessage } from "../../util/errors.ts";
+import { stringifyMasked, type Mask } from "../../util/secrets.ts";
 import type { TurnContext, TurnRequest, TurnResult } from "../contract.ts";
+import type { Queue } from "./address.ts";
 import { unpackArtifacts } from "./artifacts.ts";
 import { Mailbox, newKey, type Try } from "./mailbox.ts";
-import type { Queue } from "./place.ts";
-import { Answer, PROTOCOL, Pulse, Receipt, Ticket, turnPrefix, type Order } from "./protocol.ts";
+import { Answer, Heartbeat, PROTOCOL, Receipt, Ticket, turnPrefix, type Order } from "./protocol.ts";
 import { Relay } from "./relay.ts";
 import { isRefusal, reasonOf, type Server, type Sighting } from "./server.ts";
 import type { Waiting } from "./waiting.ts";
@@ -58,7 +58,7 @@ export class FleetTurn {
     this.#relay = new Relay({ id: this.#id, request, context });
   }
 
-  async follow(): Promise<TurnResult> {
+  async tailJournal(): Promise<TurnResult> {
     const { signal } = this.#context;
     const { waiting } = this.#fleet;
     signal.addEventListener("abort", () => this.#nap.abort(), { signal: this.#over.signal });
@@ -98,8 +98,8 @@ export class FleetTurn {
       const cure = "Look at what the runners print, then run it again.";
       return this.#withoutAnswer(isCancelled() ? null : { class: "crash", detail, cure });
     }
-    const pulse = Pulse.safeParse(seen.pulse);
-    if (pulse.success) this.#relay.hear(pulse.data);
+    const heartbeat = Heartbeat.safeParse(seen.heartbeat);
+    if (heartbeat.success) this.#relay.hear(heartbeat.data);
     if (!this.#isAwaited) void server.ending(this.#id, this.#over.signal).then(() => this.#nap.abort());
     this.#isAwaited = true;
     if (isCancelled() && !this.#isCancelSent) {
@@ -146,7 +146,7 @@ export class FleetTurn {
     const kept = readText(file);
     if (kept) return Ticket.parse(JSON.parse(kept));
     const key = newKey();
-    const commits = [request.start, request.setup.trusted, ...Object.values(request.branches)];
+    const commits = [request.start, request.setup.acceptedCommit, ...Object.values(request.branches)];
     const order = await this.#mailbox.seal({ runId: this.#fleet.run.id, request } satisfies Order, key, commits);
     const ticket: Ticket = { protocol: PROTOCOL, prefix: this.#prefix, order, key };
     writeDurably(file, JSON.stringify(ticket), 0o600);
@@ -156,8 +156,8 @@ export class FleetTurn {
   async #collect(receipt: Receipt): Promise<TurnResult> {
     if ("failure" in receipt) return this.#withoutAnswer(receipt.failure);
     await this.#fetch();
-    const { result, pulse, artifacts } = Answer.parse(await this.#mailbox.open(receipt.answer, receipt.key));
-    this.#relay.hearLast(pulse, (line) => stringifyMasked(line, this.#fleet.mask));
+    const { result, heartbeat, artifacts } = Answer.parse(await this.#mailbox.open(receipt.answer, receipt.key));
+    this.#relay.hearLast(heartbeat, (line) => stringifyMasked(line, this.#fleet.mask));
     unpackArtifacts(this.#request.logFolder, artifacts);
     return { ...result, commit: await this.#kept(result.commit) };
   }

@@ -1,7 +1,7 @@
 // What an engine and a runner say to each other.
 //
 //   engine --- Ticket -->  Temporal  --> runner       small, so no payload limit is ever near
-//          <-- Pulse, Receipt ---
+//          <-- Heartbeat, Receipt ---
 //   engine --- Order --->  git remote --> runner      of any size, sealed with the ticket's key
 //          <-- Answer, commits --
 //
@@ -12,7 +12,7 @@ import type { AgentRef, TurnRequest } from "../contract.ts";
 
 export const ACTIVITY = "orchestrateTurn";
 /** Raised when a change here would confuse an engine or a runner of the version before. */
-export const PROTOCOL = 1;
+export const PROTOCOL = 2;
 /** A turn whose runner dies or leaves this often fails, since each try costs money. */
 export const MAX_TRIES = 5;
 
@@ -50,7 +50,7 @@ const Line = z.object({
 });
 
 /** A try so far. Each heartbeat replaces the last, so it holds the latest lines and says where they begin. */
-export const Pulse = z.object({
+export const Heartbeat = z.object({
   runner: z.string(),
   try: z.number().int(),
   started: z.object({ session: z.string().nullable() }).nullable(),
@@ -60,7 +60,7 @@ export const Pulse = z.object({
   firstLine: z.number().int().nonnegative(),
   lines: z.array(Line),
 });
-export type Pulse = z.infer<typeof Pulse>;
+export type Heartbeat = z.infer<typeof Heartbeat>;
 
 const Failure = z.object({
   class: z.enum(["rate-limit", "network", "capacity", "auth", "quota", "model", "timeout", "oom", "tool", "crash"]),
@@ -77,7 +77,7 @@ export const Answer = z.object({
     z.object({ kind: z.literal("interrupted"), ...saved }),
   ]),
   /** With the whole transcript. */
-  pulse: Pulse,
+  heartbeat: Heartbeat,
   /** Each path with its content in base64. */
   artifacts: z.array(z.tuple([z.string(), z.string()])),
 });

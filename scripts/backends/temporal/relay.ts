@@ -1,11 +1,11 @@
 // Tells the engine what a runner reports, each thing once, also across engines.
 import { join } from "node:path";
 import type { Usage } from "../../model/schemas/state.ts";
-import { plural } from "../../model/text.ts";
 import { NO_USAGE } from "../../model/usage.ts";
 import { readText, writeWhole } from "../../store/files.ts";
+import { plural } from "../../util/text.ts";
 import type { TurnContext, TurnRequest } from "../contract.ts";
-import type { Pulse } from "./protocol.ts";
+import type { Heartbeat } from "./protocol.ts";
 
 const WHOLE_TRANSCRIPT = "runner-transcript.jsonl";
 
@@ -22,36 +22,36 @@ export class Relay {
     this.#heard = JSON.parse(readText(this.#file) || '{ "try": 0, "lines": 0, "hasGap": false }');
   }
 
-  hear(pulse: Pulse): void {
+  hear(heartbeat: Heartbeat): void {
     const { id, request, context } = this.#turn;
     const status = (text: string) => context.onActivity({ kind: "status", text: `${text}\n` });
-    const started = JSON.stringify([pulse.runner, pulse.started]);
-    if (pulse.started && started !== this.#started) {
+    const started = JSON.stringify([heartbeat.runner, heartbeat.started]);
+    if (heartbeat.started && started !== this.#started) {
       this.#started = started;
-      const agentId = `${request.task}-${request.agent.number}@${pulse.runner}`;
-      context.onStarted({ agentId, runId: id, url: null, session: pulse.started.session });
+      const agentId = `${request.task}-${request.agent.number}@${heartbeat.runner}`;
+      context.onStarted({ agentId, runId: id, url: null, session: heartbeat.started.session });
     }
-    if (JSON.stringify(pulse.usage) !== JSON.stringify(this.usage)) context.onUsage((this.usage = pulse.usage));
-    for (const notice of pulse.notices) context.onNotice(notice);
+    if (JSON.stringify(heartbeat.usage) !== JSON.stringify(this.usage)) context.onUsage((this.usage = heartbeat.usage));
+    for (const notice of heartbeat.notices) context.onNotice(notice);
 
     const before = this.#heard;
-    const isSameTry = pulse.try === before.try;
+    const isSameTry = heartbeat.try === before.try;
     const heard = isSameTry ? before.lines : 0;
-    const lines = pulse.firstLine + pulse.lines.length;
+    const lines = heartbeat.firstLine + heartbeat.lines.length;
     if (isSameTry && lines <= heard) return;
-    if (!isSameTry) status(`Try ${pulse.try} of this turn runs on ${pulse.runner}.`);
-    const missed = pulse.firstLine - heard;
+    if (!isSameTry) status(`Try ${heartbeat.try} of this turn runs on ${heartbeat.runner}.`);
+    const missed = heartbeat.firstLine - heard;
     if (missed > 0) status(`${plural(missed, "line")} did not fit in a heartbeat. ${WHOLE_TRANSCRIPT} will have all.`);
-    for (const line of pulse.lines.slice(Math.max(-missed, 0))) context.onActivity(line);
-    this.#heard = { try: pulse.try, lines, hasGap: missed > 0 || (isSameTry && before.hasGap) };
+    for (const line of heartbeat.lines.slice(Math.max(-missed, 0))) context.onActivity(line);
+    this.#heard = { try: heartbeat.try, lines, hasGap: missed > 0 || (isSameTry && before.hasGap) };
     writeWhole(this.#file, JSON.stringify(this.#heard));
   }
 
-  /** `pulse` holds the whole transcript. */
-  hearLast(pulse: Pulse, mask: (line: object) => string): void {
-    this.hear(pulse);
+  /** `heartbeat` holds the whole transcript. */
+  hearLast(heartbeat: Heartbeat, mask: (line: object) => string): void {
+    this.hear(heartbeat);
     if (!this.#heard.hasGap) return;
-    const text = pulse.lines.map((line) => `${mask(line)}\n`).join("");
+    const text = heartbeat.lines.map((line) => `${mask(line)}\n`).join("");
     writeWhole(join(this.#turn.request.logFolder, WHOLE_TRANSCRIPT), text);
   }
 }

@@ -4,10 +4,10 @@ import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import manifest from "../../../package.json" with { type: "json" };
-import { errorCode, must, UserError } from "../../model/errors.ts";
-import { shellWord } from "../../model/text.ts";
 import { stateFolder } from "../../store/state-folder.ts";
-import type { ConnectionOptions } from "./place.ts";
+import { errorCode, must, UserError } from "../../util/errors.ts";
+import { shellWord } from "../../util/text.ts";
+import type { ConnectionOptions } from "./address.ts";
 
 export interface Connection {
   close(): Promise<void>;

@@ -1,8 +1,8 @@
 // The calls that an engine makes to Temporal. A turn is one standalone activity, so there is no workflow.
-import { errorMessage, UserError } from "../../model/errors.ts";
-import { oneLine } from "../../model/text.ts";
-import { millisecondsIn } from "../../process/timers.ts";
-import type { Place } from "./place.ts";
+import { errorMessage, UserError } from "../../util/errors.ts";
+import { oneLine } from "../../util/text.ts";
+import { millisecondsIn } from "../../util/timers.ts";
+import type { TemporalAddress } from "./address.ts";
 import { ACTIVITY, MAX_TRIES, type Ticket } from "./protocol.ts";
 import { loadPackage, type ActivityClient, type Connection } from "./sdk.ts";
 
@@ -13,7 +13,7 @@ const ACTIVITY_QUEUE = 2;
 /** gRPC's codes for a wrong argument, no permission, an unknown call and no credentials. Asking again does not help. */
 const REFUSALS = [3, 7, 12, 16];
 
-export type Sighting = { pulse: unknown } & (
+export type Sighting = { heartbeat: unknown } & (
   | { state: "queued" | "running" }
   | { state: "answered"; receipt: unknown }
   | { state: "failed"; why: string }
@@ -37,7 +37,7 @@ export class Server {
   readonly #connection: Connection;
   readonly #activities: ActivityClient;
 
-  constructor({ connection, namespace }: Place) {
+  constructor({ connection, namespace }: TemporalAddress) {
     this.address = connection.address;
     this.#namespace = namespace;
     try {
@@ -94,10 +94,10 @@ export class Server {
       if (!(error instanceof this.#sdk.ActivityNotFoundError)) throw error;
     });
     if (!found) return null;
-    const pulse = found.hasHeartbeatDetails ? await found.getHeartbeatDetails() : null;
-    if (found.hasResult) return { state: "answered", receipt: await found.getResult(), pulse };
-    if (found.status === "RUNNING") return { state: found.runState === "SCHEDULED" ? "queued" : "running", pulse };
-    return { state: "failed", why: reasonOf((await found.getOutcomeFailure()) ?? found.status), pulse };
+    const heartbeat = found.hasHeartbeatDetails ? await found.getHeartbeatDetails() : null;
+    if (found.hasResult) return { state: "answered", receipt: await found.getResult(), heartbeat };
+    if (found.status === "RUNNING") return { state: found.runState === "SCHEDULED" ? "queued" : "running", heartbeat };
+    return { state: "failed", why: reasonOf((await found.getOutcomeFailure()) ?? found.status), heartbeat };
   }
 
   /** Resolves when `id` has ended, or when that cannot be waited for any longer. */

@@ -3,11 +3,11 @@ import { deleteRefs, listRefs } from "../../git/branches.ts";
 import { deleteRemoteBranches } from "../../git/carrier.ts";
 import { fetchedRefOf, pusherFor } from "../../git/pusher.ts";
 import { complaintIn } from "../../git/remote.ts";
-import { errorMessage } from "../../model/errors.ts";
 import type { State } from "../../model/schemas/state.ts";
-import { listSome } from "../../model/text.ts";
+import { errorMessage } from "../../util/errors.ts";
+import { listSome } from "../../util/text.ts";
 import type { AgentRef, Backend, TurnContext, TurnRequest, TurnResult } from "../contract.ts";
-import { checkRemote } from "../cursor/preflight.ts";
+import { checkRemote } from "../remote-preflight.ts";
 import { FleetTurn, type Fleet } from "./fleet-turn.ts";
 import { agentPrefix } from "./protocol.ts";
 import { runnerCommand, Waiting } from "./waiting.ts";
@@ -51,7 +51,7 @@ export class TemporalBackend implements Backend {
   }
 
   startTurn(request: TurnRequest, context: TurnContext): Promise<TurnResult> {
-    return new FleetTurn(this.#fleet, request, context).follow();
+    return new FleetTurn(this.#fleet, request, context).tailJournal();
   }
 
   attachTurn(request: TurnRequest, context: TurnContext): Promise<TurnResult> {

@@ -1,8 +1,8 @@
 // Why turns are not moving, kept in a file so that `status` can say so without loading Temporal.
 import { rmSync } from "node:fs";
-import type { Mask } from "../../model/secrets.ts";
-import { plural, shellWord } from "../../model/text.ts";
 import { writeWhole } from "../../store/files.ts";
+import type { Mask } from "../../util/secrets.ts";
+import { plural, shellWord } from "../../util/text.ts";
 
 /** `unclaimed`: queued for longer than a polling runner would take. `trouble`: the server or the remote is failing. */
 export type Standing = "moving" | "queued" | "unclaimed" | { trouble: string };

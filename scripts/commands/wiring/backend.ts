@@ -2,9 +2,9 @@ import type { Backend } from "../../backends/contract.ts";
 import { chooseDriver } from "../../backends/local/choose-driver.ts";
 import { LocalBackend } from "../../backends/local/local-backend.ts";
 import { AgentPool } from "../../clones/agent-pool.ts";
-import { agentEnvironment } from "../../model/secrets.ts";
+import type { Site } from "../../runs/environment.ts";
 import { keptFolder } from "../../store/state-folder.ts";
-import type { Site } from "./site.ts";
+import { agentEnvironment } from "../../util/secrets.ts";
 
 export async function createBackend(site: Site): Promise<Backend> {
   switch (site.settings.backend) {
@@ -24,7 +24,7 @@ async function localBackend({
   supervisor,
   scratch,
   template,
-  furnisher,
+  preparer,
   keys,
 }: Site): Promise<Backend> {
   const driver = await chooseDriver(settings, supervisor, keys);
@@ -34,7 +34,7 @@ async function localBackend({
     folder: scratch,
     keptFolder: keptFolder(),
     template,
-    furnisher,
+    preparer,
     copy: settings.copy,
     size,
   });

@@ -1,6 +1,6 @@
 // Commands that people and agents both use learn from the environment which of the two is calling.
+import { readRun } from "../../runs/read.ts";
 import type { Workspace } from "../../store/workspace.ts";
-import { readRun } from "../read-run.ts";
 
 export interface CallerFlags {
   workspace?: string;

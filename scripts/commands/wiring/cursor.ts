@@ -1,9 +1,9 @@
 import type { Backend } from "../../backends/contract.ts";
-import { remoteAddress } from "../../backends/cursor/address.ts";
 import { CursorBackend } from "../../backends/cursor/cursor-backend.ts";
 import { render } from "../../briefs/template.ts";
-import { UserError } from "../../model/errors.ts";
-import type { Site } from "./site.ts";
+import { remoteAddress } from "../../git/address.ts";
+import type { Site } from "../../runs/environment.ts";
+import { UserError } from "../../util/errors.ts";
 
 export async function cursorBackend({ repository, workspace, settings, run, keys }: Site): Promise<Backend> {
   const { root, remote } = repository;

@@ -1,12 +1,12 @@
 // Where the run to resume is: in its workspace, on the remote, or only on this repository's state branch.
 import { basename, join } from "node:path";
 import type { Repository } from "../../git/repository.ts";
-import { UserError } from "../../model/errors.ts";
-import { shellWord } from "../../model/text.ts";
-import { mirrorFacts } from "../../store/mirror.ts";
-import type { RemoteRun } from "../../store/remote-run.ts";
+import { copyFacts } from "../../remote/remote-copy.ts";
+import type { RemoteRun } from "../../remote/remote-run.ts";
+import { locateRun, repositoryFrom } from "../../runs/locate.ts";
 import { runsFolder, Workspace } from "../../store/workspace.ts";
-import { locateRun, repositoryFrom } from "./open-repository.ts";
+import { UserError } from "../../util/errors.ts";
+import { shellWord } from "../../util/text.ts";
 
 export interface Found {
   workspace: Workspace;
@@ -20,7 +20,7 @@ export interface Found {
 export async function findRun(run: string | undefined, repo: string | undefined): Promise<Found> {
   let notHere: unknown;
   const here = await locateRun(run, repo).catch((error: unknown) => void (notHere = error));
-  const mirror = here && mirrorFacts(here.workspace);
+  const mirror = here && copyFacts(here.workspace);
   if (mirror) return findRun(mirror.slug, mirror.root);
   if (here?.workspace.hasRun) return here;
 
@@ -30,12 +30,13 @@ export async function findRun(run: string | undefined, repo: string | undefined)
   if (!repository) throw notHere;
   const workspaceOf = (found: RemoteRun) =>
     here?.workspace ?? new Workspace(join(runsFolder(repository.root), found.slug));
-  const { findRemoteRun, isSlug } = await import("./read-remote.ts");
+  const { findRemoteRun, isSlug } = await import("../../runs/read-remote.ts");
   try {
     const { remote } = await findRemoteRun(slug, async () => repository, here ? noJournal(here.workspace) : notHere);
     return { repository, workspace: workspaceOf(remote), remote };
   } catch (error) {
-    const kept = slug && isSlug(slug) && (await (await import("./lost-workspace.ts")).keptRun(repository, slug));
+    const kept =
+      slug && isSlug(slug) && (await (await import("../../runs/lost-workspace.ts")).keptRun(repository, slug));
     if (!kept) throw error;
     return { repository, workspace: workspaceOf(kept), kept };
   }

@@ -1,10 +1,10 @@
 import { statSync } from "node:fs";
-import { UserError } from "../../model/errors.ts";
-import { shellWord } from "../../model/text.ts";
 import { startInBackground } from "../../process/background.ts";
 import { readText } from "../../store/files.ts";
 import { liveOwner, ownerFile } from "../../store/lock.ts";
 import type { Workspace } from "../../store/workspace.ts";
+import { UserError } from "../../util/errors.ts";
+import { shellWord } from "../../util/text.ts";
 
 /** Starts an engine for a run that nobody owns, and returns once it is under way. */
 export async function resumeInBackground(workspace: Workspace): Promise<void> {

@@ -1,4 +1,4 @@
-import { EXIT } from "../../model/errors.ts";
+import { EXIT } from "../../util/errors.ts";
 import { say } from "../output.ts";
 
 /** Calls `halt` on each signal to stop, and exits on a second Ctrl-C. Returns the way to stop listening. */

@@ -1,7 +1,7 @@
+import { readRun } from "../../runs/read.ts";
 import { maskFor, readSavedSettings } from "../../store/settings.ts";
 import { checkoutRoot } from "../../store/workspace.ts";
 import { RunSource } from "../../views/run-source.ts";
-import { readRun } from "../read-run.ts";
 
 /** Opens a run for a view. It needs neither git nor a key, and writes nothing. */
 export async function openSource(run: string | undefined): Promise<RunSource> {

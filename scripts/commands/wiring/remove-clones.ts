@@ -1,5 +1,5 @@
-import { errorMessage } from "../../model/errors.ts";
 import { removeTree } from "../../process/disk.ts";
+import { errorMessage } from "../../util/errors.ts";
 import { say } from "../output.ts";
 
 /** Their work is safe by now, so files that cannot be deleted are no reason to fail. */

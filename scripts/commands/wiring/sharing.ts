@@ -2,9 +2,9 @@
 import { GitError } from "../../git/git.ts";
 import type { Tips } from "../../git/pusher.ts";
 import type { Repository } from "../../git/repository.ts";
-import { UserError } from "../../model/errors.ts";
 import type { Settings } from "../../model/settings.ts";
 import type { Workspace } from "../../store/workspace.ts";
+import { UserError } from "../../util/errors.ts";
 
 /** Whether all of the run's branches go to the remote. */
 export const isShared = (settings: Settings): boolean => settings.backend !== "local" || !!settings.push;

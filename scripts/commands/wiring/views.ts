@@ -1,11 +1,11 @@
 import type { Subscriber } from "../../engine/subscriber.ts";
 import type { Tree } from "../../model/tree.ts";
+import type { Site } from "../../runs/environment.ts";
 import { writeWhole } from "../../store/files.ts";
 import { progressLine } from "../../views/progress.ts";
 import { reportMarkdown } from "../../views/report-markdown.ts";
 import { RunSource } from "../../views/run-source.ts";
 import { say } from "../output.ts";
-import type { Site } from "./site.ts";
 
 /** Whether a stream can show a picture that changes. A terminal that gives no size is a CI job's or a script's. */
 export const canRedraw = (stream: NodeJS.WriteStream): boolean =>

@@ -3,6 +3,8 @@ import { applyRequest } from "../../engine/requests.ts";
 import { openRepository } from "../../git/repository.ts";
 import { ROOT } from "../../model/names.ts";
 import type { Request } from "../../model/requests.ts";
+import { keysFor } from "../../runs/settings.ts";
+import { slackOptions } from "../../runs/slack.ts";
 import { recall } from "../../slack/memos.ts";
 import type { Purpose } from "../../slack/session.ts";
 import { loadRun, replayJournal } from "../../store/load.ts";
@@ -10,8 +12,6 @@ import { ownerFile, takeLock } from "../../store/lock.ts";
 import { RunRecord } from "../../store/record.ts";
 import { maskFor, readSavedSettings } from "../../store/settings.ts";
 import type { Workspace } from "../../store/workspace.ts";
-import { keysFor } from "./settings.ts";
-import { slackOptions } from "./slack.ts";
 
 /** False if nobody will send what is queued: there is no engine, and no token here. */
 export async function visitSlack(workspace: Workspace, purpose: Exclude<Purpose, "run"> = "visit"): Promise<boolean> {

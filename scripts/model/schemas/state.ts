@@ -121,7 +121,7 @@ const Repair = closed({
   asked: Flag(),
 });
 
-const Row = closed({
+const TaskState = closed({
   name: Text,
   type: TaskType,
   branch: Text,
@@ -223,8 +223,8 @@ export const State = closed(
     createdAt: Text,
     updatedAt: Text,
     provenSetup: MaybeText,
-    root: Row,
-    tasks: List(Row),
+    root: TaskState,
+    tasks: List(TaskState),
     attention: List(closed({ at: Text, message: Text })),
     andon: Optional(Andon),
     releases: List(closed({ task: Text, agent: Agent }), about("Agents that are done and not yet released")),
@@ -245,7 +245,7 @@ export type News = Static<typeof News>;
 export type NextTurn = Static<typeof NextTurn>;
 export type Phase = Static<typeof Phase>;
 export type Repair = Static<typeof Repair>;
-export type Row = Static<typeof Row>;
+export type TaskState = Static<typeof TaskState>;
 export type Scope = Static<typeof Scope>;
 export type State = Static<typeof State>;
 export type Stop = Static<typeof Stop>;

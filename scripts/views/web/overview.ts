@@ -1,6 +1,6 @@
 // The body of the page: the run at a glance.
-import { plural } from "../../model/text.ts";
 import { formatTokens } from "../../model/usage.ts";
+import { plural } from "../../util/text.ts";
 import type { ReportView } from "../report-view.ts";
 import { duration, labelOf } from "../run-view.ts";
 import { countsText } from "../status.ts";

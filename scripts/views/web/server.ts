@@ -3,7 +3,7 @@ import { randomBytes, timingSafeEqual } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
-import { errorCode, errorMessage, UserError } from "../../model/errors.ts";
+import { errorCode, errorMessage, UserError } from "../../util/errors.ts";
 import type { RunSource } from "../run-source.ts";
 import { overview } from "./overview.ts";
 import { livePage, MAX_FILE_CHARS } from "./page.ts";

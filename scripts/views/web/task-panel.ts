@@ -1,6 +1,6 @@
 // What a click on a task shows.
 import { formatCost, formatTokens } from "../../model/usage.ts";
-import type { Proof, TaskReport } from "../report-view.ts";
+import type { GateResult, TaskReport } from "../report-view.ts";
 import { duration, labelOf } from "../run-view.ts";
 import type { TaskFiles } from "../turn-files.ts";
 import { stateChip } from "./gantt.ts";
@@ -49,7 +49,7 @@ function claim({ claim }: TaskReport): Markup {
 
 function proofs({ proofs, setbacks }: TaskReport): Markup {
   if (proofs.length + setbacks.length === 0) return markup`<p class="muted">Nothing.</p>`;
-  const proof = ({ passed, label, detail }: Proof) =>
+  const proof = ({ passed, label, detail }: GateResult) =>
     markup`<li><span class="${passed ? "good" : "bad"}" role="img" aria-label="${passed ? "passed" : "failed"}">${passed ? "✓" : "✗"}</span>
       <span>${withCode(label)}${detail && markup`<small>${detail.split("\n")[0]}</small>`}</span></li>`;
   const setback = ({ claimed, found }: TaskReport["setbacks"][number]) =>

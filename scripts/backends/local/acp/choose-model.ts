@@ -1,6 +1,6 @@
 import { RequestError } from "@agentclientprotocol/sdk";
 import type { Failure } from "../../../model/failure.ts";
-import { listSome } from "../../../model/text.ts";
+import { listSome } from "../../../util/text.ts";
 import type { DriverTurn } from "../driver.ts";
 import type { AgentLink, Session } from "./session.ts";
 

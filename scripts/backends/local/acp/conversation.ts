@@ -2,11 +2,11 @@
 import { Readable, Writable } from "node:stream";
 import { setImmediate as immediate, setTimeout as sleep } from "node:timers/promises";
 import * as acp from "@agentclientprotocol/sdk";
-import { errorMessage } from "../../../model/errors.ts";
 import type { Failure } from "../../../model/failure.ts";
-import { shellWord } from "../../../model/text.ts";
 import { Capture } from "../../../process/capture.ts";
 import type { Program } from "../../../process/supervisor.ts";
+import { errorMessage } from "../../../util/errors.ts";
+import { shellWord } from "../../../util/text.ts";
 import type { DriverResult, DriverTurn } from "../driver.ts";
 import type { Profile } from "../profiles.ts";
 import { chooseModel } from "./choose-model.ts";

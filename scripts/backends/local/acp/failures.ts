@@ -1,6 +1,6 @@
 // Each agent reports a failed model call in its own way. The class decides whether the engine retries or pauses.
 import { classifyFailure, type Failure } from "../../../model/failure.ts";
-import { keepEnd, keepStart } from "../../../model/text.ts";
+import { keepEnd, keepStart } from "../../../util/text.ts";
 
 const AUTH_REQUIRED = -32000;
 

@@ -1,10 +1,10 @@
 import { mkdirSync } from "node:fs";
 import type { Failure } from "../../../model/failure.ts";
-import { shellWord } from "../../../model/text.ts";
 import { Capture } from "../../../process/capture.ts";
 import { runShell, type ShellOptions } from "../../../process/shell.ts";
 import type { Supervisor } from "../../../process/supervisor.ts";
 import { stateFolder } from "../../../store/state-folder.ts";
+import { shellWord } from "../../../util/text.ts";
 import type { Adapter } from "../profiles.ts";
 
 const TIMEOUT_SEC = 600;

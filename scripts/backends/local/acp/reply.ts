@@ -1,8 +1,8 @@
 // What an agent's updates add up to. The protocol's answer to a prompt holds no text.
 import type { SessionUpdate, ToolCall, ToolCallUpdate } from "@agentclientprotocol/sdk";
-import { BOUNDS } from "../../../model/bounds.ts";
 import type { Activity } from "../../../model/events.ts";
 import { Capture } from "../../../process/capture.ts";
+import { BOUNDS } from "../../../util/bounds.ts";
 
 const newMessage = () => new Capture({ headChars: BOUNDS.handoffChars * 0.45, tailChars: BOUNDS.handoffChars * 0.54 });
 

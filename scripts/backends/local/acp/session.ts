@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import * as acp from "@agentclientprotocol/sdk";
-import { oneLine } from "../../../model/text.ts";
+import { oneLine } from "../../../util/text.ts";
 import type { DriverTurn } from "../driver.ts";
 import type { Profile } from "../profiles.ts";
 

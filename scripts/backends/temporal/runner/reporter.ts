@@ -1,12 +1,12 @@
 // What a runner tells the engine about a try. All of it is masked here, since only this machine knows its secrets.
 import type { Activity } from "../../../model/events.ts";
 import type { Usage } from "../../../model/schemas/state.ts";
-import type { Mask } from "../../../model/secrets.ts";
-import { keepBothEnds, oneLine } from "../../../model/text.ts";
 import { addUsage } from "../../../model/usage.ts";
 import { TurnLog } from "../../../store/turn-log.ts";
+import type { Mask } from "../../../util/secrets.ts";
+import { keepBothEnds, oneLine } from "../../../util/text.ts";
 import type { TurnContext } from "../../contract.ts";
-import type { Pulse } from "../protocol.ts";
+import type { Heartbeat } from "../protocol.ts";
 
 /** The server stores every heartbeat, so they stay far below its limit. */
 const WINDOW_CHARS = 32_000;
@@ -17,7 +17,7 @@ export class Reporter {
   readonly #log: TurnLog;
   readonly #mask: Mask;
   readonly #earlier: Usage;
-  readonly #pulse: Pulse;
+  readonly #heartbeat: Heartbeat;
 
   /** `earlier` is what the turn's earlier tries had spent. */
   constructor(options: { runner: string; try: number; earlier: Usage; logFolder: string; mask: Mask }) {
@@ -25,45 +25,45 @@ export class Reporter {
     this.#log = new TurnLog(logFolder, mask);
     this.#mask = mask;
     this.#earlier = earlier;
-    this.#pulse = { runner, try: options.try, started: null, usage: earlier, notices: [], firstLine: 0, lines: [] };
+    this.#heartbeat = { runner, try: options.try, started: null, usage: earlier, notices: [], firstLine: 0, lines: [] };
   }
 
   contextFor(signal: AbortSignal): TurnContext {
-    const pulse = this.#pulse;
+    const heartbeat = this.#heartbeat;
     return {
       signal,
-      onStarted: ({ session }) => void (pulse.started = { session }),
-      onActivity: (activity) => void pulse.lines.push(...this.#log.record(activity)),
-      onUsage: (usage) => void (pulse.usage = addUsage(this.#earlier, usage)),
+      onStarted: ({ session }) => void (heartbeat.started = { session }),
+      onActivity: (activity) => void heartbeat.lines.push(...this.#log.record(activity)),
+      onUsage: (usage) => void (heartbeat.usage = addUsage(this.#earlier, usage)),
       onNotice: (message) => this.notice(message),
       idleAgents: () => [],
     };
   }
 
   notice(message: string): void {
-    const { notices } = this.#pulse;
+    const { notices } = this.#heartbeat;
     const notice = oneLine(this.#mask(message), 1000);
     if (notices.length < MAX_NOTICES && !notices.includes(notice)) notices.push(notice);
   }
 
   /** For a heartbeat. */
-  get latest(): Pulse {
-    const all = this.#pulse.lines;
+  get latest(): Heartbeat {
+    const all = this.#heartbeat.lines;
     const lines: Activity[] = [];
     for (let index = all.length - 1, room = WINDOW_CHARS; index >= 0 && room > 0; index--) {
       const line = shortened(all[index] as Activity);
       room -= JSON.stringify(line).length;
       lines.unshift(line);
     }
-    return { ...this.#pulse, firstLine: all.length - lines.length, lines };
+    return { ...this.#heartbeat, firstLine: all.length - lines.length, lines };
   }
 
   /** For the answer. `usage` is this try's. */
-  finish(usage: Usage): Pulse {
-    const pulse = this.#pulse;
-    pulse.lines.push(...this.#log.flush());
-    if (Object.values(usage).some((amount) => amount !== null)) pulse.usage = addUsage(this.#earlier, usage);
-    return pulse;
+  finish(usage: Usage): Heartbeat {
+    const heartbeat = this.#heartbeat;
+    heartbeat.lines.push(...this.#log.flush());
+    if (Object.values(usage).some((amount) => amount !== null)) heartbeat.usage = addUsage(this.#earlier, usage);
+    return heartbeat;
   }
 }
 

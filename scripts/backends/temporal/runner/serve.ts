@@ -1,34 +1,34 @@
 // A runner's side of Temporal: a worker for each repository, with one set of slots between them.
 import { AsyncLocalStorage } from "node:async_hooks";
 import pLimit, { type LimitFunction } from "p-limit";
-import { errorMessage } from "../../../model/errors.ts";
 import { NO_USAGE } from "../../../model/usage.ts";
-import type { Place } from "../place.ts";
-import { ACTIVITY, PROTOCOL, Pulse, Ticket, type Receipt } from "../protocol.ts";
+import { errorMessage } from "../../../util/errors.ts";
+import type { TemporalAddress } from "../address.ts";
+import { ACTIVITY, Heartbeat, PROTOCOL, Ticket, type Receipt } from "../protocol.ts";
 import { loadPackage, type ActivityContext, type Worker } from "../sdk.ts";
-import { takeTry, type Halt, type Station } from "./take-try.ts";
+import { takeTry, type Halt, type ServedRepository } from "./take-try.ts";
 
 /** A cancellation comes back in answer to a heartbeat, so this is also how soon one is heard. */
 const HEARTBEAT_MS = 1000;
 const WARN_EVERY_MS = 30_000;
 
 export interface RunnerOptions {
-  place: Place;
+  address: TemporalAddress;
   name: string;
   slots: number;
-  stations: Station[];
+  repositories: ServedRepository[];
   /** Hands the turns in progress to other runners, and stops. */
   signal: AbortSignal;
   say(line: string): void;
 }
 
 export async function serve(options: RunnerOptions): Promise<void> {
-  const { place, name, slots, stations, signal } = options;
+  const { address, name, slots, repositories, signal } = options;
   const sdk = loadPackage("worker");
   const logger = new sdk.DefaultLogger("WARN", sparingly(options));
   const logging = { filter: { core: "WARN", other: "WARN" }, forward: {} };
   sdk.Runtime.install({ logger, shutdownSignals: [], telemetryOptions: { logging } });
-  const connection = await sdk.NativeConnection.connect(place.connection);
+  const connection = await sdk.NativeConnection.connect(address.connection);
   const limit = pLimit(slots);
   const current = new AsyncLocalStorage<ActivityContext>();
   // The context's own accessor is in a third package, which a strict package manager would not let us import.
@@ -37,12 +37,12 @@ export async function serve(options: RunnerOptions): Promise<void> {
   });
 
   const workers: Worker[] = [];
-  for (const station of stations) {
-    const take = (ticket: unknown) => takeActivity({ ...options, station, limit }, current.getStore()!, ticket);
+  for (const served of repositories) {
+    const take = (ticket: unknown) => takeActivity({ ...options, served, limit }, current.getStore()!, ticket);
     const worker = await sdk.Worker.create({
       connection,
-      namespace: place.namespace,
-      taskQueue: station.queue.name,
+      namespace: address.namespace,
+      taskQueue: served.queue.name,
       identity: name,
       activities: { [ACTIVITY]: take },
       interceptors: { activity: [passContext] },
@@ -69,19 +69,19 @@ function sparingly(options: RunnerOptions): (entry: { message: string }) => void
   return ({ message }) => {
     if (message === "Activity failed" || Date.now() - saidAt < WARN_EVERY_MS) return;
     saidAt = Date.now();
-    options.say(`Temporal at ${options.place.connection.address}: ${message}`);
+    options.say(`Temporal at ${options.address.connection.address}: ${message}`);
   };
 }
 
-type Desk = RunnerOptions & { station: Station; limit: LimitFunction };
+type Runner = RunnerOptions & { served: ServedRepository; limit: LimitFunction };
 
-async function takeActivity(desk: Desk, context: ActivityContext, given: unknown): Promise<Receipt> {
-  const { name, station, limit } = desk;
+async function takeActivity(runner: Runner, context: ActivityContext, given: unknown): Promise<Receipt> {
+  const { name, served, limit } = runner;
   const { data: ticket } = Ticket.safeParse(given);
   if (!ticket)
     throw new Error(`${name} speaks version ${PROTOCOL} of the protocol. Give it the engine's version of orchestrate`);
   const [, slug, , task, , turn] = ticket.prefix.split("/");
-  const say = (line: string) => desk.say(`${slug}: ${task}, turn ${turn}: ${line}`);
+  const say = (line: string) => runner.say(`${slug}: ${task}, turn ${turn}: ${line}`);
 
   const halt = new AbortController();
   const { signal } = halt;
@@ -93,22 +93,22 @@ async function takeActivity(desk: Desk, context: ActivityContext, given: unknown
   if (context.cancellationSignal.aborted) onCancel();
 
   // Until this try has news, the last one's is repeated, so that what it spent is not forgotten.
-  const inherited = Pulse.safeParse(context.info.heartbeatDetails).data ?? null;
+  const inherited = Heartbeat.safeParse(context.info.heartbeatDetails).data ?? null;
   let read = () => inherited;
   const beat = () => context.heartbeat(read());
   const timer = setInterval(beat, HEARTBEAT_MS);
   try {
-    return await takeTry(station, ticket, {
+    return await takeTry(served, ticket, {
       runner: name,
       number: context.info.attempt,
       earlier: inherited?.usage ?? NO_USAGE,
       signal,
-      onPulse: (source) => void (read = source),
+      onHeartbeat: (source) => void (read = source),
       inSlot: (work) => inSlot(limit, signal, work),
       say,
     });
   } catch (error) {
-    const message = station.mask(errorMessage(error));
+    const message = served.mask(errorMessage(error));
     say(`given back: ${message}`);
     beat();
     throw new Error(`on ${name}: ${message}`);

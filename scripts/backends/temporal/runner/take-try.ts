@@ -5,18 +5,18 @@ import pRetry from "p-retry";
 import { deleteRefs, listRefs } from "../../../git/branches.ts";
 import { fetchedRefOf, type PushResult } from "../../../git/pusher.ts";
 import type { Repository } from "../../../git/repository.ts";
-import { errorMessage } from "../../../model/errors.ts";
 import type { Usage } from "../../../model/schemas/state.ts";
-import type { Mask } from "../../../model/secrets.ts";
-import { listSome } from "../../../model/text.ts";
 import { NO_USAGE } from "../../../model/usage.ts";
+import { errorMessage } from "../../../util/errors.ts";
+import type { Mask } from "../../../util/secrets.ts";
+import { listSome } from "../../../util/text.ts";
 import type { TurnRequest, TurnResult } from "../../contract.ts";
+import type { Queue } from "../address.ts";
 import { MAX_ARTIFACT_BYTES, packArtifacts } from "../artifacts.ts";
 import { Mailbox } from "../mailbox.ts";
-import type { Queue } from "../place.ts";
-import type { Answer, Order, Pulse, Receipt, Ticket } from "../protocol.ts";
-import type { Bench, Watcher } from "./bench.ts";
+import type { Answer, Heartbeat, Order, Receipt, Ticket } from "../protocol.ts";
 import { Checkpoints } from "./checkpoints.ts";
+import type { RunnerClones, Watcher } from "./clones.ts";
 import { Reporter } from "./reporter.ts";
 
 /** An answer is paid for, so a remote that is down is given some minutes to come back. */
@@ -25,10 +25,10 @@ const PUSH_RETRY = { retries: 20, minTimeout: 1000, maxTimeout: 30_000 };
 const LATEST_REF = "refs/orchestrate/_runner/latest";
 
 /** A repository that the runner serves. */
-export interface Station {
+export interface ServedRepository {
   repository: Repository;
   queue: Queue;
-  bench: Bench;
+  clones: RunnerClones;
   folder: string;
   mask: Mask;
   /** What to tell an agent that starts on the commits of an earlier try. */
@@ -46,17 +46,17 @@ export interface Attempt {
   /** Its reason is a `Halt`. */
   signal: AbortSignal;
   /** Gives the source of this try's heartbeats. */
-  onPulse(read: () => Pulse): void;
+  onHeartbeat(read: () => Heartbeat): void;
   /** Runs `work` in one of the runner's slots, or at once if the try has been halted. */
   inSlot<T>(work: () => Promise<T>): Promise<T>;
   say(line: string): void;
 }
 
 /** What this throws sends the turn to the next try. */
-export async function takeTry(station: Station, ticket: Ticket, attempt: Attempt): Promise<Receipt> {
-  const { git } = station.repository;
-  const mailbox = new Mailbox(station.repository, ticket.prefix);
-  const logFolder = mkdtempSync(join(station.folder, "turn-"));
+export async function takeTry(served: ServedRepository, ticket: Ticket, attempt: Attempt): Promise<Receipt> {
+  const { git } = served.repository;
+  const mailbox = new Mailbox(served.repository, ticket.prefix);
+  const logFolder = mkdtempSync(join(served.folder, "turn-"));
   try {
     const last = await mailbox.fetch();
     // Its runner died between pushing the answer and reporting it, or the server has forgotten the turn.
@@ -65,10 +65,10 @@ export async function takeTry(station: Station, ticket: Ticket, attempt: Attempt
     const { runId, request } = (await mailbox.open(ticket.order, ticket.key)) as Order;
     const number = Math.max(attempt.number, last.number + 1);
     const start = last.work ?? request.start;
-    const note = start === request.start ? "" : `\n${station.resumedNote}`;
+    const note = start === request.start ? "" : `\n${served.resumedNote}`;
     const told = { prompt: request.prompt + note, followUp: request.followUp && request.followUp + note };
     const turn = { runId, number, request: { ...request, ...told, start, logFolder } };
-    return await runTry({ station, ticket, attempt, mailbox }, turn);
+    return await runTry({ served, ticket, attempt, mailbox }, turn);
   } finally {
     rmSync(logFolder, { recursive: true, force: true });
     await git
@@ -80,31 +80,31 @@ export async function takeTry(station: Station, ticket: Ticket, attempt: Attempt
 }
 
 interface Post {
-  station: Station;
+  served: ServedRepository;
   ticket: Ticket;
   attempt: Attempt;
   mailbox: Mailbox;
 }
 
 async function runTry(post: Post, turn: { runId: string; number: number; request: TurnRequest }): Promise<Receipt> {
-  const { station, ticket, attempt, mailbox } = post;
+  const { served, ticket, attempt, mailbox } = post;
   const { runId, number, request } = turn;
   const { signal, runner, earlier } = attempt;
   const { logFolder, start } = request;
-  const checkpoints = new Checkpoints(station.repository.git, start, (commit) => mailbox.push(number, "work", commit));
+  const checkpoints = new Checkpoints(served.repository.git, start, (commit) => mailbox.push(number, "work", commit));
   // From this push on, whatever an earlier try still pushes is passed over.
   if (number > 1) requirePushed(await checkpoints.push(start));
 
-  const reporter = new Reporter({ runner, try: number, earlier, logFolder, mask: station.mask });
-  attempt.onPulse(() => reporter.latest);
+  const reporter = new Reporter({ runner, try: number, earlier, logFolder, mask: served.mask });
+  attempt.onHeartbeat(() => reporter.latest);
   const watcher: Watcher = (folder, over) => checkpoints.watch(folder, request.branch, over);
   const result = await attempt.inSlot(async () => {
     if (signal.aborted) return { kind: "interrupted", commit: null, usage: NO_USAGE } as const;
     attempt.say(`started${number > 1 ? `, as try ${number}` : ""}`);
-    return station.bench.work(runId, request, reporter.contextFor(signal), request.plan === null ? watcher : null);
+    return served.clones.work(runId, request, reporter.contextFor(signal), request.plan === null ? watcher : null);
   });
   if (result.kind === "detached") throw new Error("internal error: a local turn was detached");
-  const pulse = reporter.finish(result.usage);
+  const heartbeat = reporter.finish(result.usage);
   const commit = result.commit ?? (request.plan === null ? start : null);
 
   if (signal.reason === "replaced") throw new Error("the turn has gone to another runner");
@@ -117,7 +117,7 @@ async function runTry(post: Post, turn: { runId: string; number: number; request
     reporter.notice(
       `${request.task}: artifacts past ${MAX_ARTIFACT_BYTES / 1e6} MB were dropped: ${listSome(leftOut)}`,
     );
-  const whole: Answer = { result: { ...masked(result, post), commit, usage: pulse.usage }, pulse, artifacts };
+  const whole: Answer = { result: { ...masked(result, post), commit, usage: heartbeat.usage }, heartbeat, artifacts };
   const answer = await mailbox.seal(whole, ticket.key, [commit ?? start]);
   try {
     await deliver(post, commit ?? start, () => mailbox.push(number, "answer", answer));
@@ -125,7 +125,7 @@ async function runTry(post: Post, turn: { runId: string; number: number; request
     if (!(error instanceof Refused)) throw error;
     // Another runner would do the same work and be refused as well.
     const cure = "Mend what the remote objects to, or give the runner the right to push to branches under orch/.";
-    return { failure: { class: "crash", detail: station.mask(`on ${runner}: ${error.message}`), cure } };
+    return { failure: { class: "crash", detail: served.mask(`on ${runner}: ${error.message}`), cure } };
   }
   attempt.say(result.kind === "failed" ? `failed (${result.failure.class})` : result.kind);
   return { answer, key: ticket.key };
@@ -139,22 +139,22 @@ function requirePushed(result: PushResult): void {
 }
 
 /** If `push` fails for good, `commit` is kept in the runner's repository, and the error says where. */
-async function deliver({ station, ticket, attempt }: Post, commit: string, push: () => Promise<PushResult>) {
-  const onFailedAttempt = ({ error }: { error: Error }) => attempt.say(station.mask(error.message));
+async function deliver({ served, ticket, attempt }: Post, commit: string, push: () => Promise<PushResult>) {
+  const onFailedAttempt = ({ error }: { error: Error }) => attempt.say(served.mask(error.message));
   const shouldRetry = ({ error }: { error: Error }) => !(error instanceof Refused) && !attempt.signal.aborted;
   try {
     await pRetry(async () => requirePushed(await push()), { ...PUSH_RETRY, shouldRetry, onFailedAttempt });
   } catch (error) {
-    const { git, root } = station.repository;
+    const { git, root } = served.repository;
     const ref = `refs/orchestrate/_runner/kept/${ticket.prefix.split("/")[1]}-${commit.slice(0, 12)}`;
     await git.run(["update-ref", ref, commit]);
     throw new (error instanceof Refused ? Refused : Error)(`${errorMessage(error)}. It is kept as ${ref} in ${root}`);
   }
 }
 
-function masked(result: Exclude<TurnResult, { kind: "detached" }>, { station, attempt }: Post): Answer["result"] {
-  if (result.kind === "finished") return { ...result, message: station.mask(result.message) };
+function masked(result: Exclude<TurnResult, { kind: "detached" }>, { served, attempt }: Post): Answer["result"] {
+  if (result.kind === "finished") return { ...result, message: served.mask(result.message) };
   if (result.kind === "interrupted") return result;
-  const detail = `${station.mask(result.failure.detail)} (on ${attempt.runner})`;
+  const detail = `${served.mask(result.failure.detail)} (on ${attempt.runner})`;
   return { ...result, failure: { ...result.failure, detail } };
 }

@@ -1,0 +1,90 @@
+// Runs shell checks on a commit, in a clone that holds nothing but that commit and what `setup` makes of it.
+import type { CheckPool, RunStep } from "../clones/check-pool.ts";
+import type { StepResult } from "../clones/preparer.ts";
+import type { Evidence } from "../model/schemas/state.ts";
+import { BOUNDS } from "../util/bounds.ts";
+import type { Mask } from "../util/secrets.ts";
+import { keepEnd, printable } from "../util/text.ts";
+
+export interface CheckRun {
+  commit: string;
+  setup: string | null;
+  /** The scope's result; see `CloneSpec.acceptedCommit`. */
+  acceptedCommit: string;
+  /** Branches that a check may want to compare with. */
+  branches: Record<string, string>;
+  timeoutSec: number;
+  signal: AbortSignal;
+  /** Gets each step's whole output. */
+  log(text: string): void;
+}
+
+/** Runs a line and gives the evidence for it. */
+export type Check = (gate: Evidence["gate"], line: string, onStdout?: (chunk: string) => void) => Promise<Evidence>;
+
+export class Checker {
+  readonly #pool: CheckPool;
+  readonly #mask: Mask;
+  readonly #known = new Map<string, Evidence>();
+
+  constructor(pool: CheckPool, mask: Mask) {
+    this.#pool = pool;
+    this.#mask = mask;
+  }
+
+  /** What `use` finds in a prepared clone or, if `setup` fails, the evidence of that. */
+  inClone(run: CheckRun, use: (check: Check) => Promise<Evidence[]>): Promise<Evidence[]> {
+    const evidenceOf = (gate: Evidence["gate"], name: string, { passed, ending, output }: StepResult): Evidence => {
+      run.log(`$ ${name}\n${output}\n[${ending}, on ${run.commit}]\n\n`);
+      const tail = keepEnd(this.#mask(printable(output)).trim(), BOUNDS.evidenceChars);
+      return { gate, name, passed, detail: passed ? "" : `${ending}\n${tail}`.trim() };
+    };
+    return this.#pool.run({ ...run, branch: "check" }, async (step: RunStep, setup) => {
+      const setupEvidence = setup && evidenceOf("setup", run.setup ?? "", setup);
+      if (setupEvidence?.passed === false) return [setupEvidence];
+      return use(async (gate, line, onStdout) => evidenceOf(gate, line, await step(line, onStdout)));
+    });
+  }
+
+  /** One piece of evidence for each line, with the gate `setup` if that failed. A failure is tried once more, and results are remembered by commit. */
+  async measure(run: CheckRun, lines: readonly string[]): Promise<Evidence[]> {
+    const known = lines.flatMap((line) => this.recall(run, line) ?? []);
+    if (known.length === lines.length) return known;
+    const first = await this.#runAll(run, lines);
+    // From the first line again, since a later check may need what an earlier one built.
+    const second = await this.#runAll(run, lines.slice(0, first.findLastIndex(({ passed }) => !passed) + 1));
+    const results = first.map((one, index) =>
+      !one.passed && second[index]?.passed ? { ...second[index], flaky: true } : one,
+    );
+    for (const result of results) this.#known.set(keyOf(run, result.name), result);
+    return results;
+  }
+
+  recall(run: Pick<CheckRun, "commit" | "setup">, line: string): Evidence | undefined {
+    return this.#known.get(keyOf(run, line));
+  }
+
+  async #runAll(run: CheckRun, lines: readonly string[]): Promise<Evidence[]> {
+    if (lines.length === 0) return [];
+    const results = await this.inClone(run, async (check) => {
+      const found: Evidence[] = [];
+      for (const line of lines) found.push(await check("check", line));
+      return found;
+    });
+    const [setup] = results;
+    if (setup?.gate !== "setup") return results;
+    return lines.map((name) => ({
+      gate: "setup",
+      name,
+      passed: false,
+      detail: `setup (${setup.name}) ${setup.detail}`,
+    }));
+  }
+}
+
+const keyOf = ({ commit, setup }: Pick<CheckRun, "commit" | "setup">, line: string) =>
+  JSON.stringify([commit, setup, line]);
+
+/** Whether a check that fails was no better before. One that could run before, and now cannot, is worse. */
+export const wasAsRed = (after: Evidence, before: Evidence | undefined): boolean =>
+  before?.passed === false && (after.gate !== "setup" || before.gate === "setup");

@@ -1,0 +1,126 @@
+// Makes a clone work like the user's checkout: the commit's files, the `copy` files, and whatever `setup` makes.
+import { cpSync, existsSync } from "node:fs";
+import { join } from "node:path";
+import getPort from "get-port";
+import type { Clone } from "../git/clone.ts";
+import { isAncestor } from "../git/history.ts";
+import type { Repository } from "../git/repository.ts";
+import { Capture } from "../process/capture.ts";
+import { throwIfDiskFull } from "../process/disk.ts";
+import { runShell } from "../process/shell.ts";
+import type { Supervisor } from "../process/supervisor.ts";
+import type { Env } from "../util/secrets.ts";
+import { pruneToOutput, recordOutput, remove, type SetupOutput } from "./setup-output.ts";
+
+export interface CloneSpec {
+  branch: string;
+  commit: string;
+  /** Other branches to have in the clone. */
+  branches: Record<string, string>;
+  setup: string | null;
+  /** Work up to this commit is accepted, so what `setup` made of it may be kept for other tasks. */
+  acceptedCommit: string;
+  timeoutSec: number;
+  signal: AbortSignal;
+}
+
+export interface StepResult {
+  passed: boolean;
+  /** How it ended, such as "exited with 1". */
+  ending: string;
+  output: string;
+}
+
+export interface ClonePreparerOptions {
+  repository: Repository;
+  supervisor: Supervisor;
+  copy: readonly string[];
+  /** For `setup` and checks. */
+  env: Env;
+}
+
+export class ClonePreparer {
+  readonly #options: ClonePreparerOptions;
+  readonly #outputs = new WeakMap<Clone, SetupOutput & { setup: string }>();
+  readonly #acceptedPaths = new Set<string>();
+
+  constructor(options: ClonePreparerOptions) {
+    this.#options = options;
+  }
+
+  /** Returns how `setup` went, if there is one. */
+  async prepare(clone: Clone, spec: CloneSpec): Promise<StepResult | null> {
+    const { branch, commit, branches, setup, acceptedCommit } = spec;
+    const { repository, copy } = this.#options;
+    const isReset = existsSync(clone.folder) && (await this.#reset(clone, spec));
+    if (!isReset) await clone.checkOut(branch, commit, branches);
+
+    const copied = copy.filter((path) => existsSync(join(repository.root, path)));
+    for (const path of copied) {
+      await remove(clone, path);
+      cpSync(join(repository.root, path), join(clone.folder, path), { recursive: true, dereference: true });
+    }
+    if (copied.length > 0) clone.hide(copied);
+    if (!setup) return null;
+
+    const result = await this.runStep(clone, setup, spec);
+    if (!result.passed) return result;
+    const output = await recordOutput(clone, commit);
+    this.#outputs.set(clone, { ...output, setup });
+    if (commit === acceptedCommit) this.#accept(output);
+    return result;
+  }
+
+  /** Runs `setup`, a check or a measurement: with a time limit, no stdin, no secrets and a port of its own. */
+  async runStep(
+    clone: Clone,
+    line: string,
+    options: { timeoutSec: number; signal: AbortSignal; onStdout?: (chunk: string) => void },
+  ): Promise<StepResult> {
+    const { timeoutSec, signal, onStdout } = options;
+    const output = new Capture({ headChars: 20_000, tailChars: 200_000 });
+    const { code, timedOut } = await runShell(this.#options.supervisor, {
+      line,
+      cwd: clone.folder,
+      env: { ...this.#options.env, PORT: String(await freePort()) },
+      signal,
+      timeoutSec,
+      onStdout: (chunk) => {
+        output.add(chunk);
+        onStdout?.(chunk);
+      },
+      onStderr: (chunk) => output.add(chunk),
+    });
+    signal.throwIfAborted();
+    if (code !== 0) throwIfDiskFull(clone.folder);
+    const ending = timedOut ? `timed out after ${timeoutSec} s` : `exited with ${code}`;
+    // An agent that is shown this output must look for the files in its own clone, not in this one.
+    const text = output.text.replaceAll(`file://${clone.folder}/`, "").replaceAll(`${clone.folder}/`, "");
+    return { passed: code === 0 && !timedOut, ending, output: text };
+  }
+
+  /** False if what its last user left stands in the way, and the clone had to go. */
+  async #reset(clone: Clone, { branch, commit, branches, setup, acceptedCommit }: CloneSpec): Promise<boolean> {
+    const previous = this.#outputs.get(clone);
+    this.#outputs.delete(clone);
+    try {
+      await clone.checkOut(branch, commit, branches);
+      if (previous?.setup === setup) {
+        if (await isAncestor(this.#options.repository.git, previous.commit, acceptedCommit)) this.#accept(previous);
+        await pruneToOutput(clone, previous, this.#acceptedPaths);
+      } else {
+        await clone.clean();
+      }
+      return true;
+    } catch {
+      await clone.discard();
+      return false;
+    }
+  }
+
+  #accept({ entries }: SetupOutput): void {
+    for (const stamps of entries.values()) for (const path of stamps.keys()) this.#acceptedPaths.add(path);
+  }
+}
+
+export const freePort = (): Promise<number> => getPort({ host: "127.0.0.1" });

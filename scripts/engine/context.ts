@@ -1,0 +1,70 @@
+import type { Logger } from "pino";
+import type { Backend } from "../backends/contract.ts";
+import type { Checker, CheckRun } from "../checks/checker.ts";
+import type { Repository } from "../git/repository.ts";
+import type { ModelCatalog } from "../model/plan-rules.ts";
+import type { Roles } from "../model/role.ts";
+import { setupOf, stepTimeoutSec } from "../model/run-rules.ts";
+import type { TaskState, Usage } from "../model/schemas/state.ts";
+import type { Settings } from "../model/settings.ts";
+import type { Tree } from "../model/tree.ts";
+import type { RunRecord } from "../store/record.ts";
+import { TurnLog } from "../store/turn-log.ts";
+import type { Workspace } from "../store/workspace.ts";
+import { must } from "../util/errors.ts";
+import type { Mask } from "../util/secrets.ts";
+
+/** What it takes to change a run's record. A command that applies one request needs no more. */
+export interface RecordContext {
+  record: RunRecord;
+  tree: Tree;
+  workspace: Workspace;
+  settings: Settings;
+  roles: Roles;
+  catalog: ModelCatalog | null;
+  mask: Mask;
+}
+
+/** What it takes to run its tasks. */
+export interface EngineContext extends RecordContext {
+  repository: Repository;
+  backend: Backend;
+  checker: Checker;
+  log: Logger;
+  /** What the turns in progress have used so far, by task. */
+  liveUsage: Map<string, Usage>;
+}
+
+/** Says a thing once in a run, however often it comes up. */
+export function notify({ record, tree, mask }: RecordContext, text: string): void {
+  const message = mask(text);
+  if (!tree.state.attention.some((entry) => entry.message === message)) record.write({ type: "attention", message });
+}
+
+export const latestTurnLog = (run: RecordContext, row: TaskState): TurnLog =>
+  new TurnLog(run.workspace.turnFolder(row.name, row.turns), run.mask);
+
+/** The base under its own name, so that `git diff main...` works in a clone as it does for the user. */
+export function baseBranch({ state }: Tree): Record<string, string> {
+  const { ref, head } = state.base;
+  const isPlainName =
+    /^\w[\w-]*([./]\w[\w-]*)*$/.test(ref) && !/^(HEAD$|orch(\/|$)|check(\/|$)|[0-9a-f]{7,}$)|\.lock(\/|$)/.test(ref);
+  return isPlainName ? { [ref]: head } : {};
+}
+
+/** For checks on `commit`, which is meant for the scope of `planner`. Their output goes to the logs of `about`. */
+export function checkRun(
+  run: EngineContext,
+  check: { commit: string; planner: TaskState; about: TaskState[]; signal: AbortSignal; timed?: TaskState },
+): CheckRun {
+  const { commit, planner, about, signal } = check;
+  return {
+    commit,
+    setup: setupOf(run.tree, run.settings),
+    acceptedCommit: must(planner.commit, "result"),
+    branches: baseBranch(run.tree),
+    timeoutSec: stepTimeoutSec(check.timed ?? run.tree.root, run.settings),
+    signal,
+    log: (text) => about.forEach((row) => latestTurnLog(run, row).append("gates.log", text)),
+  };
+}

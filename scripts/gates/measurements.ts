@@ -1,0 +1,87 @@
+import { runInNewContext } from "node:vm";
+import type { Check } from "../checks/checker.ts";
+import type { Measurement } from "../model/schemas/plan.ts";
+import type { Claim, Evidence } from "../model/schemas/state.ts";
+import { Capture } from "../process/capture.ts";
+import { BOUNDS } from "../util/bounds.ts";
+import { errorCode } from "../util/errors.ts";
+import { oneLine } from "../util/text.ts";
+
+export async function measurementGate(
+  spec: Measurement,
+  claims: Claim["measurements"],
+  check: Check,
+): Promise<Evidence> {
+  const verdict = (passed: boolean, detail: string): Evidence => ({
+    gate: "measurement",
+    name: spec.name,
+    passed,
+    detail,
+  });
+  const claimed = claimedValue(spec, claims);
+  if (claimed === undefined) {
+    return verdict(false, `claim-missing: under "## Measurements", add the line "${spec.name}: <before> -> <after>"`);
+  }
+  const stdout = new Capture({ headChars: BOUNDS.measurementOutputChars, tailChars: 1 });
+  const ran = await check("measurement", spec.command, (chunk) => stdout.add(chunk));
+  if (!ran.passed) return verdict(false, `command-failed: ${spec.command} ${ran.detail}`);
+  if (stdout.isCut) return verdict(false, "command-failed: its output is over the limit of 16 MB");
+  const measured = readMeasurement(spec, stdout.text);
+  if ("error" in measured) return verdict(false, `parse-failed: ${measured.error}`);
+  const fault = disagreement(spec, claimed, measured.value);
+  return verdict(
+    !fault,
+    fault ? `value-mismatch: ${fault}` : `claimed ${oneLine(claimed)}, measured ${oneLine(measured.value)}`,
+  );
+}
+
+const DEFAULT_TOLERANCE = 0.1;
+
+const squeeze = (text: string) => text.replace(/\s+/g, " ").trim();
+
+export function claimedValue(spec: Measurement, claims: Claim["measurements"]): string | undefined {
+  // The claim was read without its Markdown, so a name that looks like Markdown must lose it too.
+  const key = (name: string) => squeeze(name.replace(/[`*_]/g, "")).toLowerCase();
+  return (
+    claims.findLast(({ name }) => name === spec.name) ?? claims.findLast(({ name }) => key(name) === key(spec.name))
+  )?.after;
+}
+
+export function readMeasurement({ parser }: Measurement, stdout: string): { value: string } | { error: string } {
+  if (parser?.kind !== "regex") return { value: String(stdout.split("\n").filter((line) => line.trim()).length) };
+  try {
+    // The pattern is a planner's, and only a vm's timeout can stop one that backtracks for ever.
+    const match = runInNewContext(
+      // Without the m flag, `$` does not match before the newline that ends nearly all output.
+      "new RegExp(pattern, flags).exec(stdout) ?? new RegExp(pattern, flags).exec(stdout.trim())",
+      { pattern: parser.pattern, flags: parser.flags ?? "", stdout },
+      { timeout: BOUNDS.measurementRegexMs },
+    ) as RegExpExecArray | null;
+    return match ? { value: match[1] ?? match[0] } : { error: `the output does not match /${parser.pattern}/` };
+  } catch (error) {
+    if (errorCode(error) !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
+    return { error: `/${parser.pattern}/ ran past its limit of ${BOUNDS.measurementRegexMs} ms; simplify the pattern` };
+  }
+}
+
+function quantity(text: string): { amount: number; unit: string } | null {
+  const match = /^([+-]?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?|[+-]?\.\d+) ?([\p{L}%]*)$/u.exec(text);
+  return match ? { amount: Number(match[1]?.replaceAll(",", "")), unit: match[2] ?? "" } : null;
+}
+
+/** Why the measured value does not bear out the claim, or null if it does. */
+export function disagreement(spec: Measurement, claimed: string, measured: string): string | null {
+  const [claim, fact] = [squeeze(claimed), squeeze(oneLine(measured, 1000))];
+  const withoutRemark = claim.replace(/ (\(.*\)|[-–—] .*)$|\.$/, "");
+  if (claim === fact || withoutRemark === fact) return null;
+  const both = `claimed ${oneLine(claim)}, measured ${oneLine(fact)}`;
+  const [said, found] = [quantity(withoutRemark), quantity(fact)];
+  if (!said || !found) return both;
+  if (said.unit !== found.unit) return `${both}; the units differ`;
+  const tolerance = spec.toleranceFraction ?? DEFAULT_TOLERANCE;
+  // The slack keeps a value exactly on the edge from failing by rounding.
+  const allowed = tolerance * Math.abs(said.amount) * (1 + 1e-9);
+  return Math.abs(found.amount - said.amount) <= allowed
+    ? null
+    : `${both}; the tolerance is ${+(tolerance * 100).toFixed(4)}%`;
+}

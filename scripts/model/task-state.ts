@@ -1,0 +1,155 @@
+// How rows and the state begin, and how a row ends or starts again.
+import type { Ending, RunCreated } from "./events.ts";
+import { branchOf, ROOT, taskId } from "./names.ts";
+import type { Plan, Task } from "./schemas/plan.ts";
+import type { Scope, State, TaskState } from "./schemas/state.ts";
+import { isAccepted, type Tree } from "./tree.ts";
+import { NO_USAGE } from "./usage.ts";
+
+const DEFAULT_MAX_ATTEMPTS = 3;
+
+export function newState(event: RunCreated, at: string): State {
+  const { id, rootSlug, base, planner, calledRole, context, review, plan, commit } = event;
+  const root = newRow(rootSlug, null, { name: "root", type: "subplanner", scopedGoal: plan.goal }, base.ref);
+  root.commit = commit;
+  root.scope = newScope({ ...plan, tasks: [] });
+  root.status = "running";
+  root.startedAt = at;
+  root.phase = planner === "agent" ? "ready" : "waiting";
+  if (planner === "agent") root.next = { reason: "start", detail: "" };
+  return {
+    version: 1,
+    rootSlug,
+    id,
+    goal: plan.goal,
+    status: "running",
+    stop: null,
+    result: { branch: root.branch, commit },
+    base,
+    planner,
+    calledRole,
+    context,
+    review,
+    createdAt: at,
+    updatedAt: at,
+    provenSetup: null,
+    root,
+    tasks: [],
+    attention: [],
+    releases: [],
+    requests: [],
+    memos: {},
+    journal: { seq: 0, bytes: 0 },
+  };
+}
+
+export function newScope(plan: Plan): Scope {
+  const counters = { heard: 0, plannerTurns: 0, invalidPlans: 0, crashes: 0 };
+  return { plan, given: null, news: [], steers: [], ...counters, warned: false, file: { hash: null, current: false } };
+}
+
+export function newRow(slug: string, parent: string | null, spec: Task, defaultRef: string): TaskState {
+  const name = parent === null ? ROOT : taskId(parent, spec.name);
+  const row: TaskState = {
+    name,
+    type: spec.type,
+    branch: branchOf(slug, name),
+    startingRef: defaultRef,
+    startingCommit: null,
+    dependsOn: [],
+    status: "pending",
+    outcome: null,
+    commit: null,
+    evidence: [],
+    agentId: null,
+    runId: null,
+    parentAgentId: null,
+    resultStatus: null,
+    handoffPath: null,
+    startedAt: null,
+    finishedAt: null,
+    lastUpdate: null,
+    note: null,
+    attempts: 0,
+    slackTs: spec.slackTs ?? null,
+    prNumber: null,
+    failureMode: null,
+    verification: null,
+    parent,
+    phase: "pending",
+    spec,
+    listed: true,
+    late: false,
+    landed: false,
+    attemptsLeft: 0,
+    retries: 0,
+    turns: 0,
+    agents: 0,
+    usage: NO_USAGE,
+    agent: null,
+    next: null,
+    turn: null,
+    claim: null,
+    changes: null,
+    repair: null,
+    judged: null,
+    scope: null,
+  };
+  setSpec(row, spec);
+  return row;
+}
+
+export function setSpec(row: TaskState, spec: Task): void {
+  const names = new Set([...(spec.verifies ? [spec.verifies] : []), ...(spec.dependsOn ?? [])]);
+  row.spec = spec;
+  row.type = spec.type;
+  row.dependsOn = [...names].map((name) => taskId(row.parent ?? ROOT, name));
+  row.attemptsLeft = spec.maxAttempts ?? DEFAULT_MAX_ATTEMPTS;
+  if (row.commit === null && spec.startingRef) row.startingRef = spec.startingRef;
+}
+
+/** Queues the row's agent for release. One that is still in a turn follows when that turn has ended. */
+export function dismissAgent(state: State, row: TaskState): void {
+  if (!row.agent || row.turn) return;
+  state.releases.push({ task: row.name, agent: row.agent });
+  row.agent = null;
+}
+
+export function endRow(tree: Tree, row: TaskState, ending: Ending | "accepted", note: string | null, at: string): void {
+  if (ending === "cancelled") row.status = row.phase === "pending" ? "pruned" : "cancelled";
+  else row.status = ending === "error" ? "error" : "handed-off";
+  row.outcome = ending === "cancelled" || ending === "error" ? null : ending;
+  Object.assign(row, { phase: "ended", note, finishedAt: at, lastUpdate: at, next: null, repair: null });
+  dismissAgent(tree.state, row);
+  if (ending === "accepted") return;
+
+  // Nothing may go on working for a task that has ended.
+  for (const verifier of tree.verifiers(row.name)) {
+    if (verifier.late || !["ready", "turn", "gates"].includes(verifier.phase)) continue;
+    Object.assign(verifier, { phase: "pending", status: "pending", next: null });
+    dismissAgent(tree.state, verifier);
+  }
+  if (ending === "rejected" || ending === "blocked") return;
+  for (const child of tree.children(row.name)) {
+    // The root's pending tasks can still run after `resume`.
+    if (child.phase === "ended" || (row.name === ROOT && ending === "error")) continue;
+    endRow(tree, child, "cancelled", `its planner ${row.name} was stopped`, at);
+  }
+}
+
+/** The row runs again, with a new agent and fresh attempts, on from its branch. */
+export function restartRow(tree: Tree, row: TaskState, spec: Task): void {
+  setSpec(row, spec);
+  Object.assign(row, { phase: "pending", status: "pending", outcome: null, finishedAt: null, failureMode: null });
+  Object.assign(row, { retries: 0, next: null, repair: null, listed: true });
+  if (row.scope && spec.type !== "subplanner") {
+    for (const child of tree.children(row.name)) child.listed = false;
+    row.scope.plan = { goal: spec.scopedGoal, tasks: [] };
+  }
+  if (row.scope) Object.assign(row.scope, { given: null, invalidPlans: 0, crashes: 0, warned: false });
+  dismissAgent(tree.state, row);
+}
+
+/** A verifier that starts after its target was accepted has nothing left to hold back. */
+export const isLateVerifier = (tree: Tree, row: TaskState): boolean =>
+  row.type === "verifier" && (row.late || isAccepted(tree.target(row)));

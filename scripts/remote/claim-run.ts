@@ -1,0 +1,159 @@
+// Makes a run that another engine pushed this process's own: its workspace first, and then its state branch.
+import { cpSync, existsSync } from "node:fs";
+import { say } from "../commands/output.ts";
+import { BranchWriter, listRefs, ownRefOf } from "../git/branches.ts";
+import { commitFiles, missingCommits } from "../git/file-tree.ts";
+import { GitError } from "../git/git.ts";
+import { advance } from "../git/history.ts";
+import { pusherFor } from "../git/pusher.ts";
+import type { Repository } from "../git/repository.ts";
+import type { State } from "../model/schemas/state.ts";
+import type { Settings } from "../model/settings.ts";
+import type { Tree } from "../model/tree.ts";
+import { keysFor } from "../runs/settings.ts";
+import { readConfig, readSavedSettings, saveSettings } from "../store/settings.ts";
+import type { Workspace } from "../store/workspace.ts";
+import { EXIT, UserError } from "../util/errors.ts";
+import { listSome } from "../util/text.ts";
+import { hostAgentOf } from "./inbox.ts";
+import { holderOf, hostTicket, isHosted, LEASE_FILE, ownLease } from "./lease.ts";
+import { aliveUntil, compareJournals, fetchRun, recordOf, writeRecord, type RemoteRun } from "./remote-run.ts";
+import { stateBranchOf } from "./state-branch.ts";
+
+export interface Taking {
+  repository: Repository;
+  workspace: Workspace;
+  takesOver: boolean;
+}
+
+const MASKED = "[redacted]";
+/** A live host pushes every few seconds, and so may win the first tries. */
+const MAX_CLAIMS = 10;
+
+/** The remote's side of a run that has a workspace here. Null if it has none, or if the run can do without. */
+export async function remoteSideOf({ repository }: Taking, state: State): Promise<RemoteRun | null> {
+  try {
+    const remote = await fetchRun(repository, state.rootSlug);
+    return remote?.lease?.run === state.id ? remote : null;
+  } catch (error) {
+    if (!(error instanceof GitError)) throw error;
+    if (!isHosted(state)) return null;
+    throw new UserError(error.message, "A hosted run goes on only through its remote. Try again.", EXIT.paused);
+  }
+}
+
+/** Throws unless the run is free to take. The workspace is then as the remote has it, unless it knows more. */
+export async function catchUp(taking: Taking, remote: RemoteRun): Promise<void> {
+  const { repository, workspace } = taking;
+  const ours = await compareJournals(repository, remote, workspace);
+  if (ours === "unrelated") {
+    const branch = stateBranchOf(remote.slug);
+    throw new UserError(`The remote's ${branch} does not hold this run's record.`, "Check the run's name.");
+  }
+  // Otherwise the lease was written from this workspace, whose lock the caller holds.
+  if (ours === "superseded" || remote.lease?.machine === null || hostTicket()) await requireFree(taking, remote);
+  if (ours === "superseded") await restore(taking, remote);
+}
+
+export async function requireFree({ repository, takesOver }: Taking, remote: RemoteRun): Promise<void> {
+  const { lease, slug } = remote;
+  if (hostTicket()) {
+    if (lease?.engine === hostTicket()) return;
+    throw new UserError(`${slug} is no longer this host's to run.`, "Nothing more is needed here.");
+  }
+  if (!lease || takesOver || aliveUntil(lease) <= Date.now()) return;
+  const host = await hostAgentOf(repository, remote);
+  const apiKey = keysFor(repository.root).CURSOR_API_KEY;
+  if (host && (await (await import("../backends/cursor/host-agent.ts")).hostEnding(apiKey, host)) !== null) return;
+  throw new UserError(
+    `${slug} is being run by ${holderOf(lease)}${host ? ` (${host.url})` : ""}, last heard from at ${lease.at}.`,
+    `Follow it with \`orchestrate wait ${slug}\`, or take it with \`orchestrate resume ${slug} --take-over\`.`,
+  );
+}
+
+export async function restore({ repository, workspace }: Taking, remote: RemoteRun): Promise<void> {
+  const files = await recordOf(repository, remote);
+  const settings = files.get("settings.json");
+  files.delete("settings.json");
+  // What an engine did here after it had lost the run, and any edit of the plan, is set aside.
+  const aside = workspace.file("logs", "superseded", String(Date.now()));
+  for (const name of ["events.jsonl", "plan.json", "plans", "handoffs"]) {
+    if (existsSync(workspace.file(name))) cpSync(workspace.file(name), `${aside}/${name}`, { recursive: true });
+  }
+  workspace.create();
+  workspace.markRestored();
+  if (settings) saveSettings(workspace, await unmasked(repository, workspace, JSON.parse(settings) as Settings));
+  writeRecord(workspace, files);
+  if ([...files].some(([path, text]) => path.startsWith("plan") && text.includes(MASKED)))
+    say(`A plan held a secret, which the state branch does not. Agents will read ${MASKED} in its place.`);
+}
+
+/** A setting that held a secret is taken from what this machine has: the workspace's own, else orchestrate.json. */
+async function unmasked({ root }: Repository, workspace: Workspace, pushed: Settings): Promise<Settings> {
+  const own = readSavedSettings(workspace);
+  const masked = maskedKeysOf(pushed);
+  const known: Record<string, unknown> = masked.length === 0 ? {} : { ...(await readConfig(root)), ...own };
+  const found = masked.filter((key) => key in known).map((key) => [key, known[key]] as const);
+  return { ...pushed, ...Object.fromEntries(found), ...(own?.repo && { repo: own.repo }) };
+}
+
+const maskedKeysOf = (settings: Settings): string[] =>
+  Object.entries(settings).flatMap(([key, value]) => (JSON.stringify(value).includes(MASKED) ? [key] : []));
+
+/** Refuses a restored run that would go wrong here. */
+export async function requireWhole({ repository, workspace }: Taking, tree: Tree, settings: Settings): Promise<void> {
+  const masked = maskedKeysOf(settings.backend === "local" ? settings : { ...settings, agents: {}, agentCommand: "" });
+  if (masked.length > 0) {
+    throw new UserError(
+      `The state branch holds no secrets, so these settings came without theirs: ${masked.join(", ")}.`,
+      `Give them again as flags, or mend ${workspace.file("settings.json")}.`,
+    );
+  }
+  const rows = tree.rows.filter(({ commit }) => commit !== null);
+  const missing = await missingCommits(
+    repository.git,
+    rows.map(({ commit }) => commit ?? ""),
+  );
+  const lacking = rows.filter(({ commit }) => missing.has(commit ?? "")).map(({ branch }) => branch);
+  if (lacking.length === 0) return;
+  throw new UserError(
+    `The remote lacks the run's commits for ${listSome(lacking, 5)}.`,
+    "Their push was refused, or they were deleted since. Push them from the clone that ran them.",
+  );
+}
+
+/** Puts this process's lease on the state branch. Of two engines that try at once, git lets one through. */
+export async function claim(taking: Taking, state: State, seen: RemoteRun): Promise<void> {
+  const { repository } = taking;
+  const { git } = repository;
+  const branch = stateBranchOf(seen.slug);
+  for (let tries = 1, remote = seen; ; tries++) {
+    const files = new Map([[LEASE_FILE, `${JSON.stringify(ownLease(state, "running"), null, 2)}\n`]]);
+    const message = `orch: ${seen.slug} has a new engine`;
+    const commit = await commitFiles(repository, { parent: remote.commit, files, isWhole: false, message });
+    const result = await pusherFor(repository).push(branch, commit);
+    const now = result.ok || result.kind === "unreachable" ? null : await remoteSideOf(taking, state);
+    if (now && now.commit !== remote.commit && tries < MAX_CLAIMS) {
+      await requireFree(taking, now);
+      await catchUp(taking, (remote = now));
+      continue;
+    }
+    if (!result.ok && isHosted(state)) {
+      const cause = `${branch} could not be pushed: ${result.reason}`;
+      throw new UserError(cause, "Only an engine that can push it may run a hosted run.", EXIT.paused);
+    }
+    const own = (await listRefs(git, ownRefOf(branch))).get(ownRefOf(branch)) ?? null;
+    await new BranchWriter(git).write(new Map([[branch, await advance(git, own, commit)]]));
+    if (remote.lease?.engine !== hostTicket()) await dismissFormerHost(repository, remote);
+    return;
+  }
+}
+
+/** It would stop by itself at its next push, but until it is archived it may count against the account's limit. */
+async function dismissFormerHost(repository: Repository, remote: RemoteRun): Promise<void> {
+  const host = await hostAgentOf(repository, remote);
+  if (!host) return;
+  const { dismissHost } = await import("../backends/cursor/host-agent.ts");
+  if (!(await dismissHost(keysFor(repository.root).CURSOR_API_KEY, host)))
+    say(`The run's former host could not be stopped. It can start nothing more, and you can end it at ${host.url}.`);
+}

@@ -1,0 +1,96 @@
+// Who runs a run, as its state branch says. A lease only informs: what decides is whose push moves that branch.
+import { randomUUID } from "node:crypto";
+import { hostname } from "node:os";
+import type { State } from "../model/schemas/state.ts";
+import { identify } from "../process/identity.ts";
+import { oneLine } from "../util/text.ts";
+
+export interface Lease {
+  /** The run's id. */
+  run: string;
+  /** Random. A cloud host's is the ticket that it was started with, and so outlasts a restart. */
+  engine: string;
+  /** A machine's name, or null for a cloud host. */
+  machine: string | null;
+  /** `awaited`: a cloud host was asked for, and has not pushed yet. */
+  phase: "awaited" | "running" | "left";
+  at: string;
+  /** The engine pushes at least every HEARTBEAT_MS, so its silence means something. */
+  beats: boolean;
+  /** Tells another clone on the same machine whether the engine is alive. */
+  process?: unknown;
+  /** The names of the keys that an awaited host was sent. */
+  keys?: string[];
+}
+
+export type Standing = "left" | "awaited" | "never-came" | "live" | "silent";
+
+export const LEASE_FILE = "lease.json";
+export const HEARTBEAT_MS = 60_000;
+const SILENT_AFTER_MS = 5 * HEARTBEAT_MS;
+/** A new VM runs the project's install script, and then ours. */
+export const CHECK_IN_MS = 15 * 60_000;
+
+/** Set for good when a run is first handed to a cloud host. From then on, each of its engines must push to go on. */
+export const HOSTED_MEMO = "hosted";
+export const isHosted = (state: State): boolean => state.memos[HOSTED_MEMO] === true;
+
+export function parseLease(text: string | null | undefined): Lease | null {
+  try {
+    const lease = JSON.parse(text ?? "") as Lease;
+    return typeof lease.run === "string" && typeof lease.engine === "string" && Date.parse(lease.at) ? lease : null;
+  } catch {
+    return null;
+  }
+}
+
+/** The time until which the lease's engine counts as alive. */
+export function expiryOf({ phase, beats, at }: Lease): number {
+  if (phase === "left") return 0;
+  if (phase === "awaited") return Date.parse(at) + CHECK_IN_MS;
+  return beats ? Date.parse(at) + SILENT_AFTER_MS : Infinity;
+}
+
+export function standingOf(lease: Lease, now: number): Standing {
+  if (lease.phase === "left") return "left";
+  if (lease.phase === "awaited") return now < expiryOf(lease) ? "awaited" : "never-came";
+  return now < expiryOf(lease) ? "live" : "silent";
+}
+
+export const holderOf = ({ machine }: Lease): string =>
+  machine === null ? "a cloud host" : `an engine on ${oneLine(String(machine), 100)}`;
+
+export const howToCarryOn = (slug: string): string =>
+  `\`orchestrate resume ${slug} --host cloud\` starts a new host, and \`orchestrate resume ${slug}\` carries the run on here.`;
+
+/** One line for `status`, with the likely cause and the cure if the engine is overdue. */
+export function describeLease(lease: Lease, facts: { slug: string; url: string | null; now: number }): string {
+  const who = holderOf(lease) + (facts.url ? ` (${facts.url})` : "");
+  const minutes = Math.max(0, Math.floor((facts.now - Date.parse(lease.at)) / 60_000));
+  const ago = minutes === 0 ? "under a minute ago" : `${minutes} min ago`;
+  const cure = howToCarryOn(facts.slug);
+  switch (standingOf(lease, facts.now)) {
+    case "live":
+      return `${who}, last heard from ${ago}`;
+    case "awaited":
+      return `${who} was started ${ago}, and has not checked in yet`;
+    case "left":
+      return `none; ${who} left ${ago}`;
+    case "never-came":
+      return `${who} was started ${ago} and never checked in. Most likely its keys did not arrive, or it cannot push or reach the npm registry; its last message says which. ${cure}`;
+    case "silent":
+      return `${who} has been silent for ${minutes} min. Most likely it was stopped, reached a limit on time or spend, or can no longer push. ${cure}`;
+  }
+}
+
+// How this process names itself on a run's state branch.
+
+/** Set only in the engine that a cloud host runs. */
+export const hostTicket = (): string | null => process.env.ORCHESTRATE_HOST_TICKET || null;
+
+export const ENGINE_ID = hostTicket() ?? randomUUID();
+
+export function ownLease(state: State, phase: Lease["phase"]): Lease {
+  const where = hostTicket() ? { machine: null } : { machine: hostname(), process: identify(process.pid) };
+  return { run: state.id, engine: ENGINE_ID, phase, at: new Date().toISOString(), beats: isHosted(state), ...where };
+}

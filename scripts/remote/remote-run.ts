@@ -1,0 +1,70 @@
+// A run as the remote's state branch has it, and its copy in a folder.
+import { rmSync } from "node:fs";
+import { hostname } from "node:os";
+import { readFile, readFiles } from "../git/file-tree.ts";
+import { pusherFor, type Tips } from "../git/pusher.ts";
+import type { Repository } from "../git/repository.ts";
+import { isAlive, type ProcessIdentity } from "../process/identity.ts";
+import { readText, writeWhole } from "../store/files.ts";
+import type { Workspace } from "../store/workspace.ts";
+import { expiryOf, LEASE_FILE, parseLease, type Lease } from "./lease.ts";
+import { isRecordFile, stateBranchOf } from "./state-branch.ts";
+
+export interface RemoteRun {
+  slug: string;
+  /** The state branch's tip. */
+  commit: string;
+  /** All of the run's branches, whose commits are now in the repository. */
+  tips: Tips;
+  lease: Lease | null;
+}
+
+/** Null if the remote has no state branch of that name. Throws a GitError if the remote cannot be read. */
+export async function fetchRun(repository: Repository, slug: string): Promise<RemoteRun | null> {
+  return remoteRunIn(repository, slug, await pusherFor(repository).fetchAll(`orch/${slug}/`));
+}
+
+export async function remoteRunIn({ git }: Repository, slug: string, tips: Tips): Promise<RemoteRun | null> {
+  const commit = tips.get(stateBranchOf(slug));
+  return commit ? { slug, commit, tips, lease: parseLease(await readFile(git, commit, LEASE_FILE)) } : null;
+}
+
+/** The runs that have a state branch on the remote. */
+export async function remoteSlugs(repository: Repository): Promise<string[]> {
+  const branches = [...(await pusherFor(repository).list("orch/")).keys()];
+  return branches.flatMap((branch) => /^orch\/([a-z0-9-]+)\/_state$/.exec(branch)?.[1] ?? []);
+}
+
+export const recordOf = ({ git }: Repository, run: RemoteRun): Promise<Map<string, string>> =>
+  readFiles(git, run.commit, isRecordFile);
+
+/** How the workspace's journal stands to the remote's. Both only ever grow, so this needs no memory of earlier syncs. */
+export async function compareJournals(
+  { git }: Repository,
+  run: RemoteRun,
+  workspace: Workspace,
+): Promise<"same" | "ahead" | "superseded" | "unrelated"> {
+  const theirs = (await readFile(git, run.commit, "events.jsonl")) ?? "";
+  const ours = readText(workspace.file("events.jsonl")) ?? "";
+  const firstLine = (text: string) => text.slice(0, text.indexOf("\n") + 1);
+  if (!theirs || (ours && firstLine(ours) !== firstLine(theirs))) return "unrelated";
+  if (ours === theirs) return "same";
+  return ours.startsWith(theirs) ? "ahead" : "superseded";
+}
+
+/** The journal goes last, so that whoever finds an event there also finds the files that it speaks of. */
+export function writeRecord(workspace: Workspace, files: ReadonlyMap<string, string>): void {
+  const rank = (path: string) => ["events.jsonl", "state.json"].indexOf(path);
+  const isRewound = !files.get("events.jsonl")?.startsWith(readText(workspace.file("events.jsonl")) ?? "");
+  if (isRewound) rmSync(workspace.file("state.json"), { force: true });
+  for (const [path, text] of [...files].sort(([a], [b]) => rank(a) - rank(b))) {
+    if (readText(workspace.file(path)) !== text) writeWhole(workspace.file(path), text);
+  }
+}
+
+/** Until when the lease's engine counts as alive. On its own machine there is no need to guess. */
+export function aliveUntil(lease: Lease | null): number {
+  if (!lease) return 0;
+  const isDeadHere = lease.machine === hostname() && lease.process && !isAlive(lease.process as ProcessIdentity);
+  return isDeadHere ? 0 : expiryOf(lease);
+}

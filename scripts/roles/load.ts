@@ -1,0 +1,72 @@
+// Finds the roles of a project and of its user.
+import { readdirSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import type { Role, Roles } from "../model/role.ts";
+import { readText } from "../store/files.ts";
+import { errorCode, errorMessage } from "../util/errors.ts";
+import type { Parsed } from "../util/json-document.ts";
+import { suggest } from "../util/suggest.ts";
+import { oneLine } from "../util/text.ts";
+
+const MAX_ROLE_BYTES = 200_000;
+
+/** On a clash of names the earlier folder wins. */
+export function roleFolders(repositoryRoot: string): string[] {
+  const within = (top: string) => [".cursor", ".claude", ".codex"].map((agent) => join(top, agent, "agents"));
+  return [...new Set([repositoryRoot, homedir()].flatMap(within))];
+}
+
+/** A file that cannot be used costs only a warning. `base` is the commit whose skills an agent's clone will hold. */
+export async function loadRoles(repositoryRoot: string, base = "HEAD"): Promise<{ roles: Roles; warnings: string[] }> {
+  const roles = new Map<string, Role>();
+  const warnings: string[] = [];
+  for (const folder of roleFolders(repositoryRoot)) {
+    for (const file of roleFiles(folder, warnings)) {
+      const parsed = await readRole(file);
+      if (!parsed.ok) {
+        warnings.push(...parsed.errors.map((error) => `role left out: ${error}`));
+        continue;
+      }
+      const { name } = parsed.value;
+      const winner = roles.get(name)?.source;
+      if (!winner) roles.set(name, parsed.value);
+      else if (winner.startsWith(`${folder}/`))
+        warnings.push(`role left out: ${file}: ${winner} has the name "${name}" too; rename one`);
+    }
+  }
+
+  for (const { name, collaboratesWith } of roles.values()) {
+    for (const other of collaboratesWith.filter((one) => !roles.has(one))) {
+      const advice = suggest(other, [...roles.keys()]);
+      warnings.push(`role ${name}: collaborates_with names "${other}", which is no role. ${advice}`);
+    }
+  }
+  if ([...roles.values()].some(({ skills }) => skills.length > 0)) {
+    const { placeSkills } = await import("./skills.ts");
+    warnings.push(...(await placeSkills([...roles.values()], repositoryRoot, base)));
+  }
+  return { roles, warnings };
+}
+
+function roleFiles(folder: string, warnings: string[]): string[] {
+  try {
+    const names = readdirSync(folder).filter((name) => /\.md$/i.test(name) && !/^(\.|readme\.)/i.test(name));
+    return names.sort().map((name) => join(folder, name));
+  } catch (error) {
+    if (errorCode(error) !== "ENOENT" && errorCode(error) !== "ENOTDIR")
+      warnings.push(`roles left out: ${errorMessage(error)}`);
+    return [];
+  }
+}
+
+async function readRole(file: string): Promise<Parsed<Role>> {
+  const { parseRole } = await import("./role-file.ts");
+  try {
+    const text = readText(file, MAX_ROLE_BYTES);
+    return text === null ? { ok: false, errors: [`${file}: it links to nothing`] } : parseRole(text, file);
+  } catch (error) {
+    const message = oneLine(errorMessage(error), 500);
+    return { ok: false, errors: [message.includes(file) ? message : `${file}: ${message}`] };
+  }
+}

@@ -1,0 +1,122 @@
+// Turns a workspace of Cursor's plugin into a run of ours.
+import { copyFileSync } from "node:fs";
+import type { Session } from "../../backends/cursor/identity.ts";
+import { say } from "../../commands/output.ts";
+import type { Repository } from "../../git/repository.ts";
+import type { Event } from "../../model/events.ts";
+import { parseHandoff } from "../../model/handoff.ts";
+import type { Plan } from "../../model/schemas/plan.ts";
+import type { Settings } from "../../model/settings.ts";
+import type { Tree } from "../../model/tree.ts";
+import { NO_USAGE } from "../../model/usage.ts";
+import { readText } from "../../store/files.ts";
+import { RunRecord } from "../../store/record.ts";
+import { maskFor, saveSettings } from "../../store/settings.ts";
+import type { Workspace } from "../../store/workspace.ts";
+import { UserError } from "../../util/errors.ts";
+import { listSome, plural } from "../../util/text.ts";
+import { chooseBase } from "../base.ts";
+import { readRootPlan, requireFreeSlug, runOfPlan, type Opening } from "../from-plan.ts";
+import { locateRun } from "../locate.ts";
+import { resolveSettings } from "../settings.ts";
+import { PluginBranches } from "./branches.ts";
+import { importedFields, isAttachable, type Found } from "./rows.ts";
+import { openingEvents, openingTree } from "./tree.ts";
+import { readPluginState } from "./workspace.ts";
+
+const OLD_STATE = "state.plugin.json";
+const COMMENT_QUEUE = "comment-retry-queue.json";
+
+interface Given {
+  workspace: Workspace;
+  repository: Repository;
+  settings: Settings;
+  plan: Plan;
+  flags: { ref?: string | undefined; backend?: string | undefined };
+}
+
+function sessionFor(runId: string): string {
+  // Stale, since the commit that its agent began from is only our estimate. Its work is then merged, and undoes nothing.
+  const flags = { isStale: true, followsBlank: false, isBlank: false };
+  return JSON.stringify({ turn: 1, runId, before: NO_USAGE, after: null, ...flags } satisfies Session);
+}
+
+/** Reads and fetches. The workspace is not touched before `record` is called. */
+export async function planTakeover({ workspace, repository, settings, plan, flags }: Given): Promise<Opening> {
+  const old = readPluginState(workspace);
+  const canAttach = settings.backend === "cursor";
+  const live = old.tasks.filter(isAttachable).map(({ name }) => name);
+  if (live.length > 0 && !canAttach && !flags.backend) {
+    throw new UserError(
+      `Cursor's plugin left cloud agents at work on ${listSome(live)}, and the ${settings.backend} backend cannot reach them.`,
+      `Set CURSOR_API_KEY and add --backend cursor to take them over, or add --backend ${settings.backend} to go on without them.`,
+    );
+  }
+
+  const chosen = await chooseBase(repository, { ref: flags.ref ?? plan.baseBranch, copy: settings.copy });
+  const branches = await PluginBranches.fetch(repository, old, chosen.base.ref);
+  const base = flags.ref === undefined ? await branches.latest(chosen.base) : chosen.base;
+  const created = { ...runOfPlan(workspace, plan, base), rootSlug: old.rootSlug };
+  const found = new Map<string, Found>();
+  for (const row of old.tasks) {
+    const message = row.status === "handed-off" ? workspace.readHandoff(row.name) : null;
+    const claim = message === null ? null : parseHandoff(message).claim;
+    found.set(row.name, { old: row, claim, ...(await branches.workOf(row, base.commit, !claim?.noBranch)) });
+  }
+
+  const takeover = {
+    tree: openingTree(created, old, new Date().toISOString()),
+    found,
+    sessionFor: canAttach ? sessionFor : null,
+  };
+  const planned = new Set(plan.tasks.map(({ name }) => name));
+  const imports = [...found].flatMap(([task, one]): Event[] => {
+    const fields = importedFields(takeover, takeover.tree.row(task), one, planned.has(task));
+    const ending = fields.outcome ?? fields.status;
+    const isNews = ending === "blocked" || (ending === "error" && one.old.status === "running");
+    const imported: Event = { type: "task_imported", task, fields };
+    return isNews ? [imported, { type: "attention", message: `${task}: ${ending}: ${fields.note}` }] : [imported];
+  });
+
+  const notices = [
+    ...chosen.notices,
+    base.commit !== chosen.base.commit &&
+      `The remote's ${base.ref} is ahead of yours, so the base is its ${base.commit.slice(0, 10)}.`,
+    branches.fetchFault && `The tasks' branches are taken as last fetched, since ${branches.fetchFault}`,
+    readText(workspace.file(COMMENT_QUEUE))?.includes("{") &&
+      `The comments in ${COMMENT_QUEUE} will not be sent. Post any that still matter with \`orchestrate comment\`.`,
+    `Taking over ${plural(old.tasks.length, "task")} from Cursor's plugin. Its state.json is kept as ${OLD_STATE}.`,
+  ];
+  return {
+    created,
+    notices: notices.filter((notice) => typeof notice === "string"),
+    record(mask, ...more) {
+      copyFileSync(workspace.file("state.json"), workspace.file(OLD_STATE));
+      const events = (tree: Tree) => [...openingEvents(tree, old, plan), ...imports, ...more];
+      const record = RunRecord.create(workspace, created, mask, events);
+      record.snapshot();
+      return record;
+    },
+  };
+}
+
+/** For a command that changes a task without running the plan, such as `respawn`. The caller holds the run's lock. */
+export async function takeOverAtRest(workspace: Workspace): Promise<Tree> {
+  const hasAgents = readPluginState(workspace).tasks.some(isAttachable);
+  const { repository } = await locateRun(workspace.path);
+  const flags = hasAgents ? { backend: "cursor" as const } : {};
+  const { settings } = await resolveSettings(repository, flags, null);
+  const plan = readRootPlan(workspace, { maxDepth: settings.limits.maxDepth });
+  const opening = await planTakeover({ workspace, repository, settings, plan, flags });
+  await requireFreeSlug(repository, opening.created.rootSlug);
+
+  const mask = maskFor(repository.root, settings);
+  say(mask(opening.notices.join("\n")));
+  workspace.create();
+  // With no agents to reach, the choice of backend is left to the first `run`.
+  if (hasAgents) saveSettings(workspace, settings);
+  const stop = { reason: "checkpoint" as const, message: "Taken over from Cursor's plugin." };
+  const record = opening.record(mask, { type: "run_stopped", stop });
+  record.close();
+  return record.tree;
+}

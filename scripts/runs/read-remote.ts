@@ -1,0 +1,141 @@
+// Finds a run on the remote, and keeps a copy of it that the commands which read can use like any workspace.
+import { rmSync } from "node:fs";
+import { say } from "../commands/output.ts";
+import { BranchWriter, type SkippedBranch } from "../git/branches.ts";
+import { missingCommits } from "../git/file-tree.ts";
+import { GitError } from "../git/git.ts";
+import { pusherFor, type Tips } from "../git/pusher.ts";
+import { openRepository, type Repository } from "../git/repository.ts";
+import { hostAgentOf } from "../remote/inbox.ts";
+import { holderOf } from "../remote/lease.ts";
+import { copyFacts, remoteCopyOf, saveCopyFacts } from "../remote/remote-copy.ts";
+import {
+  aliveUntil,
+  compareJournals,
+  fetchRun,
+  recordOf,
+  remoteSlugs,
+  writeRecord,
+  type RemoteRun,
+} from "../remote/remote-run.ts";
+import { stateBranchOf } from "../remote/state-branch.ts";
+import { writeWhole } from "../store/files.ts";
+import { loadRun } from "../store/load.ts";
+import { liveOwner, ownerFile } from "../store/lock.ts";
+import { readSavedSettings } from "../store/settings.ts";
+import type { Workspace } from "../store/workspace.ts";
+import { errorMessage, UserError } from "../util/errors.ts";
+
+const REFRESH_MS = 2000;
+
+const refreshed = new Set<string>();
+
+export const isSlug = (name: string): boolean => /^[a-z0-9-]+$/.test(name);
+
+/** The slug of the run whose state was pushed last. */
+export async function latestRemoteSlug(repository: Repository): Promise<string | undefined> {
+  const slugs = await remoteSlugs(repository);
+  const tips = await Promise.all(slugs.map((slug) => pusherFor(repository).fetch(stateBranchOf(slug))));
+  const input = tips.flatMap((tip) => (tip ? [`${tip}\n`] : [])).join("");
+  const newest = input && (await repository.git.text(["rev-list", "--no-walk=sorted", "--stdin"], { input }));
+  return newest ? slugs[tips.indexOf(newest.split("\n")[0] ?? "")] : undefined;
+}
+
+/** For a run that has no workspace here. Throws `notHere` if the remote does not have it either. */
+export async function findRemoteRun(
+  run: string | undefined,
+  opening: () => Promise<Repository>,
+  notHere: unknown,
+): Promise<{ repository: Repository; remote: RemoteRun }> {
+  const repository = run === undefined || isSlug(run) ? await opening().catch(() => null) : null;
+  if (!repository?.remote) throw notHere;
+  try {
+    const slug = run ?? (await latestRemoteSlug(repository));
+    const remote = slug === undefined ? null : await fetchRun(repository, slug);
+    if (remote) return { repository, remote };
+  } catch (error) {
+    if (!(error instanceof GitError)) throw error;
+    throw new UserError(errorMessage(notHere), `It may be on the remote, but ${error.message}`);
+  }
+  throw notHere;
+}
+
+export async function copyOfAbsentRun(run: string | undefined, from: string, notHere: unknown): Promise<Workspace> {
+  const { repository, remote } = await findRemoteRun(run, () => openRepository(from), notHere);
+  return keptFresh(repository, await writeRemoteCopy(repository, remote));
+}
+
+/** For a workspace whose run may have gone on elsewhere, or is itself a copy. Null if it tells the truth as it is. */
+export async function freshest(workspace: Workspace, slug: string): Promise<Workspace | null> {
+  const repository = await openRepository(readSavedSettings(workspace)?.repo ?? workspace.path);
+  if (!repository.remote) return null;
+  try {
+    const remote = await fetchRun(repository, slug);
+    if (!remote) return null;
+    const ours = await compareJournals(repository, remote, workspace);
+    const isAway =
+      ours === "superseded" || (ours === "same" && remote.lease?.phase !== "left" && !remote.lease?.machine);
+    return isAway || copyFacts(workspace) ? keptFresh(repository, await writeRemoteCopy(repository, remote)) : null;
+  } catch (error) {
+    if (!(error instanceof GitError)) throw error;
+    say(`${error.message}\nThis is the run as it was last seen from here.`);
+    const mirror = remoteCopyOf(repository.root, slug);
+    return mirror.hasRun ? keptFresh(repository, mirror) : null;
+  }
+}
+
+export async function writeRemoteCopy(repository: Repository, remote: RemoteRun): Promise<Workspace> {
+  const { root } = repository;
+  const { slug, commit, lease } = remote;
+  const mirror = remoteCopyOf(root, slug);
+  const before = copyFacts(mirror);
+  if (before?.commit !== commit) {
+    const standing = await compareJournals(repository, remote, mirror);
+    // Another reader has just fetched a later state.
+    if (standing === "ahead") return mirror;
+    if (standing === "unrelated") rmSync(mirror.path, { recursive: true, force: true });
+    const files = await recordOf(repository, remote);
+    const settings: unknown = JSON.parse(files.get("settings.json") ?? "{}");
+    writeRecord(mirror, files.set("settings.json", JSON.stringify({ ...(settings as object), repo: root })));
+  }
+  const until = new Date(Math.min(aliveUntil(lease), 8e15)).toISOString();
+  const owner = { kind: "engine", host: lease && holderOf(lease), since: lease?.at, until };
+  writeWhole(ownerFile(mirror), JSON.stringify(owner));
+  const hostUrl = (await hostAgentOf(repository, remote))?.url ?? null;
+  saveCopyFacts(mirror, { root, slug, commit, lease, hostUrl });
+  return mirror;
+}
+
+/** So that a command which follows the copy follows the run, for as long as that has an engine. It keeps no process alive. */
+function keptFresh(repository: Repository, mirror: Workspace): Workspace {
+  const slug = copyFacts(mirror)?.slug ?? "";
+  const refresh = async () => {
+    const remote = await fetchRun(repository, slug);
+    if (remote) await writeRemoteCopy(repository, remote);
+  };
+  // A remote that stays out of reach shows as an engine gone silent.
+  const later = (): void => {
+    if (liveOwner(ownerFile(mirror))) setTimeout(() => void refresh().then(later, later), REFRESH_MS).unref();
+    else refreshed.delete(mirror.path);
+  };
+  if (refreshed.has(mirror.path)) return mirror;
+  refreshed.add(mirror.path);
+  later();
+  return mirror;
+}
+
+/** Gives the fetched work its local branches. The engine's other branches are of no use in a checkout. */
+export async function writeBranches({ git }: Repository, tips: Tips, copy: Workspace | null): Promise<SkippedBranch[]> {
+  const work = [...tips].filter(([branch]) => /\/(_result|_state|[^/_]+)(_engine)?$/.test(branch));
+  // Anyone may have pushed to the remote's result, and only the recorded commit has been checked.
+  const result = copy && loadRun(copy).tree.state.result;
+  if (result && (await missingCommits(git, [result.commit])).size === 0) work.push([result.branch, result.commit]);
+  return new BranchWriter(git).write(new Map(work));
+}
+
+/** If `workspace` is a copy, makes the branches that a summary of it names. */
+export async function bringBranches(repository: Repository, workspace: Workspace): Promise<void> {
+  const slug = copyFacts(workspace)?.slug;
+  const remote = slug ? await fetchRun(repository, slug) : null;
+  if (remote) await writeBranches(repository, remote.tips, workspace);
+}

@@ -1,0 +1,53 @@
+// Hands a request to the run's engine, or applies it here when there is none.
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Reply, Request } from "../model/requests.ts";
+import { copyFacts } from "../remote/remote-copy.ts";
+import { Inbox } from "../store/inbox.ts";
+import { liveOwner, ownerFile, tryLock } from "../store/lock.ts";
+import type { Workspace } from "../store/workspace.ts";
+import { EXIT, UserError } from "../util/errors.ts";
+import { shellWord } from "../util/text.ts";
+
+const POLL_MS = 20;
+const ANSWER_WITHIN_MS = 120_000;
+
+/** `isLive` says whether an engine took the request, and so will act on it. */
+export async function sendRequest(workspace: Workspace, request: Request): Promise<Reply & { isLive: boolean }> {
+  if (!workspace.hasRun) {
+    throw new UserError(
+      `${workspace.path} has not run yet.`,
+      `Edit its plan.json, or start it with \`orchestrate run ${shellWord(workspace.path)}\`.`,
+    );
+  }
+  const mirror = copyFacts(workspace);
+  if (mirror) return (await import("../remote/send-request.ts")).sendRemotely(mirror, request);
+  const inbox = new Inbox(workspace);
+  const id = inbox.post(request);
+  for (const deadline = Date.now() + ANSWER_WITHIN_MS; Date.now() < deadline; await sleep(POLL_MS)) {
+    const owner = liveOwner(ownerFile(workspace));
+    const reply = inbox.takeReply(id);
+    if (reply) return { ...reply, isLive: owner?.kind === "engine" };
+    const lock = owner ? { owner } : await tryLock(ownerFile(workspace), "request");
+    if ("owner" in lock) continue;
+    try {
+      await (await import("./offline-requests.ts")).answerRequests(workspace, inbox);
+    } catch (error) {
+      inbox.withdraw(id);
+      throw error;
+    } finally {
+      lock.release();
+    }
+  }
+  throw new UserError(
+    "The run's engine has not answered for two minutes.",
+    "The request stays queued for it. See whether its process is suspended.",
+    EXIT.failed,
+  );
+}
+
+/** A refusal becomes an error with exit code 1. */
+export async function requestOrFail(workspace: Workspace, request: Request): Promise<Reply & { isLive: boolean }> {
+  const reply = await sendRequest(workspace, request);
+  if (!reply.ok) throw new UserError(reply.message, "Nothing was changed.", EXIT.failed);
+  return reply;
+}
