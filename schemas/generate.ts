@@ -1,10 +1,10 @@
 // Rewrites the JSON Schemas in this folder: `npm run schemas`.
 import { writeFileSync } from "node:fs";
-import { Config } from "../scripts/model/schemas/config.ts";
 import { Plan } from "../scripts/model/schemas/plan.ts";
 import { State } from "../scripts/model/schemas/state.ts";
+import { configSchema } from "../scripts/model/settings.ts";
 
-for (const [name, schema] of Object.entries({ plan: Plan, state: State, config: Config })) {
+for (const [name, schema] of Object.entries({ plan: Plan, state: State, config: configSchema() })) {
   const document = { $schema: "http://json-schema.org/draft-07/schema#", ...schema };
   writeFileSync(new URL(`${name}.schema.json`, import.meta.url), `${JSON.stringify(document, null, 2)}\n`);
 }

@@ -1,15 +1,10 @@
 // Loads commander and the command definitions alone. Each command imports its own code when it runs.
 import { Command, CommanderError } from "commander";
 import manifest from "../package.json" with { type: "json" };
-import { defineCloudCommands } from "./commands/program/cloud.ts";
-import { defineControlCommands } from "./commands/program/control.ts";
-import { defineFleetCommands } from "./commands/program/fleet.ts";
-import { defineReadingCommands } from "./commands/program/reading.ts";
-import { defineRoleCommands } from "./commands/program/roles.ts";
-import { defineRunnerCommand } from "./commands/program/runner.ts";
-import { defineRunningCommands } from "./commands/program/running.ts";
-import { defineSlackCommands } from "./commands/program/slack.ts";
-import { defineViewCommands } from "./commands/program/views.ts";
+import { defineLookingCommands } from "./commands/definitions/looking.ts";
+import { defineRemoteCommands } from "./commands/definitions/remote.ts";
+import { defineRunningCommands } from "./commands/definitions/running.ts";
+import { defineSteeringCommands } from "./commands/definitions/steering.ts";
 import { errorCode, errorMessage, EXIT, isDiskFull, UserError } from "./util/errors.ts";
 import { printable } from "./util/text.ts";
 
@@ -28,14 +23,9 @@ const program = new Command("orchestrate")
   .exitOverride();
 
 defineRunningCommands(program.commandsGroup("Run:"));
-defineReadingCommands(program.commandsGroup("Look:"));
-defineViewCommands(program);
-defineRoleCommands(program);
-defineControlCommands(program.commandsGroup("Steer and maintain:"));
-defineSlackCommands(program);
-defineCloudCommands(program.commandsGroup("Remote runs:"));
-defineFleetCommands(program);
-defineRunnerCommand(program);
+defineLookingCommands(program.commandsGroup("Look:"));
+defineSteeringCommands(program.commandsGroup("Steer and maintain:"));
+defineRemoteCommands(program.commandsGroup("Remote runs:"));
 
 // A reader that has gone, as in `| head`, or a closed terminal must not take a run down with it.
 for (const stream of [process.stdout, process.stderr]) {

@@ -1,8 +1,14 @@
 // All that the engine knows of where turns run. __tests__/backends/contract.js holds every backend to it.
+import type { CloneParts } from "../clones/preparer.ts";
+import type { Repository } from "../git/repository.ts";
 import type { Activity } from "../model/events.ts";
 import type { Failure } from "../model/failure.ts";
 import type { ModelCatalog } from "../model/plan-rules.ts";
-import type { Agent, Usage } from "../model/schemas/state.ts";
+import type { Plan } from "../model/schemas/plan.ts";
+import type { Agent, State, Usage } from "../model/schemas/state.ts";
+import type { Settings } from "../model/settings.ts";
+import { Workspace } from "../store/workspace.ts";
+import type { Env, Mask } from "../util/secrets.ts";
 
 /** With the run's id, `task` and `agent.number` identify an agent, and were saved before it was started. */
 export interface AgentRef {
@@ -62,11 +68,37 @@ export type TurnResult =
   | ({ kind: "interrupted" } & Saved)
   | { kind: "detached" };
 
-export interface Backend {
-  /** Turns run on other machines and outlive the engine, and code reaches them through the git remote. */
-  readonly isRemote: boolean;
+/** How backends differ. Code outside this folder asks these, and never for a backend's name. */
+export interface Capabilities {
+  /** Agents run here: the settings choose them, they can read the workspace and uncommitted skills, and can `comment`. */
+  sharesMachine: boolean;
+  /** Turns go on with no engine. */
+  outlivesEngine: boolean;
+  /** Code reaches the agents through the git remote, so all of a run's branches are pushed. */
+  needsRemote: boolean;
   /** The agents themselves fetch and push, and a planner has no plan file to edit. Their prompts say so. */
-  readonly agentsPush?: boolean;
+  agentsPush: boolean;
+  /** They are Cursor's cloud agents: one can host the engine, a plan's `repoUrl` counts, and the plugin's can be taken over. */
+  hasCloudAgents: boolean;
+  /** The default of `--max-parallel`. */
+  maxParallel: number;
+}
+
+/** What a backend is made from. */
+export interface BackendParts {
+  repository: Repository;
+  workspace: Workspace;
+  settings: Settings;
+  /** The run's identity and root plan, as they were when this process took it up. */
+  run: Pick<State, "id" | "rootSlug" | "base"> & { plan: Plan };
+  keys: Env;
+  mask: Mask;
+  clones: CloneParts;
+  /** Fills in a file of prompts/. */
+  render(name: string, view: object): string;
+}
+
+export interface Backend {
   /** Throws a UserError if no turn could work. Returns what to tell the user at the start. */
   preflight(): Promise<string[]>;
   /** Null if the backend cannot know. */

@@ -2,17 +2,15 @@
 import { baseBranchOn } from "../git/branches.ts";
 import { GitError } from "../git/git.ts";
 import { pusherFor } from "../git/pusher.ts";
-import type { Repository } from "../git/repository.ts";
 import { branchOf } from "../model/names.ts";
-import type { State } from "../model/schemas/state.ts";
 import { UserError } from "../util/errors.ts";
 import { plural } from "../util/text.ts";
+import type { BackendParts } from "./contract.ts";
 
-type RunFacts = Pick<State, "rootSlug" | "base"> & { isNew: boolean; repoUrl: string };
-
-/** Throws a UserError if cloud agents could not work from the remote. Returns what the user should know. */
-export async function checkRemote(repository: Repository, run: RunFacts): Promise<string[]> {
-  const { rootSlug, base, isNew, repoUrl } = run;
+/** Throws a UserError if remote agents could not work from the remote. Returns what the user should know. */
+export async function checkRemote({ repository, workspace, run }: BackendParts, repoUrl: string): Promise<string[]> {
+  const { rootSlug, base } = run;
+  const isNew = !workspace.hasRun;
   const pusher = pusherFor(repository);
   const [taken, baseTip, right] = await Promise.all([
     isNew ? pusher.list(`orch/${rootSlug}/`) : new Map(),

@@ -1,4 +1,5 @@
 // Pieces that several prompts share.
+import type { Capabilities } from "../backends/contract.ts";
 import type { ModelCatalog } from "../model/plan-rules.ts";
 import type { Role, Roles } from "../model/role.ts";
 import type { Evidence, TaskState } from "../model/schemas/state.ts";
@@ -13,10 +14,8 @@ export interface Briefing {
   settings: Settings;
   roles: Roles;
   catalog: ModelCatalog | null;
-  /** The agent fetches and pushes for itself; see `Backend.agentsPush`. */
-  isRemote: boolean;
-  /** Null if the agent is on another machine. */
-  workspacePath: string | null;
+  capabilities: Capabilities;
+  workspacePath: string;
   readHandoff(id: string): string | null;
 }
 
@@ -60,7 +59,7 @@ export function quoteHandoffs(briefing: Briefing, rows: readonly TaskState[]): M
       const shown = keepBothEnds(text, Math.max(Math.floor(room / (texts.length - index)), 100));
       room -= shown.length;
       const whole =
-        shown === text || !briefing.workspacePath
+        shown === text || !briefing.capabilities.sharesMachine
           ? ""
           : `\nWhole text: ${briefing.workspacePath}/handoffs/${row.name}.md`;
       quotes.set(row, fenced(shown, "text") + whole);

@@ -48,7 +48,8 @@ export function plannerBrief(briefing: Briefing, row: TaskState): string {
 
 /** Where the scope stands. An agent that remembers its earlier turns is spared the handoffs that it has read. */
 export function plannerNews(briefing: Briefing, row: TaskState, remembers: boolean): string {
-  const { tree, isRemote } = briefing;
+  const { tree } = briefing;
+  const { agentsPush } = briefing.capabilities;
   const scope = row.scope;
   const news = scope?.news.slice(0, row.turn ? scope.heard : undefined) ?? [];
   const children = tree.children(row.name);
@@ -72,13 +73,13 @@ export function plannerNews(briefing: Briefing, row: TaskState, remembers: boole
   const reason = row.next?.reason ?? "start";
 
   return render("planner-turn", {
-    isRemote,
+    agentsPush,
     isRoot: row.parent === null,
     branch: row.branch,
     commit: row.turn?.start ?? row.commit ?? tree.parent(row).commit,
     isFirst: children.length === 0,
     // A remote planner has no file, and must answer with the whole plan, so it is never given a cut one.
-    plan: isRemote || plan.length <= MAX_PLAN_CHARS ? fenced(plan, "json") : "",
+    plan: agentsPush || plan.length <= MAX_PLAN_CHARS ? fenced(plan, "json") : "",
     standing: bullets(listed.slice(0, MAX_LISTED_TASKS).map(line)),
     unlisted: Math.max(listed.length - MAX_LISTED_TASKS, 0),
     steers: (remembers ? news : [...(scope?.steers ?? []), ...news])

@@ -13,7 +13,7 @@ import { render } from "./template.ts";
 export const mergeRefOf = (slug: string, row: TaskState): string => branchOf(slug, `${row.name}_merge`);
 
 export function assignmentView(briefing: Briefing, row: TaskState) {
-  const { tree, roles, settings, isRemote } = briefing;
+  const { tree, roles, settings, capabilities } = briefing;
   const { spec } = row;
   const above = tree.lineage(row).slice(1, -1);
   const upstream = row.dependsOn.flatMap((id) => tree.find(id) ?? []);
@@ -24,7 +24,7 @@ export function assignmentView(briefing: Briefing, row: TaskState) {
   return {
     id: row.name,
     branch: row.branch,
-    isRemote,
+    agentsPush: capabilities.agentsPush,
     goal: tree.state.goal,
     base: { ref: base.ref, commit: base.commit, head: base.head, hasChanges: base.head !== base.commit },
     role: roleView(roleOf(briefing, row)),
@@ -49,7 +49,7 @@ export function assignmentView(briefing: Briefing, row: TaskState) {
     ),
     setup: shellBlock([setupOf(tree, settings) ?? []].flat()),
     commentCommand:
-      settings.backend === "local" && "slack.thread" in tree.state.memos && `node ${shellWord(LAUNCHER)} comment`,
+      capabilities.sharesMachine && "slack.thread" in tree.state.memos && `node ${shellWord(LAUNCHER)} comment`,
     isDraft: spec.integrate === false,
     resultBranch: tree.parent(row).branch,
     hasUpstream: builtOn.length > 0,
@@ -88,11 +88,11 @@ export function taskBrief(briefing: Briefing, row: TaskState): string {
 
 /** Why a worker or verifier is given this turn; empty on a plain first one. */
 export function taskNews(briefing: Briefing, row: TaskState): string {
-  const { tree, isRemote } = briefing;
+  const { tree, capabilities } = briefing;
   const { next, repair } = row;
   const mergeRef = mergeRefOf(tree.state.rootSlug, row);
   const view = {
-    isRemote,
+    agentsPush: capabilities.agentsPush,
     branch: row.branch,
     detail: next?.detail,
     attemptsLeft: row.attemptsLeft,

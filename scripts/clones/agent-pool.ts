@@ -1,9 +1,10 @@
 // The clones in which agents work. An agent keeps its clone between turns, so that it finds its files and can reload
 // its conversation. Each clone has a record beside it, from which a later engine can save a cut-off turn's edits.
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { CloneTemplate } from "../git/clone-template.ts";
 import { Clone } from "../git/clone.ts";
+import { readText, writeWhole } from "../store/files.ts";
 import type { ClonePreparer, CloneSpec, StepResult } from "./preparer.ts";
 import { stampOf } from "./setup-output.ts";
 
@@ -71,13 +72,13 @@ export class AgentPool {
       if (own && assignment && keepsFiles && (await this.#carryOn(clone, spec))) {
         const isStale = spec.setup && (assignment.commit !== commit || assignment.setup !== spec.setup);
         const setup = isStale && spec.setup ? await preparer.runStep(clone, spec.setup, spec) : null;
-        const furnished = isStale ? await this.#furnished(clone) : assignment.furnished;
+        const furnished = isStale ? await this.#leftBySetup(clone) : assignment.furnished;
         this.#assign(slot, { ...assignment, commit, unsaved: true, setup: spec.setup, furnished });
         return { clone, isSame: true, setup };
       }
       this.#assign(slot, null);
       const setup = await preparer.prepare(clone, spec);
-      const furnished = setup || copy.length > 0 ? await this.#furnished(clone) : [];
+      const furnished = setup || copy.length > 0 ? await this.#leftBySetup(clone) : [];
       const facts = { setup: spec.setup, furnished, mayHoldRepositories: clone.hasSubmodules };
       this.#assign(slot, { agent, branch, keepsFiles, commit, unsaved: true, ...facts });
       return { clone, isSame: own !== undefined, setup };
@@ -159,7 +160,7 @@ export class AgentPool {
     }
   }
 
-  async #furnished(clone: Clone): Promise<CloneAssignment["furnished"]> {
+  async #leftBySetup(clone: Clone): Promise<CloneAssignment["furnished"]> {
     const { copy } = this.#options;
     clone.hide([]);
     const paths = await clone.uncommitted();
@@ -179,8 +180,7 @@ export class AgentPool {
     slot.assignment = assignment;
     const record = `${slot.clone.folder}.json`;
     if (!assignment) return rmSync(record, { force: true });
-    writeFileSync(`${record}.tmp`, JSON.stringify(assignment));
-    renameSync(`${record}.tmp`, record);
+    writeWhole(record, JSON.stringify(assignment));
   }
 
   async #discard(slot: Slot): Promise<void> {
@@ -191,6 +191,5 @@ export class AgentPool {
 }
 
 function readAssignment({ folder }: Clone): CloneAssignment | null {
-  const text = existsSync(`${folder}.json`) ? readFileSync(`${folder}.json`, "utf8") : "";
-  return text ? (JSON.parse(text) as CloneAssignment) : null;
+  return JSON.parse(readText(`${folder}.json`) || "null") as CloneAssignment | null;
 }

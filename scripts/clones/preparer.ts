@@ -2,14 +2,17 @@
 import { cpSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import getPort from "get-port";
+import { cloneTemplate, type CloneTemplate } from "../git/clone-template.ts";
 import type { Clone } from "../git/clone.ts";
 import { isAncestor } from "../git/history.ts";
-import type { Repository } from "../git/repository.ts";
+import { requireGitVersion, type Repository } from "../git/repository.ts";
+import type { Settings } from "../model/settings.ts";
 import { Capture } from "../process/capture.ts";
-import { throwIfDiskFull } from "../process/disk.ts";
+import { removeTree, throwIfDiskFull } from "../process/disk.ts";
 import { runShell } from "../process/shell.ts";
 import type { Supervisor } from "../process/supervisor.ts";
-import type { Env } from "../util/secrets.ts";
+import { errorMessage } from "../util/errors.ts";
+import { checkEnvironment, type Env } from "../util/secrets.ts";
 import { pruneToOutput, recordOutput, remove, type SetupOutput } from "./setup-output.ts";
 
 export interface CloneSpec {
@@ -39,6 +42,25 @@ export interface ClonePreparerOptions {
   env: Env;
 }
 
+/** What the pools of agents' and checks' clones in one folder have in common. */
+export interface CloneParts {
+  folder: string;
+  supervisor: Supervisor;
+  template: CloneTemplate;
+  preparer: ClonePreparer;
+}
+
+export async function cloneParts(
+  repository: Repository,
+  { copy, passEnv }: Settings,
+  folder: string,
+  supervisor: Supervisor,
+): Promise<CloneParts> {
+  const [template] = await Promise.all([cloneTemplate(repository), requireGitVersion(repository)]);
+  const preparer = new ClonePreparer({ repository, supervisor, copy, env: checkEnvironment(repository.env, passEnv) });
+  return { folder, supervisor, template, preparer };
+}
+
 export class ClonePreparer {
   readonly #options: ClonePreparerOptions;
   readonly #outputs = new WeakMap<Clone, SetupOutput & { setup: string }>();
@@ -50,10 +72,10 @@ export class ClonePreparer {
 
   /** Returns how `setup` went, if there is one. */
   async prepare(clone: Clone, spec: CloneSpec): Promise<StepResult | null> {
-    const { branch, commit, branches, setup, acceptedCommit } = spec;
+    const { branch, commit, branches, setup, acceptedCommit, signal } = spec;
     const { repository, copy } = this.#options;
     const isReset = existsSync(clone.folder) && (await this.#reset(clone, spec));
-    if (!isReset) await clone.checkOut(branch, commit, branches);
+    if (!isReset) await clone.checkOut(branch, commit, branches, signal);
 
     const copied = copy.filter((path) => existsSync(join(repository.root, path)));
     for (const path of copied) {
@@ -100,11 +122,11 @@ export class ClonePreparer {
   }
 
   /** False if what its last user left stands in the way, and the clone had to go. */
-  async #reset(clone: Clone, { branch, commit, branches, setup, acceptedCommit }: CloneSpec): Promise<boolean> {
+  async #reset(clone: Clone, { branch, commit, branches, setup, acceptedCommit, signal }: CloneSpec): Promise<boolean> {
     const previous = this.#outputs.get(clone);
     this.#outputs.delete(clone);
     try {
-      await clone.checkOut(branch, commit, branches);
+      await clone.checkOut(branch, commit, branches, signal);
       if (previous?.setup === setup) {
         if (await isAncestor(this.#options.repository.git, previous.commit, acceptedCommit)) this.#accept(previous);
         await pruneToOutput(clone, previous, this.#acceptedPaths);
@@ -124,3 +146,12 @@ export class ClonePreparer {
 }
 
 export const freePort = (): Promise<number> => getPort({ host: "127.0.0.1" });
+
+/** Their work is safe by now, so files that cannot be deleted are no reason to fail. */
+export async function removeClones(folder: string, onNotice: (message: string) => void): Promise<void> {
+  await removeTree(folder).catch((error: unknown) =>
+    onNotice(
+      `${folder} could not be removed (${errorMessage(error)}). Nothing in it is needed; delete it as its files' owner.`,
+    ),
+  );
+}

@@ -2,17 +2,17 @@
 import { existsSync } from "node:fs";
 import type { TaskState } from "../model/schemas/state.ts";
 import { stateWord } from "../model/tree.ts";
-import { findTask } from "../runs/read.ts";
+import { openSource } from "../runs/read.ts";
 import { tailJournal } from "../store/load.ts";
 import type { TranscriptLine } from "../store/turn-log.ts";
+import { findTask } from "../store/workspace.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import { stringifyMasked } from "../util/secrets.ts";
 import { plural, printable, shellWord } from "../util/text.ts";
 import type { RunSource } from "../views/run-source.ts";
 import { inspection, marker } from "../views/transcript.ts";
 import { readTranscript, transcriptFile } from "../views/turn-files.ts";
-import { printJson, say } from "./output.ts";
-import { openSource } from "./wiring/open-source.ts";
+import { caller, printJson, say } from "./output.ts";
 
 interface OpenTurn {
   source: RunSource;
@@ -63,7 +63,7 @@ export async function inspect(run: string, id: string, flags: { timeoutSec: numb
 }
 
 async function openTurn(run: string, id: string, asked?: number): Promise<OpenTurn> {
-  const source = await openSource(run);
+  const source = await openSource(caller, run);
   const { workspace, tree } = source;
   const row = await findTask(tree, workspace, id);
   const number = asked ?? row.turns;

@@ -1,16 +1,19 @@
+// `watch` and `report`: a run as a tree, as lines or as a page.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Recorded } from "../model/events.ts";
+import { openSource } from "../runs/read.ts";
+import { writeWhole } from "../store/files.ts";
 import { readJournal } from "../store/journal.ts";
 import { tailJournal } from "../store/load.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import { stringifyMasked } from "../util/secrets.ts";
 import { shellWord } from "../util/text.ts";
 import { progressLine } from "../views/progress.ts";
+import { reportMarkdown } from "../views/report-markdown.ts";
 import type { RunSource } from "../views/run-source.ts";
 import { statusText } from "../views/status.ts";
-import { print, say } from "./output.ts";
-import { openSource } from "./wiring/open-source.ts";
-import { canRedraw } from "./wiring/views.ts";
+import { caller, print, printJson, say } from "./output.ts";
+import { canRedraw, liveTree } from "./terminal.ts";
 
 const START_POLL_MS = 250;
 
@@ -19,9 +22,11 @@ export async function watch(
   flags: { web?: boolean; port?: number; json?: boolean },
 ): Promise<void> {
   if (flags.port !== undefined && !flags.web) throw new UserError("--port is for the web page.", "Add --web.");
-  const source = await openSource(run);
+  const source = await openSource(caller, run);
   if (flags.web) return serve(source, flags.port ?? 0);
-  await (!flags.json && canRedraw(process.stdout) ? drawTree(source) : printLines(source, flags.json));
+  const terminal = !flags.json && canRedraw(process.stdout) ? await liveTree(source, process.stdout) : null;
+  terminal?.start();
+  await (terminal ? followToEnd(source).finally(() => terminal.stop()) : printLines(source, flags.json));
   const { workspace, tree } = source;
   if (workspace.hasRun && tree.state.status === "running" && !flags.json)
     say(`To carry it on: orchestrate resume ${shellWord(workspace.path)}`);
@@ -34,16 +39,6 @@ async function followToEnd({ workspace, tree }: RunSource, onEvents?: (events: R
   for await (const { events, isLive } of tailJournal(workspace, tree)) {
     onEvents?.(events);
     if (!isLive || !isRead) return;
-  }
-}
-
-async function drawTree(source: RunSource): Promise<void> {
-  const terminal = new (await import("../views/live-terminal.ts")).LiveTerminal(source, process.stdout);
-  terminal.start();
-  try {
-    await followToEnd(source);
-  } finally {
-    terminal.stop();
   }
 }
 
@@ -74,10 +69,23 @@ async function serve(first: RunSource, port: number): Promise<void> {
     if (source.tree.state.journal.bytes === 0) {
       // A tree that came from no journal, such as a plan's preview, is not what the run's events continue.
       while (readJournal(workspace.file("events.jsonl")).bytes === 0) await sleep(START_POLL_MS);
-      source = await openSource(workspace.path);
+      source = await openSource(caller, workspace.path);
     }
     for await (const _step of tailJournal(workspace, source.tree));
   } finally {
     server.close();
   }
+}
+
+export async function report(
+  run: string | undefined,
+  flags: { html?: boolean; stdout?: boolean; json?: boolean },
+): Promise<void> {
+  const source = await openSource(caller, run);
+  if (flags.json) return printJson(source.report());
+  const text = flags.html ? (await import("../views/web/page.ts")).savedPage(source) : reportMarkdown(source.report());
+  if (flags.stdout) return void process.stdout.write(text);
+  const path = source.workspace.file(flags.html ? "report.html" : "report.md");
+  writeWhole(path, text);
+  print(path);
 }

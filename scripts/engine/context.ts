@@ -1,5 +1,5 @@
 import type { Logger } from "pino";
-import type { Backend } from "../backends/contract.ts";
+import type { Backend, Capabilities } from "../backends/contract.ts";
 import type { Checker, CheckRun } from "../checks/checker.ts";
 import type { Repository } from "../git/repository.ts";
 import type { ModelCatalog } from "../model/plan-rules.ts";
@@ -29,6 +29,7 @@ export interface RecordContext {
 export interface EngineContext extends RecordContext {
   repository: Repository;
   backend: Backend;
+  capabilities: Capabilities;
   checker: Checker;
   log: Logger;
   /** What the turns in progress have used so far, by task. */

@@ -6,8 +6,8 @@ import { ROOT } from "../model/names.ts";
 import type { Stop } from "../model/schemas/state.ts";
 import { isAndonRaised } from "../model/tree.ts";
 import { Inbox } from "../store/inbox.ts";
+import { timerMs } from "../util/bounds.ts";
 import { errorCode, errorMessage, isDiskFull, must, UserError } from "../util/errors.ts";
-import { timerMs } from "../util/timers.ts";
 import { BranchSync } from "./branch-sync.ts";
 import { notify, type EngineContext } from "./context.ts";
 import { Jobs } from "./jobs.ts";
@@ -69,12 +69,12 @@ export class Engine {
   /** Resolves once the run has stopped and nothing of it is running here. */
   async run(): Promise<void> {
     const run = this.#run;
-    const { record, tree } = run;
+    const { record } = run;
     record.on("event", (event) => this.#onEvent(event));
     record.on("fault", (error) => this.#fail(error));
     const watching = this.#watchFiles();
     const live: LiveRun = {
-      tree,
+      ...run,
       request: (request) => applyRequest(run, request),
       halt: (stop) => this.halt(stop, "detach"),
     };

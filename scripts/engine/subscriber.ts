@@ -3,10 +3,14 @@ import type { Reply, Request } from "../model/requests.ts";
 import type { Stop } from "../model/schemas/state.ts";
 import type { Tree } from "../model/tree.ts";
 import type { TranscriptLine } from "../store/turn-log.ts";
+import { Workspace } from "../store/workspace.ts";
+import type { Mask } from "../util/secrets.ts";
 
 /** A live run as a subscriber sees it. It reads `tree`, and changes it only by asking. */
 export interface LiveRun {
   tree: Tree;
+  workspace: Workspace;
+  mask: Mask;
   /** Applied, and on disk, on return. */
   request(request: Request): Reply;
   /** Stops the run now, and leaves running the turns that can outlive the engine. */
@@ -27,4 +31,6 @@ export interface Subscriber {
   onActivity?(task: string, line: TranscriptLine): void;
   /** Called in order once the run has stopped and its branches are in place. Must set itself a deadline. */
   stop?(): void | Promise<void>;
+  /** Called last, once every subscriber has stopped, and also after a fault. */
+  close?(): void;
 }

@@ -1,7 +1,7 @@
 // A turn's time limit and its watchdog. Both start when the agent does, so `setup` does not count.
-import { millisecondsIn, timerMs } from "../util/timers.ts";
+import { millisecondsIn, timerMs } from "../util/bounds.ts";
 
-const STUCK_AFTER_MS = millisecondsIn("ORCHESTRATE_TOOL_CALL_IDLE_MS", 30 * 60_000);
+const STUCK_AFTER_MS = millisecondsIn(process.env, "ORCHESTRATE_TOOL_CALL_IDLE_MS", 30 * 60_000);
 
 export class TurnClock {
   readonly #handlers: { onTimeout(): void; onStuck(silentMs: number): void };

@@ -4,8 +4,8 @@ import { failureFile, sidecarName } from "../model/handoff-file.ts";
 import { isPlannerType } from "../model/schedule.ts";
 import type { Stop, TaskState } from "../model/schemas/state.ts";
 import { writeDurably } from "../store/files.ts";
+import { millisecondsIn } from "../util/bounds.ts";
 import { oneLine } from "../util/text.ts";
-import { millisecondsIn } from "../util/timers.ts";
 import type { RecordContext } from "./context.ts";
 
 export interface LastSeen {
@@ -25,7 +25,7 @@ const CURES: Partial<Record<Failure["class"], string>> = {
 };
 
 function backoffMs(retries: number): number {
-  return millisecondsIn("ORCHESTRATE_BACKOFF_MS", 2000) * 2 ** retries * (1 + Math.random() / 4);
+  return millisecondsIn(process.env, "ORCHESTRATE_BACKOFF_MS", 2000) * 2 ** retries * (1 + Math.random() / 4);
 }
 
 export function turnFailure(

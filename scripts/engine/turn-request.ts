@@ -20,8 +20,7 @@ export function turnRequest(run: EngineContext, row: TaskState): TurnRequest {
   const isPlanner = isPlannerType(agent.type);
   const briefing: Briefing = {
     ...run,
-    isRemote: run.backend.agentsPush ?? false,
-    workspacePath: run.backend.isRemote ? null : workspace.path,
+    workspacePath: workspace.path,
     readHandoff: (id) => workspace.readHandoff(id),
   };
 

@@ -37,7 +37,7 @@ async function submoduleFaults(
   const { canSupply } = await import("../git/remote.ts");
   const scratch = mkdtempSync(join(tmpdir(), "orchestrate-submodule-"));
   try {
-    if (await canSupply(url, object, scratch)) return [];
+    if (await canSupply(url, object, repository.git.at(scratch))) return [];
     return [`submodule ${path} points at ${object}, which its remote cannot supply; point it at a published commit`];
   } finally {
     rmSync(scratch, { recursive: true, force: true });

@@ -24,7 +24,10 @@ export function webAddress(remote: string): string {
 export const remoteAddress = (root: string, url: string): string =>
   isAddress(url) ? webAddress(url) : resolve(root, url);
 
-export function isSameRepository(a: string, b: string): boolean {
-  const core = (address: string) => webAddress(address).replace(/^\w+:\/\/|(\.git)?\/*$/g, "");
-  return core(a).toLowerCase() === core(b).toLowerCase();
-}
+/** The same for every address of one repository, SSH or HTTPS. */
+export const coreOf = (address: string): string =>
+  webAddress(address)
+    .replace(/^\w+:\/\/|(\.git)?\/*$/g, "")
+    .toLowerCase();
+
+export const isSameRepository = (a: string, b: string): boolean => coreOf(a) === coreOf(b);

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { removeTree } from "../process/disk.ts";
 import { exemptFromAttributes, olderThanAttributes, patternOf } from "./attributes.ts";
 import { writeGitDir, type CloneTemplate } from "./clone-template.ts";
-import { Git } from "./git.ts";
+import type { Git } from "./git.ts";
 import { advance, commitTree } from "./history.ts";
 import { stageLeftovers, workOfStrayed } from "./rescue.ts";
 
@@ -25,21 +25,24 @@ export class Clone {
 
   constructor(folder: string, template: CloneTemplate) {
     this.folder = folder;
-    this.git = new Git(folder);
+    this.git = template.repository.git.at(folder);
     this.#template = template;
     this.#gitDir = join(folder, ".git");
     this.#cleanIndex = `${folder}.index`;
   }
 
   /** Puts the tracked files of `commit` in place. Untracked files stay until `clean`. */
-  async checkOut(branch: string, commit: string, branches: Record<string, string>): Promise<void> {
+  async checkOut(branch: string, commit: string, branches: Record<string, string>, signal: AbortSignal): Promise<void> {
     writeGitDir(this.#gitDir, this.#template, branch, commit, branches);
     const index = join(this.#gitDir, "index");
     // A link and not a copy, because git judges an index by its modification time.
     if (existsSync(this.#cleanIndex)) linkSync(this.#cleanIndex, index);
 
     // Relative submodule URLs and missing LFS objects need to know the remote, though the clone keeps none.
-    const git = new Git(this.folder, [`remote.origin.url=${this.#template.origin}`, "protocol.file.allow=always"]);
+    const git = this.git.with({
+      config: [`remote.origin.url=${this.#template.origin}`, "protocol.file.allow=always"],
+      signal,
+    });
     await git.run(["read-tree", "--reset", "-u", commit]);
     if (this.#template.hasAttributes) {
       const suspects = (this.#template.olderThanAttributes ??= await olderThanAttributes(this.git, commit));
@@ -142,10 +145,9 @@ export class Clone {
     if (hasStrayed || (head !== start && headParent !== start)) commit = await advance(git, start, commit);
     if (commit === start) return { commit, addedRepository: false };
 
-    const pack = ["pack-objects", "--revs", "--local", "--stdout", "--quiet", "--window=0"];
     const [changes] = await Promise.all([
       git.text(["diff-tree", "-r", "--raw", start, commit]),
-      git.pipe(pack, `${commit}\n^${start}\n`, this.#template.repository.git, ["unpack-objects", "-q"]),
+      git.copyCommits(this.#template.repository.git, { since: start, commit }),
     ]);
     return { commit, addedRepository: /^:\d+ 160000 /m.test(changes) };
   }
@@ -166,7 +168,7 @@ export class Clone {
   async #commitInSubmodules(): Promise<void> {
     const { name, email } = this.#template.repository.identity;
     const commit = 'git add --all && { git diff --cached --quiet || git commit --quiet -m "Save uncommitted work"; }';
-    const git = new Git(this.folder, [`user.name=${name}`, `user.email=${email}`]);
+    const git = this.git.with({ config: [`user.name=${name}`, `user.email=${email}`] });
     // A nested repository that .gitmodules does not list stops the walk; the wholeness gate reports it.
     await git.run(["submodule", "foreach", "--recursive", commit], { allow: [128] });
   }
@@ -177,7 +179,7 @@ export class Clone {
     for (const link of links) {
       const folder = join(this.folder, link.slice(link.indexOf("\t") + 1));
       if (!existsSync(join(folder, ".git"))) continue;
-      if (await new Git(folder).text(["rev-list", "-1", "HEAD", "--not", "--remotes", "--tags"], { allow: [128] }))
+      if (await this.git.at(folder).text(["rev-list", "-1", "HEAD", "--not", "--remotes", "--tags"], { allow: [128] }))
         return true;
     }
     return false;

@@ -1,8 +1,9 @@
 // Local git commands. They do not go through simple-git, which waits 50 ms after each that prints nothing: the engine
 // runs many for each task. Commands that reach a remote do; see remote.ts.
+import { PassThrough } from "node:stream";
+import { runCommand, type CommandOptions } from "../process/command.ts";
 import { throwIfDiskFull } from "../process/disk.ts";
-import { printing, quote, ShellPool } from "../process/shell-pool.ts";
-import { UserError } from "../util/errors.ts";
+import { errorCode, UserError } from "../util/errors.ts";
 import { withoutGitLocation, type Env } from "../util/secrets.ts";
 import { keepEnd } from "../util/text.ts";
 
@@ -16,24 +17,22 @@ export const QUIET_CONFIG = [
   "submodule.recurse=false",
 ];
 
-let environment: Env | undefined;
-let shells: ShellPool | undefined;
-
-export function gitEnvironment(): Env {
-  // Optional locks are off because `git status` would otherwise rewrite the user's index.
-  return (environment ??= { ...withoutGitLocation(process.env), GIT_TERMINAL_PROMPT: "0", GIT_OPTIONAL_LOCKS: "0" });
-}
-
-/** For every later git command, also those of an engine that this process starts. */
-export function extendGitEnvironment(variables: Env): void {
-  Object.assign(process.env, variables);
-  environment = shells = undefined;
-}
+const DEADLINE_MS = 30 * 60_000;
 
 export class GitError extends Error {}
 
-export interface GitOptions {
-  input?: string;
+export interface GitScope {
+  folder: string;
+  env: Env;
+  /** Settings for each command, as `key=value`. */
+  config?: readonly string[];
+  /** For each command. */
+  deadlineMs?: number;
+  /** Stops the commands in progress, which then reject with its reason. */
+  signal?: AbortSignal;
+}
+
+export interface GitOptions extends Pick<CommandOptions, "input" | "maxBytes" | "onStdout"> {
   env?: Env;
   /** Exit codes, besides 0, that are answers and not faults. */
   allow?: readonly number[];
@@ -41,15 +40,37 @@ export interface GitOptions {
 
 export class Git {
   readonly folder: string;
-  readonly #flags: string[];
+  readonly env: Env;
+  readonly #scope: GitScope;
 
-  constructor(folder: string, config: readonly string[] = []) {
-    this.folder = folder;
-    this.#flags = ["-C", folder, ...[...QUIET_CONFIG, ...config].flatMap((setting) => ["-c", setting])];
+  constructor(scope: GitScope) {
+    this.#scope = scope;
+    this.folder = scope.folder;
+    // Optional locks are off because `git status` would otherwise rewrite the user's index.
+    this.env = { ...withoutGitLocation(scope.env), GIT_TERMINAL_PROMPT: "0", GIT_OPTIONAL_LOCKS: "0" };
   }
 
-  run(args: readonly string[], options: GitOptions = {}): Promise<{ stdout: string; code: number }> {
-    return this.#runLine(this.#line(args, options), args, options);
+  with(changes: Partial<GitScope>): Git {
+    return new Git({ ...this.#scope, ...changes });
+  }
+
+  /** For another repository, to which this one's settings do not apply. */
+  at(folder: string): Git {
+    return this.with({ folder, config: [] });
+  }
+
+  async run(args: readonly string[], options: GitOptions = {}): Promise<{ stdout: string; code: number }> {
+    const { folder, config = [], deadlineMs = DEADLINE_MS, signal } = this.#scope;
+    const flags = ["-C", folder, ...[...QUIET_CONFIG, ...config].flatMap((setting) => ["-c", setting])];
+    const env = { ...this.env, ...options.env };
+    const finished = runCommand("git", [...flags, ...args], { ...options, env, deadlineMs, signal });
+    const { stdout, stderr, code, timedOut } = await finished.catch((error: unknown) => {
+      throw errorCode(error) === "ENOENT" ? new UserError("git is not on PATH.", "Install git 2.38 or later.") : error;
+    });
+    if (timedOut) throw new GitError(`git ${args[0]} ran past its limit of ${deadlineMs / 1000} s in ${folder}`);
+    if (code !== 0 && stderr) throwIfDiskFull(folder);
+    if (code === 0 || options.allow?.includes(code)) return { stdout, code };
+    throw new GitError(`git ${args[0]} failed in ${folder}: ${keepEnd(stderr.trim(), 2000)}`);
   }
 
   async text(args: readonly string[], options?: GitOptions): Promise<string> {
@@ -61,28 +82,11 @@ export class Git {
     return (await this.run(args, options)).stdout.split("\0").filter(Boolean);
   }
 
-  /** At most `maxBytes` of the output, for commands that can print without bound. A failure gives no text. */
-  async head(args: readonly string[], maxBytes: number): Promise<string> {
-    return (await this.#runLine(`${this.#line(args, {})} | head -c ${maxBytes}`, args, {})).stdout;
-  }
-
-  /** Only the second command's failure is seen, so it must be one that refuses a cut input. */
-  async pipe(args: readonly string[], input: string, to: Git, toArgs: readonly string[]): Promise<void> {
-    await to.#runLine(`${this.#line(args, { input })} | ${to.#line(toArgs, {})}`, toArgs, {});
-  }
-
-  #line(args: readonly string[], { input, env = {} }: GitOptions): string {
-    const variables = Object.entries(env).map(([name, value = ""]) => `${name}=${quote(value)} `);
-    const command = `${variables.join("")}git ${[...this.#flags, ...args].map(quote).join(" ")}`;
-    return input === undefined ? command : `${printing(input)} | ${command}`;
-  }
-
-  async #runLine(line: string, args: readonly string[], { allow }: GitOptions) {
-    const { stdout, stderr, code } = await (shells ??= new ShellPool(gitEnvironment())).run(line);
-    if (code === 127 && /\bgit: (command )?not found/.test(stderr))
-      throw new UserError("git is not on PATH.", "Install git 2.38 or later.");
-    if (code !== 0 && stderr) throwIfDiskFull(this.folder);
-    if (code === 0 || allow?.includes(code)) return { stdout, code };
-    throw new GitError(`git ${args[0]} failed in ${this.folder}: ${keepEnd(stderr.trim(), 2000)}`);
+  /** Copies what `commit` adds to `since` into another repository. */
+  async copyCommits(to: Git, { since, commit }: { since: string; commit: string }): Promise<void> {
+    const pack = new PassThrough();
+    const args = ["pack-objects", "--revs", "--local", "--stdout", "--quiet", "--window=0"];
+    const packing = this.run(args, { input: `${commit}\n^${since}\n`, onStdout: (stdout) => stdout.pipe(pack) });
+    await Promise.all([packing.finally(() => pack.end()), to.run(["unpack-objects", "-q"], { input: pack })]);
   }
 }

@@ -72,8 +72,8 @@ export async function renamesBetween(git: Git, from: string, to: string): Promis
   return new Map(fields.flatMap((path, index) => (index % 3 === 2 ? [[path, fields[index - 1] ?? path]] : [])));
 }
 
-export function patchBetween(git: Git, from: string, to: string, maxBytes: number): Promise<string> {
-  return git.head(["diff-tree", "-r", "-p", "-M", from, to], maxBytes);
+export async function patchBetween(git: Git, from: string, to: string, maxBytes: number): Promise<string> {
+  return (await git.run(["diff-tree", "-r", "-p", "-M", from, to], { maxBytes })).stdout;
 }
 
 export function filesIn(git: Git, commit: string): Promise<string[]> {

@@ -31,7 +31,7 @@ export async function uploadLfsObjects(repository: Repository, remote: string, c
     // It reads .lfsconfig from HEAD.
     writeFileSync(join(gitDir, "HEAD"), `${commits[0]}\n`);
     const env = { GIT_LFS_FORCE_PROGRESS: "1" };
-    await remoteGit(scratch, { env }).raw(["lfs", "push", remote, ...commits]);
+    await remoteGit(repository.git.at(scratch), { env }).raw(["lfs", "push", remote, ...commits]);
   } finally {
     rmSync(scratch, { recursive: true, force: true });
   }

@@ -31,13 +31,9 @@ const RETRY: Options = { retries: 2, minTimeout: 300, shouldRetry: ({ error }) =
 /** Where a fetch leaves the remote's `branch`. */
 export const fetchedRefOf = (branch: string): string => FETCHED + branch;
 
-const pushers = new WeakMap<Repository, Pusher>();
-
-/** One for each repository, so that all its users share batches. Throws a UserError if there is no remote. */
+/** Throws a UserError if there is no remote. */
 export function pusherFor(repository: Repository): Pusher {
-  const pusher = pushers.get(repository) ?? new Pusher(repository);
-  pushers.set(repository, pusher);
-  return pusher;
+  return (repository.pusher ??= new Pusher(repository)) as Pusher;
 }
 
 interface Waiting<Given, Result> {
@@ -117,8 +113,7 @@ export class Pusher {
   }
 
   async #send(tips: Tips, flags: string[]): Promise<Map<string, PushResult>> {
-    const { root } = this.#repository;
-    const git = remoteGit(root, { config: [`remote.${this.#remote}.mirror=false`] });
+    const git = remoteGit(this.#repository.git, { config: [`remote.${this.#remote}.mirror=false`] });
     const plain = ["--porcelain", "--progress", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"];
     const refspecs = [...tips].map(([branch, commit]) => `${commit}:refs/heads/${branch}`);
     const attempt = async () => {
@@ -153,7 +148,7 @@ export class Pusher {
   }
 
   #call(args: string[]): Promise<string> {
-    return pRetry(() => remoteGit(this.#repository.root).raw(args), RETRY).catch((error: unknown) => {
+    return pRetry(() => remoteGit(this.#repository.git).raw(args), RETRY).catch((error: unknown) => {
       throw new GitError(`git could not read ${this.#remote}: ${complaintIn(errorMessage(error))}`);
     });
   }

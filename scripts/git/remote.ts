@@ -3,18 +3,18 @@ import pRetry from "p-retry";
 import { GitPluginError, simpleGit, type SimpleGit } from "simple-git";
 import type { Env } from "../util/secrets.ts";
 import { oneLine } from "../util/text.ts";
-import { gitEnvironment, QUIET_CONFIG } from "./git.ts";
+import { Git, QUIET_CONFIG } from "./git.ts";
 
 const SILENCE_LIMIT_MS = 120_000;
 
 /** `text` with the user name and password taken out of every web address in it. A token often stands in for the name. */
 export const withoutCredentials = (text: string): string => text.replace(/(?<=\bhttps?:\/\/)[^\s/]*@/gi, "");
 
-export function remoteGit(folder: string, extra: { env?: Env; config?: readonly string[] } = {}): SimpleGit {
-  const env = { ...gitEnvironment(), ...extra.env };
+export function remoteGit(local: Git, extra: { env?: Env; config?: readonly string[] } = {}): SimpleGit {
+  const env = { ...local.env, ...extra.env };
   const config = [...QUIET_CONFIG, ...(extra.config ?? [])];
   return simpleGit({
-    baseDir: folder,
+    baseDir: local.folder,
     config,
     timeout: { block: SILENCE_LIMIT_MS },
     // These come from the user's own shell, where they decide how git authenticates.
@@ -38,12 +38,8 @@ export function complaintIn(output: string): string {
   return oneLine(lines.map((line) => line.replace(/^((remote|fatal|error): *)+/, "")).join(" "), 500);
 }
 
-export async function cloneRemote(url: string, into: string, parent: string): Promise<void> {
-  await pRetry(() => remoteGit(parent).raw(["clone", "--progress", "--", url, into]), { retries: 1 });
-}
-
-/** Whether a fresh clone of `url` could check out `commit`. `scratch` is an empty folder. */
-export async function canSupply(url: string, commit: string, scratch: string): Promise<boolean> {
+/** Whether a fresh clone of `url` could check out `commit`. `scratch` is in an empty folder. */
+export async function canSupply(url: string, commit: string, scratch: Git): Promise<boolean> {
   const git = remoteGit(scratch);
   await git.init(true);
   try {

@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { WORKSPACES } from "../model/names.ts";
 import { errorMessage, UserError } from "../util/errors.ts";
+import type { Env } from "../util/secrets.ts";
 import { Git, GitError } from "./git.ts";
 
 export interface Identity {
@@ -20,15 +21,19 @@ export interface Repository {
   config: [string, string][];
   identity: Identity;
   remote: { name: string; url: string } | null;
+  /** The environment that it was opened with, in which all that a run starts here is started. */
+  env: Env;
   git: Git;
+  /** Made on first use by pusher.ts, which is slow to load, and kept so that all its users share batches. */
+  pusher?: object;
 }
 
 const FALLBACK_IDENTITY: Identity = { name: "orchestrate", email: "orchestrate@localhost" };
 
-export async function openRepository(folder: string): Promise<Repository> {
+export async function openRepository(folder: string, env: Env): Promise<Repository> {
   if (!existsSync(folder))
     throw new UserError(`${folder} does not exist.`, "Give --repo the path of a git repository.");
-  const probe = new Git(folder);
+  const probe = new Git({ folder, env });
   const [places, settings] = await Promise.all([
     probe.text(["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"]),
     probe.list(["config", "--list", "-z"]),
@@ -56,8 +61,11 @@ export async function openRepository(folder: string): Promise<Repository> {
   const remote = remotes.find(({ name }) => name === "origin") ?? remotes[0] ?? null;
   // The journal names commits, so their objects must survive a power cut as it does.
   const durable = ["core.fsync=objects", "core.fsyncMethod=batch"];
-  const git = new Git(root, [`user.name=${identity.name}`, `user.email=${identity.email}`, ...durable]);
-  return { root, commonDir, config, identity, remote, git };
+  const git = probe.with({
+    folder: root,
+    config: [`user.name=${identity.name}`, `user.email=${identity.email}`, ...durable],
+  });
+  return { root, commonDir, config, identity, remote, env, git };
 }
 
 export async function requireGitVersion({ git }: Repository): Promise<string> {
@@ -118,8 +126,12 @@ export async function commitWorkingTree(
 }
 
 /** A new repository with everything in `folder` as its first commit. */
-export async function createRepository(folder: string, message: string): Promise<void> {
-  const git = new Git(folder, [`user.name=${FALLBACK_IDENTITY.name}`, `user.email=${FALLBACK_IDENTITY.email}`]);
+export async function createRepository(folder: string, env: Env, message: string): Promise<void> {
+  const git = new Git({
+    folder,
+    env,
+    config: [`user.name=${FALLBACK_IDENTITY.name}`, `user.email=${FALLBACK_IDENTITY.email}`],
+  });
   await git.run(["init", "--quiet", "--initial-branch=main"]);
   await git.run(["add", "--all"]);
   await git.run(["commit", "--quiet", "--file=-"], { input: message });

@@ -2,7 +2,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { escapeGlob } from "./attributes.ts";
-import { Git } from "./git.ts";
+import type { Git } from "./git.ts";
 import { advance, commitTree, isAncestor, mergeTrees } from "./history.ts";
 
 /** Stages all that is uncommitted, or just `paths`. Throws if anything could not be staged, so that it is not lost. */
@@ -25,7 +25,7 @@ export async function stageLeftovers(git: Git, paths: readonly string[] | undefi
   const untracked = () => git.list(["ls-files", "-z", "--others", "--exclude-standard"]);
   const freed: string[] = [];
   for (const folder of (await untracked()).filter((path) => path.endsWith("/"))) {
-    const nested = new Git(join(git.folder, folder));
+    const nested = git.at(join(git.folder, folder));
     if (await nested.text(["rev-list", "-1", "--all"])) continue;
     rmSync(join(nested.folder, ".git"), { recursive: true, force: true });
     freed.push(folder);

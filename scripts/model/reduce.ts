@@ -22,6 +22,16 @@ export function replay(events: readonly Recorded[], from: Tree | null = null): T
   return tree;
 }
 
+/** Applies events that are in no journal, to show what would follow from them. */
+export const preview = (events: readonly Event[], at: string, from: Tree | null = null): Tree =>
+  must(
+    replay(
+      events.map((event) => ({ ...event, seq: 0, at })),
+      from,
+    ),
+    "run",
+  );
+
 export function reduce(tree: Tree, event: Recorded): void {
   const { state } = tree;
   state.journal.seq = event.seq;

@@ -28,6 +28,9 @@ export interface Reply {
   message: string;
 }
 
+/** `isLive` says whether an engine took the request, and so will act on it. */
+export type Delivered = Reply & { isLive: boolean };
+
 /** The rows that depend on `row`, directly or through other rows that `passes`. */
 export function dependents(tree: Tree, row: TaskState, passes: (row: TaskState) => boolean): TaskState[] {
   const siblings = tree.children(tree.parent(row).name).filter(passes);

@@ -8,10 +8,13 @@ import type { Tree } from "./tree.ts";
 export const setupOf = (tree: Tree, settings: Settings): string | null =>
   (settings.setup ?? tree.scope(ROOT).plan.setup)?.trim() || null;
 
+export const userChecksOf = (settings: Settings | null): string[] =>
+  settings ? [...settings.checks, ...settings.requiredChecks] : [];
+
 /** The checks on each landing in a planner's scope: the user's, and those of its plan and the plans above. */
 export function guardingChecks(tree: Tree, settings: Settings, planner: TaskState): string[] {
   const planned = tree.lineage(planner).flatMap((row) => row.scope?.plan.checks ?? []);
-  return [...new Set([...settings.checks, ...settings.requiredChecks, ...planned])];
+  return [...new Set([...userChecksOf(settings), ...planned])];
 }
 
 export const stepTimeoutSec = (row: TaskState, { limits }: Settings): number =>

@@ -1,75 +1,220 @@
-import type { AgentProfile, Config } from "./schemas/config.ts";
+// Every setting, declared once. Its type, its key in orchestrate.json, its flag, its variable and its default follow.
 
-export interface Limits {
-  maxParallel: number;
-  maxAgents: number;
-  maxCostUsd?: number;
-  maxPlannerTurns: number;
-  maxDepth: number;
-  timeoutSec: number;
-  checkTimeoutSec: number;
+/** Each has an entry in backends/registry.ts. */
+const BACKEND_NAMES = ["local", "cursor", "temporal"] as const;
+export type BackendName = (typeof BACKEND_NAMES)[number];
+
+/** A JSON Schema for values of type `T`. */
+export interface Kind<T> {
+  type?: string;
+  enum?: readonly string[];
+  minimum?: number;
+  [keyword: string]: unknown;
+  readonly examples?: T[];
 }
 
-/** What flags can set beyond orchestrate.json. */
-export interface Overrides extends Config {
-  /** From --check. Unlike the config's, these must pass at the end even if they were red on the base. */
-  requiredChecks?: string[];
-  /** The repository of a workspace that lies outside it. */
-  repo?: string;
-  push?: boolean;
-  pr?: boolean;
-  failFast?: boolean;
-  dispatcherName?: string;
+export interface Setting<T = unknown> {
+  kind: Kind<T>;
+  about: string;
+  /** As commander takes it. */
+  flag?: string;
+  /** The flag's heading in the help of `kickoff`, `run` and `resume`. Without one, they do not all take it. */
+  group?: "Agents" | "Proof" | "Limits" | "Sharing";
+  /** The flag of another setting that cannot be given with this one, and flags that this one stands for. */
+  conflicts?: string;
+  implies?: Record<string, string>;
+  variable?: string;
+  default?: T;
+  /** It is no key of orchestrate.json. */
+  isForOneRun?: true;
 }
 
-export interface Settings extends Overrides {
-  backend: NonNullable<Config["backend"]>;
-  agents: Record<string, AgentProfile>;
-  models: NonNullable<Config["models"]>;
-  checks: string[];
-  requiredChecks: string[];
-  copy: string[];
-  passEnv: string[];
-  limits: Limits;
+const setting = <T, const More extends Omit<Setting<Readonly<NoInfer<T>>>, "kind" | "about">>(
+  kind: Kind<T>,
+  about: string,
+  more?: More,
+) => ({ kind, about, ...more }) as { kind: Kind<T>; about: string } & More;
+
+const oneOf = <const T extends string>(values: readonly T[]): Kind<T> => ({ enum: values });
+const objectOf = (properties: object) => ({ type: "object", properties, additionalProperties: false });
+const flag: Kind<boolean> = { type: "boolean" };
+const anyText: Kind<string> = { type: "string" };
+const text: Kind<string> = { type: "string", minLength: 1 };
+const texts: Kind<string[]> = { type: "array", items: anyText };
+const shellLines: Kind<string[]> = { type: "array", items: { type: "string", pattern: "\\S" } };
+const count: Kind<number> = { type: "integer", minimum: 1 };
+const depth: Kind<number> = { type: "integer", minimum: 0 };
+const amount: Kind<number> = { type: "number", exclusiveMinimum: 0 };
+
+export interface AgentProfile {
+  extends?: string;
+  command?: string;
+  args?: string[];
+  env?: Record<string, string>;
+  mode?: string;
 }
 
-export const DEFAULT_LIMITS = {
-  maxAgents: 200,
-  maxPlannerTurns: 20,
-  maxDepth: 3,
-  timeoutSec: 7200,
-  checkTimeoutSec: 1800,
-} as const;
+const profiles: Kind<Record<string, AgentProfile>> = {
+  type: "object",
+  additionalProperties: objectOf({
+    extends: { ...text, description: "a built-in agent whose command and habits this one takes" },
+    command: { ...text, description: "a program that speaks the Agent Client Protocol on stdio" },
+    args: { ...texts, description: "its arguments" },
+    env: { type: "object", additionalProperties: anyText, description: "extra environment, such as a base URL" },
+    mode: { ...text, description: "the session mode to ask for" },
+  } satisfies Record<keyof AgentProfile, object>),
+};
+
+const DECLARED = {
+  backend: setting(oneOf(BACKEND_NAMES), "where turns run", { flag: "--backend <name>", group: "Agents" }),
+  host: setting(oneOf(["local", "cloud"]), "where the engine runs", { flag: "--host <where>" }),
+  agent: setting(text, "claude, codex, cursor, gemini, opencode, or one from orchestrate.json", {
+    flag: "--agent <name>",
+    group: "Agents",
+    conflicts: "agentCommand",
+  }),
+  agentCommand: setting(
+    text,
+    "any program as the agent: prompt on stdin, handoff on stdout. It runs in a clone, so use absolute paths",
+    { flag: "--agent-command <line>", group: "Agents" },
+  ),
+  agents: setting(profiles, "more agents, by name", { default: {} }),
+  temporal: {
+    address: setting(text, "the Temporal server, as host:port; the flag implies --backend temporal", {
+      flag: "--temporal <address>",
+      group: "Agents",
+      implies: { backend: "temporal" },
+      variable: "TEMPORAL_ADDRESS",
+    }),
+    taskQueue: setting(text, "the fleet's task queue", { flag: "--task-queue <name>", default: "orchestrate" }),
+  },
+  models: {
+    planner: setting(text, "the model of planners", { flag: "--model <id>", group: "Agents" }),
+    worker: setting(text, "the model of workers", { flag: "--worker-model <id>", group: "Agents" }),
+    verifier: setting(text, "the model of verifiers", { flag: "--verifier-model <id>", group: "Agents" }),
+    fast: setting(text, "the model of roles that ask for fast"),
+  },
+  checks: setting(shellLines, "shell lines that guard each landing", { default: [] }),
+  // Unlike the file's checks, these must pass at the end even if they were red on the base.
+  requiredChecks: setting(shellLines, "a shell line that guards each landing and must pass at the end", {
+    flag: "--check <line>",
+    group: "Proof",
+    default: [],
+    isForOneRun: true,
+  }),
+  setup: setting(anyText, "a shell line that prepares each clone", { flag: "--setup <line>", group: "Proof" }),
+  failFast: setting(flag, "stop at the first rejected task", {
+    flag: "--fail-fast",
+    group: "Proof",
+    isForOneRun: true,
+  }),
+  copy: setting(texts, "ignored files, such as .env, to put in each clone", { default: [] }),
+  passEnv: setting(texts, "secret variables that agents and checks may see", { default: [] }),
+  limits: {
+    maxParallel: setting(count, "turns at once (default: 4 local, 8 remote)", {
+      flag: "--max-parallel <n>",
+      group: "Limits",
+    }),
+    maxAgents: setting(count, "pause after this many agents", {
+      flag: "--max-agents <n>",
+      group: "Limits",
+      default: 200,
+    }),
+    maxCostUsd: setting(amount, "pause at this spend", { flag: "--max-cost-usd <amount>", group: "Limits" }),
+    maxPlannerTurns: setting(count, "pause when a planner has had this many turns", {
+      flag: "--max-planner-turns <n>",
+      group: "Limits",
+      default: 20,
+    }),
+    maxDepth: setting(depth, "levels of subplanners", { flag: "--max-depth <n>", group: "Limits", default: 3 }),
+    timeoutSec: setting(amount, "time limit of a turn", { flag: "--timeout-sec <n>", group: "Limits", default: 7200 }),
+    checkTimeoutSec: setting(amount, "time limit of setup and of each check", {
+      flag: "--check-timeout-sec <n>",
+      group: "Limits",
+      default: 1800,
+    }),
+  },
+  push: setting(flag, "push the run's branches to the remote", { flag: "--push", group: "Sharing", isForOneRun: true }),
+  pr: setting(flag, "open a draft pull request for the result", { flag: "--pr", group: "Sharing", isForOneRun: true }),
+  slack: {
+    channel: setting(text, "mirror the run in a thread of this channel", {
+      flag: "--slack-channel <id>",
+      group: "Sharing",
+      variable: "SLACK_CHANNEL_ID",
+    }),
+    operators: setting(texts, "Slack user ids that may steer the run"),
+  },
+  dispatcherName: setting(anyText, "whose bot Slack says this is", {
+    flag: "--dispatcher-name <name>",
+    group: "Sharing",
+    isForOneRun: true,
+  }),
+  repo: setting(text, "the repository of a workspace that lies outside it", { isForOneRun: true }),
+};
+
+type Chosen<D> = { [K in keyof D]?: D[K] extends { kind: Kind<infer T> } ? T : Chosen<D[K]> };
+type Defaulted<D> = {
+  [
+    K in keyof D as D[K] extends { default: unknown } | { kind?: never } ? K : D[K] extends { kind: object } ? never : K
+  ]: D[K] extends { kind: Kind<infer T> } ? T : Chosen<D[K]> & Defaulted<D[K]>;
+};
+
+/** What flags, the environment or orchestrate.json have set. */
+export type Overrides = Chosen<typeof DECLARED>;
+export type Settings = Overrides &
+  Defaulted<typeof DECLARED> & { backend: BackendName; limits: { maxParallel: number } };
+
+type Section = Record<string, unknown>;
+const isSetting = (entry: object): entry is Setting => "kind" in entry;
+const ENTRIES = Object.entries(DECLARED) as [string, Setting | Record<string, Setting>][];
+
+/** By key, such as `limits.maxAgents`. */
+export const SETTINGS: ReadonlyMap<string, Setting> = new Map(
+  ENTRIES.flatMap(([name, entry]): [string, Setting][] =>
+    isSetting(entry) ? [[name, entry]] : Object.entries(entry).map(([key, inner]) => [`${name}.${key}`, inner]),
+  ),
+);
+
+/** The settings for which `valueOf` has a value. Every section is there, if only empty. */
+export function settingsFrom(valueOf: (setting: Setting, key: string) => unknown): Overrides {
+  const chosen: Section = {};
+  for (const [key, setting] of SETTINGS) {
+    const [name = key, inner] = key.split(".");
+    const section = inner ? ((chosen[name] ??= {}) as Section) : chosen;
+    const value = valueOf(setting, key);
+    if (value !== undefined) section[inner ?? name] = value;
+  }
+  return chosen;
+}
+
+const valueAt = (layer: Overrides, key: string): unknown =>
+  key.split(".").reduce<unknown>((section, name) => (section as Section | undefined)?.[name], layer);
 
 /** Later layers win. A layer that names an agent in one way drops one named in the other way below it. */
 export function layerSettings(...layers: Overrides[]): Overrides {
-  let merged: Overrides = {};
-  for (const layer of layers) {
-    const { agent: _agent, agentCommand: _agentCommand, ...withoutAgent } = merged;
-    merged = {
-      ...(layer.agent || layer.agentCommand ? withoutAgent : merged),
-      ...layer,
-      agents: { ...merged.agents, ...layer.agents },
-      models: { ...merged.models, ...layer.models },
-      limits: { ...merged.limits, ...layer.limits },
-      slack: { ...merged.slack, ...layer.slack },
-      temporal: { ...merged.temporal, ...layer.temporal },
-    };
-  }
-  return merged;
+  const namesAgent = layers.findLast(({ agent, agentCommand }) => agent || agentCommand) ?? {};
+  return settingsFrom((_setting, key) => {
+    if (key === "agent" || key === "agentCommand") return namesAgent[key];
+    return layers.map((layer) => valueAt(layer, key)).findLast((value) => value !== undefined);
+  });
 }
 
-export function withDefaults(chosen: Overrides, backend: Settings["backend"]): Settings {
-  const limits = { maxParallel: backend === "local" ? 4 : 8, ...DEFAULT_LIMITS, ...chosen.limits };
-  return { agents: {}, models: {}, checks: [], requiredChecks: [], copy: [], passEnv: [], ...chosen, backend, limits };
+export function withDefaults(chosen: Overrides, backend: BackendName, maxParallel: number): Settings {
+  const defaults = settingsFrom((setting) => structuredClone(setting.default));
+  return layerSettings(defaults, { limits: { maxParallel } }, chosen, { backend }) as Settings;
 }
 
-export function chooseBackend(chosen: Overrides, facts: { hasCursorKey: boolean; hasRemote: boolean }) {
-  const pick = (backend: Settings["backend"], why: string) => ({ backend, why });
-  if (chosen.backend) return pick(chosen.backend, "as set");
-  if (chosen.host === "cloud") return pick("cursor", "the host is the cloud");
-  if (chosen.agent || chosen.agentCommand) return pick("local", "an agent is named");
-  if (!facts.hasCursorKey) return pick("local", "CURSOR_API_KEY is not set");
-  if (!facts.hasRemote) return pick("local", "the repository has no remote");
-  return pick("cursor", "CURSOR_API_KEY is set and the repository has a remote");
+/** A setting's line in the help and in the schema. */
+export const describeSetting = ({ about, default: value }: Setting): string =>
+  typeof value === "number" || typeof value === "string" ? `${about} (default: ${value})` : about;
+
+export function configSchema(): object {
+  const described = settingsFrom((one) =>
+    one.isForOneRun ? undefined : { ...one.kind, description: describeSetting(one) },
+  );
+  const properties = ENTRIES.flatMap(([name, entry]) => {
+    const schema = (described as Section)[name] as object | undefined;
+    return schema ? [[name, isSetting(entry) ? schema : objectOf(schema)] as const] : [];
+  });
+  return { ...objectOf({ $schema: anyText, ...Object.fromEntries(properties) }), title: "orchestrate.json" };
 }

@@ -8,6 +8,12 @@ import { NO_USAGE } from "./usage.ts";
 
 const DEFAULT_MAX_ATTEMPTS = 3;
 
+/** The first event of a run. Unless told otherwise, its caller is its planner, and its result starts at the base. */
+export function runCreated(given: Pick<RunCreated, "rootSlug" | "base" | "plan"> & Partial<RunCreated>): RunCreated {
+  const usual = { commit: given.base.commit, planner: "caller", calledRole: null, context: "", review: false } as const;
+  return { type: "run_created", version: 1, id: crypto.randomUUID(), ...usual, ...given };
+}
+
 export function newState(event: RunCreated, at: string): State {
   const { id, rootSlug, base, planner, calledRole, context, review, plan, commit } = event;
   const root = newRow(rootSlug, null, { name: "root", type: "subplanner", scopedGoal: plan.goal }, base.ref);

@@ -1,16 +1,21 @@
 import { spawn } from "node:child_process";
 import { closeSync, openSync } from "node:fs";
 import { fileURLToPath } from "node:url";
+import type { Env } from "../util/secrets.ts";
 
 export const LAUNCHER = fileURLToPath(new URL("../../bin/orchestrate.js", import.meta.url));
 
 /**
  * Runs this program again, detached from the terminal, with its output in `logFile`.
- * Resolves to null once it has called `reportReady`, or to its exit code if it ends first.
+ * Resolves to null once it has sent a message to say that it is ready, or to its exit code if it ends first.
  */
-export function startInBackground(args: readonly string[], logFile: string): Promise<number | null> {
+export function startInBackground(args: readonly string[], logFile: string, env: Env): Promise<number | null> {
   const log = openSync(logFile, "a");
-  const child = spawn(process.execPath, [LAUNCHER, ...args], { detached: true, stdio: ["ignore", log, log, "ipc"] });
+  const child = spawn(process.execPath, [LAUNCHER, ...args], {
+    env,
+    detached: true,
+    stdio: ["ignore", log, log, "ipc"],
+  });
   closeSync(log);
   return new Promise((resolve, reject) => {
     child.on("error", reject);
@@ -21,9 +26,4 @@ export function startInBackground(args: readonly string[], logFile: string): Pro
       resolve(null);
     });
   });
-}
-
-export function reportReady(): void {
-  // The command that started this one may be gone, which is no reason to stop.
-  if (process.connected) process.send?.("ready", undefined, undefined, () => {});
 }

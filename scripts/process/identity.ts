@@ -55,7 +55,7 @@ function fromPs(selection: string[]): ProcessFacts[] {
     table = execFileSync("ps", args, {
       encoding: "utf8",
       maxBuffer: 2 ** 28,
-      env: { ...process.env, LC_ALL: "C", TZ: "UTC" },
+      env: { PATH: "/bin:/usr/bin", LC_ALL: "C", TZ: "UTC" },
     });
   } catch {
     // ps exits 1 when no process matches.
@@ -92,4 +92,14 @@ export function processesSince(since: ProcessIdentity): ProcessFacts[] {
     : fromPs(["-ax"]);
   const [boot, time] = since.started.split("/");
   return all.filter(({ started }) => started.startsWith(`${boot}/`) && Number(started.split("/")[1]) >= Number(time));
+}
+
+export function sendSignal(processes: readonly { pid: number }[], name: NodeJS.Signals): void {
+  for (const { pid } of processes) {
+    try {
+      process.kill(pid, name);
+    } catch {
+      // It has ended in the meantime, or runs as another user.
+    }
+  }
 }

@@ -1,5 +1,5 @@
+import { timerMs } from "../util/bounds.ts";
 import type { Env } from "../util/secrets.ts";
-import { timerMs } from "../util/timers.ts";
 import type { Supervisor } from "./supervisor.ts";
 
 export interface ShellOptions {

@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { must } from "../util/errors.ts";
 import type { Env } from "../util/secrets.ts";
-import { identify, processesSince, type ProcessIdentity } from "./identity.ts";
+import { identify, processesSince, sendSignal, type ProcessIdentity } from "./identity.ts";
 
 const MARK = "ORCHESTRATE_PROCESS";
 const TERM_GRACE_MS = 2000;
@@ -83,8 +83,8 @@ export class Supervisor {
       if (!running || killTimer) return;
       // Collected now, since a child that has left the group and the mark is known only while its parent lives.
       const members = membersOf(family, child.pid);
-      signal(members, "SIGTERM");
-      killTimer = setTimeout(() => signal(membersOf(family, child.pid), "SIGKILL"), TERM_GRACE_MS);
+      sendSignal(members, "SIGTERM");
+      killTimer = setTimeout(() => sendSignal(membersOf(family, child.pid), "SIGKILL"), TERM_GRACE_MS);
       family.known = members;
     };
     return { child, exited, stop };
@@ -118,22 +118,12 @@ function membersOf({ mark, engine, leader, known = [] }: Family, group?: number)
   return [...members];
 }
 
-function signal(processes: ProcessIdentity[], name: NodeJS.Signals): void {
-  for (const { pid } of processes) {
-    try {
-      process.kill(pid, name);
-    } catch {
-      // It has ended in the meantime, or runs as another user.
-    }
-  }
-}
-
 async function killFamily(family: Family, group?: number): Promise<void> {
   // A process may fork while the others are being killed.
   for (let round = 0; round < 50; round++) {
     const members = membersOf(family, group);
     if (members.length === 0) return;
-    signal(members, "SIGKILL");
+    sendSignal(members, "SIGKILL");
     await sleep(5 + round * 2);
   }
 }

@@ -1,6 +1,6 @@
 // Makes a run that another engine pushed this process's own: its workspace first, and then its state branch.
 import { cpSync, existsSync } from "node:fs";
-import { say } from "../commands/output.ts";
+import { capabilitiesOf } from "../backends/registry.ts";
 import { BranchWriter, listRefs, ownRefOf } from "../git/branches.ts";
 import { commitFiles, missingCommits } from "../git/file-tree.ts";
 import { GitError } from "../git/git.ts";
@@ -10,28 +10,30 @@ import type { Repository } from "../git/repository.ts";
 import type { State } from "../model/schemas/state.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Tree } from "../model/tree.ts";
-import { keysFor } from "../runs/settings.ts";
-import { readConfig, readSavedSettings, saveSettings } from "../store/settings.ts";
+import { keysFor, readConfig, readSavedSettings, saveSettings } from "../store/settings.ts";
 import type { Workspace } from "../store/workspace.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import { listSome } from "../util/text.ts";
 import { hostAgentOf } from "./inbox.ts";
-import { holderOf, hostTicket, isHosted, LEASE_FILE, ownLease } from "./lease.ts";
+import { holderOf, hostTicket, isHosted, LEASE_FILE, leaseOf, type EngineIdentity } from "./lease.ts";
 import { aliveUntil, compareJournals, fetchRun, recordOf, writeRecord, type RemoteRun } from "./remote-run.ts";
 import { stateBranchOf } from "./state-branch.ts";
 
-export interface Taking {
+export interface Claimant {
   repository: Repository;
   workspace: Workspace;
   takesOver: boolean;
+  onNotice: (message: string) => void;
 }
+
+const hostAgents = () => import("../backends/cursor/host-agent.ts");
 
 const MASKED = "[redacted]";
 /** A live host pushes every few seconds, and so may win the first tries. */
 const MAX_CLAIMS = 10;
 
 /** The remote's side of a run that has a workspace here. Null if it has none, or if the run can do without. */
-export async function remoteSideOf({ repository }: Taking, state: State): Promise<RemoteRun | null> {
+export async function remoteSideOf({ repository }: Claimant, state: State): Promise<RemoteRun | null> {
   try {
     const remote = await fetchRun(repository, state.rootSlug);
     return remote?.lease?.run === state.id ? remote : null;
@@ -43,35 +45,35 @@ export async function remoteSideOf({ repository }: Taking, state: State): Promis
 }
 
 /** Throws unless the run is free to take. The workspace is then as the remote has it, unless it knows more. */
-export async function catchUp(taking: Taking, remote: RemoteRun): Promise<void> {
-  const { repository, workspace } = taking;
+export async function catchUpWithRemote(claimant: Claimant, remote: RemoteRun): Promise<void> {
+  const { repository, workspace } = claimant;
   const ours = await compareJournals(repository, remote, workspace);
   if (ours === "unrelated") {
     const branch = stateBranchOf(remote.slug);
     throw new UserError(`The remote's ${branch} does not hold this run's record.`, "Check the run's name.");
   }
   // Otherwise the lease was written from this workspace, whose lock the caller holds.
-  if (ours === "superseded" || remote.lease?.machine === null || hostTicket()) await requireFree(taking, remote);
-  if (ours === "superseded") await restore(taking, remote);
+  if (ours === "superseded" || remote.lease?.machine === null || hostTicket(repository.env))
+    await requireFree(claimant, remote);
+  if (ours === "superseded") await restore(claimant, remote);
 }
 
-export async function requireFree({ repository, takesOver }: Taking, remote: RemoteRun): Promise<void> {
+export async function requireFree({ repository, takesOver }: Claimant, remote: RemoteRun): Promise<void> {
   const { lease, slug } = remote;
-  if (hostTicket()) {
-    if (lease?.engine === hostTicket()) return;
+  if (hostTicket(repository.env)) {
+    if (lease?.engine === hostTicket(repository.env)) return;
     throw new UserError(`${slug} is no longer this host's to run.`, "Nothing more is needed here.");
   }
   if (!lease || takesOver || aliveUntil(lease) <= Date.now()) return;
   const host = await hostAgentOf(repository, remote);
-  const apiKey = keysFor(repository.root).CURSOR_API_KEY;
-  if (host && (await (await import("../backends/cursor/host-agent.ts")).hostEnding(apiKey, host)) !== null) return;
+  if (host && (await (await hostAgents()).hostEnding(keysFor(repository), host)) !== null) return;
   throw new UserError(
     `${slug} is being run by ${holderOf(lease)}${host ? ` (${host.url})` : ""}, last heard from at ${lease.at}.`,
     `Follow it with \`orchestrate wait ${slug}\`, or take it with \`orchestrate resume ${slug} --take-over\`.`,
   );
 }
 
-export async function restore({ repository, workspace }: Taking, remote: RemoteRun): Promise<void> {
+export async function restore({ repository, workspace, onNotice }: Claimant, remote: RemoteRun): Promise<void> {
   const files = await recordOf(repository, remote);
   const settings = files.get("settings.json");
   files.delete("settings.json");
@@ -85,7 +87,7 @@ export async function restore({ repository, workspace }: Taking, remote: RemoteR
   if (settings) saveSettings(workspace, await unmasked(repository, workspace, JSON.parse(settings) as Settings));
   writeRecord(workspace, files);
   if ([...files].some(([path, text]) => path.startsWith("plan") && text.includes(MASKED)))
-    say(`A plan held a secret, which the state branch does not. Agents will read ${MASKED} in its place.`);
+    onNotice(`A plan held a secret, which the state branch does not. Agents will read ${MASKED} in its place.`);
 }
 
 /** A setting that held a secret is taken from what this machine has: the workspace's own, else orchestrate.json. */
@@ -101,8 +103,10 @@ const maskedKeysOf = (settings: Settings): string[] =>
   Object.entries(settings).flatMap(([key, value]) => (JSON.stringify(value).includes(MASKED) ? [key] : []));
 
 /** Refuses a restored run that would go wrong here. */
-export async function requireWhole({ repository, workspace }: Taking, tree: Tree, settings: Settings): Promise<void> {
-  const masked = maskedKeysOf(settings.backend === "local" ? settings : { ...settings, agents: {}, agentCommand: "" });
+export async function requireWhole({ repository, workspace }: Claimant, tree: Tree, settings: Settings): Promise<void> {
+  const masked = maskedKeysOf(
+    capabilitiesOf(settings).sharesMachine ? settings : { ...settings, agents: {}, agentCommand: "" },
+  );
   if (masked.length > 0) {
     throw new UserError(
       `The state branch holds no secrets, so these settings came without theirs: ${masked.join(", ")}.`,
@@ -123,19 +127,19 @@ export async function requireWhole({ repository, workspace }: Taking, tree: Tree
 }
 
 /** Puts this process's lease on the state branch. Of two engines that try at once, git lets one through. */
-export async function claim(taking: Taking, state: State, seen: RemoteRun): Promise<void> {
-  const { repository } = taking;
+export async function claim(claimant: Claimant, engine: EngineIdentity, state: State, seen: RemoteRun): Promise<void> {
+  const { repository } = claimant;
   const { git } = repository;
   const branch = stateBranchOf(seen.slug);
   for (let tries = 1, remote = seen; ; tries++) {
-    const files = new Map([[LEASE_FILE, `${JSON.stringify(ownLease(state, "running"), null, 2)}\n`]]);
+    const files = new Map([[LEASE_FILE, `${JSON.stringify(leaseOf(engine, state, "running"), null, 2)}\n`]]);
     const message = `orch: ${seen.slug} has a new engine`;
     const commit = await commitFiles(repository, { parent: remote.commit, files, isWhole: false, message });
     const result = await pusherFor(repository).push(branch, commit);
-    const now = result.ok || result.kind === "unreachable" ? null : await remoteSideOf(taking, state);
+    const now = result.ok || result.kind === "unreachable" ? null : await remoteSideOf(claimant, state);
     if (now && now.commit !== remote.commit && tries < MAX_CLAIMS) {
-      await requireFree(taking, now);
-      await catchUp(taking, (remote = now));
+      await requireFree(claimant, now);
+      await catchUpWithRemote(claimant, (remote = now));
       continue;
     }
     if (!result.ok && isHosted(state)) {
@@ -144,16 +148,17 @@ export async function claim(taking: Taking, state: State, seen: RemoteRun): Prom
     }
     const own = (await listRefs(git, ownRefOf(branch))).get(ownRefOf(branch)) ?? null;
     await new BranchWriter(git).write(new Map([[branch, await advance(git, own, commit)]]));
-    if (remote.lease?.engine !== hostTicket()) await dismissFormerHost(repository, remote);
+    if (remote.lease?.engine !== hostTicket(repository.env)) await dismissFormerHost(claimant, remote);
     return;
   }
 }
 
 /** It would stop by itself at its next push, but until it is archived it may count against the account's limit. */
-async function dismissFormerHost(repository: Repository, remote: RemoteRun): Promise<void> {
+async function dismissFormerHost({ repository, onNotice }: Claimant, remote: RemoteRun): Promise<void> {
   const host = await hostAgentOf(repository, remote);
   if (!host) return;
-  const { dismissHost } = await import("../backends/cursor/host-agent.ts");
-  if (!(await dismissHost(keysFor(repository.root).CURSOR_API_KEY, host)))
-    say(`The run's former host could not be stopped. It can start nothing more, and you can end it at ${host.url}.`);
+  if (!(await (await hostAgents()).dismissHost(keysFor(repository), host)))
+    onNotice(
+      `The run's former host could not be stopped. It can start nothing more, and you can end it at ${host.url}.`,
+    );
 }

@@ -93,8 +93,6 @@ async function lastFetched({ git, remote }: Repository, branch: string): Promise
 export const allTasks = (tasks: readonly CrawledTask[]): CrawledTask[] =>
   tasks.flatMap((task) => [task, ...allTasks([...task.children, ...(task.below?.tasks ?? [])])]);
 
-// Reads a pushed state.json, ours or that of Cursor's plugin, for what `crawl` shows. Rows that make no sense are skipped.
-
 export interface CrawledRow {
   name: string;
   type: string;
@@ -117,8 +115,8 @@ export interface CrawledState {
   rows: CrawledRow[];
 }
 
-/** Null if the text is no state at all. */
-export function parseCrawledState(text: string): CrawledState | null {
+/** Null if the text is no state at all. Rows that make no sense are skipped. */
+function parseCrawledState(text: string): CrawledState | null {
   try {
     const { id, root, tasks } = JSON.parse(text) as { id?: unknown; root?: unknown; tasks: unknown[] };
     const [rootRow = null] = rowOf(root);

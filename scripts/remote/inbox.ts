@@ -1,5 +1,6 @@
 // orch/<slug>/_inbox: what people leave for a hosted run. The state branch has one writer, so they cannot leave it there.
 import { randomUUID } from "node:crypto";
+import type { HostAgent } from "../backends/cursor/host-agent.ts";
 import { commitFiles, readFile, readFiles } from "../git/file-tree.ts";
 import { pusherFor, type Tips } from "../git/pusher.ts";
 import type { Repository } from "../git/repository.ts";
@@ -8,12 +9,6 @@ import type { Request } from "../model/requests.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import { stringifyMasked, type Mask } from "../util/secrets.ts";
 import type { Lease } from "./lease.ts";
-
-export interface HostAgent {
-  agentId: string;
-  runId: string;
-  url: string;
-}
 
 export const inboxBranchOf = (slug: string): string => branchOf(slug, "_inbox");
 

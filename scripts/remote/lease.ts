@@ -1,8 +1,8 @@
 // Who runs a run, as its state branch says. A lease only informs: what decides is whose push moves that branch.
-import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
 import type { State } from "../model/schemas/state.ts";
 import { identify } from "../process/identity.ts";
+import type { Env } from "../util/secrets.ts";
 import { oneLine } from "../util/text.ts";
 
 export interface Lease {
@@ -83,14 +83,18 @@ export function describeLease(lease: Lease, facts: { slug: string; url: string |
   }
 }
 
-// How this process names itself on a run's state branch.
-
 /** Set only in the engine that a cloud host runs. */
-export const hostTicket = (): string | null => process.env.ORCHESTRATE_HOST_TICKET || null;
+export const hostTicket = (env: Env): string | null => env.ORCHESTRATE_HOST_TICKET || null;
 
-export const ENGINE_ID = hostTicket() ?? randomUUID();
+/** How an engine in this process names itself on a run's state branch. */
+export type EngineIdentity = Pick<Lease, "engine" | "machine" | "process">;
 
-export function ownLease(state: State, phase: Lease["phase"]): Lease {
-  const where = hostTicket() ? { machine: null } : { machine: hostname(), process: identify(process.pid) };
-  return { run: state.id, engine: ENGINE_ID, phase, at: new Date().toISOString(), beats: isHosted(state), ...where };
+export function newEngineIdentity(env: Env): EngineIdentity {
+  const ticket = hostTicket(env);
+  if (ticket) return { engine: ticket, machine: null };
+  return { engine: crypto.randomUUID(), machine: hostname(), process: identify(process.pid) };
+}
+
+export function leaseOf(identity: EngineIdentity, state: State, phase: Lease["phase"]): Lease {
+  return { run: state.id, ...identity, phase, at: new Date().toISOString(), beats: isHosted(state) };
 }

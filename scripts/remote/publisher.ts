@@ -1,4 +1,5 @@
 // Puts a run on the remote: its state branch and the branches that the state names, in one atomic push.
+import type { Capabilities } from "../backends/contract.ts";
 import { readFile } from "../git/file-tree.ts";
 import { isAncestor } from "../git/history.ts";
 import { pusherFor, type PushResult } from "../git/pusher.ts";
@@ -26,8 +27,7 @@ export interface PublisherOptions {
   /** `none` keeps no state branch, and `local` does not push it. */
   state: "none" | "local" | "pushed";
   sendsBranchOf(row: TaskState): boolean;
-  /** Agents push to their tasks' branches themselves. */
-  isBackendRemote: boolean;
+  capabilities: Capabilities;
   onNotice(message: string): void;
 }
 
@@ -78,7 +78,7 @@ export class Publisher {
 
   /** During its turn, a remote agent moves its task's branch. */
   #isAgents({ turn, agent }: TaskState): boolean {
-    return this.#options.isBackendRemote && !!turn && !!agent && !isPlannerType(agent.type);
+    return this.#options.capabilities.needsRemote && !!turn && !!agent && !isPlannerType(agent.type);
   }
 
   async #send(tips: Map<string, string>, lease: Lease): Promise<Published> {

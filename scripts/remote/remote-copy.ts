@@ -1,6 +1,7 @@
 // A run that lives elsewhere is read from a copy of its state branch, kept outside the repository.
 import { join } from "node:path";
 import { readText, writeWhole } from "../store/files.ts";
+import type { Checkout } from "../store/settings.ts";
 import { shortHash, stateFolder } from "../store/state-folder.ts";
 import { Workspace } from "../store/workspace.ts";
 import type { Lease } from "./lease.ts";
@@ -17,8 +18,8 @@ export interface CopyFacts {
 
 const FACTS_FILE = "mirror.json";
 
-export const remoteCopyOf = (root: string, slug: string): Workspace =>
-  new Workspace(join(stateFolder(), "mirrors", shortHash(root), slug));
+export const remoteCopyOf = ({ root, env }: Checkout, slug: string): Workspace =>
+  new Workspace(join(stateFolder(env), "mirrors", shortHash(root), slug));
 
 /** Null for a workspace that is no copy. */
 export const copyFacts = (workspace: Workspace): CopyFacts | null =>

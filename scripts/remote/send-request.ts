@@ -2,12 +2,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { GitError } from "../git/git.ts";
 import { openRepository } from "../git/repository.ts";
-import type { Reply, Request } from "../model/requests.ts";
+import type { Delivered, Reply, Request } from "../model/requests.ts";
 import { isFinished } from "../model/tree.ts";
 import { loadRun } from "../store/load.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
 import { maskFor } from "../store/settings.ts";
 import { EXIT, UserError } from "../util/errors.ts";
+import type { Env } from "../util/secrets.ts";
 import { postRequest, replyMemoOf } from "./inbox.ts";
 import { holderOf, howToCarryOn, isHosted } from "./lease.ts";
 import { remoteCopyOf, type CopyFacts } from "./remote-copy.ts";
@@ -16,11 +17,11 @@ const POLL_MS = 200;
 const ANSWER_WITHIN_MS = 120_000;
 
 /** The copy must come from `readRun`, which keeps it current. */
-export async function sendRemotely(facts: CopyFacts, request: Request): Promise<Reply & { isLive: boolean }> {
+export async function sendRemotely(facts: CopyFacts, env: Env, request: Request): Promise<Delivered> {
   const { root, slug, lease } = facts;
-  const mirror = remoteCopyOf(root, slug);
-  const isLive = () => liveOwner(ownerFile(mirror)) !== null;
-  const { state } = loadRun(mirror).tree;
+  const copy = remoteCopyOf({ root, env }, slug);
+  const isLive = () => liveOwner(ownerFile(copy)) !== null;
+  const { state } = loadRun(copy).tree;
   if (!isHosted(state)) {
     throw new UserError(
       `${slug} is not hosted, so it takes requests only where it runs${lease ? `: its last was ${holderOf(lease)}` : ""}.`,
@@ -39,7 +40,7 @@ export async function sendRemotely(facts: CopyFacts, request: Request): Promise<
     };
   }
 
-  const id = await postRequest(await openRepository(root), slug, request, maskFor(root, null)).catch(
+  const id = await postRequest(await openRepository(root, env), slug, request, maskFor({ root, env }, null)).catch(
     (error: unknown) => {
       throw error instanceof GitError
         ? new UserError(error.message, "Nothing was sent. Try again.", EXIT.failed)
@@ -49,7 +50,7 @@ export async function sendRemotely(facts: CopyFacts, request: Request): Promise<
   for (const deadline = Date.now() + ANSWER_WITHIN_MS; Date.now() < deadline; await sleep(POLL_MS)) {
     // Asked first, so that an engine found to be gone has given all its answers.
     const wasLive = isLive();
-    const reply = loadRun(mirror).tree.state.memos[replyMemoOf(id)] as Reply | undefined;
+    const reply = loadRun(copy).tree.state.memos[replyMemoOf(id)] as Reply | undefined;
     if (reply) return { ...reply, isLive: true };
     if (!wasLive) break;
   }

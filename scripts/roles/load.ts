@@ -1,9 +1,10 @@
 // Finds the roles of a project and of its user.
 import { readdirSync } from "node:fs";
-import { homedir } from "node:os";
 import { join } from "node:path";
 import type { Role, Roles } from "../model/role.ts";
 import { readText } from "../store/files.ts";
+import type { Checkout } from "../store/settings.ts";
+import { homeFolder } from "../store/state-folder.ts";
 import { errorCode, errorMessage } from "../util/errors.ts";
 import type { Parsed } from "../util/json-document.ts";
 import { suggest } from "../util/suggest.ts";
@@ -12,16 +13,16 @@ import { oneLine } from "../util/text.ts";
 const MAX_ROLE_BYTES = 200_000;
 
 /** On a clash of names the earlier folder wins. */
-export function roleFolders(repositoryRoot: string): string[] {
+export function roleFolders({ root, env }: Checkout): string[] {
   const within = (top: string) => [".cursor", ".claude", ".codex"].map((agent) => join(top, agent, "agents"));
-  return [...new Set([repositoryRoot, homedir()].flatMap(within))];
+  return [...new Set([root, homeFolder(env)].flatMap(within))];
 }
 
 /** A file that cannot be used costs only a warning. `base` is the commit whose skills an agent's clone will hold. */
-export async function loadRoles(repositoryRoot: string, base = "HEAD"): Promise<{ roles: Roles; warnings: string[] }> {
+export async function loadRoles(checkout: Checkout, base = "HEAD"): Promise<{ roles: Roles; warnings: string[] }> {
   const roles = new Map<string, Role>();
   const warnings: string[] = [];
-  for (const folder of roleFolders(repositoryRoot)) {
+  for (const folder of roleFolders(checkout)) {
     for (const file of roleFiles(folder, warnings)) {
       const parsed = await readRole(file);
       if (!parsed.ok) {
@@ -44,7 +45,7 @@ export async function loadRoles(repositoryRoot: string, base = "HEAD"): Promise<
   }
   if ([...roles.values()].some(({ skills }) => skills.length > 0)) {
     const { placeSkills } = await import("./skills.ts");
-    warnings.push(...(await placeSkills([...roles.values()], repositoryRoot, base)));
+    warnings.push(...(await placeSkills([...roles.values()], checkout, base)));
   }
   return { roles, warnings };
 }

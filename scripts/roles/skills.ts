@@ -1,10 +1,11 @@
 // Finds the skills that roles name, and the paths by which an agent reaches them.
 import { existsSync, readdirSync, realpathSync } from "node:fs";
-import { homedir } from "node:os";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { Git } from "../git/git.ts";
 import type { Role } from "../model/role.ts";
 import { readText } from "../store/files.ts";
+import type { Checkout } from "../store/settings.ts";
+import { homeFolder } from "../store/state-folder.ts";
 import { suggest } from "../util/suggest.ts";
 import { proseOf, splitFrontmatter } from "./frontmatter.ts";
 
@@ -14,9 +15,9 @@ const MAX_NESTING = 4;
 const MAX_SKILL_BYTES = 1_000_000;
 
 /** Fills in each skill's paths, and returns a warning for each one that is nowhere. */
-export async function placeSkills(roles: readonly Role[], repositoryRoot: string, base: string): Promise<string[]> {
-  const root = realpathSync(repositoryRoot);
-  const index = indexSkills(root);
+export async function placeSkills(roles: readonly Role[], checkout: Checkout, base: string): Promise<string[]> {
+  const root = realpathSync(checkout.root);
+  const index = indexSkills(root, homeFolder(checkout.env));
   const warnings: string[] = [];
   for (const role of roles) {
     for (const skill of role.skills) {
@@ -36,7 +37,7 @@ export async function placeSkills(roles: readonly Role[], repositoryRoot: string
 
   const skills = roles.flatMap((role) => role.skills);
   const files = skills.flatMap(({ path, script }) => [path ?? "", script ?? ""]);
-  const committed = await committedAmong(files, root, base);
+  const committed = await committedAmong(files, new Git({ folder: root, env: checkout.env }), base);
   for (const skill of skills) {
     if (skill.path && committed.has(skill.path)) skill.path = relative(root, skill.path);
     if (skill.script && committed.has(skill.script)) skill.script = relative(root, skill.script);
@@ -45,9 +46,9 @@ export async function placeSkills(roles: readonly Role[], repositoryRoot: string
 }
 
 /** Each skill's file, by its folder's name and by the name that it gives itself. The project's come first. */
-function indexSkills(root: string): Map<string, string> {
+function indexSkills(root: string, home: string): Map<string, string> {
   const index = new Map<string, string>();
-  for (const top of [root, homedir()]) {
+  for (const top of [root, home]) {
     for (const file of SKILL_FOLDERS.flatMap((folder) => skillFiles(join(top, folder), MAX_NESTING))) {
       for (const name of [basename(dirname(file)), declaredName(file)])
         if (name && !index.has(name)) index.set(name, realpathSync(file));
@@ -81,11 +82,12 @@ function unlessUnreadable<T>(read: () => T): T | null {
   }
 }
 
-async function committedAmong(files: string[], root: string, base: string): Promise<Set<string>> {
+async function committedAmong(files: string[], git: Git, base: string): Promise<Set<string>> {
+  const root = git.folder;
   const inside = files.filter((file) => file.startsWith(`${root}/`)).map((file) => relative(root, file));
   if (inside.length === 0) return new Set();
   const args = ["--literal-pathspecs", "ls-tree", "-z", "--name-only", base, "--", ...inside];
   // 128: there is no repository here, or no commit yet.
-  const paths = await new Git(root).list(args, { allow: [128] });
+  const paths = await git.list(args, { allow: [128] });
   return new Set(paths.map((path) => join(root, path)));
 }

@@ -1,3 +1,5 @@
+// What a new run stands on: its base, and a name of its own.
+import { listRefs, ownRefOf } from "../git/branches.ts";
 import {
   commitWorkingTree,
   currentBranch,
@@ -5,6 +7,7 @@ import {
   uncommittedPaths,
   type Repository,
 } from "../git/repository.ts";
+import { branchOf, ROOT } from "../model/names.ts";
 import type { State } from "../model/schemas/state.ts";
 import { UserError } from "../util/errors.ts";
 import { listSome } from "../util/text.ts";
@@ -54,4 +57,12 @@ export async function chooseBase(
   }
   const withChanges = await commitWorkingTree(repository, commit, wanted.copy);
   return { base: { ...base, commit: withChanges }, notices: [`${chosen}, with your uncommitted changes: ${paths}`] };
+}
+
+export async function requireFreeSlug({ git }: Repository, slug: string): Promise<void> {
+  if ((await listRefs(git, ownRefOf(branchOf(slug, ROOT)))).size === 0) return;
+  throw new UserError(
+    `Another run has used the name "${slug}" in this repository.`,
+    'Give the plan another "rootSlug".',
+  );
 }

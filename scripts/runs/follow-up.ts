@@ -1,45 +1,23 @@
-// What a new run is given: its goal, the user's context, and an earlier run to follow up.
-import { text as readStream } from "node:stream/consumers";
+// What a run takes over from an earlier one that it follows up.
 import { mergeCleanly } from "../git/history.ts";
 import type { Repository } from "../git/repository.ts";
 import { ROOT } from "../model/names.ts";
 import { stateWord } from "../model/tree.ts";
-import { readText } from "../store/files.ts";
-import { BOUNDS } from "../util/bounds.ts";
 import { UserError } from "../util/errors.ts";
 import { fenced, keepBothEnds, shellWord } from "../util/text.ts";
+import type { Caller } from "./caller.ts";
 import { readRun } from "./read.ts";
-
-/** An argument, or stdin for `-`. */
-export async function readPersonText(argument: string, what: "goal" | "message"): Promise<string> {
-  const text = argument === "-" ? (await readStream(process.stdin)).replace(/\r?\n$/, "") : argument;
-  if (!text.trim())
-    throw new UserError(`The ${what} is empty.`, 'Say what you want done, in quotes: "Add CSV export".');
-  if (Buffer.byteLength(text) > BOUNDS.contextBytes) {
-    throw new UserError(
-      `The ${what} is over the limit of 0.2 MB.`,
-      `Commit the long text to the repository, and name its file in the ${what}.`,
-    );
-  }
-  return text;
-}
-
-export function readContext(files: readonly string[]): string[] {
-  return files.map((file) => {
-    const text = readText(file, BOUNDS.contextBytes);
-    if (text === null) throw new UserError(`--context: ${file} does not exist.`, "Give the path of a text file.");
-    if (text.includes("\0")) throw new UserError(`--context: ${file} is not UTF-8 text.`, "Save it as UTF-8.");
-    return text.replaceAll("\r\n", "\n").trim();
-  });
-}
 
 /** The earlier run's words as context, and `base` with its result merged in. */
 export async function followUp(
+  caller: Caller,
   repository: Repository,
   from: string,
   base: string,
 ): Promise<{ commit: string; context: string; notice: string }> {
-  const { workspace, tree } = await readRun(from).catch(() => readRun(from, repository.root));
+  const { workspace, tree } = await readRun(caller, from).catch(() =>
+    readRun({ ...caller, cwd: repository.root }, from),
+  );
   if (!workspace.hasRun) throw new UserError(`${from} has not run yet.`, "Name a run that has finished.");
   const { rootSlug, goal, result, status, tasks } = tree.state;
   if (status === "running" || status === "paused") {

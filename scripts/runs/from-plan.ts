@@ -1,78 +1,93 @@
-// How a plan.json that someone wrote by hand becomes a run.
-import { randomUUID } from "node:crypto";
-import { basename } from "node:path";
-import { invalidPlan } from "../commands/validate.ts";
-import { listRefs, ownRefOf } from "../git/branches.ts";
+// A run of a plan.json that its caller wrote. The same call carries it on.
+import { existsSync, realpathSync } from "node:fs";
+import { capabilitiesOf } from "../backends/registry.ts";
 import type { Repository } from "../git/repository.ts";
-import type { Event, RunCreated } from "../model/events.ts";
-import { branchOf, ROOT } from "../model/names.ts";
+import { ROOT } from "../model/names.ts";
 import { planChange } from "../model/plan-edit.ts";
-import type { PlanContext } from "../model/plan-rules.ts";
-import { parsePlan } from "../model/plan.ts";
-import { replay } from "../model/reduce.ts";
 import type { Plan } from "../model/schemas/plan.ts";
-import type { State } from "../model/schemas/state.ts";
-import type { Tree } from "../model/tree.ts";
-import { readText } from "../store/files.ts";
-import type { RunRecord } from "../store/record.ts";
-import type { Workspace } from "../store/workspace.ts";
-import { BOUNDS } from "../util/bounds.ts";
-import { must, UserError } from "../util/errors.ts";
+import { isPluginWorkspace, replayJournal } from "../store/load.ts";
+import { RunRecord } from "../store/record.ts";
+import { checkoutRoot, Workspace } from "../store/workspace.ts";
+import { UserError } from "../util/errors.ts";
 import type { Mask } from "../util/secrets.ts";
-import { slugOf } from "../util/slug.ts";
+import { chooseBase, requireFreeSlug } from "./base.ts";
+import type { Caller } from "./caller.ts";
+import type { RunIdentity } from "./environment.ts";
+import { reopen } from "./from-journal.ts";
+import { RunHandle } from "./handle.ts";
+import { engineLock, launch, type LaunchOptions, type Opening } from "./lifecycle.ts";
+import { locateRun } from "./locate.ts";
+import { readRootPlan, runOfPlan } from "./plan-file.ts";
+import { resolveSettings } from "./settings.ts";
 
-/** A run that is ready to begin. */
-export interface Opening {
-  created: RunCreated;
-  notices: string[];
-  /** Starts its journal, with `more` as part of the first decision. */
-  record(mask: Mask, ...more: Event[]): RunRecord;
+export interface PlanOptions extends LaunchOptions {
+  /** The base, on the first run. By default the plan's `baseBranch`, else HEAD. */
+  ref?: string | undefined;
+  /** Where turns outlive the engine, finish all that can move before reporting a failure. */
+  exitOnAllDone?: boolean | undefined;
 }
 
-export function readRootPlan(workspace: Workspace, context: Omit<PlanContext, "scope">): Plan {
-  const file = workspace.planFile(ROOT);
-  const text = readText(file, BOUNDS.planBytes);
-  if (text === null)
-    throw new UserError(`${file} does not exist.`, "Write a plan there, or start with `orchestrate kickoff`.");
-  const parsed = parsePlan(text, file, { ...context, scope: ROOT });
-  if (!parsed.ok) throw invalidPlan(parsed.errors);
-  return parsed.value;
+const REMOTE_RUNTIME_SEC = 3600;
+
+/** `run` is the workspace's path or slug. Resolves once the run is under way. */
+export async function runPlan(caller: Caller, run: string, options: PlanOptions = {}): Promise<RunHandle> {
+  const { workspace, repository } = await locateRun(caller, run, { settings: {}, ...options });
+  if (realpathSync(workspace.path) === repository.root) {
+    throw new UserError(
+      "A run fills its folder with files of its own, so that cannot be the repository's top.",
+      "Move plan.json to .orchestrate/<name>/.",
+    );
+  }
+  const lock = engineLock(workspace);
+  return launch(caller, lock, async () => {
+    await lock.take();
+    const tree = replayJournal(workspace);
+    const opening = tree
+      ? await reopen({ ...caller, repository, workspace, takesOver: false }, tree, options.settings)
+      : await firstOpening(workspace, repository, options);
+    // Turns that go on without the engine let the caller be told at once, and call again.
+    const { outlivesEngine } = capabilitiesOf(opening.settings);
+    const maxRuntimeSec = options.maxRuntimeSec ?? (outlivesEngine ? REMOTE_RUNTIME_SEC : undefined);
+    return { ...opening, maxRuntimeSec, stopsForDecisions: outlivesEngine && !options.exitOnAllDone };
+  });
 }
 
-export function runOfPlan(workspace: Workspace, plan: Plan, base: State["base"]): RunCreated {
-  const rootSlug = plan.rootSlug ?? slugOf(basename(workspace.path));
-  const identity = { type: "run_created", version: 1, id: randomUUID(), rootSlug } as const;
+async function firstOpening(workspace: Workspace, repository: Repository, options: PlanOptions): Promise<Opening> {
+  const { settings, notice } = await resolveSettings(repository, options.settings);
+  if (checkoutRoot(realpathSync(workspace.path)) !== repository.root) settings.repo = repository.root;
+  const { maxDepth } = settings.limits;
+  const plan = readRootPlan(workspace, { maxDepth });
+  const given = { workspace, repository, settings, plan, ref: options.ref, namesBackend: !!options.settings?.backend };
+  const { created, notices, record } = isPluginWorkspace(workspace)
+    ? await (await import("./cursor-plugin/takeover.ts")).planTakeover(given)
+    : await planFirstRun(given);
+  await requireFreeSlug(repository, created.rootSlug);
   return {
-    ...identity,
-    base,
-    commit: base.commit,
-    plan,
-    planner: "caller",
-    calledRole: null,
-    context: "",
-    review: false,
+    ...{ workspace, repository, settings, run: created, place: "here" },
+    notices: { first: [notice], last: notices },
+    async admit({ roles, catalog, mask }) {
+      readRootPlan(workspace, { maxDepth, roles, catalog });
+      return () => record(mask);
+    },
   };
 }
 
-export async function requireFreeSlug({ git }: Repository, slug: string): Promise<void> {
-  if ((await listRefs(git, ownRefOf(branchOf(slug, ROOT)))).size === 0) return;
-  throw new UserError(
-    `Another run has used the name "${slug}" in this repository.`,
-    'Give the plan another "rootSlug".',
-  );
-}
-
-export const firstTasks = (tree: Tree, plan: Plan): Event[] => planChange(tree, ROOT, plan, "person");
-
-/** The run as it would begin, in memory only. */
-export async function previewPlan(workspace: Workspace): Promise<Tree> {
-  const plan = readRootPlan(workspace, { maxDepth: Infinity });
-  const ref = plan.baseBranch ?? "HEAD";
-  const stamp = { seq: 0, at: new Date().toISOString() };
-  const tree = must(replay([{ ...runOfPlan(workspace, plan, { ref, commit: ref, head: ref }), ...stamp }]), "run");
-  replay(
-    firstTasks(tree, plan).map((event) => ({ ...event, ...stamp })),
-    tree,
-  );
-  return tree;
+async function planFirstRun({
+  workspace,
+  repository,
+  settings,
+  plan,
+  ref,
+}: Omit<RunIdentity, "run"> & { plan: Plan; ref: string | undefined }) {
+  if (existsSync(workspace.file("state.json"))) {
+    throw new UserError(
+      `${workspace.path} has run before, and its events.jsonl is missing.`,
+      "Restore it with `orchestrate pull`, or move state.json away to run the plan from its start.",
+    );
+  }
+  const { base, notices } = await chooseBase(repository, { ref: ref ?? plan.baseBranch, copy: settings.copy });
+  const created = runOfPlan(workspace, plan, base);
+  const record = (mask: Mask) =>
+    RunRecord.create(workspace, created, mask, (tree) => planChange(tree, ROOT, plan, "person"));
+  return { created, notices, record };
 }

@@ -9,7 +9,7 @@ import { writeWhole } from "../store/files.ts";
 import type { RunRecord } from "../store/record.ts";
 import { saveSettings } from "../store/settings.ts";
 import { EXIT, UserError } from "../util/errors.ts";
-import type { Site } from "./environment.ts";
+import type { RunIdentity } from "./environment.ts";
 
 /** The run as this repository's own state branch has it. */
 export async function keptRun({ git }: Repository, slug: string): Promise<RemoteRun | null> {
@@ -19,7 +19,7 @@ export async function keptRun({ git }: Repository, slug: string): Promise<Remote
 }
 
 /** For an engine that has stopped because its workspace is gone. It knows more than the state branch. Returns what to tell the user. */
-export async function putBack({ repository, workspace, settings }: Site, record: RunRecord): Promise<UserError> {
+export async function putBack({ repository, workspace, settings }: RunIdentity, record: RunRecord): Promise<UserError> {
   const { rows, state } = record.tree;
   if (!existsSync(repository.commonDir))
     return new UserError(

@@ -1,59 +1,116 @@
-// What a command does in the engine's place, while it holds the lock of a run that has none.
-import { say } from "../commands/output.ts";
+// What a caller does in the engine's place, for a run that has none.
+import { completeSettings } from "../backends/registry.ts";
+import type { RecordContext } from "../engine/context.ts";
 import { restoreMaskedText } from "../engine/plan-files.ts";
-import { drainInbox } from "../engine/requests.ts";
+import { applyRequest, drainInbox } from "../engine/requests.ts";
+import { openRepository } from "../git/repository.ts";
 import { ROOT } from "../model/names.ts";
-import { withDefaults, type Settings } from "../model/settings.ts";
-import type { Tree } from "../model/tree.ts";
+import type { Settings } from "../model/settings.ts";
+import { Tree } from "../model/tree.ts";
 import { loadRoles } from "../roles/load.ts";
-import type { Inbox } from "../store/inbox.ts";
-import { isPluginWorkspace, replayJournal } from "../store/load.ts";
+import { recall } from "../slack/memos.ts";
+import type { Purpose } from "../slack/session.ts";
+import { Inbox } from "../store/inbox.ts";
+import { isPluginWorkspace, loadRun, replayJournal } from "../store/load.ts";
+import { ownerFile, takeLock } from "../store/lock.ts";
 import { RunRecord } from "../store/record.ts";
-import { maskFor, readSavedSettings } from "../store/settings.ts";
-import { checkoutRoot, type Workspace } from "../store/workspace.ts";
+import { keysFor, surroundingsOf } from "../store/settings.ts";
+import { Workspace } from "../store/workspace.ts";
 import { errorMessage, UserError } from "../util/errors.ts";
 import { shellWord } from "../util/text.ts";
+import type { Caller } from "./caller.ts";
+import { slackOptions } from "./slack.ts";
 
-export async function answerRequests(workspace: Workspace, inbox: Inbox): Promise<void> {
-  const tree = isPluginWorkspace(workspace)
-    ? await (await import("./cursor-plugin/takeover.ts")).takeOverAtRest(workspace)
-    : replayJournal(workspace);
-  if (!tree) {
-    throw new UserError(
-      `${workspace.path} has no events.jsonl.`,
-      `Carry it on with \`orchestrate run ${shellWord(workspace.path)}\` first.`,
-    );
-  }
-  const settings = readSavedSettings(workspace) ?? withDefaults({}, "local");
-  const root = settings.repo ?? checkoutRoot(workspace.path);
-  const mask = maskFor(root, settings);
+/** For a run whose lock is held. Closes the record after `use`. */
+async function withRecord(
+  { env }: Caller,
+  workspace: Workspace,
+  tree: Tree,
+  use: (run: RecordContext) => unknown,
+): Promise<Settings> {
+  const { checkout, mask, settings: saved } = surroundingsOf(workspace, env);
+  const { settings } = completeSettings(saved ?? {});
+  const { roles } = await loadRoles(checkout);
   const record = new RunRecord(workspace, tree, mask);
   try {
-    const desk = { record, tree, workspace, settings, mask, roles: (await loadRoles(root)).roles, catalog: null };
-    for (const row of tree.rows) if (row.scope) restoreMaskedText(desk, row.name);
-    drainInbox(desk, inbox);
+    const run = { record, tree, workspace, settings, mask, roles, catalog: null };
+    for (const row of tree.rows) if (row.scope) restoreMaskedText(run, row.name);
+    await use(run);
+    return settings;
   } finally {
     record.close();
   }
+}
 
-  const hasLooseAgents =
-    tree.state.releases.length > 0 || tree.rows.some(({ turn, phase }) => turn && phase !== "turn");
-  if (!hasLooseAgents && !(tree.state.status === "running" && tree.state.stop?.reason === "cancelled")) return;
-  await stopAgents(workspace, tree, settings, root).catch((error: unknown) => {
-    say(
+/** For a run whose lock is held. */
+export async function answerRequests(caller: Caller, workspace: Workspace, inbox: Inbox): Promise<void> {
+  const tree = isPluginWorkspace(workspace)
+    ? await (await import("./cursor-plugin/takeover.ts")).takeOverAtRest(caller, workspace)
+    : replayJournal(workspace);
+  if (!tree) {
+    const next = `Carry it on with \`orchestrate run ${shellWord(workspace.path)}\` first.`;
+    throw new UserError(`${workspace.path} has no events.jsonl.`, next);
+  }
+  const settings = await withRecord(caller, workspace, tree, (run) => drainInbox(run, inbox));
+
+  const { releases, status, stop } = tree.state;
+  const hasLooseAgents = releases.length > 0 || tree.rows.some(({ turn, phase }) => turn && phase !== "turn");
+  if (!hasLooseAgents && !(status === "running" && stop?.reason === "cancelled")) return;
+  await stopAgents(caller, workspace, tree, settings).catch((error: unknown) => {
+    caller.onNotice(
       `The change is recorded, but the stopped tasks' agents could not be reached: ${errorMessage(error)}\nMend that, and run this command again to end them.`,
     );
   });
 }
 
 /** A cloud agent would otherwise go on spending, and a dead engine's local one go on running, until the next `resume`. */
-async function stopAgents(workspace: Workspace, tree: Tree, settings: Settings, root: string): Promise<void> {
-  const [{ openRepository }, { prepareSite }, { drive }] = await Promise.all([
-    import("../git/repository.ts"),
-    import("./environment.ts"),
-    import("./drive.ts"),
-  ]);
-  const run = { ...tree.state, plan: tree.scope(ROOT).plan };
-  const site = await prepareSite({ repository: await openRepository(root), workspace, settings, run });
-  await drive(site, new RunRecord(workspace, tree, site.mask), { onlyTidies: true });
+async function stopAgents(caller: Caller, workspace: Workspace, tree: Tree, settings: Settings): Promise<void> {
+  const { launch } = await import("./lifecycle.ts");
+  const run = await launch(caller, { async take() {}, release() {} }, async () => ({
+    repository: await openRepository(settings.repo ?? workspace.path, caller.env),
+    ...{ workspace, settings, run: { ...tree.state, plan: tree.scope(ROOT).plan } },
+    ...{ place: "here", notices: null, onlyTidies: true },
+    admit:
+      async ({ mask }) =>
+      () =>
+        new RunRecord(workspace, tree, mask),
+  }));
+  await run.stopped;
+}
+
+/** Brings the Slack thread up to date. False if nobody will send what is queued: there is no engine, and no token here. */
+export async function visitSlack(
+  caller: Caller,
+  workspace: Workspace,
+  purpose: Exclude<Purpose, "run"> = "visit",
+): Promise<boolean> {
+  const { settings, checkout, mask } = surroundingsOf(workspace, caller.env);
+  const before = loadRun(workspace).tree;
+  if (!settings || !recall(before.state, "thread")) return false;
+  const repository = await openRepository(checkout.root, caller.env);
+  const options = slackOptions({
+    repository,
+    workspace,
+    settings,
+    keys: keysFor(repository),
+    mask,
+    run: before.scope(ROOT),
+  });
+  if (!options) return false;
+  const { Session } = await import("../slack/session.ts");
+
+  const lock = await takeLock(ownerFile(workspace), "request");
+  if ("owner" in lock) return true;
+  try {
+    const tree = replayJournal(workspace);
+    if (!tree) return false;
+    await withRecord(caller, workspace, tree, async (run) => {
+      const session = new Session(options, { tree, request: (request) => applyRequest(run, request) }, purpose);
+      run.record.on("event", (event) => session.onEvent(event));
+      await session.start().finally(() => session.stop());
+    });
+    return true;
+  } finally {
+    lock.release();
+  }
 }

@@ -1,6 +1,5 @@
 // Finds a run on the remote, and keeps a copy of it that the commands which read can use like any workspace.
 import { rmSync } from "node:fs";
-import { say } from "../commands/output.ts";
 import { BranchWriter, type SkippedBranch } from "../git/branches.ts";
 import { missingCommits } from "../git/file-tree.ts";
 import { GitError } from "../git/git.ts";
@@ -25,9 +24,11 @@ import { liveOwner, ownerFile } from "../store/lock.ts";
 import { readSavedSettings } from "../store/settings.ts";
 import type { Workspace } from "../store/workspace.ts";
 import { errorMessage, UserError } from "../util/errors.ts";
+import type { Caller } from "./caller.ts";
 
 const REFRESH_MS = 2000;
 
+/** The copies that are being kept current. */
 const refreshed = new Set<string>();
 
 export const isSlug = (name: string): boolean => /^[a-z0-9-]+$/.test(name);
@@ -60,14 +61,22 @@ export async function findRemoteRun(
   throw notHere;
 }
 
-export async function copyOfAbsentRun(run: string | undefined, from: string, notHere: unknown): Promise<Workspace> {
-  const { repository, remote } = await findRemoteRun(run, () => openRepository(from), notHere);
+export async function copyOfAbsentRun(
+  { cwd, env }: Caller,
+  run: string | undefined,
+  notHere: unknown,
+): Promise<Workspace> {
+  const { repository, remote } = await findRemoteRun(run, () => openRepository(cwd, env), notHere);
   return keptFresh(repository, await writeRemoteCopy(repository, remote));
 }
 
 /** For a workspace whose run may have gone on elsewhere, or is itself a copy. Null if it tells the truth as it is. */
-export async function freshest(workspace: Workspace, slug: string): Promise<Workspace | null> {
-  const repository = await openRepository(readSavedSettings(workspace)?.repo ?? workspace.path);
+export async function freshest(
+  { env, onNotice }: Caller,
+  workspace: Workspace,
+  slug: string,
+): Promise<Workspace | null> {
+  const repository = await openRepository(readSavedSettings(workspace)?.repo ?? workspace.path, env);
   if (!repository.remote) return null;
   try {
     const remote = await fetchRun(repository, slug);
@@ -78,50 +87,50 @@ export async function freshest(workspace: Workspace, slug: string): Promise<Work
     return isAway || copyFacts(workspace) ? keptFresh(repository, await writeRemoteCopy(repository, remote)) : null;
   } catch (error) {
     if (!(error instanceof GitError)) throw error;
-    say(`${error.message}\nThis is the run as it was last seen from here.`);
-    const mirror = remoteCopyOf(repository.root, slug);
-    return mirror.hasRun ? keptFresh(repository, mirror) : null;
+    onNotice(`${error.message}\nThis is the run as it was last seen from here.`);
+    const copy = remoteCopyOf(repository, slug);
+    return copy.hasRun ? keptFresh(repository, copy) : null;
   }
 }
 
 export async function writeRemoteCopy(repository: Repository, remote: RemoteRun): Promise<Workspace> {
   const { root } = repository;
   const { slug, commit, lease } = remote;
-  const mirror = remoteCopyOf(root, slug);
-  const before = copyFacts(mirror);
+  const copy = remoteCopyOf(repository, slug);
+  const before = copyFacts(copy);
   if (before?.commit !== commit) {
-    const standing = await compareJournals(repository, remote, mirror);
+    const standing = await compareJournals(repository, remote, copy);
     // Another reader has just fetched a later state.
-    if (standing === "ahead") return mirror;
-    if (standing === "unrelated") rmSync(mirror.path, { recursive: true, force: true });
+    if (standing === "ahead") return copy;
+    if (standing === "unrelated") rmSync(copy.path, { recursive: true, force: true });
     const files = await recordOf(repository, remote);
     const settings: unknown = JSON.parse(files.get("settings.json") ?? "{}");
-    writeRecord(mirror, files.set("settings.json", JSON.stringify({ ...(settings as object), repo: root })));
+    writeRecord(copy, files.set("settings.json", JSON.stringify({ ...(settings as object), repo: root })));
   }
   const until = new Date(Math.min(aliveUntil(lease), 8e15)).toISOString();
   const owner = { kind: "engine", host: lease && holderOf(lease), since: lease?.at, until };
-  writeWhole(ownerFile(mirror), JSON.stringify(owner));
+  writeWhole(ownerFile(copy), JSON.stringify(owner));
   const hostUrl = (await hostAgentOf(repository, remote))?.url ?? null;
-  saveCopyFacts(mirror, { root, slug, commit, lease, hostUrl });
-  return mirror;
+  saveCopyFacts(copy, { root, slug, commit, lease, hostUrl });
+  return copy;
 }
 
 /** So that a command which follows the copy follows the run, for as long as that has an engine. It keeps no process alive. */
-function keptFresh(repository: Repository, mirror: Workspace): Workspace {
-  const slug = copyFacts(mirror)?.slug ?? "";
+function keptFresh(repository: Repository, copy: Workspace): Workspace {
+  const slug = copyFacts(copy)?.slug ?? "";
   const refresh = async () => {
     const remote = await fetchRun(repository, slug);
     if (remote) await writeRemoteCopy(repository, remote);
   };
   // A remote that stays out of reach shows as an engine gone silent.
   const later = (): void => {
-    if (liveOwner(ownerFile(mirror))) setTimeout(() => void refresh().then(later, later), REFRESH_MS).unref();
-    else refreshed.delete(mirror.path);
+    if (liveOwner(ownerFile(copy))) setTimeout(() => void refresh().then(later, later), REFRESH_MS).unref();
+    else refreshed.delete(copy.path);
   };
-  if (refreshed.has(mirror.path)) return mirror;
-  refreshed.add(mirror.path);
+  if (refreshed.has(copy.path)) return copy;
+  refreshed.add(copy.path);
   later();
-  return mirror;
+  return copy;
 }
 
 /** Gives the fetched work its local branches. The engine's other branches are of no use in a checkout. */

@@ -1,59 +1,103 @@
+// Finds and reads runs, and changes nothing. `status` waits for all that this file imports, so the rest is loaded on demand.
 import { basename } from "node:path";
-import { say } from "../commands/output.ts";
-import type { TaskState } from "../model/schemas/state.ts";
-import { isFinished, type Tree } from "../model/tree.ts";
+import { isAccepted, isFinished, Tree } from "../model/tree.ts";
 import { describeLease, isHosted, standingOf, type Standing } from "../remote/lease.ts";
 import { copyFacts } from "../remote/remote-copy.ts";
-import { openRun } from "../store/load.ts";
+import { readText } from "../store/files.ts";
+import { isPluginWorkspace, loadRun } from "../store/load.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
-import { findWorkspace, type Workspace } from "../store/workspace.ts";
-import { EXIT, UserError } from "../util/errors.ts";
+import { checkoutRoot, findWorkspace, listWorkspaces, Workspace } from "../store/workspace.ts";
+import { errorMessage } from "../util/errors.ts";
+import type { RunSource } from "../views/run-source.ts";
+import type { StatusFacts } from "../views/status.ts";
+import type { Caller } from "./caller.ts";
+
+export interface ReadRun {
+  workspace: Workspace;
+  tree: Tree;
+}
 
 const remote = () => import("./read-remote.ts");
 
 /**
- * For commands that only read. A plan that has not run yet is shown with all its tasks pending. For a run that is
- * hosted, or only on the remote, the workspace is a copy that stays current for as long as the command runs.
+ * A plan that has not run yet is shown with all its tasks pending. For a run that is hosted, or only on the remote, the
+ * workspace is a copy that stays current for as long as this process runs.
  */
-export async function readRun(run: string | undefined, from = "."): Promise<{ workspace: Workspace; tree: Tree }> {
+export async function readRun(caller: Caller, run: string | undefined): Promise<ReadRun> {
   let found: Workspace;
   try {
-    found = await findWorkspace(run, from);
+    found = await findWorkspace(run, caller.cwd);
   } catch (notHere) {
-    return read(await (await remote()).copyOfAbsentRun(run, from, notHere));
+    return read(caller, await (await remote()).copyOfAbsentRun(caller, run, notHere));
   }
-  const here = await read(found);
+  const here = await read(caller, found);
   const { state } = here.tree;
   const mayHaveMoved = copyFacts(found) || (isHosted(state) && !isFinished(state) && !liveOwner(ownerFile(found)));
-  const workspace = mayHaveMoved ? await (await remote()).freshest(found, state.rootSlug) : null;
-  return workspace ? read(workspace) : here;
+  const workspace = mayHaveMoved ? await (await remote()).freshest(caller, found, state.rootSlug) : null;
+  return workspace ? read(caller, workspace) : here;
 }
 
-async function read(workspace: Workspace): Promise<{ workspace: Workspace; tree: Tree }> {
-  if (!workspace.hasRun) return { workspace, tree: await (await import("./from-plan.ts")).previewPlan(workspace) };
-  const { tree, warning } = await openRun(workspace);
-  if (warning) say(warning);
+async function read({ onNotice }: Caller, workspace: Workspace): Promise<ReadRun> {
+  if (!workspace.hasRun) return { workspace, tree: (await import("./plan-file.ts")).previewPlan(workspace) };
+  const { tree, warning } = isPluginWorkspace(workspace)
+    ? (await import("./cursor-plugin/workspace.ts")).loadPluginRun(workspace)
+    : loadRun(workspace);
+  if (warning) onNotice(warning);
   return { workspace, tree };
 }
 
-/** Where the engine of a run that was read through git is, for `status`. */
+/** For a view. It needs neither git nor a key. */
+export async function openSource(caller: Caller, run: string | undefined): Promise<RunSource> {
+  const [views, settings] = await Promise.all([import("../views/run-source.ts"), import("../store/settings.ts")]);
+  const { workspace, tree } = await readRun(caller, run);
+  return new views.RunSource({ workspace, tree, mask: settings.surroundingsOf(workspace, caller.env).mask });
+}
+
+/** Where the engine of a run that was read through git is. */
 export function engineOf(workspace: Workspace): { text: string; standing: Standing; url: string | null } | null {
   const { lease, slug = "", hostUrl: url = null } = copyFacts(workspace) ?? {};
   const now = Date.now();
   return lease ? { text: describeLease(lease, { slug, url, now }), standing: standingOf(lease, now), url } : null;
 }
 
-export async function findTask(tree: Tree, workspace: Workspace, id: string): Promise<TaskState> {
-  const row = tree.find(id);
-  if (row) return row;
-  const { suggest } = await import("../util/suggest.ts");
-  const nearest = suggest(
-    id,
-    tree.rows.map(({ name }) => name),
-  );
-  throw new UserError(
-    `${basename(workspace.path)} has no task "${id}". ${nearest}`,
-    "`orchestrate tree` lists its tasks.",
-    EXIT.failed,
-  );
+export function statusFacts(workspace: Workspace): StatusFacts {
+  const isLive = liveOwner(ownerFile(workspace)) !== null;
+  const waiting = isLive ? readText(workspace.waitingFile) : null;
+  return { workspacePath: workspace.path, isLive, waiting, hasRun: workspace.hasRun, engine: engineOf(workspace) };
+}
+
+/** This checkout's runs, the latest first. */
+export function listRuns(caller: Caller) {
+  const describe = async (own: Workspace) => {
+    const common = { rootSlug: basename(own.path), workspace: own.path, live: liveOwner(ownerFile(own)) !== null };
+    try {
+      // A hosted run goes on without its workspace here.
+      const { workspace, tree } = await readRun(caller, own.path);
+      const { rootSlug, status, goal, tasks, updatedAt, result } = tree.state;
+      const live = liveOwner(ownerFile(workspace)) !== null;
+      return {
+        ...common,
+        rootSlug,
+        live,
+        status,
+        goal,
+        tasks: tasks.length,
+        accepted: tasks.filter(isAccepted).length,
+        updatedAt,
+        result,
+      };
+    } catch (error) {
+      // One damaged workspace must not hide the others.
+      return {
+        ...common,
+        status: "unreadable",
+        goal: errorMessage(error),
+        tasks: 0,
+        accepted: 0,
+        updatedAt: "",
+        result: null,
+      };
+    }
+  };
+  return Promise.all(listWorkspaces(checkoutRoot(caller.cwd)).map(describe));
 }

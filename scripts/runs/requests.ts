@@ -1,26 +1,34 @@
 // Hands a request to the run's engine, or applies it here when there is none.
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Reply, Request } from "../model/requests.ts";
+import type { Delivered, Request } from "../model/requests.ts";
 import { copyFacts } from "../remote/remote-copy.ts";
 import { Inbox } from "../store/inbox.ts";
 import { liveOwner, ownerFile, tryLock } from "../store/lock.ts";
 import type { Workspace } from "../store/workspace.ts";
+import { BOUNDS } from "../util/bounds.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import { shellWord } from "../util/text.ts";
+import type { Caller } from "./caller.ts";
 
 const POLL_MS = 20;
 const ANSWER_WITHIN_MS = 120_000;
 
-/** `isLive` says whether an engine took the request, and so will act on it. */
-export async function sendRequest(workspace: Workspace, request: Request): Promise<Reply & { isLive: boolean }> {
+/** A refusal becomes an error with exit code 1. */
+export async function sendRequest(caller: Caller, workspace: Workspace, request: Request): Promise<Delivered> {
+  const reply = await deliver(caller, workspace, request);
+  if (!reply.ok) throw new UserError(reply.message, "Nothing was changed.", EXIT.failed);
+  return reply;
+}
+
+async function deliver(caller: Caller, workspace: Workspace, request: Request): Promise<Delivered> {
   if (!workspace.hasRun) {
     throw new UserError(
       `${workspace.path} has not run yet.`,
       `Edit its plan.json, or start it with \`orchestrate run ${shellWord(workspace.path)}\`.`,
     );
   }
-  const mirror = copyFacts(workspace);
-  if (mirror) return (await import("../remote/send-request.ts")).sendRemotely(mirror, request);
+  const copy = copyFacts(workspace);
+  if (copy) return (await import("../remote/send-request.ts")).sendRemotely(copy, caller.env, request);
   const inbox = new Inbox(workspace);
   const id = inbox.post(request);
   for (const deadline = Date.now() + ANSWER_WITHIN_MS; Date.now() < deadline; await sleep(POLL_MS)) {
@@ -30,7 +38,7 @@ export async function sendRequest(workspace: Workspace, request: Request): Promi
     const lock = owner ? { owner } : await tryLock(ownerFile(workspace), "request");
     if ("owner" in lock) continue;
     try {
-      await (await import("./offline-requests.ts")).answerRequests(workspace, inbox);
+      await (await import("./offline-requests.ts")).answerRequests(caller, workspace, inbox);
     } catch (error) {
       inbox.withdraw(id);
       throw error;
@@ -45,9 +53,10 @@ export async function sendRequest(workspace: Workspace, request: Request): Promi
   );
 }
 
-/** A refusal becomes an error with exit code 1. */
-export async function requestOrFail(workspace: Workspace, request: Request): Promise<Reply & { isLive: boolean }> {
-  const reply = await sendRequest(workspace, request);
-  if (!reply.ok) throw new UserError(reply.message, "Nothing was changed.", EXIT.failed);
-  return reply;
+export function requireText(text: string, what: "goal" | "message"): void {
+  if (!text.trim())
+    throw new UserError(`The ${what} is empty.`, 'Say what you want done, in quotes: "Add CSV export".');
+  if (Buffer.byteLength(text) <= BOUNDS.contextBytes) return;
+  const next = `Commit the long text to the repository, and name its file in the ${what}.`;
+  throw new UserError(`The ${what} is over the limit of 0.2 MB.`, next);
 }

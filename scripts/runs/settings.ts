@@ -1,68 +1,27 @@
+// Where a run's settings come from.
 import { isAbsolute, posix } from "node:path";
-import type { RunFlags } from "../commands/program/run-flags.ts";
+import { capabilitiesOf, CLOUD_BACKEND, completeSettings } from "../backends/registry.ts";
 import { untrackedPartsOf, type Repository } from "../git/repository.ts";
-import { chooseBackend, layerSettings, withDefaults, type Overrides, type Settings } from "../model/settings.ts";
-import { ownKeysOf, readConfig, readDotEnv } from "../store/settings.ts";
+import { layerSettings, settingsFrom, type Overrides, type Settings } from "../model/settings.ts";
+import { keysFor, readConfig } from "../store/settings.ts";
 import { UserError } from "../util/errors.ts";
 
-/** Our own keys: the environment, over the repository's `.env`. Only the environment is ever passed to a child. */
-export const keysFor = (repositoryRoot: string): Record<string, string | undefined> => ({
-  ...ownKeysOf(readDotEnv(repositoryRoot)),
-  ...process.env,
-});
-
-function defined<T extends object>(object: T) {
-  return Object.fromEntries(Object.entries(object).filter(([, value]) => value !== undefined)) as {
-    [K in keyof T]?: NonNullable<T[K]>;
-  };
-}
-
-function overridesOf(flags: RunFlags): Overrides {
-  const { backend, agent, agentCommand, setup, failFast, push, pr, dispatcherName } = flags;
-  const { maxParallel, maxAgents, maxCostUsd, maxPlannerTurns, maxDepth, timeoutSec, checkTimeoutSec } = flags;
-  if (flags.check?.some((line) => !line.trim()))
-    throw new UserError("A --check is empty.", "Give it a shell line, such as 'npm test'.");
-  return {
-    ...defined({
-      backend: backend ?? (flags.temporal ? ("temporal" as const) : undefined),
-      agent,
-      agentCommand,
-      setup,
-      failFast,
-      push,
-      pr,
-      dispatcherName,
-      // A flag that names another backend outranks a cloud host in orchestrate.json.
-      host:
-        flags.host ?? ((backend ?? "cursor") === "cursor" && !agent && !agentCommand ? undefined : ("local" as const)),
-      requiredChecks: flags.check,
-    }),
-    models: defined({ planner: flags.model, worker: flags.workerModel, verifier: flags.verifierModel }),
-    limits: defined({ maxParallel, maxAgents, maxCostUsd, maxPlannerTurns, maxDepth, timeoutSec, checkTimeoutSec }),
-    slack: defined({ channel: flags.slackChannel }),
-    temporal: defined({ address: flags.temporal }),
-  };
-}
-
-/** Flags, then the environment, then orchestrate.json. A run that has begun keeps what it saved, under new flags. */
+/** What the caller sets, then the environment, then orchestrate.json. A run that has begun has `saved` in their place. */
 export async function resolveSettings(
   repository: Repository,
-  flags: RunFlags,
-  saved: Settings | null,
+  given: Overrides = {},
+  saved: Settings | null = null,
 ): Promise<{ settings: Settings; notice: string }> {
-  const keys = keysFor(repository.root);
-  const environment = {
-    slack: defined({ channel: keys.SLACK_CHANNEL_ID || undefined }),
-    temporal: defined({ address: keys.TEMPORAL_ADDRESS || undefined }),
-  };
-  const chosen = layerSettings(
-    ...(saved ? [environment, saved] : [await readConfig(repository.root), environment]),
-    overridesOf(flags),
-  );
-  const { backend, why } = chooseBackend(chosen, {
-    hasCursorKey: !!keys.CURSOR_API_KEY,
-    hasRemote: repository.remote !== null,
-  });
+  if (given.requiredChecks?.some((line) => !line.trim()))
+    throw new UserError("A --check is empty.", "Give it a shell line, such as 'npm test'.");
+  const keys = keysFor(repository);
+  const environment = settingsFrom(({ variable }) => (variable && keys[variable]) || undefined);
+  // Naming agents that cannot host the engine outranks a cloud host in orchestrate.json.
+  const { backend = CLOUD_BACKEND, agent, agentCommand } = given;
+  const host: Overrides = agent || agentCommand || !capabilitiesOf({ backend }).hasCloudAgents ? { host: "local" } : {};
+  const earlier = saved ? [environment, saved] : [await readConfig(repository.root), environment];
+  const chosen = layerSettings(...earlier, host, given);
+
   const copy = (chosen.copy ?? []).map((path) => posix.normalize(path).replace(/\/$/, ""));
   const stray = copy.find((path) => isAbsolute(path) || /^(\.\.?|\.git|\.orchestrate)(\/|$)/.test(path));
   if (stray)
@@ -72,5 +31,8 @@ export async function resolveSettings(
     );
   // Tracked files come with the commit, and a copy over them would hide the task's own edits.
   const parts = (await Promise.all(copy.map((path) => untrackedPartsOf(repository, path)))).flat();
-  return { settings: withDefaults({ ...chosen, copy: parts }, backend), notice: `backend: ${backend} (${why})` };
+  return completeSettings({ ...chosen, copy: parts }, { keys, hasRemote: repository.remote !== null });
 }
+
+/** Whether all of the run's branches go to the remote. */
+export const isShared = (settings: Settings): boolean => capabilitiesOf(settings).needsRemote || !!settings.push;

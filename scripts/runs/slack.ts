@@ -1,5 +1,7 @@
-import { say } from "../commands/output.ts";
+// Joins a run to its Slack thread.
+import type { BackendParts } from "../backends/contract.ts";
 import type { Subscriber } from "../engine/subscriber.ts";
+import { userChecksOf } from "../model/run-rules.ts";
 import type { Plan } from "../model/schemas/plan.ts";
 import type { Tree } from "../model/tree.ts";
 import type { SlackOptions } from "../slack/link.ts";
@@ -7,33 +9,36 @@ import { memo, recall } from "../slack/memos.ts";
 import type { Session } from "../slack/session.ts";
 import { shellWord } from "../util/text.ts";
 import { mergeCommand } from "../views/summary.ts";
-import type { Site } from "./environment.ts";
+import { isUnattended, type Caller } from "./caller.ts";
+import { isShared } from "./settings.ts";
 
-type SlackSite = Pick<Site, "repository" | "workspace" | "settings" | "keys" | "mask"> & { run: { plan: Plan } };
+type SlackParts = Pick<BackendParts, "repository" | "workspace" | "settings" | "keys" | "mask"> & {
+  run: { plan: Plan };
+};
 
-const channelOf = ({ settings, run: { plan } }: SlackSite) =>
-  settings.slack?.channel || plan.slackChannel || plan.slackKickoffRef?.channel;
+const channelOf = ({ settings, run: { plan } }: SlackParts) =>
+  settings.slack.channel || plan.slackChannel || plan.slackKickoffRef?.channel;
 
 /** What to tell the user about Slack before the run starts. Makes no call. */
-export function slackNotices(site: SlackSite): string[] {
-  if (!site.keys.SLACK_BOT_TOKEN) return ["Slack: off (SLACK_BOT_TOKEN is not set)"];
-  return channelOf(site) ? [] : ["Slack: off (no channel; give --slack-channel or set SLACK_CHANNEL_ID)"];
+export function slackNotices(parts: SlackParts): string[] {
+  if (!parts.keys.SLACK_BOT_TOKEN) return ["Slack: off (SLACK_BOT_TOKEN is not set)"];
+  return channelOf(parts) ? [] : ["Slack: off (no channel; give --slack-channel or set SLACK_CHANNEL_ID)"];
 }
 
 /** Null if Slack is off. */
-export function slackOptions(site: SlackSite): SlackOptions | null {
-  const { keys, mask, workspace, settings, repository } = site;
-  const channel = channelOf(site);
+export function slackOptions(parts: SlackParts): SlackOptions | null {
+  const { keys, mask, workspace, settings, repository } = parts;
+  const channel = channelOf(parts);
   if (!keys.SLACK_BOT_TOKEN || !channel) return null;
-  const isPushed = settings.push || settings.pr || settings.backend !== "local";
+  const isPushed = isShared(settings) || settings.pr;
   return {
     keys,
     mask,
     workspace,
     channel,
-    operators: settings.slack?.operators,
+    operators: settings.slack.operators,
     email: new Map(repository.config).get("user.email"),
-    userChecks: [...settings.checks, ...settings.requiredChecks],
+    userChecks: userChecksOf(settings),
     pullCommand(tree) {
       const { branch } = tree.state.result;
       const merge = mergeCommand(tree, { repositoryPath: null, resultRef: branch });
@@ -43,14 +48,14 @@ export function slackOptions(site: SlackSite): SlackOptions | null {
   };
 }
 
-/** `canAnswer` says whether a person can answer a question or approve a plan from the thread right now. */
-export async function slackSubscriber(site: Site): Promise<(Subscriber & { canAnswer(): boolean }) | null> {
-  const options = slackOptions(site);
-  const firstName = site.settings.dispatcherName?.trim() || site.run.plan.dispatcher?.firstName;
-  if (!options && !firstName) return null;
+/** None if Slack is off, and there is no name to remember for it. */
+export async function slackSubscribers({ env, onNotice }: Caller, parts: SlackParts): Promise<Subscriber[]> {
+  const options = slackOptions(parts);
+  const firstName = parts.settings.dispatcherName?.trim() || parts.run.plan.dispatcher?.firstName;
+  if (!options && !firstName) return [];
   const slack = options && (await import("../slack/session.ts"));
   let session: Session | undefined;
-  return {
+  const subscriber: Subscriber = {
     name: "Slack",
     async start(run) {
       // `kickoff` prints the name even with Slack off.
@@ -64,11 +69,14 @@ export async function slackSubscriber(site: Site): Promise<(Subscriber & { canAn
     onEvent(event) {
       session?.onEvent(event);
       const awaitsPerson = event.type === "run_stopped" && ["question", "review"].includes(event.stop.reason);
-      if (awaitsPerson && session?.canAnswer) say("The planner asks for you in the Slack thread.");
+      if (awaitsPerson && session?.canAnswer) onNotice("The planner asks for you in the Slack thread.");
     },
     stop: () => session?.stop(),
-    canAnswer: () => session?.canAnswer ?? false,
+    get takesAnswers() {
+      return !isUnattended(env) && !!session?.canAnswer;
+    },
   };
+  return [subscriber];
 }
 
 /** For what `kickoff` prints, once the root planner has started. */

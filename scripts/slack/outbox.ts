@@ -1,4 +1,4 @@
-// Sends the letters that wait in the run's memos: comments, uploads, Andon's notes and answers to people.
+// Sends the messages that wait in the run's memos: comments, uploads, Andon's notes and answers to people.
 import { isUtf8 } from "node:buffer";
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { parse } from "node:path";
@@ -27,26 +27,26 @@ export class Outbox {
     this.#context = context;
   }
 
-  /** Sends the oldest letter of that kind. */
+  /** Sends the oldest message of that kind. */
   async send(kind: "post" | "upload"): Promise<boolean> {
     const link = this.#link;
     const next = outgoingMessages(link.tree.state).find(({ file }) => (file ? "upload" : "post") === kind);
     if (!next) return false;
-    const { id, ...letter } = next;
+    const { id, ...message } = next;
     const forget = () => link.save(`letter.${id}`, null);
     try {
-      if (letter.file) await this.#upload(id, letter.file, letter, forget);
-      else await this.#thread.post(`letter.${id}`, () => this.#render(letter), forget);
+      if (message.file) await this.#upload(id, message.file, message, forget);
+      else await this.#thread.post(`letter.${id}`, () => this.#render(message), forget);
     } catch (error) {
       const fault = faultOf(error);
-      const isAbandoned = !letter.required || fault.kind === "refused";
+      const isAbandoned = !message.required || fault.kind === "refused";
       this.#fail(id, faultText(fault), isAbandoned);
       if (!isAbandoned) throw error;
     }
     return true;
   }
 
-  async #upload(id: string, title: string, letter: OutgoingMessage, forget: () => void): Promise<void> {
+  async #upload(id: string, title: string, message: OutgoingMessage, forget: () => void): Promise<void> {
     const { workspace, mask } = this.#link.options;
     const path = workspace.file(uploadFolder(id), title);
     if (!existsSync(path)) return this.#fail(id, "its copy in the workspace is gone.", true);
@@ -55,19 +55,19 @@ export class Outbox {
       filename: `${name.replace(/[^\w-]+/g, "-")}-${id}${ext.replace(/[^\w.]+/g, "").toLowerCase()}`,
       title: mask(title),
       file: masked(readFileSync(path), mask),
-      initial_comment: this.#render(letter).text,
+      initial_comment: this.#render(message).text,
     };
     await this.#thread.upload(upload, forget);
     rmSync(workspace.file(uploadFolder(id)), { recursive: true, force: true });
   }
 
-  /** The command that queued the letter reads `error`, unless it has taken the letter back. */
+  /** The command that queued the message reads `error`, unless it has taken the message back. */
   #fail(id: string, error: string, isAbandoned: boolean): void {
     const link = this.#link;
-    const letter = link.recall(`letter.${id}`);
-    if (!letter) return;
-    link.save(`letter.${id}`, { ...letter, error, isAbandoned });
-    if (isAbandoned && letter.required) link.warn(`a required post was given up: ${error} It said: ${letter.text}`);
+    const message = link.recall(`letter.${id}`);
+    if (!message) return;
+    link.save(`letter.${id}`, { ...message, error, isAbandoned });
+    if (isAbandoned && message.required) link.warn(`a required post was given up: ${error} It said: ${message.text}`);
   }
 
   #render({ text, sender, agentId, mentionsDispatcher }: OutgoingMessage): Message {

@@ -1,6 +1,5 @@
 import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { writeFileSync as writeAtomically } from "atomically";
 import { errorCode, errorMessage, UserError } from "../util/errors.ts";
 
 /** The file's text without a BOM, or null if there is no such file. */
@@ -19,14 +18,16 @@ export function readText(path: string, maxBytes = Infinity): string | null {
   }
 }
 
-/** Replaces the file whole, and has it on disk on return. */
-export function writeDurably(path: string, text: string, mode?: number): void {
-  writeAtomically(path, text, mode === undefined ? {} : { mode });
+/**
+ * Replaces the file whole, and keeps its mode. With `flush`, it is on disk on return. The libraries for this write
+ * through links and handle signals, and neither may happen here.
+ */
+export function writeWhole(path: string, text: string, options: { flush?: boolean; mode?: number } = {}): void {
+  const { flush = false, mode = statSync(path, { throwIfNoEntry: false })?.mode } = options;
+  const draft = `${path}.${process.pid}.tmp`;
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(draft, text, { flush, mode });
+  renameSync(draft, path);
 }
 
-/** Replaces the file whole, for files that a power cut may take. */
-export function writeWhole(path: string, text: string): void {
-  mkdirSync(dirname(path), { recursive: true });
-  writeFileSync(`${path}.${process.pid}.tmp`, text);
-  renameSync(`${path}.${process.pid}.tmp`, path);
-}
+export const writeDurably = (path: string, text: string): void => writeWhole(path, text, { flush: true });

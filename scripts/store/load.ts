@@ -20,12 +20,6 @@ export interface Loaded {
   warning?: string;
 }
 
-/** Any run, also one that Cursor's plugin wrote. The parsers for that are slow to load, and are loaded only for it. */
-export async function openRun(workspace: Workspace): Promise<Loaded> {
-  if (!isPluginWorkspace(workspace)) return loadRun(workspace);
-  return (await import("../runs/cursor-plugin/workspace.ts")).loadPluginRun(workspace);
-}
-
 /** It has a state.json that is not ours, and no journal. Whether the plugin really wrote it, its parser will tell. */
 export function isPluginWorkspace(workspace: Workspace): boolean {
   if (hasJournal(workspace)) return false;
@@ -104,8 +98,6 @@ function requireKnownVersion(version: unknown, workspace: Workspace): void {
     "Upgrade orchestrate to open it.",
   );
 }
-
-// Follows a run from another process, by reading its journal.
 
 // Polled, because nothing in the workspace changes when its engine dies.
 const POLL_MS = 100;

@@ -1,29 +1,31 @@
 import { join } from "node:path";
 import { parseEnv } from "node:util";
-import schema from "../../schemas/config.schema.json" with { type: "json" };
-import type { Config } from "../model/schemas/config.ts";
-import type { Settings } from "../model/settings.ts";
+import type { Repository } from "../git/repository.ts";
+import { configSchema, type Overrides, type Settings } from "../model/settings.ts";
 import { BOUNDS } from "../util/bounds.ts";
 import { UserError } from "../util/errors.ts";
 import { createMask, type Env, type Mask } from "../util/secrets.ts";
-import { readText, writeDurably } from "./files.ts";
-import type { Workspace } from "./workspace.ts";
+import { readText, writeWhole } from "./files.ts";
+import { checkoutRoot, type Workspace } from "./workspace.ts";
 
 const OWN_KEYS = /^(CURSOR_API_KEY|SLACK_(BOT_TOKEN|APP_TOKEN|CHANNEL_ID)|GITHUB_TOKEN|GH_TOKEN|TEMPORAL_API_KEY)$/;
 
-export async function readConfig(repositoryRoot: string): Promise<Config> {
+/** A repository, as far as it is known without starting git. */
+export type Checkout = Pick<Repository, "root" | "env">;
+
+export async function readConfig(repositoryRoot: string): Promise<Overrides> {
   const file = join(repositoryRoot, "orchestrate.json");
   const text = readText(file, BOUNDS.planBytes);
   if (text === null) return {};
   const { parseDocument } = await import("../util/json-document.ts");
-  const parsed = parseDocument<Config>(text, { file, schema });
+  const parsed = parseDocument<Overrides & { $schema?: string }>(text, { file, schema: configSchema() });
   if (!parsed.ok) throw new UserError(parsed.errors.join("\n"), "Mend orchestrate.json and run this command again.");
   const { $schema: _hint, ...config } = parsed.value;
   return config;
 }
 
 /** All of `.env`, so that its secrets can be masked. */
-export function readDotEnv(repositoryRoot: string): Env {
+function readDotEnv(repositoryRoot: string): Env {
   try {
     return parseEnv(readText(join(repositoryRoot, ".env"), 1_000_000) ?? "") as Env;
   } catch (error) {
@@ -33,13 +35,18 @@ export function readDotEnv(repositoryRoot: string): Env {
   }
 }
 
-/** The rest of `.env` belongs to the user's project, and must not change how this program or its agents behave. */
-export const ownKeysOf = (dotEnv: Env): Env =>
-  Object.fromEntries(Object.entries(dotEnv).filter(([name]) => OWN_KEYS.test(name)));
+/**
+ * The environment, over our own keys in the repository's `.env`. The rest of that file belongs to the user's project,
+ * and must not change how this program or its agents behave. Only the environment is ever passed to a child.
+ */
+export const keysFor = ({ root, env }: Checkout): Env => ({
+  ...Object.fromEntries(Object.entries(readDotEnv(root)).filter(([name]) => OWN_KEYS.test(name))),
+  ...env,
+});
 
-export function maskFor(repositoryRoot: string, settings: Pick<Settings, "agents"> | null): Mask {
+export function maskFor({ root, env }: Checkout, settings: Pick<Settings, "agents"> | null): Mask {
   const profiles = Object.values(settings?.agents ?? {}).map((profile) => profile.env ?? {});
-  return createMask(process.env, readDotEnv(repositoryRoot), ...profiles);
+  return createMask(env, readDotEnv(root), ...profiles);
 }
 
 export function readSavedSettings(workspace: Workspace): Settings | null {
@@ -54,5 +61,12 @@ export function readSavedSettings(workspace: Workspace): Settings | null {
 
 /** An agent's profile may hold a key, so only the user may read the file. */
 export function saveSettings(workspace: Workspace, settings: Settings): void {
-  writeDurably(workspace.file("settings.json"), `${JSON.stringify(settings, null, 2)}\n`, 0o600);
+  writeWhole(workspace.file("settings.json"), `${JSON.stringify(settings, null, 2)}\n`, { flush: true, mode: 0o600 });
+}
+
+/** For a run that is known by its workspace alone. */
+export function surroundingsOf(workspace: Workspace, env: Env) {
+  const settings = readSavedSettings(workspace);
+  const checkout = { root: settings?.repo ?? checkoutRoot(workspace.path), env };
+  return { settings, checkout, mask: maskFor(checkout, settings) };
 }

@@ -3,7 +3,9 @@ import { existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from "nod
 import { basename, dirname, join, resolve } from "node:path";
 import { handoffBody } from "../model/handoff-file.ts";
 import { ROOT, WORKSPACES } from "../model/names.ts";
-import { UserError } from "../util/errors.ts";
+import type { TaskState } from "../model/schemas/state.ts";
+import { Tree } from "../model/tree.ts";
+import { EXIT, UserError } from "../util/errors.ts";
 import { readText } from "./files.ts";
 
 export class Workspace {
@@ -83,7 +85,7 @@ export function listWorkspaces(repositoryRoot: string): Workspace[] {
 const ELSEWHERE = "For a run in another repository, go there or give its workspace's path.";
 
 /** `run` is a workspace's path, its plan.json or a slug; without one, the latest run. */
-export async function findWorkspace(run: string | undefined, from = process.cwd()): Promise<Workspace> {
+export async function findWorkspace(run: string | undefined, from: string): Promise<Workspace> {
   const root = checkoutRoot(from);
   if (run === undefined) {
     const [latest] = listWorkspaces(root);
@@ -103,4 +105,13 @@ export async function findWorkspace(run: string | undefined, from = process.cwd(
     `"${run}" is neither a folder with a plan.json nor a run in ${runsFolder(root)}. ${suggest(run, slugs)}`,
     `\`orchestrate runs\` lists the runs of this repository. ${ELSEWHERE}`,
   );
+}
+
+export async function findTask(tree: Tree, workspace: Workspace, id: string): Promise<TaskState> {
+  const row = tree.find(id);
+  if (row) return row;
+  const { suggest } = await import("../util/suggest.ts");
+  const names = tree.rows.map(({ name }) => name);
+  const cause = `${basename(workspace.path)} has no task "${id}". ${suggest(id, names)}`;
+  throw new UserError(cause, "`orchestrate tree` lists its tasks.", EXIT.failed);
 }

@@ -1,4 +1,6 @@
-/** Stated limits on input. docs/limits.md lists them for users. */
+import type { Env } from "./secrets.ts";
+
+/** Stated limits on input. docs/settings.md lists them for users. */
 export const BOUNDS = {
   planBytes: 10_000_000,
   planTasks: 10_000,
@@ -13,3 +15,12 @@ export const BOUNDS = {
   transcriptChars: 10_000_000,
   evidenceChars: 4000,
 } as const;
+
+/** Node fires a longer timer at once. */
+export const timerMs = (ms: number): number => Math.min(Math.max(ms, 0), 2 ** 31 - 1);
+
+/** A time that the user may set in the environment. */
+export function millisecondsIn(env: Env, variable: string, fallback: number): number {
+  const set = Number(env[variable]);
+  return set > 0 ? timerMs(set) : fallback;
+}

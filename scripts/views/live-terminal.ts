@@ -6,7 +6,15 @@ import { terminalFrame } from "./terminal-frame.ts";
 const FRAME_MS = 250;
 const CLEAR_WINDOW = "\u001B[H\u001B[J";
 
+export interface Terminal {
+  stream: NodeJS.WriteStream;
+  /** All that write to the same screen, `stream` among them. */
+  sharedBy: NodeJS.WriteStream[];
+  hasColor: boolean;
+}
+
 export class LiveTerminal {
+  readonly #terminal: Terminal;
   readonly #source: RunSource;
   readonly #stream: NodeJS.WriteStream;
   readonly #update: ReturnType<typeof createLogUpdate>;
@@ -15,11 +23,12 @@ export class LiveTerminal {
   #isDrawing = false;
   #fault: { error: unknown } | null = null;
 
-  constructor(source: RunSource, stream: NodeJS.WriteStream) {
+  constructor(source: RunSource, terminal: Terminal) {
     this.#source = source;
-    this.#stream = stream;
+    this.#terminal = terminal;
+    this.#stream = terminal.stream;
     // A hidden cursor would stay hidden if the process were killed.
-    this.#update = createLogUpdate(stream, { showCursor: true });
+    this.#update = createLogUpdate(terminal.stream, { showCursor: true });
   }
 
   start(): void {
@@ -35,7 +44,7 @@ export class LiveTerminal {
       () => clearInterval(timer),
       () => this.#stream.off("resize", onResize),
     );
-    for (const stream of [process.stdout, process.stderr]) if (stream.isTTY) this.#giveWayTo(stream);
+    for (const stream of this.#terminal.sharedBy) this.#giveWayTo(stream);
     this.#draw();
   }
 
@@ -64,7 +73,7 @@ export class LiveTerminal {
     if (this.#fault) return;
     const { columns, rows } = this.#stream;
     try {
-      const screen = { columns: columns || 80, rows: rows || 24, hasColor: !process.env.NO_COLOR };
+      const screen = { columns: columns || 80, rows: rows || 24, hasColor: this.#terminal.hasColor };
       const frame = terminalFrame(this.#source.view(), screen);
       // log-update redraws only the lines that differ, and forgets to move those below when lines come or go.
       if (frame.split("\n").length !== this.#frame.split("\n").length) this.#erase();

@@ -1,6 +1,7 @@
 // Builds the view model from a workspace, for a tree that someone else keeps current. It only reads.
 import type { Recorded } from "../model/events.ts";
 import { ROOT } from "../model/names.ts";
+import { userChecksOf } from "../model/run-rules.ts";
 import type { Tree } from "../model/tree.ts";
 import { readJournal } from "../store/journal.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
@@ -36,8 +37,7 @@ export class RunSource {
 
   report(): ReportView {
     const facts = this.#facts();
-    const settings = readSavedSettings(this.workspace);
-    const userChecks = [...(settings?.checks ?? []), ...(settings?.requiredChecks ?? [])];
+    const userChecks = userChecksOf(readSavedSettings(this.workspace));
     return reportView(runView(facts), { ...facts, message: this.workspace.readHandoff(ROOT), userChecks });
   }
 

@@ -13,7 +13,7 @@ import { workBranchOf, type Branches } from "./branches.ts";
 import { failureOf, TurnError } from "./errors.ts";
 import { agentUrl, sessionOf, type Session } from "./identity.ts";
 import { selectModel } from "./models.ts";
-import { openRun } from "./opening.ts";
+import { obtainRun } from "./opening.ts";
 import type { Message, RunView, Service } from "./service.ts";
 import { watchRun } from "./watching.ts";
 
@@ -91,7 +91,7 @@ export class CloudTurn {
         service.create(agentId, { name, repoUrl, branch: workBranchOf(request) }, this.#message(request.prompt)),
       followUp: () => service.followUp(agentId, this.#message(catchUp + (request.followUp ?? request.prompt))),
     };
-    return openRun(this.#cloud, opening, this.#context);
+    return obtainRun(this.#cloud, opening, this.#context);
   }
 
   #message(text: string): Message {

@@ -1,13 +1,17 @@
 // The cloud agent that runs a hosted run's engine.
 import { Agent } from "@cursor/sdk";
-import type { HostAgent } from "../../remote/inbox.ts";
 import { must } from "../../util/errors.ts";
-import { once, retrying } from "./calls.ts";
+import type { Env } from "../../util/secrets.ts";
 import { agentUrl } from "./identity.ts";
 import { explain, Service } from "./service.ts";
 
+export interface HostAgent {
+  agentId: string;
+  runId: string;
+  url: string;
+}
+
 export interface NewHost {
-  apiKey: string;
   /** Unique, because it is all that the host can be found by if the reply is lost. */
   name: string;
   repoUrl: string;
@@ -16,21 +20,22 @@ export interface NewHost {
   env: Record<string, string>;
 }
 
-async function agentsCalled(apiKey: string, name: string): Promise<string[]> {
-  const { items } = await once(() => Agent.list({ apiKey, runtime: "cloud", limit: 100 }));
+async function agentsCalled(service: Service, name: string): Promise<string[]> {
+  const { items } = await service.once(() => Agent.list({ ...service.key, runtime: "cloud", limit: 100 }));
   return items.filter((agent) => agent.name === name && !agent.archived).map(({ agentId }) => agentId);
 }
 
 /** The API takes variables only for an agent whose id it chooses itself, so a second try must look for the first. */
-export function startHost({ apiKey, name, repoUrl, branch, prompt, env }: NewHost): Promise<HostAgent> {
+export function startHost(keys: Env, { name, repoUrl, branch, prompt, env }: NewHost): Promise<HostAgent> {
+  const service = new Service(keys);
   const repos = [{ url: repoUrl, startingRef: branch }];
   const cloud = { repos, workOnCurrentBranch: true, autoCreatePR: false, envVars: env };
   const find = async () => {
-    const [agentId] = await retrying(() => agentsCalled(apiKey, name));
-    return agentId ? { agentId, runId: must(await new Service(apiKey).newestRun(agentId), "host's run").id } : null;
+    const [agentId] = await service.retrying(() => agentsCalled(service, name));
+    return agentId ? { agentId, runId: must(await service.newestRun(agentId), "host's run").id } : null;
   };
   const create = async () => {
-    const agent = await Agent.create({ apiKey, name, cloud });
+    const agent = await Agent.create({ ...service.key, name, cloud });
     try {
       const run = await agent.send(prompt);
       return { agentId: agent.agentId, runId: run.id };
@@ -39,24 +44,24 @@ export function startHost({ apiKey, name, repoUrl, branch, prompt, env }: NewHos
     }
   };
   let tries = 0;
-  return retrying(async () => (tries++ > 0 ? await find() : null) ?? once(create)).then(
-    (started) => ({ ...started, url: agentUrl(started.agentId) }),
-    explain("start the host"),
-  );
+  return service
+    .retrying(async () => (tries++ > 0 ? await find() : null) ?? service.once(create))
+    .then((started) => ({ ...started, url: agentUrl(started.agentId) }), explain("start the host"));
 }
 
 /** Stops each host called `name` but `keptId`. A create whose reply was lost may be listed only after the next try. */
-export async function dismissTwins(apiKey: string, name: string, keptId: string | undefined): Promise<void> {
-  for (const agentId of await agentsCalled(apiKey, name).catch(() => [])) {
-    const run = agentId === keptId ? null : await new Service(apiKey).newestRun(agentId).catch(() => null);
-    if (run) await dismissHost(apiKey, { agentId, runId: run.id, url: agentUrl(agentId) });
+export async function dismissTwins(keys: Env, name: string, keptId: string | undefined): Promise<void> {
+  const service = new Service(keys);
+  for (const agentId of await agentsCalled(service, name).catch(() => [])) {
+    const run = agentId === keptId ? null : await service.newestRun(agentId).catch(() => null);
+    if (run) await dismissHost(keys, { agentId, runId: run.id, url: agentUrl(agentId) });
   }
 }
 
 /** How the host ended, with its last words. Null while it is at work, and if Cursor will not say. */
-export async function hostEnding(apiKey: string | undefined, { agentId, runId }: HostAgent): Promise<string | null> {
+export async function hostEnding(keys: Env, { agentId, runId }: HostAgent): Promise<string | null> {
   try {
-    const { run, ending } = await new Service(apiKey).read(agentId, runId);
+    const { run, ending } = await new Service(keys).read(agentId, runId);
     return ending && [ending, run.result].filter(Boolean).join(": ");
   } catch {
     return null;
@@ -64,9 +69,9 @@ export async function hostEnding(apiKey: string | undefined, { agentId, runId }:
 }
 
 /** Stops the host and frees its place. False if that could not be done. */
-export async function dismissHost(apiKey: string | undefined, { agentId, runId }: HostAgent): Promise<boolean> {
+export async function dismissHost(keys: Env, { agentId, runId }: HostAgent): Promise<boolean> {
   try {
-    const service = new Service(apiKey);
+    const service = new Service(keys);
     await service.cancel(agentId, runId);
     await service.archive(agentId);
     return true;

@@ -2,7 +2,7 @@
 import type { Run } from "@cursor/sdk";
 import type { TurnContext } from "../contract.ts";
 import type { AgentQuota } from "./agent-quota.ts";
-import { growingMs, pause, retrying } from "./calls.ts";
+import { pause } from "./calls.ts";
 import { failureOf, hasCode, isPassing, outOfReach } from "./errors.ts";
 import type { Service } from "./service.ts";
 
@@ -22,7 +22,7 @@ export interface Opening {
 const MAX_CONFLICTS = 6;
 
 /** Null if the signal came before anything was sent. */
-export async function openRun(
+export async function obtainRun(
   { service, quota }: { service: Service; quota: AgentQuota },
   opening: Opening,
   context: TurnContext,
@@ -68,11 +68,11 @@ export async function openRun(
   async function lookUntilSure(): Promise<Run | null> {
     for (let tries = 0; signal.reason !== "detach"; tries++) {
       try {
-        return await retrying(look, signal.aborted ? undefined : signal);
+        return await service.retrying(look, signal.aborted ? undefined : signal);
       } catch (error) {
         if (!isPassing(error) || signal.aborted) throw error;
         context.onNotice(outOfReach(error));
-        await pause(Math.max(growingMs(tries), failureOf(error).retryAfterMs ?? 0), signal);
+        await pause(Math.max(service.growingMs(tries), failureOf(error).retryAfterMs ?? 0), signal);
       }
     }
     return null;
@@ -81,14 +81,14 @@ export async function openRun(
   for (let conflicts = 0, waits = 0; ;) {
     const freed = quota.freed;
     try {
-      return await retrying(attempt, signal);
+      return await service.retrying(attempt, signal);
     } catch (error) {
       if (hasCode(error, "agent_id_conflict") && conflicts < MAX_CONFLICTS) {
-        if (conflicts++ > 0) await pause(growingMs(conflicts), signal);
+        if (conflicts++ > 0) await pause(service.growingMs(conflicts), signal);
         mayExist = true;
       } else if (hasCode(error, "agent_busy")) {
         if (waits === 0) context.onActivity({ kind: "status", text: "The agent is busy with another run; waiting.\n" });
-        await pause(growingMs(waits++), signal);
+        await pause(service.growingMs(waits++), signal);
       } else if (failureOf(error).class === "capacity") {
         await quota.makeRoom(context.idleAgents().flatMap(({ agent }) => agent.id ?? []));
         if (quota.freed === freed) throw error;

@@ -2,7 +2,8 @@
 import { Agent, Cursor, type ModelListItem, type ModelSelection, type Run, type SDKAgent } from "@cursor/sdk";
 import type { Usage } from "../../model/schemas/state.ts";
 import { errorMessage, UserError } from "../../util/errors.ts";
-import { call, once } from "./calls.ts";
+import type { Env } from "../../util/secrets.ts";
+import { Calls } from "./calls.ts";
 import { failureOf, hasCode, KEY_CURE, TurnError } from "./errors.ts";
 
 export type Ending = "finished" | "cancelled" | "error" | "expired";
@@ -29,46 +30,50 @@ const RAW_ENDINGS = new Map<unknown, Ending>([
   ["EXPIRED", "expired"],
 ]);
 
-export class Service {
-  readonly #key: { apiKey: string };
+export class Service extends Calls {
+  readonly #address: string;
+  readonly key: { apiKey: string };
   readonly #cloud: { apiKey: string; runtime: "cloud" };
 
   /** The key is always passed, since the SDK would otherwise look for another login on this machine. */
-  constructor(apiKey: string | undefined) {
+  constructor(keys: Env) {
+    super(keys);
+    this.#address = keys.CURSOR_BACKEND_URL || "https://api.cursor.com";
+    const apiKey = keys.CURSOR_API_KEY;
     if (!apiKey?.trim()) throw new UserError("CURSOR_API_KEY is not set.", KEY_CURE);
-    this.#key = { apiKey: apiKey.trim() };
-    this.#cloud = { ...this.#key, runtime: "cloud" };
+    this.key = { apiKey: apiKey.trim() };
+    this.#cloud = { ...this.key, runtime: "cloud" };
   }
 
   /** Throws a UserError if the key does not work. */
   async account(): Promise<{ keyName: string; isPersonal: boolean }> {
-    const me = await call(() => Cursor.me(this.#key)).catch(explain("check CURSOR_API_KEY"));
+    const me = await this.call(() => Cursor.me(this.key)).catch(explain("check CURSOR_API_KEY"));
     return { keyName: me.apiKeyName, isPersonal: me.userId !== undefined || me.userEmail !== undefined };
   }
 
   models(): Promise<ModelListItem[]> {
-    return call(() => Cursor.models.list(this.#key)).catch(explain("list the account's models"));
+    return this.call(() => Cursor.models.list(this.key)).catch(explain("list the account's models"));
   }
 
   /** One try. The model goes with the message, because `Agent.create` would list the models again for each agent. */
   create(agentId: string, { name, repoUrl, branch }: NewAgent, message: Message): Promise<Run> {
     const cloud = { repos: [{ url: repoUrl, startingRef: branch }], workOnCurrentBranch: true, autoCreatePR: false };
-    return once(async () => send(await Agent.create({ ...this.#key, agentId, name, cloud }), message));
+    return this.once(async () => send(await Agent.create({ ...this.key, agentId, name, cloud }), message));
   }
 
   /** One try: nothing on the server stops a follow-up from running twice. */
   followUp(agentId: string, message: Message): Promise<Run> {
-    return once(async () => send(await Agent.resume(agentId, this.#key), message));
+    return this.once(async () => send(await Agent.resume(agentId, this.key), message));
   }
 
   /** One try. Null if there is no such agent. */
   async newestRun(agentId: string): Promise<Run | null> {
-    const page = await once(() => Agent.listRuns(agentId, { ...this.#cloud, limit: 1 })).catch(ifMissing);
+    const page = await this.once(() => Agent.listRuns(agentId, { ...this.#cloud, limit: 1 })).catch(ifMissing);
     return page?.items[0] ?? null;
   }
 
   read(agentId: string, runId: string, signal?: AbortSignal): Promise<RunView> {
-    return call(async () => {
+    return this.call(async () => {
       const run = await Agent.getRun(runId, { ...this.#cloud, agentId });
       if (run.status !== "error") return { run, ending: run.status === "running" ? null : run.status };
       // The SDK says "error" for every status that it does not know, and some of those are live.
@@ -79,7 +84,7 @@ export class Service {
   /** False if the run had ended already, or never was. */
   async cancel(agentId: string, runId: string): Promise<boolean> {
     try {
-      await call(() => Agent.cancelRun(runId, { ...this.#cloud, agentId }));
+      await this.call(() => Agent.cancelRun(runId, { ...this.#cloud, agentId }));
       return true;
     } catch (error) {
       return hasCode(error, "run_not_cancellable") ? false : (ifMissing(error) ?? false);
@@ -87,35 +92,34 @@ export class Service {
   }
 
   async archive(agentId: string): Promise<void> {
-    await call(() => Agent.archive(agentId, this.#key)).catch(ifMissing);
+    await this.call(() => Agent.archive(agentId, this.key)).catch(ifMissing);
   }
 
   /** One try. */
   unarchive(agentId: string): Promise<void> {
-    return once(() => Agent.unarchive(agentId, this.#key));
+    return this.once(() => Agent.unarchive(agentId, this.key));
   }
 
   /** One try, for all of the agent's runs. Null if the service will not say; a later call makes up for it. */
   async usage(agentId: string): Promise<Usage | null> {
-    const total = await once(() => Agent.getUsage(agentId, this.#key)).catch(() => null);
+    const total = await this.once(() => Agent.getUsage(agentId, this.key)).catch(() => null);
     if (!total) return null;
     const { inputTokens, outputTokens } = total.usage;
     return { costUsd: total.cost ? total.cost.chargedCents / 100 : null, inputTokens, outputTokens };
   }
 
   listArtifacts(agentId: string): ReturnType<SDKAgent["listArtifacts"]> {
-    return call(async () => (await Agent.resume(agentId, this.#key)).listArtifacts());
+    return this.call(async () => (await Agent.resume(agentId, this.key)).listArtifacts());
   }
 
   download(agentId: string, path: string): Promise<Buffer> {
-    return call(async () => (await Agent.resume(agentId, this.#key)).downloadArtifact(path));
+    return this.call(async () => (await Agent.resume(agentId, this.key)).downloadArtifact(path));
   }
 
   async #rawStatus(agentId: string, runId: string): Promise<unknown> {
-    const base = process.env.CURSOR_BACKEND_URL || "https://api.cursor.com";
-    const headers = { authorization: `Bearer ${this.#key.apiKey}` };
+    const headers = { authorization: `Bearer ${this.key.apiKey}` };
     try {
-      const response = await fetch(`${base}/v1/agents/${agentId}/runs/${runId}`, { headers });
+      const response = await fetch(`${this.#address}/v1/agents/${agentId}/runs/${runId}`, { headers });
       if (!response.ok) throw new Error(`HTTP ${response.status}`);
       return ((await response.json()) as { status?: unknown }).status;
     } catch (error) {
@@ -153,17 +157,11 @@ export function explain(purpose: string) {
   };
 }
 
-/** Stops a cloud run from any machine. False if it had ended already. Throws a UserError if Cursor refuses. */
-export async function cancelCloudRun(run: {
-  apiKey: string | undefined;
-  agentId: string;
-  /** Null for the agent's newest. */
-  runId: string | null;
-}): Promise<boolean> {
-  const service = new Service(run.apiKey);
+/** Stops a run from any machine; with no id, the agent's newest. False if it had ended. Throws a UserError if Cursor refuses. */
+export async function cancelCloudRun(service: Service, agentId: string, runId: string | null): Promise<boolean> {
   const cancel = async () => {
-    const runId = run.runId ?? (await service.newestRun(run.agentId))?.id;
-    return runId !== undefined && service.cancel(run.agentId, runId);
+    const id = runId ?? (await service.newestRun(agentId))?.id;
+    return id !== undefined && service.cancel(agentId, id);
   };
-  return cancel().catch(explain(`cancel the run of ${run.agentId}`));
+  return cancel().catch(explain(`cancel the run of ${agentId}`));
 }

@@ -4,7 +4,7 @@ import type { Run, SDKMessage } from "@cursor/sdk";
 import type { Activity } from "../../model/events.ts";
 import { readText, writeWhole } from "../../store/files.ts";
 import type { TurnContext } from "../contract.ts";
-import { growingMs, pause, timing } from "./calls.ts";
+import { pause } from "./calls.ts";
 import { isPassing, outOfReach, TurnError } from "./errors.ts";
 import { streamCloser, type RunView, type Service } from "./service.ts";
 
@@ -28,7 +28,7 @@ export async function watchRun(watch: Watch, first: Run): Promise<RunView | null
   let reopened = 0;
   try {
     while (!signal.aborted) {
-      await stream.endOrWait(timing.pollMs);
+      await stream.endOrWait(service.pollMs);
       if (signal.aborted) break;
       // The agent works on while we are offline, so that is no reason to give its turn up.
       const view = await service.read(agentId, id, signal).catch((error: unknown) => {
@@ -39,7 +39,7 @@ export async function watchRun(watch: Watch, first: Run): Promise<RunView | null
       if (view) await watch.onPoll();
       if (!stream.hasEnded()) continue;
       stream.close();
-      await pause(growingMs(reopened++), signal);
+      await pause(service.growingMs(reopened++), signal);
       if (view) stream = transcript.listen(view.run);
     }
     return signal.reason === "detach" ? null : transcript.complete(await stop(service, first));
@@ -53,7 +53,7 @@ async function stop(service: Service, { agentId, id }: Run): Promise<RunView> {
   for (let looks = 0; looks < CANCEL_LOOKS; looks++) {
     const view = await service.read(agentId, id);
     if (view.ending) return view;
-    await pause(growingMs(looks));
+    await pause(service.growingMs(looks));
   }
   throw new TurnError({ class: "network", detail: "the run is still live after its cancel" });
 }

@@ -1,27 +1,23 @@
 import type { Settings } from "../../model/settings.ts";
 import type { Supervisor } from "../../process/supervisor.ts";
 import { UserError } from "../../util/errors.ts";
-import { agentEnvironment, type Env } from "../../util/secrets.ts";
+import type { Env } from "../../util/secrets.ts";
 import { acpDriver } from "./acp/acp-driver.ts";
 import { commandDriver } from "./command-driver.ts";
 import type { Driver } from "./driver.ts";
 import { findAgent, findProgram, installedAgents } from "./installed-agents.ts";
 import { BUILT_IN, profileNamed } from "./profiles.ts";
 
-type AgentSettings = Pick<Settings, "agent" | "agentCommand" | "agents"> &
-  Partial<Pick<Settings, "models" | "passEnv">>;
-
 const OTHER_WAYS = "or make any program the agent with --agent-command. `orchestrate demo` needs no agent.";
 
-/** Throws a UserError if there is no agent to run. `keys` holds those that agents do not inherit. */
+/** Throws a UserError if there is no agent to run. `env` is what agents inherit, and `keys` holds those that they do not. */
 export async function chooseDriver(
-  settings: AgentSettings,
+  settings: Settings,
   supervisor: Supervisor,
-  keys: Env = process.env,
+  { env, keys }: { env: Env; keys: Env },
 ): Promise<Driver> {
   if (settings.agentCommand) return commandDriver(settings.agentCommand, supervisor);
 
-  const env = agentEnvironment(process.env, settings.passEnv ?? []);
   const { name, why } = settings.agent ? { name: settings.agent, why: "as set" } : firstInstalled(env);
   const profile = profileNamed(name, settings.agents, env);
   const installed = findAgent(profile, env);
@@ -45,7 +41,7 @@ export async function chooseDriver(
     description: `${name} (${why}): ${path}${adapter ? `, through ${adapter.package} from npx` : ""}`,
     profile: { ...profile, env: { ...ownKeys, ...profile.env } },
     installed,
-    models: settings.models ?? {},
+    models: settings.models,
     supervisor,
   });
 }

@@ -13,7 +13,7 @@ export interface InstalledAgent {
 }
 
 /** The built-in agents that are installed. The first is the default. */
-export function installedAgents(env: Env = process.env): InstalledAgent[] {
+export function installedAgents(env: Env): InstalledAgent[] {
   return BUILT_IN.flatMap((profile) => findAgent(profile, env) ?? []);
 }
 

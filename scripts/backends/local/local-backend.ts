@@ -1,7 +1,7 @@
 // Turns as programs on this machine, each in a clone of its own.
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { AgentPool } from "../../clones/agent-pool.ts";
+import { AgentPool } from "../../clones/agent-pool.ts";
 import { freePort } from "../../clones/preparer.ts";
 import type { Git } from "../../git/git.ts";
 import { isAncestor } from "../../git/history.ts";
@@ -10,11 +10,13 @@ import type { Usage } from "../../model/schemas/state.ts";
 import { NO_USAGE } from "../../model/usage.ts";
 import { throwIfDiskFull } from "../../process/disk.ts";
 import { readText } from "../../store/files.ts";
+import { keptFolder } from "../../store/state-folder.ts";
 import { BOUNDS } from "../../util/bounds.ts";
 import { errorMessage, UserError } from "../../util/errors.ts";
-import type { Env } from "../../util/secrets.ts";
+import { agentEnvironment, type Env } from "../../util/secrets.ts";
 import { fenced, keepEnd } from "../../util/text.ts";
-import type { AgentRef, Backend, TurnContext, TurnRequest, TurnResult } from "../contract.ts";
+import type { AgentRef, Backend, BackendParts, TurnContext, TurnRequest, TurnResult } from "../contract.ts";
+import { chooseDriver } from "./choose-driver.ts";
 import type { Driver, DriverResult } from "./driver.ts";
 
 export interface LocalBackendOptions {
@@ -32,8 +34,24 @@ const PLAN_PATH = `${WORKSPACES}/plan.json`;
 
 const keyOf = ({ task, agent }: AgentRef) => `${task}-${agent.number}`;
 
+/** `size` clones are kept, and those of idle agents are then given to others. */
+export async function localOptions(
+  { repository, settings, keys, clones }: Pick<BackendParts, "repository" | "settings" | "keys" | "clones">,
+  size: number,
+): Promise<Omit<LocalBackendOptions, "workspacePath">> {
+  const env = agentEnvironment(repository.env, settings.passEnv);
+  const driver = await chooseDriver(settings, clones.supervisor, { env, keys });
+  const pool = new AgentPool({ ...clones, keptFolder: keptFolder(env), copy: settings.copy, size });
+  return { driver, pool, git: repository.git, env };
+}
+
+export async function localBackend(parts: BackendParts): Promise<Backend> {
+  // Room for the agents whose work is in the gates or the landing queue, besides those in a turn.
+  const options = await localOptions(parts, parts.settings.limits.maxParallel * 4);
+  return new LocalBackend({ ...options, workspacePath: parts.workspace.path });
+}
+
 export class LocalBackend implements Backend {
-  readonly isRemote = false;
   readonly #options: LocalBackendOptions;
 
   constructor(options: LocalBackendOptions) {

@@ -1,5 +1,5 @@
 // How each agent is started and what is peculiar to it. docs/agents.md describes them for users.
-import type { AgentProfile } from "../../model/schemas/config.ts";
+import type { AgentProfile } from "../../model/settings.ts";
 import { UserError } from "../../util/errors.ts";
 import type { Env } from "../../util/secrets.ts";
 import { suggest } from "../../util/suggest.ts";

@@ -1,6 +1,6 @@
 // Where an engine and its runners meet: the server, how to reach it, and a repository's task queue.
 import { readFileSync } from "node:fs";
-import { remoteAddress } from "../../git/address.ts";
+import { coreOf, remoteAddress } from "../../git/address.ts";
 import type { Repository } from "../../git/repository.ts";
 import type { Settings } from "../../model/settings.ts";
 import { errorMessage, UserError } from "../../util/errors.ts";
@@ -79,7 +79,5 @@ export function queueOf({ root, remote }: Pick<Repository, "root" | "remote">, s
     );
   }
   const repoUrl = remoteAddress(root, remote.url);
-  // SSH and HTTPS addresses of one repository must meet in one queue.
-  const core = repoUrl.replace(/^\w+:\/\/|(\.git)?\/*$/g, "").toLowerCase();
-  return { name: `${settings?.taskQueue ?? "orchestrate"}:${core}`, repoUrl };
+  return { name: `${settings.taskQueue}:${coreOf(repoUrl)}`, repoUrl };
 }

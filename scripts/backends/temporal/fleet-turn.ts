@@ -5,7 +5,7 @@ import { advance } from "../../git/history.ts";
 import type { Repository } from "../../git/repository.ts";
 import type { Failure } from "../../model/failure.ts";
 import type { State } from "../../model/schemas/state.ts";
-import { readText, writeDurably } from "../../store/files.ts";
+import { readText, writeWhole } from "../../store/files.ts";
 import { errorMessage } from "../../util/errors.ts";
 import { stringifyMasked, type Mask } from "../../util/secrets.ts";
 import type { TurnContext, TurnRequest, TurnResult } from "../contract.ts";
@@ -149,7 +149,7 @@ export class FleetTurn {
     const commits = [request.start, request.setup.acceptedCommit, ...Object.values(request.branches)];
     const order = await this.#mailbox.seal({ runId: this.#fleet.run.id, request } satisfies Order, key, commits);
     const ticket: Ticket = { protocol: PROTOCOL, prefix: this.#prefix, order, key };
-    writeDurably(file, JSON.stringify(ticket), 0o600);
+    writeWhole(file, JSON.stringify(ticket), { flush: true, mode: 0o600 });
     return ticket;
   }
 

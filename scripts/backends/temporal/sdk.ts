@@ -6,6 +6,7 @@ import { fileURLToPath } from "node:url";
 import manifest from "../../../package.json" with { type: "json" };
 import { stateFolder } from "../../store/state-folder.ts";
 import { errorCode, must, UserError } from "../../util/errors.ts";
+import type { Env } from "../../util/secrets.ts";
 import { shellWord } from "../../util/text.ts";
 import type { ConnectionOptions } from "./address.ts";
 
@@ -50,7 +51,7 @@ export interface Worker {
   getState(): string;
 }
 
-interface Packages {
+export interface Packages {
   client: {
     Connection: { lazy(options: ConnectionOptions & { interceptors: [] }): Connection };
     Client: new (options: { connection: Connection; namespace: string }) => { activity: ActivityClient };
@@ -68,11 +69,11 @@ interface Packages {
 const require = createRequire(import.meta.url);
 
 /** Works however this program was installed, and outlasts its upgrades. In a clone, npm will not add an optional peer. */
-const ownPrefix = () => join(stateFolder(), "packages");
+const ownPrefix = (env: Env) => join(stateFolder(env), "packages");
 
-function find(name: string): string | null {
+function find(name: string, env: Env): string | null {
   try {
-    return require.resolve(name, { paths: [dirname(fileURLToPath(import.meta.url)), ownPrefix()] });
+    return require.resolve(name, { paths: [dirname(fileURLToPath(import.meta.url)), ownPrefix(env)] });
   } catch (error) {
     if (errorCode(error) === "MODULE_NOT_FOUND") return null;
     throw error;
@@ -80,17 +81,17 @@ function find(name: string): string | null {
 }
 
 /** Throws a UserError that names all of the missing ones. */
-export function requirePackages(...names: (keyof Packages)[]): void {
-  const missing = names.map((name) => `@temporalio/${name}` as const).filter((name) => !find(name));
+export function requirePackages(env: Env, ...names: (keyof Packages)[]): void {
+  const missing = names.map((name) => `@temporalio/${name}` as const).filter((name) => !find(name, env));
   if (missing.length === 0) return;
   const specs = missing.map((name) => shellWord(`${name}@${manifest.peerDependencies[name]}`));
   throw new UserError(
     `A fleet needs ${missing.join(" and ")}, which orchestrate does not install by itself.`,
-    `Run: npm install --prefix ${shellWord(ownPrefix())} ${specs.join(" ")}`,
+    `Run: npm install --prefix ${shellWord(ownPrefix(env))} ${specs.join(" ")}`,
   );
 }
 
-export function loadPackage<Name extends keyof Packages>(name: Name): Packages[Name] {
-  requirePackages(name);
-  return require(must(find(`@temporalio/${name}`), name)) as Packages[Name];
+export function loadPackage<Name extends keyof Packages>(name: Name, env: Env): Packages[Name] {
+  requirePackages(env, name);
+  return require(must(find(`@temporalio/${name}`, env), name)) as Packages[Name];
 }

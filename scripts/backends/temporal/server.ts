@@ -1,14 +1,13 @@
 // The calls that an engine makes to Temporal. A turn is one standalone activity, so there is no workflow.
+import { millisecondsIn } from "../../util/bounds.ts";
 import { errorMessage, UserError } from "../../util/errors.ts";
+import type { Env } from "../../util/secrets.ts";
 import { oneLine } from "../../util/text.ts";
-import { millisecondsIn } from "../../util/timers.ts";
 import type { TemporalAddress } from "./address.ts";
 import { ACTIVITY, MAX_TRIES, type Ticket } from "./protocol.ts";
-import { loadPackage, type ActivityClient, type Connection } from "./sdk.ts";
+import { loadPackage, type ActivityClient, type Connection, type Packages } from "./sdk.ts";
 
 const CALL_LIMIT_MS = 15_000;
-/** How long a runner may be silent before its turn goes to another. */
-const DEAD_AFTER_MS = millisecondsIn("ORCHESTRATE_RUNNER_SILENCE_MS", 60_000);
 const ACTIVITY_QUEUE = 2;
 /** gRPC's codes for a wrong argument, no permission, an unknown call and no credentials. Asking again does not help. */
 const REFUSALS = [3, 7, 12, 16];
@@ -32,12 +31,16 @@ export const isRefusal = (error: unknown): boolean =>
 
 export class Server {
   readonly address: string;
-  readonly #sdk = loadPackage("client");
+  readonly #sdk: Packages["client"];
+  /** How long a runner may be silent before its turn goes to another. */
+  readonly #deadAfterMs: number;
   readonly #namespace: string;
   readonly #connection: Connection;
   readonly #activities: ActivityClient;
 
-  constructor({ connection, namespace }: TemporalAddress) {
+  constructor({ connection, namespace }: TemporalAddress, env: Env) {
+    this.#sdk = loadPackage("client", env);
+    this.#deadAfterMs = millisecondsIn(env, "ORCHESTRATE_RUNNER_SILENCE_MS", 60_000);
     this.address = connection.address;
     this.#namespace = namespace;
     try {
@@ -77,7 +80,7 @@ export class Server {
       args: [ticket],
       idConflictPolicy: "USE_EXISTING",
       idReusePolicy: "REJECT_DUPLICATE",
-      heartbeatTimeout: DEAD_AFTER_MS,
+      heartbeatTimeout: this.#deadAfterMs,
       // The engine keeps the turn's real time limit. This one ends a turn whose engine never comes back.
       startToCloseTimeout: "7 days",
       retry: { maximumAttempts: MAX_TRIES, initialInterval: "1s", backoffCoefficient: 2 },

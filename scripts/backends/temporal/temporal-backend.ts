@@ -3,39 +3,37 @@ import { deleteRefs, listRefs } from "../../git/branches.ts";
 import { deleteRemoteBranches } from "../../git/carrier.ts";
 import { fetchedRefOf, pusherFor } from "../../git/pusher.ts";
 import { complaintIn } from "../../git/remote.ts";
-import type { State } from "../../model/schemas/state.ts";
 import { errorMessage } from "../../util/errors.ts";
 import { listSome } from "../../util/text.ts";
-import type { AgentRef, Backend, TurnContext, TurnRequest, TurnResult } from "../contract.ts";
+import type { AgentRef, Backend, BackendParts, TurnContext, TurnRequest, TurnResult } from "../contract.ts";
 import { checkRemote } from "../remote-preflight.ts";
+import { queueOf, temporalAddressOf } from "./address.ts";
 import { FleetTurn, type Fleet } from "./fleet-turn.ts";
 import { agentPrefix } from "./protocol.ts";
+import { Server } from "./server.ts";
 import { runnerCommand, Waiting } from "./waiting.ts";
 
-export interface TemporalBackendOptions extends Omit<Fleet, "waiting"> {
-  base: State["base"];
-  isNew: boolean;
-  waitingFile: string;
-}
-
 export class TemporalBackend implements Backend {
-  readonly isRemote = true;
-  readonly #fleet: Fleet & TemporalBackendOptions;
+  readonly #fleet: Fleet & BackendParts;
   readonly #runnerCommand: string;
 
-  constructor(options: TemporalBackendOptions) {
-    const { server, queue, waitingFile: file, mask } = options;
+  constructor(parts: BackendParts) {
+    const { repository, workspace, settings, keys, mask } = parts;
+    const queue = queueOf(repository, settings.temporal);
+    const server = new Server(temporalAddressOf(settings.temporal.address, keys), keys);
     this.#runnerCommand = runnerCommand(server.address, queue.repoUrl);
-    const waiting = new Waiting({ file, mask, queue: queue.name, runnerCommand: this.#runnerCommand });
-    this.#fleet = { ...options, waiting };
+    const waiting = new Waiting({
+      file: workspace.waitingFile,
+      mask,
+      queue: queue.name,
+      runnerCommand: this.#runnerCommand,
+    });
+    this.#fleet = { ...parts, server, queue, waiting };
   }
 
   async preflight(): Promise<string[]> {
-    const { server, queue, repository, run, base, isNew } = this.#fleet;
-    const [runners, notices] = await Promise.all([
-      server.check(queue.name),
-      checkRemote(repository, { rootSlug: run.rootSlug, base, isNew, repoUrl: queue.repoUrl }),
-    ]);
+    const { server, queue } = this.#fleet;
+    const [runners, notices] = await Promise.all([server.check(queue.name), checkRemote(this.#fleet, queue.repoUrl)]);
     return [
       `fleet: Temporal at ${server.address}, task queue ${queue.name}. Each runner chooses its own agent.`,
       runners.length > 0

@@ -1,7 +1,7 @@
 // Turns a workspace of Cursor's plugin into a run of ours.
 import { copyFileSync } from "node:fs";
 import type { Session } from "../../backends/cursor/identity.ts";
-import { say } from "../../commands/output.ts";
+import { capabilitiesOf, CLOUD_BACKEND } from "../../backends/registry.ts";
 import type { Repository } from "../../git/repository.ts";
 import type { Event } from "../../model/events.ts";
 import { parseHandoff } from "../../model/handoff.ts";
@@ -14,10 +14,12 @@ import { RunRecord } from "../../store/record.ts";
 import { maskFor, saveSettings } from "../../store/settings.ts";
 import type { Workspace } from "../../store/workspace.ts";
 import { UserError } from "../../util/errors.ts";
+import type { Mask } from "../../util/secrets.ts";
 import { listSome, plural } from "../../util/text.ts";
-import { chooseBase } from "../base.ts";
-import { readRootPlan, requireFreeSlug, runOfPlan, type Opening } from "../from-plan.ts";
+import { chooseBase, requireFreeSlug } from "../base.ts";
+import type { Caller } from "../caller.ts";
 import { locateRun } from "../locate.ts";
+import { readRootPlan, runOfPlan } from "../plan-file.ts";
 import { resolveSettings } from "../settings.ts";
 import { PluginBranches } from "./branches.ts";
 import { importedFields, isAttachable, type Found } from "./rows.ts";
@@ -32,7 +34,9 @@ interface Given {
   repository: Repository;
   settings: Settings;
   plan: Plan;
-  flags: { ref?: string | undefined; backend?: string | undefined };
+  ref?: string | undefined;
+  /** The caller chose the backend, and so knows which agents it can reach. */
+  namesBackend: boolean;
 }
 
 function sessionFor(runId: string): string {
@@ -42,20 +46,20 @@ function sessionFor(runId: string): string {
 }
 
 /** Reads and fetches. The workspace is not touched before `record` is called. */
-export async function planTakeover({ workspace, repository, settings, plan, flags }: Given): Promise<Opening> {
+export async function planTakeover({ workspace, repository, settings, plan, ref, namesBackend }: Given) {
   const old = readPluginState(workspace);
-  const canAttach = settings.backend === "cursor";
+  const canAttach = capabilitiesOf(settings).hasCloudAgents;
   const live = old.tasks.filter(isAttachable).map(({ name }) => name);
-  if (live.length > 0 && !canAttach && !flags.backend) {
+  if (live.length > 0 && !canAttach && !namesBackend) {
     throw new UserError(
       `Cursor's plugin left cloud agents at work on ${listSome(live)}, and the ${settings.backend} backend cannot reach them.`,
       `Set CURSOR_API_KEY and add --backend cursor to take them over, or add --backend ${settings.backend} to go on without them.`,
     );
   }
 
-  const chosen = await chooseBase(repository, { ref: flags.ref ?? plan.baseBranch, copy: settings.copy });
+  const chosen = await chooseBase(repository, { ref: ref ?? plan.baseBranch, copy: settings.copy });
   const branches = await PluginBranches.fetch(repository, old, chosen.base.ref);
-  const base = flags.ref === undefined ? await branches.latest(chosen.base) : chosen.base;
+  const base = ref === undefined ? await branches.latest(chosen.base) : chosen.base;
   const created = { ...runOfPlan(workspace, plan, base), rootSlug: old.rootSlug };
   const found = new Map<string, Found>();
   for (const row of old.tasks) {
@@ -90,7 +94,7 @@ export async function planTakeover({ workspace, repository, settings, plan, flag
   return {
     created,
     notices: notices.filter((notice) => typeof notice === "string"),
-    record(mask, ...more) {
+    record: (mask: Mask, ...more: Event[]) => {
       copyFileSync(workspace.file("state.json"), workspace.file(OLD_STATE));
       const events = (tree: Tree) => [...openingEvents(tree, old, plan), ...imports, ...more];
       const record = RunRecord.create(workspace, created, mask, events);
@@ -101,17 +105,16 @@ export async function planTakeover({ workspace, repository, settings, plan, flag
 }
 
 /** For a command that changes a task without running the plan, such as `respawn`. The caller holds the run's lock. */
-export async function takeOverAtRest(workspace: Workspace): Promise<Tree> {
+export async function takeOverAtRest(caller: Caller, workspace: Workspace): Promise<Tree> {
   const hasAgents = readPluginState(workspace).tasks.some(isAttachable);
-  const { repository } = await locateRun(workspace.path);
-  const flags = hasAgents ? { backend: "cursor" as const } : {};
-  const { settings } = await resolveSettings(repository, flags, null);
+  const { repository } = await locateRun(caller, workspace.path);
+  const { settings } = await resolveSettings(repository, hasAgents ? { backend: CLOUD_BACKEND } : {});
   const plan = readRootPlan(workspace, { maxDepth: settings.limits.maxDepth });
-  const opening = await planTakeover({ workspace, repository, settings, plan, flags });
+  const opening = await planTakeover({ workspace, repository, settings, plan, namesBackend: hasAgents });
   await requireFreeSlug(repository, opening.created.rootSlug);
 
-  const mask = maskFor(repository.root, settings);
-  say(mask(opening.notices.join("\n")));
+  const mask = maskFor(repository, settings);
+  caller.onNotice(mask(opening.notices.join("\n")));
   workspace.create();
   // With no agents to reach, the choice of backend is left to the first `run`.
   if (hasAgents) saveSettings(workspace, settings);

@@ -2,11 +2,11 @@
 import type { Event, RunCreated } from "../../model/events.ts";
 import { ROOT } from "../../model/names.ts";
 import { taskEdits } from "../../model/plan-edit.ts";
-import { replay } from "../../model/reduce.ts";
+import { preview } from "../../model/reduce.ts";
 import type { Plan, Task } from "../../model/schemas/plan.ts";
 import type { TaskState } from "../../model/schemas/state.ts";
+import { runCreated } from "../../model/task-state.ts";
 import type { Tree } from "../../model/tree.ts";
-import { must } from "../../util/errors.ts";
 import type { PluginRow, PluginState } from "./state.ts";
 
 const LOST_GOAL = "Its assignment was not kept. Its branch and its last handoff show what it set out to do.";
@@ -37,10 +37,8 @@ export function openingEvents(tree: Tree, old: PluginState, plan: Plan): Event[]
 
 /** The rows that `openingEvents` makes, in memory only. */
 export function openingTree(created: RunCreated, old: PluginState, at: string): Tree {
-  const stamp = { seq: 0, at };
-  const tree = must(replay([{ ...created, ...stamp }]), "run");
-  const events = openingEvents(tree, old, created.plan).map((event) => ({ ...event, ...stamp }));
-  return must(replay(events, tree), "run");
+  const tree = preview([created], at);
+  return preview(openingEvents(tree, old, created.plan), at, tree);
 }
 
 const PHASES: Partial<Record<TaskState["status"], TaskState["phase"]>> = { pending: "pending", running: "turn" };
@@ -48,19 +46,13 @@ const PHASES: Partial<Record<TaskState["status"], TaskState["phase"]>> = { pendi
 /** Every row as the plugin left it. Nothing has been judged, so none has an outcome. */
 export function pluginTree(old: PluginState, plan: Plan | null, facts: { at: string; advice: string }): Tree {
   const ref = plan?.baseBranch ?? "HEAD";
-  const created: RunCreated = {
-    type: "run_created",
-    version: 1,
+  const base = { ref, commit: ref, head: ref };
+  const created = runCreated({
     id: old.rootSlug,
     rootSlug: old.rootSlug,
-    base: { ref, commit: ref, head: ref },
-    commit: ref,
+    base,
     plan: plan ?? { goal: "(unknown)", tasks: [] },
-    planner: "caller",
-    calledRole: null,
-    context: "",
-    review: false,
-  };
+  });
   const tree = openingTree(created, old, facts.at);
   const { state } = tree;
   for (const row of old.tasks) Object.assign(tree.row(row.name), row, { phase: PHASES[row.status] ?? "ended" });

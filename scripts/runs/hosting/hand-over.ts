@@ -1,12 +1,10 @@
 // Hands a run to a cloud host, and waits until that host has shown that it can run it.
 import { randomUUID } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
-import { homedir } from "node:os";
 import { dirname, join, relative, sep } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { dismissHost, dismissTwins, hostEnding, startHost } from "../../backends/cursor/host-agent.ts";
+import { dismissHost, dismissTwins, hostEnding, startHost, type HostAgent } from "../../backends/cursor/host-agent.ts";
 import { render } from "../../briefs/template.ts";
-import { say } from "../../commands/output.ts";
 import { remoteAddress } from "../../git/address.ts";
 import { commitFiles } from "../../git/file-tree.ts";
 import { pusherFor } from "../../git/pusher.ts";
@@ -14,15 +12,16 @@ import { projectOf } from "../../github/project.ts";
 import { branchOf } from "../../model/names.ts";
 import type { Tree } from "../../model/tree.ts";
 import { LAUNCHER } from "../../process/background.ts";
-import { noteHostAgent, type HostAgent } from "../../remote/inbox.ts";
-import { CHECK_IN_MS, holderOf, HOSTED_MEMO, ownLease, type Lease } from "../../remote/lease.ts";
+import { noteHostAgent } from "../../remote/inbox.ts";
+import { CHECK_IN_MS, holderOf, HOSTED_MEMO, leaseOf, type Lease } from "../../remote/lease.ts";
 import { Publisher } from "../../remote/publisher.ts";
 import { fetchRun } from "../../remote/remote-run.ts";
-import { replayJournal } from "../../store/load.ts";
 import { RunRecord } from "../../store/record.ts";
+import { homeFolder } from "../../store/state-folder.ts";
 import { errorMessage, EXIT, must, UserError } from "../../util/errors.ts";
 import { isSecretName } from "../../util/secrets.ts";
 import { keepEnd, listSome } from "../../util/text.ts";
+import type { Caller } from "../caller.ts";
 import { drive } from "../drive.ts";
 import type { RunEnvironment } from "../environment.ts";
 import { namesForHost, packForHost } from "./keys.ts";
@@ -38,9 +37,9 @@ function keyNames({ keys, settings, run, repository }: RunEnvironment): string[]
 }
 
 /** What the user must know before anything is sent. Throws a UserError if the run cannot be hosted. */
-export function hostingNotices(site: RunEnvironment): string[] {
-  const { settings, run, roles, repository } = site;
-  if (settings.backend !== "cursor") {
+export function hostingNotices(environment: RunEnvironment): string[] {
+  const { settings, run, roles, repository } = environment;
+  if (!environment.capabilities.hasCloudAgents) {
     throw new UserError(
       `--host cloud runs the engine on a Cursor cloud agent, and this run's backend is ${settings.backend}.`,
       "Use --backend cursor, or --host local.",
@@ -53,7 +52,8 @@ export function hostingNotices(site: RunEnvironment): string[] {
     );
   }
   const isPersonal = (file: string) =>
-    file.startsWith(homedir() + sep) && ![repository.root, packageFolder()].some((top) => file.startsWith(top + sep));
+    file.startsWith(homeFolder(repository.env) + sep) &&
+    ![repository.root, packageFolder()].some((top) => file.startsWith(top + sep));
   const ownRoles = [...roles.values()].filter(({ source }) => isPersonal(source));
   const lacking = [
     settings.copy.length > 0 && `the files in copy (${listSome(settings.copy, 5)})`,
@@ -66,72 +66,83 @@ export function hostingNotices(site: RunEnvironment): string[] {
   ].filter(Boolean);
   return [
     "host: cloud. One more cloud agent runs the engine and the checks, and counts against your limit on agents.",
-    `Secrets sent to it, as variables of its VM: ${keyNames(site).filter(isSecretName).join(", ")}.`,
+    `Secrets sent to it, as variables of its VM: ${keyNames(environment).filter(isSecretName).join(", ")}.`,
     ...(lacking.length > 0 ? [`It will not have ${lacking.join("; ")}.`] : []),
   ];
 }
 
-export const handedOver = (slug: string): string =>
-  `The host has checked in, and this machine is no longer needed. \`orchestrate wait ${slug}\` follows the run from any clone.`;
-
-/** For a new run: starts its root planner from here, so that there is a link to give, and hands over the rest. */
-export async function startThenHandOver(site: RunEnvironment, record: RunRecord): Promise<HostAgent> {
+/** For a run whose lock is held, and at which no engine is at work. Closes the record. */
+export async function handOver(
+  caller: Caller,
+  environment: RunEnvironment,
+  record: RunRecord,
+  isNew: boolean,
+): Promise<HostAgent> {
   record.write({ type: "memo_saved", key: HOSTED_MEMO, value: true });
-  const leavesWith = { reason: "checkpoint", message: "The run is moving to its cloud host." } as const;
-  await drive(site, record, { leavesWith });
-  const tree = must(replayJournal(site.workspace), "run");
-  const { stop, rootSlug } = tree.state;
-  if (stop?.reason === "checkpoint" && tree.root.agentId)
-    return handOver(site, new RunRecord(site.workspace, tree, site.mask));
-  throw new UserError(
-    `The root planner did not start, so no host was asked for: ${tree.root.note ?? stop?.message}`,
-    `Mend that, then run \`orchestrate resume ${rootSlug} --host cloud\`.`,
-    stop?.reason === "interrupted" ? EXIT.interrupted : EXIT.paused,
-  );
+  const ready = isNew ? await startPlanner(caller, environment, record) : record;
+  ready.close();
+  return callHost(caller, environment, ready.tree).finally(() => environment.backend.close());
 }
 
-/** The caller holds the run's lock, and no engine is at work. Closes the record. */
-export async function handOver(site: RunEnvironment, record: RunRecord): Promise<HostAgent> {
-  const { tree } = record;
+/** A new run's root planner is started from here, so that there is a link to give. */
+async function startPlanner(caller: Caller, environment: RunEnvironment, record: RunRecord): Promise<RunRecord> {
+  const leavesWith = { reason: "checkpoint", message: "The run is moving to its cloud host." } as const;
+  await drive(caller, environment, record, { leavesWith });
+  const { root, state } = record.tree;
+  if (state.stop?.reason !== "checkpoint" || !root.agentId) {
+    throw new UserError(
+      `The root planner did not start, so no host was asked for: ${root.note ?? state.stop?.message}`,
+      `Mend that, then run \`orchestrate resume ${state.rootSlug} --host cloud\`.`,
+      state.stop?.reason === "interrupted" ? EXIT.interrupted : EXIT.paused,
+    );
+  }
+  const reopened = new RunRecord(environment.workspace, record.tree, environment.mask);
+  reopened.write({ type: "run_resumed" });
+  return reopened;
+}
+
+async function callHost({ onNotice }: Caller, environment: RunEnvironment, tree: Tree): Promise<HostAgent> {
   const { rootSlug } = tree.state;
-  record.write({ type: "memo_saved", key: HOSTED_MEMO, value: true }, { type: "run_resumed" });
-  record.close();
-  const everything = { state: "pushed", sendsBranchOf: () => true, isBackendRemote: true, onNotice: say } as const;
-  const publisher = new Publisher({ ...site, tree, ...everything });
-  const { process: _ours, ...own } = ownLease(tree.state, "awaited");
-  const awaited: Lease = { ...own, engine: randomUUID(), machine: null, keys: keyNames(site) };
+  const everything = { state: "pushed", sendsBranchOf: () => true, onNotice } as const;
+  const publisher = new Publisher({ ...environment, tree, ...everything });
+  const awaited: Lease = {
+    ...leaseOf({ engine: randomUUID(), machine: null }, tree.state, "awaited"),
+    keys: keyNames(environment),
+  };
 
   let host: HostAgent | null = null;
   try {
     const published = await publisher.publish(awaited);
     if (published.kind === "lost") throw new Error(`The run now belongs to ${holderOf(published.to)}.`);
     if (published.kind === "failed") throw new Error(`The run could not be pushed: ${published.reason}`);
-    host = await start(site, tree, awaited);
-    say(`Waiting for the host to check in: ${host.url}`);
-    await noteHostAgent(site.repository, rootSlug, awaited.engine, host);
-    await checkIn(site, host, awaited.engine);
+    host = await start(environment, tree, awaited);
+    onNotice(`Waiting for the host to check in: ${host.url}`);
+    await noteHostAgent(environment.repository, rootSlug, awaited.engine, host);
+    await checkIn(environment, host, awaited.engine);
     return host;
   } catch (error) {
     // Taking the lease back shuts out a host that comes late. If that push loses, the host has come just in time.
-    const withdrawn = await publisher.publish(ownLease(tree.state, "left"));
+    const withdrawn = await publisher.publish(leaseOf(environment.engine, tree.state, "left"));
     if (host && withdrawn.kind === "lost" && withdrawn.to.engine === awaited.engine) return host;
-    if (host) await dismissHost(site.keys.CURSOR_API_KEY, host);
+    if (host) await dismissHost(environment.keys, host);
     throw new UserError(
-      site.mask(errorMessage(error)),
+      environment.mask(errorMessage(error)),
       `The run is saved. \`orchestrate resume ${rootSlug}\` carries it on here, and with --host cloud tries again.`,
       EXIT.paused,
     );
   } finally {
-    await dismissTwins(keyOf(site), hostName(rootSlug, awaited.engine), host?.agentId);
+    await dismissTwins(environment.keys, hostName(rootSlug, awaited.engine), host?.agentId);
   }
 }
 
-const keyOf = ({ keys }: RunEnvironment): string => must(keys.CURSOR_API_KEY, "key").trim();
-
 const hostName = (slug: string, ticket: string): string => `${slug.slice(0, 80)}/_host ${ticket.slice(0, 8)}`;
 
-async function start(site: RunEnvironment, { state }: Tree, { engine: ticket, keys = [] }: Lease): Promise<HostAgent> {
-  const { repository } = site;
+async function start(
+  environment: RunEnvironment,
+  { state }: Tree,
+  { engine: ticket, keys = [] }: Lease,
+): Promise<HostAgent> {
+  const { repository } = environment;
   const slug = state.rootSlug;
   const pusher = pusherFor(repository);
   // The VM is built from the base, so that it has the project's own environment, roles and orchestrate.json.
@@ -147,13 +158,12 @@ async function start(site: RunEnvironment, { state }: Tree, { engine: ticket, ke
   if (!base.ok && base.kind !== "behind") throw new Error(`${branch} could not be pushed: ${base.reason}`);
 
   const folder = `$HOME/.orchestrate-host/${programCommit.slice(0, 12)}`;
-  return startHost({
-    apiKey: keyOf(site),
+  return startHost(environment.keys, {
     name: hostName(slug, ticket),
     repoUrl: remoteAddress(repository.root, must(repository.remote, "remote").url),
     branch,
     prompt: render("host", { slug, ticket, programBranch, programCommit, folder }),
-    env: packForHost(site.keys, keys),
+    env: packForHost(environment.keys, keys),
   });
 }
 
@@ -171,13 +181,14 @@ function programFiles(): Map<string, string> {
 }
 
 /** A host pushes its own lease only once its keys have passed the checks that every engine makes at its start. */
-async function checkIn(site: RunEnvironment, host: HostAgent, ticket: string): Promise<void> {
-  const { repository, run, keys } = site;
+async function checkIn(environment: RunEnvironment, host: HostAgent, ticket: string): Promise<void> {
+  const { repository, run, keys } = environment;
   for (let polls = 1, deadline = Date.now() + CHECK_IN_MS; Date.now() < deadline; polls++) {
     // Two hosts with one ticket would take the run from each other, so a twin is best stopped before it is up.
-    if (polls % POLLS_PER_STATUS === 1) await dismissTwins(keyOf(site), hostName(run.rootSlug, ticket), host.agentId);
+    if (polls % POLLS_PER_STATUS === 1)
+      await dismissTwins(environment.keys, hostName(run.rootSlug, ticket), host.agentId);
     await sleep(POLL_MS);
-    const ending = polls % POLLS_PER_STATUS === 0 ? await hostEnding(keys.CURSOR_API_KEY, host) : null;
+    const ending = polls % POLLS_PER_STATUS === 0 ? await hostEnding(keys, host) : null;
     const lease = (await fetchRun(repository, run.rootSlug).catch(() => null))?.lease;
     if (lease && lease.engine !== ticket) throw new Error(`The run now belongs to ${holderOf(lease)}.`);
     if (lease && lease.phase !== "awaited") return;

@@ -1,16 +1,16 @@
 // A cloud host is a paid agent. So its engine counts what it spends, and waits for a person only for a time.
-import { pause, timing } from "../../backends/cursor/calls.ts";
+import { pause } from "../../backends/cursor/calls.ts";
 import { Service } from "../../backends/cursor/service.ts";
 import type { LiveRun, Subscriber } from "../../engine/subscriber.ts";
 import type { Stop } from "../../model/schemas/state.ts";
 import { isAndonRaised, type Tree } from "../../model/tree.ts";
 import { costStop, totalUsage } from "../../model/usage.ts";
 import { hostAgentOf } from "../../remote/inbox.ts";
-import { ENGINE_ID } from "../../remote/lease.ts";
 import { fetchRun } from "../../remote/remote-run.ts";
 import type { RunEnvironment } from "../environment.ts";
 
-export function paidHost({ repository, settings, keys }: RunEnvironment): Subscriber {
+export function hostWatch({ repository, settings, keys, engine }: RunEnvironment): Subscriber {
+  const service = new Service(keys);
   const stopped = new AbortController();
   let agentId: string | undefined;
   let lastNewsAt = Date.now();
@@ -18,10 +18,10 @@ export function paidHost({ repository, settings, keys }: RunEnvironment): Subscr
   async function countSpend(run: LiveRun): Promise<void> {
     if (!agentId) {
       const remote = await fetchRun(repository, run.tree.state.rootSlug);
-      if (remote?.lease?.engine === ENGINE_ID) agentId = (await hostAgentOf(repository, remote))?.agentId;
+      if (remote?.lease?.engine === engine.engine) agentId = (await hostAgentOf(repository, remote))?.agentId;
     }
     if (!agentId) return;
-    const total = await new Service(keys.CURSOR_API_KEY).usage(agentId);
+    const total = await service.usage(agentId);
     if (total && !stopped.signal.aborted) run.request({ type: "host_usage", agentId, total });
   }
 
@@ -31,7 +31,7 @@ export function paidHost({ repository, settings, keys }: RunEnvironment): Subscr
       await countSpend(run).catch(() => {});
       const stop = whyHostLeaves(run.tree, Date.now() - lastNewsAt, settings.limits.maxCostUsd);
       if (stop) return run.halt(stop);
-      await pause(timing.pollMs, stopped.signal);
+      await pause(service.pollMs, stopped.signal);
     }
   }
 

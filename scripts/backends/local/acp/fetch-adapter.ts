@@ -18,7 +18,7 @@ export async function fetchAdapter(
   adapter: Adapter,
   { env, signal }: Pick<ShellOptions, "env" | "signal">,
 ): Promise<{ path: string } | { failure: Failure }> {
-  const cwd = stateFolder();
+  const cwd = stateFolder(env);
   mkdirSync(cwd, { recursive: true });
   const stdout = new Capture({ headChars: 0, tailChars: 4000 });
   const stderr = new Capture({ headChars: 1000, tailChars: 1000 });

@@ -1,7 +1,6 @@
 // Pushes an agent's commits while it works, so that they outlive its machine.
 import { setTimeout as sleep } from "node:timers/promises";
-import { copyCommits } from "../../../git/carrier.ts";
-import { Git } from "../../../git/git.ts";
+import type { Git } from "../../../git/git.ts";
 import { advance } from "../../../git/history.ts";
 import type { PushResult } from "../../../git/pusher.ts";
 
@@ -28,13 +27,13 @@ export class Checkpoints {
 
   /** Follows `branch` in the clone at `folder` until `signal`. */
   async watch(folder: string, branch: string, signal: AbortSignal): Promise<void> {
-    const clone = new Git(folder);
+    const clone = this.#git.at(folder);
     let pushed = this.#start;
     while (await sleep(LOOK_EVERY_MS, true, { signal }).catch(() => false)) {
       try {
         const commit = await clone.text(["rev-parse", "--verify", `refs/heads/${branch}^{commit}`]);
         if (commit === pushed) continue;
-        await copyCommits(clone, this.#git, { since: this.#start, commit });
+        await clone.copyCommits(this.#git, { since: this.#start, commit });
         if ((await this.push(commit)).ok) pushed = commit;
       } catch {
         // The agent is in the middle of something. The next look, or the end of the turn, saves the work.

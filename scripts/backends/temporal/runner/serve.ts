@@ -3,6 +3,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import pLimit, { type LimitFunction } from "p-limit";
 import { NO_USAGE } from "../../../model/usage.ts";
 import { errorMessage } from "../../../util/errors.ts";
+import type { Env } from "../../../util/secrets.ts";
 import type { TemporalAddress } from "../address.ts";
 import { ACTIVITY, Heartbeat, PROTOCOL, Ticket, type Receipt } from "../protocol.ts";
 import { loadPackage, type ActivityContext, type Worker } from "../sdk.ts";
@@ -19,12 +20,13 @@ export interface RunnerOptions {
   repositories: ServedRepository[];
   /** Hands the turns in progress to other runners, and stops. */
   signal: AbortSignal;
+  env: Env;
   say(line: string): void;
 }
 
 export async function serve(options: RunnerOptions): Promise<void> {
   const { address, name, slots, repositories, signal } = options;
-  const sdk = loadPackage("worker");
+  const sdk = loadPackage("worker", options.env);
   const logger = new sdk.DefaultLogger("WARN", sparingly(options));
   const logging = { filter: { core: "WARN", other: "WARN" }, forward: {} };
   sdk.Runtime.install({ logger, shutdownSignals: [], telemetryOptions: { logging } });

@@ -1,0 +1,55 @@
+// The backends, and what each can do. Their code is loaded only for a run that uses it.
+import { withDefaults, type BackendName, type Overrides } from "../model/settings.ts";
+import type { Env } from "../util/secrets.ts";
+import type { Backend, BackendParts, Capabilities } from "./contract.ts";
+
+interface BackendKind extends Capabilities {
+  create(parts: BackendParts): Promise<Backend>;
+}
+
+const elsewhere = { sharesMachine: false, outlivesEngine: true, needsRemote: true, maxParallel: 8 };
+
+const BACKENDS: Record<BackendName, BackendKind> = {
+  local: {
+    sharesMachine: true,
+    outlivesEngine: false,
+    needsRemote: false,
+    agentsPush: false,
+    hasCloudAgents: false,
+    maxParallel: 4,
+    create: async (parts) => (await import("./local/local-backend.ts")).localBackend(parts),
+  },
+  cursor: {
+    ...elsewhere,
+    agentsPush: true,
+    hasCloudAgents: true,
+    create: async (parts) => new (await import("./cursor/cursor-backend.ts")).CursorBackend(parts),
+  },
+  temporal: {
+    ...elsewhere,
+    agentsPush: false,
+    hasCloudAgents: false,
+    create: async (parts) => new (await import("./temporal/temporal-backend.ts")).TemporalBackend(parts),
+  },
+};
+
+/** The one that `hasCloudAgents`. */
+export const CLOUD_BACKEND: BackendName = "cursor";
+
+export const capabilitiesOf = ({ backend }: { backend: BackendName }): Capabilities => BACKENDS[backend];
+
+export const createBackend = (parts: BackendParts): Promise<Backend> => BACKENDS[parts.settings.backend].create(parts);
+
+/** Chooses the backend where none is set, says why, and fills in the defaults, one of which depends on it. */
+export function completeSettings(chosen: Overrides, facts: { keys?: Env; hasRemote?: boolean } = {}) {
+  const pick = (backend: BackendName, why: string) => ({
+    settings: withDefaults(chosen, backend, BACKENDS[backend].maxParallel),
+    notice: `backend: ${backend} (${why})`,
+  });
+  if (chosen.backend) return pick(chosen.backend, "as set");
+  if (chosen.host === "cloud") return pick("cursor", "the host is the cloud");
+  if (chosen.agent || chosen.agentCommand) return pick("local", "an agent is named");
+  if (!facts.keys?.CURSOR_API_KEY) return pick("local", "CURSOR_API_KEY is not set");
+  if (!facts.hasRemote) return pick("local", "the repository has no remote");
+  return pick("cursor", "CURSOR_API_KEY is set and the repository has a remote");
+}

@@ -1,0 +1,100 @@
+// The commands that print a run's state. None of them writes or needs a key.
+import type { Role, RoleSkill } from "../model/role.ts";
+import { stateWord } from "../model/tree.ts";
+import { listRuns, readRun, statusFacts } from "../runs/read.ts";
+import { readText } from "../store/files.ts";
+import { checkoutRoot, findTask } from "../store/workspace.ts";
+import { EXIT, UserError } from "../util/errors.ts";
+import { oneLine, plural } from "../util/text.ts";
+import { statusData, statusText } from "../views/status.ts";
+import { columns, listText, treeText } from "../views/tables.ts";
+import { caller, print, printJson, say, show, type JsonFlag } from "./output.ts";
+
+export async function status(run: string | undefined, flags: JsonFlag): Promise<void> {
+  const { workspace, tree } = await readRun(caller, run);
+  const facts = statusFacts(workspace);
+  if (flags.json) printJson(statusData(tree, facts));
+  else print(statusText(tree, facts));
+}
+
+export async function tree(run: string | undefined, flags: JsonFlag): Promise<void> {
+  const { tree } = await readRun(caller, run);
+  const { rootSlug, status } = tree.state;
+  const nested = (id: string): object[] => tree.children(id).map((row) => ({ ...row, children: nested(row.name) }));
+  show(flags, { rootSlug, status, tasks: nested(tree.root.name) }, () => treeText(tree));
+}
+
+export async function list(run: string | undefined, flags: JsonFlag & { status?: string }): Promise<void> {
+  const { tasks } = (await readRun(caller, run)).tree.state;
+  show(
+    flags,
+    tasks.filter(({ status }) => status === (flags.status ?? status)),
+    listText,
+  );
+}
+
+export async function handoff(run: string, id: string, flags: JsonFlag): Promise<void> {
+  const { workspace, tree } = await readRun(caller, run);
+  const row = await findTask(tree, workspace, id);
+  const path = workspace.handoffFile(row.name);
+  const text = readText(path);
+  if (text === null) {
+    const next = row.note ? `Its note: ${row.note}` : "`orchestrate wait` returns when the run stops.";
+    throw new UserError(`${id} has no handoff yet; it is ${stateWord(row)}.`, next, EXIT.failed);
+  }
+  show(flags, { task: row.name, path, text, claim: row.claim }, () => text);
+}
+
+export async function runs(flags: JsonFlag): Promise<void> {
+  const found = await listRuns(caller);
+  if (flags.json) return printJson(found);
+  if (found.length === 0) return print('No runs here yet. Start one with `orchestrate kickoff "<goal>"`.');
+  const lines = found.map(({ rootSlug, status, live, accepted, tasks, updatedAt, goal }) => [
+    rootSlug,
+    status === "running" && !live ? "stopped" : status,
+    `${accepted}/${tasks}`,
+    updatedAt.slice(0, 16).replace("T", " "),
+    oneLine(goal, 60),
+  ]);
+  print(columns([["RUN", "STATUS", "ACCEPTED", "UPDATED (UTC)", "GOAL"], ...lines]));
+}
+
+export async function prompt(run: string, id: string): Promise<void> {
+  print(await (await import("../runs/plan-file.ts")).promptFor(caller, await readRun(caller, run), id));
+}
+
+export async function validate(plan: string, flags: JsonFlag): Promise<void> {
+  const { validatePlan, invalidPlan } = await import("../runs/plan-file.ts");
+  const parsed = await validatePlan(caller, plan);
+  if (parsed.ok) {
+    const tasks = parsed.value.tasks.length;
+    return show(flags, { valid: true, errors: [], tasks }, () => `${parsed.file} is valid: ${plural(tasks, "task")}`);
+  }
+  if (!flags.json) throw invalidPlan(parsed.errors);
+  printJson({ valid: false, errors: parsed.errors });
+  process.exitCode = EXIT.badInput;
+}
+
+export async function roles(flags: JsonFlag): Promise<void> {
+  const { loadRoles, roleFolders } = await import("../roles/load.ts");
+  const checkout = { ...caller, root: checkoutRoot(caller.cwd) };
+  const loaded = await loadRoles(checkout);
+  const sorted = [...loaded.roles.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
+  for (const warning of loaded.warnings) say(warning);
+  if (flags.json) printJson(sorted);
+  else if (sorted.length > 0) print(sorted.map(describeRole).join("\n\n"));
+  else print(["No roles. A role is a Markdown file in one of these folders:", ...roleFolders(checkout)].join("\n  "));
+}
+
+function describeRole(role: Role): string {
+  const skill = ({ name, path }: RoleSkill) => `skill: ${name} (${path ?? "not found"})`;
+  const lines = [
+    `${role.name}${role.readonly ? " (read-only)" : ""}`,
+    oneLine(role.description) || "(no description)",
+    `source: ${role.source}`,
+    role.model !== "inherit" && `model: ${role.model}`,
+    role.collaboratesWith.length > 0 && `collaborates with: ${role.collaboratesWith.join(", ")}`,
+    ...role.skills.map(skill),
+  ];
+  return lines.filter(Boolean).join("\n  ");
+}

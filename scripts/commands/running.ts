@@ -1,0 +1,136 @@
+// The commands that start a run, carry one on, or wait for one.
+import { cpSync, existsSync, mkdtempSync, readdirSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { createRepository } from "../git/repository.ts";
+import { isUnattended } from "../runs/caller.ts";
+import type { GoalOptions } from "../runs/from-goal.ts";
+import { openRun, RunHandle, type Outcome } from "../runs/handle.ts";
+import { statusFacts } from "../runs/read.ts";
+import { timerMs } from "../util/bounds.ts";
+import { EXIT, UserError } from "../util/errors.ts";
+import { shellWord } from "../util/text.ts";
+import { progressLine } from "../views/progress.ts";
+import { statusData, statusText } from "../views/status.ts";
+import { settingsIn } from "./definitions/parts.ts";
+import { caller, say, show, type JsonFlag } from "./output.ts";
+import { argumentOrStdin, foregroundCaller } from "./terminal.ts";
+
+export interface RunFlags extends JsonFlag {
+  repo?: string;
+  maxRuntimeSec?: number;
+}
+
+const optionsOf = <Flags extends RunFlags>(flags: Flags) => ({ ...flags, settings: settingsIn(flags) });
+
+export async function kickoff(
+  argument: string,
+  flags: RunFlags & Omit<GoalOptions, "goal"> & { wait?: boolean },
+  env = caller.env,
+): Promise<void> {
+  const goal = await argumentOrStdin(argument);
+  const waits = flags.wait || isUnattended(env);
+  const { startRun } = await import("../runs/from-goal.ts");
+  const run = await startRun({ ...foregroundCaller(), env }, { ...optionsOf(flags), goal, inBackground: !waits });
+  const { workspace, tree, host, isAdopted } = run;
+  const { slackFacts } = await import("../runs/slack.ts");
+  const { threadUrl, warnings, dispatcherFirstName } = slackFacts(tree);
+  const facts = () => ({
+    agentId: tree.root.agentId,
+    runId: tree.root.runId,
+    status: tree.state.status,
+    url: tree.root.agent?.url ?? null,
+    dispatcherFirstName,
+    rootSlug: tree.state.rootSlug,
+    workspace: workspace.path,
+    ...(slackFacts(tree).threadUrl && { slackUrl: slackFacts(tree).threadUrl }),
+  });
+
+  const wentToBackground = !waits && !host && !isAdopted;
+  // The engine said these in its own log, which nobody is reading.
+  if (wentToBackground) warnings.forEach(say);
+  if (threadUrl) say(`Slack thread: ${threadUrl}`);
+  // With --json, the outcome is the only thing on stdout.
+  if (!waits || !flags.json) printLine({ ...facts(), ...hostFacts(run), ...(isAdopted && { adopted: true }) });
+  if (run.stopped) return printOutcome(await run.result, flags, facts());
+  if (waits) return wait(workspace.path, flags);
+  if (host) say(handedOver(run));
+  const name = shellWord(flags.repo ? workspace.path : tree.state.rootSlug);
+  if (wentToBackground) say(`It runs in the background. \`orchestrate wait ${name}\` gives its answer.`);
+}
+
+export async function run(name: string, flags: RunFlags): Promise<void> {
+  const { runPlan } = await import("../runs/from-plan.ts");
+  printOutcome(await (await runPlan(foregroundCaller(), name, optionsOf(flags))).result, flags);
+}
+
+export async function resume(name: string | undefined, flags: RunFlags): Promise<void> {
+  const { resumeRun } = await import("../runs/from-journal.ts");
+  const run = await resumeRun(foregroundCaller(), name, optionsOf(flags));
+  // For a command that started this one in the background. It may be gone, which is no reason to stop.
+  if (process.connected) process.send?.("ready", undefined, undefined, () => {});
+  if (run.stopped) return printOutcome(await run.result, flags);
+  if (!run.host) return follow(run, flags);
+  printLine({ rootSlug: run.tree.state.rootSlug, status: "running", ...hostFacts(run) });
+  say(handedOver(run));
+}
+
+export async function wait(name: string | undefined, flags: RunFlags): Promise<void> {
+  await follow(await openRun(caller, name), flags);
+}
+
+async function follow(run: RunHandle, flags: RunFlags): Promise<void> {
+  const signal =
+    flags.maxRuntimeSec === undefined ? undefined : AbortSignal.timeout(timerMs(flags.maxRuntimeSec * 1000));
+  try {
+    for await (const event of run.events({ since: run.tree.state.journal.seq, signal })) {
+      const line = progressLine(run.tree, event);
+      if (line) say(line);
+    }
+  } catch (error) {
+    if (error !== signal?.reason) throw error;
+    const facts = statusFacts(run.workspace);
+    show(
+      flags,
+      statusData(run.tree, facts),
+      () => `${statusText(run.tree, facts)}\nThe run goes on. Wait again for its answer.`,
+    );
+    return void (process.exitCode = EXIT.checkpoint);
+  }
+  printOutcome(await run.result, flags);
+}
+
+function printOutcome({ data, text, exitCode }: Outcome, flags: JsonFlag, more: object = {}): void {
+  show(flags, { ...more, ...data }, () => text);
+  process.exitCode = exitCode;
+}
+
+const printLine = (data: object): void => void process.stdout.write(`${JSON.stringify(data)}\n`);
+
+const hostFacts = ({ host }: RunHandle) => host && { hostAgentId: host.agentId, hostUrl: host.url };
+
+const handedOver = ({ tree }: RunHandle): string =>
+  `The host has checked in, and this machine is no longer needed. \`orchestrate wait ${tree.state.rootSlug}\` follows the run from any clone.`;
+
+const DEMO_GOAL = "Add a command that prints a text's word count, commonest word and longest word";
+
+const demoFile = (name: string) => fileURLToPath(new URL(`../../examples/demo/${name}`, import.meta.url));
+
+export async function demo(folder: string | undefined): Promise<void> {
+  const repo = folder === undefined ? mkdtempSync(join(tmpdir(), "orchestrate-demo-")) : resolve(folder);
+  if (existsSync(repo) && readdirSync(repo).length > 0) {
+    throw new UserError(`${repo} is not empty.`, "Name a new folder, or none for a temporary one.");
+  }
+  cpSync(demoFile("repository"), repo, { recursive: true });
+  await createRepository(repo, caller.env, "Start textstats");
+
+  say(
+    `This demo's agent is a script, not a model. The engine, git and the checks are real.\nrepository: ${repo}\ngoal: ${DEMO_GOAL}`,
+  );
+  const agentCommand = [process.execPath, demoFile("agent.js")].map(shellWord).join(" ");
+  const flags = { repo, name: "demo", wait: true, backend: "local", agentCommand };
+  // A demo must never post to the user's Slack.
+  await kickoff(DEMO_GOAL, flags, { ...caller.env, SLACK_BOT_TOKEN: undefined });
+  say(`\nLook around: cd ${shellWord(repo)} && git log --graph --oneline orch/demo/_result`);
+}

@@ -1,0 +1,116 @@
+// The commands that change a run, or the repository's set-up.
+import { basename } from "node:path";
+import schema from "../../schemas/plan.schema.json" with { type: "json" };
+import type { Task } from "../model/schemas/plan.ts";
+import type { CleanOptions } from "../runs/clean.ts";
+import { postComment, type CommentOptions } from "../runs/comment.ts";
+import { spawnTask } from "../runs/spawn.ts";
+import {
+  cancelTask,
+  clearAndon,
+  killTasks,
+  raiseAndon,
+  respawnTask,
+  steerRun,
+  type Speaker,
+} from "../runs/steering.ts";
+import { MAX_COMMENT_CHARS } from "../slack/comment-rules.ts";
+import { readText } from "../store/files.ts";
+import { BOUNDS } from "../util/bounds.ts";
+import { EXIT, UserError } from "../util/errors.ts";
+import { parseDocument } from "../util/json-document.ts";
+import { settingsIn } from "./definitions/parts.ts";
+import { caller, print, say, show, type JsonFlag } from "./output.ts";
+import { argumentOrStdin } from "./terminal.ts";
+
+export async function steer(run: string, argument: string, flags: { task?: string }): Promise<void> {
+  print(await steerRun(caller, run, await argumentOrStdin(argument), flags));
+}
+
+export async function respawn(run: string, task: string, flags: { cascade?: boolean }): Promise<void> {
+  print(await respawnTask(caller, run, task, flags.cascade ?? false));
+}
+
+export const cancel = async (run: string, task: string): Promise<void> => print(await cancelTask(caller, run, task));
+
+export async function kill(
+  run: string | undefined,
+  task: string | undefined,
+  flags: { cascade: boolean; yes?: boolean },
+) {
+  print(await killTasks(caller, run, task, flags));
+}
+
+export const andonRaise = async (flags: Speaker & { reason: string }) => say(await raiseAndon(caller, flags));
+
+export const andonClear = async (flags: Speaker & { note?: string }) => say(await clearAndon(caller, flags));
+
+interface SpawnFlags extends Pick<
+  Task,
+  "pathsAllowed" | "pathsForbidden" | "acceptance" | "dependsOn" | "startingRef" | "model"
+> {
+  file?: string;
+  name?: string;
+  type?: "worker" | "subplanner";
+  goal?: string;
+  check?: string[];
+  wait?: boolean;
+}
+
+export async function spawn(run: string | undefined, flags: SpawnFlags): Promise<void> {
+  const handoff = await spawnTask(caller, run, taskOf(flags), flags.wait);
+  if (handoff) print(handoff);
+}
+
+function taskOf(flags: SpawnFlags): Task {
+  const { file, name, type = "worker", goal, check, wait: _wait, ...rest } = flags;
+  if (file === undefined && (name === undefined || goal === undefined)) {
+    throw new UserError("A task needs --name and --goal.", "Give both, or the whole task with --file <task.json>.");
+  }
+  const text = file === undefined ? JSON.stringify({ name, type, scopedGoal: goal }) : readText(file, BOUNDS.planBytes);
+  if (text === null)
+    throw new UserError(`${file} does not exist.`, "Give the path of a JSON file that holds one task.");
+  const parsed = parseDocument<Task>(text, { file: file ?? "", schema: schema.properties.tasks.items });
+  if (parsed.ok) return { ...parsed.value, ...rest, ...(check && { checks: check }) };
+  if (file !== undefined)
+    throw new UserError(parsed.errors.join("\n"), "Mend the file, and run this command again.", EXIT.failed);
+  const causes = parsed.errors.map((error) => error.replace(/^[:\d]+ /, "--").replace("scopedGoal", "goal"));
+  throw new UserError(causes.join("\n"), "Mend the flag, and run this command again.");
+}
+
+export async function comment(words: string[], flags: CommentOptions & JsonFlag): Promise<void> {
+  const body = await argumentOrStdin(words.join(" "), MAX_COMMENT_CHARS * 2);
+  show(flags, await postComment(caller, body, flags), ({ status, destination }) => {
+    if (status === "queued") return `queued required comment on ${destination}`;
+    return flags.file ? `uploaded ${basename(flags.file)} to ${destination}` : `posted comment on ${destination}`;
+  });
+}
+
+export async function clean(run: string | undefined, flags: CleanOptions & JsonFlag): Promise<void> {
+  show(
+    flags,
+    await (await import("../runs/clean.ts")).clean(caller, run, flags),
+    ({ dryRun, paths, branches, kept }) => {
+      const removed = [...paths, ...branches].map((what) => `${dryRun ? "would remove" : "removed"} ${what}`);
+      return [...removed, ...kept.map(({ what, why }) => `kept ${what}: ${why}`)].join("\n") || "nothing to clean";
+    },
+  );
+}
+
+export async function init(flags: { force?: boolean; repo?: string }): Promise<void> {
+  const { file, text, hasChecks } = await (await import("../runs/init.ts")).writeConfig(caller, flags);
+  print(text);
+  const advice = hasChecks
+    ? "These are guesses from its files, and none was run: see that each works in a fresh clone."
+    : 'No checks were found. Put your test command in "checks", or results will be unchecked.';
+  say(`Wrote ${file}. ${advice}`);
+}
+
+export async function doctor(flags: JsonFlag & { repo?: string }): Promise<void> {
+  const found = await (await import("../runs/doctor.ts")).diagnose(caller, { ...flags, settings: settingsIn(flags) });
+  const lines = found.map(
+    ({ subject, ok, text, cure }) => `${ok ? "ok  " : "FAIL"}  ${subject}: ${text}${cure ? `\n      ${cure}` : ""}`,
+  );
+  show(flags, found, () => lines.join("\n"));
+  if (found.some(({ ok }) => !ok)) process.exitCode = EXIT.badInput;
+}

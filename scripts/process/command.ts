@@ -1,0 +1,77 @@
+// Short commands whose output is wanted whole, such as git's. Each has a deadline, and can be cancelled.
+import { spawn } from "node:child_process";
+import type { Readable } from "node:stream";
+import { timerMs } from "../util/bounds.ts";
+import type { Env } from "../util/secrets.ts";
+import { sendSignal } from "./identity.ts";
+
+export interface CommandOptions {
+  env: Env;
+  input?: string | Readable | undefined;
+  deadlineMs: number;
+  signal?: AbortSignal | undefined;
+  /** The command is stopped once it has printed this much, which counts as a success. */
+  maxBytes?: number | undefined;
+  /** Takes its output, in place of the result. */
+  onStdout?(stdout: Readable): void;
+}
+
+export interface Finished {
+  stdout: string;
+  stderr: string;
+  code: number;
+  timedOut: boolean;
+}
+
+/** Time enough for git to remove its lock files. */
+const TERM_GRACE_MS = 1000;
+
+/** Rejects with the signal's reason, once the command has ended. */
+export async function runCommand(command: string, args: readonly string[], options: CommandOptions): Promise<Finished> {
+  const { env, input, signal, maxBytes = Infinity } = options;
+  signal?.throwIfAborted();
+  // In a group of its own, so that Ctrl-C at the terminal does not cut short the very commands that save the work.
+  const child = spawn(command, args, { env, detached: true, stdio: [input ? "pipe" : "ignore", "pipe", "pipe"] });
+  const [stdout, stderr]: [Buffer[], Buffer[]] = [[], []];
+  let [bytes, timedOut] = [0, false];
+  let killTimer: NodeJS.Timeout | undefined;
+  const stop = () => {
+    if (killTimer || child.pid === undefined) return;
+    const group = [{ pid: -child.pid }];
+    sendSignal(group, "SIGTERM");
+    killTimer = setTimeout(() => {
+      sendSignal(group, "SIGKILL");
+      // Something that has left the group may hold them open.
+      for (const pipe of child.stdio) pipe?.destroy();
+    }, TERM_GRACE_MS);
+  };
+  const deadline = setTimeout(() => ((timedOut = true), stop()), timerMs(options.deadlineMs));
+  signal?.addEventListener("abort", stop);
+  try {
+    const code = await new Promise<number | null>((resolve, reject) => {
+      child.on("error", reject).on("close", resolve);
+      // A command need not read its input.
+      const stdin = child.stdin?.on("error", () => {});
+      if (typeof input === "string") stdin?.end(input);
+      else if (stdin) input?.pipe(stdin).on("unpipe", () => input.resume());
+      child.stderr?.on("data", (chunk: Buffer) => stderr.push(chunk));
+      if (child.stdout && options.onStdout) return options.onStdout(child.stdout);
+      child.stdout?.on("data", (chunk: Buffer) => {
+        stdout.push(chunk);
+        if ((bytes += chunk.length) >= maxBytes) stop();
+      });
+    });
+    signal?.throwIfAborted();
+    const text = Buffer.concat(stdout, Math.min(bytes, maxBytes)).toString();
+    return {
+      stdout: text,
+      stderr: Buffer.concat(stderr).toString(),
+      code: bytes >= maxBytes ? 0 : (code ?? 128),
+      timedOut,
+    };
+  } finally {
+    clearTimeout(deadline);
+    clearTimeout(killTimer);
+    signal?.removeEventListener("abort", stop);
+  }
+}

@@ -1,0 +1,28 @@
+import { statSync } from "node:fs";
+import { startInBackground } from "../process/background.ts";
+import { readText } from "../store/files.ts";
+import { liveOwner, ownerFile } from "../store/lock.ts";
+import { Workspace } from "../store/workspace.ts";
+import { UserError } from "../util/errors.ts";
+import type { Env } from "../util/secrets.ts";
+import { shellWord } from "../util/text.ts";
+
+/** Starts an engine for a run that nobody owns, and returns once it is under way. */
+export async function resumeInBackground(workspace: Workspace, env: Env): Promise<void> {
+  const logFile = workspace.file("logs", "background.log");
+  const isNew = !statSync(logFile, { throwIfNoEntry: false })?.size;
+  const exitCode = await startInBackground(["resume", workspace.path], logFile, env);
+  if (exitCode === null || exitCode === 0) return;
+  // Two commands may each start an engine at one instant, and one is enough.
+  if (liveOwner(ownerFile(workspace))?.kind === "engine") return;
+  const output = (readText(logFile) ?? "")
+    .trim()
+    .split("\n")
+    .slice(isNew ? -20 : -5)
+    .join("\n");
+  throw new UserError(
+    `The engine stopped at once:\n${output}`,
+    `Mend that, then run \`orchestrate resume ${shellWord(workspace.path)}\`.`,
+    exitCode,
+  );
+}

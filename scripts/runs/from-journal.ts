@@ -1,0 +1,188 @@
+// Carries on a run that has begun: from its workspace, from the remote, or from this repository's state branch.
+import { basename, join } from "node:path";
+import { capabilitiesOf } from "../backends/registry.ts";
+import type { Repository } from "../git/repository.ts";
+import { ROOT } from "../model/names.ts";
+import type { State } from "../model/schemas/state.ts";
+import type { Overrides } from "../model/settings.ts";
+import { Tree } from "../model/tree.ts";
+import {
+  catchUpWithRemote,
+  claim,
+  remoteSideOf,
+  requireFree,
+  requireWhole,
+  restore,
+  type Claimant,
+} from "../remote/claim-run.ts";
+import { hostTicket, isHosted } from "../remote/lease.ts";
+import { copyFacts } from "../remote/remote-copy.ts";
+import type { RemoteRun } from "../remote/remote-run.ts";
+import { replayJournal } from "../store/load.ts";
+import { liveOwner, ownerFile } from "../store/lock.ts";
+import { RunRecord } from "../store/record.ts";
+import { readSavedSettings } from "../store/settings.ts";
+import { runsFolder, Workspace } from "../store/workspace.ts";
+import { UserError } from "../util/errors.ts";
+import { shellWord } from "../util/text.ts";
+import type { Caller } from "./caller.ts";
+import { openRun, RunHandle } from "./handle.ts";
+import { engineLock, launch, type LaunchOptions, type Opening } from "./lifecycle.ts";
+import { locateRun, repositoryFrom } from "./locate.ts";
+import { keptRun } from "./lost-workspace.ts";
+import { readRootPlan } from "./plan-file.ts";
+import { findRemoteRun, isSlug } from "./read-remote.ts";
+import { readRun } from "./read.ts";
+import { sendRequest } from "./requests.ts";
+import { isShared, resolveSettings } from "./settings.ts";
+
+export interface ResumeOptions extends LaunchOptions {
+  /** Take the run from a live engine on another machine. */
+  takeOver?: boolean | undefined;
+}
+
+interface FoundRun {
+  workspace: Workspace;
+  repository: Repository;
+  /** Set if the run has yet to be brought here. */
+  remote?: RemoteRun;
+  /** Set if its workspace was deleted, and only this repository's state branch has it. */
+  kept?: RemoteRun;
+}
+
+/** Resolves once the run is under way. */
+export async function resumeRun(
+  caller: Caller,
+  run: string | undefined,
+  options: ResumeOptions = {},
+): Promise<RunHandle> {
+  const found = await findRun(caller, run, options.repo);
+  const { workspace, repository, remote, kept } = found;
+  const approved = options.takeOver || hostTicket(caller.env) ? null : await approveAtLiveEngine(caller, found);
+  if (approved) {
+    caller.onNotice("Approved. The engine that waited for it goes on, with the settings that it started with.");
+    return openRun(caller, approved.path);
+  }
+  const claimant = { ...caller, repository, workspace, takesOver: !!options.takeOver };
+  const lock = engineLock(workspace);
+  return launch(caller, lock, async () => {
+    if (remote) {
+      await requireFree(claimant, remote);
+      workspace.create();
+    }
+    await lock.take();
+    if (remote) await catchUpWithRemote(claimant, remote);
+    if (kept && !workspace.hasRun) {
+      await restore(claimant, kept);
+      caller.onNotice(`${workspace.path} was gone, and has been restored from the run's state branch, less its logs.`);
+    }
+    return { ...(await reopen(claimant, readTree(workspace), options.settings)), maxRuntimeSec: options.maxRuntimeSec };
+  });
+}
+
+/** For a run whose lock is held. */
+export async function reopen(claimant: Claimant, read: Tree, given: Overrides = {}): Promise<Opening> {
+  const { workspace, repository } = claimant;
+  const remote = await followRemote(claimant, read.state);
+  let tree = remote ? readTree(workspace) : read;
+  const { state } = tree;
+  const saved = readSavedSettings(workspace);
+  const { settings, notice } = await resolveSettings(repository, given, saved);
+  if (saved && saved.backend !== settings.backend && tree.rows.some(({ agent }) => agent)) {
+    throw new UserError(
+      `The run has agents on the ${saved.backend} backend.`,
+      "Leave out --backend, or `orchestrate kill` their tasks first.",
+    );
+  }
+  const isHost = !!hostTicket(repository.env);
+  const place = given.host === "cloud" ? "cloud" : "here";
+  const comesBack = place === "here" && isHosted(state) && !isHost;
+  const last = comesBack
+    ? ["host: this machine, so the checks run here. `resume --host cloud` hands the run back."]
+    : [];
+  return {
+    ...{ workspace, repository, settings, run: { ...state, plan: tree.scope(ROOT).plan }, place },
+    notices: hasStoppedForGood(tree, isHost) ? null : { first: [notice], last },
+    async admit({ roles, catalog, mask, engine }) {
+      // With an agent at work on it, the last good plan stays in force. Otherwise the user is waiting to hear of a mistake.
+      if (state.stop?.reason === "review" || (state.planner === "caller" && tree.scope(ROOT).file.current))
+        readRootPlan(workspace, { maxDepth: settings.limits.maxDepth, roles, catalog });
+      // Last of all that can refuse, so that a run is not taken from its engine by one that cannot run it.
+      if (remote || workspace.wasRestored) await requireWhole(claimant, tree, settings);
+      if (remote) {
+        await claim(claimant, engine, state, remote);
+        tree = readTree(workspace);
+      }
+      return () => {
+        const record = new RunRecord(workspace, tree, mask);
+        if (hasStoppedForGood(tree, isHost)) return record;
+        if (tree.state.stop?.reason === "review") record.write({ type: "plan_approved", by: "resume" });
+        record.write({ type: "run_resumed" });
+        return record;
+      };
+    },
+  };
+}
+
+async function findRun(caller: Caller, run: string | undefined, repo: string | undefined): Promise<FoundRun> {
+  let notHere: unknown;
+  const here = await locateRun(caller, run, { repo }).catch((error: unknown) => void (notHere = error));
+  const copy = here && copyFacts(here.workspace);
+  if (copy) return findRun(caller, copy.slug, copy.root);
+  if (here?.workspace.hasRun) return here;
+
+  // A clone has the run's plan.json, and nothing more of its workspace, if the user committed that.
+  const slug = here ? basename(here.workspace.path) : run;
+  const repository = here?.repository ?? (await repositoryFrom(caller, repo).catch(() => null));
+  if (!repository) throw notHere;
+  const workspaceOf = (found: RemoteRun) =>
+    here?.workspace ?? new Workspace(join(runsFolder(repository.root), found.slug));
+  try {
+    const { remote } = await findRemoteRun(slug, async () => repository, here ? noJournal(here.workspace) : notHere);
+    return { repository, workspace: workspaceOf(remote), remote };
+  } catch (error) {
+    const kept = slug && isSlug(slug) && (await keptRun(repository, slug));
+    if (!kept) throw error;
+    return { repository, workspace: workspaceOf(kept), kept };
+  }
+}
+
+/** An engine that listens to Slack, or is a cloud host's, stays up through a review. Returns where to follow it. */
+async function approveAtLiveEngine(
+  caller: Caller,
+  { workspace, repository, remote }: FoundRun,
+): Promise<Workspace | null> {
+  const saved = readSavedSettings(workspace);
+  const mayBeHosted = remote ? remote.lease?.beats : saved && capabilitiesOf(saved).hasCloudAgents;
+  if (!mayBeHosted && !liveOwner(ownerFile(workspace))) return null;
+  const run = await readRun({ ...caller, cwd: repository.root }, remote?.slug ?? workspace.path);
+  if (liveOwner(ownerFile(run.workspace))?.kind !== "engine" || run.tree.state.stop?.reason !== "review") return null;
+  return (await sendRequest(caller, run.workspace, { type: "approve", by: "resume" })).isLive ? run.workspace : null;
+}
+
+/** Brings the workspace up to the remote, if the run is there and may have gone on without it. */
+async function followRemote(claimant: Claimant, state: State): Promise<RemoteRun | null> {
+  const saved = readSavedSettings(claimant.workspace);
+  if (!claimant.repository.remote || !(isHosted(state) || (saved && isShared(saved)))) return null;
+  const remote = await remoteSideOf(claimant, state);
+  if (remote) await catchUpWithRemote(claimant, remote);
+  return remote;
+}
+
+/** Such a run only needs its end recorded and published. */
+function hasStoppedForGood({ root, state }: Tree, isHost: boolean): boolean {
+  const { stop, status, planner } = state;
+  // A host that restarts its engine must not approve a plan, or pass a limit, in a person's place.
+  if (stop && isHost) return stop.reason !== "interrupted" && stop.reason !== "backend";
+  // A planner that has succeeded has no more to say.
+  return root.phase === "ended" && !!stop && (status === "running" || (status === "succeeded" && planner === "agent"));
+}
+
+function readTree(workspace: Workspace): Tree {
+  const tree = replayJournal(workspace);
+  if (!tree) throw noJournal(workspace);
+  return tree;
+}
+
+const noJournal = ({ path }: Workspace): UserError =>
+  new UserError(`${path} has no events.jsonl to resume from.`, `Start it with \`orchestrate run ${shellWord(path)}\`.`);

@@ -1,0 +1,101 @@
+// The one way in which a run starts or goes on. A goal, a plan file, a workspace of Cursor's plugin and a journal each
+// make an `Opening`, and from there on they are alike:
+//
+//   opening -> this machine's checks -> admission -> lock, settings and journal -> an engine, somewhere -> a handle
+import type { Overrides } from "../model/settings.ts";
+import { loadRun } from "../store/load.ts";
+import { ownerFile, takeLock } from "../store/lock.ts";
+import { RunRecord } from "../store/record.ts";
+import { saveSettings } from "../store/settings.ts";
+import { Workspace } from "../store/workspace.ts";
+import { UserError } from "../util/errors.ts";
+import { resumeInBackground } from "./background.ts";
+import type { Caller } from "./caller.ts";
+import { drive, type DriveOptions } from "./drive.ts";
+import { prepareEnvironment, type RunEnvironment, type RunIdentity } from "./environment.ts";
+import { RunHandle } from "./handle.ts";
+
+/** What every way to start or carry on a run takes. */
+export interface LaunchOptions {
+  /** A path or an address. By default, the repository that the caller is in. */
+  repo?: string | undefined;
+  settings?: Overrides;
+  /** An engine in this process stops after this long. */
+  maxRuntimeSec?: number | undefined;
+}
+
+export interface Opening extends RunIdentity, DriveOptions {
+  /** Where the engine is to run: in this process, in one of its own, or on a cloud host. */
+  place: "here" | "background" | "cloud";
+  /** What the user is told before this machine's checks speak, and once the run is admitted. Null says nothing. */
+  notices: { first: string[]; last: string[] } | null;
+  /** The last chance to refuse, now that roles and models are known. Returns the way to start or open the journal. */
+  admit(environment: RunEnvironment): Promise<() => RunRecord>;
+}
+
+export interface RunLock {
+  /** Does nothing if it is held already. */
+  take(): Promise<void>;
+  release(): void;
+}
+
+/** Resolves once the run is under way. `open` takes the lock itself if it reads a journal. */
+export async function launch(caller: Caller, lock: RunLock, open: () => Promise<Opening>): Promise<RunHandle> {
+  let stopped: Promise<void> | undefined;
+  try {
+    const opening = await open();
+    const { workspace, repository, notices } = opening;
+    const environment = await prepareEnvironment(opening);
+    const tell = (lines: string[]) =>
+      notices && lines.length > 0 && caller.onNotice(environment.mask(lines.join("\n")));
+    // At once, since a warning about a role's file may be the cause of the next error.
+    tell([...(notices?.first ?? []), ...environment.notices]);
+    const hosting = opening.place === "cloud" ? await import("./hosting/hand-over.ts") : null;
+    const hostingNotices = hosting?.hostingNotices(environment) ?? [];
+    const openRecord = await opening.admit(environment);
+    tell([...(notices?.last ?? []), ...hostingNotices]);
+
+    const isNew = !workspace.hasRun;
+    workspace.create();
+    await lock.take();
+    saveSettings(workspace, opening.settings);
+    const record = openRecord();
+    const { tree } = record;
+    if (opening.place === "background") {
+      record.close();
+      await environment.backend.close();
+      lock.release();
+      await resumeInBackground(workspace, repository.env);
+    } else if (hosting && !tree.state.stop) {
+      const host = await hosting.handOver(caller, environment, record, isNew);
+      return new RunHandle(caller, { workspace, repository, tree: loadRun(workspace).tree, host });
+    } else {
+      await new Promise<void>((onUnderWay, reject) => {
+        stopped = drive(caller, environment, record, { ...opening, onUnderWay }).finally(() => lock.release());
+        stopped.catch(reject);
+      });
+    }
+    return new RunHandle(caller, { workspace, repository, tree: stopped ? tree : loadRun(workspace).tree, stopped });
+  } finally {
+    if (!stopped) lock.release();
+  }
+}
+
+export function engineLock(workspace: Workspace): RunLock {
+  let held: { release(): void } | null = null;
+  return {
+    async take() {
+      const lock = held ?? (await takeLock(ownerFile(workspace), "engine"));
+      if ("release" in lock) return void (held = lock);
+      const { pid, host, since } = lock.owner;
+      throw new UserError(
+        `${workspace.path} is being run by process ${pid} on ${host}, since ${since}.`,
+        "Follow it with `orchestrate wait`. Its engine takes up edits to plan.json by itself.",
+      );
+    },
+    release() {
+      held?.release();
+      held = null;
+    },
+  };
+}

@@ -1,0 +1,104 @@
+// Makes this machine a runner of a fleet: it takes other engines' turns until the caller's signal.
+import { mkdirSync, readdirSync } from "node:fs";
+import { hostname } from "node:os";
+import { join } from "node:path";
+import type { Driver } from "../backends/local/driver.ts";
+import { LocalBackend, localOptions } from "../backends/local/local-backend.ts";
+import { queueOf, temporalAddressOf } from "../backends/temporal/address.ts";
+import { RunnerClones } from "../backends/temporal/runner/clones.ts";
+import { serve } from "../backends/temporal/runner/serve.ts";
+import type { ServedRepository } from "../backends/temporal/runner/take-try.ts";
+import { requirePackages } from "../backends/temporal/sdk.ts";
+import { Server } from "../backends/temporal/server.ts";
+import { render } from "../briefs/template.ts";
+import { cloneParts, removeClones } from "../clones/preparer.ts";
+import { pusherFor } from "../git/pusher.ts";
+import { resolveCommit, type Repository } from "../git/repository.ts";
+import type { Overrides } from "../model/settings.ts";
+import { identify } from "../process/identity.ts";
+import { Supervisor } from "../process/supervisor.ts";
+import { keysFor, maskFor } from "../store/settings.ts";
+import { shortHash, stateFolder } from "../store/state-folder.ts";
+import { must, UserError } from "../util/errors.ts";
+import type { Caller } from "./caller.ts";
+import { repositoryFrom } from "./locate.ts";
+import { resolveSettings } from "./settings.ts";
+
+export interface FleetRunnerOptions {
+  /** Paths or addresses. By default, the repository that the caller is in. */
+  repos?: string[] | undefined;
+  slots: number;
+  name?: string | undefined;
+  settings: Overrides;
+  /** Called when it begins to take turns. */
+  onServing(): void;
+}
+
+export async function serveFleet(caller: Caller & { signal: AbortSignal }, options: FleetRunnerOptions): Promise<void> {
+  const { env, signal, onNotice: say } = caller;
+  requirePackages(env, "client", "worker");
+  const { repos = [undefined], slots, name = `${hostname()}-${process.pid}` } = options;
+  const wanted = [];
+  for (const repo of repos) {
+    const repository = await repositoryFrom(caller, repo);
+    wanted.push({ repository, settings: (await resolveSettings(repository, options.settings)).settings });
+  }
+  const first = must(wanted[0], "repository");
+  const address = temporalAddressOf(first.settings.temporal.address, keysFor(first.repository));
+
+  const top = await claimFolder(caller);
+  const supervisor = new Supervisor(join(top, "processes"));
+  const repositories: ServedRepository[] = [];
+  try {
+    for (const { repository, settings } of wanted) {
+      const queue = queueOf(repository, settings.temporal);
+      if (repositories.some((served) => served.queue.name === queue.name)) continue;
+      const folder = join(top, shortHash(queue.name));
+      const parts = await cloneParts(repository, settings, folder, supervisor);
+      const maxIdle = slots * 3;
+      const local = await localOptions(
+        { repository, settings, keys: keysFor(repository), clones: parts },
+        maxIdle + slots,
+      );
+      await requirePushRight(repository, queue.repoUrl);
+      mkdirSync(folder, { recursive: true });
+      const localBackend = (driver: Driver) => new LocalBackend({ ...local, workspacePath: folder, driver });
+      const clones = new RunnerClones({ driver: local.driver, localBackend, maxIdle, say });
+      say(`serving ${queue.repoUrl} on task queue ${queue.name}; agent: ${local.driver.description}`);
+      const resumedNote = render("resumed", { isPlanner: false });
+      repositories.push({ repository, queue, clones, folder, mask: maskFor(repository, settings), resumedNote });
+    }
+    const server = new Server(address, env);
+    await server.check(must(repositories[0], "repository").queue.name).finally(() => server.close());
+    say("Whoever can start activities in this namespace can run any command here with your rights. It is no sandbox.");
+    options.onServing();
+    await serve({ address, name, slots, repositories, signal, env, say });
+  } finally {
+    for (const { clones } of repositories) await clones.trim(0);
+    await removeClones(top, say);
+  }
+}
+
+/** A runner that cannot push would take turns, spend on them and lose them. */
+async function requirePushRight(repository: Repository, repoUrl: string): Promise<void> {
+  const commit = await resolveCommit(repository, "HEAD");
+  const right = commit ? await pusherFor(repository).mayPush("orch/_runner/_probe", commit) : null;
+  if (right?.ok !== false) return;
+  throw new UserError(
+    `This machine cannot push to ${repoUrl}: ${right.reason}`,
+    "A runner pushes its agents' work to branches under orch/. Give it git credentials that work without a prompt.",
+  );
+}
+
+/** A folder named after this process. What killed runners left behind, their agents included, goes first. */
+async function claimFolder({ env, onNotice }: Caller): Promise<string> {
+  const parent = join(stateFolder(env), "runners", shortHash(hostname()));
+  const nameOf = (pid: number) => `${pid}-${shortHash(identify(pid)?.started ?? "gone")}`;
+  mkdirSync(parent, { recursive: true });
+  for (const name of readdirSync(parent).filter((one) => one !== nameOf(parseInt(one)))) {
+    // Two runners that start together both tidy, and the slower finds files gone.
+    await new Supervisor(join(parent, name, "processes")).stopLeftovers().catch(() => {});
+    await removeClones(join(parent, name), onNotice);
+  }
+  return join(parent, nameOf(process.pid));
+}

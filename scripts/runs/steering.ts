@@ -1,0 +1,144 @@
+// What a person does to a run, whether or not an engine is at work on it. Each returns what to tell them.
+import { killTargets } from "../model/requests.ts";
+import { isAndonRaised, isFinished, stateWord, type Tree } from "../model/tree.ts";
+import { loadRun, tailJournal } from "../store/load.ts";
+import { liveOwner, ownerFile } from "../store/lock.ts";
+import { surroundingsOf } from "../store/settings.ts";
+import { shortHash } from "../store/state-folder.ts";
+import type { Workspace } from "../store/workspace.ts";
+import { EXIT, UserError } from "../util/errors.ts";
+import { suggest } from "../util/suggest.ts";
+import { oneLine, shellWord } from "../util/text.ts";
+import { resumeInBackground } from "./background.ts";
+import { callingTask, nameOf, type Caller } from "./caller.ts";
+import { visitSlack } from "./offline-requests.ts";
+import { readRun } from "./read.ts";
+import { requireText, sendRequest } from "./requests.ts";
+
+export function howToGoOn(workspace: Workspace, { state }: Tree): string {
+  return `orchestrate ${state.planner === "caller" ? "run" : "resume"} ${shellWord(workspace.path)}`;
+}
+
+/** An engine that took the request may be paused, or on its way out. */
+export function whenItStarts(workspace: Workspace, { isLive }: { isLive: boolean }): string {
+  const { tree } = loadRun(workspace);
+  const { stop } = tree.state;
+  if (stop?.reason === "question") return "It starts once you answer the planner's question with `orchestrate steer`.";
+  if (stop?.reason === "review") return `It starts once you approve the plan: ${howToGoOn(workspace, tree)}`;
+  const held = isAndonRaised(tree.state) ? "Andon holds it until `orchestrate andon clear`." : "";
+  if (isLive && !stop) return held || "It starts as soon as it can.";
+  return `${held} To start it: ${howToGoOn(workspace, tree)}`.trimStart();
+}
+
+export async function steerRun(caller: Caller, run: string, text: string, to: { task?: string }): Promise<string> {
+  requireText(text, "message");
+  const { workspace } = await readRun(caller, run);
+  const reply = await sendRequest(caller, workspace, { type: "steer", text, by: nameOf(caller), ...to });
+  const { tree } = loadRun(workspace);
+  const { stop } = tree.state;
+  const hasEngine = reply.isLive || liveOwner(ownerFile(workspace))?.kind === "engine";
+  if (!hasEngine && (!stop || stop.reason === "interrupted")) {
+    await resumeInBackground(workspace, caller.env);
+    caller.onNotice(`The run goes on in the background. \`orchestrate wait ${shellWord(run)}\` gives its answer.`);
+  } else if (stop && tree.root.phase !== "ended") {
+    caller.onNotice(`The run has paused: ${stop.message}\nThe planner hears you after: ${howToGoOn(workspace, tree)}`);
+  }
+  return reply.message;
+}
+
+export async function respawnTask(caller: Caller, run: string, task: string, cascade: boolean): Promise<string> {
+  const { workspace } = await readRun(caller, run);
+  const reply = await sendRequest(caller, workspace, { type: "respawn", task, cascade });
+  return `${reply.message}\n${whenItStarts(workspace, reply)}`;
+}
+
+export async function cancelTask(caller: Caller, run: string, task: string): Promise<string> {
+  const { workspace } = await readRun(caller, run);
+  const reply = await sendRequest(caller, workspace, { type: "cancel", task, by: nameOf(caller) });
+  await untilStopped(caller, workspace);
+  return reply.message;
+}
+
+export async function killTasks(
+  caller: Caller,
+  run: string | undefined,
+  task: string | undefined,
+  options: { cascade: boolean; yes?: boolean },
+): Promise<string> {
+  const { workspace, tree } = await readRun(caller, run);
+  const request = {
+    type: "kill" as const,
+    cascade: options.cascade,
+    by: nameOf(caller),
+    ...(task !== undefined && { task }),
+  };
+  const targets = killTargets(tree, request).map((row) => `  ${row.name} (${stateWord(row)})`);
+  if (task === undefined && !isFinished(tree.state)) targets.unshift(`  the run ${tree.state.rootSlug}`);
+  // A misspelt name exits 0, as in Cursor's plugin, while the task that was meant runs on.
+  const warnOfName = (now: Tree) => {
+    if (task === undefined || now.find(task)) return;
+    const names = now.state.tasks.map(({ name }) => name);
+    caller.onNotice(`No task is called "${task}". ${suggest(task, names)}`);
+  };
+  if (!options.yes) {
+    warnOfName(tree);
+    if (targets.length === 0) return "nothing to kill";
+    throw new UserError(`This would stop:\n${targets.join("\n")}`, "Add -y to do it.", EXIT.failed);
+  }
+  const reply = await sendRequest(caller, workspace, request);
+  warnOfName(loadRun(workspace).tree);
+  await untilStopped(caller, workspace);
+  return reply.message;
+}
+
+/** The engine answers as soon as the change is recorded, but whoever stops a task expects its agent to be gone. */
+async function untilStopped(caller: Caller, workspace: Workspace): Promise<void> {
+  await visitSlack(caller, workspace);
+  const { tree } = loadRun(workspace);
+  for await (const { isLive } of tailJournal(workspace, tree)) {
+    const isLeaving = tree.state.stop?.reason === "cancelled";
+    if (!isLive || (!isLeaving && !tree.rows.some(({ turn, phase }) => turn && phase !== "turn"))) return;
+  }
+}
+
+/** For the commands that people and agents both use. */
+export interface Speaker {
+  /** By default an agent's own run, else the latest. */
+  workspace?: string;
+  sender?: string;
+  agentId?: string;
+}
+
+export const speakersWorkspace = async (caller: Caller, { workspace }: Speaker): Promise<Workspace> =>
+  (await readRun(caller, workspace ?? (caller.env.ORCHESTRATE_WORKSPACE || undefined))).workspace;
+
+function senderOf(caller: Caller, { sender, agentId }: Speaker): string {
+  const name = sender || nameOf(caller);
+  return oneLine(agentId ? `${name} (${agentId})` : name);
+}
+
+export async function raiseAndon(caller: Caller, options: Speaker & { reason: string }): Promise<string> {
+  if (!options.reason.trim()) throw new UserError("--reason is empty.", "Say what a person should look at.");
+  const by = senderOf(caller, options);
+  const workspace = await speakersWorkspace(caller, options);
+  // The engine cuts a long reason, and half a secret would no longer be recognised.
+  const reason = surroundingsOf(workspace, caller.env).mask(options.reason);
+  // The id makes a repeated command count once.
+  const cord = `command:${shortHash(`${by}\n${reason}`)}`;
+  const { message, isLive } = await sendRequest(caller, workspace, { type: "andon_raise", cord, by, reason });
+  if (!isLive) await visitSlack(caller, workspace);
+  return `${message}. No new turn starts until a person runs \`orchestrate andon clear\`.`;
+}
+
+export async function clearAndon(caller: Caller, options: Speaker & { note?: string }): Promise<string> {
+  const task = callingTask(caller);
+  if (task) {
+    const cause = `An agent may raise Andon but not clear it, and this is the agent of ${task}.`;
+    throw new UserError(cause, "Say in your handoff why it could be cleared. A person decides.", EXIT.failed);
+  }
+  const workspace = await speakersWorkspace(caller, options);
+  const request = { type: "andon_clear", by: senderOf(caller, options), note: options.note ?? "" } as const;
+  const { message, isLive } = await sendRequest(caller, workspace, request);
+  if (!isLive) await visitSlack(caller, workspace, "visit-after-clear");
+  return `${message}.`;
+}
