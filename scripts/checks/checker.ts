@@ -1,5 +1,5 @@
 // Runs shell checks on a commit, in a clone that holds nothing but that commit and what `setup` makes of it.
-import type { CheckPool, RunStep } from "../clones/check-pool.ts";
+import type { CheckPool } from "../clones/check-pool.ts";
 import type { StepResult } from "../clones/preparer.ts";
 import type { Evidence } from "../model/schemas/state.ts";
 import { BOUNDS } from "../util/bounds.ts";
@@ -22,27 +22,36 @@ export interface CheckRun {
 /** Runs a line and gives the evidence for it. */
 export type Check = (gate: Evidence["gate"], line: string, onStdout?: (chunk: string) => void) => Promise<Evidence>;
 
+/** Some work in a prepared clone, which gives one piece of evidence. */
+export type Step = (check: Check) => Promise<Evidence>;
+
+/** Where lines really run. All else that the checker does is a rule. */
+type CheckClones = Pick<CheckPool, "run">;
+
 export class Checker {
-  readonly #pool: CheckPool;
+  readonly #pool: CheckClones;
   readonly #mask: Mask;
   readonly #known = new Map<string, Evidence>();
 
-  constructor(pool: CheckPool, mask: Mask) {
+  constructor(pool: CheckClones, mask: Mask) {
     this.#pool = pool;
     this.#mask = mask;
   }
 
-  /** What `use` finds in a prepared clone or, if `setup` fails, the evidence of that. */
-  inClone(run: CheckRun, use: (check: Check) => Promise<Evidence[]>): Promise<Evidence[]> {
+  /** What `steps` find, in order, in one prepared clone or, if `setup` fails, the evidence of that. */
+  inClone(run: CheckRun, steps: readonly Step[]): Promise<Evidence[]> {
     const evidenceOf = (gate: Evidence["gate"], name: string, { passed, ending, output }: StepResult): Evidence => {
       run.log(`$ ${name}\n${output}\n[${ending}, on ${run.commit}]\n\n`);
       const tail = keepEnd(this.#mask(printable(output)).trim(), BOUNDS.evidenceChars);
       return { gate, name, passed, detail: passed ? "" : `${ending}\n${tail}`.trim() };
     };
-    return this.#pool.run({ ...run, branch: "check" }, async (step: RunStep, setup) => {
+    return this.#pool.run({ ...run, branch: "check" }, async (runLine, setup) => {
       const setupEvidence = setup && evidenceOf("setup", run.setup ?? "", setup);
       if (setupEvidence?.passed === false) return [setupEvidence];
-      return use(async (gate, line, onStdout) => evidenceOf(gate, line, await step(line, onStdout)));
+      const check: Check = async (gate, line, onStdout) => evidenceOf(gate, line, await runLine(line, onStdout));
+      const found: Evidence[] = [];
+      for (const step of steps) found.push(await step(check));
+      return found;
     });
   }
 
@@ -66,11 +75,12 @@ export class Checker {
 
   async #runAll(run: CheckRun, lines: readonly string[]): Promise<Evidence[]> {
     if (lines.length === 0) return [];
-    const results = await this.inClone(run, async (check) => {
-      const found: Evidence[] = [];
-      for (const line of lines) found.push(await check("check", line));
-      return found;
-    });
+    const steps = lines.map(
+      (line): Step =>
+        (check) =>
+          check("check", line),
+    );
+    const results = await this.inClone(run, steps);
     const [setup] = results;
     if (setup?.gate !== "setup") return results;
     return lines.map((name) => ({

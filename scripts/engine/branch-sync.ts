@@ -1,5 +1,6 @@
 // Moves refs to where the journal says they are. The journal is the intent, so after a crash this just runs again.
-import { BranchWriter, ownRefOf } from "../git/branches.ts";
+import { ownRefOf } from "../git/branches.ts";
+import type { CancelTimer } from "../util/clock.ts";
 import { notify, type EngineContext } from "./context.ts";
 
 /** Commits that arrive close together share one git transaction. */
@@ -7,21 +8,19 @@ const BATCH_MS = 100;
 
 export class BranchSync {
   readonly #run: EngineContext;
-  readonly #writer: BranchWriter;
   readonly #onFault: (error: unknown) => void;
   readonly #written = new Map<string, string>();
   readonly #skipped = new Set<string>();
   #queue: Promise<void> = Promise.resolve();
-  #timer: NodeJS.Timeout | undefined;
+  #cancelTimer: CancelTimer | undefined;
 
   constructor(run: EngineContext, onFault: (error: unknown) => void) {
     this.#run = run;
-    this.#writer = new BranchWriter(run.repository.git);
     this.#onFault = onFault;
   }
 
   schedule(): void {
-    this.#timer ??= setTimeout(() => void this.#write(), BATCH_MS);
+    this.#cancelTimer ??= this.#run.record.clock.after(BATCH_MS, () => void this.#write());
   }
 
   /** Also tries the skipped branches again, since the user may have left them by now. */
@@ -31,8 +30,8 @@ export class BranchSync {
   }
 
   #write(): Promise<void> {
-    clearTimeout(this.#timer);
-    this.#timer = undefined;
+    this.#cancelTimer?.();
+    this.#cancelTimer = undefined;
     return (this.#queue = this.#queue.then(() => this.#writeChanged()).catch(this.#onFault));
   }
 
@@ -43,7 +42,7 @@ export class BranchSync {
       if (commit && this.#written.get(branch) !== commit) changed.set(branch, commit);
     if (changed.size === 0) return;
     run.record.sync();
-    const skipped = await this.#writer.write(changed);
+    const skipped = await run.branches.write(changed);
     for (const [branch, commit] of changed) {
       this.#written.set(branch, commit);
       this.#skipped.delete(branch);

@@ -9,7 +9,7 @@ import { must } from "../util/errors.ts";
 import { keepStart, listSome, oneLine } from "../util/text.ts";
 import { checkRun, notify, type EngineContext } from "./context.ts";
 import { faultNote, giveUp } from "./outcomes.ts";
-import { writeNoHandoffSidecar } from "./task-answer.ts";
+import { writeNoHandoffFile } from "./task-answer.ts";
 
 export async function closeScope(run: EngineContext, planner: TaskState, signal: AbortSignal): Promise<void> {
   const { tree, record } = run;
@@ -23,7 +23,7 @@ export async function closeScope(run: EngineContext, planner: TaskState, signal:
   const status = isCaller ? "success" : planner.claim?.status;
   if (!status) {
     if (!planner.next?.reminder) return record.write({ type: "reminded", task });
-    writeNoHandoffSidecar(run, planner);
+    writeNoHandoffFile(run, planner);
     return record.write(...fail(planner, "blocked", "the planner gave no status, even after a reminder"));
   }
   if (status !== "success") return record.write(...fail(planner, "blocked", `the planner handed off ${status}`));
@@ -78,14 +78,4 @@ async function finalChecks(run: EngineContext, planner: TaskState, signal: Abort
     if (redOnBase) notify(run, `The check \`${one.name}\` fails, as it did on the base.`);
     return { ...one, gate: "final", ...(redOnBase && { redOnBase }) };
   });
-}
-
-/** No worker is started until `setup` is known to work. */
-export async function proveSetup(run: EngineContext, setup: string, signal: AbortSignal): Promise<void> {
-  const { root } = run.tree;
-  const onResult = checkRun(run, { commit: must(root.commit, "result"), planner: root, about: [root], signal });
-  const [fault] = await run.checker.inClone({ ...onResult, setup }, async () => []);
-  if (!fault) return run.record.write({ type: "setup_proven", setup });
-  const message = `setup \`${setup}\` fails before any task has run on this commit: it ${fault.detail}\nMend it in ${run.settings.setup === undefined ? run.workspace.planFile(root.name) : "the repository"}, or give another with --setup.`;
-  run.record.write({ type: "run_stopping", stop: { reason: "setup", message } }, { type: "attention", message });
 }

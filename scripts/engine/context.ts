@@ -1,7 +1,8 @@
 import type { Logger } from "pino";
 import type { Backend, Capabilities } from "../backends/contract.ts";
 import type { Checker, CheckRun } from "../checks/checker.ts";
-import type { Repository } from "../git/repository.ts";
+import { BranchWriter } from "../git/branches.ts";
+import type { CommitStore } from "../git/commit-store.ts";
 import type { ModelCatalog } from "../model/plan-rules.ts";
 import type { Roles } from "../model/role.ts";
 import { setupOf, stepTimeoutSec } from "../model/run-rules.ts";
@@ -25,13 +26,18 @@ export interface RecordContext {
   mask: Mask;
 }
 
-/** What it takes to run its tasks. */
+/** What it takes to run its tasks. With `record.clock` and `workspace.fs`, this is all that the engine knows of the world. */
 export interface EngineContext extends RecordContext {
-  repository: Repository;
+  commits: CommitStore;
+  branches: Pick<BranchWriter, "write">;
   backend: Backend;
   capabilities: Capabilities;
   checker: Checker;
-  log: Logger;
+  log: Pick<Logger, "debug" | "warn" | "error">;
+  /** How long an agent may be silent before it is called stuck. */
+  stuckAfterMs: number;
+  /** The wait after a first passing fault, which doubles with each one more. */
+  backoffMs: number;
   /** What the turns in progress have used so far, by task. */
   liveUsage: Map<string, Usage>;
 }
@@ -43,7 +49,7 @@ export function notify({ record, tree, mask }: RecordContext, text: string): voi
 }
 
 export const latestTurnLog = (run: RecordContext, row: TaskState): TurnLog =>
-  new TurnLog(run.workspace.turnFolder(row.name, row.turns), run.mask);
+  new TurnLog(run.workspace.turnFolder(row.name, row.turns), run.mask, run.workspace.fs, run.record.clock);
 
 /** The base under its own name, so that `git diff main...` works in a clone as it does for the user. */
 export function baseBranch({ state }: Tree): Record<string, string> {

@@ -1,12 +1,11 @@
 // The loop of a run. Each event, request or finished job leads to one more pass; nothing is polled.
-import { watch } from "node:fs";
 import type { AbortReason } from "../backends/contract.ts";
 import type { Recorded } from "../model/events.ts";
 import { ROOT } from "../model/names.ts";
 import type { Stop } from "../model/schemas/state.ts";
 import { isAndonRaised } from "../model/tree.ts";
 import { Inbox } from "../store/inbox.ts";
-import { timerMs } from "../util/bounds.ts";
+import type { CancelTimer } from "../util/clock.ts";
 import { errorCode, errorMessage, isDiskFull, must, UserError } from "../util/errors.ts";
 import { BranchSync } from "./branch-sync.ts";
 import { notify, type EngineContext } from "./context.ts";
@@ -41,8 +40,8 @@ export class Engine {
   readonly #inbox: Inbox;
   #onIdle: (() => void) | null = null;
   #isPassDue = false;
-  #backoffTimer: NodeJS.Timeout | undefined;
-  #planTimer: NodeJS.Timeout | undefined;
+  #cancelBackoff: CancelTimer | undefined;
+  #cancelPlanSync: CancelTimer | undefined;
   #halt: { stop: Stop; how: AbortReason } | null = null;
   #fault: { error: unknown } | null = null;
 
@@ -78,8 +77,8 @@ export class Engine {
       request: (request) => applyRequest(run, request),
       halt: (stop) => this.halt(stop, "detach"),
     };
-    await Promise.all(this.#options.subscribers.map((one) => this.#guard(one, () => one.start?.(live))));
-    this.#attempt(() => {
+    await Promise.all(this.#options.subscribers.map((one) => this.#reportOnThrow(one, () => one.start?.(live))));
+    this.#failOnThrow(() => {
       syncOpenPlanFiles(this.#run);
       drainInbox(run, this.#inbox);
     });
@@ -89,11 +88,11 @@ export class Engine {
       this.#schedulePass();
     });
     watching.abort();
-    clearTimeout(this.#backoffTimer);
-    clearTimeout(this.#planTimer);
+    this.#cancelBackoff?.();
+    this.#cancelPlanSync?.();
     await this.#branches.flush();
-    this.#attempt(() => this.#recordStop());
-    for (const one of this.#options.subscribers) await this.#guard(one, () => one.stop?.());
+    this.#failOnThrow(() => this.#recordStop());
+    for (const one of this.#options.subscribers) await this.#reportOnThrow(one, () => one.stop?.());
     await this.#branches.flush();
     if (this.#fault) throw this.#fault.error;
   }
@@ -101,6 +100,7 @@ export class Engine {
   #pass(): void {
     const run = this.#run;
     const { state } = run.tree;
+    const { clock } = run.record;
     const { onlyTidies } = this.#options;
     this.#jobs.cancelUnwanted();
     if (this.#halt) this.#jobs.abort(this.#halt.how);
@@ -115,9 +115,9 @@ export class Engine {
     this.#scheduler.tidy();
     this.#scheduler.continueWork();
     const backoffEnd = this.#scheduler.startTurns();
-    clearTimeout(this.#backoffTimer);
+    this.#cancelBackoff?.();
     if (backoffEnd !== null)
-      this.#backoffTimer = setTimeout(() => this.#schedulePass(), timerMs(backoffEnd - Date.now() + 1));
+      this.#cancelBackoff = clock.after(backoffEnd - clock.now() + 1, () => this.#schedulePass());
     if (!this.#jobs.isIdle || this.#isPassDue || backoffEnd !== null) return;
 
     if (!state.stop && !isAndonRaised(state))
@@ -134,17 +134,17 @@ export class Engine {
 
   async #mayStartTurn(): Promise<boolean> {
     const waitedFor = this.#options.subscribers.filter((one) => "beforeTurn" in one);
-    for (const one of waitedFor) await this.#guard(one, () => one.beforeTurn?.());
+    for (const one of waitedFor) await this.#reportOnThrow(one, () => one.beforeTurn?.());
     return waitedFor.length === 0 || !this.#halt;
   }
 
   #schedulePass(): void {
     if (this.#isPassDue || !this.#onIdle) return;
     this.#isPassDue = true;
-    setImmediate(() => {
+    this.#run.record.clock.soon(() => {
       this.#isPassDue = false;
       if (!this.#onIdle) return;
-      if (!this.#fault) return this.#attempt(() => this.#pass());
+      if (!this.#fault) return this.#failOnThrow(() => this.#pass());
       this.#jobs.abort("detach");
       if (this.#jobs.isIdle) this.#finish();
     });
@@ -188,11 +188,13 @@ export class Engine {
     const onPlanFile = (change: string, name: string | null) => {
       if (change === "rename" && record.isDeleted) return this.#fail(new Error("its workspace was deleted"));
       if (name !== null && (!name.endsWith(".json") || name === "state.json")) return;
-      clearTimeout(this.#planTimer);
-      this.#planTimer = setTimeout(() => this.#attempt(() => syncOpenPlanFiles(this.#run)), PLAN_SETTLE_MS);
+      this.#cancelPlanSync?.();
+      this.#cancelPlanSync = record.clock.after(PLAN_SETTLE_MS, () =>
+        this.#failOnThrow(() => syncOpenPlanFiles(this.#run)),
+      );
     };
     const onInbox = () =>
-      this.#attempt(() => {
+      this.#failOnThrow(() => {
         if (this.#inbox.pending().length === 0) return;
         // Someone who saves the plan and then runs a command expects them to count in that order.
         syncOpenPlanFiles(this.#run);
@@ -205,8 +207,8 @@ export class Engine {
       [this.#inbox.folder]: onInbox,
     };
     try {
-      for (const [folder, listener] of Object.entries(listeners)) {
-        watch(folder, { signal: watching.signal }, listener).on("error", (error) => this.#fail(error));
+      for (const [folder, onChange] of Object.entries(listeners)) {
+        workspace.fs.watch(folder, { signal: watching.signal, onChange, onError: (error) => this.#fail(error) });
       }
     } catch (error) {
       watching.abort();
@@ -221,21 +223,21 @@ export class Engine {
   }
 
   #eachSubscriber(act: (subscriber: Subscriber) => void): void {
-    for (const subscriber of this.#options.subscribers) void this.#guard(subscriber, () => act(subscriber));
+    for (const subscriber of this.#options.subscribers) void this.#reportOnThrow(subscriber, () => act(subscriber));
   }
 
-  async #guard(subscriber: Subscriber, act: () => void | Promise<void>): Promise<void> {
+  async #reportOnThrow(subscriber: Subscriber, act: () => void | Promise<void>): Promise<void> {
     try {
       await act();
     } catch (error) {
       this.#run.log.warn({ err: error }, `${subscriber.name} failed`);
-      this.#attempt(() =>
+      this.#failOnThrow(() =>
         notify(this.#run, `${subscriber.name} failed, and the run goes on without it: ${errorMessage(error)}`),
       );
     }
   }
 
-  #attempt(act: () => void): void {
+  #failOnThrow(act: () => void): void {
     try {
       act();
     } catch (error) {

@@ -1,7 +1,6 @@
 // A scope's landing queue. The result moves only to a commit on which its checks have run.
 import { describeFaults } from "../briefs/parts.ts";
 import { wasAsRed } from "../checks/checker.ts";
-import { commitTree, mergeCleanly, mergeTrees } from "../git/history.ts";
 import type { Event } from "../model/events.ts";
 import { guardingChecks } from "../model/run-rules.ts";
 import { canMove } from "../model/schedule.ts";
@@ -12,12 +11,12 @@ import { checkRun, notify, type EngineContext } from "./context.ts";
 import { accept, faultNote, sendBack } from "./outcomes.ts";
 
 /** A task as it was when it was taken from the queue. */
-interface Entry {
+interface QueuedTask {
   row: TaskState;
   commit: string;
 }
 
-const isQueued = ({ row, commit }: Entry) => row.phase === "landing" && row.commit === commit;
+const isQueued = ({ row, commit }: QueuedTask) => row.phase === "landing" && row.commit === commit;
 
 /** Repairs go one at a time, since each one that lands would put the others in conflict again. */
 function nextRepair(tree: Tree, planner: TaskState): TaskState | undefined {
@@ -42,17 +41,17 @@ export async function runLanding(run: EngineContext, planner: TaskState, signal:
   if (conflicted) await startRepair(run, planner, conflicted);
 }
 
-async function land(run: EngineContext, planner: TaskState, entries: Entry[], signal: AbortSignal): Promise<void> {
-  const { git } = run.repository;
+async function land(run: EngineContext, planner: TaskState, entries: QueuedTask[], signal: AbortSignal): Promise<void> {
+  const { commits } = run;
   const result = must(planner.commit, "result");
-  const batch: Entry[] = [];
-  const clashing: Entry[] = [];
+  const batch: QueuedTask[] = [];
+  const clashing: QueuedTask[] = [];
   let merged = result;
   for (const entry of entries.filter(isQueued)) {
     signal.throwIfAborted();
-    const { tree, conflicts } = await mergeTrees(git, merged, entry.commit);
+    const { tree, conflicts } = await commits.mergeTrees(merged, entry.commit);
     if (conflicts.length === 0) {
-      merged = await commitTree(git, tree, [merged, entry.commit], `Land ${entry.row.name}`);
+      merged = await commits.commitTree(tree, [merged, entry.commit], `Land ${entry.row.name}`);
       batch.push(entry);
     } else if (batch.length > 0) {
       // What it clashes with may yet fail to land.
@@ -81,7 +80,7 @@ async function land(run: EngineContext, planner: TaskState, entries: Entry[], si
     await land(run, planner, batch.slice(half), signal);
   } else {
     // The agent can only see the failure with the others' work in its clone.
-    const commit = (await mergeCleanly(git, first.commit, result, `Merge ${planner.branch}`)) ?? first.commit;
+    const commit = (await commits.mergeCleanly(first.commit, result, `Merge ${planner.branch}`)) ?? first.commit;
     const fault = { reason: "landing" as const, detail: describeFaults(evidence), note: faultNote(evidence), commit };
     if (isQueued(first)) run.record.write(...judged, ...sendBack(first.row, fault));
   }
@@ -93,7 +92,7 @@ async function gatingChecks(
   run: EngineContext,
   planner: TaskState,
   merged: string,
-  batch: Entry[],
+  batch: QueuedTask[],
   signal: AbortSignal,
 ): Promise<Evidence[]> {
   const { checker } = run;
@@ -112,12 +111,12 @@ async function gatingChecks(
 }
 
 async function startRepair(
-  { repository, record, tree }: EngineContext,
+  { commits, record, tree }: EngineContext,
   planner: TaskState,
   row: TaskState,
 ): Promise<void> {
   const [commit, before] = [must(planner.commit, "result"), must(row.commit, "commit")];
-  const { conflicts: paths } = await mergeTrees(repository.git, commit, before);
+  const { conflicts: paths } = await commits.mergeTrees(commit, before);
   if (row.phase !== "conflict") return;
   if (paths.length === 0) return record.write({ type: "landing_queued", task: row.name });
   const touches = ({ changes }: TaskState) =>

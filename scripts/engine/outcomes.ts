@@ -1,9 +1,10 @@
-// The ways in which an attempt ends.
+// The events for the ways in which an attempt ends or a run stops.
 import type { Event } from "../model/events.ts";
 import { holdingVerifiers } from "../model/schedule.ts";
-import type { Evidence, NextTurn, TaskState } from "../model/schemas/state.ts";
+import type { Evidence, FailureMode, NextTurn, Stop, TaskState } from "../model/schemas/state.ts";
 import type { Tree } from "../model/tree.ts";
 import { oneLine } from "../util/text.ts";
+import type { RecordContext } from "./context.ts";
 
 export function accept(tree: Tree, row: TaskState, landed: boolean): Event[] {
   const verifiers = holdingVerifiers(tree, row).filter(({ phase }) => phase === "judged");
@@ -14,10 +15,38 @@ export function accept(tree: Tree, row: TaskState, landed: boolean): Event[] {
   }));
 }
 
-export function giveUp(row: TaskState, ending: "rejected" | "blocked" | "error", note: string): Event[] {
+export function giveUp(
+  row: TaskState,
+  ending: "rejected" | "blocked" | "error",
+  note: string,
+  failureMode?: FailureMode,
+): Event[] {
+  const ended: Event = { type: "task_ended", task: row.name, ending, note, ...(failureMode && { failureMode }) };
+  return [ended, { type: "attention", message: `${row.name}: ${ending}: ${note}` }];
+}
+
+/** A task's error goes to its planner. The root has none, so the run stops. */
+export function endInError(run: RecordContext, row: TaskState, note: string, failureMode?: FailureMode): Event[] {
+  if (row.parent !== null) return giveUp(row, "error", note, failureMode);
   return [
-    { type: "task_ended", task: row.name, ending, note },
-    { type: "attention", message: `${row.name}: ${ending}: ${note}` },
+    { type: "task_ended", task: row.name, ending: "error", note, ...(failureMode && { failureMode }) },
+    ...stopRun(run, { reason: "planner", message: `The root planner failed: ${note}` }),
+  ];
+}
+
+export function stopRun({ tree }: RecordContext, stop: Stop): Event[] {
+  if (tree.state.stop) return [];
+  return [
+    { type: "run_stopping", stop },
+    { type: "attention", message: stop.message },
+  ];
+}
+
+export function raiseAndon(id: string, by: string, reason: string): Event[] {
+  const cord = { id, by, reason: oneLine(reason, 500) };
+  return [
+    { type: "andon_raised", cord },
+    { type: "attention", message: `Andon raised by ${by}: ${cord.reason}` },
   ];
 }
 
@@ -33,7 +62,7 @@ export function sendBack(
   ];
 }
 
-export function tell(planner: string, subject: string, text: string): Event {
+export function addNotice(planner: string, subject: string, text: string): Event {
   return { type: "news_added", task: planner, news: { kind: "notice", subject, text, urgent: false } };
 }
 

@@ -1,6 +1,6 @@
 // Keeps each plan file and the plan in force in step, whichever of them changed.
 import { createHash } from "node:crypto";
-import { copyFileSync } from "node:fs";
+import type { Event, TaskEdit } from "../model/events.ts";
 import { taskId } from "../model/names.ts";
 import { planChange } from "../model/plan-edit.ts";
 import type { PlanContext } from "../model/plan-rules.ts";
@@ -8,15 +8,17 @@ import { formatPlan, parsePlan } from "../model/plan.ts";
 import { roleOf } from "../model/role.ts";
 import type { Plan } from "../model/schemas/plan.ts";
 import type { TaskState } from "../model/schemas/state.ts";
-import { readText, writeDurably } from "../store/files.ts";
 import { BOUNDS } from "../util/bounds.ts";
 import { UserError } from "../util/errors.ts";
 import type { Parsed } from "../util/json-document.ts";
 import { stringifyMasked } from "../util/secrets.ts";
 import { notify, type RecordContext } from "./context.ts";
-import { tell } from "./outcomes.ts";
+import { addNotice } from "./outcomes.ts";
 
 const hashOf = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 16);
+
+export const editsIn = (change: readonly Event[]): TaskEdit[] =>
+  change.flatMap((event) => (event.type === "plan_changed" ? event.edits : []));
 
 export function planContext(
   run: Pick<RecordContext, "tree" | "settings" | "roles" | "catalog">,
@@ -40,7 +42,7 @@ export function planContext(
 function editedPlan(run: RecordContext, id: string, always = false): { hash: string; parsed: Parsed<Plan> } | null {
   const file = run.workspace.planFile(id);
   try {
-    const text = readText(file, BOUNDS.planBytes);
+    const text = run.workspace.fs.readText(file, BOUNDS.planBytes);
     if (text === null || (!always && hashOf(text) === run.tree.scope(id).file.hash)) return null;
     return { hash: hashOf(text), parsed: parsePlan(text, file, planContext(run, run.tree.row(id))) };
   } catch (error) {
@@ -58,10 +60,10 @@ export function syncPlanFile(run: RecordContext, id: string): string[] {
   if (edited?.parsed.ok) {
     const change = planChange(tree, id, edited.parsed.value, "person");
     const hasPlanner = tree.row(id).parent !== null || tree.state.planner === "agent";
-    const edits = change.flatMap((event) => (event.type === "plan_changed" ? event.edits : []));
+    const edits = editsIn(change);
     const told =
       hasPlanner && edits.length > 0
-        ? [tell(id, "", `A person edited these tasks: ${edits.map(({ name }) => name).join(", ")}.`)]
+        ? [addNotice(id, "", `A person edited these tasks: ${edits.map(({ name }) => name).join(", ")}.`)]
         : [];
     record.write(...change, ...told, { type: "plan_file_synced", task: id, hash: edited.hash, current: true });
     for (const { name } of edits.filter(({ effect }) => effect === "ignore")) {
@@ -75,12 +77,12 @@ export function syncPlanFile(run: RecordContext, id: string): string[] {
     notify(run, `${file} is invalid, so the last good plan stays in force: ${errors.slice(0, 5).join("; ")}`);
   if (scope.file.current) return errors;
   if (errors.length > 0) {
-    copyFileSync(file, `${file}.invalid`);
+    workspace.fs.copy(file, `${file}.invalid`);
     notify(run, `The plan has changed since, so your version of it was moved to ${file}.invalid`);
   }
   const text = formatPlan(scope.plan);
   record.sync();
-  writeDurably(file, text);
+  workspace.fs.writeDurably(file, text);
   record.write({ type: "plan_file_synced", task: id, hash: hashOf(text), current: true });
   return [];
 }

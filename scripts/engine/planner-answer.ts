@@ -7,10 +7,9 @@ import { formatPlan, parsePlan, parsePlannerAnswer } from "../model/plan.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import { keepStart, oneLine } from "../util/text.ts";
 import { latestTurnLog, type RecordContext } from "./context.ts";
-import { tell } from "./outcomes.ts";
-import { planContext, syncPlanFile } from "./plan-files.ts";
+import { addNotice, endInError, stopRun } from "./outcomes.ts";
+import { editsIn, planContext, syncPlanFile } from "./plan-files.ts";
 import { receiveHandoff } from "./task-answer.ts";
-import { endInError, stopRun } from "./turn-failure.ts";
 import { REFUSED_PLAN } from "./turn-request.ts";
 
 const MAX_INVALID_PLANS = 2;
@@ -58,18 +57,16 @@ function readEdit(run: RecordContext, row: TaskState, text: string): { events: E
   }
 
   const change = planChange(tree, row.name, plan, "planner");
-  const ignored = change
-    .flatMap((event) => (event.type === "plan_changed" ? event.edits : []))
-    .filter(({ effect }) => effect === "ignore");
+  const ignored = editsIn(change).filter(({ effect }) => effect === "ignore");
   return {
     events: [
       ...change,
       ...overruled.map((name) =>
-        tell(row.name, name, `A person changed ${name} during your turn, so their version stands.`),
+        addNotice(row.name, name, `A person changed ${name} during your turn, so their version stands.`),
       ),
       ...ignored.map(({ name }) => {
         const state = tree.row(taskId(row.name, name)).outcome ?? "running";
-        return tell(
+        return addNotice(
           row.name,
           name,
           `Your change to ${name} had no effect, as it was already ${state}. Add a new task for more work.`,

@@ -11,9 +11,8 @@ import { addUsage, NO_USAGE, usageSince } from "../model/usage.ts";
 import type { Inbox } from "../store/inbox.ts";
 import { withoutPosition } from "../util/json-document.ts";
 import { suggest } from "../util/suggest.ts";
-import { oneLine } from "../util/text.ts";
 import type { RecordContext } from "./context.ts";
-import { tell } from "./outcomes.ts";
+import { addNotice, raiseAndon } from "./outcomes.ts";
 import { isPlanning, planContext, syncOpenPlanFiles, syncPlanFile } from "./plan-files.ts";
 
 type Of<T extends Request["type"]> = Extract<Request, { type: T }>;
@@ -85,12 +84,9 @@ function decide(run: RecordContext, request: Request): Decision {
       if (errors.length > 0) return refuse(`${errors.join("\n")}\nMend plan.json, then approve it.`);
       return done("approved", { type: "plan_approved", by: request.by }, { type: "run_resumed" });
     }
-    case "andon_raise": {
-      const cord = { id: request.cord, by: request.by, reason: oneLine(request.reason, 500) };
-      if (tree.state.andon?.cords.some(({ id }) => id === cord.id)) return done("Andon is already raised");
-      const message = `Andon raised by ${cord.by}: ${cord.reason}`;
-      return done("Andon raised", { type: "andon_raised", cord }, { type: "attention", message });
-    }
+    case "andon_raise":
+      if (tree.state.andon?.cords.some(({ id }) => id === request.cord)) return done("Andon is already raised");
+      return done("Andon raised", ...raiseAndon(request.cord, request.by, request.reason));
     case "andon_clear": {
       const cords = (tree.state.andon?.cords ?? []).map(({ id }) => id).filter((id) => id === (request.cord ?? id));
       if (cords.length === 0) return done("Andon is not raised");
@@ -145,7 +141,8 @@ function spawn(run: RecordContext, task: Task): Decision {
   const parsed = parsePlan(formatPlan({ ...plan, tasks }), "plan.json with the new task", planContext(run, tree.root));
   if (!parsed.ok) return refuse(parsed.errors.map(withoutPosition).join("\n"));
   const change = planChange(tree, ROOT, parsed.value, "person").map((event) => ({ ...event, adHoc: true }));
-  const told = tree.state.planner === "agent" ? [tell(ROOT, task.name, `A person added the task ${task.name}.`)] : [];
+  const told =
+    tree.state.planner === "agent" ? [addNotice(ROOT, task.name, `A person added the task ${task.name}.`)] : [];
   return done(`added ${task.name}`, ...change, ...told);
 }
 

@@ -5,14 +5,14 @@ import type { State, TaskState } from "../model/schemas/state.ts";
 import { isAndonRaised } from "../model/tree.ts";
 import type { TranscriptLine } from "../store/turn-log.ts";
 import { errorMessage } from "../util/errors.ts";
-import { closeScope, proveSetup } from "./closing.ts";
+import { closeScope } from "./closing.ts";
 import { notify, type EngineContext } from "./context.ts";
-import { runGates } from "./gating.ts";
+import { proveSetup, runGates } from "./gating.ts";
 import type { Jobs } from "./jobs.ts";
 import { hasLandingWork, runLanding } from "./landing.ts";
 import { budgetEnding, costLimit, limitOn } from "./limits.ts";
+import { stopRun } from "./outcomes.ts";
 import { Slots } from "./slots.ts";
-import { stopRun } from "./turn-failure.ts";
 import { takeTurn } from "./turn.ts";
 
 export interface SchedulerHooks {
@@ -82,7 +82,7 @@ export class Scheduler {
     for (const row of candidates) {
       if (free <= 0) break;
       const notBefore = Date.parse(row.next?.notBefore ?? "");
-      if (notBefore > Date.now()) {
+      if (notBefore > record.clock.now()) {
         backoffEnd = Math.min(backoffEnd ?? notBefore, notBefore);
         continue;
       }

@@ -1,5 +1,3 @@
-import { advance, mergeCleanly } from "../git/history.ts";
-import { resolveCommit } from "../git/repository.ts";
 import { startingTask } from "../model/schedule.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import { must } from "../util/errors.ts";
@@ -20,18 +18,18 @@ export async function startingCommit(
 }
 
 async function joinToBranch(
-  { repository: { git } }: EngineContext,
+  { commits }: EngineContext,
   row: TaskState,
   { commit, startingRef }: Start,
 ): Promise<string> {
   if (row.commit === null) return commit;
   const isRedirected = row.spec.startingRef !== undefined && startingRef !== row.startingRef;
-  if (row.type === "verifier" || isRedirected) return advance(git, row.commit, commit);
+  if (row.type === "verifier" || isRedirected) return commits.advance(row.commit, commit);
   // The task goes on from its branch, with what has landed since. If that conflicts, landing will see to it.
-  return (await mergeCleanly(git, row.commit, commit, `Merge ${startingRef}`)) ?? row.commit;
+  return (await commits.mergeCleanly(row.commit, commit, `Merge ${startingRef}`)) ?? row.commit;
 }
 
-async function sourceOf({ tree, repository }: EngineContext, row: TaskState): Promise<Start | null> {
+async function sourceOf({ tree, commits }: EngineContext, row: TaskState): Promise<Start | null> {
   const tipOf = ({ commit, branch }: TaskState) => (commit === null ? null : { commit, startingRef: branch });
   const target = tree.target(row);
   if (target && !row.late) return tipOf(target);
@@ -43,7 +41,7 @@ async function sourceOf({ tree, repository }: EngineContext, row: TaskState): Pr
     if (task) return tipOf(task);
     if (startingRef === base.ref) return { commit: base.commit, startingRef };
     if (startingRef === row.branch && row.commit) return tipOf(row);
-    const commit = await resolveCommit(repository, startingRef);
+    const commit = await commits.resolve(startingRef);
     return commit === null ? null : { commit, startingRef };
   }
   if (target?.spec.integrate === false && !target.landed) return tipOf(target);

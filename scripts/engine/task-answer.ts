@@ -4,17 +4,17 @@ import { handoffFile, noHandoffFile, sidecarName } from "../model/handoff-file.t
 import { parseHandoff } from "../model/handoff.ts";
 import type { Claim, TaskState, Verdict } from "../model/schemas/state.ts";
 import { isPassing } from "../model/tree.ts";
-import { writeDurably } from "../store/files.ts";
+import { timestamp } from "../util/clock.ts";
 import { must } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
 import type { RecordContext } from "./context.ts";
-import { giveUp } from "./outcomes.ts";
+import { giveUp, raiseAndon } from "./outcomes.ts";
 
 const EARLIER = "\n\n---\n\nThe handoff before this task merged the result:\n\n";
 
 /** Saves the message as the task's handoff, and returns the events for what it says. */
 export function receiveHandoff(
-  { workspace, mask }: RecordContext,
+  { workspace, mask, record }: RecordContext,
   row: TaskState,
   rawMessage: string,
 ): { claim: Claim; events: Event[] } {
@@ -23,7 +23,7 @@ export function receiveHandoff(
   // A repair's message may speak of the merge alone, but dependents and the planner still need to hear of the work.
   const earlier = row.repair ? workspace.readHandoff(row.name)?.split(EARLIER).at(-1) : undefined;
   const text = earlier && earlier !== message.trim() ? message.trim() + EARLIER + earlier : message;
-  writeDurably(workspace.handoffFile(row.name), handoffFile(row, text, new Date().toISOString()));
+  workspace.fs.writeDurably(workspace.handoffFile(row.name), handoffFile(row, text, timestamp(record.clock)));
   if (row.repair && row.claim) {
     claim.measurements = [...row.claim.measurements, ...claim.measurements];
     claim.summary = row.claim.summary || claim.summary;
@@ -32,19 +32,13 @@ export function receiveHandoff(
   const events: Event[] = [
     { type: "handed_off", task: row.name, claim, handoffPath: `handoffs/${row.name}.md`, prNumber },
   ];
-  if (andon) {
-    const cord = { id: `${row.name}#${row.turns}`, by: row.name, reason: oneLine(andon, 500) };
-    events.push(
-      { type: "andon_raised", cord },
-      { type: "attention", message: `Andon raised by ${cord.by}: ${cord.reason}` },
-    );
-  }
+  if (andon) events.push(...raiseAndon(`${row.name}#${row.turns}`, row.name, andon));
   return { claim, events };
 }
 
-export function writeNoHandoffSidecar({ workspace, tree }: RecordContext, row: TaskState): void {
+export function writeNoHandoffFile({ workspace, tree, record }: RecordContext, row: TaskState): void {
   const file = workspace.handoffFile(sidecarName(tree, row, "finished-no-handoff"));
-  writeDurably(file, noHandoffFile(row, workspace.readHandoff(row.name) ?? "", new Date().toISOString()));
+  workspace.fs.writeDurably(file, noHandoffFile(row, workspace.readHandoff(row.name) ?? "", timestamp(record.clock)));
 }
 
 export function taskAnswer(run: RecordContext, row: TaskState, message: string): Event[] {
@@ -53,7 +47,7 @@ export function taskAnswer(run: RecordContext, row: TaskState, message: string):
   const isVerifier = row.type === "verifier";
   if (isVerifier ? !claim.verification : !claim.status) {
     if (!row.next?.reminder) return [...events, { type: "reminded", task }];
-    writeNoHandoffSidecar(run, row);
+    writeNoHandoffFile(run, row);
     return [
       ...events,
       ...giveUp(row, "blocked", `gave no ${isVerifier ? "verdict" : "status"}, even after a reminder`),

@@ -2,11 +2,11 @@ import type { Event } from "../model/events.ts";
 import { ADVICE, failureModeOf, type Failure } from "../model/failure.ts";
 import { failureFile, sidecarName } from "../model/handoff-file.ts";
 import { isPlannerType } from "../model/schedule.ts";
-import type { Stop, TaskState } from "../model/schemas/state.ts";
-import { writeDurably } from "../store/files.ts";
-import { millisecondsIn } from "../util/bounds.ts";
+import type { TaskState } from "../model/schemas/state.ts";
+import { timestamp } from "../util/clock.ts";
 import { oneLine } from "../util/text.ts";
-import type { RecordContext } from "./context.ts";
+import type { EngineContext } from "./context.ts";
+import { endInError, stopRun } from "./outcomes.ts";
 
 export interface LastSeen {
   lastActivityAt: string | null;
@@ -24,17 +24,14 @@ const CURES: Partial<Record<Failure["class"], string>> = {
   model: "Choose another with --model, --worker-model or --verifier-model.",
 };
 
-function backoffMs(retries: number): number {
-  return millisecondsIn(process.env, "ORCHESTRATE_BACKOFF_MS", 2000) * 2 ** retries * (1 + Math.random() / 4);
-}
-
 export function turnFailure(
-  run: RecordContext,
+  run: EngineContext,
   row: TaskState,
   raw: Failure,
   facts: LastSeen & { mayQueue: boolean },
 ): Event[] {
   const failure = { ...raw, detail: run.mask(raw.detail) };
+  const { clock } = run.record;
   const task = row.name;
   const cause = `${failure.class}: ${oneLine(failure.detail, 400)}`;
   const again = { type: "turn_requeued", task, note: cause, resumed: row.turn?.agentStartedAt !== null } as const;
@@ -48,8 +45,8 @@ export function turnFailure(
     case "rate-limit":
     case "network": {
       if (row.retries >= MAX_RETRIES) return pause();
-      const delayMs = Math.max(failure.retryAfterMs ?? 0, backoffMs(row.retries));
-      return [{ ...again, notBefore: new Date(Date.now() + delayMs).toISOString() }];
+      const backoffMs = run.backoffMs * 2 ** row.retries * (1 + clock.random() / 4);
+      return [{ ...again, notBefore: timestamp(clock, Math.max(failure.retryAfterMs ?? 0, backoffMs)) }];
     }
     case "capacity":
       return facts.mayQueue ? [again] : pause();
@@ -62,34 +59,14 @@ export function turnFailure(
     default:
   }
 
-  writeDurably(
+  run.workspace.fs.writeDurably(
     run.workspace.handoffFile(sidecarName(run.tree, row, "failure")),
-    failureFile(row, failure, { ...facts, at: new Date().toISOString() }),
+    failureFile(row, failure, { ...facts, at: timestamp(clock) }),
   );
   if (row.agent && isPlannerType(row.agent.type) && row.scope?.crashes === 0)
     return [{ type: "planner_crashed", task }, again];
   const failureMode = failureModeOf(failure);
   const advice =
     failure.cure ?? (failure.class === "model" ? "Give the task another model, or none." : ADVICE[failureMode]);
-  return endInError(run, row, `${cause} (${advice})`, { failureMode });
-}
-
-export function stopRun({ tree }: RecordContext, stop: Stop): Event[] {
-  if (tree.state.stop) return [];
-  return [
-    { type: "run_stopping", stop },
-    { type: "attention", message: stop.message },
-  ];
-}
-
-/** A task's error goes to its planner. The root has none, so the run stops. */
-export function endInError(
-  run: RecordContext,
-  row: TaskState,
-  note: string,
-  more: Pick<Extract<Event, { type: "task_ended" }>, "failureMode"> = {},
-): Event[] {
-  const ended: Event = { type: "task_ended", task: row.name, ending: "error", note, ...more };
-  if (row.parent !== null) return [ended, { type: "attention", message: `${row.name}: error: ${note}` }];
-  return [ended, ...stopRun(run, { reason: "planner", message: `The root planner failed: ${note}` })];
+  return endInError(run, row, `${cause} (${advice})`, failureMode);
 }

@@ -7,7 +7,6 @@ import { roleOf } from "../model/role.ts";
 import { setupOf, stepTimeoutSec } from "../model/run-rules.ts";
 import { isPlannerType } from "../model/schedule.ts";
 import type { Agent, TaskState } from "../model/schemas/state.ts";
-import { readText } from "../store/files.ts";
 import { BOUNDS } from "../util/bounds.ts";
 import { must } from "../util/errors.ts";
 import { baseBranch, notify, type EngineContext } from "./context.ts";
@@ -61,7 +60,7 @@ export const REFUSED_PLAN = "refused-plan.json";
 function planToEdit({ tree, workspace }: EngineContext, row: TaskState): string {
   const scope = tree.scope(row.name);
   const file = `${workspace.turnFolder(row.name, row.turns - 1)}/${REFUSED_PLAN}`;
-  const refused = row.next?.reason === "invalid-plan" ? readText(file) : null;
+  const refused = row.next?.reason === "invalid-plan" ? workspace.fs.readText(file) : null;
   return refused && refused.length < BOUNDS.planBytes ? refused : formatPlan(scope.given ?? scope.plan);
 }
 

@@ -6,6 +6,7 @@ import type { TaskState } from "../model/schemas/state.ts";
 import { NO_USAGE } from "../model/usage.ts";
 import type { TranscriptLine, TurnLog } from "../store/turn-log.ts";
 import { BOUNDS } from "../util/bounds.ts";
+import { timestamp } from "../util/clock.ts";
 import { errorMessage, isDiskFull, must } from "../util/errors.ts";
 import { keepBothEnds } from "../util/text.ts";
 import { latestTurnLog, notify, type EngineContext } from "./context.ts";
@@ -15,9 +16,9 @@ import { plannerAnswer } from "./planner-answer.ts";
 import type { Slots } from "./slots.ts";
 import { startingCommit } from "./starting-commit.ts";
 import { taskAnswer } from "./task-answer.ts";
-import { TurnClock } from "./turn-clock.ts";
 import { turnFailure, type LastSeen } from "./turn-failure.ts";
 import { turnRequest } from "./turn-request.ts";
+import { TurnTimers } from "./turn-timers.ts";
 
 export interface TurnJob {
   row: TaskState;
@@ -38,12 +39,12 @@ export async function takeTurn(run: EngineContext, job: TurnJob): Promise<void> 
   const task = row.name;
   const turn = must(row.turn, "turn");
   const ticket = slots.ticket();
-  const wasBased = turn.start !== null;
-  if (!wasBased && !(await base(run, row))) return;
+  const hadStart = turn.start !== null;
+  if (!hadStart && !(await chooseStart(run, row))) return;
 
   const log = latestTurnLog(run, row);
   const seen: LastSeen = { lastActivityAt: null, lastTool: null };
-  const result = await drive(run, { ...job, isInherited: job.isInherited && wasBased }, log, seen);
+  const result = await runOnBackend(run, { ...job, isInherited: job.isInherited && hadStart }, log, seen);
   const usageSoFar = run.liveUsage.get(task);
   run.liveUsage.delete(task);
   if (result.kind === "detached") return;
@@ -81,7 +82,7 @@ export async function takeTurn(run: EngineContext, job: TurnJob): Promise<void> 
 }
 
 /** Chooses the commit that the turn starts from. False if the turn has ended instead. */
-async function base(run: EngineContext, row: TaskState): Promise<boolean> {
+async function chooseStart(run: EngineContext, row: TaskState): Promise<boolean> {
   const start = row.phase === "turn" ? await startingCommit(run, row) : null;
   if (start && row.phase === "turn") {
     run.record.write({ type: "turn_based", task: row.name, ...start });
@@ -96,8 +97,8 @@ async function base(run: EngineContext, row: TaskState): Promise<boolean> {
   return false;
 }
 
-async function drive(run: EngineContext, job: TurnJob, log: TurnLog, seen: LastSeen): Promise<TurnResult> {
-  const { record, tree, backend } = run;
+async function runOnBackend(run: EngineContext, job: TurnJob, log: TurnLog, seen: LastSeen): Promise<TurnResult> {
+  const { record, tree, backend, stuckAfterMs } = run;
   const { row } = job;
   const task = row.name;
   const turn = must(row.turn, "turn");
@@ -113,10 +114,12 @@ async function drive(run: EngineContext, job: TurnJob, log: TurnLog, seen: LastS
     };
 
   const timeout = new AbortController();
-  const clock = new TurnClock({
+  const timers = new TurnTimers({
+    clock: record.clock,
+    stuckAfterMs,
     onTimeout: () => timeout.abort("cancel"),
-    onStuck: guarded((silentMs: number) => {
-      const message = `${task}: stuck: no activity for ${Math.round(silentMs / 60_000)} minutes. \`orchestrate cancel\` stops it.`;
+    onStuck: guarded(() => {
+      const message = `${task}: stuck: no activity for ${Math.round(stuckAfterMs / 60_000)} minutes. \`orchestrate cancel\` stops it.`;
       record.write({ type: "turn_stuck", task, stuck: true }, { type: "attention", message });
     }),
   });
@@ -124,12 +127,12 @@ async function drive(run: EngineContext, job: TurnJob, log: TurnLog, seen: LastS
     signal: AbortSignal.any([job.signal, timeout.signal]),
     onStarted: guarded((facts) => {
       record.write({ type: "agent_started", task, ...facts });
-      clock.start(Date.parse(must(turn.agentStartedAt, "start time")) + timeoutSec * 1000);
+      timers.start(Date.parse(must(turn.agentStartedAt, "start time")) + timeoutSec * 1000);
     }),
     onActivity: guarded((activity) => {
-      clock.heard();
+      timers.sawActivity();
       if (turn.stuck) record.write({ type: "turn_stuck", task, stuck: false });
-      seen.lastActivityAt = new Date().toISOString();
+      seen.lastActivityAt = timestamp(record.clock);
       seen.lastTool = activity.tool?.name ?? seen.lastTool;
       for (const line of log.record(activity)) job.onActivity(line);
     }),
@@ -163,7 +166,7 @@ async function drive(run: EngineContext, job: TurnJob, log: TurnLog, seen: LastS
     run.log.error({ err: error, task }, "the backend threw");
     return { kind: "failed", failure: { class: "crash", detail: errorMessage(error) }, commit: null, usage: NO_USAGE };
   } finally {
-    clock.stop();
+    timers.stop();
     for (const line of log.flush()) job.onActivity(line);
   }
 }

@@ -6,19 +6,23 @@ import { Capture } from "../process/capture.ts";
 import { BOUNDS } from "../util/bounds.ts";
 import { errorCode } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
+import type { Gate } from "./gate.ts";
 
-export async function measurementGate(
-  spec: Measurement,
-  claims: Claim["measurements"],
-  check: Check,
-): Promise<Evidence> {
+const DEFAULT_TOLERANCE = 0.1;
+
+/** Each number that the handoff claims must be what the plan's command measures. */
+export const measurementsGate: Gate = {
+  steps: ({ row }) => (row.spec.measurements ?? []).map((spec) => (check) => measure(spec, row.claim, check)),
+};
+
+async function measure(spec: Measurement, claim: Claim | null, check: Check): Promise<Evidence> {
   const verdict = (passed: boolean, detail: string): Evidence => ({
     gate: "measurement",
     name: spec.name,
     passed,
     detail,
   });
-  const claimed = claimedValue(spec, claims);
+  const claimed = claimedValue(spec, claim?.measurements ?? []);
   if (claimed === undefined) {
     return verdict(false, `claim-missing: under "## Measurements", add the line "${spec.name}: <before> -> <after>"`);
   }
@@ -35,11 +39,9 @@ export async function measurementGate(
   );
 }
 
-const DEFAULT_TOLERANCE = 0.1;
-
 const squeeze = (text: string) => text.replace(/\s+/g, " ").trim();
 
-export function claimedValue(spec: Measurement, claims: Claim["measurements"]): string | undefined {
+function claimedValue(spec: Measurement, claims: Claim["measurements"]): string | undefined {
   // The claim was read without its Markdown, so a name that looks like Markdown must lose it too.
   const key = (name: string) => squeeze(name.replace(/[`*_]/g, "")).toLowerCase();
   return (
@@ -47,7 +49,7 @@ export function claimedValue(spec: Measurement, claims: Claim["measurements"]): 
   )?.after;
 }
 
-export function readMeasurement({ parser }: Measurement, stdout: string): { value: string } | { error: string } {
+function readMeasurement({ parser }: Measurement, stdout: string): { value: string } | { error: string } {
   if (parser?.kind !== "regex") return { value: String(stdout.split("\n").filter((line) => line.trim()).length) };
   try {
     // The pattern is a planner's, and only a vm's timeout can stop one that backtracks for ever.
@@ -70,7 +72,7 @@ function quantity(text: string): { amount: number; unit: string } | null {
 }
 
 /** Why the measured value does not bear out the claim, or null if it does. */
-export function disagreement(spec: Measurement, claimed: string, measured: string): string | null {
+function disagreement(spec: Measurement, claimed: string, measured: string): string | null {
   const [claim, fact] = [squeeze(claimed), squeeze(oneLine(measured, 1000))];
   const withoutRemark = claim.replace(/ (\(.*\)|[-–—] .*)$|\.$/, "");
   if (claim === fact || withoutRemark === fact) return null;

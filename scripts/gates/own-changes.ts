@@ -1,5 +1,5 @@
-import type { Git } from "../git/git.ts";
-import { changedFiles, commitTree, isAncestor, mergeTrees, type FileChange } from "../git/history.ts";
+import type { CommitStore } from "../git/commit-store.ts";
+import type { FileChange } from "../git/history.ts";
 
 export interface OwnChanges {
   files: FileChange[];
@@ -14,7 +14,7 @@ export interface OwnChanges {
 
 /** All that landing `commit` would add to `result`, wherever it started, less the work of accepted drafts. */
 export async function ownChanges(
-  git: Git,
+  commits: CommitStore,
   result: string,
   commit: string,
   drafts: readonly { name: string; commit: string }[],
@@ -23,14 +23,14 @@ export async function ownChanges(
   const builtOn: string[] = [];
   const draftConflicts = new Set<string>();
   for (const draft of drafts) {
-    if (!(await isAncestor(git, draft.commit, commit)) || (await isAncestor(git, draft.commit, result))) continue;
-    const { tree, conflicts } = await mergeTrees(git, before, draft.commit);
-    before = await commitTree(git, tree, [before, draft.commit], "The result with its drafts, for the gates");
+    if (!(await commits.isAncestor(draft.commit, commit)) || (await commits.isAncestor(draft.commit, result))) continue;
+    const { tree, conflicts } = await commits.mergeTrees(before, draft.commit);
+    before = await commits.commitTree(tree, [before, draft.commit], "The result with its drafts, for the gates");
     builtOn.push(draft.name);
     for (const path of conflicts) draftConflicts.add(path);
   }
-  const { tree, conflicts } = await mergeTrees(git, before, commit);
-  const files = await changedFiles(git, before, tree);
+  const { tree, conflicts } = await commits.mergeTrees(before, commit);
+  const files = await commits.changedFiles(before, tree);
   // A conflict over a binary or a deleted file leaves the result's side in the tree, though the task did change it.
   const listed = new Set(files.map(({ path }) => path));
   for (const path of new Set(conflicts)) {

@@ -1,57 +1,12 @@
 import { posix } from "node:path";
 import picomatch from "picomatch";
-import type { Git } from "../git/git.ts";
-import { changedFiles, filesIn, mergeBase, renamesBetween } from "../git/history.ts";
+import { WORKSPACES } from "../model/names.ts";
 import type { Task } from "../model/schemas/plan.ts";
-import type { Evidence, TaskState } from "../model/schemas/state.ts";
+import type { Evidence } from "../model/schemas/state.ts";
 import { listSome } from "../util/text.ts";
+import { evidenceOf, type Gate, type GateInput } from "./gate.ts";
 
-export interface PathRules {
-  /** The task and the subplanners above it, whose paths bind it too. */
-  lineage: readonly TaskState[];
-  readonly: boolean;
-  /** The `copy` files, which often hold secrets. */
-  copy: readonly string[];
-  /** The run's own folder. Git would overwrite it without a word when the user merges, since it is ignored. */
-  workspace: string;
-}
-
-export async function pathsGate(
-  git: Git,
-  commit: string,
-  own: { paths: string[]; before: string },
-  rules: PathRules,
-): Promise<Evidence> {
-  const evidence = await judgePaths(git, commit, own.paths, rules);
-  const fork = evidence.passed ? null : await mergeBase(git, own.before, commit);
-  if (fork === null) return evidence;
-  // A merge carries an edit along to where another task has since moved the file. The task answers for the old path.
-  const movedFrom = await renamesBetween(git, fork, own.before);
-  const touched = new Set((await changedFiles(git, fork, commit)).map(({ path }) => path));
-  return judgePaths(
-    git,
-    commit,
-    own.paths.map((path) => (touched.has(path) ? path : (movedFrom.get(path) ?? path))),
-    rules,
-  );
-}
-
-async function judgePaths(git: Git, commit: string, changed: string[], rules: PathRules): Promise<Evidence> {
-  const faults: string[] = [];
-  const report = (what: string, paths: string[]) => paths.length > 0 && faults.push(`${what}: ${listSome(paths, 40)}`);
-  report("the task is read-only, but changed", rules.readonly ? changed : []);
-  report("copied from the user's checkout, and never to be committed", changed.filter(pathMatcher(rules.copy)));
-  report("in the run's own workspace", changed.filter(pathMatcher([rules.workspace])));
-  const manifests = changed.some(isLockfile) ? (await filesIn(git, commit)).filter(isManifest) : [];
-  for (const row of rules.lineage) {
-    const { forbidden, outside } = strayPaths(row.spec, changed, manifests);
-    const whose = row === rules.lineage.at(-1) ? "" : ` of ${row.name}`;
-    report(`in pathsForbidden${whose}`, forbidden);
-    report(`outside pathsAllowed${whose}`, outside);
-  }
-  return { gate: "paths", name: "paths", passed: faults.length === 0, detail: faults.join("\n") };
-}
-
+/** The manifest that each lockfile goes with. */
 const MANIFESTS = new Map(
   Object.entries({
     "package.json": [
@@ -77,8 +32,46 @@ const MANIFESTS = new Map(
   }).flatMap(([manifest, lockfiles]) => lockfiles.map((lockfile) => [lockfile, manifest] as const)),
 );
 
+const isLockfile = (path: string): boolean => MANIFESTS.has(posix.basename(path));
+
+const isManifest = (path: string): boolean => [...MANIFESTS.values()].includes(posix.basename(path));
+
+/** A task may change only what its own paths allow, and those of the subplanners above it. */
+export const pathsGate: Gate = {
+  async inspect(input) {
+    const { commit, own, commits } = input;
+    const paths = own.files.map(({ path }) => path);
+    const evidence = await judgePaths(input, paths);
+    const fork = evidence.passed ? null : await commits.mergeBase(own.before, commit);
+    if (fork === null) return evidence;
+    // A merge carries an edit along to where another task has since moved the file. The task answers for the old path.
+    const movedFrom = await commits.renamesBetween(fork, own.before);
+    const touched = new Set((await commits.changedFiles(fork, commit)).map(({ path }) => path));
+    const oldPaths = paths.map((path) => (touched.has(path) ? path : (movedFrom.get(path) ?? path)));
+    return judgePaths(input, oldPaths);
+  },
+};
+
+async function judgePaths(input: GateInput, changed: string[]): Promise<Evidence> {
+  const { tree, row, commit, readonly, copy, commits } = input;
+  const faults: string[] = [];
+  const report = (what: string, paths: string[]) => paths.length > 0 && faults.push(`${what}: ${listSome(paths, 40)}`);
+  report("the task is read-only, but changed", readonly ? changed : []);
+  report("copied from the user's checkout, and never to be committed", changed.filter(pathMatcher(copy)));
+  // Git would overwrite the workspace without a word when the user merges, since it is ignored.
+  report("in the run's own workspace", changed.filter(pathMatcher([`${WORKSPACES}/${tree.state.rootSlug}`])));
+  const manifests = changed.some(isLockfile) ? (await commits.filesIn(commit)).filter(isManifest) : [];
+  for (const owner of tree.lineage(row)) {
+    const { forbidden, outside } = strayPaths(owner.spec, changed, manifests);
+    const whose = owner === row ? "" : ` of ${owner.name}`;
+    report(`in pathsForbidden${whose}`, forbidden);
+    report(`outside pathsAllowed${whose}`, outside);
+  }
+  return evidenceOf("paths", faults);
+}
+
 /** Each entry is a file, a folder or a glob. Routes such as `app/(site)/[id]` also match as plain text. */
-export function pathMatcher(entries: readonly string[]): (path: string) => boolean {
+function pathMatcher(entries: readonly string[]): (path: string) => boolean {
   const tests = entries.map((entry) => {
     const clean = entry
       .normalize()
@@ -103,12 +96,8 @@ const widened = (entry: string) =>
     ? [entry, `${entry.replace(/\/+$/, "")}/**`, ...(entry.includes("/") ? [] : [`**/${entry}`])]
     : [entry];
 
-export const isLockfile = (path: string): boolean => MANIFESTS.has(posix.basename(path));
-
-export const isManifest = (path: string): boolean => [...MANIFESTS.values()].includes(posix.basename(path));
-
 /** The changed paths that break a task's rules. `manifests` are those in the task's commit. */
-export function strayPaths(
+function strayPaths(
   rules: Pick<Task, "pathsAllowed" | "pathsForbidden">,
   changed: readonly string[],
   manifests: readonly string[],

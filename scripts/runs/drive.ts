@@ -8,12 +8,14 @@ import type { EngineContext } from "../engine/context.ts";
 import { Engine, type EngineOptions } from "../engine/engine.ts";
 import { restoreMaskedText } from "../engine/plan-files.ts";
 import type { Subscriber } from "../engine/subscriber.ts";
+import { BranchWriter } from "../git/branches.ts";
+import { commitStoreOf } from "../git/commit-store.ts";
 import type { Stop } from "../model/schemas/state.ts";
 import { isFinished } from "../model/tree.ts";
 import { writeWhole } from "../store/files.ts";
-import { RunRecord } from "../store/record.ts";
-import { Workspace } from "../store/workspace.ts";
-import { timerMs } from "../util/bounds.ts";
+import type { RunRecord } from "../store/record.ts";
+import type { Workspace } from "../store/workspace.ts";
+import { millisecondsIn, timerMs } from "../util/bounds.ts";
 import { reportMarkdown } from "../views/report-markdown.ts";
 import { RunSource } from "../views/run-source.ts";
 import { isUnattended, type Caller } from "./caller.ts";
@@ -94,7 +96,7 @@ export async function drive(
 }
 
 function engineContext(environment: RunEnvironment, record: RunRecord): EngineContext {
-  const { workspace, settings, mask, clones } = environment;
+  const { repository, workspace, settings, mask, clones } = environment;
   // More clones than turns, so that a check that hangs holds up neither other tasks nor a landing.
   const checkPool = new CheckPool({ ...clones, size: settings.limits.maxParallel + 2 });
   const file = pino.destination({ dest: workspace.file("logs", "engine.log"), sync: true });
@@ -105,8 +107,12 @@ function engineContext(environment: RunEnvironment, record: RunRecord): EngineCo
     ...environment,
     record,
     tree: record.tree,
+    commits: commitStoreOf(repository),
+    branches: new BranchWriter(repository.git),
     checker: new Checker(checkPool, mask),
     log,
+    stuckAfterMs: millisecondsIn(repository.env, "ORCHESTRATE_TOOL_CALL_IDLE_MS", 30 * 60_000),
+    backoffMs: millisecondsIn(repository.env, "ORCHESTRATE_BACKOFF_MS", 2000),
     liveUsage: new Map(),
   };
 }

@@ -1,47 +1,48 @@
 // Requests reach the run's owner as files, so that one survives a crash on either side.
 import { randomUUID } from "node:crypto";
-import { existsSync, readdirSync, rmSync } from "node:fs";
 import type { Reply, Request } from "../model/requests.ts";
-import { readText, writeWhole } from "./files.ts";
+import type { FileSystem } from "./file-system.ts";
 import type { Workspace } from "./workspace.ts";
 
 export class Inbox {
   readonly folder: string;
+  readonly #fs: FileSystem;
 
   constructor(workspace: Workspace) {
     this.folder = workspace.file("inbox");
+    this.#fs = workspace.fs;
   }
 
   post(request: Request): string {
     const id = `${Date.now()}-${randomUUID()}`;
-    writeWhole(`${this.folder}/${id}.request`, JSON.stringify(request));
+    this.#fs.write(`${this.folder}/${id}.request`, JSON.stringify(request));
     return id;
   }
 
   /** Oldest first. One that cannot be read has no request. */
   pending(): { id: string; request: Request | null }[] {
-    const names = existsSync(this.folder) ? readdirSync(this.folder).filter((name) => name.endsWith(".request")) : [];
+    const names = this.#fs.list(this.folder).filter((name) => name.endsWith(".request"));
     return names.sort().map((name) => ({ id: name.replace(/\.request$/, ""), request: this.#read<Request>(name) }));
   }
 
   answer(id: string, reply: Reply): void {
-    writeWhole(`${this.folder}/${id}.reply`, JSON.stringify(reply));
-    rmSync(`${this.folder}/${id}.request`, { force: true });
+    this.#fs.write(`${this.folder}/${id}.reply`, JSON.stringify(reply));
+    this.#fs.remove(`${this.folder}/${id}.request`);
   }
 
   withdraw(id: string): void {
-    rmSync(`${this.folder}/${id}.request`, { force: true });
+    this.#fs.remove(`${this.folder}/${id}.request`);
   }
 
   takeReply(id: string): Reply | null {
     const reply = this.#read<Reply>(`${id}.reply`);
-    if (reply) rmSync(`${this.folder}/${id}.reply`, { force: true });
+    if (reply) this.#fs.remove(`${this.folder}/${id}.reply`);
     return reply;
   }
 
   #read<T>(name: string): T | null {
     try {
-      return JSON.parse(readText(`${this.folder}/${name}`) ?? "null") as T | null;
+      return JSON.parse(this.#fs.readText(`${this.folder}/${name}`) ?? "null") as T | null;
     } catch {
       return null;
     }

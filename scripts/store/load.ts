@@ -56,7 +56,7 @@ export function loadRun(workspace: Workspace): Loaded {
 
 /** The run from its journal alone, or null if that is empty. */
 export function replayJournal(workspace: Workspace): Tree | null {
-  const { events, bytes } = readJournal(workspace.file("events.jsonl"));
+  const { events, bytes } = readJournal(workspace.file("events.jsonl"), 0, workspace.fs);
   const [first] = events;
   if (first?.type === "run_created") requireKnownVersion(first.version, workspace);
   const tree = replay(events);

@@ -1,14 +1,14 @@
 // The one writer of a run: it appends each event to the journal, applies it, and keeps the snapshot close behind.
 import { EventEmitter } from "node:events";
-import { appendFileSync, existsSync } from "node:fs";
 import type { Event, Recorded, RunCreated } from "../model/events.ts";
 import { reduce, replay } from "../model/reduce.ts";
 import type { Tree } from "../model/tree.ts";
+import { systemClock, timestamp, type CancelTimer, type Clock } from "../util/clock.ts";
 import { must } from "../util/errors.ts";
 import { stringifyMasked, type Mask } from "../util/secrets.ts";
 import { oneLine } from "../util/text.ts";
-import { writeWhole } from "./files.ts";
-import { JournalWriter } from "./journal.ts";
+import type { OpenFile } from "./file-system.ts";
+import { journalLines } from "./journal.ts";
 import type { Workspace } from "./workspace.ts";
 
 const SNAPSHOT_DELAY_MS = 800;
@@ -16,35 +16,46 @@ const SNAPSHOT_DELAY_MS = 800;
 /** The caller must hold the run's lock. */
 export class RunRecord extends EventEmitter<{ event: [Recorded]; fault: [unknown] }> {
   readonly tree: Tree;
+  /** Stamps the events. The engine sets its timers by the same clock, since their deadlines count from those stamps. */
+  readonly clock: Clock;
   readonly #workspace: Workspace;
   readonly #mask: Mask;
-  readonly #journal: JournalWriter;
-  #snapshotTimer: NodeJS.Timeout | undefined;
+  readonly #journal: OpenFile;
+  #isSynced = true;
+  #cancelSnapshot: CancelTimer | undefined;
   #broken: { error: unknown } | null = null;
 
-  constructor(workspace: Workspace, tree: Tree, mask: Mask) {
+  constructor(workspace: Workspace, tree: Tree, mask: Mask, clock = systemClock) {
     super();
     this.tree = tree;
+    this.clock = clock;
     this.#workspace = workspace;
     this.#mask = mask;
-    this.#journal = new JournalWriter(workspace.file("events.jsonl"), tree.state.journal.bytes, mask);
+    // A torn last decision lies beyond the bytes that were read, and is cut off.
+    this.#journal = workspace.fs.open(workspace.file("events.jsonl"), tree.state.journal.bytes);
   }
 
   /** Starts a journal. `rest` gives the events that must count together with the first, or not at all. */
-  static create(workspace: Workspace, created: RunCreated, mask: Mask, rest: (tree: Tree) => Event[]): RunRecord {
-    const tree = must(replay([{ ...created, seq: 0, at: new Date().toISOString() }]), "new run");
-    const record = new RunRecord(workspace, tree, mask);
+  static create(
+    workspace: Workspace,
+    created: RunCreated,
+    mask: Mask,
+    rest: (tree: Tree) => Event[],
+    clock = systemClock,
+  ): RunRecord {
+    const tree = must(replay([{ ...created, seq: 0, at: timestamp(clock) }]), "new run");
+    const record = new RunRecord(workspace, tree, mask, clock);
     record.write(created, ...rest(tree));
     return record;
   }
 
-  /** Records one decision. */
+  /** Records one decision. It survives a killed process at once, and a power cut after `sync`. */
   write(...events: Event[]): void {
     if (events.length === 0) return;
     // After a failed append the journal may end in half a line, so nothing more may follow it.
     if (this.#broken) throw this.#broken.error;
     const { journal } = this.tree.state;
-    const at = new Date().toISOString();
+    const at = timestamp(this.clock);
     const recorded = events.map((event, index): Recorded => ({
       seq: journal.seq + index + 1,
       at,
@@ -54,15 +65,23 @@ export class RunRecord extends EventEmitter<{ event: [Recorded]; fault: [unknown
     try {
       // Applied first: an event that the reducer cannot take must never reach the journal, or the run could not be read.
       for (const event of recorded) reduce(this.tree, event);
-      journal.bytes = this.#journal.append(recorded);
+      const lines = journalLines(recorded, this.#mask);
+      this.#journal.append(lines);
+      this.#isSynced = false;
+      journal.bytes += Buffer.byteLength(lines);
     } catch (error) {
       this.#broken = { error };
       throw error;
     }
-    this.#snapshotTimer ??= setTimeout(() => this.#snapshotInBackground(), SNAPSHOT_DELAY_MS).unref();
+    this.#cancelSnapshot ??= this.clock.after(SNAPSHOT_DELAY_MS, () => this.#snapshotInBackground(), {
+      background: true,
+    });
     for (const event of recorded) {
       if (event.type === "attention" && !this.isDeleted) {
-        appendFileSync(this.#workspace.file("attention.log"), `[${at}] ${oneLine(this.#mask(event.message), 2000)}\n`);
+        this.#workspace.fs.append(
+          this.#workspace.file("attention.log"),
+          `[${at}] ${oneLine(this.#mask(event.message), 2000)}\n`,
+        );
       }
       this.emit("event", event);
     }
@@ -70,25 +89,29 @@ export class RunRecord extends EventEmitter<{ event: [Recorded]; fault: [unknown
 
   /** The workspace is ignored by git, so `git clean -x` takes it. */
   get isDeleted(): boolean {
-    return !existsSync(this.#workspace.file("events.jsonl"));
+    return !this.#workspace.fs.exists(this.#workspace.file("events.jsonl"));
   }
 
   /** Writes a deleted journal again. Nothing may be recorded afterwards. */
   putBack(): void {
-    this.#journal.copyTo(this.#workspace.file("events.jsonl"));
+    this.#journal.putBack();
   }
 
   /** Call before starting anything that the events so far have promised. */
   sync(): void {
-    this.#journal.sync();
+    if (!this.#isSynced) this.#journal.sync();
+    this.#isSynced = true;
   }
 
   snapshot(): void {
-    clearTimeout(this.#snapshotTimer);
-    this.#snapshotTimer = undefined;
+    this.#cancelSnapshot?.();
+    this.#cancelSnapshot = undefined;
     if (this.#broken || this.isDeleted) return;
     this.sync();
-    writeWhole(this.#workspace.file("state.json"), `${stringifyMasked(this.tree.state, this.#mask, 2)}\n`);
+    this.#workspace.fs.write(
+      this.#workspace.file("state.json"),
+      `${stringifyMasked(this.tree.state, this.#mask, 2)}\n`,
+    );
   }
 
   close(): void {

@@ -1,9 +1,10 @@
 // What is kept of one turn under logs/. Everything passes through the mask.
-import { appendFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Activity } from "../model/events.ts";
 import { BOUNDS } from "../util/bounds.ts";
+import { systemClock, timestamp, type Clock } from "../util/clock.ts";
 import { stringifyMasked, type Mask } from "../util/secrets.ts";
+import { localFileSystem, type FileSystem } from "./file-system.ts";
 
 export type TranscriptLine = Activity & { at: string };
 
@@ -12,21 +13,25 @@ const MAX_HELD_CHARS = 8000;
 export class TurnLog {
   readonly folder: string;
   readonly #mask: Mask;
+  readonly #fs: FileSystem;
+  readonly #clock: Clock;
   #transcriptChars = 0;
   /** Text is held until its line ends, since a secret may arrive in pieces. */
   #held: Activity | null = null;
 
-  constructor(folder: string, mask: Mask) {
+  constructor(folder: string, mask: Mask, fs = localFileSystem, clock = systemClock) {
     this.folder = folder;
     this.#mask = mask;
+    this.#fs = fs;
+    this.#clock = clock;
   }
 
   write(name: string, text: string): void {
-    writeFileSync(this.#file(name), this.#mask(text));
+    this.#fs.write(join(this.folder, name), this.#mask(text));
   }
 
   append(name: string, text: string): void {
-    appendFileSync(this.#file(name), this.#mask(text));
+    this.#fs.append(join(this.folder, name), this.#mask(text));
   }
 
   /** Returns what went into the transcript, masked. */
@@ -47,22 +52,16 @@ export class TurnLog {
     return held ? [this.#write(held)] : [];
   }
 
-  /** Someone may have deleted logs/ to free space, which must not stop the run. */
-  #file(name: string): string {
-    mkdirSync(this.folder, { recursive: true });
-    return join(this.folder, name);
-  }
-
   #write(activity: Activity): TranscriptLine {
-    const line = stringifyMasked({ at: new Date().toISOString(), ...activity }, this.#mask);
+    const line = stringifyMasked({ at: timestamp(this.#clock), ...activity }, this.#mask);
     this.#transcriptChars += line.length;
     const cut = {
-      at: new Date().toISOString(),
+      at: timestamp(this.#clock),
       kind: "status",
       text: "The transcript is cut here, at its limit of 10 MB.\n",
     };
     const end = this.#transcriptChars > BOUNDS.transcriptChars ? `${JSON.stringify(cut)}\n` : "";
-    appendFileSync(this.#file("transcript.jsonl"), `${line}\n${end}`);
+    this.#fs.append(join(this.folder, "transcript.jsonl"), `${line}\n${end}`);
     return JSON.parse(line) as TranscriptLine;
   }
 }

@@ -6,12 +6,15 @@ import { ROOT, WORKSPACES } from "../model/names.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import { Tree } from "../model/tree.ts";
 import { EXIT, UserError } from "../util/errors.ts";
-import { readText } from "./files.ts";
+import { localFileSystem, type FileSystem } from "./file-system.ts";
 
 export class Workspace {
   readonly path: string;
+  /** The record, the inbox and the engine reach the files through this alone. */
+  readonly fs: FileSystem;
 
-  constructor(path: string) {
+  constructor(path: string, fs = localFileSystem) {
+    this.fs = fs;
     this.path = resolve(path);
   }
 
@@ -52,7 +55,7 @@ export class Workspace {
 
   /** The task's latest final message, without the header. */
   readHandoff(id: string): string | null {
-    const text = readText(this.handoffFile(id));
+    const text = this.fs.readText(this.handoffFile(id));
     return text === null ? null : handoffBody(text);
   }
 
