@@ -13,11 +13,12 @@ export default {
   // The tests mostly wait for child processes, so more workers than spare cores pay off.
   maxWorkers: 3,
   projects: [
+    { ...shared, displayName: "unit", testMatch: ["<rootDir>/__tests__/unit/**/*.test.js"] },
     {
       ...shared,
       displayName: "main",
       testMatch: ["<rootDir>/__tests__/**/*.test.js"],
-      testPathIgnorePatterns: extraSuites.map((name) => `<rootDir>/__tests__/${name}/`),
+      testPathIgnorePatterns: ["unit", ...extraSuites].map((name) => `<rootDir>/__tests__/${name}/`),
     },
     ...extraSuites.map((name) => ({
       ...shared,

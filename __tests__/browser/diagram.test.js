@@ -2,7 +2,7 @@ import { fileURLToPath } from "node:url";
 import { expect, test } from "@jest/globals";
 import MarkdownIt from "markdown-it";
 import { reportMarkdown } from "../../scripts/views/report-markdown.ts";
-import { MadeUpRun, numbered } from "../views/made-up-run.js";
+import { MadeUpRun, numbered } from "../rig/made-up-run.js";
 import { openTab } from "./chromium.js";
 
 const GOALS = [

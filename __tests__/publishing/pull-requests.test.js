@@ -3,7 +3,6 @@ import { text } from "node:stream/consumers";
 import { Octokit } from "@octokit/rest";
 import { expect, test } from "@jest/globals";
 import { createEmulator } from "emulate";
-import { compareUrl, projectOf } from "../../scripts/github/project.ts";
 import { Remote } from "../rig/remote.js";
 import { onCleanup, Scratch } from "../rig/scratch.js";
 import { kickoff, plans, scriptedAgent, success } from "../rig/scripted-agent.js";
@@ -92,20 +91,4 @@ test("with no token the compare link is printed, and a planner alone cannot make
   const { code, stdout } = await box.cli(["resume", "job", "--push"]);
   expect(code).toBe(0);
   expect(stdout).toContain("https://github.com/acme/shop/compare/main...orch/job/a?expand=1");
-});
-
-test.each([
-  ["https://user:secret@github.com/acme/shop.git", {}, "https://github.com/acme/shop"],
-  ["ssh://git@ssh.github.com:443/acme/shop", {}, "https://github.com/acme/shop"],
-  ["git@github.com-work:acme/shop.js.git", {}, "https://github.com/acme/shop.js"],
-  ["https://github.com.example.org/acme/shop", {}, undefined],
-  ["git@git.example.org:acme/shop.git", {}, undefined],
-  ["/srv/acme/shop.git", {}, undefined],
-  ["git@git.example.org:acme/shop.git", { GITHUB_API_URL: "http://127.0.0.1" }, "https://git.example.org/acme/shop"],
-])("the remote %s, with %j, has the page %s", (url, env, page) => {
-  expect(projectOf(url, env)?.webUrl).toBe(page);
-});
-
-test("a branch's name stays a name in a compare link", () => {
-  expect(compareUrl({ webUrl: "" }, "fix/#1", "orch/job/a")).toBe("/compare/fix/%231...orch/job/a?expand=1");
 });

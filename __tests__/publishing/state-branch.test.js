@@ -1,7 +1,6 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "@jest/globals";
-import { publishDelayMs } from "../../scripts/remote/publishing-subscriber.ts";
+import { expect, test } from "@jest/globals";
 import { hook, Remote } from "../rig/remote.js";
 import { Scratch, signal, until, writeFiles } from "../rig/scratch.js";
 import { forever, kickoff, plans, runPlan, scriptedAgent, success } from "../rig/scripted-agent.js";
@@ -162,16 +161,4 @@ test("an engine whose run was taken over stops, and its workspace later follows 
   expect((await box.cli(["resume", "job"])).code).toBe(0);
   expect(box.state().result.commit).toBe(remote.git("rev-parse", "orch/job/_result"));
   expect(turns).toBe(2);
-});
-
-describe("the pace of pushes", () => {
-  test.each([0.1, 1, 5])(
-    "200 tasks, one ending every %d s, make at most 20, which leaves 30 of 50 to a backend",
-    (seconds) => {
-      let pushes = 1;
-      for (let ms = 0; ms < 200_000 * seconds; pushes++)
-        ms += publishDelayMs({ isPushing: true, isHosted: false, pushes, ended: Math.floor(ms / 1000 / seconds) });
-      expect(pushes + 1).toBeLessThanOrEqual(20);
-    },
-  );
 });

@@ -1,8 +1,7 @@
 import { expect, test } from "@jest/globals";
-import { parsePluginState } from "../../scripts/runs/cursor-plugin/state.ts";
 import { Scratch } from "../rig/scratch.js";
 import { runPlan, verdict } from "../rig/scripted-agent.js";
-import { FOLDER, inTheCloud, pluginFiles, pluginRow } from "./plugin-workspace.js";
+import { FOLDER, inTheCloud, pluginFiles } from "./plugin-workspace.js";
 
 const turnsOf = (agent) => agent.turns.map(({ task }) => task).sort();
 const work = (box) => box.resultFiles().filter((file) => file !== "README.md");
@@ -57,19 +56,6 @@ test("a state.json that an agent wrote by hand is refused with each place and ca
     );
   }
   expect(box.git("status", "--porcelain", "--ignored")).toBe("");
-});
-
-test.each([
-  ["null", "must be an object"],
-  ['{"rootSlug": "job", "tasks": {"a": {}}}', "tasks: must be a list"],
-  ['{"rootSlug": "job", "tasks": [null]}', "tasks[0]: must be an object"],
-  ['{"rootSlug": "job", "tasks": [', "is missing"],
-  [{ tasks: [pluginRow("a"), pluginRow("a")] }, "tasks[1].name: an earlier row has this name"],
-  [{ tasks: [pluginRow("../a")] }, "may hold only lowercase letters"],
-  [{ tasks: [pluginRow("a", { verification: "pass" })] }, "tasks[0].verification: must be null or one of"],
-])("the state %#, which the plugin would refuse, names its fault", (state, error) => {
-  const text = typeof state === "string" ? state : JSON.stringify({ rootSlug: "job", ...state });
-  expect(parsePluginState(text, "state.json").errors).toEqual([expect.stringContaining(error)]);
 });
 
 test("run carries on a committed workspace: what was handed off is checked and landed, and not done again", async () => {

@@ -7,7 +7,7 @@ import { createMask } from "../../scripts/util/secrets.ts";
 import { NO_USAGE } from "../../scripts/model/usage.ts";
 import { Workspace } from "../../scripts/store/workspace.ts";
 import { RunSource } from "../../scripts/views/run-source.ts";
-import { onCleanup, task } from "../rig/scratch.js";
+import { onCleanup, task } from "./scratch.js";
 
 const START = Date.parse("2026-01-05T10:00:00Z");
 const COMMIT = "a".repeat(40);

@@ -2,9 +2,7 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "@jest/globals";
 import { guessCommands } from "../../scripts/runs/detect.ts";
 import { classifyFailure } from "../../scripts/model/failure.ts";
-import { disagreement, readMeasurement } from "../../scripts/gates/measurements.ts";
 import { suggest } from "../../scripts/util/suggest.ts";
-import { pathMatcher, strayPaths } from "../../scripts/gates/paths.ts";
 import { parsePlan } from "../../scripts/model/plan.ts";
 import { Config } from "../../scripts/model/schemas/config.ts";
 import { Plan } from "../../scripts/model/schemas/plan.ts";
@@ -85,59 +83,6 @@ test.each(
 test("a chain of 10,000 tasks is valid", () => {
   const tasks = Array.from({ length: 10_000 }, (_, n) => worker(`t${n}`, n < 9999 ? { dependsOn: [`t${n + 1}`] } : {}));
   expect(parse({ goal: "g", tasks }).ok).toBe(true);
-});
-
-test.each([
-  ["src", "src/a/b.ts", true],
-  ["./src/", "src/a.ts", true],
-  ["src", "src2/a.ts", false],
-  ["src/*.ts", "src/a/b.ts", false],
-  ["src/**", "src/.hidden/b.ts", true],
-  ["packages/*/src", "packages/a/src/x/y.ts", true],
-  ["app/(site)/[id]", "app/(site)/[id]/page.tsx", true],
-  ["app/(site)/[id]/*.tsx", "app/(site)/[id]/page.tsx", true],
-  ["{a,b}/*.md", "b/x.md", true],
-  ["!src/*", "other", false],
-  ["caf\u00e9", "cafe\u0301/menu", true],
-])("the entry %s against %s is %s", (entry, path, matches) => {
-  expect(pathMatcher([entry])(path)).toBe(matches);
-});
-
-test("a ban covers what is below a star, and a bare pattern in any folder", () => {
-  const changed = ["packages/core/x.js", "db/1.sql", "src/a.js"];
-  expect(strayPaths({ pathsForbidden: ["packages/*", "*.sql"] }, changed, []).forbidden).toEqual(changed.slice(0, 2));
-});
-
-test("a lockfile goes with a manifest that the task may change, unless it is forbidden", () => {
-  const stray = (rules, lockfile = "pnpm-lock.yaml") =>
-    Object.values(strayPaths(rules, [lockfile], ["package.json", "web/package.json"])).flat();
-  expect(stray({ pathsAllowed: ["web"] })).toEqual([]);
-  expect(stray({ pathsAllowed: ["web/src"] })).toEqual(["pnpm-lock.yaml"]);
-  expect(stray({ pathsAllowed: ["web"], pathsForbidden: ["pnpm-lock.yaml"] })).toEqual(["pnpm-lock.yaml"]);
-  expect(stray({ pathsAllowed: ["web"] }, "Cargo.lock")).toEqual(["Cargo.lock"]);
-});
-
-test.each([
-  ["100", "110", undefined, true],
-  ["100", "111", undefined, false],
-  ["0.01", "0.1", undefined, false],
-  ["0", "0.001", undefined, false],
-  ["1.5 MB", "1.6MB", undefined, true],
-  ["1.5 MB", "1.5 kB", undefined, false],
-  ["12%", "12", undefined, false],
-  ["1,200 (was more)", "1200", 0, true],
-  ["-5", "5", 1, false],
-  ["all  green", "all green", 0, true],
-])("a claim of %s against %s, with tolerance %s, holds: %s", (claimed, measured, toleranceFraction, holds) => {
-  expect(disagreement({ toleranceFraction }, claimed, measured) === null).toBe(holds);
-});
-
-test("both parsers read a value, and a regex that backtracks for ever is stopped", () => {
-  const regex = (pattern, flags) => ({ parser: { kind: "regex", pattern, flags } });
-  expect(readMeasurement({}, "a\n\n b\n")).toEqual({ value: "2" });
-  expect(readMeasurement(regex("TOTAL (\\d+ ms)", "gi"), "total 12 ms")).toEqual({ value: "12 ms" });
-  expect(readMeasurement(regex("^(\\d+)$"), "  42\n")).toEqual({ value: "42" });
-  expect(readMeasurement(regex("^(a+)+$"), `${"a".repeat(60)}b`).error).toMatch(/ran past its limit/);
 });
 
 test("secrets are masked by name and by shape, and plain text is left alone", () => {

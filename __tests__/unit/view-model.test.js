@@ -9,7 +9,7 @@ import { reportMarkdown } from "../../scripts/views/report-markdown.ts";
 import { terminalFrame } from "../../scripts/views/terminal-frame.ts";
 import { inspection } from "../../scripts/views/transcript.ts";
 import { savedPage } from "../../scripts/views/web/page.ts";
-import { MadeUpRun, numbered } from "./made-up-run.js";
+import { MadeUpRun, numbered } from "../rig/made-up-run.js";
 
 test("the critical path follows what a task waited for, and not the queue for a slot", () => {
   const run = new MadeUpRun(["long", "short", { name: "after", dependsOn: ["long", "short"] }, "queued"]);
