@@ -6,9 +6,9 @@ import { forever, plans, success, verdict } from "../rig/scripted-agent.js";
 /**
  * `setUp(box, script)` readies the backend, with agents that follow `script` (see rig/scripted-agent.js) and have a
  * model called `small`. It returns `{ agent, flags, env }`: the scripted agent, and what the CLI needs to use it.
- * `isRemote` says that turns outlive the engine.
+ * `outlivesEngine` says that turns outlive the engine.
  */
-export function backendContract({ name, isRemote, setUp }) {
+export function backendContract({ name, outlivesEngine, setUp }) {
   async function prepare(script) {
     const box = new Scratch();
     const { agent, flags, env = {} } = await setUp(box, script);
@@ -114,13 +114,13 @@ export function backendContract({ name, isRemote, setUp }) {
       const reports = () => box.events().filter(({ type }) => type === "agent_started");
       const earlier = reports().length;
       const interrupted = start("resume", "job");
-      await (isRemote ? until(() => reports().length > earlier) : written[1].opened);
+      await (outlivesEngine ? until(() => reports().length > earlier) : written[1].opened);
       interrupted.child.kill("SIGINT");
       expect((await interrupted.done).code).toBe(130);
 
       go.open();
       expect((await start("resume", "job").done).code).toBe(0);
-      const turns = isRemote ? [1] : [1, 2, 3];
+      const turns = outlivesEngine ? [1] : [1, 2, 3];
       expect(agent.of("a").map(({ number }) => number)).toEqual(turns);
       expect(box.resultFiles()).toEqual(["README.md", ...turns.map((number) => `turn-${number}.txt`)]);
       expect(box.row("a")).toMatchObject({ agents: 1, attempts: 1 });

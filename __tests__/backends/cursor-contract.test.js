@@ -3,7 +3,7 @@ import { backendContract } from "./contract.js";
 
 backendContract({
   name: "cursor",
-  isRemote: true,
+  outlivesEngine: true,
   async setUp(box, script) {
     const agent = await cursorCloud(box, script);
     return { agent, flags: agent.flags, env: agent.env };

@@ -3,7 +3,7 @@ import { backendContract } from "./contract.js";
 
 backendContract({
   name: "local",
-  isRemote: false,
+  outlivesEngine: false,
   async setUp(box, script) {
     const agent = await scriptedAgent(box, script);
     return { agent, flags: agent.flags };

@@ -5,7 +5,7 @@ const server = sharedServer();
 
 backendContract({
   name: "temporal",
-  isRemote: true,
+  outlivesEngine: true,
   async setUp(box, script) {
     const fleet = await Fleet.of(server, script, box);
     await Promise.all(["one", "two", "three"].map((name) => fleet.runner(name, { slots: 1 })));

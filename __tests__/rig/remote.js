@@ -52,7 +52,7 @@ export function withPusher(box, body) {
   const script = `
     const { openRepository } = await import(${JSON.stringify(join(PACKAGE, "scripts/git/repository.ts"))});
     const { pusherFor } = await import(${JSON.stringify(join(PACKAGE, "scripts/git/pusher.ts"))});
-    const pusher = pusherFor(await openRepository("."));
+    const pusher = pusherFor(await openRepository(".", process.env));
     console.log(JSON.stringify(await (async () => { ${body} })()));`;
   const args = ["--import", join(PACKAGE, "bin/register.js"), "--input-type=module", "-e", script];
   return JSON.parse(execFileSync(process.execPath, args, { cwd: box.repo, env: box.env, encoding: "utf8" }));

@@ -95,7 +95,7 @@ test("turns that name the result at different commits still go up in one push", 
   const allReady = signal();
   let joined = 0;
   const batcher = { join: () => (++joined === 3 && allReady.open(), allReady.opened) };
-  const branches = new Branches(await openRepository(box.repo), "main", batcher);
+  const branches = new Branches(await openRepository(box.repo, box.env), "main", batcher);
   const turn = (start, index) => ({
     branch: `orch/job/t${index}`,
     start,

@@ -4,7 +4,7 @@ import { guessCommands } from "../../scripts/runs/detect.ts";
 import { classifyFailure } from "../../scripts/model/failure.ts";
 import { suggest } from "../../scripts/util/suggest.ts";
 import { parsePlan } from "../../scripts/model/plan.ts";
-import { Config } from "../../scripts/model/schemas/config.ts";
+import { configSchema } from "../../scripts/model/settings.ts";
 import { Plan } from "../../scripts/model/schemas/plan.ts";
 import { State } from "../../scripts/model/schemas/state.ts";
 import { createMask } from "../../scripts/util/secrets.ts";
@@ -17,7 +17,7 @@ const parse = (text, scope = "_root") =>
   parsePlan(typeof text === "string" ? text : JSON.stringify(text), "p", { scope, maxDepth: 2 });
 const worker = (name, more) => ({ name, type: "worker", scopedGoal: "x", ...more });
 
-test.each(Object.entries({ plan: Plan, state: State, config: Config }))(
+test.each(Object.entries({ plan: Plan, state: State, config: configSchema() }))(
   "the %s schema is as `npm run schemas` writes it",
   (name, source) => {
     const { $schema: _draft, ...committed } = JSON.parse(read(`schemas/${name}.schema.json`));

@@ -4,13 +4,15 @@ import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { unpackArtifacts } from "../../scripts/backends/temporal/artifacts.ts";
 import { Mailbox, newKey } from "../../scripts/backends/temporal/mailbox.ts";
+import { completeSettings } from "../../scripts/backends/registry.ts";
 import { temporalAddressOf, queueOf } from "../../scripts/backends/temporal/address.ts";
 import { Waiting } from "../../scripts/backends/temporal/waiting.ts";
 import { openRepository } from "../../scripts/git/repository.ts";
 import { Scratch } from "../rig/scratch.js";
 
 test("every address of a repository gives one task queue, without its credentials", () => {
-  const queue = (url, settings) => queueOf({ root: "/work", remote: { name: "origin", url } }, settings).name;
+  const queue = (url, settings = completeSettings({}).settings.temporal) =>
+    queueOf({ root: "/work", remote: { name: "origin", url } }, settings).name;
   const urls = [
     "git@example.com:Team/app.git",
     "https://me:pw@example.com/team/app/",
@@ -34,7 +36,7 @@ test("a parcel opens only with its key, and the latest try is the only one that 
   const box = new Scratch();
   box.addRemote();
   const head = box.commit({ ".lfsconfig": "[lfs]\n" });
-  const mailbox = new Mailbox(await openRepository(box.repo), "orch/job/_turns/a/1/1/");
+  const mailbox = new Mailbox(await openRepository(box.repo, box.env), "orch/job/_turns/a/1/1/");
   const key = newKey();
   const parcel = await mailbox.seal({ prompt: "李子" }, key, [head, head]);
 

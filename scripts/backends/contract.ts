@@ -7,7 +7,7 @@ import type { ModelCatalog } from "../model/plan-rules.ts";
 import type { Plan } from "../model/schemas/plan.ts";
 import type { Agent, State, Usage } from "../model/schemas/state.ts";
 import type { Settings } from "../model/settings.ts";
-import { Workspace } from "../store/workspace.ts";
+import type { Workspace } from "../store/workspace.ts";
 import type { Env, Mask } from "../util/secrets.ts";
 
 /** With the run's id, `task` and `agent.number` identify an agent, and were saved before it was started. */

@@ -6,7 +6,7 @@ import { fileURLToPath } from "node:url";
 import { createRepository } from "../git/repository.ts";
 import { isUnattended } from "../runs/caller.ts";
 import type { GoalOptions } from "../runs/from-goal.ts";
-import { openRun, RunHandle, type Outcome } from "../runs/handle.ts";
+import { openRun, type Outcome, type RunHandle } from "../runs/handle.ts";
 import { statusFacts } from "../runs/read.ts";
 import { timerMs } from "../util/bounds.ts";
 import { EXIT, UserError } from "../util/errors.ts";

@@ -1,7 +1,7 @@
 import type { Logger } from "pino";
 import type { Backend, Capabilities } from "../backends/contract.ts";
 import type { Checker, CheckRun } from "../checks/checker.ts";
-import { BranchWriter } from "../git/branches.ts";
+import type { BranchWriter } from "../git/branches.ts";
 import type { CommitStore } from "../git/commit-store.ts";
 import type { ModelCatalog } from "../model/plan-rules.ts";
 import type { Roles } from "../model/role.ts";

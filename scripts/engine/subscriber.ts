@@ -3,7 +3,7 @@ import type { Reply, Request } from "../model/requests.ts";
 import type { Stop } from "../model/schemas/state.ts";
 import type { Tree } from "../model/tree.ts";
 import type { TranscriptLine } from "../store/turn-log.ts";
-import { Workspace } from "../store/workspace.ts";
+import type { Workspace } from "../store/workspace.ts";
 import type { Mask } from "../util/secrets.ts";
 
 /** A live run as a subscriber sees it. It reads `tree`, and changes it only by asking. */

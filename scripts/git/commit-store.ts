@@ -48,7 +48,7 @@ export function commitStoreOf(repository: Repository): CommitStore {
       const { canSupply } = await import("./remote.ts");
       const scratch = mkdtempSync(join(tmpdir(), "orchestrate-submodule-"));
       try {
-        return await canSupply(url, commit, scratch);
+        return await canSupply(url, commit, git.at(scratch));
       } finally {
         rmSync(scratch, { recursive: true, force: true });
       }

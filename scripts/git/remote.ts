@@ -3,7 +3,7 @@ import pRetry from "p-retry";
 import { GitPluginError, simpleGit, type SimpleGit } from "simple-git";
 import type { Env } from "../util/secrets.ts";
 import { oneLine } from "../util/text.ts";
-import { Git, QUIET_CONFIG } from "./git.ts";
+import { QUIET_CONFIG, type Git } from "./git.ts";
 
 const SILENCE_LIMIT_MS = 120_000;
 

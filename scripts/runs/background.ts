@@ -2,7 +2,7 @@ import { statSync } from "node:fs";
 import { startInBackground } from "../process/background.ts";
 import { readText } from "../store/files.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
-import { Workspace } from "../store/workspace.ts";
+import type { Workspace } from "../store/workspace.ts";
 import { UserError } from "../util/errors.ts";
 import type { Env } from "../util/secrets.ts";
 import { shellWord } from "../util/text.ts";

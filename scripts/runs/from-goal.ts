@@ -8,7 +8,7 @@ import type { Repository } from "../git/repository.ts";
 import { ROOT } from "../model/names.ts";
 import type { Settings } from "../model/settings.ts";
 import { runCreated } from "../model/task-state.ts";
-import { isFinished, Tree } from "../model/tree.ts";
+import { isFinished, type Tree } from "../model/tree.ts";
 import { calledRole } from "../roles/called-role.ts";
 import { readText } from "../store/files.ts";
 import { loadRun } from "../store/load.ts";
@@ -73,7 +73,12 @@ export async function startRun(caller: Caller, options: GoalOptions): Promise<Ru
     const { created, notices } = await planRun(caller, repository, settings, options);
     const workspace = new Workspace(join(runsFolder(repository.root), created.rootSlug));
     return await launch(caller, engineLock(workspace), async () => ({
-      ...{ repository, workspace, settings, run: created, place, maxRuntimeSec: options.maxRuntimeSec },
+      repository,
+      workspace,
+      settings,
+      run: created,
+      place,
+      maxRuntimeSec: options.maxRuntimeSec,
       notices: {
         first: [`run: ${created.rootSlug}`, notice],
         last: [...notices, ...(force ? [] : stoppedTwins(repository, goal, mask))],
@@ -82,7 +87,14 @@ export async function startRun(caller: Caller, options: GoalOptions): Promise<Ru
         created.calledRole = calledRole(goal, environment.roles);
         return () => {
           const record = RunRecord.create(workspace, created, mask, () => []);
-          syncPlanFile({ ...environment, record, tree: record.tree }, ROOT);
+          syncPlanFile(
+            {
+              ...environment,
+              record,
+              tree: record.tree,
+            },
+            ROOT,
+          );
           if (place !== "background") void letOthersStart();
           return record;
         };

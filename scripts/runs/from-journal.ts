@@ -5,7 +5,7 @@ import type { Repository } from "../git/repository.ts";
 import { ROOT } from "../model/names.ts";
 import type { State } from "../model/schemas/state.ts";
 import type { Overrides } from "../model/settings.ts";
-import { Tree } from "../model/tree.ts";
+import type { Tree } from "../model/tree.ts";
 import {
   catchUpWithRemote,
   claim,
@@ -26,7 +26,7 @@ import { runsFolder, Workspace } from "../store/workspace.ts";
 import { UserError } from "../util/errors.ts";
 import { shellWord } from "../util/text.ts";
 import type { Caller } from "./caller.ts";
-import { openRun, RunHandle } from "./handle.ts";
+import { openRun, type RunHandle } from "./handle.ts";
 import { engineLock, launch, type LaunchOptions, type Opening } from "./lifecycle.ts";
 import { locateRun, repositoryFrom } from "./locate.ts";
 import { keptRun } from "./lost-workspace.ts";
@@ -101,13 +101,27 @@ export async function reopen(claimant: Claimant, read: Tree, given: Overrides = 
     ? ["host: this machine, so the checks run here. `resume --host cloud` hands the run back."]
     : [];
   return {
-    ...{ workspace, repository, settings, run: { ...state, plan: tree.scope(ROOT).plan }, place },
-    notices: hasStoppedForGood(tree, isHost) ? null : { first: [notice], last },
+    workspace,
+    repository,
+    settings,
+    run: {
+      ...state,
+      plan: tree.scope(ROOT).plan,
+    },
+    place,
+    notices: hasStoppedForGood(tree, isHost)
+      ? null
+      : {
+          first: [notice],
+          last,
+        },
     async admit({ roles, catalog, mask, engine }) {
-      // With an agent at work on it, the last good plan stays in force. Otherwise the user is waiting to hear of a mistake.
       if (state.stop?.reason === "review" || (state.planner === "caller" && tree.scope(ROOT).file.current))
-        readRootPlan(workspace, { maxDepth: settings.limits.maxDepth, roles, catalog });
-      // Last of all that can refuse, so that a run is not taken from its engine by one that cannot run it.
+        readRootPlan(workspace, {
+          maxDepth: settings.limits.maxDepth,
+          roles,
+          catalog,
+        });
       if (remote || workspace.wasRestored) await requireWhole(claimant, tree, settings);
       if (remote) {
         await claim(claimant, engine, state, remote);
@@ -116,7 +130,11 @@ export async function reopen(claimant: Claimant, read: Tree, given: Overrides = 
       return () => {
         const record = new RunRecord(workspace, tree, mask);
         if (hasStoppedForGood(tree, isHost)) return record;
-        if (tree.state.stop?.reason === "review") record.write({ type: "plan_approved", by: "resume" });
+        if (tree.state.stop?.reason === "review")
+          record.write({
+            type: "plan_approved",
+            by: "resume",
+          });
         record.write({ type: "run_resumed" });
         return record;
       };

@@ -7,14 +7,14 @@ import { planChange } from "../model/plan-edit.ts";
 import type { Plan } from "../model/schemas/plan.ts";
 import { isPluginWorkspace, replayJournal } from "../store/load.ts";
 import { RunRecord } from "../store/record.ts";
-import { checkoutRoot, Workspace } from "../store/workspace.ts";
+import { checkoutRoot, type Workspace } from "../store/workspace.ts";
 import { UserError } from "../util/errors.ts";
 import type { Mask } from "../util/secrets.ts";
 import { chooseBase, requireFreeSlug } from "./base.ts";
 import type { Caller } from "./caller.ts";
 import type { RunIdentity } from "./environment.ts";
 import { reopen } from "./from-journal.ts";
-import { RunHandle } from "./handle.ts";
+import type { RunHandle } from "./handle.ts";
 import { engineLock, launch, type LaunchOptions, type Opening } from "./lifecycle.ts";
 import { locateRun } from "./locate.ts";
 import { readRootPlan, runOfPlan } from "./plan-file.ts";
@@ -63,10 +63,21 @@ async function firstOpening(workspace: Workspace, repository: Repository, option
     : await planFirstRun(given);
   await requireFreeSlug(repository, created.rootSlug);
   return {
-    ...{ workspace, repository, settings, run: created, place: "here" },
-    notices: { first: [notice], last: notices },
+    workspace,
+    repository,
+    settings,
+    run: created,
+    place: "here",
+    notices: {
+      first: [notice],
+      last: notices,
+    },
     async admit({ roles, catalog, mask }) {
-      readRootPlan(workspace, { maxDepth, roles, catalog });
+      readRootPlan(workspace, {
+        maxDepth,
+        roles,
+        catalog,
+      });
       return () => record(mask);
     },
   };

@@ -5,9 +5,9 @@
 import type { Overrides } from "../model/settings.ts";
 import { loadRun } from "../store/load.ts";
 import { ownerFile, takeLock } from "../store/lock.ts";
-import { RunRecord } from "../store/record.ts";
+import type { RunRecord } from "../store/record.ts";
 import { saveSettings } from "../store/settings.ts";
-import { Workspace } from "../store/workspace.ts";
+import type { Workspace } from "../store/workspace.ts";
 import { UserError } from "../util/errors.ts";
 import { resumeInBackground } from "./background.ts";
 import type { Caller } from "./caller.ts";

@@ -7,7 +7,7 @@ import { openRepository, type Repository } from "../git/repository.ts";
 import type { Overrides } from "../model/settings.ts";
 import { keysFor, readSavedSettings } from "../store/settings.ts";
 import { shortHash, stateFolder } from "../store/state-folder.ts";
-import { checkoutRoot, findWorkspace, Workspace } from "../store/workspace.ts";
+import { checkoutRoot, findWorkspace, type Workspace } from "../store/workspace.ts";
 import { UserError } from "../util/errors.ts";
 import type { Caller } from "./caller.ts";
 import { resolveSettings } from "./settings.ts";

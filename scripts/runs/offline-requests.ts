@@ -6,16 +6,16 @@ import { applyRequest, drainInbox } from "../engine/requests.ts";
 import { openRepository } from "../git/repository.ts";
 import { ROOT } from "../model/names.ts";
 import type { Settings } from "../model/settings.ts";
-import { Tree } from "../model/tree.ts";
+import type { Tree } from "../model/tree.ts";
 import { loadRoles } from "../roles/load.ts";
 import { recall } from "../slack/memos.ts";
 import type { Purpose } from "../slack/session.ts";
-import { Inbox } from "../store/inbox.ts";
+import type { Inbox } from "../store/inbox.ts";
 import { isPluginWorkspace, loadRun, replayJournal } from "../store/load.ts";
 import { ownerFile, takeLock } from "../store/lock.ts";
 import { RunRecord } from "../store/record.ts";
 import { keysFor, surroundingsOf } from "../store/settings.ts";
-import { Workspace } from "../store/workspace.ts";
+import type { Workspace } from "../store/workspace.ts";
 import { errorMessage, UserError } from "../util/errors.ts";
 import { shellWord } from "../util/text.ts";
 import type { Caller } from "./caller.ts";
@@ -68,8 +68,15 @@ async function stopAgents(caller: Caller, workspace: Workspace, tree: Tree, sett
   const { launch } = await import("./lifecycle.ts");
   const run = await launch(caller, { async take() {}, release() {} }, async () => ({
     repository: await openRepository(settings.repo ?? workspace.path, caller.env),
-    ...{ workspace, settings, run: { ...tree.state, plan: tree.scope(ROOT).plan } },
-    ...{ place: "here", notices: null, onlyTidies: true },
+    workspace,
+    settings,
+    run: {
+      ...tree.state,
+      plan: tree.scope(ROOT).plan,
+    },
+    place: "here",
+    notices: null,
+    onlyTidies: true,
     admit:
       async ({ mask }) =>
       () =>

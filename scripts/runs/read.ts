@@ -1,12 +1,12 @@
 // Finds and reads runs, and changes nothing. `status` waits for all that this file imports, so the rest is loaded on demand.
 import { basename } from "node:path";
-import { isAccepted, isFinished, Tree } from "../model/tree.ts";
+import { isAccepted, isFinished, type Tree } from "../model/tree.ts";
 import { describeLease, isHosted, standingOf, type Standing } from "../remote/lease.ts";
 import { copyFacts } from "../remote/remote-copy.ts";
 import { readText } from "../store/files.ts";
 import { isPluginWorkspace, loadRun } from "../store/load.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
-import { checkoutRoot, findWorkspace, listWorkspaces, Workspace } from "../store/workspace.ts";
+import { checkoutRoot, findWorkspace, listWorkspaces, type Workspace } from "../store/workspace.ts";
 import { errorMessage } from "../util/errors.ts";
 import type { RunSource } from "../views/run-source.ts";
 import type { StatusFacts } from "../views/status.ts";

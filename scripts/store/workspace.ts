@@ -4,7 +4,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { handoffBody } from "../model/handoff-file.ts";
 import { ROOT, WORKSPACES } from "../model/names.ts";
 import type { TaskState } from "../model/schemas/state.ts";
-import { Tree } from "../model/tree.ts";
+import type { Tree } from "../model/tree.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import { localFileSystem, type FileSystem } from "./file-system.ts";
 

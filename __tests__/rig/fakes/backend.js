@@ -12,9 +12,6 @@ function byDefault({ type, task, write }) {
  */
 export function fakeBackend({ git, clock, script, turns, onError }) {
   return {
-    isRemote: false,
-    capabilities: {},
-
     async startTurn(request, { signal, onStarted, onActivity, onUsage }) {
       const { task, agent, number } = request;
       const saved = { commit: request.start, usage: NO_USAGE };

@@ -1,9 +1,9 @@
 // The real engine, record, reducer, gates and checker, in this process, over fakes. Nothing here needs jest.
+import { capabilitiesOf, completeSettings } from "../../../scripts/backends/registry.ts";
 import { Checker } from "../../../scripts/checks/checker.ts";
 import { Engine } from "../../../scripts/engine/engine.ts";
 import { ROOT } from "../../../scripts/model/names.ts";
 import { planChange } from "../../../scripts/model/plan-edit.ts";
-import { withDefaults } from "../../../scripts/model/settings.ts";
 import { Inbox } from "../../../scripts/store/inbox.ts";
 import { readJournal } from "../../../scripts/store/journal.ts";
 import { replayJournal } from "../../../scripts/store/load.ts";
@@ -84,7 +84,7 @@ export class FakeRun {
       tree,
       workspace,
       mask,
-      settings: withDefaults(this.settings, "local"),
+      settings: completeSettings(this.settings).settings,
       roles: new Map(),
       catalog: null,
       commits: git,
@@ -93,6 +93,7 @@ export class FakeRun {
       checker: new Checker({ run: whileAlive((...args) => clones.run(...args)) }, mask),
       // The engine blames a task for what a gate or the backend throws, which here would hide a broken fake.
       log: { debug: ignore, warn: ignore, error: ({ err }) => onError(err) },
+      capabilities: capabilitiesOf({ backend: "local" }),
       stuckAfterMs: 30 * 60_000,
       backoffMs: 2000,
       liveUsage: new Map(),

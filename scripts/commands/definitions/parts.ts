@@ -46,6 +46,7 @@ export function lazily<Name extends string>(
   name: Name,
 ) {
   // Commander adds the command itself as a last argument.
-  return async (...args: unknown[]): Promise<void> =>
-    void (await (await load())[name](...(args.slice(0, -1) as never[])));
+  return async (...args: unknown[]): Promise<void> => {
+    await (await load())[name](...(args.slice(0, -1) as never[]));
+  };
 }
