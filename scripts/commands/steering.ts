@@ -41,9 +41,9 @@ export async function kill(
   print(await killTasks(caller, run, task, flags));
 }
 
-export const andonRaise = async (flags: Speaker & { reason: string }) => say(await raiseAndon(caller, flags));
+export const raise = async (flags: Speaker & { reason: string }) => say(await raiseAndon(caller, flags));
 
-export const andonClear = async (flags: Speaker & { note?: string }) => say(await clearAndon(caller, flags));
+export const clear = async (flags: Speaker & { note?: string }) => say(await clearAndon(caller, flags));
 
 interface SpawnFlags extends Pick<
   Task,

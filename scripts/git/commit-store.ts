@@ -6,45 +6,30 @@ import { leftoverMarkers } from "./markers.ts";
 import { resolveCommit, type Repository } from "./repository.ts";
 
 /** All that the engine and the gates ask of git's objects. Nothing here moves a ref, so `git gc` may take what it makes. */
-export interface CommitStore {
-  resolve(ref: string): Promise<string | null>;
-  isAncestor(ancestor: string, commit: string): Promise<boolean>;
-  mergeBase(a: string, b: string): Promise<string | null>;
-  mergeTrees(ours: string, theirs: string): Promise<history.Merged>;
-  commitTree(tree: string, parents: readonly string[], message: string): Promise<string>;
-  mergeCleanly(into: string, other: string, message: string): Promise<string | null>;
-  advance(tip: string, commit: string): Promise<string>;
-  filesIn(commit: string): Promise<string[]>;
-  changedFiles(from: string, to: string): Promise<history.FileChange[]>;
-  renamesBetween(from: string, to: string): Promise<Map<string, string>>;
-  patchBetween(from: string, to: string, maxBytes: number): Promise<string>;
-  leftoverMarkers(since: string, commit: string, paths: readonly string[]): Promise<string[]>;
-  /** Where a clone would fetch the submodule from; null if `.gitmodules` does not list it. */
-  submoduleUrl(commit: string, path: string): Promise<string | null>;
-  canSupply(url: string, commit: string): Promise<boolean>;
-}
+export type CommitStore = ReturnType<typeof commitStoreOf>;
 
-export function commitStoreOf(repository: Repository): CommitStore {
+export function commitStoreOf(repository: Repository) {
   const { git } = repository;
   return {
-    resolve: (ref) => resolveCommit(repository, ref),
-    isAncestor: (...args) => history.isAncestor(git, ...args),
-    mergeBase: (...args) => history.mergeBase(git, ...args),
-    mergeTrees: (...args) => history.mergeTrees(git, ...args),
-    commitTree: (...args) => history.commitTree(git, ...args),
-    mergeCleanly: (...args) => history.mergeCleanly(git, ...args),
-    advance: (...args) => history.advance(git, ...args),
-    filesIn: (...args) => history.filesIn(git, ...args),
-    changedFiles: (...args) => history.changedFiles(git, ...args),
-    renamesBetween: (...args) => history.renamesBetween(git, ...args),
-    patchBetween: (...args) => history.patchBetween(git, ...args),
-    leftoverMarkers: (...args) => leftoverMarkers(git, ...args),
-    async submoduleUrl(commit, path) {
+    resolve: resolveCommit.bind(null, repository),
+    isAncestor: history.isAncestor.bind(null, git),
+    mergeBase: history.mergeBase.bind(null, git),
+    mergeTrees: history.mergeTrees.bind(null, git),
+    commitTree: history.commitTree.bind(null, git),
+    mergeCleanly: history.mergeCleanly.bind(null, git),
+    advance: history.advance.bind(null, git),
+    filesIn: history.filesIn.bind(null, git),
+    changedFiles: history.changedFiles.bind(null, git),
+    renamesBetween: history.renamesBetween.bind(null, git),
+    patchBetween: history.patchBetween.bind(null, git),
+    leftoverMarkers: leftoverMarkers.bind(null, git),
+    /** Where a clone would fetch the submodule from; null if `.gitmodules` does not list it. */
+    async submoduleUrl(commit: string, path: string) {
       const listed = (await history.submoduleUrls(git, commit)).get(path);
       if (!listed) return null;
       return new Map(repository.config).get(`submodule.${listed.name}.url`) ?? absolute(listed.url, repository);
     },
-    async canSupply(url, commit) {
+    async canSupply(url: string, commit: string) {
       const { canSupply } = await import("./remote.ts");
       const scratch = mkdtempSync(join(tmpdir(), "orchestrate-submodule-"));
       try {

@@ -16,7 +16,7 @@ export interface Kind<T> {
 export interface Setting<T = unknown> {
   kind: Kind<T>;
   about: string;
-  /** As commander takes it. */
+  /** As commander takes it. A number or a switch with a `group` needs none: its flag follows from its key. */
   flag?: string;
   /** The flag's heading in the help of `kickoff`, `run` and `resume`. Without one, they do not all take it. */
   group?: "Agents" | "Proof" | "Limits" | "Sharing";
@@ -103,39 +103,20 @@ const DECLARED = {
     isForOneRun: true,
   }),
   setup: setting(anyText, "a shell line that prepares each clone", { flag: "--setup <line>", group: "Proof" }),
-  failFast: setting(flag, "stop at the first rejected task", {
-    flag: "--fail-fast",
-    group: "Proof",
-    isForOneRun: true,
-  }),
+  failFast: setting(flag, "stop at the first rejected task", { group: "Proof", isForOneRun: true }),
   copy: setting(texts, "ignored files, such as .env, to put in each clone", { default: [] }),
   passEnv: setting(texts, "secret variables that agents and checks may see", { default: [] }),
   limits: {
-    maxParallel: setting(count, "turns at once (default: 4 local, 8 remote)", {
-      flag: "--max-parallel <n>",
-      group: "Limits",
-    }),
-    maxAgents: setting(count, "pause after this many agents", {
-      flag: "--max-agents <n>",
-      group: "Limits",
-      default: 200,
-    }),
-    maxCostUsd: setting(amount, "pause at this spend", { flag: "--max-cost-usd <amount>", group: "Limits" }),
-    maxPlannerTurns: setting(count, "pause when a planner has had this many turns", {
-      flag: "--max-planner-turns <n>",
-      group: "Limits",
-      default: 20,
-    }),
-    maxDepth: setting(depth, "levels of subplanners", { flag: "--max-depth <n>", group: "Limits", default: 3 }),
-    timeoutSec: setting(amount, "time limit of a turn", { flag: "--timeout-sec <n>", group: "Limits", default: 7200 }),
-    checkTimeoutSec: setting(amount, "time limit of setup and of each check", {
-      flag: "--check-timeout-sec <n>",
-      group: "Limits",
-      default: 1800,
-    }),
+    maxParallel: setting(count, "turns at once (default: 4 local, 8 remote)", { group: "Limits" }),
+    maxAgents: setting(count, "pause after this many agents", { group: "Limits", default: 200 }),
+    maxCostUsd: setting(amount, "pause at this spend", { group: "Limits" }),
+    maxPlannerTurns: setting(count, "pause when a planner has had this many turns", { group: "Limits", default: 20 }),
+    maxDepth: setting(depth, "levels of subplanners", { group: "Limits", default: 3 }),
+    timeoutSec: setting(amount, "time limit of a turn", { group: "Limits", default: 7200 }),
+    checkTimeoutSec: setting(amount, "time limit of setup and of each check", { group: "Limits", default: 1800 }),
   },
-  push: setting(flag, "push the run's branches to the remote", { flag: "--push", group: "Sharing", isForOneRun: true }),
-  pr: setting(flag, "open a draft pull request for the result", { flag: "--pr", group: "Sharing", isForOneRun: true }),
+  push: setting(flag, "push the run's branches to the remote", { group: "Sharing", isForOneRun: true }),
+  pr: setting(flag, "open a draft pull request for the result", { group: "Sharing", isForOneRun: true }),
   slack: {
     channel: setting(text, "mirror the run in a thread of this channel", {
       flag: "--slack-channel <id>",

@@ -1,117 +1,75 @@
 import { Option, type Command } from "commander";
-import { examples, lazily, OPTIONAL_RUN_ARGUMENT, positiveInteger, RUN_ARGUMENT, wholeNumber } from "./parts.ts";
-
-const actions = () => import("../looking.ts");
-const watching = () => import("../watch.ts");
-const transcripts = () => import("../transcript.ts");
-
-const TASK_ARGUMENT = "a task's id, or _root for the root planner";
+import { commandsIn, positiveInteger, wholeNumber } from "./parts.ts";
 
 export function defineLookingCommands(program: Command): void {
-  const about = (name: string, description: string) =>
-    program
-      .command(name)
-      .description(description)
-      .argument("[run]", OPTIONAL_RUN_ARGUMENT)
-      .option("--json", "print JSON");
+  const command = commandsIn(program, () => import("../looking.ts"));
+  const view = commandsIn(program, () => import("../watch.ts"));
+  const transcript = commandsIn(program, () => import("../transcript.ts"));
 
-  about("status", "say where a run stands, in a few lines")
-    .addHelpText("after", examples("status", "status add-csv-export --json"))
-    .action(lazily(actions, "status"));
+  command("status [run]", "say where a run stands, in a few lines", ["status", "status add-csv-export --json"]).option(
+    "--json",
+    "print JSON",
+  );
 
-  about("tree", "show a run's tasks as a tree").addHelpText("after", examples("tree")).action(lazily(actions, "tree"));
+  command("tree [run]", "show a run's tasks as a tree", ["tree"]).option("--json", "print JSON");
 
-  about("list", "show a run's tasks as a table")
-    .addOption(
-      new Option("--status <status>", "only these").choices([
-        "pending",
-        "running",
-        "handed-off",
-        "error",
-        "cancelled",
-        "pruned",
-      ]),
-    )
-    .addHelpText("after", examples("list --status error", "list --json"))
-    .action(lazily(actions, "list"));
-
-  program
-    .command("handoff")
-    .description("print a task's latest final message")
-    .argument("<run>", RUN_ARGUMENT)
-    .argument("<task>", "a task's id, or _root for the run's answer")
+  const statuses = ["pending", "running", "handed-off", "error", "cancelled", "pruned"];
+  command("list [run]", "show a run's tasks as a table", ["list --status error", "list --json"])
     .option("--json", "print JSON")
-    .addHelpText("after", examples("handoff add-csv-export export-api", "handoff add-csv-export _root"))
-    .action(lazily(actions, "handoff"));
+    .addOption(new Option("--status <status>", "only these").choices(statuses));
 
-  program
-    .command("prompt")
-    .description("print the prompt that a task would be given now")
-    .argument("<run>", RUN_ARGUMENT)
-    .argument("<task>", "a task's id, or _root")
-    .addHelpText("after", examples("prompt .orchestrate/my-plan export-api"))
-    .action(lazily(actions, "prompt"));
+  command("handoff <run> <task>", "print a task's latest final message", [
+    "handoff add-csv-export export-api",
+    "handoff add-csv-export _root",
+  ]).option("--json", "print JSON");
 
-  program
-    .command("runs")
-    .description("list this repository's runs, the latest first")
-    .option("--json", "print JSON")
-    .addHelpText("after", examples("runs"))
-    .action(lazily(actions, "runs"));
+  command("prompt <run> <task>", "print the prompt that a task would be given now", [
+    "prompt .orchestrate/my-plan export-api",
+  ]);
 
-  program
-    .command("validate")
-    .description("check a plan, and name the place and cause of every error")
+  command("runs", "list this repository's runs, the latest first", ["runs"]).option("--json", "print JSON");
+
+  command("validate", "check a plan, and name the place and cause of every error", [
+    "validate .orchestrate/my-plan/plan.json",
+  ])
     .argument("<plan>", "a plan file, a workspace's path or a slug")
-    .option("--json", "print JSON")
-    .addHelpText("after", examples("validate .orchestrate/my-plan/plan.json"))
-    .action(lazily(actions, "validate"));
+    .option("--json", "print JSON");
 
-  program
-    .command("watch")
-    .description("follow a run as a live tree, in the terminal or a browser")
-    .argument("[run]", OPTIONAL_RUN_ARGUMENT)
+  view("watch [run]", "follow a run as a live tree, in the terminal or a browser", [
+    "watch",
+    "watch add-csv-export --web",
+    "watch | tee run.log",
+  ])
     .option("--web", "serve a live page to this machine, and print its URL")
     .option("--port <number>", "the page's port (default: any free one)", wholeNumber)
-    .addOption(new Option("--json", "print each event as a line of JSON").conflicts("web"))
-    .addHelpText("after", examples("watch", "watch add-csv-export --web", "watch | tee run.log"))
-    .action(lazily(watching, "watch"));
+    .addOption(new Option("--json", "print each event as a line of JSON").conflicts("web"));
 
-  program
-    .command("report")
-    .description("write what happened, what was proven and what it cost to report.md, and print its path")
-    .argument("[run]", OPTIONAL_RUN_ARGUMENT)
+  view("report [run]", "write what happened, what was proven and what it cost to report.md, and print its path", [
+    "report",
+    "report add-csv-export --html",
+    "report --stdout | less",
+  ])
     .option("--html", "write report.html instead: one page, with each task's handoff, gate output and diff")
     .option("--stdout", "print the report, and write no file")
-    .addOption(new Option("--json", "print the report's data, and write no file").conflicts("html"))
-    .addHelpText("after", examples("report", "report add-csv-export --html", "report --stdout | less"))
-    .action(lazily(watching, "report"));
+    .addOption(new Option("--json", "print the report's data, and write no file").conflicts("html"));
 
-  program
-    .command("tail")
-    .description("print what a task's agent says in its latest turn, until that turn ends")
-    .argument("<run>", RUN_ARGUMENT)
-    .argument("<task>", TASK_ARGUMENT)
+  transcript("tail <run> <task>", "print what a task's agent says in its latest turn, until that turn ends", [
+    "tail add-csv-export export-api",
+    "tail add-csv-export _root --turn 1 --only-text",
+  ])
     .option("--only-text", "leave out the tool and status markers, which go to stderr")
     .option("--turn <number>", "an earlier turn; the first is 1", positiveInteger)
-    .option("--json", "print each line of the transcript as JSON")
-    .addHelpText("after", examples("tail add-csv-export export-api", "tail add-csv-export _root --turn 1 --only-text"))
-    .action(lazily(transcripts, "tail"));
+    .option("--json", "print each line of the transcript as JSON");
 
-  program
-    .command("inspect")
-    .description("sum up a task's latest turn as JSON: its text and its tool calls")
-    .argument("<run>", RUN_ARGUMENT)
-    .argument("<task>", TASK_ARGUMENT)
+  transcript("inspect <run> <task>", "sum up a task's latest turn as JSON: its text and its tool calls", [
+    "inspect add-csv-export export-api --timeout-sec 0",
+  ])
     .option("--timeout-sec <seconds>", "how long to listen to a turn in progress; 0 answers at once", wholeNumber, 30)
-    .option("--json", "print JSON, as it does anyway")
-    .addHelpText("after", examples("inspect add-csv-export export-api --timeout-sec 0"))
-    .action(lazily(transcripts, "inspect"));
+    .option("--json", "print JSON, as it does anyway");
 
-  program
-    .command("roles")
-    .description("list the specialists that planners can delegate to, with the file that defines each")
-    .option("--json", "print JSON, with each role's prompt")
-    .addHelpText("after", examples("roles", "roles --json", 'kickoff "/security-reviewer Review my changes"'))
-    .action(lazily(actions, "roles"));
+  command("roles", "list the specialists that planners can delegate to, with the file that defines each", [
+    "roles",
+    "roles --json",
+    'kickoff "/security-reviewer Review my changes"',
+  ]).option("--json", "print JSON, with each role's prompt");
 }

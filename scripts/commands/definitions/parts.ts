@@ -1,12 +1,37 @@
-import { InvalidArgumentError, Option } from "commander";
-import { describeSetting, SETTINGS, settingsFrom, type Overrides } from "../../model/settings.ts";
+import { InvalidArgumentError, Option, type Command, type CommandOptions } from "commander";
+import { describeSetting, SETTINGS, settingsFrom, type Overrides, type Setting } from "../../model/settings.ts";
 import { must } from "../../util/errors.ts";
 
 export const examples = (...lines: string[]): string =>
   `\nExamples:\n${lines.map((line) => `  orchestrate ${line}`).join("\n")}`;
 
 export const RUN_ARGUMENT = "a workspace's path or a slug";
-export const OPTIONAL_RUN_ARGUMENT = `${RUN_ARGUMENT} (default: the latest run)`;
+
+const USUAL_ARGUMENTS = new Map([
+  ["<run>", RUN_ARGUMENT],
+  ["[run]", `${RUN_ARGUMENT} (default: the latest run)`],
+  ["<task>", "a task's id, or _root for the root planner"],
+]);
+
+/**
+ * Returns the way to define commands whose code is in one file, as functions of their names. That file is loaded only
+ * when one of them runs, so that every other command starts quickly. `usage` is a name and any of the usual arguments.
+ */
+export function commandsIn(parent: Command, load: () => Promise<object>) {
+  return (usage: string, description: string, exampleLines: string[], options: CommandOptions = {}): Command => {
+    const [name = usage, ...given] = usage.split(" ");
+    const command = parent.command(name, options).description(description);
+    for (const argument of given) command.argument(argument, USUAL_ARGUMENTS.get(argument));
+    return command.addHelpText("after", examples(...exampleLines)).action(async (...args: unknown[]) => {
+      const actions = (await load()) as Record<string, (...args: unknown[]) => Promise<void>>;
+      // Commander adds the command itself as a last argument.
+      await must(
+        actions[name.replace(/-(.)/, (_, letter: string) => letter.toUpperCase())],
+        name,
+      )(...args.slice(0, -1));
+    });
+  };
+}
 
 export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
@@ -20,13 +45,18 @@ function numberWhere(isValid: (value: number) => boolean, expected: string) {
 
 export const positiveInteger = numberWhere((value) => Number.isInteger(value) && value > 0, "a whole number above 0");
 export const wholeNumber = numberWhere((value) => Number.isInteger(value) && value >= 0, "a whole number, 0 or more");
-export const positiveNumber = numberWhere((value) => value > 0, "a number above 0");
+const positiveNumber = numberWhere((value) => value > 0, "a number above 0");
+
+function flagOf({ flag, kind }: Setting, key: string): string {
+  const name = key.replace(/.*\./, "").replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+  return flag ?? `--${name}${kind.type === "boolean" ? "" : " <n>"}`;
+}
 
 /** The option for the setting `key`, such as `limits.maxAgents`. */
 export function settingOption(key: string, description?: string): Option {
   const setting = must(SETTINGS.get(key), `setting ${key}`);
-  const { kind, flag, conflicts = [], implies } = setting;
-  const option = new Option(must(flag, `flag of ${key}`), description ?? describeSetting(setting)).conflicts(conflicts);
+  const { kind, conflicts = [], implies } = setting;
+  const option = new Option(flagOf(setting, key), description ?? describeSetting(setting)).conflicts(conflicts);
   if (implies) option.implies(implies);
   if (kind.enum) return option.choices(kind.enum);
   if (kind.type === "integer") return option.argParser(kind.minimum === 0 ? wholeNumber : positiveInteger);
@@ -38,15 +68,8 @@ export function settingOption(key: string, description?: string): Option {
 
 /** The settings that a command's flags give. */
 export const settingsIn = (flags: object): Overrides =>
-  settingsFrom(({ flag }) => flag && (flags as Record<string, unknown>)[new Option(flag).attributeName()]);
-
-/** For an action: its code is loaded only when the command runs, so that every other command starts quickly. */
-export function lazily<Name extends string>(
-  load: () => Promise<Record<NoInfer<Name>, (...args: never[]) => unknown>>,
-  name: Name,
-) {
-  // Commander adds the command itself as a last argument.
-  return async (...args: unknown[]): Promise<void> => {
-    await (await load())[name](...(args.slice(0, -1) as never[]));
-  };
-}
+  settingsFrom((setting, key) =>
+    setting.flag || setting.group
+      ? (flags as Record<string, unknown>)[new Option(flagOf(setting, key)).attributeName()]
+      : undefined,
+  );

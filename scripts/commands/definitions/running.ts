@@ -1,16 +1,6 @@
 import { Option, type Command } from "commander";
 import { SETTINGS } from "../../model/settings.ts";
-import {
-  collect,
-  examples,
-  lazily,
-  OPTIONAL_RUN_ARGUMENT,
-  positiveInteger,
-  RUN_ARGUMENT,
-  settingOption,
-} from "./parts.ts";
-
-const actions = () => import("../running.ts");
+import { collect, commandsIn, positiveInteger, settingOption } from "./parts.ts";
 
 /** The flags that `kickoff`, `run` and `resume` share. */
 function withRunFlags(command: Command): Command {
@@ -25,9 +15,17 @@ function withRunFlags(command: Command): Command {
 }
 
 export function defineRunningCommands(program: Command): void {
-  const kickoff = program
-    .command("kickoff")
-    .description("start a run: a planner splits the goal, agents do the tasks, and what is proven is merged")
+  const command = commandsIn(program, () => import("../running.ts"));
+
+  const kickoff = command(
+    "kickoff",
+    "start a run: a planner splits the goal, agents do the tasks, and what is proven is merged",
+    [
+      'kickoff "Add CSV export to invoices" --check "npm test" --wait',
+      'kickoff "Review my changes" --include-changes --agent claude',
+      'kickoff "Now add Excel too" --from add-csv-export-to-invoices',
+    ],
+  )
     .argument("<goal>", "what you want done; - reads it from stdin")
     .option("--wait", "run in the foreground (implied when CI is set)")
     .option("--name <slug>", "the run's name (default: from the goal)")
@@ -36,61 +34,39 @@ export function defineRunningCommands(program: Command): void {
     .option("--context <file>", "add a file to the notes that every agent gets (repeatable)", collect)
     .option("--review", "pause on the first plan, so that you can read or edit it")
     .option("--from <run>", "follow up a finished run")
-    .option("--force", "start a new run even if one with this goal is live");
-  kickoff.addOption(
-    settingOption("host", "cloud: a cloud agent runs the engine, so that this machine can be switched off"),
-  );
-  withRunFlags(kickoff)
-    .addHelpText(
-      "after",
-      examples(
-        'kickoff "Add CSV export to invoices" --check "npm test" --wait',
-        'kickoff "Review my changes" --include-changes --agent claude',
-        'kickoff "Now add Excel too" --from add-csv-export-to-invoices',
-      ),
-    )
-    .action(lazily(actions, "kickoff"));
+    .option("--force", "start a new run even if one with this goal is live")
+    .addOption(settingOption("host", "cloud: a cloud agent runs the engine, so that this machine can be switched off"));
+  withRunFlags(kickoff);
 
-  program
-    .command("wait")
-    .description("wait until a run stops, print its answer, and exit with its code")
-    .argument("[run]", OPTIONAL_RUN_ARGUMENT)
+  command("wait [run]", "wait until a run stops, print its answer, and exit with its code", [
+    "wait",
+    "wait add-csv-export --max-runtime-sec 540",
+  ])
     .option("--max-runtime-sec <n>", "give up with exit code 100 after this long; the run goes on", positiveInteger)
-    .option("--json", "print the outcome as JSON")
-    .addHelpText("after", examples("wait", "wait add-csv-export --max-runtime-sec 540"))
-    .action(lazily(actions, "wait"));
+    .option("--json", "print the outcome as JSON");
 
-  const run = program
-    .command("run")
-    .description("run a plan.json that you wrote, in the foreground")
-    .argument("<run>", RUN_ARGUMENT)
+  const run = command("run <run>", "run a plan.json that you wrote, in the foreground", [
+    "run .orchestrate/my-plan --agent codex",
+    'run my-plan --check "make test"',
+  ])
     .option("--ref <ref>", "the base, on the first run (default: the plan's baseBranch, else HEAD)")
     .option("--exit-on-all-done", "with cloud agents, finish all that can move before reporting a failure")
     .addOption(
       new Option("--root", "accepted for users of Cursor's plugin; every plan that you run is a root").hideHelp(),
     );
-  withRunFlags(run)
-    .addHelpText("after", examples("run .orchestrate/my-plan --agent codex", 'run my-plan --check "make test"'))
-    .action(lazily(actions, "run"));
+  withRunFlags(run);
 
-  const resume = program
-    .command("resume")
-    .description("carry on a stopped run in the foreground, also in another clone, with new limits if given")
-    .argument("[run]", OPTIONAL_RUN_ARGUMENT);
-  resume
+  const resume = command(
+    "resume [run]",
+    "carry on a stopped run in the foreground, also in another clone, with new limits if given",
+    ["resume", "resume add-csv-export --max-cost-usd 40", "resume add-csv-export --host cloud"],
+  )
     .addOption(settingOption("host", "cloud: hand the run to a new cloud host (default: carry it on here)"))
     .option("--take-over", "take the run from a live engine on another machine");
-  withRunFlags(resume)
-    .addHelpText(
-      "after",
-      examples("resume", "resume add-csv-export --max-cost-usd 40", "resume add-csv-export --host cloud"),
-    )
-    .action(lazily(actions, "resume"));
+  withRunFlags(resume);
 
-  program
-    .command("demo")
-    .description("run the real engine on a scratch repository with a scripted agent; needs no key")
-    .argument("[folder]", "where to make the repository (default: a new temporary folder)")
-    .addHelpText("after", examples("demo"))
-    .action(lazily(actions, "demo"));
+  command("demo", "run the real engine on a scratch repository with a scripted agent; needs no key", ["demo"]).argument(
+    "[folder]",
+    "where to make the repository (default: a new temporary folder)",
+  );
 }
