@@ -7,6 +7,7 @@ import { parsePlan } from "../../scripts/model/plan.ts";
 import { configSchema } from "../../scripts/model/settings.ts";
 import { Plan } from "../../scripts/model/schemas/plan.ts";
 import { State } from "../../scripts/model/schemas/state.ts";
+import { FleetMessages } from "../../scripts/model/schemas/turn.ts";
 import { createMask } from "../../scripts/util/secrets.ts";
 import { slugOf } from "../../scripts/util/slug.ts";
 import { keepBothEnds, keepEnd, keepStart } from "../../scripts/util/text.ts";
@@ -17,7 +18,7 @@ const parse = (text, scope = "_root") =>
   parsePlan(typeof text === "string" ? text : JSON.stringify(text), "p", { scope, maxDepth: 2 });
 const worker = (name, more) => ({ name, type: "worker", scopedGoal: "x", ...more });
 
-test.each(Object.entries({ plan: Plan, state: State, config: configSchema() }))(
+test.each(Object.entries({ plan: Plan, state: State, config: configSchema(), fleet: FleetMessages }))(
   "the %s schema is as `npm run schemas` writes it",
   (name, source) => {
     const { $schema: _draft, ...committed } = JSON.parse(read(`schemas/${name}.schema.json`));

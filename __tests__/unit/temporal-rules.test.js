@@ -6,6 +6,7 @@ import { unpackArtifacts } from "../../scripts/backends/temporal/artifacts.ts";
 import { Mailbox, newKey } from "../../scripts/backends/temporal/mailbox.ts";
 import { completeSettings } from "../../scripts/backends/registry.ts";
 import { temporalAddressOf, queueOf } from "../../scripts/backends/temporal/address.ts";
+import { isMessage, PROTOCOL, requireMessage } from "../../scripts/backends/temporal/protocol.ts";
 import { Waiting } from "../../scripts/backends/temporal/waiting.ts";
 import { openRepository } from "../../scripts/git/repository.ts";
 import { Scratch } from "../rig/scratch.js";
@@ -67,4 +68,46 @@ test("the waiting note tells a missing fleet from a busy one, and goes when the 
   expect(after("b", { trouble: "It is down." })).toBe("It is down.");
   after("b", null);
   expect(after("a", "moving")).toBeNull();
+});
+
+const [commit, key] = ["a".repeat(40), "b".repeat(64)];
+const usage = { costUsd: 0.5, inputTokens: 3, outputTokens: null };
+const failure = { class: "auth", detail: "no", cure: "Sign in." };
+const line = { kind: "tool", text: "ls", tool: { id: "1", name: "ls", status: "done", args: { any: ["key"] } } };
+const heartbeat = { runner: "r", try: 1, started: { session: null }, usage, notices: [], firstLine: 0, lines: [line] };
+const ticket = { protocol: PROTOCOL, prefix: "orch/job/_turns/a/1/2/", order: commit, key };
+const answer = (result, more) => ({ result: { commit, usage, ...result }, heartbeat, artifacts: [["a", ""]], ...more });
+
+test.each([
+  ["Ticket", ticket],
+  ["Heartbeat", heartbeat],
+  ["Receipt", { answer: commit, key }],
+  ["Receipt", { failure }],
+  ["Answer", answer({ kind: "finished", message: "done", plan: null })],
+  ["Answer", answer({ kind: "failed", failure })],
+  ["Answer", answer({ kind: "interrupted", commit: null })],
+])("a %s keeps what it should hold, and loses unknown keys at every depth", (kind, message) => {
+  const padded = JSON.parse(JSON.stringify(message), (name, value) =>
+    value && typeof value === "object" && !Array.isArray(value) && name !== "args" ? { ...value, stray: 1 } : value,
+  );
+  expect(requireMessage(kind, padded)).toEqual(message);
+});
+
+test.each([
+  ["another version", "Ticket", { ...ticket, protocol: PROTOCOL + 1 }],
+  ["a prefix outside the turns", "Ticket", { ...ticket, prefix: "orch/job/" }],
+  ["a short key", "Ticket", { ...ticket, key: "b" }],
+  ["a ref for a commit", "Receipt", { answer: "main", key }],
+  ["an unknown class", "Receipt", { failure: { ...failure, class: "other" } }],
+  ["a negative cost", "Heartbeat", { ...heartbeat, usage: { ...usage, costUsd: -1 } }],
+  ["a missing amount", "Heartbeat", { ...heartbeat, usage: { costUsd: 1 } }],
+  ["a negative line number", "Heartbeat", { ...heartbeat, firstLine: -1 }],
+  ["nothing", "Heartbeat", null],
+  ["a short commit", "Answer", answer({ kind: "interrupted", commit: "abc123" })],
+  ["a failure with no cause", "Answer", answer({ kind: "failed" })],
+  ["an unknown ending", "Answer", answer({ kind: "detached" })],
+  ["an artifact with no content", "Answer", answer({ kind: "interrupted" }, { artifacts: [["a"]] })],
+])("%s is refused in a %s", (_fault, kind, message) => {
+  expect(isMessage(kind, message)).toBe(false);
+  expect(() => requireMessage(kind, message)).toThrow(`malformed: ${kind}`);
 });

@@ -83,7 +83,7 @@ type TaskEvent =
   | { type: "task_ended"; ending: Ending; note: string; failureMode?: FailureMode }
   | { type: "task_respawned" }
   | { type: "task_linked"; slackTs?: string; prNumber?: number }
-  /** Carries a row over from a workspace that Cursor's plugin wrote. */
+  /** Carries a task over from a workspace that Cursor's plugin wrote. */
   | { type: "task_imported"; fields: Partial<TaskState> };
 
 export type Event = RunEvent | ((ScopeEvent | TurnEvent | TaskEvent) & { task: string });
@@ -95,9 +95,4 @@ export type Recorded = Event & {
   more?: true;
 };
 
-/** What an agent is doing. It goes to the turn's transcript, not to the journal. */
-export interface Activity {
-  kind: "text" | "thinking" | "tool" | "status";
-  text: string;
-  tool?: { id: string; name: string; status: string; args?: unknown; result?: unknown };
-}
+export type { Activity } from "./schemas/turn.ts";

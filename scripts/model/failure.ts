@@ -1,13 +1,7 @@
 import type { FailureMode } from "./schemas/state.ts";
+import type { Failure } from "./schemas/turn.ts";
 
-/** Why a turn failed. The class decides what the engine does; see engine/turn-failure.ts. */
-export interface Failure {
-  class: "rate-limit" | "network" | "capacity" | "auth" | "quota" | "model" | "timeout" | "oom" | "tool" | "crash";
-  detail: string;
-  retryAfterMs?: number;
-  /** What a person can do about it, where the backend knows better than the general advice. */
-  cure?: string;
-}
+export type { Failure };
 
 const SIGNS: [Failure["class"], RegExp][] = [
   ["oom", /out of memory|oomkilled|exit code 137\b/i],

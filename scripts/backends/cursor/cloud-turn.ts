@@ -53,7 +53,7 @@ export class CloudTurn {
     const nothing = { commit: null, usage: NO_USAGE };
     try {
       const run = await this.#findOrSend(isInherited);
-      if (run) return await this.#tailJournal(run);
+      if (run) return await this.#follow(run);
     } catch (error) {
       if (isDiskFull(error)) throw error;
       if (!signal.aborted) return { kind: "failed", failure: failureOf(error), ...nothing };
@@ -101,7 +101,7 @@ export class CloudTurn {
     return { text, model: selection };
   }
 
-  async #tailJournal(run: Run): Promise<TurnResult> {
+  async #follow(run: Run): Promise<TurnResult> {
     const { service } = this.#cloud;
     const { number, logFolder } = this.#request;
     const [earlier, context] = [this.#earlier, this.#context];

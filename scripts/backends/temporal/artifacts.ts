@@ -1,7 +1,7 @@
 // A turn's screenshots and recordings, on their way from a runner to the workspace.
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, relative, resolve, sep } from "node:path";
-import type { Answer } from "./protocol.ts";
+import type { Answer } from "../../model/schemas/turn.ts";
 
 /** They travel as one file in git, and forges refuse files from about 100 MB. */
 export const MAX_ARTIFACT_BYTES = 25_000_000;

@@ -5,6 +5,7 @@ import { advance } from "../../git/history.ts";
 import type { Repository } from "../../git/repository.ts";
 import type { Failure } from "../../model/failure.ts";
 import type { State } from "../../model/schemas/state.ts";
+import type { Receipt, Ticket } from "../../model/schemas/turn.ts";
 import { readText, writeWhole } from "../../store/files.ts";
 import { errorMessage } from "../../util/errors.ts";
 import { stringifyMasked, type Mask } from "../../util/secrets.ts";
@@ -12,7 +13,7 @@ import type { TurnContext, TurnRequest, TurnResult } from "../contract.ts";
 import type { Queue } from "./address.ts";
 import { unpackArtifacts } from "./artifacts.ts";
 import { Mailbox, newKey, type Try } from "./mailbox.ts";
-import { Answer, Heartbeat, PROTOCOL, Receipt, Ticket, turnPrefix, type Order } from "./protocol.ts";
+import { isMessage, PROTOCOL, requireMessage, turnPrefix, type Order } from "./protocol.ts";
 import { Relay } from "./relay.ts";
 import { isRefusal, reasonOf, type Server, type Sighting } from "./server.ts";
 import type { Waiting } from "./waiting.ts";
@@ -58,7 +59,7 @@ export class FleetTurn {
     this.#relay = new Relay({ id: this.#id, request, context });
   }
 
-  async tailJournal(): Promise<TurnResult> {
+  async follow(): Promise<TurnResult> {
     const { signal } = this.#context;
     const { waiting } = this.#fleet;
     signal.addEventListener("abort", () => this.#nap.abort(), { signal: this.#over.signal });
@@ -92,14 +93,13 @@ export class FleetTurn {
     if (!seen) return isCancelled() ? this.#withoutAnswer(null) : this.#submit();
 
     this.#report(seen);
-    if (seen.state === "answered") return this.#collect(Receipt.parse(seen.receipt));
+    if (seen.state === "answered") return this.#collect(requireMessage("Receipt", seen.receipt));
     if (seen.state === "failed") {
       const detail = `no runner could finish the turn: ${seen.why}`;
       const cure = "Look at what the runners print, then run it again.";
       return this.#withoutAnswer(isCancelled() ? null : { class: "crash", detail, cure });
     }
-    const heartbeat = Heartbeat.safeParse(seen.heartbeat);
-    if (heartbeat.success) this.#relay.hear(heartbeat.data);
+    if (isMessage("Heartbeat", seen.heartbeat)) this.#relay.hear(seen.heartbeat);
     if (!this.#isAwaited) void server.ending(this.#id, this.#over.signal).then(() => this.#nap.abort());
     this.#isAwaited = true;
     if (isCancelled() && !this.#isCancelSent) {
@@ -144,7 +144,7 @@ export class FleetTurn {
     const { logFolder, ...request } = this.#request;
     const file = join(logFolder, "ticket.json");
     const kept = readText(file);
-    if (kept) return Ticket.parse(JSON.parse(kept));
+    if (kept) return requireMessage("Ticket", JSON.parse(kept));
     const key = newKey();
     const commits = [request.start, request.setup.acceptedCommit, ...Object.values(request.branches)];
     const order = await this.#mailbox.seal({ runId: this.#fleet.run.id, request } satisfies Order, key, commits);
@@ -156,7 +156,10 @@ export class FleetTurn {
   async #collect(receipt: Receipt): Promise<TurnResult> {
     if ("failure" in receipt) return this.#withoutAnswer(receipt.failure);
     await this.#fetch();
-    const { result, heartbeat, artifacts } = Answer.parse(await this.#mailbox.open(receipt.answer, receipt.key));
+    const { result, heartbeat, artifacts } = requireMessage(
+      "Answer",
+      await this.#mailbox.open(receipt.answer, receipt.key),
+    );
     this.#relay.hearLast(heartbeat, (line) => stringifyMasked(line, this.#fleet.mask));
     unpackArtifacts(this.#request.logFolder, artifacts);
     return { ...result, commit: await this.#kept(result.commit) };

@@ -1,11 +1,11 @@
 // Tells the engine what a runner reports, each thing once, also across engines.
 import { join } from "node:path";
 import type { Usage } from "../../model/schemas/state.ts";
+import type { Heartbeat } from "../../model/schemas/turn.ts";
 import { NO_USAGE } from "../../model/usage.ts";
 import { readText, writeWhole } from "../../store/files.ts";
 import { plural } from "../../util/text.ts";
 import type { TurnContext, TurnRequest } from "../contract.ts";
-import type { Heartbeat } from "./protocol.ts";
 
 const WHOLE_TRANSCRIPT = "runner-transcript.jsonl";
 

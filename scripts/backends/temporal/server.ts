@@ -1,10 +1,11 @@
 // The calls that an engine makes to Temporal. A turn is one standalone activity, so there is no workflow.
+import type { Ticket } from "../../model/schemas/turn.ts";
 import { millisecondsIn } from "../../util/bounds.ts";
 import { errorMessage, UserError } from "../../util/errors.ts";
 import type { Env } from "../../util/secrets.ts";
 import { oneLine } from "../../util/text.ts";
 import type { TemporalAddress } from "./address.ts";
-import { ACTIVITY, MAX_TRIES, type Ticket } from "./protocol.ts";
+import { ACTIVITY, MAX_TRIES } from "./protocol.ts";
 import { loadPackage, type ActivityClient, type Connection, type Packages } from "./sdk.ts";
 
 const CALL_LIMIT_MS = 15_000;

@@ -49,7 +49,7 @@ export class TemporalBackend implements Backend {
   }
 
   startTurn(request: TurnRequest, context: TurnContext): Promise<TurnResult> {
-    return new FleetTurn(this.#fleet, request, context).tailJournal();
+    return new FleetTurn(this.#fleet, request, context).follow();
   }
 
   attachTurn(request: TurnRequest, context: TurnContext): Promise<TurnResult> {

@@ -23,7 +23,7 @@ const Phase = Enum(
   about("The task's place in its life; see docs/architecture.md"),
 );
 
-const Usage = closed(
+export const Usage = closed(
   { costUsd: MaybeNumber, inputTokens: MaybeNumber, outputTokens: MaybeNumber },
   about("null means that the agent reported nothing"),
 );

@@ -1,12 +1,12 @@
 // What a runner tells the engine about a try. All of it is masked here, since only this machine knows its secrets.
 import type { Activity } from "../../../model/events.ts";
 import type { Usage } from "../../../model/schemas/state.ts";
+import type { Heartbeat } from "../../../model/schemas/turn.ts";
 import { addUsage } from "../../../model/usage.ts";
 import { TurnLog } from "../../../store/turn-log.ts";
 import type { Mask } from "../../../util/secrets.ts";
 import { keepBothEnds, oneLine } from "../../../util/text.ts";
 import type { TurnContext } from "../../contract.ts";
-import type { Heartbeat } from "../protocol.ts";
 
 /** The server stores every heartbeat, so they stay far below its limit. */
 const WINDOW_CHARS = 32_000;

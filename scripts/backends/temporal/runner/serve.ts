@@ -1,11 +1,12 @@
 // A runner's side of Temporal: a worker for each repository, with one set of slots between them.
 import { AsyncLocalStorage } from "node:async_hooks";
 import pLimit, { type LimitFunction } from "p-limit";
+import type { Receipt } from "../../../model/schemas/turn.ts";
 import { NO_USAGE } from "../../../model/usage.ts";
 import { errorMessage } from "../../../util/errors.ts";
 import type { Env } from "../../../util/secrets.ts";
 import type { TemporalAddress } from "../address.ts";
-import { ACTIVITY, Heartbeat, PROTOCOL, Ticket, type Receipt } from "../protocol.ts";
+import { ACTIVITY, isMessage, PROTOCOL } from "../protocol.ts";
 import { loadPackage, type ActivityContext, type Worker } from "../sdk.ts";
 import { takeTry, type Halt, type ServedRepository } from "./take-try.ts";
 
@@ -77,10 +78,9 @@ function sparingly(options: RunnerOptions): (entry: { message: string }) => void
 
 type Runner = RunnerOptions & { served: ServedRepository; limit: LimitFunction };
 
-async function takeActivity(runner: Runner, context: ActivityContext, given: unknown): Promise<Receipt> {
+async function takeActivity(runner: Runner, context: ActivityContext, ticket: unknown): Promise<Receipt> {
   const { name, served, limit } = runner;
-  const { data: ticket } = Ticket.safeParse(given);
-  if (!ticket)
+  if (!isMessage("Ticket", ticket))
     throw new Error(`${name} speaks version ${PROTOCOL} of the protocol. Give it the engine's version of orchestrate`);
   const [, slug, , task, , turn] = ticket.prefix.split("/");
   const say = (line: string) => runner.say(`${slug}: ${task}, turn ${turn}: ${line}`);
@@ -95,7 +95,8 @@ async function takeActivity(runner: Runner, context: ActivityContext, given: unk
   if (context.cancellationSignal.aborted) onCancel();
 
   // Until this try has news, the last one's is repeated, so that what it spent is not forgotten.
-  const inherited = Heartbeat.safeParse(context.info.heartbeatDetails).data ?? null;
+  const { heartbeatDetails } = context.info;
+  const inherited = isMessage("Heartbeat", heartbeatDetails) ? heartbeatDetails : null;
   let read = () => inherited;
   const beat = () => context.heartbeat(read());
   const timer = setInterval(beat, HEARTBEAT_MS);
