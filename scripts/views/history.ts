@@ -2,9 +2,10 @@
 import type { Recorded } from "../model/events.ts";
 import { ROOT, taskId } from "../model/names.ts";
 import { startingTask } from "../model/schedule.ts";
+import type { Evidence } from "../model/schemas/state.ts";
 import type { Tree } from "../model/tree.ts";
 import { oneLine } from "../util/text.ts";
-import { describeEvent } from "./progress.ts";
+import { describeEvent, turnKindOf } from "./progress.ts";
 
 export type StepKind = "planning" | "working" | "verifying" | "gates" | "landing";
 
@@ -17,13 +18,8 @@ export interface Step {
   failed: boolean;
 }
 
-export interface Decision {
-  at: string;
-  text: string;
-}
-
 /** A handoff that did not hold. */
-export interface Setback {
+interface Setback {
   claimed: string;
   found: string;
 }
@@ -42,15 +38,15 @@ interface TaskHistory {
   chain: Chain | undefined;
 }
 
-const TURN_KINDS = { planner: "planning", subplanner: "planning", worker: "working", verifier: "verifying" } as const;
-
 export const isTurn = ({ kind }: Pick<Step, "kind">): boolean => kind !== "gates" && kind !== "landing";
+
+const isFault = ({ passed, redOnBase }: Evidence) => !passed && !redOnBase;
 
 const longest = (chains: (Chain | undefined)[]) =>
   chains.reduce((best, chain) => (chain && chain.totalMs >= (best?.totalMs ?? 0) ? chain : best), undefined);
 
 export class History {
-  readonly decisions: Decision[] = [];
+  readonly decisions: { at: string; text: string }[] = [];
   readonly #tree: Tree;
   readonly #tasks = new Map<string, TaskHistory>();
   readonly #open = new Map<string, Step>();
@@ -112,7 +108,7 @@ export class History {
     const { task } = event;
     switch (event.type) {
       case "turn_started":
-        return this.#begin(task, TURN_KINDS[event.agentType]);
+        return this.#begin(task, turnKindOf(event.agentType));
       case "turn_ended":
         return this.#end(task, event.resultStatus === "error");
       case "handed_off":
@@ -124,10 +120,7 @@ export class History {
         return this.#begin(task, "gates");
       case "gates_judged":
       case "scope_closed":
-        return this.#end(
-          task,
-          event.evidence.some(({ passed, redOnBase }) => !passed && !redOnBase),
-        );
+        return this.#end(task, event.evidence.some(isFault));
       case "landing_queued":
         return this.#begin(task, "landing");
       case "sent_back":

@@ -16,7 +16,6 @@ export interface Terminal {
 export class LiveTerminal {
   readonly #terminal: Terminal;
   readonly #source: RunSource;
-  readonly #stream: NodeJS.WriteStream;
   readonly #update: ReturnType<typeof createLogUpdate>;
   readonly #undo: (() => void)[] = [];
   #frame = "";
@@ -26,25 +25,25 @@ export class LiveTerminal {
   constructor(source: RunSource, terminal: Terminal) {
     this.#source = source;
     this.#terminal = terminal;
-    this.#stream = terminal.stream;
     // A hidden cursor would stay hidden if the process were killed.
     this.#update = createLogUpdate(terminal.stream, { showCursor: true });
   }
 
   start(): void {
+    const { stream, sharedBy } = this.#terminal;
     const timer = setInterval(() => this.#draw(), FRAME_MS).unref();
     // The terminal has wrapped the old frame anew, so nobody knows how many rows it takes now.
     const onResize = () => {
       this.#erase();
-      this.#stream.write(CLEAR_WINDOW);
+      stream.write(CLEAR_WINDOW);
       this.#draw();
     };
-    this.#stream.on("resize", onResize);
+    stream.on("resize", onResize);
     this.#undo.push(
       () => clearInterval(timer),
-      () => this.#stream.off("resize", onResize),
+      () => stream.off("resize", onResize),
     );
-    for (const stream of this.#terminal.sharedBy) this.#giveWayTo(stream);
+    for (const writer of sharedBy) this.#giveWayTo(writer);
     this.#draw();
   }
 
@@ -71,7 +70,7 @@ export class LiveTerminal {
 
   #draw(): void {
     if (this.#fault) return;
-    const { columns, rows } = this.#stream;
+    const { columns, rows } = this.#terminal.stream;
     try {
       const screen = { columns: columns || 80, rows: rows || 24, hasColor: this.#terminal.hasColor };
       const frame = terminalFrame(this.#source.view(), screen);

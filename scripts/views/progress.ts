@@ -1,8 +1,12 @@
 import type { Recorded } from "../model/events.ts";
 import { ROOT } from "../model/names.ts";
+import type { Agent } from "../model/schemas/state.ts";
 import type { Tree } from "../model/tree.ts";
 import { listSome, oneLine, plural } from "../util/text.ts";
 import { diffstat } from "./tables.ts";
+
+export const turnKindOf = (type: Agent["type"]) =>
+  type === "worker" ? "working" : type === "verifier" ? "verifying" : "planning";
 
 /** One line for an event that a person would want to see go by, or null. */
 export function progressLine(tree: Tree, event: Recorded): string | null {
@@ -19,7 +23,7 @@ export function describeEvent(tree: Tree, event: Recorded): string | null {
 function describe(tree: Tree, event: Recorded): string | null {
   switch (event.type) {
     case "turn_started":
-      return event.agentType === "worker" ? "working" : event.agentType === "verifier" ? "verifying" : "planning";
+      return turnKindOf(event.agentType);
     case "plan_changed": {
       const words = { add: "adds", update: "changes", restart: "retries", remove: "removes" } as const;
       const parts = Object.entries(words).flatMap(([effect, word]) => {

@@ -2,7 +2,7 @@
 import { pullRequestLine, type PullRequestMemo } from "../model/pull-requests.ts";
 import type { Changes } from "../model/schemas/state.ts";
 import { listSome, oneLine, plural } from "../util/text.ts";
-import { columns } from "./tables.ts";
+import { columns, diffstat, joinPresent } from "./tables.ts";
 
 export interface PulledTask {
   name: string;
@@ -41,28 +41,19 @@ export function pullText({ rootSlug, status, tasks, result, base, pullRequests, 
     ...pullRequests.map(pullRequestLine),
     mergeCommand && `${status === "succeeded" ? "To merge it" : "To merge what has landed so far"}: ${mergeCommand}`,
   ];
-  return [
+  return joinPresent("\n\n", [
     `orchestrate[${rootSlug}]: ${status === "unknown" ? "it has no state branch, so the outcomes are not known" : status}`,
     rows.length > 0 && columns([["TASK", "OUTCOME", "BRANCH", "CHANGES"], ...rows]),
-    lines.filter(Boolean).join("\n"),
-  ]
-    .filter(Boolean)
-    .join("\n\n");
+    joinPresent("\n", lines),
+  ]);
 }
 
-function changesOf({ changes, landed, outcome }: PulledTask): string {
-  if (!changes) return "";
-  if (changes.files === 0) return "no changes";
-  const held = outcome === "accepted" && landed === false ? ", not landed" : "";
-  return `${plural(changes.files, "file")}, +${changes.added} -${changes.deleted}${held}`;
-}
+const changesOf = (task: PulledTask): string =>
+  diffstat(task) + (task.changes?.files && task.outcome === "accepted" && task.landed === false ? ", not landed" : "");
 
 function baseLine({ ref, commitsSince, isMerged, conflicts }: BaseView): string {
   const moved = `${oneLine(ref)} has ${commitsSince === 0 ? "not moved" : `moved by ${plural(commitsSince, "commit")}`}`;
   if (isMerged) return `${moved}, and holds all of the result`;
-  const paths = listSome(
-    conflicts.map((path) => oneLine(path)),
-    10,
-  );
-  return `${moved}, and the result ${conflicts.length === 0 ? "merges cleanly" : `conflicts with it in ${paths}`}`;
+  const paths = conflicts.map((path) => oneLine(path));
+  return `${moved}, and the result ${conflicts.length === 0 ? "merges cleanly" : `conflicts with it in ${listSome(paths, 10)}`}`;
 }

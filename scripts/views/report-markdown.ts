@@ -5,10 +5,10 @@ import { chooseTasks, treeGuides } from "./choose-tasks.ts";
 import { diagram } from "./diagram.ts";
 import type { StepKind } from "./history.ts";
 import { cell, inline, quoted, table } from "./markdown-text.ts";
-import type { GateResult, ReportView, TaskReport } from "./report-view.ts";
+import { ROUTINE_GATES, type GateResult, type ReportView, type TaskReport } from "./report-view.ts";
 import { duration, labelOf } from "./run-view.ts";
 import { countsText } from "./status.ts";
-import { columns } from "./tables.ts";
+import { columns, joinPresent } from "./tables.ts";
 
 const CUT_NOTE = "_Cut to fit. `orchestrate report` writes the whole report._";
 const MAX_ATTENTION = 10;
@@ -34,16 +34,14 @@ export function reportMarkdown(view: ReportView, { maxChars = Infinity }: { maxC
 /** Each stands alone, so that a cut between two leaves valid Markdown. `room` is how many tasks a list may show. */
 function blocks(view: ReportView, room: number): string[] {
   const section = (title: string, body: string) => body && `## ${title}\n\n${body}`;
+  const attention = latest(view.attention, Math.min(room, MAX_ATTENTION), ({ message }) => inline(message));
   const legend = "Solid arrows: who delegated to whom. Dotted arrows: from a task to those that depended on it.";
   return [
     `# ${inline(view.slug)}: ${view.status}`,
     quoted(view.goal),
     outcome(view),
     section("The planner's summary", view.summary && quoted(keepStart(view.summary, 2000 + room * 200))),
-    section(
-      "Attention",
-      latest(view.attention, Math.min(room, MAX_ATTENTION), ({ message }) => inline(message)),
-    ),
+    section("Attention", attention),
     section("Who did what", view.total > 0 ? `${fenced(diagram(view, room), "mermaid")}\n\n${legend}` : ""),
     section("Claimed and checked", tasksTable(view, room)),
     section("Timeline", timeline(view, room)),
@@ -91,18 +89,18 @@ function tasksTable(view: ReportView, room: number): string {
       task.usage.costUsd !== null && formatCost(task.usage.costUsd),
     ),
     task.claim ? lines(task.claim.words.join(", "), task.parent !== null && oneLine(task.claim.summary, 240)) : "",
-    lines(...proofLines(task.proofs), ...task.setbacks.slice(-3).map(({ found }) => `↩ sent back: ${found}`)),
+    lines(...gateLines(task.proofs), ...task.setbacks.slice(-3).map(({ found }) => `↩ sent back: ${found}`)),
   ];
   const heads = ["Task", "State", "The agent claimed", "The engine checked"];
   return table(heads, shown.map(row)) + leftOut(view.tasks, shown);
 }
 
-function proofLines(proofs: readonly GateResult[]): string[] {
-  const isRoutine = ({ gate, passed }: GateResult) => passed && ["paths", "change", "whole", "merge"].includes(gate);
-  const routine = proofs.filter(isRoutine).map(({ gate }) => gate);
+function gateLines(results: readonly GateResult[]): string[] {
+  const isRoutine = ({ gate, passed }: GateResult) => passed && gate in ROUTINE_GATES;
+  const routine = results.filter(isRoutine).map(({ gate }) => gate);
   const line = ({ passed, label, detail }: GateResult) =>
     `${passed ? "✓" : "✗"} ${label}${detail && `: ${oneLine(detail.split("\n")[0] ?? "", 160)}`}`;
-  return [routine.length > 0 ? `✓ ${routine.join(", ")}` : "", ...proofs.filter((one) => !isRoutine(one)).map(line)];
+  return [routine.length > 0 ? `✓ ${routine.join(", ")}` : "", ...results.filter((one) => !isRoutine(one)).map(line)];
 }
 
 function timeline(view: ReportView, room: number): string {
@@ -129,12 +127,10 @@ function speed({ speed, elapsedMs }: ReportView, room: number): string {
   const { serialMs, speedUp, peakAgents, criticalMs, criticalPath } = speed;
   const links = criticalPath.slice(0, room * 2).map(({ task, ms }) => `${inline(labelOf(task))} (${duration(ms)})`);
   const path = [...links, ...(links.length < criticalPath.length ? ["…"] : [])].join(" → ");
-  return [
+  return joinPresent("\n", [
     `- **Parallel speed-up:** ${speedUp.toFixed(1)}×. ${duration(serialMs)} of work took ${duration(elapsedMs)}, with at most ${plural(peakAgents, "agent")} at once.`,
     path && `- **Critical path:** ${duration(criticalMs)}. ${path}`,
-  ]
-    .filter(Boolean)
-    .join("\n");
+  ]);
 }
 
 function cost(view: ReportView): string {

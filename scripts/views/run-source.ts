@@ -38,7 +38,7 @@ export class RunSource {
   report(): ReportView {
     const facts = this.#facts();
     const userChecks = userChecksOf(readSavedSettings(this.workspace));
-    return reportView(runView(facts), { ...facts, message: this.workspace.readHandoff(ROOT), userChecks });
+    return reportView(facts, this.workspace.readHandoff(ROOT), userChecks);
   }
 
   /** Each text keeps its start and end, up to `maxChars`. */

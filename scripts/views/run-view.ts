@@ -3,12 +3,13 @@ import prettyMs from "pretty-ms";
 import { ROOT } from "../model/names.ts";
 import { holdingVerifiers } from "../model/schedule.ts";
 import type { State, TaskState, Usage } from "../model/schemas/state.ts";
-import { isDropped, stateWord, type Tree } from "../model/tree.ts";
+import { isDropped, type Tree } from "../model/tree.ts";
 import { formatTotalCost, totalUsage } from "../model/usage.ts";
 import type { Mask } from "../util/secrets.ts";
 import { oneLine } from "../util/text.ts";
-import type { History, Step, StepKind } from "./history.ts";
-import { countBy } from "./status.ts";
+import type { History, Step } from "./history.ts";
+import { turnKindOf } from "./progress.ts";
+import { countBy, wordOf } from "./status.ts";
 import { diffstat } from "./tables.ts";
 
 /** How a state is coloured and counted. */
@@ -90,7 +91,7 @@ export function runView(facts: ViewFacts): RunView {
   const { state } = tree;
   const status = !hasRun ? "not started" : state.status === "running" && !isLive ? "stopped" : state.status;
   const rows = [tree.root, ...tree.descendants(ROOT)];
-  const stepsOf = history ? (row: TaskState) => history.steps(row.name) : stepsFromRows(tree);
+  const stepsOf = history ? (row: TaskState) => history.steps(row.name) : stepsFromState(tree);
   const elapsedMs = history
     ? history.clockMs(status === "running" ? now : undefined)
     : rows.flatMap(stepsOf).reduce((latest, { endMs }) => Math.max(latest, endMs ?? 0), 0);
@@ -140,8 +141,6 @@ function taskView(facts: ViewFacts, row: TaskState, steps: readonly Step[], cloc
     steps,
   };
 }
-
-const wordOf = (row: TaskState): string => (isDropped(row) ? "dropped" : stateWord(row));
 
 function toneOf(row: TaskState): Tone {
   if (isDropped(row)) return "off";
@@ -196,17 +195,12 @@ function activityOf(facts: ViewFacts, row: TaskState): string {
 const firstStart = ({ state }: Tree) => state.tasks.flatMap(({ startedAt }) => startedAt ?? []).sort()[0];
 
 /** With no journal, all that is known of a task's time is when it started and finished. */
-function stepsFromRows(tree: Tree): (row: TaskState) => Step[] {
+function stepsFromState(tree: Tree): (row: TaskState) => Step[] {
   const origin = Date.parse(firstStart(tree) ?? "");
-  const kinds: Record<TaskState["type"], StepKind> = {
-    worker: "working",
-    verifier: "verifying",
-    subplanner: "planning",
-  };
   return (row) => {
     const startMs = Date.parse(row.startedAt ?? "") - origin;
     const endMs = Date.parse(row.finishedAt ?? row.lastUpdate ?? "") - origin;
     const isKnown = row.parent !== null && endMs >= startMs;
-    return isKnown ? [{ kind: kinds[row.type], startMs, endMs, failed: row.status === "error" }] : [];
+    return isKnown ? [{ kind: turnKindOf(row.type), startMs, endMs, failed: row.status === "error" }] : [];
   };
 }

@@ -1,4 +1,4 @@
-import type { TaskState } from "../model/schemas/state.ts";
+import type { State, TaskState } from "../model/schemas/state.ts";
 import { isAndonRaised, isDropped, isFinished, stateWord, type Tree } from "../model/tree.ts";
 import { formatTokens, formatTotalCost, totalUsage } from "../model/usage.ts";
 import { listSome, oneLine, shellWord } from "../util/text.ts";
@@ -14,6 +14,11 @@ export interface StatusFacts {
   /** What the backend says that turns are waiting for. */
   waiting?: string | null;
 }
+
+/** `stateWord`, but that a task which left its plan is called dropped. */
+export const wordOf = (row: TaskState): string => (isDropped(row) ? "dropped" : stateWord(row));
+
+export const droppedNames = ({ tasks }: State): string[] => tasks.filter(isDropped).map(({ name }) => name);
 
 /** In alphabetical order. */
 export function countBy(rows: readonly TaskState[], word: (row: TaskState) => string): Record<string, number> {
@@ -43,7 +48,7 @@ export function statusData(tree: Tree, facts: StatusFacts) {
     counts: countBy(tasks, (row) => row.status),
     states: countBy(tasks, stateWord),
     verdicts: Object.fromEntries(judged(tree).map((row) => [row.name, row.verification])),
-    dropped: tasks.filter(isDropped).map(({ name }) => name),
+    dropped: droppedNames(tree.state),
     usage: totalUsage(tree.rows),
     attention,
     andon: andon ?? null,
@@ -73,7 +78,7 @@ export function statusText(tree: Tree, facts: StatusFacts): string {
   lines.push(`tasks: ${countsText(countBy(tasks, stateWord))}`);
   const verdicts = judged(tree).map((row) => `${row.name} ${row.verification}`);
   if (verdicts.length > 0) lines.push(`verdicts: ${listSome(verdicts, 10)}`);
-  const dropped = tasks.filter(isDropped).map(({ name }) => name);
+  const dropped = droppedNames(tree.state);
   if (dropped.length > 0) lines.push(`dropped: ${listSome(dropped, 10)}`);
   lines.push(`result: ${state.result.branch} at ${state.result.commit.slice(0, 10)}`);
   lines.push(`cost: ${formatTotalCost(tree.rows)}; tokens: ${formatTokens(totalUsage(tree.rows))}`);

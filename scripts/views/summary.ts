@@ -3,13 +3,14 @@ import { ROOT } from "../model/names.ts";
 import { pullRequestLine, pullRequestsOf } from "../model/pull-requests.ts";
 import { exitCodeOf } from "../model/run-rules.ts";
 import { whyNotAccepted } from "../model/schedule.ts";
-import type { TaskState } from "../model/schemas/state.ts";
-import { isAccepted, isDropped, stateWord, type Tree } from "../model/tree.ts";
+import type { Task } from "../model/schemas/plan.ts";
+import type { Evidence, TaskState } from "../model/schemas/state.ts";
+import { isAccepted, type Tree } from "../model/tree.ts";
 import { formatCost, formatTokens, formatTotalCost, totalUsage } from "../model/usage.ts";
 import { must } from "../util/errors.ts";
 import { keepStart, oneLine, shellWord } from "../util/text.ts";
-import { countBy, countsText } from "./status.ts";
-import { columns, diffstat } from "./tables.ts";
+import { countBy, countsText, droppedNames, wordOf } from "./status.ts";
+import { columns, diffstat, joinPresent } from "./tables.ts";
 
 export interface SummaryFacts {
   /** The root planner's latest. */
@@ -31,10 +32,7 @@ export function isUnchecked(tree: Tree, userChecks: readonly string[]): boolean 
   return userChecks.length === 0 && !tree.rows.some((row) => row.listed && hasChecks(row));
 }
 
-export function mergeCommand(
-  { state }: Tree,
-  facts: Pick<SummaryFacts, "repositoryPath" | "resultRef">,
-): string | null {
+export function mergeCommand({ state }: Tree, facts: Pick<SummaryFacts, "repositoryPath" | "resultRef">) {
   if (state.result.commit === state.base.commit) return null;
   const git = facts.repositoryPath ? `git -C ${shellWord(facts.repositoryPath)}` : "git";
   const merge = `${git} merge ${facts.resultRef}`;
@@ -71,7 +69,7 @@ export function summaryData(tree: Tree, facts: SummaryFacts) {
     tasks: tasks.map(({ name, type, status, outcome, branch, commit, landed, attempts, verification, note, usage }) => {
       return { name, type, status, outcome, branch, commit, landed, attempts, verification, note, usage };
     }),
-    dropped: tasks.filter(isDropped).map(({ name }) => name),
+    dropped: droppedNames(tree.state),
     verifiers: verifierNotes(tree),
     usage: totalUsage(tree.rows),
     attention,
@@ -83,21 +81,16 @@ export function summaryText(tree: Tree, facts: SummaryFacts): string {
   const stop = must(state.stop, "reason to stop");
   const showsMessage = tree.root.phase === "ended" || stop.reason === "question" || stop.reason === "review";
   const merge = mergeCommand(tree, facts);
-  const verdicts = verifierNotes(tree).map(({ verifier, target, verdict, notes }) =>
-    [
-      `  ${verifier} on ${target}: ${verdict}`,
-      ...keepStart(notes, 1500)
-        .split("\n")
-        .filter((line) => line.trim())
-        .map((line) => `    ${line}`),
-    ].join("\n"),
-  );
-  return [
+  const verdicts = verifierNotes(tree).flatMap(({ verifier, target, verdict, notes }) => {
+    const lines = keepStart(notes, 1500).split("\n");
+    return [`  ${verifier} on ${target}: ${verdict}`, ...lines.flatMap((line) => (line.trim() ? `    ${line}` : []))];
+  });
+  return joinPresent("\n\n", [
     `\norchestrate summary (${state.rootSlug}): ${state.status}${stop.message && `\n${stop.message}`}`,
     showsMessage && facts.message,
     stop.reason === "review" ? planLines(tree) : taskLines(tree),
     verdicts.length > 0 && `Verifiers:\n${verdicts.join("\n")}`,
-    [
+    joinPresent("\n", [
       `Checks: ${checksLine(tree, facts.userChecks)}`,
       `Cost: ${formatTotalCost(tree.rows)}; tokens: ${formatTokens(totalUsage(tree.rows))}`,
       `Handoffs: ${facts.workspacePath}/handoffs`,
@@ -106,61 +99,43 @@ export function summaryText(tree: Tree, facts: SummaryFacts): string {
       merge && `${state.status === "succeeded" ? "To merge it" : "To merge what has landed so far"}: ${merge}`,
       ...pullRequestsOf(state).map(pullRequestLine),
       nextStep(tree, facts),
-    ]
-      .filter(Boolean)
-      .join("\n"),
-  ]
-    .filter(Boolean)
-    .join("\n\n");
+    ]),
+  ]);
 }
 
 function taskLines(tree: Tree): string {
   const all = tree.descendants(ROOT);
-  const shown =
-    all.length > MAX_TASK_LINES
-      ? all.filter((row) => !isAccepted(row) && row.phase !== "pending").slice(0, MAX_TASK_LINES)
-      : all;
-  const table = columns(
-    shown.map((row) => [
-      `  ${row.name}`,
-      isDropped(row) ? "dropped" : stateWord(row),
-      row.commit ? row.branch : "",
-      [
-        diffstat(row),
-        isAccepted(row) && row.changes?.files && !row.landed ? "not landed" : "",
-        row.attempts > 1 && `${row.attempts} attempts`,
-        row.usage.costUsd !== null && formatCost(row.usage.costUsd),
-      ]
-        .filter(Boolean)
-        .join(", "),
-    ]),
-  ).split("\n");
+  const isTroubled = (row: TaskState) => !isAccepted(row) && row.phase !== "pending";
+  const shown = all.length > MAX_TASK_LINES ? all.filter(isTroubled).slice(0, MAX_TASK_LINES) : all;
+  const details = (row: TaskState) =>
+    joinPresent(", ", [
+      diffstat(row),
+      isAccepted(row) && !!row.changes?.files && !row.landed && "not landed",
+      row.attempts > 1 && `${row.attempts} attempts`,
+      row.usage.costUsd !== null && formatCost(row.usage.costUsd),
+    ]);
+  const cells = (row: TaskState) => [`  ${row.name}`, wordOf(row), row.commit ? row.branch : "", details(row)];
+  const table = columns(shown.map(cells)).split("\n");
   const why = (row: TaskState) =>
     isAccepted(row) || !["ended", "pending", "verifiers"].includes(row.phase)
       ? ""
       : `\n      ${oneLine(whyNotAccepted(tree, row), 400)}`;
   const more = shown.length < all.length ? [`  and ${all.length - shown.length} more; see \`orchestrate tree\``] : [];
-  const counts = countsText(countBy(all, (row) => (isDropped(row) ? "dropped" : stateWord(row))));
+  const counts = countsText(countBy(all, wordOf));
   return [`Tasks: ${counts}`, ...shown.map((row, index) => `${table[index]}${why(row)}`), ...more].join("\n");
 }
 
 function planLines(tree: Tree): string {
   const { setup, checks = [], notes, tasks } = tree.scope(ROOT).plan;
-  const field = (name: string, values: readonly (string | undefined)[] = []) =>
-    values.some(Boolean) ? [`    ${name}: ${oneLine(values.join(", "), 600)}`] : [];
-  return [
-    "Plan:",
-    ...[field("setup", [setup]), field("checks", checks), field("notes", [notes])].flat().map((line) => line.slice(2)),
-    ...tasks.flatMap((task) => [
-      `  ${task.name} (${task.type}): ${oneLine(task.scopedGoal, 600)}`,
-      ...[
-        field("verifies", [task.verifies]),
-        field("after", task.dependsOn),
-        field("paths", task.pathsAllowed),
-        field("checks", task.checks),
-      ].flat(),
-    ]),
-  ].join("\n");
+  const fields = (indent: string, named: Record<string, readonly (string | undefined)[] | undefined>) =>
+    Object.entries(named).flatMap(([name, values]) =>
+      values?.some(Boolean) ? `${indent}${name}: ${oneLine(values.join(", "), 600)}` : [],
+    );
+  const linesOf = ({ name, type, scopedGoal, verifies, dependsOn, pathsAllowed, checks }: Task) => [
+    `  ${name} (${type}): ${oneLine(scopedGoal, 600)}`,
+    ...fields("    ", { verifies: [verifies], after: dependsOn, paths: pathsAllowed, checks }),
+  ];
+  return ["Plan:", ...fields("  ", { setup: [setup], checks, notes: [notes] }), ...tasks.flatMap(linesOf)].join("\n");
 }
 
 export function checksLine(tree: Tree, userChecks: readonly string[]): string {
@@ -171,33 +146,21 @@ export function checksLine(tree: Tree, userChecks: readonly string[]): string {
   if (!hasRunChecks)
     return "only those of single tasks; the merged result is unchecked. Give a check for it with --check.";
   if (phase !== "ended" || evidence.length === 0) return "the final checks have not run";
-  const word = ({ passed, flaky, redOnBase }: (typeof evidence)[number]) =>
+  const word = ({ passed, flaky, redOnBase }: Evidence) =>
     passed ? (flaky ? "passed (flaky)" : "passed") : redOnBase ? "failed, as on the base" : "FAILED";
   return evidence.map((one) => `\`${oneLine(one.name, 100)}\` ${word(one)}`).join("; ");
 }
 
 function nextStep({ state }: Tree, { runName, workspacePath }: SummaryFacts): string {
   const run = shellWord(runName);
-  const isOwnPlan = state.planner === "caller";
-  switch (state.stop?.reason) {
-    case "succeeded":
-    case "cancelled":
-      return "";
-    case "question":
-      return `To answer: orchestrate steer ${run} "<your answer>"`;
-    case "review":
-      return `Edit ${workspacePath}/plan.json if you wish. To approve it: orchestrate resume ${run}`;
-    case "andon":
-      return `To go on: orchestrate andon clear --workspace ${run} && orchestrate resume ${run}`;
-    case "failed":
-    case "decision":
-    case "fail-fast":
-      if (isOwnPlan)
-        return `To go on: in plan.json, change the failed tasks or raise their "retry", then: orchestrate run ${run}`;
-      return state.stop.reason === "failed"
-        ? `To follow it up: orchestrate kickoff --from ${run} "<goal>"`
-        : `To go on: orchestrate resume ${run}`;
-    default:
-      return `To go on: orchestrate resume ${run}`;
-  }
+  const reason = state.stop?.reason;
+  if (reason === "succeeded" || reason === "cancelled") return "";
+  if (reason === "question") return `To answer: orchestrate steer ${run} "<your answer>"`;
+  if (reason === "review")
+    return `Edit ${workspacePath}/plan.json if you wish. To approve it: orchestrate resume ${run}`;
+  if (reason === "andon") return `To go on: orchestrate andon clear --workspace ${run} && orchestrate resume ${run}`;
+  if (state.planner === "caller" && (reason === "failed" || reason === "decision" || reason === "fail-fast"))
+    return `To go on: in plan.json, change the failed tasks or raise their "retry", then: orchestrate run ${run}`;
+  if (reason === "failed") return `To follow it up: orchestrate kickoff --from ${run} "<goal>"`;
+  return `To go on: orchestrate resume ${run}`;
 }

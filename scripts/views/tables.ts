@@ -1,4 +1,4 @@
-import type { TaskState } from "../model/schemas/state.ts";
+import type { Changes, TaskState } from "../model/schemas/state.ts";
 import { isAndonRaised, isDropped, stateWord, type Tree } from "../model/tree.ts";
 import { formatCost, formatTokens } from "../model/usage.ts";
 import { oneLine, plural } from "../util/text.ts";
@@ -7,17 +7,15 @@ export function columns(lines: readonly (readonly string[])[]): string {
   const widths: number[] = [];
   for (const cells of lines)
     cells.forEach((cell, index) => (widths[index] = Math.max(widths[index] ?? 0, cell.length)));
-  return lines
-    .map((cells) =>
-      cells
-        .map((cell, index) => cell.padEnd(widths[index] ?? 0))
-        .join("  ")
-        .trimEnd(),
-    )
-    .join("\n");
+  const padded = (cells: readonly string[]) => cells.map((cell, index) => cell.padEnd(widths[index] ?? 0));
+  return lines.map((cells) => padded(cells).join("  ").trimEnd()).join("\n");
 }
 
-export function diffstat({ changes }: TaskState): string {
+/** Leaves out the parts that are empty or do not apply. */
+export const joinPresent = (separator: string, parts: readonly (string | false | null | undefined)[]): string =>
+  parts.filter(Boolean).join(separator);
+
+export function diffstat({ changes }: { changes: Pick<Changes, "files" | "added" | "deleted"> | null }): string {
   if (!changes) return "";
   return changes.files === 0 ? "no changes" : `${plural(changes.files, "file")}, +${changes.added} -${changes.deleted}`;
 }
@@ -28,13 +26,8 @@ export function treeText(tree: Tree): string {
     tree.children(id).flatMap((row, index, siblings) => {
       const isLast = index === siblings.length - 1;
       const name = `${indent}${isLast ? "└─" : "├─"} ${row.name}`;
-      const line = [
-        name.padEnd(35),
-        row.type.padEnd(11),
-        row.status.padEnd(11),
-        oneLine(row.branch),
-        ...treeDetails(row),
-      ].join(" ");
+      const cells = [name.padEnd(35), row.type.padEnd(11), row.status.padEnd(11), oneLine(row.branch)];
+      const line = [...cells, ...treeDetails(row)].join(" ");
       return [line, ...lines(row.name, indent + (isLast ? "   " : "│  "))];
     });
   const andon = isAndonRaised(state) ? [`>> ANDON ACTIVE (raised ${state.andon?.raisedAt})`] : [];

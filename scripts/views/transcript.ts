@@ -64,9 +64,8 @@ function describeCall({ id, name, status, args, result }: Tool, mask: Mask) {
   const redacted = (value: unknown): unknown =>
     JSON.parse(JSON.stringify(value, (key, item: unknown) => (SENSITIVE_KEY.test(key) ? "[redacted]" : item)));
   const parts = Object.entries({ args, result }).filter(([, value]) => value !== undefined);
-  const fields = parts.map(
-    ([key, value]) => `"${key}":${cut(mask(stringifyMasked(redacted(value), mask)), SNIPPET_CHARS)}`,
-  );
+  const shown = (value: unknown) => cut(mask(stringifyMasked(redacted(value), mask)), SNIPPET_CHARS);
+  const fields = parts.map(([key, value]) => `"${key}":${shown(value)}`);
   const snippet = cut(`{${fields.join(",")}}`, PAYLOAD_CHARS);
   return {
     type: "tool_call",

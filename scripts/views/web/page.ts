@@ -23,10 +23,8 @@ export function savedPage(source: RunSource): string {
   return page(view, panels);
 }
 
-/** Asks its server for the panels, and for what has changed. */
-export const livePage = (view: ReportView): string => page(view, null);
-
-function page(view: ReportView, panels: Markup[] | null): string {
+/** With no `panels`, the page is live: it asks its server for them, and for what has changed. */
+export function page(view: ReportView, panels?: Markup[]): string {
   const script = asset("page.js");
   const policy = [
     "default-src 'none'",

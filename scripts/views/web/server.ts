@@ -6,7 +6,7 @@ import type { AddressInfo } from "node:net";
 import { errorCode, errorMessage, UserError } from "../../util/errors.ts";
 import type { RunSource } from "../run-source.ts";
 import { overview } from "./overview.ts";
-import { livePage, MAX_FILE_CHARS } from "./page.ts";
+import { MAX_FILE_CHARS, page } from "./page.ts";
 import { taskPanel } from "./task-panel.ts";
 
 type Answer = readonly [status: number, body: string];
@@ -27,11 +27,8 @@ export async function servePage(current: () => RunSource, port: number): Promise
   const token = randomBytes(16).toString("hex");
   const server = createServer((request, response) => {
     const [status, body] = answer(request, token, current());
-    response.writeHead(status, {
-      ...HEADERS,
-      "Content-Type": `text/${status === 200 ? "html" : "plain"}; charset=utf-8`,
-    });
-    response.end(body);
+    const type = `text/${status === 200 ? "html" : "plain"}; charset=utf-8`;
+    response.writeHead(status, { ...HEADERS, "Content-Type": type }).end(body);
   });
   await once(server.listen(port, "127.0.0.1"), "listening").catch((error: unknown) => {
     const cause = errorCode(error) === "EADDRINUSE" ? "is in use" : `cannot be used (${errorMessage(error)})`;
@@ -52,12 +49,11 @@ function answer({ method, url = "", headers }: IncomingMessage, token: string, s
   if (method !== "GET" && method !== "HEAD") return [405, "This page only reads."];
   try {
     const view = source.report();
-    if (route === "") return [200, livePage(view)];
+    if (route === "") return [200, page(view)];
     if (route === "overview") return [200, overview(view).text];
     const found = route === "task" && view.tasks.find(({ id }) => encodeURIComponent(id) === task);
-    return found
-      ? [200, taskPanel(found, source.files(found.id, MAX_FILE_CHARS)).text]
-      : [404, "There is no such task or page."];
+    if (!found) return [404, "There is no such task or page."];
+    return [200, taskPanel(found, source.files(found.id, MAX_FILE_CHARS)).text];
   } catch (error) {
     return [500, source.mask(errorMessage(error))];
   }

@@ -19,7 +19,7 @@ export function taskPanel(task: TaskReport, files: TaskFiles): Markup {
     ${facts(task)}
     <div class="pair">
       <section class="card pad"><h3>The agent claimed</h3>${claim(task)}</section>
-      <section class="card pad"><h3>The engine checked</h3>${proofs(task)}</section>
+      <section class="card pad"><h3>The engine checked</h3>${checked(task)}</section>
     </div>
     ${part("Handoff", files.handoff && markup`<div class="card pad">${markdown(files.handoff)}</div>`)}
     ${part("Gate output", logs.length > 0 ? markup`${logs}` : "", hasFailed)}
@@ -47,15 +47,15 @@ function claim({ claim }: TaskReport): Markup {
   return markup`<p><b>${claim.words.join(", ")}</b></p>${markdown(claim.summary)}`;
 }
 
-function proofs({ proofs, setbacks }: TaskReport): Markup {
+function checked({ proofs, setbacks }: TaskReport): Markup {
   if (proofs.length + setbacks.length === 0) return markup`<p class="muted">Nothing.</p>`;
-  const proof = ({ passed, label, detail }: GateResult) =>
+  const result = ({ passed, label, detail }: GateResult) =>
     markup`<li><span class="${passed ? "good" : "bad"}" role="img" aria-label="${passed ? "passed" : "failed"}">${passed ? "✓" : "✗"}</span>
       <span>${withCode(label)}${detail && markup`<small>${detail.split("\n")[0]}</small>`}</span></li>`;
   const setback = ({ claimed, found }: TaskReport["setbacks"][number]) =>
     markup`<li><span class="bad" aria-hidden="true">↩</span>
       <span>Sent back${claimed && `, having claimed ${claimed}`}<small>${withCode(found)}</small></span></li>`;
-  return markup`<ul class="proofs">${setbacks.map(setback)}${proofs.map(proof)}</ul>`;
+  return markup`<ul class="proofs">${setbacks.map(setback)}${proofs.map(result)}</ul>`;
 }
 
 function diffLines(patch: string): Markup[] {
