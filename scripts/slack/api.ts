@@ -1,9 +1,10 @@
 // Slack's Web API at Slack's pace. The client's own retries are off: they would send a post twice when its answer is
 // lost, and one 429 would stall every method, the Andon poll too.
 import { setTimeout as sleep } from "node:timers/promises";
-import { LogLevel, webApi, type Logger } from "@slack/bolt";
+import { LogLevel, webApi, type Logger, type types } from "@slack/bolt";
 import type { Env } from "../util/secrets.ts";
 import { faultOf } from "./faults.ts";
+import { contentOf, type Message } from "./text.ts";
 
 const CALL_MS = 10_000;
 const UPLOAD_MS = 120_000;
@@ -96,6 +97,15 @@ export class SlackApi {
     } finally {
       write.endedAt = Date.now();
     }
+  }
+
+  /** `message` is read when the post's turn has come. */
+  post(place: { channel: string; thread_ts?: string }, metadata: types.MessageMetadata, message: () => Message) {
+    return this.call("chat.postMessage", (client) => {
+      const { username, ...content } = message();
+      const options = { ...place, ...(username && { username }), metadata, unfurl_links: false, unfurl_media: false };
+      return client.chat.postMessage({ ...options, ...contentOf(content) });
+    });
   }
 
   spendKeptEdits(): void {

@@ -1,13 +1,14 @@
 // What people may do from the thread: reply to the bot, and press buttons.
 import type { Request } from "../model/requests.ts";
 import { must } from "../util/errors.ts";
+import { faultText, lastingFaultOf } from "./faults.ts";
 import type { Link } from "./link.ts";
 import { BUTTONS, type Action } from "./messages.ts";
 import type { People } from "./people.ts";
-import { contentOf, fromSlack } from "./text.ts";
+import { fromSlack } from "./text.ts";
 import type { Posted, Thread } from "./thread.ts";
 
-export interface Click {
+interface Click {
   action: Action;
   user: string;
   run: string;
@@ -23,6 +24,8 @@ const CLICK_LIFE_SEC = 300;
 const FROM_PEOPLE = [undefined, "thread_broadcast", "file_share"];
 
 export class Controls {
+  /** Other runs' clicks, which Slack gave to this process. */
+  readonly strays: { click: Click; place: { channel: string; thread_ts: string } }[] = [];
   readonly #link: Link;
   readonly #thread: Thread;
   readonly #people: People;
@@ -65,14 +68,25 @@ export class Controls {
     });
   }
 
-  /** Slack gave this process another run's click. It goes into that run's thread, which its engine reads. */
-  async passOn(click: Click, place: { channel: string; thread_ts: string }): Promise<void> {
+  /**
+   * Puts one of the `strays` into its own run's thread, which that run's engine reads. A click counts once by its id,
+   * so after a lost answer it is simply sent again.
+   */
+  async passOnStray(): Promise<boolean> {
+    if (!this.strays[0]) return false;
+    const { click, place } = this.strays[0];
+    const button = BUTTONS[click.action];
     const by = (await this.#people.nameOf(click.user)).replace(/[<>&@]/g, "");
-    const text = `${by} pressed ${BUTTONS[click.action]}. If nothing follows, this run needs \`orchestrate resume\`.`;
-    const metadata = { event_type: PASSED_ON, event_payload: { ...click } };
-    await this.#link.api.call("chat.postMessage", (client) =>
-      client.chat.postMessage({ ...place, ...contentOf({ text }), metadata, unfurl_links: false, unfurl_media: false }),
-    );
+    const text = `${by} pressed ${button}. If nothing follows, this run needs \`orchestrate resume\`.`;
+    try {
+      await this.#link.api.post(place, { event_type: PASSED_ON, event_payload: { ...click } }, () => ({ text }));
+    } catch (error) {
+      this.#link.warn(
+        `another run's ${button} came here and could not be passed on: ${faultText(lastingFaultOf(error))}`,
+      );
+    }
+    this.strays.shift();
+    return true;
   }
 
   /** Acts once for all of `ids`, and says in the thread what `act` returns. */

@@ -1,7 +1,7 @@
 // What `doctor` says about Slack. It posts nothing.
 import type { Env } from "../util/secrets.ts";
 import type { SlackApi } from "./api.ts";
-import { addScope, faultOf, isPassingFault } from "./faults.ts";
+import { addScope, faultOf, isPassingFault, lastingFaultOf } from "./faults.ts";
 
 export interface Diagnosis {
   ok: boolean;
@@ -43,21 +43,19 @@ export async function diagnoseSlack(keys: Env, channel: string | undefined): Pro
   }
 }
 
+const problem = (text: string, cure: string): Diagnosis => ({ ok: false, text, cure });
+
 function failure(what: string, error: unknown): Diagnosis {
   const { code, cure = "Check the network and SLACK_API_URL, and try again." } = faultOf(error);
-  return { ok: false, text: `${what}: ${code}`, cure };
+  return problem(`${what}: ${code}`, cure);
 }
 
 /** Slack lists a token's scopes in a header. Where a proxy has dropped it, the main ones are tried instead. */
 async function checkScopes(api: SlackApi, granted: string[] | undefined, channel = "C0"): Promise<Diagnosis[]> {
-  const lacks = (method: string, args: Record<string, string>) =>
-    api
-      .call(method, (client) => client.apiCall(method, args))
-      .then(
-        () => false,
-        (error: unknown) =>
-          isPassingFault(faultOf(error)) ? Promise.reject(error) : faultOf(error).code === "missing_scope",
-      );
+  async function lacks(method: string, args: Record<string, string>): Promise<boolean> {
+    const fault = await api.call(method, (client) => client.apiCall(method, args)).then(() => null, lastingFaultOf);
+    return fault?.code === "missing_scope";
+  }
   const probes: Record<string, () => Promise<boolean>> = {
     "chat:write": () => lacks("chat.update", { channel, ts: NO_MESSAGE, text: "-" }),
     "reactions:read": () => lacks("reactions.get", { channel, timestamp: NO_MESSAGE }),
@@ -73,18 +71,14 @@ async function checkScopes(api: SlackApi, granted: string[] | undefined, channel
   );
   const missing = needed
     .filter((_scope, index) => isMissing[index])
-    .map(([scope, use]) => ({
-      ok: false,
-      text: `The Slack app lacks the scope ${scope}, for ${use}`,
-      cure: addScope(scope),
-    }));
+    .map(([scope, use]) => problem(`The Slack app lacks the scope ${scope}, for ${use}`, addScope(scope)));
   return missing.length > 0 ? missing : [{ ok: true, text: "No Slack scope was found missing" }];
 }
 
 async function checkChannel(api: SlackApi, channel: string | undefined, bot: string): Promise<Diagnosis> {
   if (!channel) {
     const cure = "Set SLACK_CHANNEL_ID, or slack.channel in orchestrate.json.";
-    return { ok: false, text: "SLACK_BOT_TOKEN is set, but no Slack channel is", cure };
+    return problem("SLACK_BOT_TOKEN is set, but no Slack channel is", cure);
   }
   try {
     await api.call("conversations.history", (client) => client.conversations.history({ channel, limit: 1 }));
@@ -92,11 +86,7 @@ async function checkChannel(api: SlackApi, channel: string | undefined, bot: str
   } catch (error) {
     if (faultOf(error).code !== "not_in_channel")
       return failure(`${bot} cannot read the Slack channel ${channel}`, error);
-    return {
-      ok: false,
-      text: `${bot} has not been invited to the Slack channel ${channel}`,
-      cure: `Type /invite @${bot} there.`,
-    };
+    return problem(`${bot} has not been invited to the Slack channel ${channel}`, `Type /invite @${bot} there.`);
   }
 }
 

@@ -49,4 +49,11 @@ export function faultOf(error: unknown): Fault {
 
 export const isPassingFault = ({ kind }: Fault): boolean => kind === "later" || kind === "unclear";
 
+/** Throws a passing fault on, so that the call is tried again. */
+export function lastingFaultOf(error: unknown): Fault {
+  const fault = faultOf(error);
+  if (isPassingFault(fault)) throw error;
+  return fault;
+}
+
 export const faultText = ({ code, cure }: Fault): string => (cure ? `${code}. ${cure}` : `${code}.`);

@@ -1,4 +1,5 @@
 // One kind of work, done a step at a time. Each has a lane of its own, so that none can hold up another.
+import { setTimeout as sleep } from "node:timers/promises";
 import { faultOf, isPassingFault, type Fault } from "./faults.ts";
 
 export interface LaneOptions {
@@ -9,7 +10,7 @@ export interface LaneOptions {
   isUrgent(): boolean;
   closed: AbortSignal;
   /** Also looks for work this often. */
-  everyMs?: number;
+  everyMs: number | undefined;
 }
 
 const MAX_BACKOFF_MS = 15_000;
@@ -26,7 +27,7 @@ export class Lane {
   readonly #options: LaneOptions;
   #isDue = true;
   #isWorking = false;
-  #endPause = () => {};
+  #pause = new AbortController();
 
   constructor(options: LaneOptions) {
     this.#options = options;
@@ -44,13 +45,12 @@ export class Lane {
 
   /** A lane that is backing off goes on doing so. */
   wake(): void {
-    if (this.fault) return;
-    this.hurry();
+    if (!this.fault) this.hurry();
   }
 
   hurry(): void {
     this.#isDue = true;
-    this.#endPause();
+    this.#pause.abort();
   }
 
   async #work(onTried: () => void): Promise<void> {
@@ -79,31 +79,15 @@ export class Lane {
       }
       this.#isWorking = false;
       onTried();
-      if (!this.#isDue) await this.#pause(pauseMs);
+      this.#pause = new AbortController();
+      if (!this.#isDue) await sleep(pauseMs, null, { signal: this.#pause.signal, ref: false }).catch(() => {});
     }
     onTried();
-  }
-
-  #pause(ms: number): Promise<void> {
-    return new Promise((resolve) => {
-      const timer = setTimeout(resolve, ms).unref();
-      this.#endPause = () => {
-        clearTimeout(timer);
-        resolve();
-      };
-    });
   }
 }
 
 /** The promise's value, or undefined if it takes longer than `ms`. */
-export async function within<T>(ms: number, promise: Promise<T>): Promise<T | undefined> {
-  let timer: NodeJS.Timeout | undefined;
-  try {
-    return await Promise.race([
-      promise,
-      new Promise<undefined>((resolve) => (timer = setTimeout(() => resolve(undefined), ms))),
-    ]);
-  } finally {
-    clearTimeout(timer);
-  }
+export function within<T>(ms: number, promise: Promise<T>): Promise<T | undefined> {
+  const over = new AbortController();
+  return Promise.race([promise, sleep(ms, undefined, { signal: over.signal })]).finally(() => over.abort());
 }

@@ -6,6 +6,8 @@ import type { Workspace } from "../store/workspace.ts";
 import type { Env, Mask } from "../util/secrets.ts";
 import { SlackApi } from "./api.ts";
 import { memo, recall, type Memos, type OutgoingMessage } from "./memos.ts";
+import type { MessageContext } from "./messages.ts";
+import { writerFor, type Writer } from "./text.ts";
 
 export type Requester = Pick<LiveRun, "tree" | "request">;
 
@@ -23,25 +25,22 @@ export interface SlackOptions {
   pullCommand(tree: Tree): string | null;
 }
 
-export interface Bot {
-  userId: string;
-  botId: string | undefined;
-  /** The workspace's address. */
-  url: string;
-}
-
-export class Link {
+export class Link implements MessageContext {
   readonly options: SlackOptions;
   readonly tree: Tree;
   readonly api: SlackApi;
-  /** Null until Slack has accepted the token. */
-  bot: Bot | null = null;
+  readonly write: Writer;
+  /** Null until Slack has accepted the token. `url` is the workspace's address. */
+  bot: { userId: string; botId: string | undefined; url: string } | null = null;
+  /** From the first Socket Mode connection until the session begins to stop. */
+  hasButtons = false;
   readonly #run: Requester;
 
   constructor(options: SlackOptions, run: Requester) {
     this.options = options;
     this.tree = run.tree;
     this.api = new SlackApi(options.keys);
+    this.write = writerFor(options.mask);
     this.#run = run;
   }
 

@@ -34,7 +34,8 @@ export interface Memos {
   [shown: `shown.${string}`]: string;
   /** A reply that has been acted on, by its ts. */
   [heard: `heard.${string}`]: true;
-  [letter: `letter.${string}`]: OutgoingMessage;
+  /** A message that waits to be sent, by its id. */
+  [outgoing: `letter.${string}`]: OutgoingMessage;
 }
 
 const PREFIX = "slack.";

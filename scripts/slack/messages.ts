@@ -4,10 +4,10 @@ import prettyMs from "pretty-ms";
 import { ROOT } from "../model/names.ts";
 import { whyNotAccepted } from "../model/schedule.ts";
 import type { State, Stop, TaskState } from "../model/schemas/state.ts";
-import { isAccepted, isAndonRaised, isDropped, isRestartable, stateWord, type Tree } from "../model/tree.ts";
+import { isAccepted, isAndonRaised, isDropped, isRestartable, type Tree } from "../model/tree.ts";
 import { formatTotalCost, totalUsage } from "../model/usage.ts";
 import { listSome, plural } from "../util/text.ts";
-import { countBy, countsText } from "../views/status.ts";
+import { countBy, countsText, droppedNames, wordOf } from "../views/status.ts";
 import { diffstat } from "../views/tables.ts";
 import { recall } from "./memos.ts";
 import { joinLines, linkTo, mention, type Message, type Writer } from "./text.ts";
@@ -62,6 +62,7 @@ export function kickoffMessage(context: MessageContext, now: number): Message {
   // Whole minutes until the end, so that the clock alone causes few edits.
   const minutes = Math.floor(elapsedMs / 60_000);
   const time = root.finishedAt ? duration(elapsedMs) : minutes < 1 ? "under 1m" : duration(minutes * 60_000);
+  const bar = `${"█".repeat(filled)}${"░".repeat(BAR_CELLS - filled)} ${done}/${tasks.length}`;
   const cost = totalUsage(tree.rows).costUsd === null ? "cost unknown" : formatTotalCost(tree.rows);
   const actions: Action[] = [isAndonRaised(state) ? "resume" : "pause", "stop"];
   if (state.stop?.reason === "review") actions.unshift("approve");
@@ -69,12 +70,7 @@ export function kickoffMessage(context: MessageContext, now: number): Message {
     username: botName(context),
     text: joinLines(
       `\`${write.line(state.rootSlug)}\`: ${write.line(title, 200)} ${linkTo(root.agent?.url, "view")}`.trim(),
-      dotted(
-        `${"█".repeat(filled)}${"░".repeat(BAR_CELLS - filled)} ${done}/${tasks.length}`,
-        runWord(state),
-        time,
-        cost,
-      ),
+      dotted(bar, runWord(state), time, cost),
       state.tasks.length > 0 && countsText(countBy(state.tasks, taskWord)),
       isAndonRaised(state) &&
         `:rotating_light: Andon, by ${write.line(state.andon?.raisedBy ?? "")}: ${write.line(state.andon?.reason ?? "")}`,
@@ -96,8 +92,7 @@ const isSentBack = ({ phase, next }: TaskState) =>
   phase === "conflict" || ((phase === "ready" || phase === "turn") && SENT_BACK.includes(next?.reason ?? ""));
 
 function taskWord(row: TaskState): string {
-  if (isDropped(row)) return "dropped";
-  if (row.phase === "ended" || row.turn?.stuck) return stateWord(row);
+  if (isDropped(row) || row.phase === "ended" || row.turn?.stuck) return wordOf(row);
   if (isSentBack(row)) return "sent back";
   if (row.phase === "pending" || row.phase === "ready") return "queued";
   if (row.phase === "judged") return row.verification ?? "judged";
@@ -159,20 +154,16 @@ function taskDetail({ tree, write }: MessageContext, row: TaskState, word: strin
     case "blocked":
     case "error": {
       const isCallers = row.parent === ROOT && tree.state.planner === "caller";
-      return joinLines(
-        note,
-        isCallers ? "Needs a change to plan.json, or a retry." : "Needs its planner's decision, or a retry.",
-      );
+      return joinLines(note, `Needs ${isCallers ? "a change to plan.json" : "its planner's decision"}, or a retry.`);
     }
     case "cancelled":
     case "pruned":
     case "dropped":
       return note;
-    case "queued":
-      return dotted(
-        goal,
-        row.phase === "pending" && row.dependsOn.length > 0 && write.line(`after ${listSome(row.dependsOn, 5)}`),
-      );
+    case "queued": {
+      const isWaiting = row.phase === "pending" && row.dependsOn.length > 0;
+      return dotted(goal, isWaiting && write.line(`after ${listSome(row.dependsOn, 5)}`));
+    }
     default:
       return goal;
   }
@@ -198,18 +189,15 @@ export function closingMessage(context: MessageContext, facts: ClosingFacts): Me
   ];
   const summary = (root.phase === "ended" || awaitsPerson) && facts.handoff ? summaryOf(facts.handoff) : "";
   const open = state.tasks.filter((row) => row.listed && !isAccepted(row) && root.phase === "ended");
-  const dropped = state.tasks.filter(isDropped).map(({ name }) => name);
+  const why = open[0] && `${open[0].name} ${whyNotAccepted(tree, open[0])}`;
+  const dropped = droppedNames(state);
   const ending = { paused: "is paused", cancelled: "was cancelled" }[state.status as string] ?? state.status;
   return {
     username: botName(context),
     text: joinLines(
       mention(recall(state, "dispatcher")?.id) + (head ?? `The run ${ending}. ${write.line(stop.message)}`.trim()),
       summary && write.quote(summary, 1300),
-      open[0] &&
-        write.line(
-          `${plural(open.length, "task")} not accepted; ${open[0].name} ${whyNotAccepted(tree, open[0])}`,
-          200,
-        ),
+      why && write.line(`${plural(open.length, "task")} not accepted; ${why}`, 200),
       dropped.length > 0 && write.line(`Dropped: ${listSome(dropped, 5)}`, 200),
       !awaitsPerson &&
         dotted(

@@ -1,5 +1,5 @@
 // Who started the run, who may steer it, and what to call them.
-import { faultOf, faultText, isPassingFault } from "./faults.ts";
+import { faultText, lastingFaultOf } from "./faults.ts";
 import { within } from "./lane.ts";
 import type { Link } from "./link.ts";
 
@@ -35,14 +35,10 @@ export class People {
       try {
         const { user } = await link.api.call("users.lookupByEmail", (client) => client.users.lookupByEmail({ email }));
         const found = user?.profile?.first_name || (user?.real_name || user?.name)?.trim().split(/\s/)[0];
-        link.save("dispatcher", {
-          firstName: link.recall("dispatcher")?.firstName ?? found ?? null,
-          id: user?.id ?? null,
-        });
+        const firstName = link.recall("dispatcher")?.firstName ?? found ?? null;
+        link.save("dispatcher", { firstName, id: user?.id ?? null });
       } catch (error) {
-        const fault = faultOf(error);
-        if (isPassingFault(fault)) throw error;
-        why = `looking up ${email} gave ${faultText(fault)}`;
+        why = `looking up ${email} gave ${faultText(lastingFaultOf(error))}`;
       }
     }
     this.#isLookedUp = true;

@@ -9,12 +9,10 @@ import { faultText, isPassingFault, type Fault } from "./faults.ts";
 import { Lane, within } from "./lane.ts";
 import { Link, type Requester, type SlackOptions } from "./link.ts";
 import { outgoingMessages } from "./memos.ts";
-import type { MessageContext } from "./messages.ts";
-import { Outbox } from "./outbox.ts";
+import { sendOldest } from "./outbox.ts";
 import { People } from "./people.ts";
 import { ShutdownWait } from "./shutdown-wait.ts";
 import { Socket } from "./socket.ts";
-import { writerFor } from "./text.ts";
 import { ThreadSync } from "./thread-sync.ts";
 import { Thread } from "./thread.ts";
 
@@ -38,7 +36,6 @@ export class Session {
   readonly #cord: Cord;
   readonly #controls: Controls;
   readonly #threadSync: ThreadSync;
-  readonly #outbox: Outbox;
   /** Those that `stop` waits for. */
   readonly #writers: Lane[] = [];
   #socket: Socket | null = null;
@@ -48,19 +45,12 @@ export class Session {
 
   constructor(options: SlackOptions, run: Requester, purpose: Purpose) {
     const link = (this.#link = new Link(options, run));
-    const write = writerFor(options.mask);
-    const context = (): MessageContext => ({
-      tree: link.tree,
-      write,
-      hasButtons: !!this.#socket?.hasConnected && !this.#shutdown,
-    });
     this.#purpose = purpose;
     this.#thread = new Thread(link);
     this.#people = new People(link);
     this.#cord = new Cord(link, this.#people);
     this.#controls = new Controls(link, this.#thread, this.#people);
-    this.#threadSync = new ThreadSync(link, this.#thread, context);
-    this.#outbox = new Outbox(link, this.#thread, context);
+    this.#threadSync = new ThreadSync(link, this.#thread);
   }
 
   get canAnswer(): boolean {
@@ -84,7 +74,7 @@ export class Session {
       return true;
     });
     // A passing fault gets its retry, since a turn must not start under a reaction that could have been seen.
-    const refused = opening.tried.then(() => (opening.fault && !isPassingFault(opening.fault) ? null : looked));
+    const refused = opening.tried.then(() => (opening.fault && !opening.isRetrying ? null : looked));
     await within(START_MS, Promise.race([looked, refused]));
   }
 
@@ -102,6 +92,7 @@ export class Session {
     const isHasty =
       this.#purpose !== "run" || state.stop?.reason === "interrupted" || state.stop?.reason === "checkpoint";
     const shutdown = (this.#shutdown = new ShutdownWait({ isHasty }));
+    link.hasButtons = false;
     try {
       void this.#socket?.close();
       link.api.spendKeptEdits();
@@ -139,12 +130,12 @@ export class Session {
     const appToken = this.#link.options.keys.SLACK_APP_TOKEN?.trim();
     const postClosing = () => this.#threadSync.postClosing(() => this.canAnswer);
     this.#writer("post", async () => {
-      if (await this.#outbox.send("post")) return true;
+      if (await sendOldest(this.#link, this.#thread, "post")) return true;
       if (this.#shutdown?.isShort && (await postClosing())) return true;
       return (await this.#threadSync.postTask()) || postClosing();
     });
     this.#writer("edit a message", () => this.#threadSync.edit(), CLOCK_EVERY_MS);
-    this.#writer("upload", () => this.#outbox.send("upload"));
+    this.#writer("upload", () => sendOldest(this.#link, this.#thread, "upload"));
     const showing = this.#writer("add or remove its reaction", () => this.#cord.show());
 
     let onSeen: () => void;
@@ -156,9 +147,7 @@ export class Session {
       return false;
     };
     const reactions = this.#lane("read reactions", pollReactions, REACTIONS_EVERY_MS);
-    const looks = [
-      reactions.tried.then(() => (reactions.fault && !isPassingFault(reactions.fault) ? undefined : seen)),
-    ];
+    const looks = [reactions.tried.then(() => (reactions.fault && !reactions.isRetrying ? null : seen))];
     if (this.#purpose !== "run" || this.#shutdown) return Promise.all(looks);
 
     looks.push(this.#lane("read replies", () => this.#pollReplies(), REPLIES_EVERY_MS).tried);
@@ -185,22 +174,22 @@ export class Session {
     const socket = new Socket(this.#link, { appToken, cord: this.#cord, controls: this.#controls, onChange });
     this.#socket = socket;
     const connecting = this.#lane("use SLACK_APP_TOKEN for Socket Mode", async () => {
-      if (!this.#shutdown && (await socket.connect())) this.#wakeWriters();
+      if (this.#shutdown || !(await socket.connect())) return false;
+      this.#link.hasButtons = !this.#shutdown;
+      this.#wakeWriters();
       return false;
     });
-    this.#writer("pass a click on", () => socket.passOnClick());
+    this.#writer("pass a click on", () => this.#controls.passOnStray());
     return connecting.tried;
   }
 
   #wakeWriters(): void {
     if (this.#link.api.closed.aborted) return;
-    this.#gathering ??= setTimeout(
-      () => {
-        this.#gathering = undefined;
-        for (const lane of this.#writers) lane.wake();
-      },
-      this.#shutdown ? 0 : GATHER_MS,
-    );
+    const wake = () => {
+      this.#gathering = undefined;
+      for (const lane of this.#writers) lane.wake();
+    };
+    this.#gathering ??= setTimeout(wake, this.#shutdown ? 0 : GATHER_MS);
   }
 
   #writer(deed: string, step: () => Promise<boolean>, everyMs?: number): Lane {
@@ -218,7 +207,7 @@ export class Session {
           link.warn(`calls keep failing (${fault.code}). The run goes on, and the thread catches up later.`);
       });
     const isUrgent = () => !!this.#shutdown;
-    return new Lane({ step, onFault, isUrgent, closed: link.api.closed, ...(everyMs && { everyMs }) });
+    return new Lane({ step, onFault, isUrgent, closed: link.api.closed, everyMs });
   }
 
   /** Only a record that is closed or broken refuses a memo, and the engine reports that itself. */

@@ -4,9 +4,8 @@ import { randomUUID } from "node:crypto";
 import { App, SocketModeReceiver, type BlockButtonAction } from "@slack/bolt";
 import { must } from "../util/errors.ts";
 import { SILENT } from "./api.ts";
-import type { Click, Controls } from "./controls.ts";
+import type { Controls } from "./controls.ts";
 import { CORD_EMOJI, type Cord } from "./cord.ts";
-import { faultOf, faultText, isPassingFault } from "./faults.ts";
 import { within } from "./lane.ts";
 import type { Link } from "./link.ts";
 import { BUTTONS, type Action } from "./messages.ts";
@@ -14,24 +13,15 @@ import type { Posted } from "./thread.ts";
 
 const HELLO_WITHIN_MS = 15_000;
 
-interface Stray {
-  click: Click;
-  place: { channel: string; thread_ts: string };
-}
-
 export class Socket {
   isConnected = false;
-  hasConnected = false;
   readonly #link: Link;
-  readonly #controls: Controls;
   readonly #receiver: SocketModeReceiver;
-  readonly #strays: Stray[] = [];
 
   /** `onChange` is called when there is a connection to make, a click to pass on, or buttons to show. */
   constructor(link: Link, parts: { appToken: string; cord: Cord; controls: Controls; onChange: () => void }) {
     const { appToken, cord, controls, onChange } = parts;
     this.#link = link;
-    this.#controls = controls;
     // Bolt's own reconnecting turns a refused token into an unhandled rejection, which would end the run.
     this.#receiver = new SocketModeReceiver({
       appToken,
@@ -68,19 +58,17 @@ export class Socket {
         if (isKickoff(event.channel, reply.thread_ts)) await controls.onReply(reply);
       });
     }
-    app.action<BlockButtonAction>(
-      new RegExp(`^(${Object.keys(BUTTONS).join("|")})$`),
-      async ({ ack, action, body }) => {
-        await ack();
-        const [run = "", task = ""] = (action.value ?? "").split(" ");
-        const id = `click.${action.action_ts || randomUUID()}`;
-        const click = { action: action.action_id as Action, user: body.user.id, run, task, id };
-        if (run === link.tree.state.id) return controls.onClick(click);
-        const thread_ts = (body.message as Posted | undefined)?.thread_ts ?? body.message?.ts;
-        if (body.channel && thread_ts) this.#strays.push({ click, place: { channel: body.channel.id, thread_ts } });
-        onChange();
-      },
-    );
+    const anyButton = new RegExp(`^(${Object.keys(BUTTONS).join("|")})$`);
+    app.action<BlockButtonAction>(anyButton, async ({ ack, action, body }) => {
+      await ack();
+      const [run = "", task = ""] = (action.value ?? "").split(" ");
+      const id = `click.${action.action_ts || randomUUID()}`;
+      const click = { action: action.action_id as Action, user: body.user.id, run, task, id };
+      if (run === link.tree.state.id) return controls.onClick(click);
+      const thread_ts = (body.message as Posted | undefined)?.thread_ts ?? body.message?.ts;
+      if (body.channel && thread_ts) controls.strays.push({ click, place: { channel: body.channel.id, thread_ts } });
+      onChange();
+    });
   }
 
   async connect(): Promise<boolean> {
@@ -92,22 +80,7 @@ export class Socket {
       await this.close();
       throw new Error("the socket stayed silent");
     }
-    this.isConnected = this.hasConnected = true;
-    return true;
-  }
-
-  /** A click counts once by its id, so after a lost answer it is simply sent again. */
-  async passOnClick(): Promise<boolean> {
-    const [stray] = this.#strays;
-    if (!stray) return false;
-    await this.#controls.passOn(stray.click, stray.place).catch((error: unknown) => {
-      const fault = faultOf(error);
-      if (isPassingFault(fault)) throw error;
-      this.#link.warn(
-        `another run's ${BUTTONS[stray.click.action]} came here and could not be passed on: ${faultText(fault)}`,
-      );
-    });
-    this.#strays.shift();
+    this.isConnected = true;
     return true;
   }
 

@@ -7,9 +7,9 @@ import { must } from "../util/errors.ts";
 import { isUnchecked } from "../views/summary.ts";
 import { faultOf } from "./faults.ts";
 import type { Link } from "./link.ts";
-import { closingMessage, isTrouble, kickoffMessage, taskMessage, type MessageContext } from "./messages.ts";
+import { closingMessage, isTrouble, kickoffMessage, taskMessage } from "./messages.ts";
 import { contentOf, type Message } from "./text.ts";
-import type { Thread } from "./thread.ts";
+import type { Posted, Thread } from "./thread.ts";
 
 /** In a larger run, only trouble gets a message. */
 const MAX_TASK_MESSAGES = 30;
@@ -19,16 +19,14 @@ const digestOf = (message: Message) => shortHash(JSON.stringify(contentOf(messag
 export class ThreadSync {
   readonly #link: Link;
   readonly #thread: Thread;
-  readonly #context: () => MessageContext;
   /** By task id; the kickoff message is the root's. */
   readonly #shown = new Map<string, { digest: string; at: number }>();
   /** Messages that a plan named and that proved to be ours, in this thread. */
   readonly #adopted = new Set<string>();
 
-  constructor(link: Link, thread: Thread, context: () => MessageContext) {
+  constructor(link: Link, thread: Thread) {
     this.#link = link;
     this.#thread = thread;
-    this.#context = context;
   }
 
   async postKickoff(): Promise<void> {
@@ -45,22 +43,17 @@ export class ThreadSync {
       tasks.length <= MAX_TASK_MESSAGES || isTrouble(row) || row.slackTs || link.recall(`sending.task.${row.name}`);
     const row = bare.find(isWanted);
     if (!row) return false;
-    if (
-      row.slackTs &&
-      (await this.#thread.replies()).some((one) => one.ts === row.slackTs && this.#thread.isOwn(one))
-    ) {
+    const isNamed = (reply: Posted) => reply.ts === row.slackTs && this.#thread.isOwn(reply);
+    if (row.slackTs && (await this.#thread.replies()).some(isNamed)) {
       this.#adopted.add(row.slackTs);
       return true;
     }
     let sent: Message | undefined;
-    await this.#thread.post(
-      `task.${row.name}`,
-      () => (sent = this.#render(row)),
-      (slackTs) => {
-        if (sent) this.#noteShown(row, sent);
-        link.request({ type: "link", task: row.name, slackTs });
-      },
-    );
+    const record = (slackTs: string) => {
+      if (sent) this.#noteShown(row, sent);
+      link.request({ type: "link", task: row.name, slackTs });
+    };
+    await this.#thread.post(`task.${row.name}`, () => (sent = this.#render(row)), record);
     return true;
   }
 
@@ -72,18 +65,15 @@ export class ThreadSync {
     if (status === "running" || !stop || stop.reason === "interrupted" || stop.reason === "checkpoint") return false;
     const key = `closing.${shortHash(options.mask(JSON.stringify([stop, result.commit, tree.root.turns])))}`;
     if (link.recall("closed") === key) return false;
-    const message = closingMessage(this.#context(), {
+    const message = closingMessage(link, {
       stop,
       handoff: options.workspace.readHandoff(ROOT),
       pullCommand: options.pullCommand(tree),
       isUnchecked: isUnchecked(tree, options.userChecks),
       canAnswer: canAnswer(),
     });
-    await this.#thread.post(
-      key,
-      () => message,
-      () => link.save("closed", key),
-    );
+    const record = () => link.save("closed", key);
+    await this.#thread.post(key, () => message, record);
     return true;
   }
 
@@ -123,7 +113,7 @@ export class ThreadSync {
   }
 
   #render(row: TaskState): Message {
-    return row.name === ROOT ? kickoffMessage(this.#context(), Date.now()) : taskMessage(this.#context(), row);
+    return row.name === ROOT ? kickoffMessage(this.#link, Date.now()) : taskMessage(this.#link, row);
   }
 
   #noteShown(row: TaskState, message: Message): void {

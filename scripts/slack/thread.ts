@@ -1,9 +1,9 @@
 // Reads the run's thread, and posts to it once. Slack has no idempotency key, so each post carries a key of ours, that
 // key is saved before the post, and after a crash or a lost answer the thread is searched for it.
 import { must } from "../util/errors.ts";
-import { faultOf, isPassingFault } from "./faults.ts";
+import { faultOf, lastingFaultOf } from "./faults.ts";
 import type { Link } from "./link.ts";
-import { contentOf, type Message } from "./text.ts";
+import type { Message } from "./text.ts";
 
 /** The fields of a Slack message that matter here. */
 export interface Posted {
@@ -15,11 +15,6 @@ export interface Posted {
   text?: string;
   metadata?: { event_type?: string; event_payload?: unknown };
   files?: { name?: string }[];
-}
-
-interface Page {
-  messages?: Posted[];
-  response_metadata?: { next_cursor?: string };
 }
 
 const MARK = "orchestrate_post";
@@ -113,45 +108,25 @@ export class Thread {
 
   async #search(key: string, triedAt: number): Promise<void> {
     const { channel } = this.#link.options;
-    try {
-      if (key === KICKOFF) await this.#read("conversations.history", { channel }, triedAt / 1000 - CLOCK_SLACK_SEC);
-      else await this.replies();
-    } catch (error) {
-      // An app that may not read the channel cannot look, and a post made twice is better than none.
-      if (isPassingFault(faultOf(error))) throw error;
-    }
+    const sinceSec = triedAt / 1000 - CLOCK_SLACK_SEC;
+    const reading = key === KICKOFF ? this.#read("conversations.history", { channel }, sinceSec) : this.replies();
+    // An app that may not read the channel cannot look, and a post made twice is better than none.
+    await reading.catch(lastingFaultOf);
   }
 
   #send(key: string, message: () => Message, place: { channel: string; thread_ts?: string }) {
     const metadata = { event_type: MARK, event_payload: { run: this.#link.tree.state.id, key } };
-    return this.#link.api.call("chat.postMessage", (client) => {
-      const now = message();
-      const author = now.username ? { username: now.username } : {};
-      return client.chat.postMessage({
-        ...place,
-        ...contentOf(now),
-        ...author,
-        metadata,
-        unfurl_links: false,
-        unfurl_media: false,
-      });
-    });
+    return this.#link.api.post(place, metadata, message);
   }
 
   async #read(method: string, place: { channel: string; ts?: string }, sinceSec: number): Promise<Posted[]> {
     const messages: Posted[] = [];
-    const query = {
-      ...place,
-      limit: 200,
-      include_all_metadata: true,
-      ...(sinceSec > 0 && { oldest: sinceSec.toFixed(6) }),
-    };
+    const oldest = sinceSec > 0 ? sinceSec.toFixed(6) : undefined;
     let cursor: string | undefined;
     do {
-      const page = (await this.#link.api.call(method, (client) =>
-        client.apiCall(method, { ...query, cursor }),
-      )) as Page;
-      messages.push(...(page.messages ?? []));
+      const query = { ...place, limit: 200, include_all_metadata: true, oldest, cursor };
+      const page = await this.#link.api.call(method, (client) => client.apiCall(method, query));
+      messages.push(...((page as { messages?: Posted[] }).messages ?? []));
       cursor = page.response_metadata?.next_cursor;
     } while (cursor);
     for (const message of messages.filter((one) => this.isOwn(one))) this.#note(message);
