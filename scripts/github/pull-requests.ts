@@ -8,8 +8,8 @@ import type { Tree } from "../model/tree.ts";
 import type { Workspace } from "../store/workspace.ts";
 import { errorMessage, must } from "../util/errors.ts";
 import type { Env, Mask } from "../util/secrets.ts";
-import { keepBothEnds, oneLine } from "../util/text.ts";
-import type { Draft, GitHub } from "./client.ts";
+import { oneLine } from "../util/text.ts";
+import type { DraftFacts } from "./client.ts";
 import { compareUrl, projectOf, type Project } from "./project.ts";
 
 export interface PullRequestOptions {
@@ -18,7 +18,7 @@ export interface PullRequestOptions {
   remote: { name: string; url: string } | null;
   keys: Env;
   mask: Mask;
-  /** Whether the user has agreed to the row's branch being pushed. */
+  /** Whether the user has agreed to the task's branch being pushed. */
   mayPush(row: TaskState): boolean;
   /** The commit that the remote's branch holds now, if it has such a branch. */
   tipOf(branch: string): Promise<string | undefined>;
@@ -28,7 +28,6 @@ export class PullRequests {
   readonly #options: PullRequestOptions;
   /** This engine tries each commit once. What failed is tried again by the next `resume`. */
   readonly #tried = new Map<string, string | null>();
-  #github: GitHub | undefined;
   #base: string | null | undefined;
   /** Set once GitHub has not answered, so that the run's end does not wait as long again for each task. */
   #outage: unknown;
@@ -88,7 +87,7 @@ export class PullRequests {
     const token = keys.GITHUB_TOKEN || keys.GH_TOKEN;
     try {
       if (token) {
-        const opened = await this.#ensure(project, token, await this.#draft(run.tree, row, base));
+        const opened = await this.#ensure(project, token, { ...this.#options, tree: run.tree, row, base });
         run.request({ type: "link", task: row.name, prNumber: opened.number });
         remember(opened);
       }
@@ -101,11 +100,10 @@ export class PullRequests {
     }
   }
 
-  async #ensure(project: Project, token: string, draft: Draft): ReturnType<GitHub["ensure"]> {
+  async #ensure(project: Project, token: string, facts: DraftFacts): Promise<{ number: number; url: string }> {
     if (this.#outage) throw this.#outage;
     const client = await import("./client.ts");
-    this.#github ??= new client.GitHub(project, token);
-    return this.#github.ensure(draft).catch((error: unknown) => {
+    return client.ensurePullRequest(project, token, client.draftOf(facts)).catch((error: unknown) => {
       if (client.isOutage(error)) this.#outage = error;
       throw error;
     });
@@ -116,41 +114,5 @@ export class PullRequests {
     const { prBase } = tree.scope(ROOT).plan;
     const branch = baseBranchOn(remote, tree.state.base.ref);
     return prBase ?? ((await this.#options.tipOf(branch)) ? branch : null);
-  }
-
-  async #draft(tree: Tree, row: TaskState, base: string | null): Promise<Draft> {
-    const { workspace, mask } = this.#options;
-    const [{ MAX_BODY_CHARS }, { RunSource }, { reportMarkdown }, { inline, quoted }] = await Promise.all([
-      import("./client.ts"),
-      import("../views/run-source.ts"),
-      import("../views/report-markdown.ts"),
-      import("../views/markdown-text.ts"),
-    ]);
-    const titleOf = (text: string) => oneLine(mask(text).trim().split("\n")[0] ?? "", 120);
-    if (row.name === ROOT) {
-      const body = reportMarkdown(new RunSource({ workspace, tree, mask }).report(), { maxChars: MAX_BODY_CHARS });
-      const title = titleOf(tree.scope(ROOT).plan.summary ?? tree.state.goal);
-      return { head: row.branch, base, title, body, claimed: null };
-    }
-
-    // Escaping can make a text several times as long.
-    const quote = (text: string) => quoted(keepBothEnds(mask(text), MAX_BODY_CHARS / 8));
-    const proofs = row.evidence.slice(0, 50).map(({ gate, name, passed }) => {
-      return `- ${passed ? "passed" : "failed"}: ${inline(oneLine(mask(name === gate ? gate : `${gate} ${name}`)))}`;
-    });
-    const body = [
-      `Task \`${row.name}\` of the run \`${tree.state.rootSlug}\`.`,
-      `### Assignment\n\n${quote(row.spec.scopedGoal)}`,
-      `### What the engine checked\n\n${proofs.join("\n") || "Nothing."}`,
-      `### What the agent says\n\n${quote(workspace.readHandoff(row.name) ?? "Nothing.")}`,
-    ].join("\n\n");
-    const claimed = row.prNumber && row.startedAt ? { number: row.prNumber, since: row.startedAt } : null;
-    return {
-      head: row.branch,
-      base,
-      title: titleOf(row.spec.scopedGoal),
-      body: body.slice(0, MAX_BODY_CHARS),
-      claimed,
-    };
   }
 }
