@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { RequestError } from "@agentclientprotocol/sdk";
 import { describe, expect, test } from "@jest/globals";
-import { chooseModel } from "../../scripts/backends/local/acp/choose-model.ts";
+import { chooseModel } from "../../scripts/backends/local/acp/session.ts";
 import {
   failureOfError,
   failureOfExit,

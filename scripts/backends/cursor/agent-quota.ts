@@ -2,19 +2,15 @@
 import type { Service } from "./service.ts";
 
 export class AgentQuota {
+  /** Counts the agents archived so far, so that a refused turn can tell whether another try is worth it. */
+  freed = 0;
   readonly #service: Service;
   readonly #inTurn = new Set<string>();
   /** Agents that are archived, or on their way there. */
   readonly #archived = new Map<string, Promise<void>>();
-  #freed = 0;
 
   constructor(service: Service) {
     this.#service = service;
-  }
-
-  /** Counts the places given back, so that a refused turn can tell whether another try is worth it. */
-  get freed(): number {
-    return this.#freed;
   }
 
   get turnsInProgress(): number {
@@ -39,7 +35,7 @@ export class AgentQuota {
     return archiving;
   }
 
-  /** One that cannot be archived keeps its place, and the turn that wanted it queues. */
+  /** One that cannot be archived still counts, and the turn that wanted it queues. */
   async makeRoom(idleAgentIds: string[]): Promise<void> {
     await Promise.allSettled(idleAgentIds.filter((id) => !this.#inTurn.has(id)).map((id) => this.archive(id)));
   }
@@ -47,7 +43,7 @@ export class AgentQuota {
   async #archiveNow(agentId: string): Promise<void> {
     try {
       await this.#service.archive(agentId);
-      this.#freed++;
+      this.freed++;
     } catch (error) {
       this.#archived.delete(agentId);
       throw error;

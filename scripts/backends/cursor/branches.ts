@@ -1,5 +1,6 @@
 // Git is the only way in and out of a cloud agent: what goes up before a turn, and what is read back after it.
 import { baseBranchOn } from "../../git/branches.ts";
+import type { Git } from "../../git/git.ts";
 import { advance, isAncestor, mergeCleanly } from "../../git/history.ts";
 import { pusherFor, type Pusher, type PushResult } from "../../git/pusher.ts";
 import type { Repository } from "../../git/repository.ts";
@@ -13,7 +14,7 @@ export const workBranchOf = ({ plan, branch, agent }: TurnRequest): string =>
   plan === null ? branch : `${branch}_planner${agent.number}`;
 
 export class Branches {
-  readonly #repository: Repository;
+  readonly #git: Git;
   readonly #pusher: Pusher;
   readonly #batcher: PushBatcher;
   readonly #baseBranch: string;
@@ -24,7 +25,7 @@ export class Branches {
 
   constructor(repository: Repository, baseRef: string, batcher: PushBatcher) {
     this.#batcher = batcher;
-    this.#repository = repository;
+    this.#git = repository.git;
     this.#pusher = pusherFor(repository);
     this.#baseBranch = baseBranchOn(repository.remote?.name, baseRef);
   }
@@ -62,42 +63,35 @@ export class Branches {
     { branch, start }: TurnRequest,
     { reported, isStale }: { reported: string[]; isStale: boolean },
   ): Promise<{ commit: string; from: string }> {
-    const { git } = this.#repository;
     const others = reported.filter((name) => !this.isShared(name));
     const [own, ...tips] = await Promise.all([branch, ...others].map((name) => this.#fetch(name)));
     let best = { commit: own ?? start, from: branch };
     for (const [index, tip] of tips.entries()) {
-      if (!tip || (await isAncestor(git, tip, best.commit))) continue;
-      const holdsAll = best.commit === start || (await isAncestor(git, best.commit, tip));
+      if (!tip || (await isAncestor(this.#git, tip, best.commit))) continue;
+      const holdsAll = best.commit === start || (await isAncestor(this.#git, best.commit, tip));
       if (holdsAll) best = { commit: tip, from: others[index] ?? branch };
     }
-    if (best.from === branch && !isStale) return { ...best, commit: await advance(git, start, best.commit) };
+    if (best.from === branch && !isStale) return { ...best, commit: await advance(this.#git, start, best.commit) };
 
     // This agent may never have seen `start`, so to take its files as they are could undo what has landed.
-    const commit = await mergeCleanly(git, start, best.commit, `Merge ${best.from}`);
+    const commit = await mergeCleanly(this.#git, start, best.commit, `Merge ${best.from}`);
     if (commit) return { ...best, commit };
     throw new TurnError({ class: "crash", detail: `its work, on the remote's ${best.from}, conflicts with ${start}` });
   }
 
   #want(branch: string, commit: string): void {
-    const later = async (earlier: string) =>
-      (await isAncestor(this.#repository.git, commit, earlier)) ? earlier : commit;
-    this.#newest.set(
-      branch,
-      this.#newest
-        .get(branch)
-        ?.then(later)
-        .catch(() => commit) ?? Promise.resolve(commit),
-    );
+    const later = async (other: string) => ((await isAncestor(this.#git, commit, other)) ? other : commit);
+    const earlier = this.#newest.get(branch);
+    this.#newest.set(branch, earlier?.then(later).catch(() => commit) ?? Promise.resolve(commit));
   }
 
   async #publishOwn(branch: string, start: string): Promise<void> {
     const result = await this.#push(branch, start);
     if (result.ok || result.kind !== "behind") return requirePushed(branch, result);
     // Someone pushed between turns, or an agent did so as it was being stopped. Their commits stay in the history.
-    const { git } = this.#repository;
     const tip = (await this.#fetch(branch)) ?? start;
-    const joined = (await mergeCleanly(git, tip, start, `Merge ${branch}`)) ?? (await advance(git, tip, start));
+    const joined =
+      (await mergeCleanly(this.#git, tip, start, `Merge ${branch}`)) ?? (await advance(this.#git, tip, start));
     requirePushed(branch, await this.#push(branch, joined));
   }
 

@@ -6,27 +6,23 @@ import { ROOT } from "../../model/names.ts";
 import { addUsage, NO_USAGE, usageSince } from "../../model/usage.ts";
 import { errorMessage, isDiskFull } from "../../util/errors.ts";
 import { keepEnd } from "../../util/text.ts";
-import type { TurnContext, TurnRequest, TurnResult } from "../contract.ts";
+import type { BackendParts, TurnContext, TurnRequest, TurnResult } from "../contract.ts";
 import type { AgentQuota } from "./agent-quota.ts";
 import { saveArtifacts } from "./artifacts.ts";
 import { workBranchOf, type Branches } from "./branches.ts";
 import { failureOf, TurnError } from "./errors.ts";
-import { agentUrl, sessionOf, type Session } from "./identity.ts";
+import { agentUrl, cloudIdOf, sessionOf, type Session } from "./identity.ts";
 import { selectModel } from "./models.ts";
 import { obtainRun } from "./opening.ts";
 import type { Message, RunView, Service } from "./service.ts";
 import { watchRun } from "./watching.ts";
 
 /** What all turns of a run share. */
-export interface Cloud {
+export interface Cloud extends BackendParts {
   service: Service;
   quota: AgentQuota;
   branches: Branches;
-  models: readonly ModelListItem[];
-  rootSlug: string;
   repoUrl: string;
-  /** Tells an agent whose clone is older than its branch how to catch up. */
-  catchUpPrompt: (branch: string) => string;
 }
 
 const MAX_NAME_CHARS = 100;
@@ -39,20 +35,25 @@ export class CloudTurn {
   readonly #earlier: Session | null;
   #isStale = false;
 
-  constructor(cloud: Cloud, agentId: string, request: TurnRequest, context: TurnContext) {
+  constructor(cloud: Cloud, request: TurnRequest, context: TurnContext) {
     this.#cloud = cloud;
-    this.#agentId = agentId;
+    this.#agentId = cloudIdOf(cloud.run.id, request);
     this.#request = request;
     this.#context = context;
     this.#earlier = sessionOf(request.agent);
   }
 
   /** `isInherited`: an earlier engine recorded this turn. */
-  async take(isInherited: boolean): Promise<TurnResult> {
+  take({ isInherited }: { isInherited: boolean }): Promise<TurnResult> {
+    const { quota, service } = this.#cloud;
+    return quota.hold(this.#agentId, async () => this.#take(await service.models(), isInherited));
+  }
+
+  async #take(models: ModelListItem[], isInherited: boolean): Promise<TurnResult> {
     const { signal } = this.#context;
     const nothing = { commit: null, usage: NO_USAGE };
     try {
-      const run = await this.#findOrSend(isInherited);
+      const run = await this.#findOrSend(models, isInherited);
       if (run) return await this.#follow(run);
     } catch (error) {
       if (isDiskFull(error)) throw error;
@@ -63,8 +64,8 @@ export class CloudTurn {
     return signal.reason === "detach" ? { kind: "detached" } : { kind: "interrupted", ...nothing };
   }
 
-  async #findOrSend(isInherited: boolean): Promise<Run | null> {
-    const { service, branches, rootSlug, repoUrl } = this.#cloud;
+  async #findOrSend(models: ModelListItem[], isInherited: boolean): Promise<Run | null> {
+    const { service, branches, run, repoUrl } = this.#cloud;
     const [request, earlier, agentId] = [this.#request, this.#earlier, this.#agentId];
     // A try that failed on our side may have left a run that answers this turn too. Not so for a planner: each of its
     // prompts holds the news up to that moment, and asking it again changes nothing.
@@ -72,11 +73,14 @@ export class CloudTurn {
     if (earlier && (earlier.turn === request.number || (takesOver && !earlier.after)))
       return (await service.read(agentId, earlier.runId)).run;
 
-    const name = keepEnd(
-      request.task === ROOT ? `${rootSlug}-root` : `${rootSlug}/${request.task}`,
-      MAX_NAME_CHARS - 1,
-    );
-    const catchUp = takesOver ? `${this.#cloud.catchUpPrompt(request.branch)}\n` : "";
+    const name = keepEnd(run.rootSlug + (request.task === ROOT ? "-root" : `/${request.task}`), MAX_NAME_CHARS - 1);
+    // Tells an agent whose clone is older than its branch how to catch up.
+    const catchUp = takesOver ? `${this.#cloud.render("catch-up", { branch: request.branch })}\n` : "";
+    const message = (text: string): Message => {
+      const model = request.model && selectModel(models, request.model.id);
+      if (model && "error" in model) throw new TurnError({ class: "model", detail: model.error });
+      return { text, model };
+    };
     const wasTried = request.number > (earlier?.turn ?? 0) + 1;
     this.#isStale = wasTried && !earlier;
     const opening = {
@@ -85,20 +89,12 @@ export class CloudTurn {
       maybeSent: isInherited || (takesOver && wasTried),
       prepare: () => {
         this.#isStale = false;
-        return branches.publish(request, (message) => this.#context.onNotice(message));
+        return branches.publish(request, (notice) => this.#context.onNotice(notice));
       },
-      create: () =>
-        service.create(agentId, { name, repoUrl, branch: workBranchOf(request) }, this.#message(request.prompt)),
-      followUp: () => service.followUp(agentId, this.#message(catchUp + (request.followUp ?? request.prompt))),
+      create: () => service.create(agentId, { name, repoUrl, branch: workBranchOf(request) }, message(request.prompt)),
+      followUp: () => service.followUp(agentId, message(catchUp + (request.followUp ?? request.prompt))),
     };
     return obtainRun(this.#cloud, opening, this.#context);
-  }
-
-  #message(text: string): Message {
-    const { model } = this.#request;
-    const selection = model && selectModel(this.#cloud.models, model.id);
-    if (selection && "error" in selection) throw new TurnError({ class: "model", detail: selection.error });
-    return { text, model: selection };
   }
 
   async #follow(run: Run): Promise<TurnResult> {
@@ -147,13 +143,8 @@ export class CloudTurn {
   }
 
   #save(session: Session): void {
-    const agentId = this.#agentId;
-    this.#context.onStarted({
-      agentId,
-      runId: session.runId,
-      url: agentUrl(agentId),
-      session: JSON.stringify(session),
-    });
+    const [agentId, runId] = [this.#agentId, session.runId];
+    this.#context.onStarted({ agentId, runId, url: agentUrl(agentId), session: JSON.stringify(session) });
   }
 
   #notice(message: string): void {

@@ -16,6 +16,8 @@ const BY_CODE = new Map<unknown, Omit<Failure, "detail">>([
   ["integration_not_connected", { class: "auth", cure: ACCESS_CURE }],
 ]);
 
+type SdkError = Partial<{ name: string; status: number; retryAfterMs: number; isRetryable: boolean }>;
+
 /** A fault whose class is known where it is thrown. */
 export class TurnError extends Error {
   readonly failure: Failure;
@@ -45,7 +47,7 @@ export function failureOf(error: unknown): Failure {
     if (/branch/i.test(detail) && /(to verify|be verified)\b/i.test(detail))
       return { class: "network", detail, cure: ACCESS_CURE };
   }
-  const { name, status = 0, retryAfterMs, isRetryable } = Object(error) as HttpFacts;
+  const { name, status = 0, retryAfterMs, isRetryable } = Object(error) as SdkError;
   const wait = retryAfterMs ? { retryAfterMs } : {};
   if (status === 401) return { class: "auth", detail, cure: KEY_CURE };
   if (status === 429) return { class: "rate-limit", detail, ...wait };
@@ -53,13 +55,6 @@ export function failureOf(error: unknown): Failure {
   const isGarbled = name === "UnknownAgentError" && !status;
   if (status >= 500 || status === 408 || isRetryable || isGarbled) return { class: "network", detail, ...wait };
   return status ? { class: "crash", detail } : classifyFailure(detail);
-}
-
-interface HttpFacts {
-  name?: string;
-  status?: number;
-  retryAfterMs?: number;
-  isRetryable?: boolean;
 }
 
 /** Whether waiting may cure it. */

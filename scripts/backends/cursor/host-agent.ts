@@ -3,7 +3,7 @@ import { Agent } from "@cursor/sdk";
 import { must } from "../../util/errors.ts";
 import type { Env } from "../../util/secrets.ts";
 import { agentUrl } from "./identity.ts";
-import { explain, Service } from "./service.ts";
+import { explain, Service, type NewAgent } from "./service.ts";
 
 export interface HostAgent {
   agentId: string;
@@ -11,14 +11,8 @@ export interface HostAgent {
   url: string;
 }
 
-export interface NewHost {
-  /** Unique, because it is all that the host can be found by if the reply is lost. */
-  name: string;
-  repoUrl: string;
-  branch: string;
-  prompt: string;
-  env: Record<string, string>;
-}
+/** Its name must be unique, because that is all that the host can be found by if the reply is lost. */
+type NewHost = NewAgent & { prompt: string; env: Record<string, string> };
 
 async function agentsCalled(service: Service, name: string): Promise<string[]> {
   const { items } = await service.once(() => Agent.list({ ...service.key, runtime: "cloud", limit: 100 }));
@@ -68,7 +62,7 @@ export async function hostEnding(keys: Env, { agentId, runId }: HostAgent): Prom
   }
 }
 
-/** Stops the host and frees its place. False if that could not be done. */
+/** Stops the host and archives it, so that it no longer counts against the quota. False if that could not be done. */
 export async function dismissHost(keys: Env, { agentId, runId }: HostAgent): Promise<boolean> {
   try {
     const service = new Service(keys);

@@ -4,10 +4,13 @@ import type { Agent, Usage } from "../../model/schemas/state.ts";
 import type { AgentRef } from "../contract.ts";
 
 /** A name-based UUID, in the form that the API asks for. The server refuses a second agent with the same one. */
-export function agentIdOf(runId: string, { task, agent }: { task: AgentRef["task"]; agent: Pick<Agent, "number"> }) {
+export function agentIdOf(runId: string, { task, agent }: { task: string; agent: Pick<Agent, "number"> }) {
   const hex = createHash("sha256").update(`${runId}\n${task}\n${agent.number}`).digest("hex");
   return `bc-${hex.slice(0, 8)}-${hex.slice(8, 12)}-4${hex.slice(13, 16)}-8${hex.slice(17, 20)}-${hex.slice(20, 32)}`;
 }
+
+/** An agent that Cursor's plugin started has an id that is not ours. */
+export const cloudIdOf = (runId: string, ref: AgentRef): string => ref.agent.id ?? agentIdOf(runId, ref);
 
 export const agentUrl = (agentId: string): string => `https://cursor.com/agents/${agentId}`;
 

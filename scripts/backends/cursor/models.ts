@@ -57,12 +57,8 @@ export const describeChoices = (model: ModelListItem): string =>
 export function catalogOf(models: readonly ModelListItem[]): ModelCatalog {
   const describe = (model: ModelListItem) => {
     const choices = describeChoices(model);
-    const parts = [
-      model.displayName,
-      model.description,
-      choices && `as ${model.id}[name=value,...] it takes ${choices}`,
-    ];
-    return oneLine(parts.filter(Boolean).join("; "), 500);
+    const usage = choices && `as ${model.id}[name=value,...] it takes ${choices}`;
+    return oneLine([model.displayName, model.description, usage].filter(Boolean).join("; "), 500);
   };
   return {
     models: models.map((model) => ({ id: model.id, description: describe(model) })),

@@ -6,12 +6,10 @@ import type { Env } from "../../util/secrets.ts";
 import { Calls } from "./calls.ts";
 import { failureOf, hasCode, KEY_CURE, TurnError } from "./errors.ts";
 
-export type Ending = "finished" | "cancelled" | "error" | "expired";
-
 export interface RunView {
   run: Run;
   /** Null while the run is live. */
-  ending: Ending | null;
+  ending: "finished" | "cancelled" | "error" | "expired" | null;
 }
 
 export interface NewAgent {
@@ -25,15 +23,11 @@ export interface Message {
   model: ModelSelection | null;
 }
 
-const RAW_ENDINGS = new Map<unknown, Ending>([
-  ["ERROR", "error"],
-  ["EXPIRED", "expired"],
-]);
-
 export class Service extends Calls {
   readonly #address: string;
   readonly key: { apiKey: string };
   readonly #cloud: { apiKey: string; runtime: "cloud" };
+  #models: Promise<ModelListItem[]> | undefined;
 
   /** The key is always passed, since the SDK would otherwise look for another login on this machine. */
   constructor(keys: Env) {
@@ -52,7 +46,7 @@ export class Service extends Calls {
   }
 
   models(): Promise<ModelListItem[]> {
-    return this.call(() => Cursor.models.list(this.key)).catch(explain("list the account's models"));
+    return (this.#models ??= this.call(() => Cursor.models.list(this.key)).catch(explain("list the account's models")));
   }
 
   /** One try. The model goes with the message, because `Agent.create` would list the models again for each agent. */
@@ -77,7 +71,8 @@ export class Service extends Calls {
       const run = await Agent.getRun(runId, { ...this.#cloud, agentId });
       if (run.status !== "error") return { run, ending: run.status === "running" ? null : run.status };
       // The SDK says "error" for every status that it does not know, and some of those are live.
-      return { run, ending: RAW_ENDINGS.get(await this.#rawStatus(agentId, runId)) ?? null };
+      const raw = await this.#rawStatus(agentId, runId);
+      return { run, ending: raw === "ERROR" ? "error" : raw === "EXPIRED" ? "expired" : null };
     }, signal);
   }
 

@@ -129,18 +129,16 @@ export function profileNamed(name: string, agents: Record<string, AgentProfile>,
     );
   }
 
-  const { adapter, ...habits } = base ?? { programs: [], args: [] };
-  const variables = Object.entries(own.env ?? {}).map(([key, value]) => [
-    key,
-    expand(value, env, `${place}.env.${key}`),
-  ]);
+  const { adapter, ...inherited } = base ?? { programs: [], args: [] };
+  const variables = { ...base?.env };
+  for (const [key, value] of Object.entries(own.env ?? {})) variables[key] = expand(value, env, `${place}.env.${key}`);
   return {
-    ...habits,
+    ...inherited,
     ...(own.command ? { programs: [own.command] } : adapter && { adapter }),
     ...(own.args && { args: own.args }),
     ...(own.mode && { mode: own.mode }),
     name,
-    env: { ...base?.env, ...(Object.fromEntries(variables) as Env) },
+    env: variables,
   };
 }
 

@@ -2,22 +2,25 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, relative, resolve, sep } from "node:path";
 import type { Answer } from "../../model/schemas/turn.ts";
+import { listSome } from "../../util/text.ts";
 
 /** They travel as one file in git, and forges refuse files from about 100 MB. */
-export const MAX_ARTIFACT_BYTES = 25_000_000;
+const MAX_ARTIFACT_BYTES = 25_000_000;
 
 /** The smallest files first, so that one recording does not push out every screenshot. Links are not followed. */
-export function packArtifacts(logFolder: string): { artifacts: Answer["artifacts"]; leftOut: string[] } {
+export function packArtifacts(logFolder: string): { artifacts: Answer["artifacts"]; leftOut: string | null } {
   const folder = join(logFolder, "artifacts");
   const files = filesUnder(folder).map((path) => ({ path, size: statSync(path).size }));
-  const packed = { artifacts: [] as Answer["artifacts"], leftOut: [] as string[] };
+  const artifacts: Answer["artifacts"] = [];
+  const dropped: string[] = [];
   let room = MAX_ARTIFACT_BYTES;
   for (const { path, size } of files.sort((a, b) => a.size - b.size)) {
     room -= size;
-    if (room < 0) packed.leftOut.push(relative(folder, path));
-    else packed.artifacts.push([relative(folder, path), readFileSync(path, "base64")]);
+    if (room < 0) dropped.push(relative(folder, path));
+    else artifacts.push([relative(folder, path), readFileSync(path, "base64")]);
   }
-  return packed;
+  const leftOut = `artifacts past ${MAX_ARTIFACT_BYTES / 1e6} MB were dropped: ${listSome(dropped)}`;
+  return { artifacts, leftOut: dropped.length > 0 ? leftOut : null };
 }
 
 function filesUnder(folder: string): string[] {

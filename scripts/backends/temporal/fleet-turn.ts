@@ -2,14 +2,12 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { advance } from "../../git/history.ts";
-import type { Repository } from "../../git/repository.ts";
 import type { Failure } from "../../model/failure.ts";
-import type { State } from "../../model/schemas/state.ts";
 import type { Receipt, Ticket } from "../../model/schemas/turn.ts";
 import { readText, writeWhole } from "../../store/files.ts";
 import { errorMessage } from "../../util/errors.ts";
-import { stringifyMasked, type Mask } from "../../util/secrets.ts";
-import type { TurnContext, TurnRequest, TurnResult } from "../contract.ts";
+import { stringifyMasked } from "../../util/secrets.ts";
+import type { BackendParts, TurnContext, TurnRequest, TurnResult } from "../contract.ts";
 import type { Queue } from "./address.ts";
 import { unpackArtifacts } from "./artifacts.ts";
 import { Mailbox, newKey, type Try } from "./mailbox.ts";
@@ -23,13 +21,12 @@ const UNCLAIMED_AFTER_MS = 5000;
 /** A turn that is being ended is given up when the server or the remote has failed for this long. */
 const GIVE_UP_AFTER_MS = 60_000;
 
-export interface Fleet {
+export interface Fleet extends BackendParts {
   server: Server;
   queue: Queue;
-  repository: Repository;
-  run: Pick<State, "id" | "rootSlug">;
   waiting: Waiting;
-  mask: Mask;
+  /** What a person types to start a runner for this queue. */
+  runnerCommand: string;
 }
 
 /** The server or the remote is failing. The turn may well be running, so it is waited for and not replaced. */
@@ -40,7 +37,6 @@ export class FleetTurn {
   readonly #request: TurnRequest;
   readonly #context: TurnContext;
   readonly #id: string;
-  readonly #prefix: string;
   readonly #mailbox: Mailbox;
   readonly #relay: Relay;
   readonly #over = new AbortController();
@@ -54,8 +50,7 @@ export class FleetTurn {
     this.#request = request;
     this.#context = context;
     this.#id = `${fleet.run.rootSlug}/${request.task}/${request.number}/${fleet.run.id}`;
-    this.#prefix = turnPrefix(fleet.run.rootSlug, request);
-    this.#mailbox = new Mailbox(fleet.repository, this.#prefix);
+    this.#mailbox = new Mailbox(fleet.repository, turnPrefix(fleet.run.rootSlug, request));
     this.#relay = new Relay({ id: this.#id, request, context });
   }
 
@@ -148,7 +143,7 @@ export class FleetTurn {
     const key = newKey();
     const commits = [request.start, request.setup.acceptedCommit, ...Object.values(request.branches)];
     const order = await this.#mailbox.seal({ runId: this.#fleet.run.id, request } satisfies Order, key, commits);
-    const ticket: Ticket = { protocol: PROTOCOL, prefix: this.#prefix, order, key };
+    const ticket: Ticket = { protocol: PROTOCOL, prefix: this.#mailbox.prefix, order, key };
     writeWhole(file, JSON.stringify(ticket), { flush: true, mode: 0o600 });
     return ticket;
   }

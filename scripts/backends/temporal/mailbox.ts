@@ -21,14 +21,14 @@ export interface Try {
 }
 
 export class Mailbox {
+  readonly prefix: string;
   readonly #git: Git;
   readonly #pusher: Pusher;
-  readonly #prefix: string;
 
   constructor(repository: Repository, prefix: string) {
     this.#git = repository.git;
     this.#pusher = pusherFor(repository);
-    this.#prefix = prefix;
+    this.prefix = prefix;
   }
 
   /** Prompts, transcripts and screenshots are not for all who can read the remote, so they go there encrypted. */
@@ -53,18 +53,18 @@ export class Mailbox {
   }
 
   pushOrder(commit: string): Promise<PushResult> {
-    return this.#pusher.push(`${this.#prefix}order_${commit.slice(0, 12)}`, commit);
+    return this.#pusher.push(`${this.prefix}order_${commit.slice(0, 12)}`, commit);
   }
 
   push(tryNumber: number, kind: "work" | "answer", commit: string): Promise<PushResult> {
-    return this.#pusher.push(`${this.#prefix}${tryNumber}_${kind}`, commit);
+    return this.#pusher.push(`${this.prefix}${tryNumber}_${kind}`, commit);
   }
 
   /** Fetches all of the branches, and returns the latest try. Earlier ones were replaced, whatever they push later. */
   async fetch(): Promise<Try> {
-    const tips = await this.#pusher.fetchAll(this.#prefix);
-    const number = Math.max(0, ...[...tips.keys()].map((name) => parseInt(name.slice(this.#prefix.length)) || 0));
-    const tip = (kind: string) => tips.get(`${this.#prefix}${number}_${kind}`) ?? null;
+    const tips = await this.#pusher.fetchAll(this.prefix);
+    const number = Math.max(0, ...[...tips.keys()].map((name) => parseInt(name.slice(this.prefix.length)) || 0));
+    const tip = (kind: string) => tips.get(`${this.prefix}${number}_${kind}`) ?? null;
     return { number, work: tip("work"), answer: tip("answer") };
   }
 }

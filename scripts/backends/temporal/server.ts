@@ -56,14 +56,13 @@ export class Server {
   /** The runners that have polled `queue` in the last few minutes. Throws a UserError if no turn could work. */
   async check(queue: string): Promise<string[]> {
     const request = { namespace: this.#namespace, taskQueue: { name: queue }, taskQueueType: ACTIVITY_QUEUE };
-    const { pollers } = await this.#call(() => this.#connection.workflowService.describeTaskQueue(request)).catch(
-      (error: unknown) => {
-        throw new UserError(
-          `Temporal at ${this.address}, namespace ${this.#namespace}, cannot be used: ${reasonOf(error)}`,
-          "Check the address, TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and TEMPORAL_TLS_*. `temporal server start-dev` runs a server for trials.",
-        );
-      },
-    );
+    const describeQueue = () => this.#connection.workflowService.describeTaskQueue(request);
+    const { pollers } = await this.#call(describeQueue).catch((error: unknown) => {
+      throw new UserError(
+        `Temporal at ${this.address}, namespace ${this.#namespace}, cannot be used: ${reasonOf(error)}`,
+        "Check the address, TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and TEMPORAL_TLS_*. `temporal server start-dev` runs a server for trials.",
+      );
+    });
     await this.look("orchestrate-probe").catch((error: unknown) => {
       throw new UserError(
         `Temporal at ${this.address} does not offer standalone activities: ${reasonOf(error)}`,

@@ -4,41 +4,35 @@ import { deleteRemoteBranches } from "../../git/carrier.ts";
 import { fetchedRefOf, pusherFor } from "../../git/pusher.ts";
 import { complaintIn } from "../../git/remote.ts";
 import { errorMessage } from "../../util/errors.ts";
-import { listSome } from "../../util/text.ts";
+import { listSome, shellWord } from "../../util/text.ts";
 import type { AgentRef, Backend, BackendParts, TurnContext, TurnRequest, TurnResult } from "../contract.ts";
 import { checkRemote } from "../remote-preflight.ts";
 import { queueOf, temporalAddressOf } from "./address.ts";
 import { FleetTurn, type Fleet } from "./fleet-turn.ts";
 import { agentPrefix } from "./protocol.ts";
 import { Server } from "./server.ts";
-import { runnerCommand, Waiting } from "./waiting.ts";
+import { Waiting } from "./waiting.ts";
 
 export class TemporalBackend implements Backend {
-  readonly #fleet: Fleet & BackendParts;
-  readonly #runnerCommand: string;
+  readonly #fleet: Fleet;
 
   constructor(parts: BackendParts) {
     const { repository, workspace, settings, keys, mask } = parts;
     const queue = queueOf(repository, settings.temporal);
     const server = new Server(temporalAddressOf(settings.temporal.address, keys), keys);
-    this.#runnerCommand = runnerCommand(server.address, queue.repoUrl);
-    const waiting = new Waiting({
-      file: workspace.waitingFile,
-      mask,
-      queue: queue.name,
-      runnerCommand: this.#runnerCommand,
-    });
-    this.#fleet = { ...parts, server, queue, waiting };
+    const runnerCommand = `\`orchestrate runner --temporal ${server.address} --repo ${shellWord(queue.repoUrl)}\``;
+    const waiting = new Waiting({ file: workspace.waitingFile, mask, queue: queue.name, runnerCommand });
+    this.#fleet = { ...parts, server, queue, waiting, runnerCommand };
   }
 
   async preflight(): Promise<string[]> {
-    const { server, queue } = this.#fleet;
+    const { server, queue, runnerCommand } = this.#fleet;
     const [runners, notices] = await Promise.all([server.check(queue.name), checkRemote(this.#fleet, queue.repoUrl)]);
     return [
       `fleet: Temporal at ${server.address}, task queue ${queue.name}. Each runner chooses its own agent.`,
       runners.length > 0
         ? `runners seen lately: ${listSome(runners, 10)}`
-        : `No runner is polling, and turns will wait for one. Start one with ${this.#runnerCommand}.`,
+        : `No runner is polling, and turns will wait for one. Start one with ${runnerCommand}.`,
       "Checks and measurements run the agents' code on this machine.",
       ...notices,
     ];

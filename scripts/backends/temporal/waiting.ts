@@ -2,13 +2,10 @@
 import { rmSync } from "node:fs";
 import { writeWhole } from "../../store/files.ts";
 import type { Mask } from "../../util/secrets.ts";
-import { plural, shellWord } from "../../util/text.ts";
+import { plural } from "../../util/text.ts";
 
 /** `unclaimed`: queued for longer than a polling runner would take. `trouble`: the server or the remote is failing. */
 export type Standing = "moving" | "queued" | "unclaimed" | { trouble: string };
-
-export const runnerCommand = (address: string, repoUrl: string): string =>
-  `\`orchestrate runner --temporal ${address} --repo ${shellWord(repoUrl)}\``;
 
 export class Waiting {
   readonly #options: { file: string; mask: Mask; queue: string; runnerCommand: string };

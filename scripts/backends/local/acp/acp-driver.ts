@@ -1,12 +1,17 @@
 // Agents that speak the Agent Client Protocol: one process for each turn, so that none idles between turns.
+import { mkdirSync } from "node:fs";
 import pLimit from "p-limit";
+import type { Failure } from "../../../model/failure.ts";
 import type { Settings } from "../../../model/settings.ts";
 import { NO_USAGE } from "../../../model/usage.ts";
+import { Capture } from "../../../process/capture.ts";
+import { runShell, type ShellOptions } from "../../../process/shell.ts";
 import type { Supervisor } from "../../../process/supervisor.ts";
+import { stateFolder } from "../../../store/state-folder.ts";
+import { shellWord } from "../../../util/text.ts";
 import type { Driver } from "../driver.ts";
 import type { InstalledAgent } from "../installed-agents.ts";
-import type { Profile } from "../profiles.ts";
-import { fetchAdapter } from "./fetch-adapter.ts";
+import type { Adapter, Profile } from "../profiles.ts";
 
 export interface AcpDriverOptions {
   description: string;
@@ -18,6 +23,7 @@ export interface AcpDriverOptions {
 
 /** Claude's adapter exits while Claude is still saving the session and its cost. */
 const LINGER_MS = 5000;
+const FETCH_TIMEOUT_SEC = 600;
 
 export function acpDriver({ description, profile, installed, models, supervisor }: AcpDriverOptions): Driver {
   const { adapter } = installed;
@@ -27,12 +33,8 @@ export function acpDriver({ description, profile, installed, models, supervisor 
   return {
     description,
     async run(turn) {
-      const env = {
-        ...turn.env,
-        ...profile.env,
-        ...(adapter && { [adapter.pathVariable]: installed.path }),
-        PWD: turn.cwd,
-      };
+      const agentPath = adapter && { [adapter.pathVariable]: installed.path };
+      const env = { ...turn.env, ...profile.env, ...agentPath, PWD: turn.cwd };
       const found = !adapter
         ? installed
         : await oneAtATime(async () => {
@@ -42,18 +44,43 @@ export function acpDriver({ description, profile, installed, models, supervisor 
           });
       if ("failure" in found) return { failure: found.failure, usage: NO_USAGE };
 
-      const { converse } = await import("./conversation.ts");
+      const { Conversation } = await import("./conversation.ts");
       turn.signal.throwIfAborted();
       const { type } = turn.request.agent;
       const defaultModel = models[type === "subplanner" ? "planner" : type] ?? null;
-      const program = supervisor.start({
-        command: found.path,
-        args: profile.args,
-        cwd: turn.cwd,
-        env,
-        lingerMs: LINGER_MS,
-      });
-      return converse(program, { turn, profile, defaultModel });
+      const launch = { command: found.path, args: profile.args, cwd: turn.cwd, env, lingerMs: LINGER_MS };
+      return new Conversation(supervisor.start(launch), { turn, profile, defaultModel }).run();
     },
   };
+}
+
+/**
+ * Has npx put the adapter in its cache, and returns its path there. The agent is not run under npx, which would
+ * obey the clone's .npmrc and pass its own flags on to each `npm install` that the agent runs.
+ */
+async function fetchAdapter(
+  supervisor: Supervisor,
+  adapter: Adapter,
+  { env, signal }: Pick<ShellOptions, "env" | "signal">,
+): Promise<{ path: string } | { failure: Failure }> {
+  const cwd = stateFolder(env);
+  mkdirSync(cwd, { recursive: true });
+  const stdout = new Capture({ headChars: 0, tailChars: 4000 });
+  const stderr = new Capture({ headChars: 1000, tailChars: 1000 });
+  // The optional dependencies are a second copy of the agent, of some 400 MB.
+  const flags = "--yes --prefer-offline --omit=optional --ignore-scripts --loglevel=error";
+  const { code } = await runShell(supervisor, {
+    line: `npx ${flags} --package ${shellWord(adapter.package)} --call ${shellWord(`command -v ${adapter.program}`)}`,
+    cwd,
+    env,
+    signal,
+    timeoutSec: FETCH_TIMEOUT_SEC,
+    onStdout: (text) => stdout.add(text),
+    onStderr: (text) => stderr.add(text),
+  });
+  const path = stdout.text.trim().split("\n").at(-1);
+  if (code === 0 && path) return { path };
+  const detail = `npx could not fetch ${adapter.package} (exit code ${code}): ${stderr.text.trim()}`;
+  const cure = `Check that npm can reach its registry, or run \`npm install -g ${adapter.package}\`.`;
+  return { failure: { class: "network", detail, cure } };
 }

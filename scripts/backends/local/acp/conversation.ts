@@ -9,11 +9,10 @@ import { errorMessage } from "../../../util/errors.ts";
 import { shellWord } from "../../../util/text.ts";
 import type { DriverResult, DriverTurn } from "../driver.ts";
 import type { Profile } from "../profiles.ts";
-import { chooseModel } from "./choose-model.ts";
 import { failureOfError, failureOfExit, failureOfStop, failureOfText } from "./failures.ts";
 import { Meter } from "./meter.ts";
 import { Reply } from "./reply.ts";
-import { openSession } from "./session.ts";
+import { chooseModel, openSession } from "./session.ts";
 
 export interface ConversationOptions {
   turn: DriverTurn;
@@ -32,10 +31,7 @@ const EXIT_GRACE_MS = 5000;
 /** The SDK settles a request before it has handled the updates that came just ahead of the answer. */
 const drained = () => immediate();
 
-export const converse = (program: Program, options: ConversationOptions): Promise<DriverResult> =>
-  new Conversation(program, options).run();
-
-class Conversation {
+export class Conversation {
   readonly #program: Program;
   readonly #options: ConversationOptions;
   readonly #connection: acp.ClientConnection;
@@ -51,7 +47,7 @@ class Conversation {
     this.#program = program;
     this.#options = options;
     const { turn, profile } = options;
-    this.#meter = new Meter(turn, profile);
+    this.#meter = new Meter(turn);
     const { stdin, stdout, stderr } = program.child;
     // Not passed on as activity, or an agent that only logs would never be seen to be stuck.
     stderr.setEncoding("utf8").on("data", (text: string) => this.#stderr.add(text));
@@ -60,13 +56,9 @@ class Conversation {
       .client({ name: "orchestrate" })
       .onRequest("session/request_permission", ({ params }) => this.#permit(params))
       .onNotification("session/update", ({ params }) => this.#hear(params));
-    for (const [method, answer] of Object.entries(profile.answers ?? {})) {
-      client.onRequest(
-        method,
-        (params: unknown) => params,
-        () => answer,
-      );
-    }
+    const anyParams = (params: unknown) => params;
+    for (const [method, answer] of Object.entries(profile.answers ?? {}))
+      client.onRequest(method, anyParams, () => answer);
     this.#connection = client.connect(
       acp.ndJsonStream(Writable.toWeb(stdin), Readable.toWeb(stdout) as ReadableStream<Uint8Array>),
     );
@@ -128,7 +120,7 @@ class Conversation {
     const response = await agent
       .request("session/prompt", { sessionId: session.id, prompt: [{ type: "text", text }] })
       .finally(drained);
-    this.#meter.countTokens(response);
+    if (!profile.undercountsTokens) this.#meter.countTokens(response);
 
     const { message, isError } = this.#reply;
     if (isError) return { failure: failureOfText(message) };

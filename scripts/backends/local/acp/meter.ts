@@ -4,7 +4,6 @@ import type { Usage } from "../../../model/schemas/state.ts";
 import { addUsage, NO_USAGE } from "../../../model/usage.ts";
 import { readText, writeDurably } from "../../../store/files.ts";
 import type { DriverTurn } from "../driver.ts";
-import type { Profile } from "../profiles.ts";
 import type { Session } from "./session.ts";
 
 interface Reading {
@@ -22,15 +21,13 @@ interface Tokens {
 
 export class Meter {
   readonly #turn: DriverTurn;
-  readonly #profile: Profile;
   /** Beside the clone, since a session is only ever reopened in the clone where it began. */
   readonly #file: string;
   #reading: Reading = { session: "", totalUsd: 0 };
   #usage = NO_USAGE;
 
-  constructor(turn: DriverTurn, profile: Profile) {
+  constructor(turn: DriverTurn) {
     this.#turn = turn;
-    this.#profile = profile;
     this.#file = `${turn.cwd}.cost.json`;
   }
 
@@ -48,7 +45,7 @@ export class Meter {
   }
 
   countTokens({ usage }: PromptResponse & { usage?: Tokens | null }): void {
-    if (!usage || this.#profile.undercountsTokens) return;
+    if (!usage) return;
     const cached = (usage.cachedReadTokens ?? 0) + (usage.cachedWriteTokens ?? 0);
     this.#add({ inputTokens: usage.inputTokens + cached, outputTokens: usage.outputTokens });
   }

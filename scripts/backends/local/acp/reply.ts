@@ -16,21 +16,17 @@ interface Tool {
 }
 
 export class Reply {
+  /** Codex ends a turn whose model call failed as it ends any other, with the error as its message. */
+  isError = false;
   #message = newMessage();
   #messageId: string | null = null;
   #isMessageOver = false;
-  #isError = false;
   /** Those still running. An update gives only the fields that changed. */
   readonly #tools = new Map<string, Tool>();
 
   /** The last message. Earlier ones are remarks on the work. */
   get message(): string {
     return this.#message.text;
-  }
-
-  /** Codex ends a turn whose model call failed as it ends any other, with the error as its message. */
-  get isError(): boolean {
-    return this.#isError;
   }
 
   /** Returns what to put in the transcript. */
@@ -49,7 +45,7 @@ export class Reply {
         return { kind: "status", text: update.entries.map((entry) => `[${entry.status}] ${entry.content}\n`).join("") };
       case "session_info_update": {
         const codex = update._meta?.codex as { threadStatus?: { type?: string } } | undefined;
-        this.#isError ||= codex?.threadStatus?.type === "systemError";
+        this.isError ||= codex?.threadStatus?.type === "systemError";
         return null;
       }
       default:

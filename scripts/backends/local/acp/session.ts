@@ -1,10 +1,12 @@
+// Opens an agent's session, and sets its mode and its model.
 import { join } from "node:path";
 import * as acp from "@agentclientprotocol/sdk";
-import { oneLine } from "../../../util/text.ts";
+import type { Failure } from "../../../model/failure.ts";
+import { listSome, oneLine } from "../../../util/text.ts";
 import type { DriverTurn } from "../driver.ts";
 import type { Profile } from "../profiles.ts";
 
-export type AgentLink = acp.ClientConnection["agent"];
+type AgentLink = acp.ClientConnection["agent"];
 
 export interface Session extends Pick<acp.NewSessionResponse, "modes" | "configOptions"> {
   id: string;
@@ -25,29 +27,29 @@ export async function openSession(agent: AgentLink, turn: DriverTurn, profile: P
 
   // Codex's sandbox shuts .git even inside the clone. The objects that the clone borrows need only be read.
   const writable = [join(turn.cwd, ".git"), join(turn.request.logFolder, "artifacts")];
-  const place = { cwd: turn.cwd, mcpServers: [], ...(profile.isSandboxed && { additionalDirectories: writable }) };
-  const session = (await reopen(agent, turn, place, agentCapabilities ?? {})) ?? (await create(agent, place));
+  const where = { cwd: turn.cwd, mcpServers: [], ...(profile.isSandboxed && { additionalDirectories: writable }) };
+  const session = (await reopen(agent, turn, where, agentCapabilities ?? {})) ?? (await create(agent, where));
   // Also after reopening, which resets it.
   if (profile.mode) await setMode(agent, session, profile.mode);
   return session;
 }
 
-async function create(agent: AgentLink, place: acp.NewSessionRequest): Promise<Session> {
-  const created = await agent.request("session/new", place);
+async function create(agent: AgentLink, where: acp.NewSessionRequest): Promise<Session> {
+  const created = await agent.request("session/new", where);
   return { ...created, id: created.sessionId, isReopened: false };
 }
 
 async function reopen(
   agent: AgentLink,
   turn: DriverTurn,
-  place: acp.NewSessionRequest,
+  where: acp.NewSessionRequest,
   can: acp.AgentCapabilities,
 ): Promise<Session | null> {
   // Resuming spares the replay of the whole conversation.
   const method = can.sessionCapabilities?.resume ? "session/resume" : can.loadSession ? "session/load" : null;
   if (turn.session === null || method === null) return null;
   try {
-    const reopened = await agent.request(method, { ...place, sessionId: turn.session });
+    const reopened = await agent.request(method, { ...where, sessionId: turn.session });
     return { ...reopened, id: turn.session, isReopened: true };
   } catch (error) {
     if (!(error instanceof acp.RequestError)) throw error;
@@ -65,4 +67,45 @@ async function setMode(agent: AgentLink, session: Session, modeId: string): Prom
     const modes = session.modes?.availableModes.map(({ id }) => id).join(", ") || "none";
     throw new acp.RequestError(error.code, `the mode "${modeId}" was refused (${error.message}). Its modes: ${modes}`);
   }
+}
+
+/** Runs for every turn, since some agents forget the model when a session is reopened. */
+export async function chooseModel(
+  agent: AgentLink,
+  session: Session,
+  { turn, agentName, defaultModel }: { turn: DriverTurn; agentName: string; defaultModel: string | null },
+): Promise<Failure | null> {
+  const { model, role } = turn.request;
+  if (!model) return null;
+  const { configId, offered } = modelsOf(session);
+
+  const refusal = async (id: string): Promise<Failure | null> => {
+    // A model that is not listed is still asked for, since agents know aliases.
+    const value = offered.find((one) => one.value === id)?.value ?? offered.find((one) => one.name === id)?.value ?? id;
+    try {
+      await (configId
+        ? agent.request("session/set_config_option", { sessionId: session.id, configId, value })
+        : agent.request("session/set_model", { sessionId: session.id, modelId: value }));
+      return null;
+    } catch (error) {
+      if (!(error instanceof acp.RequestError)) throw error;
+      const known = offered.length > 0 ? ` It offers: ${listSome(offered.map((one) => one.value))}` : "";
+      return { class: "model", detail: `${agentName} refused the model "${id}" (${error.message}).${known}` };
+    }
+  };
+  if (model.source !== "role") return refusal(model.id);
+
+  // `set_model` takes any name and fails only at the prompt, too late to fall back.
+  const isWorthAsking = configId !== null || offered.some(({ value }) => value === model.id);
+  if (isWorthAsking && !(await refusal(model.id))) return null;
+  turn.onNotice(`role ${role}: ${agentName} has no model ${model.id}, so the default is used`);
+  return defaultModel === null ? null : refusal(defaultModel);
+}
+
+function modelsOf(session: Session): { configId: string | null; offered: { value: string; name?: string }[] } {
+  const option = session.configOptions?.find(({ id, category }) => category === "model" || id === "model");
+  if (option?.type === "select")
+    return { configId: option.id, offered: option.options.flatMap((one) => ("group" in one ? one.options : [one])) };
+  const offered = (session.models?.availableModels ?? []).map(({ modelId }) => ({ value: modelId }));
+  return { configId: null, offered };
 }

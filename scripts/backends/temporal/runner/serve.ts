@@ -101,7 +101,9 @@ async function takeActivity(runner: Runner, context: ActivityContext, ticket: un
   const beat = () => context.heartbeat(read());
   const timer = setInterval(beat, HEARTBEAT_MS);
   try {
-    return await takeTry(served, ticket, {
+    return await takeTry({
+      served,
+      ticket,
       runner: name,
       number: context.info.attempt,
       earlier: inherited?.usage ?? NO_USAGE,

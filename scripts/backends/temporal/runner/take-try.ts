@@ -10,13 +10,12 @@ import type { Answer, Heartbeat, Receipt, Ticket } from "../../../model/schemas/
 import { NO_USAGE } from "../../../model/usage.ts";
 import { errorMessage } from "../../../util/errors.ts";
 import type { Mask } from "../../../util/secrets.ts";
-import { listSome } from "../../../util/text.ts";
 import type { TurnRequest, TurnResult } from "../../contract.ts";
 import type { Queue } from "../address.ts";
-import { MAX_ARTIFACT_BYTES, packArtifacts } from "../artifacts.ts";
+import { packArtifacts } from "../artifacts.ts";
 import { Mailbox } from "../mailbox.ts";
 import type { Order } from "../protocol.ts";
-import { Checkpoints } from "./checkpoints.ts";
+import { checkpointsFrom } from "./checkpoints.ts";
 import type { RunnerClones, Watcher } from "./clones.ts";
 import { Reporter } from "./reporter.ts";
 
@@ -40,6 +39,8 @@ export interface ServedRepository {
 export type Halt = "cancel" | "leave" | "replaced";
 
 export interface Attempt {
+  served: ServedRepository;
+  ticket: Ticket;
   runner: string;
   number: number;
   /** What earlier tries spent. */
@@ -54,7 +55,8 @@ export interface Attempt {
 }
 
 /** What this throws sends the turn to the next try. */
-export async function takeTry(served: ServedRepository, ticket: Ticket, attempt: Attempt): Promise<Receipt> {
+export async function takeTry(attempt: Attempt): Promise<Receipt> {
+  const { served, ticket } = attempt;
   const { git } = served.repository;
   const mailbox = new Mailbox(served.repository, ticket.prefix);
   const logFolder = mkdtempSync(join(served.folder, "turn-"));
@@ -68,8 +70,7 @@ export async function takeTry(served: ServedRepository, ticket: Ticket, attempt:
     const start = last.work ?? request.start;
     const note = start === request.start ? "" : `\n${served.resumedNote}`;
     const told = { prompt: request.prompt + note, followUp: request.followUp && request.followUp + note };
-    const turn = { runId, number, request: { ...request, ...told, start, logFolder } };
-    return await runTry({ served, ticket, attempt, mailbox }, turn);
+    return await runTry({ ...attempt, number }, mailbox, runId, { ...request, ...told, start, logFolder });
   } finally {
     rmSync(logFolder, { recursive: true, force: true });
     await git
@@ -80,19 +81,10 @@ export async function takeTry(served: ServedRepository, ticket: Ticket, attempt:
   }
 }
 
-interface Post {
-  served: ServedRepository;
-  ticket: Ticket;
-  attempt: Attempt;
-  mailbox: Mailbox;
-}
-
-async function runTry(post: Post, turn: { runId: string; number: number; request: TurnRequest }): Promise<Receipt> {
-  const { served, ticket, attempt, mailbox } = post;
-  const { runId, number, request } = turn;
-  const { signal, runner, earlier } = attempt;
+async function runTry(attempt: Attempt, mailbox: Mailbox, runId: string, request: TurnRequest): Promise<Receipt> {
+  const { served, ticket, number, signal, runner, earlier } = attempt;
   const { logFolder, start } = request;
-  const checkpoints = new Checkpoints(served.repository.git, start, (commit) => mailbox.push(number, "work", commit));
+  const checkpoints = checkpointsFrom(served.repository.git, start, (commit) => mailbox.push(number, "work", commit));
   // From this push on, whatever an earlier try still pushes is passed over.
   if (number > 1) requirePushed(await checkpoints.push(start));
 
@@ -110,18 +102,19 @@ async function runTry(post: Post, turn: { runId: string; number: number; request
 
   if (signal.reason === "replaced") throw new Error("the turn has gone to another runner");
   if (signal.reason === "leave" && result.kind === "interrupted") {
-    if (commit) await deliver(post, commit, () => checkpoints.push(commit));
+    if (commit) await deliver(attempt, commit, () => checkpoints.push(commit));
     throw new Error("its runner was stopped");
   }
   const { artifacts, leftOut } = packArtifacts(logFolder);
-  if (leftOut.length > 0)
-    reporter.notice(
-      `${request.task}: artifacts past ${MAX_ARTIFACT_BYTES / 1e6} MB were dropped: ${listSome(leftOut)}`,
-    );
-  const whole: Answer = { result: { ...masked(result, post), commit, usage: heartbeat.usage }, heartbeat, artifacts };
+  if (leftOut) reporter.notice(`${request.task}: ${leftOut}`);
+  const whole: Answer = {
+    result: { ...masked(result, attempt), commit, usage: heartbeat.usage },
+    heartbeat,
+    artifacts,
+  };
   const answer = await mailbox.seal(whole, ticket.key, [commit ?? start]);
   try {
-    await deliver(post, commit ?? start, () => mailbox.push(number, "answer", answer));
+    await deliver(attempt, commit ?? start, () => mailbox.push(number, "answer", answer));
   } catch (error) {
     if (!(error instanceof Refused)) throw error;
     // Another runner would do the same work and be refused as well.
@@ -140,7 +133,8 @@ function requirePushed(result: PushResult): void {
 }
 
 /** If `push` fails for good, `commit` is kept in the runner's repository, and the error says where. */
-async function deliver({ served, ticket, attempt }: Post, commit: string, push: () => Promise<PushResult>) {
+async function deliver(attempt: Attempt, commit: string, push: () => Promise<PushResult>) {
+  const { served, ticket } = attempt;
   const onFailedAttempt = ({ error }: { error: Error }) => attempt.say(served.mask(error.message));
   const shouldRetry = ({ error }: { error: Error }) => !(error instanceof Refused) && !attempt.signal.aborted;
   try {
@@ -153,9 +147,9 @@ async function deliver({ served, ticket, attempt }: Post, commit: string, push: 
   }
 }
 
-function masked(result: Exclude<TurnResult, { kind: "detached" }>, { served, attempt }: Post): Answer["result"] {
+function masked(result: Exclude<TurnResult, { kind: "detached" }>, { served, runner }: Attempt): Answer["result"] {
   if (result.kind === "finished") return { ...result, message: served.mask(result.message) };
   if (result.kind === "interrupted") return result;
-  const detail = `${served.mask(result.failure.detail)} (on ${attempt.runner})`;
+  const detail = `${served.mask(result.failure.detail)} (on ${runner})`;
   return { ...result, failure: { ...result.failure, detail } };
 }
