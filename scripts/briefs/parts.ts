@@ -45,7 +45,7 @@ export function notesFor(tree: Tree, row: TaskState): string {
   return [notes[0]?.includes(context) ? "" : context, ...notes].filter(Boolean).join("\n\n");
 }
 
-/** Each row's handoff in a fence. They share a fixed space, and what a short one leaves goes to the longer ones. */
+/** Each task's handoff in a fence. They share a fixed space, and what a short one leaves goes to the longer ones. */
 export function quoteHandoffs(briefing: Briefing, rows: readonly TaskState[]): Map<TaskState, string> {
   const texts = rows.slice(0, MAX_QUOTED_HANDOFFS).flatMap((row) => {
     const text = briefing.readHandoff(row.name);

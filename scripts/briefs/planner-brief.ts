@@ -7,7 +7,7 @@ import type { TaskState } from "../model/schemas/state.ts";
 import { isAccepted, stateWord } from "../model/tree.ts";
 import { fenced, keepBothEnds, keepStart, oneLine } from "../util/text.ts";
 import { bullets, describeChanges, describeFaults, quoteHandoffs, shellBlock, type Briefing } from "./parts.ts";
-import { assignmentView } from "./task-brief.ts";
+import { assignmentView, lastMessage } from "./task-brief.ts";
 import { packageText, render } from "./template.ts";
 
 const MAX_PLAN_CHARS = 60_000;
@@ -55,21 +55,19 @@ export function plannerNews(briefing: Briefing, row: TaskState, remembers: boole
   const children = tree.children(row.name);
   const isNew = new Set(news.filter(({ kind }) => kind === "task").map(({ subject }) => subject));
   const needsAttention = (child: TaskState) => child.listed && !isAccepted(child) && child.phase !== "pending";
+  const isReported = ({ name, listed, phase }: TaskState) =>
+    isNew.has(name) || (listed && (phase === "judged" || (!remembers && phase === "ended")));
+  const acceptedLast = (a: TaskState, b: TaskState) => Number(isAccepted(a)) - Number(isAccepted(b));
   const reported = children
-    .filter(
-      (child) =>
-        isNew.has(child.name) ||
-        (child.listed && (child.phase === "judged" || (!remembers && child.phase === "ended"))),
-    )
-    .sort(
-      (a, b) => Number(isAccepted(a)) - Number(isAccepted(b)) || Number(isNew.has(b.name)) - Number(isNew.has(a.name)),
-    )
+    .filter(isReported)
+    .sort((a, b) => acceptedLast(a, b) || Number(isNew.has(b.name)) - Number(isNew.has(a.name)))
     .slice(0, MAX_LISTED_TASKS);
   const quotes = quoteHandoffs(briefing, reported);
   const faultChars = MAX_FAULT_CHARS / Math.max(reported.filter(needsAttention).length, 1);
   const plan = formatPlan(scope?.given ?? scope?.plan ?? { goal: row.spec.scopedGoal, tasks: [] });
-  const listed = children.filter((child) => child.listed).sort((a, b) => Number(isAccepted(a)) - Number(isAccepted(b)));
+  const listed = children.filter((child) => child.listed).sort(acceptedLast);
   const line = (child: TaskState) => `${child.spec.name} ${standing(briefing, child)}`;
+  const notices = news.filter(({ kind }) => kind === "notice").slice(0, 100);
   const reason = row.next?.reason ?? "start";
 
   return render("planner-turn", {
@@ -85,12 +83,7 @@ export function plannerNews(briefing: Briefing, row: TaskState, remembers: boole
     steers: (remembers ? news : [...(scope?.steers ?? []), ...news])
       .filter(({ kind }) => kind === "steer")
       .map(({ subject, text }) => ({ by: subject, text: fenced(text, "text") })),
-    notices: bullets(
-      news
-        .filter(({ kind }) => kind === "notice")
-        .map(({ text }) => keepStart(text, 2000))
-        .slice(0, 100),
-    ),
+    notices: bullets(notices.map(({ text }) => keepStart(text, 2000))),
     reports: reported.map((child) => ({
       title: line(child),
       facts: bullets(factsOf(child)),
@@ -122,9 +115,4 @@ function factsOf(row: TaskState): string[] {
       .slice(0, 10)
       .map(({ gate, name, detail, flaky }) => oneLine(`Passed (${gate}${flaky ? ", flaky" : ""}): ${name} ${detail}`)),
   ].filter(Boolean);
-}
-
-export function lastMessage(briefing: Briefing, row: TaskState): string {
-  const message = briefing.readHandoff(row.name);
-  return message ? fenced(keepBothEnds(message, 8000), "text") : "";
 }

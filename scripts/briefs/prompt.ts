@@ -1,11 +1,11 @@
 import { agentTypeFor, isPlannerType } from "../model/schedule.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import type { Briefing } from "./parts.ts";
-import { lastMessage, plannerBrief, plannerNews } from "./planner-brief.ts";
-import { taskBrief, taskNews } from "./task-brief.ts";
+import { plannerBrief, plannerNews } from "./planner-brief.ts";
+import { lastMessage, taskBrief, taskNews } from "./task-brief.ts";
 import { render } from "./template.ts";
 
-/** The row's next or current prompt, whole and as a follow-up; see `TurnRequest`. */
+/** The task's next or current prompt, whole and as a follow-up; see `TurnRequest`. */
 export function promptsFor(briefing: Briefing, row: TaskState): { prompt: string; followUp: string | null } {
   const type = agentTypeFor(row);
   const isPlanner = isPlannerType(type);
@@ -21,8 +21,6 @@ export function promptsFor(briefing: Briefing, row: TaskState): { prompt: string
   const brief = isPlanner ? plannerBrief(briefing, row) : taskBrief(briefing, row);
   const prompt = join(brief, news(false), resumed, reminder(false), ending);
   if (!row.agent?.briefed) return { prompt, followUp: null };
-  return {
-    prompt,
-    followUp: join(row.next?.reminder && !isPlanner ? "" : news(true), resumed, reminder(true), ending),
-  };
+  const update = row.next?.reminder && !isPlanner ? "" : news(true);
+  return { prompt, followUp: join(update, resumed, reminder(true), ending) };
 }

@@ -63,16 +63,21 @@ export function assignmentView(briefing: Briefing, row: TaskState) {
   };
 }
 
+/** The task's own latest message in a fence; empty if it has none. */
+export function lastMessage(briefing: Briefing, row: TaskState): string {
+  const message = briefing.readHandoff(row.name);
+  return message ? fenced(keepBothEnds(message, 8000), "text") : "";
+}
+
 /** The task itself, as a new agent needs it. */
 export function taskBrief(briefing: Briefing, row: TaskState): string {
   const view = assignmentView(briefing, row);
   const target = briefing.tree.target(row);
   if (!target) return render("worker", view);
   const { spec } = target;
-  const earlier = row.turns > 1 && row.next?.reason === "start" ? briefing.readHandoff(row.name) : null;
   return render("verifier", {
     ...view,
-    earlier: earlier && fenced(keepBothEnds(earlier, 8000), "text"),
+    earlier: row.turns > 1 && row.next?.reason === "start" && lastMessage(briefing, row),
     target: {
       name: target.name,
       targetBranch: target.branch,
@@ -111,10 +116,8 @@ export function taskNews(briefing: Briefing, row: TaskState): string {
       const handoffs = others.map((other) => ({ name: other.name, handoff: quotes.get(other) ?? "" }));
       return render("conflict", { ...view, paths: bullets(repair?.paths.slice(0, 100)), others: handoffs });
     }
-    default: {
+    default:
       if (row.type !== "worker" || row.agents < 2) return "";
-      const earlier = briefing.readHandoff(row.name);
-      return render("retry", { note: row.note, earlier: earlier && fenced(keepBothEnds(earlier, 8000), "text") });
-    }
+      return render("retry", { note: row.note, earlier: lastMessage(briefing, row) });
   }
 }

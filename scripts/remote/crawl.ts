@@ -108,15 +108,8 @@ export interface CrawledRow {
   hasAgent: boolean;
 }
 
-export interface CrawledState {
-  /** Null in the plugin's. */
-  id: string | null;
-  root: CrawledRow | null;
-  rows: CrawledRow[];
-}
-
-/** Null if the text is no state at all. Rows that make no sense are skipped. */
-function parseCrawledState(text: string): CrawledState | null {
+/** Null if the text is no state at all. Rows that make no sense are skipped. The plugin's state has no `id`. */
+function parseCrawledState(text: string) {
   try {
     const { id, root, tasks } = JSON.parse(text) as { id?: unknown; root?: unknown; tasks: unknown[] };
     const [rootRow = null] = rowOf(root);

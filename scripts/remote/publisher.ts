@@ -49,7 +49,7 @@ export class Publisher {
     this.#state = options.state === "none" ? null : new StateBranch(options);
   }
 
-  /** Whether the row's commit has reached the remote, on its own branch or beside it. */
+  /** Whether the task's commit has reached the remote, on its own branch or beside it. */
   isOnRemote = ({ branch, commit }: TaskState): boolean =>
     [branch, spareOf(branch)].some((name) => this.#sent.get(name) === commit);
 
@@ -71,13 +71,13 @@ export class Publisher {
     for (const row of this.#options.tree.rows) {
       const branch = this.#taken.has(row.branch) ? spareOf(row.branch) : row.branch;
       if (!row.commit || this.#sent.get(branch) === row.commit || !this.#options.sendsBranchOf(row)) continue;
-      if (!this.#isAgents(row) || !row.turn?.agentStartedAt) tips.set(branch, row.commit);
+      if (!this.#isAgentsBranch(row) || !row.turn?.agentStartedAt) tips.set(branch, row.commit);
     }
     return tips;
   }
 
   /** During its turn, a remote agent moves its task's branch. */
-  #isAgents({ turn, agent }: TaskState): boolean {
+  #isAgentsBranch({ turn, agent }: TaskState): boolean {
     return this.#options.capabilities.needsRemote && !!turn && !!agent && !isPlannerType(agent.type);
   }
 
@@ -143,7 +143,7 @@ export class Publisher {
     const theirs = await pusherFor(repository).fetch(branch);
     tips.delete(branch);
     if (theirs && (await isAncestor(repository.git, commit, theirs))) this.#sent.set(branch, commit);
-    else if (!this.#isAgents(row)) {
+    else if (!this.#isAgentsBranch(row)) {
       this.#taken.add(branch);
       tips.set(spareOf(branch), commit);
       this.#options.onNotice(`The remote's ${branch} has commits from elsewhere, so ours go to ${spareOf(branch)}.`);

@@ -124,9 +124,8 @@ export class PublishingSubscriber implements Subscriber {
   }
 }
 
-// How long a change waits before it goes to the state branch, and with it to the remote.
-
 /**
+ * How long a change waits before it goes to the state branch, and with it to the remote.
  * Each push may start the project's CI and counts against the server's rate limit. So a run's first pushes are prompt,
  * the next ones are earned by tasks that end, and past those it pushes every two minutes.
  */

@@ -1,4 +1,6 @@
 // Where each task of Cursor's plugin enters a task's life here. Its handoffs were never checked, so they are claims.
+import { agentUrl } from "../../backends/cursor/identity.ts";
+import { parseHandoff } from "../../model/handoff.ts";
 import { branchOf } from "../../model/names.ts";
 import type { Claim, TaskState } from "../../model/schemas/state.ts";
 import { newScope } from "../../model/task-state.ts";
@@ -18,7 +20,7 @@ export interface Found {
 }
 
 export interface Takeover {
-  /** The rows as `openingTree` made them. */
+  /** The tasks as `openingTree` made them. */
   tree: Tree;
   found: ReadonlyMap<string, Found>;
   /** What the backend needs to follow a run of the plugin's. Null if the plugin's agents are on another backend. */
@@ -27,20 +29,8 @@ export interface Takeover {
 
 type Fields = Partial<TaskState>;
 
-const NO_CLAIM: Claim = {
-  status: null,
-  verification: null,
-  measurements: [],
-  noBranch: false,
-  summary: "",
-  findings: "",
-  risks: "",
-};
-
 export const isAttachable = ({ status, agentId, runId }: PluginRow): boolean =>
   status === "running" && !!agentId && !!runId;
-
-const agentUrl = ({ agentId }: PluginRow) => `https://cursor.com/agents/${agentId}`;
 
 /** The plugin puts a worker called merge-<slice> on the branch <slice>. */
 const plannedBranch = (slug: string, { name, type }: PluginRow): string =>
@@ -74,11 +64,11 @@ export function importedFields(takeover: Takeover, row: TaskState, found: Found,
     ...(hasBegun && { attemptsLeft: row.attemptsLeft - 1 }),
     // If its branch is sent back, a planner of ours takes over from the plugin's.
     ...(hasBegun && row.type === "subplanner" && { scope: newScope({ goal: row.spec.scopedGoal, tasks: [] }) }),
-    ...placeOf(takeover, row, found, isPlanned),
+    ...standingOf(takeover, row, found, isPlanned),
   };
 }
 
-function placeOf(takeover: Takeover, row: TaskState, found: Found, isPlanned: boolean): Fields {
+function standingOf(takeover: Takeover, row: TaskState, found: Found, isPlanned: boolean): Fields {
   const { status } = found.old;
   if (status === "pending") return isPlanned ? {} : { phase: "ended", status: "pruned", note: "not in the plan" };
   if (status !== "running" && status !== "handed-off") return { phase: "ended" };
@@ -89,8 +79,8 @@ function placeOf(takeover: Takeover, row: TaskState, found: Found, isPlanned: bo
   const ofTarget = takeover.found.get(target.name);
   const late = row.late || !isPlanned || !!ofTarget?.isMerged;
   const commit = found.commit ?? ofTarget?.commit ?? takeover.tree.state.base.commit;
-  const place = status === "running" ? running(takeover, row, found) : verdict(found, ofTarget, late);
-  return { late, commit, ...place };
+  const standing = status === "running" ? running(takeover, row, found) : verdict(found, ofTarget, late);
+  return { late, commit, ...standing };
 }
 
 const blocked = (note: string): Fields => ({ phase: "ended", status: "handed-off", outcome: "blocked", note });
@@ -116,7 +106,7 @@ function verdict({ old, claim }: Found, target: Found | undefined, late: boolean
   if (verification === null) return blocked("gave no verdict");
   const isStale = Date.parse(target?.old.finishedAt ?? "") > Date.parse(old.finishedAt ?? "");
   if (isStale) return { phase: "pending", status: "pending", note: "its target ran again after this verdict" };
-  const given = { verification, claim: { ...(claim ?? NO_CLAIM), verification } };
+  const given = { verification, claim: { ...(claim ?? parseHandoff("").claim), verification } };
   if (late) return { ...given, phase: "gates", status: "running" };
   if (!isPassing(verification) && verification !== "verifier-failed")
     return { ...given, ...blocked(`its verdict is ${verification}`) };
@@ -126,7 +116,7 @@ function verdict({ old, claim }: Found, target: Found | undefined, late: boolean
 function running({ tree, sessionFor }: Takeover, row: TaskState, { old, commit }: Found): Fields {
   const { agentId: id = null, runId = null } = old;
   if (!id || !runId) return failed("it was running, but the plugin had not saved its agent's ids");
-  if (!sessionFor) return failed(`its cloud agent was left alone. Stop it at ${agentUrl(old)}, then respawn the task`);
+  if (!sessionFor) return failed(`its cloud agent was left alone. Stop it at ${agentUrl(id)}, then respawn the task`);
   // A subplanner of the plugin runs its own subtree and hands off one branch, as a worker does.
   const type = row.type === "verifier" ? "verifier" : "worker";
   const { rootSlug, base, createdAt } = tree.state;
@@ -138,7 +128,7 @@ function running({ tree, sessionFor }: Takeover, row: TaskState, { old, commit }
     // The agent was told to push there.
     ...(!tree.rows.some(({ branch }) => branch === planned) && { branch: planned }),
     next: { reason: "start", detail: "" },
-    agent: { number: 1, type, id, url: agentUrl(old), session: sessionFor(runId), briefed: false },
+    agent: { number: 1, type, id, url: agentUrl(id), session: sessionFor(runId), briefed: false },
     turn: { number: 1, startedAt: old.startedAt ?? createdAt, agentStartedAt: null, start, runId, stuck: false },
   };
 }

@@ -18,7 +18,7 @@ const NULL_BY_DEFAULT = [
   "verification",
 ] as const;
 
-/** Our rows began as the plugin's, so these fields mean the same in both. */
+/** Our tasks began as the plugin's rows, so these fields mean the same in both. */
 export type PluginRow = Pick<TaskState, "name" | "type" | "branch" | "startingRef" | "dependsOn" | "status"> &
   Partial<Pick<TaskState, (typeof NULL_BY_DEFAULT)[number] | "attempts" | "adHoc" | "prNumber">>;
 
@@ -29,10 +29,10 @@ export interface PluginState {
   andon?: Omit<NonNullable<State["andon"]>, "cords">;
 }
 
+const ours = stateSchema.properties.root.properties;
 const text = { type: "string" };
 const flag = { type: "boolean" };
 const name = { ...text, pattern: "^[a-z0-9-]+$" };
-const list = (items: object) => ({ type: "array", items });
 const each = (keys: readonly string[], schema: object) => Object.fromEntries(keys.map((key) => [key, schema]));
 const object = (required: object, optional: object = {}) => ({
   type: "object",
@@ -42,14 +42,7 @@ const object = (required: object, optional: object = {}) => ({
 });
 
 const row = object(
-  {
-    name,
-    type: { enum: ["worker", "subplanner", "verifier"] },
-    branch: text,
-    startingRef: text,
-    dependsOn: list(text),
-    status: { enum: ["pending", "running", "handed-off", "error", "cancelled", "pruned"] },
-  },
+  { name, type: ours.type, branch: text, startingRef: text, dependsOn: ours.dependsOn, status: ours.status },
   {
     ...each(NULL_BY_DEFAULT, { ...text, nullable: true }),
     attempts: { type: "integer", minimum: 0 },
@@ -62,9 +55,9 @@ const row = object(
 );
 
 const schema = object(
-  { rootSlug: name, tasks: list(row) },
+  { rootSlug: name, tasks: { type: "array", items: row } },
   {
-    attention: list(object({ at: text, message: text })),
+    attention: stateSchema.properties.attention,
     andon: object(
       { lastCheckedAt: text },
       { ...each(["raisedAt", "raisedBy", "reason", "clearedAt", "clearedBy", "clearNote"], text), cleared: flag },
@@ -72,7 +65,6 @@ const schema = object(
   },
 );
 
-const ours = stateSchema.properties.root.properties;
 /** A schema would report a wrong one of these twice: as not null, and as not in the list. */
 const CHOICES = Object.fromEntries(
   (["failureMode", "verification"] as const).map((key) => [key, ours[key].anyOf.flatMap((one) => one.enum ?? [])]),

@@ -18,7 +18,7 @@ function specOfStray({ name, type, dependsOn }: PluginRow, known: ReadonlySet<st
   return { name, type, scopedGoal: LOST_GOAL, dependsOn: upstream, ...(verifies && { verifies }) };
 }
 
-/** Gives a new run a pending row for each row of the state and each task of the plan, and pulls Andon if it was. */
+/** Gives a new run a pending task for each row of the state and each task of the plan, and pulls Andon if it was. */
 export function openingEvents(tree: Tree, old: PluginState, plan: Plan): Event[] {
   const planned = new Map(plan.tasks.map((task) => [task.name, task]));
   const recorded = new Set(old.tasks.map(({ name }) => name));
@@ -28,14 +28,14 @@ export function openingEvents(tree: Tree, old: PluginState, plan: Plan): Event[]
   ];
   const change = { type: "plan_changed", task: ROOT, by: "person" } as const;
   const events: Event[] = [{ ...change, plan: { ...plan, tasks }, edits: taskEdits(tree, ROOT, [], tasks) }];
-  // The strays keep their rows, and plan.json stays as its author wrote it.
+  // The strays stay in the state, and plan.json stays as its author wrote it.
   if (tasks.length > plan.tasks.length) events.push({ ...change, plan, edits: [] });
   const { raisedAt, cleared, raisedBy = "someone", reason = "(no reason given)" } = old.andon ?? {};
   if (raisedAt && !cleared) events.push({ type: "andon_raised", cord: { id: "imported", by: raisedBy, reason } });
   return events;
 }
 
-/** The rows that `openingEvents` makes, in memory only. */
+/** The tasks that `openingEvents` makes, in memory only. */
 export function openingTree(created: RunCreated, old: PluginState, at: string): Tree {
   const tree = preview([created], at);
   return preview(openingEvents(tree, old, created.plan), at, tree);
@@ -47,12 +47,8 @@ const PHASES: Partial<Record<TaskState["status"], TaskState["phase"]>> = { pendi
 export function pluginTree(old: PluginState, plan: Plan | null, facts: { at: string; advice: string }): Tree {
   const ref = plan?.baseBranch ?? "HEAD";
   const base = { ref, commit: ref, head: ref };
-  const created = runCreated({
-    id: old.rootSlug,
-    rootSlug: old.rootSlug,
-    base,
-    plan: plan ?? { goal: "(unknown)", tasks: [] },
-  });
+  const { rootSlug } = old;
+  const created = runCreated({ id: rootSlug, rootSlug, base, plan: plan ?? { goal: "(unknown)", tasks: [] } });
   const tree = openingTree(created, old, facts.at);
   const { state } = tree;
   for (const row of old.tasks) Object.assign(tree.row(row.name), row, { phase: PHASES[row.status] ?? "ended" });
