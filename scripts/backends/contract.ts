@@ -35,6 +35,8 @@ export interface TurnRequest extends AgentRef {
   /** A role's model that the agent lacks falls back to the default; any other that it lacks fails the turn. */
   model: { id: string; source: "task" | "role" | "default" } | null;
   role: string | null;
+  /** The engine stops the turn this long after its agent has started. With no engine alive, the backend must. */
+  timeoutSec: number;
   setup: { line: string | null; timeoutSec: number; acceptedCommit: string };
   /** This turn's folder under logs/. Artifacts go in its `artifacts` folder. */
   logFolder: string;
@@ -106,6 +108,8 @@ export interface Backend {
   startTurn(request: TurnRequest, context: TurnContext): Promise<TurnResult>;
   /** Takes over a turn that an earlier engine recorded, and may or may not have started. Never starts it twice. */
   attachTurn(request: TurnRequest, context: TurnContext): Promise<TurnResult>;
+  /** Brings a commit that a turn returned into the repository again, after `git gc` has taken it. False if it cannot. */
+  restoreWork?(ref: AgentRef, range: { since: string; commit: string }): Promise<boolean>;
   /** The agent will take no more turns. May be repeated after a crash. `usage` is any that no turn has reported. */
   releaseAgent(ref: AgentRef): Promise<{ notice?: string; usage?: Usage }>;
   close(): Promise<void>;

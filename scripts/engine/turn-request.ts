@@ -45,6 +45,7 @@ export function turnRequest(run: EngineContext, row: TaskState): TurnRequest {
     plan: isPlanner ? planToEdit(run, row) : null,
     model: modelFor(run, row, agent.type),
     role: roleOf(run, row)?.name ?? null,
+    timeoutSec: row.spec.timeoutSec ?? settings.limits.timeoutSec,
     setup: {
       line: isPlanner ? null : setupOf(tree, settings),
       timeoutSec: stepTimeoutSec(row, settings),

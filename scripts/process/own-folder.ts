@@ -1,0 +1,158 @@
+// The one way to write and delete. Agents, checks and the user's own commits can all put a link where a folder is
+// expected, and what lies behind a link is someone else's. So no path is followed through one.
+import fs from "node:fs";
+import { chmod, readdir, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { dirname, join, relative, resolve, sep } from "node:path";
+import { errorCode, UserError } from "../util/errors.ts";
+
+const { O_APPEND, O_CREAT, O_NOFOLLOW, O_RDWR } = fs.constants;
+
+export interface WriteOptions {
+  /** Have it on disk on return. */
+  flush?: boolean;
+  /** By default, that of the file which it replaces. */
+  mode?: number;
+}
+
+/** A folder in which a run may write. A `name` is a path inside it, relative or absolute. */
+export class OwnFolder {
+  readonly path: string;
+  /** The way to this folder is the user's choice, and may hold links. Nothing below it may. */
+  readonly #top: string;
+
+  constructor(path: string, top = path) {
+    this.path = resolve(path);
+    this.#top = resolve(top);
+  }
+
+  /** A new, private folder for as long as `use` takes. */
+  static async temporary<T>(
+    use: (folder: OwnFolder) => Promise<T>,
+    prefix = join(tmpdir(), "orchestrate-"),
+  ): Promise<T> {
+    const folder = new OwnFolder(fs.mkdtempSync(prefix));
+    try {
+      return await use(folder);
+    } finally {
+      await folder.removeTree();
+    }
+  }
+
+  folder(name: string): OwnFolder {
+    return new OwnFolder(this.#pathOf(name), this.#top);
+  }
+
+  makeFolder(name = "."): void {
+    this.#writable(join(this.#pathOf(name), "any-file"));
+  }
+
+  /** Replaces the file whole. A link in its place is replaced too. */
+  write(name: string, content: string | Buffer, options: WriteOptions = {}): void {
+    const path = this.#writable(name);
+    const old = fs.lstatSync(path, { throwIfNoEntry: false });
+    const { flush = false, mode = old?.isFile() ? old.mode : undefined } = options;
+    const draft = `${path}.${crypto.randomUUID().slice(0, 8)}.tmp`;
+    try {
+      fs.writeFileSync(draft, content, { flag: "wx", flush, mode });
+      fs.renameSync(draft, path);
+    } catch (error) {
+      fs.rmSync(draft, { force: true });
+      throw error;
+    }
+  }
+
+  /** A descriptor for reading and appending. */
+  open(name: string): number {
+    const path = this.#writable(name);
+    if (isLink(path)) throw linkInTheWay(path, path);
+    return fs.openSync(path, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW);
+  }
+
+  append(name: string, text: string): void {
+    const descriptor = this.open(name);
+    try {
+      fs.writeFileSync(descriptor, text);
+    } finally {
+      fs.closeSync(descriptor);
+    }
+  }
+
+  /** Puts a copy of the file or folder `source`, which may be anywhere, in the place of `name`. */
+  copyIn(
+    source: string,
+    name: string,
+    options: Pick<fs.CopySyncOptions, "dereference" | "verbatimSymlinks"> = {},
+  ): void {
+    const path = this.#writable(name);
+    fs.rmSync(path, { recursive: true, force: true });
+    fs.cpSync(source, path, { recursive: true, ...options });
+  }
+
+  move(name: string, to: OwnFolder, newName: string): void {
+    fs.renameSync(this.#writable(name), to.#writable(newName));
+  }
+
+  /** For files and small folders. Behind a link there is nothing of ours to remove. */
+  remove(name: string): void {
+    const path = this.#pathOf(name);
+    if (!this.#linkAbove(path)) fs.rmSync(path, { recursive: true, force: true });
+  }
+
+  /** For what other programs have written. Some, such as Go and Bazel, make their folders read-only. */
+  async removeTree(name = "."): Promise<void> {
+    const path = this.#pathOf(name);
+    if (this.#linkAbove(path)) return;
+    const remove = () => rm(path, { recursive: true, force: true, maxRetries: 2 });
+    await remove().catch(async (error: unknown) => {
+      if (errorCode(error) !== "EACCES" || isLink(path)) throw error;
+      await unlock(path);
+      await remove();
+    });
+  }
+
+  #pathOf(name: string): string {
+    const path = resolve(this.path, name);
+    if (relative(this.path, path).split(sep)[0] === "..") throw new Error(`${name} is outside ${this.path}`);
+    return path;
+  }
+
+  #linkAbove(path: string): string | undefined {
+    const names = relative(this.#top, path).split(sep).slice(0, -1);
+    return names.map((_, index) => join(this.#top, ...names.slice(0, index + 1))).find(isLink);
+  }
+
+  /** Also makes the folders above it. */
+  #writable(name: string): string {
+    const path = this.#pathOf(name);
+    const link = this.#linkAbove(path);
+    if (link) throw linkInTheWay(link, path);
+    fs.mkdirSync(dirname(path), { recursive: true });
+    return path;
+  }
+}
+
+function isLink(path: string): boolean {
+  try {
+    return fs.lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ?? false;
+  } catch (error) {
+    if (errorCode(error) === "ENOTDIR") return false;
+    throw error;
+  }
+}
+
+export class LinkInTheWay extends UserError {}
+
+const linkInTheWay = (link: string, path: string) =>
+  new LinkInTheWay(
+    `${path} was not written, since ${link} is a link.`,
+    "A run never writes through one. Move the link away.",
+  );
+
+async function unlock(folder: string): Promise<void> {
+  // The failed removal may still be at work, and the next one reports whatever remains locked.
+  const entries = await chmod(folder, 0o700)
+    .then(() => readdir(folder, { withFileTypes: true }))
+    .catch(() => []);
+  for (const entry of entries) if (entry.isDirectory()) await unlock(join(folder, entry.name));
+}
