@@ -5,7 +5,7 @@ import { defineLookingCommands } from "./commands/definitions/looking.ts";
 import { defineRemoteCommands } from "./commands/definitions/remote.ts";
 import { defineRunningCommands } from "./commands/definitions/running.ts";
 import { defineSteeringCommands } from "./commands/definitions/steering.ts";
-import { errorCode, errorMessage, EXIT, isDiskFull, UserError } from "./util/errors.ts";
+import { errorCode, errorMessage, EXIT, GitError, isDiskFull, UserError } from "./util/errors.ts";
 import { printable } from "./util/text.ts";
 
 const program = new Command("orchestrate")
@@ -52,6 +52,12 @@ function report(error: unknown): number {
   if (isDiskFull(error)) {
     console.error(
       `orchestrate: the disk is full (${errorMessage(error)}).\nFree some space. \`orchestrate resume\` then carries on a run, with nothing lost.`,
+    );
+    return EXIT.paused;
+  }
+  if (error instanceof GitError) {
+    console.error(
+      `orchestrate: ${printable(error.message)}\nMend that in the repository, and run this again. \`orchestrate resume\` carries on a run that it stopped.`,
     );
     return EXIT.paused;
   }

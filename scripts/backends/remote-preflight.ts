@@ -1,9 +1,8 @@
 // What must hold of the remote before the first agent is paid for.
 import { baseBranchOn } from "../git/branches.ts";
-import { GitError } from "../git/git.ts";
 import { pusherFor } from "../git/pusher.ts";
 import { branchOf } from "../model/names.ts";
-import { UserError } from "../util/errors.ts";
+import { GitError, UserError } from "../util/errors.ts";
 import { plural } from "../util/text.ts";
 import type { BackendParts } from "./contract.ts";
 

@@ -3,8 +3,8 @@ import type { CheckPool } from "../clones/check-pool.ts";
 import type { StepResult } from "../clones/preparer.ts";
 import type { Evidence } from "../model/schemas/state.ts";
 import { BOUNDS } from "../util/bounds.ts";
-import type { Mask } from "../util/secrets.ts";
 import { keepEnd, printable } from "../util/text.ts";
+import type { Vault } from "../util/vault.ts";
 
 export interface CheckRun {
   commit: string;
@@ -30,25 +30,26 @@ type CheckClones = Pick<CheckPool, "run">;
 
 export class Checker {
   readonly #pool: CheckClones;
-  readonly #mask: Mask;
+  readonly #vault: Vault;
   readonly #known = new Map<string, Evidence>();
 
-  constructor(pool: CheckClones, mask: Mask) {
+  constructor(pool: CheckClones, vault: Vault) {
     this.#pool = pool;
-    this.#mask = mask;
+    this.#vault = vault;
   }
 
   /** What `steps` find, in order, in one prepared clone or, if `setup` fails, the evidence of that. */
   inClone(run: CheckRun, steps: readonly Step[]): Promise<Evidence[]> {
     const evidenceOf = (gate: Evidence["gate"], name: string, { passed, ending, output }: StepResult): Evidence => {
       run.log(`$ ${name}\n${output}\n[${ending}, on ${run.commit}]\n\n`);
-      const tail = keepEnd(this.#mask(printable(output)).trim(), BOUNDS.evidenceChars);
+      const tail = keepEnd(this.#vault.mask(printable(output)).trim(), BOUNDS.evidenceChars);
       return { gate, name, passed, detail: passed ? "" : `${ending}\n${tail}`.trim() };
     };
-    return this.#pool.run({ ...run, branch: "check" }, async (runLine, setup) => {
+    return this.#pool.run({ ...run, branch: "check", setup: this.#vault.opened(run.setup) }, async (runLine, setup) => {
       const setupEvidence = setup && evidenceOf("setup", run.setup ?? "", setup);
       if (setupEvidence?.passed === false) return [setupEvidence];
-      const check: Check = async (gate, line, onStdout) => evidenceOf(gate, line, await runLine(line, onStdout));
+      const check: Check = async (gate, line, onStdout) =>
+        evidenceOf(gate, line, await runLine(this.#vault.opened(line), onStdout));
       const found: Evidence[] = [];
       for (const step of steps) found.push(await step(check));
       return found;

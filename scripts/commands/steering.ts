@@ -71,7 +71,17 @@ function taskOf(flags: SpawnFlags): Task {
   if (text === null)
     throw new UserError(`${file} does not exist.`, "Give the path of a JSON file that holds one task.");
   const parsed = parseDocument<Task>(text, { file: file ?? "", schema: schema.properties.tasks.items });
-  if (parsed.ok) return { ...parsed.value, ...rest, ...(check && { checks: check }) };
+  if (parsed.ok) {
+    // A flag adds to the file's list, so that it drops no check and no rule.
+    const given = Object.entries({ ...rest, ...(check && { checks: check }) }).map(([key, value]) => {
+      const listed = parsed.value[key as keyof Task];
+      return [
+        key,
+        Array.isArray(value) && Array.isArray(listed) ? [...new Set([...listed, ...value])] : value,
+      ] as const;
+    });
+    return { ...parsed.value, ...Object.fromEntries(given) };
+  }
   if (file !== undefined)
     throw new UserError(parsed.errors.join("\n"), "Mend the file, and run this command again.", EXIT.failed);
   const causes = parsed.errors.map((error) => error.replace(/^[:\d]+ /, "--").replace("scopedGoal", "goal"));

@@ -2,6 +2,7 @@
 import { ownRefOf } from "../git/branches.ts";
 import type { CancelTimer } from "../util/clock.ts";
 import { notify, type EngineContext } from "./context.ts";
+import { despiteLostCommits } from "./lost-commits.ts";
 
 /** Commits that arrive close together share one git transaction. */
 const BATCH_MS = 100;
@@ -32,7 +33,9 @@ export class BranchSync {
   #write(): Promise<void> {
     this.#cancelTimer?.();
     this.#cancelTimer = undefined;
-    return (this.#queue = this.#queue.then(() => this.#writeChanged()).catch(this.#onFault));
+    return (this.#queue = this.#queue
+      .then(() => despiteLostCommits(this.#run, null, () => this.#writeChanged()))
+      .catch(this.#onFault));
   }
 
   async #writeChanged(): Promise<void> {

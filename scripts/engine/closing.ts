@@ -8,6 +8,7 @@ import type { Evidence, TaskState } from "../model/schemas/state.ts";
 import { must } from "../util/errors.ts";
 import { keepStart, listSome, oneLine } from "../util/text.ts";
 import { checkRun, notify, type EngineContext } from "./context.ts";
+import { despiteLostCommits } from "./lost-commits.ts";
 import { faultNote, giveUp } from "./outcomes.ts";
 import { writeNoHandoffFile } from "./task-answer.ts";
 
@@ -31,7 +32,8 @@ export async function closeScope(run: EngineContext, planner: TaskState, signal:
   const { plan } = scope;
   const { commit } = planner;
   const unfinished = unfinishedWork(tree, task);
-  const evidence = unfinished.length === 0 ? await finalChecks(run, planner, signal) : [];
+  const evidence =
+    unfinished.length === 0 ? await despiteLostCommits(run, signal, () => finalChecks(run, planner, signal)) : [];
   if (planner.phase !== "closing") return;
   if (!isOver() || scope.plan !== plan || planner.commit !== commit) return goOn();
 

@@ -29,7 +29,7 @@ export interface RecordContext {
 /** What it takes to run its tasks. With `record.clock` and `workspace.fs`, this is all that the engine knows of the world. */
 export interface EngineContext extends RecordContext {
   commits: CommitStore;
-  branches: Pick<BranchWriter, "write">;
+  branches: Pick<BranchWriter, "write" | "hold">;
   backend: Backend;
   capabilities: Capabilities;
   checker: Checker;

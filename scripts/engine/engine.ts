@@ -10,6 +10,8 @@ import { errorCode, errorMessage, isDiskFull, must, UserError } from "../util/er
 import { BranchSync } from "./branch-sync.ts";
 import { notify, type EngineContext } from "./context.ts";
 import { Jobs } from "./jobs.ts";
+import { candidateOf } from "./landing.ts";
+import { rebuildLostCommits } from "./lost-commits.ts";
 import { syncOpenPlanFiles, syncPlanFile } from "./plan-files.ts";
 import { applyRequest, drainInbox } from "./requests.ts";
 import { Scheduler } from "./scheduler.ts";
@@ -38,6 +40,8 @@ export class Engine {
   readonly #scheduler: Scheduler;
   readonly #branches: BranchSync;
   readonly #inbox: Inbox;
+  /** They hear of nothing more, though they are still stopped. */
+  readonly #failed = new Set<Subscriber>();
   #onIdle: (() => void) | null = null;
   #isPassDue = false;
   #cancelBackoff: CancelTimer | undefined;
@@ -69,14 +73,15 @@ export class Engine {
   async run(): Promise<void> {
     const run = this.#run;
     const { record } = run;
-    record.on("event", (event) => this.#onEvent(event));
     record.on("fault", (error) => this.#fail(error));
-    const watching = this.#watchFiles();
     const live: LiveRun = {
       ...run,
       request: (request) => applyRequest(run, request),
       halt: (stop) => this.halt(stop, "detach"),
     };
+    if (!this.#options.onlyTidies) await rebuildLostCommits(run).catch((error: unknown) => this.#fail(error));
+    const watching = this.#watchFiles();
+    record.on("event", (event) => this.#onEvent(event));
     await Promise.all(this.#options.subscribers.map((one) => this.#reportOnThrow(one, () => one.start?.(live))));
     this.#failOnThrow(() => {
       syncOpenPlanFiles(this.#run);
@@ -95,6 +100,7 @@ export class Engine {
     for (const one of this.#options.subscribers) await this.#reportOnThrow(one, () => one.stop?.());
     await this.#branches.flush();
     if (this.#fault) throw this.#fault.error;
+    for (const row of run.tree.rows) if (row.scope) await run.branches.hold(candidateOf(run.tree, row), null);
   }
 
   #pass(): void {
@@ -223,7 +229,8 @@ export class Engine {
   }
 
   #eachSubscriber(act: (subscriber: Subscriber) => void): void {
-    for (const subscriber of this.#options.subscribers) void this.#reportOnThrow(subscriber, () => act(subscriber));
+    for (const subscriber of this.#options.subscribers)
+      if (!this.#failed.has(subscriber)) void this.#reportOnThrow(subscriber, () => act(subscriber));
   }
 
   async #reportOnThrow(subscriber: Subscriber, act: () => void | Promise<void>): Promise<void> {
@@ -231,6 +238,9 @@ export class Engine {
       await act();
     } catch (error) {
       this.#run.log.warn({ err: error }, `${subscriber.name} failed`);
+      if (this.#failed.has(subscriber)) return;
+      // First, since the report is an event too.
+      this.#failed.add(subscriber);
       this.#failOnThrow(() =>
         notify(this.#run, `${subscriber.name} failed, and the run goes on without it: ${errorMessage(error)}`),
       );

@@ -8,17 +8,17 @@ import type { TaskState } from "../model/schemas/state.ts";
 import { errorMessage, isDiskFull, must } from "../util/errors.ts";
 import { listSome, oneLine } from "../util/text.ts";
 import { checkRun, latestTurnLog, type EngineContext } from "./context.ts";
+import { despiteLostCommits } from "./lost-commits.ts";
 import { addNotice, faultNote, giveUp, sendBack } from "./outcomes.ts";
 import { verdictEvents } from "./task-answer.ts";
 
 export async function runGates(run: EngineContext, row: TaskState, signal: AbortSignal): Promise<void> {
-  const events = await (row.type === "verifier" ? verifierGates(run, row, signal) : taskGates(run, row, signal)).catch(
-    (error: unknown) => {
-      if (signal.aborted || isDiskFull(error)) throw error;
-      run.log.error({ err: error, task: row.name }, "the gates threw");
-      return giveUp(row, "error", `its commit could not be checked: ${oneLine(errorMessage(error), 400)}`);
-    },
-  );
+  const gates = row.type === "verifier" ? verifierGates : taskGates;
+  const events = await despiteLostCommits(run, signal, () => gates(run, row, signal)).catch((error: unknown) => {
+    if (signal.aborted || isDiskFull(error)) throw error;
+    run.log.error({ err: error, task: row.name }, "the gates threw");
+    return giveUp(row, "error", `its commit could not be checked: ${oneLine(errorMessage(error), 400)}`);
+  });
   if (row.phase === "gates" && !signal.aborted) run.record.write(...events);
 }
 
@@ -90,8 +90,8 @@ async function verifierGates(run: EngineContext, row: TaskState, signal: AbortSi
 /** No worker is started until `setup` is known to work. */
 export async function proveSetup(run: EngineContext, setup: string, signal: AbortSignal): Promise<void> {
   const { root } = run.tree;
-  const onResult = checkRun(run, { commit: must(root.commit, "result"), planner: root, about: [root], signal });
-  const [fault] = await run.checker.inClone({ ...onResult, setup }, []);
+  const onResult = () => checkRun(run, { commit: must(root.commit, "result"), planner: root, about: [root], signal });
+  const [fault] = await despiteLostCommits(run, signal, () => run.checker.inClone({ ...onResult(), setup }, []));
   if (!fault) return run.record.write({ type: "setup_proven", setup });
   const message = `setup \`${setup}\` fails before any task has run on this commit: it ${fault.detail}\nMend it in ${run.settings.setup === undefined ? run.workspace.planFile(root.name) : "the repository"}, or give another with --setup.`;
   run.record.write({ type: "run_stopping", stop: { reason: "setup", message } }, { type: "attention", message });

@@ -2,6 +2,7 @@
 import { describeFaults } from "../briefs/parts.ts";
 import { wasAsRed } from "../checks/checker.ts";
 import type { Event } from "../model/events.ts";
+import { branchOf } from "../model/names.ts";
 import { guardingChecks } from "../model/run-rules.ts";
 import { canMove } from "../model/schedule.ts";
 import type { Evidence, TaskState } from "../model/schemas/state.ts";
@@ -24,6 +25,10 @@ function nextRepair(tree: Tree, planner: TaskState): TaskState | undefined {
   const waiting = children.find(({ phase }) => phase === "conflict");
   return waiting && !children.some((row) => row.repair && canMove(tree, row)) ? waiting : undefined;
 }
+
+/** Names the ref that holds a scope's merged commit while its checks run. */
+export const candidateOf = ({ state }: Tree, planner: TaskState): string =>
+  branchOf(state.rootSlug, `_landing/${planner.name}`);
 
 export function hasLandingWork(tree: Tree, planner: TaskState): boolean {
   return tree.children(planner.name).some(({ phase }) => phase === "landing") || !!nextRepair(tree, planner);
@@ -101,6 +106,7 @@ async function gatingChecks(
   const onResult = { ...onMerged, commit: onMerged.acceptedCommit };
   if (!onMerged.setup && lines.every((line) => checker.recall(onResult, line)?.passed === false)) return [];
 
+  if (lines.length > 0) await run.branches.hold(candidateOf(run.tree, planner), merged);
   const after = await checker.measure(onMerged, lines);
   const before = after.every(({ passed }) => passed) ? [] : await checker.measure(onResult, lines);
   for (const { name, flaky } of after)

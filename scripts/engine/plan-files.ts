@@ -11,7 +11,6 @@ import type { TaskState } from "../model/schemas/state.ts";
 import { BOUNDS } from "../util/bounds.ts";
 import { UserError } from "../util/errors.ts";
 import type { Parsed } from "../util/json-document.ts";
-import { stringifyMasked } from "../util/secrets.ts";
 import { notify, type RecordContext } from "./context.ts";
 import { addNotice } from "./outcomes.ts";
 
@@ -29,6 +28,7 @@ export function planContext(
   const called = planner.parent === null && !role ? tree.state.calledRole : null;
   return {
     scope: planner.name,
+    slug: tree.state.rootSlug,
     maxDepth: settings.limits.maxDepth,
     allowEmpty: true,
     roles,
@@ -39,11 +39,11 @@ export function planContext(
 }
 
 /** The file, if it differs from what the engine last read or wrote. */
-function editedPlan(run: RecordContext, id: string, always = false): { hash: string; parsed: Parsed<Plan> } | null {
+function editedPlan(run: RecordContext, id: string): { hash: string; parsed: Parsed<Plan> } | null {
   const file = run.workspace.planFile(id);
   try {
     const text = run.workspace.fs.readText(file, BOUNDS.planBytes);
-    if (text === null || (!always && hashOf(text) === run.tree.scope(id).file.hash)) return null;
+    if (text === null || hashOf(text) === run.tree.scope(id).file.hash) return null;
     return { hash: hashOf(text), parsed: parsePlan(text, file, planContext(run, run.tree.row(id))) };
   } catch (error) {
     if (error instanceof UserError) return { hash: "", parsed: { ok: false, errors: [error.message] } };
@@ -58,7 +58,7 @@ export function syncPlanFile(run: RecordContext, id: string): string[] {
   const file = workspace.planFile(id);
   const edited = editedPlan(run, id);
   if (edited?.parsed.ok) {
-    const change = planChange(tree, id, edited.parsed.value, "person");
+    const change = planChange(tree, id, record.vault.sealed(edited.parsed.value), "person");
     const hasPlanner = tree.row(id).parent !== null || tree.state.planner === "agent";
     const edits = editsIn(change);
     const told =
@@ -80,9 +80,9 @@ export function syncPlanFile(run: RecordContext, id: string): string[] {
     workspace.fs.copy(file, `${file}.invalid`);
     notify(run, `The plan has changed since, so your version of it was moved to ${file}.invalid`);
   }
-  const text = formatPlan(scope.plan);
+  const text = formatPlan(record.vault.opened(scope.plan));
   record.sync();
-  workspace.fs.writeDurably(file, text);
+  workspace.fs.write(file, text, { flush: true });
   record.write({ type: "plan_file_synced", task: id, hash: hashOf(text), current: true });
   return [];
 }
@@ -94,28 +94,4 @@ export function syncOpenPlanFiles(run: RecordContext): void {
   for (const row of run.tree.rows) {
     if (row.scope && (row.parent === null || row.phase === "pending" || isPlanning(row))) syncPlanFile(run, row.name);
   }
-}
-
-/** The journal holds plans with their secrets masked. The plan files do not, so a new engine takes the text from them. */
-export function restoreMaskedText(run: RecordContext, id: string): void {
-  const { tree, mask } = run;
-  const scope = tree.scope(id);
-  if (!JSON.stringify(scope.plan).includes("[redacted]")) return;
-  const parsed = editedPlan(run, id, true)?.parsed;
-  if (!parsed?.ok) return;
-  const restore = <T>(recorded: T, fromFile: T | undefined): T =>
-    fromFile !== undefined && stringifyMasked([{ value: fromFile }], mask) === JSON.stringify([{ value: recorded }])
-      ? fromFile
-      : recorded;
-  const { tasks, ...header } = parsed.value;
-  const inFile = new Map(tasks.map((task) => [task.name, task]));
-  const { tasks: recordedTasks, ...recordedHeader } = scope.plan;
-  const restored = {
-    ...restore(recordedHeader, header),
-    tasks: recordedTasks.map((task) => restore(task, inFile.get(task.name))),
-  };
-  if (scope.given === scope.plan) scope.given = restored;
-  scope.plan = restored;
-  for (const row of tree.children(id)) row.spec = restore(row.spec, inFile.get(row.spec.name));
-  if (tree.row(id).parent === null) tree.state.goal = restore(tree.state.goal, header.goal);
 }

@@ -1,6 +1,5 @@
 // What follows from a planner's turn: its edit of the plan, and its message.
 import type { Event } from "../model/events.ts";
-import { fencedPlan } from "../model/handoff.ts";
 import { taskId } from "../model/names.ts";
 import { mergePlannerEdit, planChange } from "../model/plan-edit.ts";
 import { formatPlan, parsePlan, parsePlannerAnswer } from "../model/plan.ts";
@@ -15,13 +14,12 @@ import { REFUSED_PLAN } from "./turn-request.ts";
 const MAX_INVALID_PLANS = 2;
 
 /** The planner always goes on to `closing`, where the engine sees what its edit has set in motion. */
-export function plannerAnswer(run: RecordContext, row: TaskState, message: string, planFile: string | null): Event[] {
+export function plannerAnswer(run: RecordContext, row: TaskState, message: string, text: string | null): Event[] {
   const task = row.name;
   // A person's edit that was saved a moment ago must not be overwritten.
   syncPlanFile(run, task);
   const scope = run.tree.scope(task);
   const { claim, events } = receiveHandoff(run, row, message);
-  const text = planFile ?? fencedPlan(message);
 
   const edit = text === null ? unanswered(row) : readEdit(run, row, text);
   if ("errors" in edit) {
@@ -49,8 +47,13 @@ function readEdit(run: RecordContext, row: TaskState, text: string): { events: E
   const context = planContext(run, row);
   const returned = parsePlannerAnswer(text, "plan.json", context);
   if (!returned.ok) return returned;
+  const { vault } = run.record;
   const given = scope.given ?? scope.plan;
-  const { plan, overruled } = mergePlannerEdit({ given, returned: returned.value, current: scope.plan });
+  const { plan, overruled } = mergePlannerEdit({
+    given,
+    returned: vault.sealed(vault.withoutPlaceholders(returned.value)),
+    current: scope.plan,
+  });
   if (given !== scope.plan) {
     const joined = parsePlan(formatPlan(plan), "the plan with a person's edits of a moment ago", context);
     if (!joined.ok) return joined;

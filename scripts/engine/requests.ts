@@ -11,7 +11,7 @@ import { addUsage, NO_USAGE, usageSince } from "../model/usage.ts";
 import type { Inbox } from "../store/inbox.ts";
 import { withoutPosition } from "../util/json-document.ts";
 import { suggest } from "../util/suggest.ts";
-import type { RecordContext } from "./context.ts";
+import { notify, type RecordContext } from "./context.ts";
 import { addNotice, raiseAndon } from "./outcomes.ts";
 import { isPlanning, planContext, syncOpenPlanFiles, syncPlanFile } from "./plan-files.ts";
 
@@ -41,9 +41,15 @@ export function applyRequest(run: RecordContext, request: Request, id?: string):
 
 export function drainInbox(run: RecordContext, inbox: Inbox): void {
   for (const { id, request } of inbox.pending()) {
+    if (!request)
+      notify(run, `A file in the inbox was no request that this version knows. It is kept as ${inbox.setAside(id)}.`);
     inbox.answer(
       id,
-      request ? applyRequest(run, request, id) : refuse("The request could not be read; send it again."),
+      request
+        ? applyRequest(run, request, id)
+        : refuse(
+            "The run's engine could not read the request. If it is of an older version, stop it and resume with this one.",
+          ),
     );
   }
 }
@@ -51,7 +57,6 @@ export function drainInbox(run: RecordContext, inbox: Inbox): void {
 function decide(run: RecordContext, request: Request): Decision {
   const { tree } = run;
   if ("task" in request && typeof request.task === "string" && !tree.find(request.task)) {
-    if (request.type === "kill") return done("nothing to kill");
     return refuse(
       `No task is called "${request.task}". ${suggest(
         request.task,
@@ -86,7 +91,7 @@ function decide(run: RecordContext, request: Request): Decision {
     }
     case "andon_raise":
       if (tree.state.andon?.cords.some(({ id }) => id === request.cord)) return done("Andon is already raised");
-      return done("Andon raised", ...raiseAndon(request.cord, request.by, request.reason));
+      return done("Andon raised", ...raiseAndon(request.cord, request.by, run.mask(request.reason)));
     case "andon_clear": {
       const cords = (tree.state.andon?.cords ?? []).map(({ id }) => id).filter((id) => id === (request.cord ?? id));
       if (cords.length === 0) return done("Andon is not raised");
@@ -101,8 +106,6 @@ function decide(run: RecordContext, request: Request): Decision {
       return done("saved", ...hostUsage(state, request));
     case "link":
       return done("saved", { ...request, type: "task_linked" });
-    default:
-      return refuse("The engine that owns this run does not know this request. Stop it, and resume with this version.");
   }
 }
 
@@ -131,16 +134,18 @@ function spawn(run: RecordContext, task: Task): Decision {
   if (fileErrors.length > 0)
     return refuse(`${fileErrors.join("\n")}\nMend plan.json first, so that your edit of it is not lost.`);
   const existing = tree.find(task.name);
-  if (existing && existing.phase !== "pending") {
-    return refuse(
-      `${task.name} is already ${stateWord(existing)}. Choose another name, or use \`orchestrate respawn\`.`,
-    );
+  if (existing) {
+    const other = existing.phase === "pending" ? "edit it in plan.json" : "use `orchestrate respawn`";
+    return refuse(`${task.name} is already ${stateWord(existing)}. Choose another name, or ${other}.`);
   }
   const { plan } = tree.scope(ROOT);
-  const tasks = [...plan.tasks.filter(({ name }) => name !== task.name), task];
+  const tasks = [...plan.tasks, task];
   const parsed = parsePlan(formatPlan({ ...plan, tasks }), "plan.json with the new task", planContext(run, tree.root));
   if (!parsed.ok) return refuse(parsed.errors.map(withoutPosition).join("\n"));
-  const change = planChange(tree, ROOT, parsed.value, "person").map((event) => ({ ...event, adHoc: true }));
+  const change = planChange(tree, ROOT, run.record.vault.sealed(parsed.value), "person").map((event) => ({
+    ...event,
+    adHoc: true,
+  }));
   const told =
     tree.state.planner === "agent" ? [addNotice(ROOT, task.name, `A person added the task ${task.name}.`)] : [];
   return done(`added ${task.name}`, ...change, ...told);

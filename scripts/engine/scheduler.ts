@@ -11,6 +11,7 @@ import { proveSetup, runGates } from "./gating.ts";
 import type { Jobs } from "./jobs.ts";
 import { hasLandingWork, runLanding } from "./landing.ts";
 import { budgetEnding, costLimit, limitOn } from "./limits.ts";
+import { despiteLostCommits } from "./lost-commits.ts";
 import { stopRun } from "./outcomes.ts";
 import { Slots } from "./slots.ts";
 import { takeTurn } from "./turn.ts";
@@ -60,7 +61,11 @@ export class Scheduler {
       if (phase === "closing") during("close", closeScope);
       if (row.scope && !this.#jobs.has(`land:${name}`) && hasLandingWork(run.tree, row)) {
         const isWanted = () => run.tree.children(name).some(({ phase }) => phase === "landing" || phase === "conflict");
-        this.#jobs.start({ key: `land:${name}`, isWanted, run: (signal) => runLanding(run, row, signal) });
+        this.#jobs.start({
+          key: `land:${name}`,
+          isWanted,
+          run: (signal) => despiteLostCommits(run, signal, () => runLanding(run, row, signal)),
+        });
       }
     }
   }

@@ -12,18 +12,20 @@ import { giveUp, raiseAndon } from "./outcomes.ts";
 
 const EARLIER = "\n\n---\n\nThe handoff before this task merged the result:\n\n";
 
-/** Saves the message as the task's handoff, and returns the events for what it says. */
+/** Saves the masked message as the task's handoff, and returns the events for what it says. */
 export function receiveHandoff(
   { workspace, mask, record }: RecordContext,
   row: TaskState,
-  rawMessage: string,
+  message: string,
 ): { claim: Claim; events: Event[] } {
-  const message = mask(rawMessage);
   const { claim, andon, prNumber } = parseHandoff(message);
+  // A name is never masked, though the message around it was.
+  for (const one of claim.measurements)
+    one.name = row.spec.measurements?.find(({ name }) => mask(name) === one.name)?.name ?? one.name;
   // A repair's message may speak of the merge alone, but dependents and the planner still need to hear of the work.
   const earlier = row.repair ? workspace.readHandoff(row.name)?.split(EARLIER).at(-1) : undefined;
   const text = earlier && earlier !== message.trim() ? message.trim() + EARLIER + earlier : message;
-  workspace.fs.writeDurably(workspace.handoffFile(row.name), handoffFile(row, text, timestamp(record.clock)));
+  workspace.fs.write(workspace.handoffFile(row.name), handoffFile(row, text, timestamp(record.clock)), { flush: true });
   if (row.repair && row.claim) {
     claim.measurements = [...row.claim.measurements, ...claim.measurements];
     claim.summary = row.claim.summary || claim.summary;
@@ -38,7 +40,9 @@ export function receiveHandoff(
 
 export function writeNoHandoffFile({ workspace, tree, record }: RecordContext, row: TaskState): void {
   const file = workspace.handoffFile(sidecarName(tree, row, "finished-no-handoff"));
-  workspace.fs.writeDurably(file, noHandoffFile(row, workspace.readHandoff(row.name) ?? "", timestamp(record.clock)));
+  workspace.fs.write(file, noHandoffFile(row, workspace.readHandoff(row.name) ?? "", timestamp(record.clock)), {
+    flush: true,
+  });
 }
 
 export function taskAnswer(run: RecordContext, row: TaskState, message: string): Event[] {

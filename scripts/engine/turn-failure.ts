@@ -59,9 +59,10 @@ export function turnFailure(
     default:
   }
 
-  run.workspace.fs.writeDurably(
+  run.workspace.fs.write(
     run.workspace.handoffFile(sidecarName(run.tree, row, "failure")),
     failureFile(row, failure, { ...facts, at: timestamp(clock) }),
+    { flush: true },
   );
   if (row.agent && isPlannerType(row.agent.type) && row.scope?.crashes === 0)
     return [{ type: "planner_crashed", task }, again];

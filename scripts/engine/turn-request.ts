@@ -14,6 +14,7 @@ import { baseBranch, notify, type EngineContext } from "./context.ts";
 /** Made from the state alone, so that an engine which takes the turn over asks for the same. */
 export function turnRequest(run: EngineContext, row: TaskState): TurnRequest {
   const { tree, settings, workspace } = run;
+  const { vault } = run.record;
   const turn = must(row.turn, "turn");
   const agent = must(row.agent, "agent");
   const isPlanner = isPlannerType(agent.type);
@@ -37,7 +38,7 @@ export function turnRequest(run: EngineContext, row: TaskState): TurnRequest {
     task: row.name,
     agent: { ...agent },
     number: turn.number,
-    ...promptsFor(briefing, row),
+    ...vault.opened(promptsFor(briefing, row)),
     branch: row.branch,
     start: must(turn.start, "starting commit"),
     branches,
@@ -47,7 +48,7 @@ export function turnRequest(run: EngineContext, row: TaskState): TurnRequest {
     role: roleOf(run, row)?.name ?? null,
     timeoutSec: row.spec.timeoutSec ?? settings.limits.timeoutSec,
     setup: {
-      line: isPlanner ? null : setupOf(tree, settings),
+      line: isPlanner ? null : vault.opened(setupOf(tree, settings)),
       timeoutSec: stepTimeoutSec(row, settings),
       acceptedCommit: must(tree.parent(row).commit, "result"),
     },
@@ -58,11 +59,13 @@ export function turnRequest(run: EngineContext, row: TaskState): TurnRequest {
 export const REFUSED_PLAN = "refused-plan.json";
 
 /** A planner gets its invalid plan back, so that it can mend it and need not write it again. */
-function planToEdit({ tree, workspace }: EngineContext, row: TaskState): string {
+function planToEdit({ tree, workspace, record }: EngineContext, row: TaskState): string {
   const scope = tree.scope(row.name);
   const file = `${workspace.turnFolder(row.name, row.turns - 1)}/${REFUSED_PLAN}`;
   const refused = row.next?.reason === "invalid-plan" ? workspace.fs.readText(file) : null;
-  return refused && refused.length < BOUNDS.planBytes ? refused : formatPlan(scope.given ?? scope.plan);
+  return refused && refused.length < BOUNDS.planBytes
+    ? refused
+    : formatPlan(record.vault.opened(scope.given ?? scope.plan));
 }
 
 function modelFor(run: EngineContext, row: TaskState, type: Agent["type"]): TurnRequest["model"] {

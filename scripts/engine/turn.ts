@@ -1,16 +1,18 @@
 // One turn, from the recorded intent to the recorded answer.
 import type { TurnContext, TurnResult } from "../backends/contract.ts";
 import type { Event } from "../model/events.ts";
+import { fencedPlan } from "../model/handoff.ts";
 import { isPlannerType } from "../model/schedule.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import { NO_USAGE } from "../model/usage.ts";
 import type { TranscriptLine, TurnLog } from "../store/turn-log.ts";
 import { BOUNDS } from "../util/bounds.ts";
 import { timestamp } from "../util/clock.ts";
-import { errorMessage, isDiskFull, must } from "../util/errors.ts";
+import { errorMessage, GitError, isDiskFull, must } from "../util/errors.ts";
 import { keepBothEnds } from "../util/text.ts";
 import { latestTurnLog, notify, type EngineContext } from "./context.ts";
 import { hasCostLimit } from "./limits.ts";
+import { despiteLostCommits, rebuildLostCommits } from "./lost-commits.ts";
 import { giveUp } from "./outcomes.ts";
 import { plannerAnswer } from "./planner-answer.ts";
 import type { Slots } from "./slots.ts";
@@ -72,18 +74,17 @@ export async function takeTurn(run: EngineContext, job: TurnJob): Promise<void> 
     const mayQueue = isRefused && slots.refused(ticket, run.tree);
     return run.record.write(ended, ...turnFailure(run, row, result.failure, { ...seen, mayQueue }));
   }
-  const message = keepBothEnds(result.message, BOUNDS.handoffChars);
+  const message = keepBothEnds(run.mask(result.message), BOUNDS.handoffChars);
   log.write("answer.md", message);
-  const isPlanner = isPlannerType(must(row.agent, "agent").type);
-  run.record.write(
-    ended,
-    ...(isPlanner ? plannerAnswer(run, row, message, result.plan) : taskAnswer(run, row, message)),
-  );
+  if (!isPlannerType(must(row.agent, "agent").type)) return run.record.write(ended, ...taskAnswer(run, row, message));
+  // A plan's secrets must still work, so it is taken from the message as that was written.
+  const plan = result.plan ?? fencedPlan(keepBothEnds(result.message, BOUNDS.handoffChars));
+  run.record.write(ended, ...plannerAnswer(run, row, message, plan));
 }
 
 /** Chooses the commit that the turn starts from. False if the turn has ended instead. */
 async function chooseStart(run: EngineContext, row: TaskState): Promise<boolean> {
-  const start = row.phase === "turn" ? await startingCommit(run, row) : null;
+  const start = row.phase === "turn" ? await despiteLostCommits(run, null, () => startingCommit(run, row)) : null;
   if (start && row.phase === "turn") {
     run.record.write({ type: "turn_based", task: row.name, ...start });
     return true;
@@ -102,7 +103,8 @@ async function runOnBackend(run: EngineContext, job: TurnJob, log: TurnLog, seen
   const { row } = job;
   const task = row.name;
   const turn = must(row.turn, "turn");
-  const timeoutSec = row.spec.timeoutSec ?? run.settings.limits.timeoutSec;
+  const request = turnRequest(run, row);
+  const { timeoutSec } = request;
   const guarded =
     <A extends unknown[]>(act: (...args: A) => void) =>
     (...args: A) => {
@@ -147,7 +149,6 @@ async function runOnBackend(run: EngineContext, job: TurnJob, log: TurnLog, seen
     ],
   };
 
-  const request = turnRequest(run, row);
   if (!job.isInherited) log.write("prompt.md", request.prompt);
   if (!job.isInherited && request.followUp) log.write("follow-up.md", request.followUp);
   record.sync();
@@ -163,6 +164,10 @@ async function runOnBackend(run: EngineContext, job: TurnJob, log: TurnLog, seen
   } catch (error) {
     // The turn stays open, so `resume` finds its clone and saves the work.
     if (isDiskFull(error)) throw error;
+    if (error instanceof GitError && (await run.commits.incomplete([request.start])).size > 0) {
+      await rebuildLostCommits(run);
+      return { kind: "interrupted", commit: null, usage: NO_USAGE };
+    }
     run.log.error({ err: error, task }, "the backend threw");
     return { kind: "failed", failure: { class: "crash", detail: errorMessage(error) }, commit: null, usage: NO_USAGE };
   } finally {

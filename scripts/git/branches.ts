@@ -1,5 +1,10 @@
 // The engine's own refs, and their copies under orch/<slug>/ that people use.
-import { GitError, type Git } from "./git.ts";
+import { existsSync, readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { OwnFolder } from "../process/own-folder.ts";
+import { GitError } from "../util/errors.ts";
+import type { Git } from "./git.ts";
 import { isAncestor } from "./history.ts";
 
 /** Keeps a run's commits safe from `git gc` whatever the user does with the branches. */
@@ -20,6 +25,29 @@ export interface SkippedBranch {
   why: string;
 }
 
+/** Git holds a ref's lock for an instant, so one that is this old was left by a crash. */
+const STALE_LOCK_MS = 2000;
+
+/** Removes what a killed git has left among a run's refs. False if there was nothing. */
+export async function clearStaleLocks(git: Git): Promise<boolean> {
+  const refs = new OwnFolder(await git.text(["rev-parse", "--path-format=absolute", "--git-path", "refs"]));
+  const locks = ["orchestrate", "heads/orch"].flatMap((name) => {
+    const { path } = refs.folder(name);
+    const names = existsSync(path) ? readdirSync(path, { recursive: true, encoding: "utf8" }) : [];
+    return names.filter((one) => one.endsWith(".lock")).map((one) => join(path, one));
+  });
+  const ageOf = (lock: string) => Date.now() - (statSync(lock, { throwIfNoEntry: false })?.mtimeMs ?? Date.now());
+  if (locks.some((lock) => ageOf(lock) < STALE_LOCK_MS)) await sleep(STALE_LOCK_MS + 10);
+  for (const lock of locks) if (ageOf(lock) >= STALE_LOCK_MS) refs.remove(lock);
+  return locks.length > 0;
+}
+
+/** `lines` are for `git update-ref --stdin`. */
+export async function updateOwnRefs(git: Git, lines: readonly string[]): Promise<void> {
+  const update = () => git.run(["update-ref", "--stdin"], { input: lines.join("") });
+  await update().catch(async (error: unknown) => ((await clearStaleLocks(git)) ? update() : Promise.reject(error)));
+}
+
 export class BranchWriter {
   readonly #git: Git;
   /** Where this writer last put each branch. Naming that as the old value makes git refuse if the user has moved it. */
@@ -27,6 +55,11 @@ export class BranchWriter {
 
   constructor(git: Git) {
     this.#git = git;
+  }
+
+  /** Keeps a commit that is on no branch yet from `git gc`, until another takes its place, or null does. */
+  hold(name: string, commit: string | null): Promise<void> {
+    return updateOwnRefs(this.#git, [commit ? `update ${ownRefOf(name)} ${commit}\n` : `delete ${ownRefOf(name)}\n`]);
   }
 
   async write(commits: ReadonlyMap<string, string>): Promise<SkippedBranch[]> {
@@ -46,7 +79,7 @@ export class BranchWriter {
       return skipped;
     }
 
-    await this.#git.run(["update-ref", "--stdin"], { input: own.join("") });
+    await updateOwnRefs(this.#git, own);
     const tips = await listRefs(this.#git, "refs/heads/orch");
     for (const [branch, commit] of free) {
       const why = await this.#writeOne(branch, commit, tips.get(`refs/heads/${branch}`));
@@ -65,7 +98,7 @@ export class BranchWriter {
 
   async #update(lines: string[]): Promise<boolean> {
     try {
-      await this.#git.run(["update-ref", "--stdin"], { input: lines.join("") });
+      await updateOwnRefs(this.#git, lines);
       return true;
     } catch (error) {
       if (error instanceof GitError) return false;
@@ -85,9 +118,10 @@ export async function unmergedCommits(git: Git, commits: readonly string[]): Pro
 }
 
 export async function deleteRefs(git: Git, refs: ReadonlyMap<string, string>): Promise<void> {
-  await git.run(["update-ref", "--stdin"], {
-    input: [...refs].map(([ref, commit]) => `delete ${ref} ${commit}\n`).join(""),
-  });
+  await updateOwnRefs(
+    git,
+    [...refs].map(([ref, commit]) => `delete ${ref} ${commit}\n`),
+  );
 }
 
 export async function isTracked(git: Git, path: string): Promise<boolean> {

@@ -23,6 +23,16 @@ export function commitStoreOf(repository: Repository) {
     renamesBetween: history.renamesBetween.bind(null, git),
     patchBetween: history.patchBetween.bind(null, git),
     leftoverMarkers: leftoverMarkers.bind(null, git),
+    /** Those of `commits` that are gone, or of which a part is. */
+    async incomplete(commits: readonly string[]): Promise<Set<string>> {
+      const args = ["rev-list", "--quiet", "--objects", "--stdin", "--not", "--all"];
+      const isWhole = async (some: readonly string[]) =>
+        (await git.run(args, { input: `${some.join("\n")}\n`, allow: [128] })).code === 0;
+      const lost = new Set<string>();
+      if (commits.length === 0 || (await isWhole(commits))) return lost;
+      for (const commit of new Set(commits)) if (!(await isWhole([commit]))) lost.add(commit);
+      return lost;
+    },
     /** Where a clone would fetch the submodule from; null if `.gitmodules` does not list it. */
     async submoduleUrl(commit: string, path: string) {
       const listed = (await history.submoduleUrls(git, commit)).get(path);

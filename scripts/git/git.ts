@@ -3,7 +3,7 @@
 import { PassThrough } from "node:stream";
 import { runCommand, type CommandOptions } from "../process/command.ts";
 import { throwIfDiskFull } from "../process/disk.ts";
-import { errorCode, UserError } from "../util/errors.ts";
+import { errorCode, GitError, UserError } from "../util/errors.ts";
 import { withoutGitLocation, type Env } from "../util/secrets.ts";
 import { keepEnd } from "../util/text.ts";
 
@@ -18,8 +18,6 @@ export const QUIET_CONFIG = [
 ];
 
 const DEADLINE_MS = 30 * 60_000;
-
-export class GitError extends Error {}
 
 export interface GitScope {
   folder: string;
@@ -67,7 +65,7 @@ export class Git {
     const { stdout, stderr, code, timedOut } = await finished.catch((error: unknown) => {
       throw errorCode(error) === "ENOENT" ? new UserError("git is not on PATH.", "Install git 2.38 or later.") : error;
     });
-    if (timedOut) throw new GitError(`git ${args[0]} ran past its limit of ${deadlineMs / 1000} s in ${folder}`);
+    if (timedOut) throw new GitError(`git ${args[0]} ran past its limit of ${deadlineMs / 1000} s in ${folder}`, true);
     if (code !== 0 && stderr) throwIfDiskFull(folder);
     if (code === 0 || options.allow?.includes(code)) return { stdout, code };
     throw new GitError(`git ${args[0]} failed in ${folder}: ${keepEnd(stderr.trim(), 2000)}`);

@@ -1,5 +1,6 @@
 // Merges and diffs, done on objects alone, with no checkout.
-import { GitError, type Git } from "./git.ts";
+import { GitError } from "../util/errors.ts";
+import type { Git } from "./git.ts";
 
 export interface Merged {
   /** Holds conflict markers if there are conflicts. */

@@ -2,9 +2,8 @@
 // share one connection. Nothing is ever forced, and the remote is named, so its address stays out of command lines.
 import pRetry, { type Options } from "p-retry";
 import { GitPluginError } from "simple-git";
-import { errorMessage, UserError } from "../util/errors.ts";
-import { listRefs } from "./branches.ts";
-import { GitError } from "./git.ts";
+import { errorMessage, GitError, UserError } from "../util/errors.ts";
+import { clearStaleLocks, listRefs } from "./branches.ts";
 import { uploadLfsObjects } from "./lfs.ts";
 import { complaintIn, remoteGit } from "./remote.ts";
 import type { Repository } from "./repository.ts";
@@ -148,7 +147,9 @@ export class Pusher {
   }
 
   #call(args: string[]): Promise<string> {
-    return pRetry(() => remoteGit(this.#repository.git).raw(args), RETRY).catch((error: unknown) => {
+    const { git } = this.#repository;
+    const onFailedAttempt = () => clearStaleLocks(git).then(() => {});
+    return pRetry(() => remoteGit(git).raw(args), { ...RETRY, onFailedAttempt }).catch((error: unknown) => {
       throw new GitError(`git could not read ${this.#remote}: ${complaintIn(errorMessage(error))}`);
     });
   }

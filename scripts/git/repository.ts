@@ -3,9 +3,9 @@ import { copyFileSync, existsSync, mkdtempSync, rmSync, statSync, utimesSync } f
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { WORKSPACES } from "../model/names.ts";
-import { errorMessage, UserError } from "../util/errors.ts";
+import { errorMessage, GitError, UserError } from "../util/errors.ts";
 import type { Env } from "../util/secrets.ts";
-import { Git, GitError } from "./git.ts";
+import { Git } from "./git.ts";
 
 export interface Identity {
   name: string;

@@ -1,5 +1,5 @@
 // The record of a run. Every change to the state is one of these, applied by reduce.ts.
-import type { Plan } from "./schemas/plan.ts";
+import type { Plan, Task } from "./schemas/plan.ts";
 import type {
   Changes,
   Claim,
@@ -15,6 +15,7 @@ import type {
   Usage,
   Verdict,
 } from "./schemas/state.ts";
+import type { Settings } from "./settings.ts";
 
 export interface TaskEdit {
   name: string;
@@ -24,17 +25,26 @@ export interface TaskEdit {
 
 export type RunCreated = Pick<State, "id" | "rootSlug" | "base" | "planner" | "calledRole" | "context" | "review"> & {
   type: "run_created";
-  version: 1;
+  version: State["version"];
   /** Its tasks arrive with the first `plan_changed`. */
   plan: Plan;
   /** Where the result starts. */
   commit: string;
 };
 
+/** From here on the journal is of format 2. Holds the text that format 1 had masked, where that could be found. */
+export interface RunUpgraded extends Pick<State, "goal" | "context" | "settings"> {
+  type: "run_upgraded";
+  plans: { task: string; plan: Plan }[];
+  specs: { task: string; spec: Task }[];
+}
+
 export type Ending = "rejected" | "blocked" | "error" | "cancelled";
 
 type RunEvent =
   | RunCreated
+  | RunUpgraded
+  | { type: "settings_changed"; settings: Settings }
   | { type: "run_resumed" }
   | { type: "run_stopping"; stop: Stop }
   | { type: "run_stopped"; stop: Stop }
@@ -82,6 +92,8 @@ type TaskEvent =
   | { type: "task_accepted"; landed: boolean }
   | { type: "task_ended"; ending: Ending; note: string; failureMode?: FailureMode }
   | { type: "task_respawned" }
+  /** Its commit was lost from the repository, and this one takes its place. */
+  | { type: "commit_rebuilt"; commit: string }
   | { type: "task_linked"; slackTs?: string; prNumber?: number }
   /** Carries a task over from a workspace that Cursor's plugin wrote. */
   | { type: "task_imported"; fields: Partial<TaskState> };

@@ -1,10 +1,10 @@
 // What a schema cannot say about a plan. The value may have failed the schema, so that one pass finds every error.
-import { BOUNDS } from "../util/bounds.ts";
+import { BOUNDS, isOverlongLine, LINE_TOO_LONG } from "../util/bounds.ts";
 import { errorMessage } from "../util/errors.ts";
 import type { Problem } from "../util/json-document.ts";
 import { suggest } from "../util/suggest.ts";
 import { keepBothEnds } from "../util/text.ts";
-import { depthOf, ROOT, taskId } from "./names.ts";
+import { depthOf, ROOT, taskId, taskNamedBy } from "./names.ts";
 import type { Roles } from "./role.ts";
 
 export interface ModelCatalog {
@@ -14,6 +14,8 @@ export interface ModelCatalog {
 
 export interface PlanContext {
   scope: string;
+  /** The run's name, if the plan may not give it. */
+  slug?: string;
   maxDepth: number;
   /** A planner may have nothing to run yet, for example while it asks a question. */
   allowEmpty?: boolean;
@@ -44,6 +46,7 @@ export function checkPlan(plan: unknown, context: PlanContext): Problem[] {
   const tasks = plan.tasks.map((task) => (isObject(task) ? task : {}));
   if (tasks.length === 0 && !context.allowEmpty) report(["tasks"], "there are no tasks; add at least one");
   if (plan.setup && context.scope !== ROOT) report(["setup"], "only the root plan has a setup; remove it");
+  checkLines(plan, report);
   const { requiredRole } = context;
   if (requiredRole && tasks.length > 0 && !tasks.some((task) => task.role === requiredRole)) {
     report(["tasks"], `the user called /${requiredRole}, so a task must have "role": "${requiredRole}"`);
@@ -57,10 +60,16 @@ export function checkPlan(plan: unknown, context: PlanContext): Problem[] {
   });
 
   const names = [...indexOf.keys()];
+  const slug = typeof plan.rootSlug === "string" ? plan.rootSlug : (context.slug ?? "");
   const edges = tasks.map((task, index) => {
     const reportHere: Report = (path, message) => report(["tasks", index, ...path], message);
     checkTask(task, context, reportHere);
     const references = listOf(task.dependsOn).map((name, at) => ({ name, path: ["dependsOn", at] }));
+    const { startingRef } = task;
+    const source =
+      typeof startingRef === "string" && taskNamedBy(startingRef, slug, context.scope, (name) => indexOf.has(name));
+    // A task waits for the one that it starts from, unless that is itself.
+    if (source && source !== task.name) references.push({ name: source, path: ["startingRef"] });
     return [{ name: task.verifies, path: ["verifies"] }, ...references].flatMap(({ name, path }) => {
       if (typeof name !== "string") return [];
       const target = indexOf.get(name);
@@ -82,7 +91,16 @@ export function checkPlan(plan: unknown, context: PlanContext): Problem[] {
   return problems;
 }
 
+function checkLines({ setup, checks, measurements }: Loose, report: Report): void {
+  const check = (line: unknown, ...path: (string | number)[]) =>
+    isOverlongLine(line) && report(path, `this line ${LINE_TOO_LONG}`);
+  check(setup, "setup");
+  listOf(checks).forEach((line, index) => check(line, "checks", index));
+  listOf(measurements).forEach((one, index) => isObject(one) && check(one.command, "measurements", index, "command"));
+}
+
 function checkTask(task: Loose, context: PlanContext, report: Report): void {
+  checkLines(task, report);
   if (typeof task.name === "string") {
     const id = taskId(context.scope, task.name);
     if (id.endsWith(".lock")) report(["name"], 'git refuses a branch that ends in ".lock"; choose another name');

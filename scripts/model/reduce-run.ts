@@ -16,6 +16,19 @@ export function reduceRun(tree: Tree, event: Exclude<Recorded, { task: string }>
   const { state, root } = tree;
   switch (event.type) {
     case "run_created":
+      // The writer's tree was made a moment before its first event was stamped.
+      state.createdAt = root.startedAt = event.at;
+      return;
+    case "run_upgraded":
+      Object.assign(state, { version: 2, goal: event.goal, context: event.context, settings: event.settings });
+      for (const { task, plan } of event.plans) {
+        const scope = tree.scope(task);
+        Object.assign(scope, { plan, given: scope.given === scope.plan ? plan : scope.given });
+      }
+      for (const { task, spec } of event.specs) tree.row(task).spec = spec;
+      return;
+    case "settings_changed":
+      state.settings = event.settings;
       return;
     case "run_resumed":
       state.status = "running";

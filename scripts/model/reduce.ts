@@ -187,6 +187,10 @@ function reduceTask(tree: Tree, row: TaskState, event: AboutTask): void {
         row,
         tree.parent(row).scope?.plan.tasks.find(({ name }) => name === row.spec.name) ?? row.spec,
       );
+    case "commit_rebuilt":
+      if (row.turn?.start === row.commit) row.turn.start = event.commit;
+      row.commit = event.commit;
+      return;
     case "task_linked":
       row.slackTs = event.slackTs ?? row.slackTs;
       row.prNumber = event.prNumber ?? row.prNumber;

@@ -23,6 +23,30 @@ export type Request =
   | { type: "host_usage"; agentId: string; total: Usage }
   | { type: "link"; task: string; slackTs?: string; prNumber?: number };
 
+const FIELDS: Record<Request["type"], Record<string, string>> = {
+  spawn: { task: "object" },
+  respawn: { task: "string" },
+  cancel: { task: "string", by: "string" },
+  kill: { task: "string undefined", by: "string" },
+  steer: { task: "string undefined", text: "string", by: "string" },
+  approve: { by: "string" },
+  andon_raise: { cord: "string", by: "string", reason: "string" },
+  andon_clear: { cord: "string undefined", by: "string", note: "string" },
+  attention: { message: "string" },
+  memo: { key: "string" },
+  host_usage: { agentId: "string", total: "object" },
+  link: { task: "string", slackTs: "string undefined", prNumber: "number undefined" },
+};
+
+/** For a request that was read from a file, which anyone and any version may have written. */
+export function isRequest(value: unknown): value is Request {
+  const given = (value ?? {}) as Record<string, unknown>;
+  const fields = Object.hasOwn(FIELDS, String(given.type)) ? FIELDS[given.type as Request["type"]] : null;
+  return (
+    !!fields && Object.entries(fields).every(([key, types]) => given[key] !== null && types.includes(typeof given[key]))
+  );
+}
+
 export interface Reply {
   ok: boolean;
   message: string;

@@ -130,7 +130,6 @@ const DECLARED = {
     group: "Sharing",
     isForOneRun: true,
   }),
-  repo: setting(text, "the repository of a workspace that lies outside it", { isForOneRun: true }),
 };
 
 type Chosen<D> = { [K in keyof D]?: D[K] extends { kind: Kind<infer T> } ? T : Chosen<D[K]> };

@@ -11,7 +11,7 @@ const DEFAULT_MAX_ATTEMPTS = 3;
 /** The first event of a run. Unless told otherwise, its caller is its planner, and its result starts at the base. */
 export function runCreated(given: Pick<RunCreated, "rootSlug" | "base" | "plan"> & Partial<RunCreated>): RunCreated {
   const usual = { commit: given.base.commit, planner: "caller", calledRole: null, context: "", review: false } as const;
-  return { type: "run_created", version: 1, id: crypto.randomUUID(), ...usual, ...given };
+  return { type: "run_created", version: 2, id: crypto.randomUUID(), ...usual, ...given };
 }
 
 export function newState(event: RunCreated, at: string): State {
@@ -24,7 +24,7 @@ export function newState(event: RunCreated, at: string): State {
   root.phase = planner === "agent" ? "ready" : "waiting";
   if (planner === "agent") root.next = { reason: "start", detail: "" };
   return {
-    version: 1,
+    version: event.version,
     rootSlug,
     id,
     goal: plan.goal,
@@ -38,6 +38,7 @@ export function newState(event: RunCreated, at: string): State {
     review,
     createdAt: at,
     updatedAt: at,
+    settings: null,
     provenSetup: null,
     root,
     tasks: [],

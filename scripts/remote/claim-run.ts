@@ -1,19 +1,19 @@
 // Makes a run that another engine pushed this process's own: its workspace first, and then its state branch.
 import { cpSync, existsSync } from "node:fs";
-import { capabilitiesOf } from "../backends/registry.ts";
 import { BranchWriter, listRefs, ownRefOf } from "../git/branches.ts";
 import { commitFiles, missingCommits } from "../git/file-tree.ts";
-import { GitError } from "../git/git.ts";
 import { advance } from "../git/history.ts";
 import { pusherFor } from "../git/pusher.ts";
 import type { Repository } from "../git/repository.ts";
 import type { State } from "../model/schemas/state.ts";
-import type { Settings } from "../model/settings.ts";
 import type { Tree } from "../model/tree.ts";
-import { keysFor, readConfig, readSavedSettings, saveSettings } from "../store/settings.ts";
+import { saveLocalFacts } from "../store/local-facts.ts";
+import { restored, settingsOfFormat1 } from "../store/migrate.ts";
+import { keysFor, openVault } from "../store/settings.ts";
 import type { Workspace } from "../store/workspace.ts";
-import { EXIT, UserError } from "../util/errors.ts";
+import { EXIT, GitError, UserError } from "../util/errors.ts";
 import { listSome } from "../util/text.ts";
+import { lacksSecrets } from "../util/vault.ts";
 import { hostAgentOf } from "./inbox.ts";
 import { holderOf, hostTicket, isHosted, LEASE_FILE, leaseOf, type EngineIdentity } from "./lease.ts";
 import { aliveUntil, compareJournals, fetchRun, recordOf, writeRecord, type RemoteRun } from "./remote-run.ts";
@@ -28,7 +28,6 @@ export interface Claimant {
 
 const hostAgents = () => import("../backends/cursor/host-agent.ts");
 
-const MASKED = "[redacted]";
 /** A live host pushes every few seconds, and so may win the first tries. */
 const MAX_CLAIMS = 10;
 
@@ -75,8 +74,6 @@ export async function requireFree({ repository, takesOver }: Claimant, remote: R
 
 export async function restore({ repository, workspace, onNotice }: Claimant, remote: RemoteRun): Promise<void> {
   const files = await recordOf(repository, remote);
-  const settings = files.get("settings.json");
-  files.delete("settings.json");
   // What an engine did here after it had lost the run, and any edit of the plan, is set aside.
   const aside = workspace.file("logs", "superseded", String(Date.now()));
   for (const name of ["events.jsonl", "plan.json", "plans", "handoffs"]) {
@@ -84,35 +81,19 @@ export async function restore({ repository, workspace, onNotice }: Claimant, rem
   }
   workspace.create();
   workspace.markRestored();
-  if (settings) saveSettings(workspace, await unmasked(repository, workspace, JSON.parse(settings) as Settings));
+  // Format 1 kept the settings here alone, and the workspace's own still have their secrets.
+  const own = settingsOfFormat1(workspace);
+  const pushed: unknown = JSON.parse(files.get("settings.json") ?? "null");
+  saveLocalFacts(workspace, {});
+  if (own && pushed) files.set("settings.json", JSON.stringify(restored(pushed, own)));
   writeRecord(workspace, files);
-  if ([...files].some(([path, text]) => path.startsWith("plan") && text.includes(MASKED)))
-    onNotice(`A plan held a secret, which the state branch does not. Agents will read ${MASKED} in its place.`);
+  const vault = openVault(workspace, repository, null);
+  if ([...files].some(([path, text]) => path.startsWith("plan") && lacksSecrets(vault.opened(text))))
+    onNotice(`A plan held a secret, which the state branch does not. Agents will read a placeholder in its place.`);
 }
 
-/** A setting that held a secret is taken from what this machine has: the workspace's own, else orchestrate.json. */
-async function unmasked({ root }: Repository, workspace: Workspace, pushed: Settings): Promise<Settings> {
-  const own = readSavedSettings(workspace);
-  const masked = maskedKeysOf(pushed);
-  const known: Record<string, unknown> = masked.length === 0 ? {} : { ...(await readConfig(root)), ...own };
-  const found = masked.filter((key) => key in known).map((key) => [key, known[key]] as const);
-  return { ...pushed, ...Object.fromEntries(found), ...(own?.repo && { repo: own.repo }) };
-}
-
-const maskedKeysOf = (settings: Settings): string[] =>
-  Object.entries(settings).flatMap(([key, value]) => (JSON.stringify(value).includes(MASKED) ? [key] : []));
-
-/** Refuses a restored run that would go wrong here. */
-export async function requireWhole({ repository, workspace }: Claimant, tree: Tree, settings: Settings): Promise<void> {
-  const masked = maskedKeysOf(
-    capabilitiesOf(settings).sharesMachine ? settings : { ...settings, agents: {}, agentCommand: "" },
-  );
-  if (masked.length > 0) {
-    throw new UserError(
-      `The state branch holds no secrets, so these settings came without theirs: ${masked.join(", ")}.`,
-      `Give them again as flags, or mend ${workspace.file("settings.json")}.`,
-    );
-  }
+/** Refuses a restored run whose work is not here. */
+export async function requireCommits({ repository }: Claimant, tree: Tree): Promise<void> {
   const rows = tree.rows.filter(({ commit }) => commit !== null);
   const missing = await missingCommits(
     repository.git,

@@ -1,12 +1,11 @@
 // A run's tree from pushed branches alone, in our layout or in that of Cursor's plugin.
 import { listRefs } from "../git/branches.ts";
 import { readFile } from "../git/file-tree.ts";
-import { GitError } from "../git/git.ts";
 import { isAncestor } from "../git/history.ts";
 import { fetchedRefOf, pusherFor } from "../git/pusher.ts";
 import type { Repository } from "../git/repository.ts";
 import { branchOf, ROOT, WORKSPACES } from "../model/names.ts";
-import { UserError } from "../util/errors.ts";
+import { GitError, UserError } from "../util/errors.ts";
 import { stateBranchOf } from "./state-branch.ts";
 
 export interface Crawled {

@@ -1,6 +1,6 @@
 // A run that lives elsewhere is read from a copy of its state branch, kept outside the repository.
 import { join } from "node:path";
-import { readText, writeWhole } from "../store/files.ts";
+import { readJson, writeWhole } from "../store/files.ts";
 import type { Checkout } from "../store/settings.ts";
 import { shortHash, stateFolder } from "../store/state-folder.ts";
 import { Workspace } from "../store/workspace.ts";
@@ -22,8 +22,7 @@ export const remoteCopyOf = ({ root, env }: Checkout, slug: string): Workspace =
   new Workspace(join(stateFolder(env), "mirrors", shortHash(root), slug));
 
 /** Null for a workspace that is no copy. */
-export const copyFacts = (workspace: Workspace): CopyFacts | null =>
-  JSON.parse(readText(workspace.file(FACTS_FILE)) ?? "null") as CopyFacts | null;
+export const copyFacts = (workspace: Workspace): CopyFacts | null => readJson<CopyFacts>(workspace.file(FACTS_FILE));
 
 export const saveCopyFacts = (workspace: Workspace, facts: CopyFacts): void =>
   writeWhole(workspace.file(FACTS_FILE), JSON.stringify(facts));

@@ -1,6 +1,7 @@
 // A run as the remote's state branch has it, and its copy in a folder.
 import { rmSync } from "node:fs";
 import { hostname } from "node:os";
+import { listRefs, ownRefOf } from "../git/branches.ts";
 import { readFile, readFiles } from "../git/file-tree.ts";
 import { pusherFor, type Tips } from "../git/pusher.ts";
 import type { Repository } from "../git/repository.ts";
@@ -67,4 +68,11 @@ export function aliveUntil(lease: Lease | null): number {
   if (!lease) return 0;
   const isDeadHere = lease.machine === hostname() && lease.process && !isAlive(lease.process as ProcessIdentity);
   return isDeadHere ? 0 : expiryOf(lease);
+}
+
+/** The run as this repository's own state branch has it. */
+export async function keptRun({ git }: Repository, slug: string): Promise<RemoteRun | null> {
+  const ref = ownRefOf(stateBranchOf(slug));
+  const commit = (await listRefs(git, ref)).get(ref);
+  return commit ? { slug, commit, tips: new Map(), lease: null } : null;
 }

@@ -1,13 +1,12 @@
 // Hands a request to an engine on another machine, through the _inbox branch, and reads its answer from the state branch.
 import { setTimeout as sleep } from "node:timers/promises";
-import { GitError } from "../git/git.ts";
 import { openRepository } from "../git/repository.ts";
 import type { Delivered, Reply, Request } from "../model/requests.ts";
 import { isFinished } from "../model/tree.ts";
 import { loadRun } from "../store/load.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
 import { maskFor } from "../store/settings.ts";
-import { EXIT, UserError } from "../util/errors.ts";
+import { EXIT, GitError, UserError } from "../util/errors.ts";
 import type { Env } from "../util/secrets.ts";
 import { postRequest, replyMemoOf } from "./inbox.ts";
 import { holderOf, howToCarryOn, isHosted } from "./lease.ts";

@@ -1,17 +1,16 @@
 // Keeps orch/<slug>/_state: the workspace's record, with its secrets masked.
 import { existsSync, readdirSync, statSync } from "node:fs";
-import { parse, type ParseError } from "jsonc-parser";
 import { BranchWriter, listRefs, ownRefOf } from "../git/branches.ts";
 import { commitFiles } from "../git/file-tree.ts";
 import { isAncestor } from "../git/history.ts";
 import type { Repository } from "../git/repository.ts";
 import { branchOf } from "../model/names.ts";
-import type { Settings } from "../model/settings.ts";
+import { formatPlan } from "../model/plan.ts";
 import type { Tree } from "../model/tree.ts";
 import { readText } from "../store/files.ts";
 import type { Workspace } from "../store/workspace.ts";
 import { BOUNDS } from "../util/bounds.ts";
-import { isSecretName, stringifyMasked, type Mask } from "../util/secrets.ts";
+import type { Mask } from "../util/secrets.ts";
 import { LEASE_FILE, type Lease } from "./lease.ts";
 
 export const stateBranchOf = (slug: string): string => branchOf(slug, "_state");
@@ -41,15 +40,16 @@ export class StateBranch {
 
   /** Commits the run as it is at the moment of the call. One at a time. */
   async commit(lease: Lease | null): Promise<string> {
-    const { repository, tree, mask } = this.#run;
+    const { repository, tree } = this.#run;
     const { rootSlug, status, journal } = tree.state;
     const stamps = this.#currentStamps();
     if (!stamps.has("events.jsonl")) throw new Error("the workspace was deleted");
     const files = new Map<string, string | null>();
     for (const path of this.#stamps?.keys() ?? []) if (!stamps.has(path)) files.set(path, null);
-    for (const [path, stamp] of stamps) if (this.#stamps?.get(path) !== stamp) files.set(path, this.#masked(path));
+    for (const [path, stamp] of stamps)
+      if (this.#stamps?.get(path) !== stamp || path.startsWith("plan")) files.set(path, this.#masked(path));
     // The file on disk may be a moment behind.
-    if (files.has("events.jsonl")) files.set("state.json", `${stringifyMasked(tree.state, mask, 2)}\n`);
+    if (files.has("events.jsonl")) files.set("state.json", `${JSON.stringify(tree.state, null, 2)}\n`);
     files.set(LEASE_FILE, lease && `${JSON.stringify(lease, null, 2)}\n`);
 
     const message = `orch: ${rootSlug} ${status} at event ${journal.seq}`;
@@ -81,26 +81,13 @@ export class StateBranch {
   }
 
   #masked(path: string): string | null {
-    const { workspace, mask } = this.#run;
-    const text = readText(workspace.file(path));
+    const { workspace, tree, mask } = this.#run;
+    // A plan's file has its secrets, and a person may be half way through an edit. The record has the plan in force.
+    const planner = tree.rows.find(({ name, scope }) => scope && workspace.planFile(name) === workspace.file(path));
+    if (planner?.scope) return formatPlan(planner.scope.plan);
+    if (path === "settings.json") return `${JSON.stringify(tree.state.settings, null, 2)}\n`;
+    const text = path.startsWith("plans/") ? null : readText(workspace.file(path));
     // The journal was masked as it was written, and the snapshot counts its bytes.
-    if (text === null || path === "events.jsonl") return text;
-    if (!path.endsWith(".json")) return mask(text);
-
-    // Masked by value, as JSON's escapes can hide a secret from a search of the text.
-    const errors: ParseError[] = [];
-    const value: unknown = parse(text, errors, { allowTrailingComma: true });
-    if (errors.length > 0) return mask(text);
-    if (path === "settings.json") return `${stringifyMasked(portable(value as Settings), mask, 2)}\n`;
-    const isClean = mask(text) === text && stringifyMasked(value, mask) === JSON.stringify(value);
-    return isClean ? text : `${stringifyMasked(value, mask, 2)}\n`;
+    return text === null || path === "events.jsonl" ? text : mask(text);
   }
-}
-
-/** Without this machine's path, and without the keys in agents' profiles, even those too short to be masked in text. */
-function portable({ repo: _path, ...settings }: Settings): Settings {
-  for (const { env = {} } of Object.values(settings.agents ?? {})) {
-    for (const name of Object.keys(env).filter(isSecretName)) env[name] = "[redacted]";
-  }
-  return settings;
 }

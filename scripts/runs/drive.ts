@@ -4,18 +4,18 @@ import pino from "pino";
 import { Checker } from "../checks/checker.ts";
 import { CheckPool } from "../clones/check-pool.ts";
 import { removeClones } from "../clones/preparer.ts";
-import type { EngineContext } from "../engine/context.ts";
+import type { EngineContext, RecordContext } from "../engine/context.ts";
 import { Engine, type EngineOptions } from "../engine/engine.ts";
-import { restoreMaskedText } from "../engine/plan-files.ts";
 import type { Subscriber } from "../engine/subscriber.ts";
 import { BranchWriter } from "../git/branches.ts";
 import { commitStoreOf } from "../git/commit-store.ts";
 import type { Stop } from "../model/schemas/state.ts";
 import { isFinished } from "../model/tree.ts";
 import { writeWhole } from "../store/files.ts";
-import type { RunRecord } from "../store/record.ts";
+import { mendFromSpare, sparedRuns } from "../store/spare.ts";
 import type { Workspace } from "../store/workspace.ts";
 import { millisecondsIn, timerMs } from "../util/bounds.ts";
+import { EXIT, UserError } from "../util/errors.ts";
 import { reportMarkdown } from "../views/report-markdown.ts";
 import { RunSource } from "../views/run-source.ts";
 import { isUnattended, type Caller } from "./caller.ts";
@@ -37,14 +37,13 @@ const UNDER_WAY_WITHIN_MS = 60_000;
 export async function drive(
   caller: Caller,
   environment: RunEnvironment,
-  record: RunRecord,
+  recording: RecordContext,
   options: DriveOptions,
 ): Promise<void> {
-  const { tree } = record;
+  const { record, tree } = recording;
   const { workspace, repository, clones, mask } = environment;
   const { stopsForDecisions = false, onlyTidies = false, maxRuntimeSec } = options;
-  const run = engineContext(environment, record);
-  for (const row of tree.rows) if (row.scope) restoreMaskedText(run, row.name);
+  const run = engineContext(environment, recording);
 
   const source = new RunSource({ workspace, tree, mask });
   const report = {
@@ -53,7 +52,7 @@ export async function drive(
   };
   const subscribers: Subscriber[] = [
     ...(onlyTidies ? [] : [...(caller.subscribers ?? []), report]),
-    ...(await publishingSubscribers(environment, tree)),
+    ...(await publishingSubscribers({ ...environment, mask: recording.mask }, tree)),
     ...(await slackSubscribers(caller, environment)),
     underWay(workspace, () => {
       if (options.leavesWith) engine.halt(options.leavesWith, "detach");
@@ -82,7 +81,7 @@ export async function drive(
     await clones.supervisor.stopLeftovers();
     await engine.run();
   } catch (error) {
-    throw record.isDeleted ? await (await import("./lost-workspace.ts")).putBack(environment, record) : error;
+    throw record.isDeleted ? putBack(environment) : error;
   } finally {
     clearTimeout(timer);
     signal?.removeEventListener("abort", interrupt);
@@ -95,8 +94,24 @@ export async function drive(
   if (isIdle || isFinished(tree.state)) await removeClones(clones.folder, caller.onNotice);
 }
 
-function engineContext(environment: RunEnvironment, record: RunRecord): EngineContext {
-  const { repository, workspace, settings, mask, clones } = environment;
+/** For an engine that has stopped because its workspace is gone. Returns what to tell the user. */
+function putBack({ repository, workspace, run: { rootSlug } }: RunEnvironment): UserError {
+  const spared = sparedRuns(repository).find(({ slug }) => slug === rootSlug);
+  if (!spared) {
+    const next = "If it was moved, `orchestrate resume` there carries the run on.";
+    return new UserError(`${repository.root} was moved or deleted during the run.`, next, EXIT.paused);
+  }
+  mendFromSpare(spared);
+  return new UserError(
+    `${workspace.path} was deleted during the run. It has been put back, less its logs.`,
+    `\`orchestrate resume ${rootSlug}\` carries the run on; \`orchestrate kill ${rootSlug} -y\` ends it.`,
+    EXIT.paused,
+  );
+}
+
+function engineContext(environment: RunEnvironment, recording: RecordContext): EngineContext {
+  const { repository, clones } = environment;
+  const { workspace, settings, mask, record } = recording;
   // More clones than turns, so that a check that hangs holds up neither other tasks nor a landing.
   const checkPool = new CheckPool({ ...clones, size: settings.limits.maxParallel + 2 });
   const file = pino.destination({ dest: workspace.file("logs", "engine.log"), sync: true });
@@ -105,11 +120,10 @@ function engineContext(environment: RunEnvironment, record: RunRecord): EngineCo
   const log = pino({ level: "debug", base: { pid: process.pid }, hooks: { streamWrite: mask } }, file);
   return {
     ...environment,
-    record,
-    tree: record.tree,
+    ...recording,
     commits: commitStoreOf(repository),
     branches: new BranchWriter(repository.git),
-    checker: new Checker(checkPool, mask),
+    checker: new Checker(checkPool, record.vault),
     log,
     stuckAfterMs: millisecondsIn(repository.env, "ORCHESTRATE_TOOL_CALL_IDLE_MS", 30 * 60_000),
     backoffMs: millisecondsIn(repository.env, "ORCHESTRATE_BACKOFF_MS", 2000),

@@ -4,7 +4,6 @@ import type { Backend, BackendParts, Capabilities } from "../backends/contract.t
 import { capabilitiesOf, createBackend } from "../backends/registry.ts";
 import { render } from "../briefs/template.ts";
 import { cloneParts } from "../clones/preparer.ts";
-import { GitError } from "../git/git.ts";
 import { pusherFor } from "../git/pusher.ts";
 import { fetchMissingFiles, type Repository } from "../git/repository.ts";
 import type { ModelCatalog } from "../model/plan-rules.ts";
@@ -15,7 +14,7 @@ import { newEngineIdentity, type EngineIdentity } from "../remote/lease.ts";
 import { loadRoles } from "../roles/load.ts";
 import { keysFor, maskFor } from "../store/settings.ts";
 import { scratchFolder } from "../store/state-folder.ts";
-import { UserError } from "../util/errors.ts";
+import { GitError, UserError } from "../util/errors.ts";
 import { isShared } from "./settings.ts";
 import { slackNotices } from "./slack.ts";
 

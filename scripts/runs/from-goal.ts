@@ -2,19 +2,17 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { lock } from "proper-lockfile";
-import { syncPlanFile } from "../engine/plan-files.ts";
 import { listRefs } from "../git/branches.ts";
 import type { Repository } from "../git/repository.ts";
-import { ROOT } from "../model/names.ts";
 import type { Settings } from "../model/settings.ts";
 import { runCreated } from "../model/task-state.ts";
 import { isFinished, type Tree } from "../model/tree.ts";
+import { isHosted } from "../remote/lease.ts";
 import { calledRole } from "../roles/called-role.ts";
 import { readText } from "../store/files.ts";
-import { loadRun } from "../store/load.ts";
+import { loadRun, unlessDamaged } from "../store/load.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
-import { RunRecord } from "../store/record.ts";
-import { maskFor, readSavedSettings } from "../store/settings.ts";
+import { maskFor } from "../store/settings.ts";
 import { shortHash, stateFolder } from "../store/state-folder.ts";
 import { listWorkspaces, runsFolder, Workspace } from "../store/workspace.ts";
 import { BOUNDS } from "../util/bounds.ts";
@@ -83,22 +81,8 @@ export async function startRun(caller: Caller, options: GoalOptions): Promise<Ru
         first: [`run: ${created.rootSlug}`, notice],
         last: [...notices, ...(force ? [] : stoppedTwins(repository, goal, mask))],
       },
-      async admit(environment) {
-        created.calledRole = calledRole(goal, environment.roles);
-        return () => {
-          const record = RunRecord.create(workspace, created, mask, () => []);
-          syncPlanFile(
-            {
-              ...environment,
-              record,
-              tree: record.tree,
-            },
-            ROOT,
-          );
-          if (place !== "background") void letOthersStart();
-          return record;
-        };
-      },
+      admit: async ({ roles }) => ({ created: { ...created, calledRole: calledRole(goal, roles) } }),
+      onRecorded: () => void (place === "background" || letOthersStart()),
     }));
   } finally {
     await letOthersStart();
@@ -148,10 +132,10 @@ async function excludeOtherKickoffs({ root, env }: Repository): Promise<() => Pr
 
 async function liveRun(caller: Caller, { root }: Repository, goal: string, name: string | undefined, mask: Mask) {
   const isLive = (workspace: Workspace) => liveOwner(ownerFile(workspace)) !== null;
-  const isOpen = ({ state }: Tree) => state.goal.trim() === mask(goal).trim() && state.root.phase !== "ended";
+  const isOpen = ({ state }: Tree) => mask(state.goal).trim() === mask(goal).trim() && state.root.phase !== "ended";
   for (const own of listWorkspaces(root).filter(({ path }) => basename(path).startsWith(name ?? ""))) {
-    const mayBeLive = () => isLive(own) || readSavedSettings(own)?.host === "cloud";
-    if (!unlessDamaged(() => mayBeLive() && isOpen(loadRun(own).tree))) continue;
+    const mayBeLive = (tree: Tree) => (isLive(own) || isHosted(tree.state)) && isOpen(tree);
+    if (!unlessDamaged(() => mayBeLive(loadRun(own).tree))) continue;
     const run = await readRun(caller, own.path);
     if (isLive(run.workspace) && isOpen(run.tree)) return run;
   }
@@ -164,18 +148,8 @@ function stoppedTwins({ root }: Repository, goal: string, mask: Mask): string[] 
     .filter(({ path }) => basename(path).startsWith(slugOf(goal)))
     .flatMap((workspace) => {
       const state = unlessDamaged(() => loadRun(workspace).tree.state);
-      if (!state || isFinished(state) || state.goal.trim() !== mask(goal).trim()) return [];
+      if (!state || isFinished(state) || mask(state.goal).trim() !== mask(goal).trim()) return [];
       const slug = state.rootSlug;
       return `${slug} has this goal too, and stopped before its end. \`orchestrate resume ${slug}\` carries it on; \`orchestrate kill ${slug} -y\` ends it.`;
     });
-}
-
-/** Another run's damaged workspace is no reason to refuse a new run. */
-function unlessDamaged<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch (error) {
-    if (error instanceof UserError) return undefined;
-    throw error;
-  }
 }

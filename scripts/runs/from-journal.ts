@@ -1,7 +1,7 @@
 // Carries on a run that has begun: from its workspace, from the remote, or from this repository's state branch.
 import { basename, join } from "node:path";
-import { capabilitiesOf } from "../backends/registry.ts";
 import type { Repository } from "../git/repository.ts";
+import type { Event } from "../model/events.ts";
 import { ROOT } from "../model/names.ts";
 import type { State } from "../model/schemas/state.ts";
 import type { Overrides } from "../model/settings.ts";
@@ -10,29 +10,29 @@ import {
   catchUpWithRemote,
   claim,
   remoteSideOf,
+  requireCommits,
   requireFree,
-  requireWhole,
   restore,
   type Claimant,
 } from "../remote/claim-run.ts";
 import { hostTicket, isHosted } from "../remote/lease.ts";
 import { copyFacts } from "../remote/remote-copy.ts";
-import type { RemoteRun } from "../remote/remote-run.ts";
-import { replayJournal } from "../store/load.ts";
+import { keptRun, type RemoteRun } from "../remote/remote-run.ts";
+import { loadRun, replayJournal, unlessDamaged } from "../store/load.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
-import { RunRecord } from "../store/record.ts";
-import { readSavedSettings } from "../store/settings.ts";
+import { maskFor } from "../store/settings.ts";
 import { runsFolder, Workspace } from "../store/workspace.ts";
 import { UserError } from "../util/errors.ts";
 import { shellWord } from "../util/text.ts";
 import type { Caller } from "./caller.ts";
+import { chooseRun } from "./choose.ts";
 import { openRun, type RunHandle } from "./handle.ts";
 import { engineLock, launch, type LaunchOptions, type Opening } from "./lifecycle.ts";
 import { locateRun, repositoryFrom } from "./locate.ts";
-import { keptRun } from "./lost-workspace.ts";
 import { readRootPlan } from "./plan-file.ts";
 import { findRemoteRun, isSlug } from "./read-remote.ts";
-import { readRun } from "./read.ts";
+import { readRun, type ReadRun } from "./read.ts";
+import { savedSettings } from "./records.ts";
 import { sendRequest } from "./requests.ts";
 import { isShared, resolveSettings } from "./settings.ts";
 
@@ -56,9 +56,16 @@ export async function resumeRun(
   run: string | undefined,
   options: ResumeOptions = {},
 ): Promise<RunHandle> {
-  const found = await findRun(caller, run, options.repo);
+  const isResumable = ({ workspace, tree }: ReadRun) =>
+    !liveOwner(ownerFile(workspace)) || tree.state.stop?.reason === "review";
+  const found = await findRun(
+    caller,
+    await chooseRun(caller, run, { repo: options.repo, fits: isResumable }),
+    options.repo,
+  );
   const { workspace, repository, remote, kept } = found;
-  const approved = options.takeOver || hostTicket(caller.env) ? null : await approveAtLiveEngine(caller, found);
+  const approved =
+    options.takeOver || hostTicket(caller.env) ? null : await approveAtLiveEngine(caller, found, options.settings);
   if (approved) {
     caller.onNotice("Approved. The engine that waited for it goes on, with the settings that it started with.");
     return openRun(caller, approved.path);
@@ -76,7 +83,15 @@ export async function resumeRun(
       await restore(claimant, kept);
       caller.onNotice(`${workspace.path} was gone, and has been restored from the run's state branch, less its logs.`);
     }
-    return { ...(await reopen(claimant, readTree(workspace), options.settings)), maxRuntimeSec: options.maxRuntimeSec };
+    const tree = readTree(workspace);
+    if (run === undefined && tree.state.status === "cancelled") {
+      const { rootSlug } = tree.state;
+      throw new UserError(
+        `${rootSlug} was killed, and no other run here is unfinished.`,
+        `To reopen it, name it: \`orchestrate resume ${rootSlug}\`.`,
+      );
+    }
+    return { ...(await reopen(claimant, tree, options.settings)), maxRuntimeSec: options.maxRuntimeSec };
   });
 }
 
@@ -86,7 +101,7 @@ export async function reopen(claimant: Claimant, read: Tree, given: Overrides = 
   const remote = await followRemote(claimant, read.state);
   let tree = remote ? readTree(workspace) : read;
   const { state } = tree;
-  const saved = readSavedSettings(workspace);
+  const saved = savedSettings(repository, workspace, tree);
   const { settings, notice } = await resolveSettings(repository, given, saved);
   if (saved && saved.backend !== settings.backend && tree.rows.some(({ agent }) => agent)) {
     throw new UserError(
@@ -115,29 +130,21 @@ export async function reopen(claimant: Claimant, read: Tree, given: Overrides = 
           first: [notice],
           last,
         },
-    async admit({ roles, catalog, mask, engine }) {
+    async admit({ roles, catalog, engine }) {
       if (state.stop?.reason === "review" || (state.planner === "caller" && tree.scope(ROOT).file.current))
         readRootPlan(workspace, {
           maxDepth: settings.limits.maxDepth,
           roles,
           catalog,
         });
-      if (remote || workspace.wasRestored) await requireWhole(claimant, tree, settings);
+      if (remote || workspace.wasRestored) await requireCommits(claimant, tree);
       if (remote) {
         await claim(claimant, engine, state, remote);
         tree = readTree(workspace);
       }
-      return () => {
-        const record = new RunRecord(workspace, tree, mask);
-        if (hasStoppedForGood(tree, isHost)) return record;
-        if (tree.state.stop?.reason === "review")
-          record.write({
-            type: "plan_approved",
-            by: "resume",
-          });
-        record.write({ type: "run_resumed" });
-        return record;
-      };
+      if (hasStoppedForGood(tree, isHost)) return { tree };
+      const approved: Event[] = tree.state.stop?.reason === "review" ? [{ type: "plan_approved", by: "resume" }] : [];
+      return { tree, events: () => [...approved, { type: "run_resumed" }] };
     },
   };
 }
@@ -169,18 +176,23 @@ async function findRun(caller: Caller, run: string | undefined, repo: string | u
 async function approveAtLiveEngine(
   caller: Caller,
   { workspace, repository, remote }: FoundRun,
+  given: Overrides = {},
 ): Promise<Workspace | null> {
-  const saved = readSavedSettings(workspace);
-  const mayBeHosted = remote ? remote.lease?.beats : saved && capabilitiesOf(saved).hasCloudAgents;
+  const mayBeHosted = remote ? remote.lease?.beats : unlessDamaged(() => isHosted(loadRun(workspace).tree.state));
   if (!mayBeHosted && !liveOwner(ownerFile(workspace))) return null;
   const run = await readRun({ ...caller, cwd: repository.root }, remote?.slug ?? workspace.path);
   if (liveOwner(ownerFile(run.workspace))?.kind !== "engine" || run.tree.state.stop?.reason !== "review") return null;
+  const inForce = run.tree.state.settings?.requiredChecks.map(maskFor(repository, null)) ?? [];
+  if (given.requiredChecks?.map(maskFor(repository, null)).some((line) => !inForce.includes(line))) {
+    const next = 'Add it to "checks" in plan.json, then approve the plan with `orchestrate resume`.';
+    throw new UserError("The run's engine is live, and cannot take a new --check.", next);
+  }
   return (await sendRequest(caller, run.workspace, { type: "approve", by: "resume" })).isLive ? run.workspace : null;
 }
 
 /** Brings the workspace up to the remote, if the run is there and may have gone on without it. */
 async function followRemote(claimant: Claimant, state: State): Promise<RemoteRun | null> {
-  const saved = readSavedSettings(claimant.workspace);
+  const saved = state.settings;
   if (!claimant.repository.remote || !(isHosted(state) || (saved && isShared(saved)))) return null;
   const remote = await remoteSideOf(claimant, state);
   if (remote) await catchUpWithRemote(claimant, remote);

@@ -5,13 +5,13 @@ import type { Repository } from "../git/repository.ts";
 import { ROOT } from "../model/names.ts";
 import { planChange } from "../model/plan-edit.ts";
 import type { Plan } from "../model/schemas/plan.ts";
+import type { Tree } from "../model/tree.ts";
 import { isPluginWorkspace, replayJournal } from "../store/load.ts";
-import { RunRecord } from "../store/record.ts";
-import { checkoutRoot, type Workspace } from "../store/workspace.ts";
+import type { Workspace } from "../store/workspace.ts";
 import { UserError } from "../util/errors.ts";
-import type { Mask } from "../util/secrets.ts";
 import { chooseBase, requireFreeSlug } from "./base.ts";
 import type { Caller } from "./caller.ts";
+import { chooseRun } from "./choose.ts";
 import type { RunIdentity } from "./environment.ts";
 import { reopen } from "./from-journal.ts";
 import type { RunHandle } from "./handle.ts";
@@ -31,7 +31,10 @@ const REMOTE_RUNTIME_SEC = 3600;
 
 /** `run` is the workspace's path or slug. Resolves once the run is under way. */
 export async function runPlan(caller: Caller, run: string, options: PlanOptions = {}): Promise<RunHandle> {
-  const { workspace, repository } = await locateRun(caller, run, { settings: {}, ...options });
+  const { workspace, repository } = await locateRun(caller, await chooseRun(caller, run, options), {
+    settings: {},
+    ...options,
+  });
   if (realpathSync(workspace.path) === repository.root) {
     throw new UserError(
       "A run fills its folder with files of its own, so that cannot be the repository's top.",
@@ -54,11 +57,10 @@ export async function runPlan(caller: Caller, run: string, options: PlanOptions 
 
 async function firstOpening(workspace: Workspace, repository: Repository, options: PlanOptions): Promise<Opening> {
   const { settings, notice } = await resolveSettings(repository, options.settings);
-  if (checkoutRoot(realpathSync(workspace.path)) !== repository.root) settings.repo = repository.root;
   const { maxDepth } = settings.limits;
   const plan = readRootPlan(workspace, { maxDepth });
   const given = { workspace, repository, settings, plan, ref: options.ref, namesBackend: !!options.settings?.backend };
-  const { created, notices, record } = isPluginWorkspace(workspace)
+  const { created, notices, events } = isPluginWorkspace(workspace)
     ? await (await import("./cursor-plugin/takeover.ts")).planTakeover(given)
     : await planFirstRun(given);
   await requireFreeSlug(repository, created.rootSlug);
@@ -72,13 +74,13 @@ async function firstOpening(workspace: Workspace, repository: Repository, option
       first: [notice],
       last: notices,
     },
-    async admit({ roles, catalog, mask }) {
+    async admit({ roles, catalog }) {
       readRootPlan(workspace, {
         maxDepth,
         roles,
         catalog,
       });
-      return () => record(mask);
+      return { created, events };
     },
   };
 }
@@ -98,7 +100,6 @@ async function planFirstRun({
   }
   const { base, notices } = await chooseBase(repository, { ref: ref ?? plan.baseBranch, copy: settings.copy });
   const created = runOfPlan(workspace, plan, base);
-  const record = (mask: Mask) =>
-    RunRecord.create(workspace, created, mask, (tree) => planChange(tree, ROOT, plan, "person"));
-  return { created, notices, record };
+  const events = (tree: Tree) => planChange(tree, ROOT, plan, "person");
+  return { created, notices, events };
 }

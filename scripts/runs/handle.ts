@@ -11,7 +11,7 @@ import { isAndonRaised, type Tree } from "../model/tree.ts";
 import { copyFacts } from "../remote/remote-copy.ts";
 import { readJournal } from "../store/journal.ts";
 import { loadRun, tailJournal } from "../store/load.ts";
-import { maskFor, readSavedSettings } from "../store/settings.ts";
+import { maskOfRun } from "../store/settings.ts";
 import { checkoutRoot, runsFolder, type Workspace } from "../store/workspace.ts";
 import { EXIT, must, UserError } from "../util/errors.ts";
 import { stringifyMasked } from "../util/secrets.ts";
@@ -107,7 +107,7 @@ export class RunHandle {
 
     const [workspace, { tree }] = [await this.#current(), this];
     const { result, rootSlug, stop } = tree.state;
-    const settings = readSavedSettings(workspace);
+    const { settings } = tree.state;
     const isAround = checkoutRoot(this.#caller.cwd) === repository.root;
     const isCopy = copyFacts(workspace) !== null;
     if (isCopy) await (await import("./read-remote.ts")).bringBranches(repository, workspace);
@@ -122,7 +122,7 @@ export class RunHandle {
         (await resolveCommit(repository, result.branch)) === result.commit ? result.branch : ownRefOf(result.branch),
       userChecks: userChecksOf(settings),
     };
-    const mask = maskFor(repository, settings);
+    const mask = maskOfRun(workspace, tree, repository.env);
     return {
       exitCode: exitCodeOf(must(stop, "reason to stop")),
       data: JSON.parse(stringifyMasked(summaryData(tree, facts), mask)) as Outcome["data"],

@@ -2,11 +2,11 @@
 // make an `Opening`, and from there on they are alike:
 //
 //   opening -> this machine's checks -> admission -> lock, settings and journal -> an engine, somewhere -> a handle
+import { syncPlanFile } from "../engine/plan-files.ts";
+import { ROOT } from "../model/names.ts";
 import type { Overrides } from "../model/settings.ts";
 import { loadRun } from "../store/load.ts";
 import { ownerFile, takeLock } from "../store/lock.ts";
-import type { RunRecord } from "../store/record.ts";
-import { saveSettings } from "../store/settings.ts";
 import type { Workspace } from "../store/workspace.ts";
 import { UserError } from "../util/errors.ts";
 import { resumeInBackground } from "./background.ts";
@@ -14,6 +14,7 @@ import type { Caller } from "./caller.ts";
 import { drive, type DriveOptions } from "./drive.ts";
 import { prepareEnvironment, type RunEnvironment, type RunIdentity } from "./environment.ts";
 import { RunHandle } from "./handle.ts";
+import { openRecord, type Journal } from "./records.ts";
 
 /** What every way to start or carry on a run takes. */
 export interface LaunchOptions {
@@ -29,8 +30,10 @@ export interface Opening extends RunIdentity, DriveOptions {
   place: "here" | "background" | "cloud";
   /** What the user is told before this machine's checks speak, and once the run is admitted. Null says nothing. */
   notices: { first: string[]; last: string[] } | null;
-  /** The last chance to refuse, now that roles and models are known. Returns the way to start or open the journal. */
-  admit(environment: RunEnvironment): Promise<() => RunRecord>;
+  /** The last chance to refuse, now that roles and models are known. */
+  admit(environment: RunEnvironment): Promise<Journal>;
+  /** Called once other processes can find the run. */
+  onRecorded?(): void;
 }
 
 export interface RunLock {
@@ -52,26 +55,30 @@ export async function launch(caller: Caller, lock: RunLock, open: () => Promise<
     tell([...(notices?.first ?? []), ...environment.notices]);
     const hosting = opening.place === "cloud" ? await import("./hosting/hand-over.ts") : null;
     const hostingNotices = hosting?.hostingNotices(environment) ?? [];
-    const openRecord = await opening.admit(environment);
+    const journal = await opening.admit(environment);
     tell([...(notices?.last ?? []), ...hostingNotices]);
 
-    const isNew = !workspace.hasRun;
     workspace.create();
     await lock.take();
-    saveSettings(workspace, opening.settings);
-    const record = openRecord();
-    const { tree } = record;
+    const run = {
+      ...(await openRecord(repository, workspace, journal, opening.settings)),
+      roles: environment.roles,
+      catalog: environment.catalog,
+    };
+    const { record, tree } = run;
+    if (!workspace.fs.exists(workspace.planFile(ROOT))) syncPlanFile(run, ROOT);
+    opening.onRecorded?.();
     if (opening.place === "background") {
       record.close();
       await environment.backend.close();
       lock.release();
       await resumeInBackground(workspace, repository.env);
     } else if (hosting && !tree.state.stop) {
-      const host = await hosting.handOver(caller, environment, record, isNew);
+      const host = await hosting.handOver(caller, environment, run, "created" in journal);
       return new RunHandle(caller, { workspace, repository, tree: loadRun(workspace).tree, host });
     } else {
       await new Promise<void>((onUnderWay, reject) => {
-        stopped = drive(caller, environment, record, { ...opening, onUnderWay }).finally(() => lock.release());
+        stopped = drive(caller, environment, run, { ...opening, onUnderWay }).finally(() => lock.release());
         stopped.catch(reject);
       });
     }

@@ -5,7 +5,7 @@ import { capabilitiesOf, completeSettings } from "../backends/registry.ts";
 import { isAddress, isSameRepository, remoteAddress, webAddress } from "../git/address.ts";
 import { openRepository, type Repository } from "../git/repository.ts";
 import type { Overrides } from "../model/settings.ts";
-import { keysFor, readSavedSettings } from "../store/settings.ts";
+import { keysFor, repositoryPathOf } from "../store/settings.ts";
 import { shortHash, stateFolder } from "../store/state-folder.ts";
 import { checkoutRoot, findWorkspace, type Workspace } from "../store/workspace.ts";
 import { UserError } from "../util/errors.ts";
@@ -34,8 +34,7 @@ export async function locateRun(
     named ? findWorkspace(run, named.root) : Promise.reject(error),
   );
   const planned = !named && settings && !workspace.hasRun ? await plannedRepository(caller, workspace, settings) : null;
-  const repository =
-    named ?? planned ?? (await openRepository(readSavedSettings(workspace)?.repo ?? workspace.path, caller.env));
+  const repository = named ?? planned ?? (await openRepository(repositoryPathOf(workspace), caller.env));
   // A key in the `.env` beside the workspace also serves a run that works on a clone elsewhere.
   const root = checkoutRoot(workspace.path);
   const { CURSOR_API_KEY } = root === repository.root ? {} : keysFor({ root, env: caller.env });

@@ -1,11 +1,9 @@
 // What a caller does in the engine's place, for a run that has none.
 import { completeSettings } from "../backends/registry.ts";
 import type { RecordContext } from "../engine/context.ts";
-import { restoreMaskedText } from "../engine/plan-files.ts";
 import { applyRequest, drainInbox } from "../engine/requests.ts";
-import { openRepository } from "../git/repository.ts";
+import { openRepository, type Repository } from "../git/repository.ts";
 import { ROOT } from "../model/names.ts";
-import type { Settings } from "../model/settings.ts";
 import type { Tree } from "../model/tree.ts";
 import { loadRoles } from "../roles/load.ts";
 import { recall } from "../slack/memos.ts";
@@ -13,32 +11,27 @@ import type { Purpose } from "../slack/session.ts";
 import type { Inbox } from "../store/inbox.ts";
 import { isPluginWorkspace, loadRun, replayJournal } from "../store/load.ts";
 import { ownerFile, takeLock } from "../store/lock.ts";
-import { RunRecord } from "../store/record.ts";
-import { keysFor, surroundingsOf } from "../store/settings.ts";
+import { keysFor, maskOfRun, repositoryPathOf } from "../store/settings.ts";
 import type { Workspace } from "../store/workspace.ts";
 import { errorMessage, UserError } from "../util/errors.ts";
 import { shellWord } from "../util/text.ts";
 import type { Caller } from "./caller.ts";
+import { openRecord, savedSettings } from "./records.ts";
 import { slackOptions } from "./slack.ts";
 
 /** For a run whose lock is held. Closes the record after `use`. */
 async function withRecord(
-  { env }: Caller,
+  repository: Repository,
   workspace: Workspace,
   tree: Tree,
   use: (run: RecordContext) => unknown,
-): Promise<Settings> {
-  const { checkout, mask, settings: saved } = surroundingsOf(workspace, env);
-  const { settings } = completeSettings(saved ?? {});
-  const { roles } = await loadRoles(checkout);
-  const record = new RunRecord(workspace, tree, mask);
+): Promise<void> {
+  const { roles } = await loadRoles(repository);
+  const run = { ...(await openRecord(repository, workspace, { tree })), roles };
   try {
-    const run = { record, tree, workspace, settings, mask, roles, catalog: null };
-    for (const row of tree.rows) if (row.scope) restoreMaskedText(run, row.name);
     await use(run);
-    return settings;
   } finally {
-    record.close();
+    run.record.close();
   }
 }
 
@@ -51,12 +44,13 @@ export async function answerRequests(caller: Caller, workspace: Workspace, inbox
     const next = `Carry it on with \`orchestrate run ${shellWord(workspace.path)}\` first.`;
     throw new UserError(`${workspace.path} has no events.jsonl.`, next);
   }
-  const settings = await withRecord(caller, workspace, tree, (run) => drainInbox(run, inbox));
+  const repository = await openRepository(repositoryPathOf(workspace), caller.env);
+  await withRecord(repository, workspace, tree, (run) => drainInbox(run, inbox));
 
   const { releases, status, stop } = tree.state;
   const hasLooseAgents = releases.length > 0 || tree.rows.some(({ turn, phase }) => turn && phase !== "turn");
   if (!hasLooseAgents && !(status === "running" && stop?.reason === "cancelled")) return;
-  await stopAgents(caller, workspace, tree, settings).catch((error: unknown) => {
+  await stopAgents(caller, repository, workspace, tree).catch((error: unknown) => {
     caller.onNotice(
       `The change is recorded, but the stopped tasks' agents could not be reached: ${errorMessage(error)}\nMend that, and run this command again to end them.`,
     );
@@ -64,10 +58,11 @@ export async function answerRequests(caller: Caller, workspace: Workspace, inbox
 }
 
 /** A cloud agent would otherwise go on spending, and a dead engine's local one go on running, until the next `resume`. */
-async function stopAgents(caller: Caller, workspace: Workspace, tree: Tree, settings: Settings): Promise<void> {
+async function stopAgents(caller: Caller, repository: Repository, workspace: Workspace, tree: Tree): Promise<void> {
+  const settings = savedSettings(repository, workspace, tree) ?? completeSettings({}).settings;
   const { launch } = await import("./lifecycle.ts");
   const run = await launch(caller, { async take() {}, release() {} }, async () => ({
-    repository: await openRepository(settings.repo ?? workspace.path, caller.env),
+    repository,
     workspace,
     settings,
     run: {
@@ -77,10 +72,7 @@ async function stopAgents(caller: Caller, workspace: Workspace, tree: Tree, sett
     place: "here",
     notices: null,
     onlyTidies: true,
-    admit:
-      async ({ mask }) =>
-      () =>
-        new RunRecord(workspace, tree, mask),
+    admit: async () => ({ tree }),
   }));
   await run.stopped;
 }
@@ -91,16 +83,16 @@ export async function visitSlack(
   workspace: Workspace,
   purpose: Exclude<Purpose, "run"> = "visit",
 ): Promise<boolean> {
-  const { settings, checkout, mask } = surroundingsOf(workspace, caller.env);
   const before = loadRun(workspace).tree;
+  const { settings } = before.state;
   if (!settings || !recall(before.state, "thread")) return false;
-  const repository = await openRepository(checkout.root, caller.env);
+  const repository = await openRepository(repositoryPathOf(workspace), caller.env);
   const options = slackOptions({
     repository,
     workspace,
     settings,
     keys: keysFor(repository),
-    mask,
+    mask: maskOfRun(workspace, before, caller.env),
     run: before.scope(ROOT),
   });
   if (!options) return false;
@@ -111,7 +103,7 @@ export async function visitSlack(
   try {
     const tree = replayJournal(workspace);
     if (!tree) return false;
-    await withRecord(caller, workspace, tree, async (run) => {
+    await withRecord(repository, workspace, tree, async (run) => {
       const session = new Session(options, { tree, request: (request) => applyRequest(run, request) }, purpose);
       run.record.on("event", (event) => session.onEvent(event));
       await session.start().finally(() => session.stop());

@@ -15,7 +15,7 @@ import { runCreated } from "../model/task-state.ts";
 import type { Tree } from "../model/tree.ts";
 import { loadRoles } from "../roles/load.ts";
 import { readText } from "../store/files.ts";
-import { maskFor, readConfig, readSavedSettings } from "../store/settings.ts";
+import { maskOfRun, readConfig } from "../store/settings.ts";
 import { checkoutRoot, findTask, findWorkspace, type Workspace } from "../store/workspace.ts";
 import { BOUNDS } from "../util/bounds.ts";
 import { UserError } from "../util/errors.ts";
@@ -34,7 +34,7 @@ export function readRootPlan(workspace: Workspace, context: Omit<PlanContext, "s
   const text = readText(file, BOUNDS.planBytes);
   if (text === null)
     throw new UserError(`${file} does not exist.`, "Write a plan there, or start with `orchestrate kickoff`.");
-  const parsed = parsePlan(text, file, { ...context, scope: ROOT });
+  const parsed = parsePlan(text, file, { ...context, scope: ROOT, slug: slugOf(basename(workspace.path)) });
   if (!parsed.ok) throw invalidPlan(parsed.errors);
   return parsed.value;
 }
@@ -60,10 +60,14 @@ export async function validatePlan({ cwd, env, onNotice }: Caller, plan: string)
 
   const root = checkoutRoot(dirname(path));
   const isSubplan = basename(dirname(path)) === "plans" && path.includes(`/${WORKSPACES}/`);
+  const slug = slugOf(basename(isSubplan ? dirname(dirname(path)) : dirname(path)));
   const { roles, warnings } = await loadRoles({ root, env });
   for (const warning of warnings) onNotice(warning);
   const { maxDepth } = completeSettings(await readConfig(root)).settings.limits;
-  return { file, ...parsePlan(text, file, { scope: isSubplan ? basename(file, ".json") : ROOT, maxDepth, roles }) };
+  return {
+    file,
+    ...parsePlan(text, file, { scope: isSubplan ? basename(file, ".json") : ROOT, slug, maxDepth, roles }),
+  };
 }
 
 /** The prompt that a task would be given now. */
@@ -73,9 +77,7 @@ export async function promptFor(
   id: string,
 ): Promise<string> {
   const checkout = { root: checkoutRoot(workspace.path), env };
-  const { settings } = completeSettings(
-    layerSettings(await readConfig(checkout.root), readSavedSettings(workspace) ?? {}),
-  );
+  const { settings } = completeSettings(layerSettings(await readConfig(checkout.root), tree.state.settings ?? {}));
   const { roles } = await loadRoles(checkout);
   if (tree.state.planner === "caller") {
     // The file may have been edited since the plan last ran. This changes only the copy in memory.
@@ -89,5 +91,5 @@ export async function promptFor(
     { tree, settings, roles, catalog: null, ...place },
     await findTask(tree, workspace, id),
   );
-  return maskFor(checkout, settings)(prompt);
+  return maskOfRun(workspace, tree, env)(prompt);
 }

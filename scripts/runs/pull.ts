@@ -1,7 +1,6 @@
 // Brings a run's branches into this clone, and says what they hold. It touches no file of the user's.
 import { baseBranchOn, ownRefOf, type SkippedBranch } from "../git/branches.ts";
 import { missingCommits } from "../git/file-tree.ts";
-import { GitError } from "../git/git.ts";
 import { changedFiles, isAncestor, mergeBase, mergeTrees } from "../git/history.ts";
 import { pusherFor, type Tips } from "../git/pusher.ts";
 import { resolveCommit, type Repository } from "../git/repository.ts";
@@ -13,7 +12,7 @@ import { copyFacts } from "../remote/remote-copy.ts";
 import { compareJournals, remoteRunIn } from "../remote/remote-run.ts";
 import { loadRun } from "../store/load.ts";
 import { checkoutRoot, type Workspace } from "../store/workspace.ts";
-import { UserError } from "../util/errors.ts";
+import { GitError, UserError } from "../util/errors.ts";
 import type { BaseView, PulledTask, PullView } from "../views/pull.ts";
 import { mergeCommand } from "../views/summary.ts";
 import type { Caller } from "./caller.ts";

@@ -2,7 +2,6 @@
 import { rmSync } from "node:fs";
 import { BranchWriter, type SkippedBranch } from "../git/branches.ts";
 import { missingCommits } from "../git/file-tree.ts";
-import { GitError } from "../git/git.ts";
 import { pusherFor, type Tips } from "../git/pusher.ts";
 import { openRepository, type Repository } from "../git/repository.ts";
 import { hostAgentOf } from "../remote/inbox.ts";
@@ -20,10 +19,12 @@ import {
 import { stateBranchOf } from "../remote/state-branch.ts";
 import { writeWhole } from "../store/files.ts";
 import { loadRun } from "../store/load.ts";
+import { saveLocalFacts } from "../store/local-facts.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
-import { readSavedSettings } from "../store/settings.ts";
+import { repositoryPathOf } from "../store/settings.ts";
+import { sparedRuns } from "../store/spare.ts";
 import type { Workspace } from "../store/workspace.ts";
-import { errorMessage, UserError } from "../util/errors.ts";
+import { errorMessage, GitError, UserError } from "../util/errors.ts";
 import type { Caller } from "./caller.ts";
 
 const REFRESH_MS = 2000;
@@ -66,7 +67,18 @@ export async function copyOfAbsentRun(
   run: string | undefined,
   notHere: unknown,
 ): Promise<Workspace> {
-  const { repository, remote } = await findRemoteRun(run, () => openRepository(cwd, env), notHere);
+  const opening = openRepository(cwd, env);
+  const spared = await opening.then(sparedRuns, () => []);
+  const known = spared.find(({ slug, workspace }) => (run === undefined ? !workspace.hasRun : slug === run));
+  // It lives in another worktree.
+  if (known?.workspace.hasRun) return known.workspace;
+  const gone =
+    known &&
+    new UserError(
+      `The workspace of ${known.slug} was deleted.`,
+      `\`orchestrate resume ${known.slug}\` restores it from its copy under .git.`,
+    );
+  const { repository, remote } = await findRemoteRun(run, () => opening, gone ?? notHere);
   return keptFresh(repository, await writeRemoteCopy(repository, remote));
 }
 
@@ -76,7 +88,7 @@ export async function freshest(
   workspace: Workspace,
   slug: string,
 ): Promise<Workspace | null> {
-  const repository = await openRepository(readSavedSettings(workspace)?.repo ?? workspace.path, env);
+  const repository = await openRepository(repositoryPathOf(workspace), env);
   if (!repository.remote) return null;
   try {
     const remote = await fetchRun(repository, slug);
@@ -103,9 +115,8 @@ export async function writeRemoteCopy(repository: Repository, remote: RemoteRun)
     // Another reader has just fetched a later state.
     if (standing === "ahead") return copy;
     if (standing === "unrelated") rmSync(copy.path, { recursive: true, force: true });
-    const files = await recordOf(repository, remote);
-    const settings: unknown = JSON.parse(files.get("settings.json") ?? "{}");
-    writeRecord(copy, files.set("settings.json", JSON.stringify({ ...(settings as object), repo: root })));
+    writeRecord(copy, await recordOf(repository, remote));
+    saveLocalFacts(copy, { repo: root });
   }
   const until = new Date(Math.min(aliveUntil(lease), 8e15)).toISOString();
   const owner = { kind: "engine", host: lease && holderOf(lease), since: lease?.at, until };

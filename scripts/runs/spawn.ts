@@ -11,7 +11,7 @@ import { EXIT, UserError } from "../util/errors.ts";
 import { withoutPosition } from "../util/json-document.ts";
 import { resumeInBackground } from "./background.ts";
 import type { Caller } from "./caller.ts";
-import { readRun } from "./read.ts";
+import { runToChange } from "./choose.ts";
 import { sendRequest } from "./requests.ts";
 import { howToGoOn, whenItStarts } from "./steering.ts";
 
@@ -22,7 +22,7 @@ export async function spawnTask(
   task: Task,
   waits = false,
 ): Promise<string | null | void> {
-  const { workspace, tree } = await readRun(caller, run);
+  const { workspace, tree } = await runToChange(caller, run);
   const goOn = howToGoOn(workspace, tree);
   if (!workspace.hasRun) {
     if (waits)

@@ -3,16 +3,15 @@ import { killTargets } from "../model/requests.ts";
 import { isAndonRaised, isFinished, stateWord, type Tree } from "../model/tree.ts";
 import { loadRun, tailJournal } from "../store/load.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
-import { surroundingsOf } from "../store/settings.ts";
+import { maskFor } from "../store/settings.ts";
 import { shortHash } from "../store/state-folder.ts";
-import type { Workspace } from "../store/workspace.ts";
+import { findTask, type Workspace } from "../store/workspace.ts";
 import { EXIT, UserError } from "../util/errors.ts";
-import { suggest } from "../util/suggest.ts";
 import { oneLine, shellWord } from "../util/text.ts";
 import { resumeInBackground } from "./background.ts";
-import { callingTask, nameOf, type Caller } from "./caller.ts";
+import { callingTask, checkoutOf, nameOf, type Caller } from "./caller.ts";
+import { runToChange } from "./choose.ts";
 import { visitSlack } from "./offline-requests.ts";
-import { readRun } from "./read.ts";
 import { requireText, sendRequest } from "./requests.ts";
 
 export function howToGoOn(workspace: Workspace, { state }: Tree): string {
@@ -32,7 +31,7 @@ export function whenItStarts(workspace: Workspace, { isLive }: { isLive: boolean
 
 export async function steerRun(caller: Caller, run: string, text: string, to: { task?: string }): Promise<string> {
   requireText(text, "message");
-  const { workspace } = await readRun(caller, run);
+  const { workspace } = await runToChange(caller, run);
   const reply = await sendRequest(caller, workspace, { type: "steer", text, by: nameOf(caller), ...to });
   const { tree } = loadRun(workspace);
   const { stop } = tree.state;
@@ -47,13 +46,13 @@ export async function steerRun(caller: Caller, run: string, text: string, to: { 
 }
 
 export async function respawnTask(caller: Caller, run: string, task: string, cascade: boolean): Promise<string> {
-  const { workspace } = await readRun(caller, run);
+  const { workspace } = await runToChange(caller, run);
   const reply = await sendRequest(caller, workspace, { type: "respawn", task, cascade });
   return `${reply.message}\n${whenItStarts(workspace, reply)}`;
 }
 
 export async function cancelTask(caller: Caller, run: string, task: string): Promise<string> {
-  const { workspace } = await readRun(caller, run);
+  const { workspace } = await runToChange(caller, run);
   const reply = await sendRequest(caller, workspace, { type: "cancel", task, by: nameOf(caller) });
   await untilStopped(caller, workspace);
   return reply.message;
@@ -65,7 +64,7 @@ export async function killTasks(
   task: string | undefined,
   options: { cascade: boolean; yes?: boolean },
 ): Promise<string> {
-  const { workspace, tree } = await readRun(caller, run);
+  const { workspace, tree } = await runToChange(caller, run);
   const request = {
     type: "kill" as const,
     cascade: options.cascade,
@@ -74,19 +73,12 @@ export async function killTasks(
   };
   const targets = killTargets(tree, request).map((row) => `  ${row.name} (${stateWord(row)})`);
   if (task === undefined && !isFinished(tree.state)) targets.unshift(`  the run ${tree.state.rootSlug}`);
-  // A misspelt name exits 0, as in Cursor's plugin, while the task that was meant runs on.
-  const warnOfName = (now: Tree) => {
-    if (task === undefined || now.find(task)) return;
-    const names = now.state.tasks.map(({ name }) => name);
-    caller.onNotice(`No task is called "${task}". ${suggest(task, names)}`);
-  };
   if (!options.yes) {
-    warnOfName(tree);
+    if (task !== undefined) await findTask(tree, workspace, task);
     if (targets.length === 0) return "nothing to kill";
     throw new UserError(`This would stop:\n${targets.join("\n")}`, "Add -y to do it.", EXIT.failed);
   }
   const reply = await sendRequest(caller, workspace, request);
-  warnOfName(loadRun(workspace).tree);
   await untilStopped(caller, workspace);
   return reply.message;
 }
@@ -103,14 +95,14 @@ async function untilStopped(caller: Caller, workspace: Workspace): Promise<void>
 
 /** For the commands that people and agents both use. */
 export interface Speaker {
-  /** By default an agent's own run, else the latest. */
+  /** By default an agent's own run, else the only one that has not finished. */
   workspace?: string;
   sender?: string;
   agentId?: string;
 }
 
 export const speakersWorkspace = async (caller: Caller, { workspace }: Speaker): Promise<Workspace> =>
-  (await readRun(caller, workspace ?? (caller.env.ORCHESTRATE_WORKSPACE || undefined))).workspace;
+  (await runToChange(caller, workspace ?? (caller.env.ORCHESTRATE_WORKSPACE || undefined))).workspace;
 
 function senderOf(caller: Caller, { sender, agentId }: Speaker): string {
   const name = sender || nameOf(caller);
@@ -121,10 +113,9 @@ export async function raiseAndon(caller: Caller, options: Speaker & { reason: st
   if (!options.reason.trim()) throw new UserError("--reason is empty.", "Say what a person should look at.");
   const by = senderOf(caller, options);
   const workspace = await speakersWorkspace(caller, options);
-  // The engine cuts a long reason, and half a secret would no longer be recognised.
-  const reason = surroundingsOf(workspace, caller.env).mask(options.reason);
+  const { reason } = options;
   // The id makes a repeated command count once.
-  const cord = `command:${shortHash(`${by}\n${reason}`)}`;
+  const cord = `command:${shortHash(`${by}\n${maskFor(checkoutOf(caller), null)(reason)}`)}`;
   const { message, isLive } = await sendRequest(caller, workspace, { type: "andon_raise", cord, by, reason });
   if (!isLive) await visitSlack(caller, workspace);
   return `${message}. No new turn starts until a person runs \`orchestrate andon clear\`.`;

@@ -2,6 +2,8 @@ import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "no
 import { dirname } from "node:path";
 import { errorCode, errorMessage, UserError } from "../util/errors.ts";
 
+const MAX_JSON_BYTES = 50_000_000;
+
 /** The file's text without a BOM, or null if there is no such file. */
 export function readText(path: string, maxBytes = Infinity): string | null {
   try {
@@ -31,3 +33,14 @@ export function writeWhole(path: string, text: string, options: { flush?: boolea
 }
 
 export const writeDurably = (path: string, text: string): void => writeWhole(path, text, { flush: true });
+
+/** For our own files, which a crash or a person may have left in any state. Null unless it holds an object. */
+export function readJson<T extends object>(path: string, fs = { readText }): T | null {
+  try {
+    const value: unknown = JSON.parse(fs.readText(path, MAX_JSON_BYTES) ?? "null");
+    return typeof value === "object" && !Array.isArray(value) ? (value as T | null) : null;
+  } catch (error) {
+    if (error instanceof SyntaxError || error instanceof UserError) return null;
+    throw error;
+  }
+}

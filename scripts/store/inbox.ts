@@ -1,7 +1,8 @@
 // Requests reach the run's owner as files, so that one survives a crash on either side.
 import { randomUUID } from "node:crypto";
-import type { Reply, Request } from "../model/requests.ts";
+import { isRequest, type Reply, type Request } from "../model/requests.ts";
 import type { FileSystem } from "./file-system.ts";
+import { readJson } from "./files.ts";
 import type { Workspace } from "./workspace.ts";
 
 export class Inbox {
@@ -22,7 +23,17 @@ export class Inbox {
   /** Oldest first. One that cannot be read has no request. */
   pending(): { id: string; request: Request | null }[] {
     const names = this.#fs.list(this.folder).filter((name) => name.endsWith(".request"));
-    return names.sort().map((name) => ({ id: name.replace(/\.request$/, ""), request: this.#read<Request>(name) }));
+    return names.sort().map((name) => {
+      const request = readJson(`${this.folder}/${name}`, this.#fs);
+      return { id: name.replace(/\.request$/, ""), request: isRequest(request) ? request : null };
+    });
+  }
+
+  /** Keeps a file that is no request, under a name that is not read again. */
+  setAside(id: string): string {
+    const path = `${this.folder}/${id}.invalid`;
+    this.#fs.move(`${this.folder}/${id}.request`, path);
+    return path;
   }
 
   answer(id: string, reply: Reply): void {
@@ -35,16 +46,8 @@ export class Inbox {
   }
 
   takeReply(id: string): Reply | null {
-    const reply = this.#read<Reply>(`${id}.reply`);
+    const reply = readJson<Reply>(`${this.folder}/${id}.reply`, this.#fs);
     if (reply) this.#fs.remove(`${this.folder}/${id}.reply`);
     return reply;
-  }
-
-  #read<T>(name: string): T | null {
-    try {
-      return JSON.parse(this.#fs.readText(`${this.folder}/${name}`) ?? "null") as T | null;
-    } catch {
-      return null;
-    }
   }
 }

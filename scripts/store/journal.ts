@@ -1,7 +1,8 @@
 // events.jsonl: one event to a line, only ever appended to.
+import { dirname } from "node:path";
 import type { Recorded } from "../model/events.ts";
 import { UserError } from "../util/errors.ts";
-import { stringifyMasked, type Mask } from "../util/secrets.ts";
+import { shellWord } from "../util/text.ts";
 import { localFileSystem } from "./file-system.ts";
 
 /** The whole decisions from byte `from` on, and the byte where they end. A torn last one is left out. */
@@ -15,10 +16,7 @@ export function readJournal(path: string, from = 0, fs = localFileSystem): { eve
     const event = parseEvent(buffer.toString("utf8", start, end));
     if (!event && end === buffer.length - 1) break;
     if (!event) {
-      throw new UserError(
-        `${path} is damaged at byte ${from + start}${from ? "" : `, line ${events.length + 1}`}.`,
-        "Restore it from the run's _state branch, or delete that line and all after it to go on from there.",
-      );
+      throw damagedJournal(path, `at byte ${from + start}${from ? "" : `, line ${events.length + 1}`}`);
     }
     events.push(event);
     if (!event.more) whole = { count: events.length, bytes: from + end + 1 };
@@ -26,15 +24,17 @@ export function readJournal(path: string, from = 0, fs = localFileSystem): { eve
   return { events: events.slice(0, whole.count), bytes: whole.bytes };
 }
 
+export const damagedJournal = (path: string, where: string): UserError =>
+  new UserError(
+    `${path} is damaged ${where}.`,
+    `\`orchestrate resume ${shellWord(dirname(path))}\` mends it from the run's copy under .git. With no such copy, delete that line and all after it to go on from there.`,
+  );
+
 function parseEvent(line: string): Recorded | null {
   try {
     const event = JSON.parse(line) as Recorded | null;
-    return typeof event?.seq === "number" ? event : null;
+    return typeof event?.seq === "number" && typeof event.type === "string" ? event : null;
   } catch {
     return null;
   }
-}
-
-export function journalLines(events: readonly Recorded[], mask: Mask): string {
-  return events.map((event) => `${stringifyMasked(event, mask)}\n`).join("");
 }

@@ -2,17 +2,18 @@
 import { statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Recorded } from "../model/events.ts";
-import { reduce, replay } from "../model/reduce.ts";
+import { replay } from "../model/reduce.ts";
 import type { State } from "../model/schemas/state.ts";
 import { Tree } from "../model/tree.ts";
-import { UserError } from "../util/errors.ts";
-import { shellWord } from "../util/text.ts";
+import { errorMessage, must, UserError } from "../util/errors.ts";
+import { plural, shellWord } from "../util/text.ts";
 import { readText } from "./files.ts";
-import { readJournal } from "./journal.ts";
+import { damagedJournal, readJournal } from "./journal.ts";
 import { liveOwner, ownerFile } from "./lock.ts";
+import { mendedEvent, withSettings } from "./migrate.ts";
 import type { Workspace } from "./workspace.ts";
 
-const VERSION = 1;
+const VERSION = 2;
 
 export interface Loaded {
   tree: Tree;
@@ -36,7 +37,9 @@ export function loadRun(workspace: Workspace): Loaded {
   const text = readText(file);
   const snapshot = text === null ? null : treeOf(text, workspace);
   // Where git tracks state.json, a checkout has it without the journal.
-  if (snapshot && (!hasJournal(workspace) || catchUp(workspace, snapshot))) return { tree: snapshot };
+  if (snapshot && !hasJournal(workspace)) return { tree: withSettings(workspace, snapshot) };
+  // A snapshot of format 1 was masked by itself, and may differ from its journal.
+  if (snapshot?.state.version === VERSION && catchUp(workspace, snapshot)) return { tree: snapshot };
   const tree = replayJournal(workspace);
   if (!tree) {
     const run = `\`orchestrate run ${shellWord(workspace.path)}\``;
@@ -47,6 +50,12 @@ export function loadRun(workspace: Workspace): Loaded {
       `Carry on the plugin's workspace with ${run}. Restore one of ours from the run's _state branch.`,
     );
   }
+  const lost = (snapshot?.state.journal.seq ?? 0) - tree.state.journal.seq;
+  if (lost > 0)
+    return {
+      tree,
+      warning: `events.jsonl has lost its last ${plural(lost, "event")}. \`orchestrate resume\` mends it from the run's copy under .git, if there is one.`,
+    };
   if (text === null || snapshot) return { tree };
   return {
     tree,
@@ -58,11 +67,26 @@ export function loadRun(workspace: Workspace): Loaded {
 export function replayJournal(workspace: Workspace): Tree | null {
   const { events, bytes } = readJournal(workspace.file("events.jsonl"), 0, workspace.fs);
   const [first] = events;
-  if (first?.type === "run_created") requireKnownVersion(first.version, workspace);
-  const tree = replay(events);
-  if (tree) tree.state.journal.bytes = bytes;
-  return tree;
+  if (!first) return null;
+  if (first.type === "run_created") requireKnownVersion(first.version, workspace);
+  let tree: Tree | null = null;
+  for (const [index, event] of events.entries()) {
+    try {
+      tree = applyStored(tree, event);
+    } catch (error) {
+      const cause = errorMessage(error).replace("internal error: ", "");
+      throw damagedJournal(
+        workspace.file("events.jsonl"),
+        `at line ${index + 1}, which does not follow from those before it (${cause})`,
+      );
+    }
+  }
+  must(tree, "run").state.journal.bytes = bytes;
+  return tree && withSettings(workspace, tree);
 }
+
+const applyStored = (tree: Tree | null, event: Recorded): Tree | null =>
+  replay([tree?.state.version === 1 ? mendedEvent(tree, event) : event], tree);
 
 /** Applies the events written since `tree` was read. False if the journal is not the one that it came from. */
 export function catchUp(workspace: Workspace, tree: Tree): boolean {
@@ -70,7 +94,7 @@ export function catchUp(workspace: Workspace, tree: Tree): boolean {
   try {
     const { events, bytes } = readJournal(workspace.file("events.jsonl"), journal.bytes);
     if (bytes < journal.bytes || (events[0] && events[0].seq !== journal.seq + 1)) return false;
-    replay(events, tree);
+    for (const event of events) applyStored(tree, event);
     journal.bytes = bytes;
     return true;
   } catch {
@@ -83,7 +107,7 @@ function treeOf(text: string, workspace: Workspace): Tree | null {
   let state: State;
   try {
     state = JSON.parse(text) as State;
-    if (state.version === VERSION) return state.root.scope && state.journal.seq > 0 ? new Tree(state) : null;
+    if (state.version <= VERSION) return state.root.scope && state.journal.seq > 0 ? new Tree(state) : null;
   } catch {
     return null;
   }
@@ -111,9 +135,19 @@ export async function* tailJournal(
     // Asked first, so that the events read are all those of an engine found to be gone.
     const isLive = liveOwner(ownerFile(workspace)) !== null;
     const { events, bytes } = readJournal(workspace.file("events.jsonl"), tree.state.journal.bytes);
-    for (const event of events) reduce(tree, event);
+    for (const event of events) applyStored(tree, event);
     tree.state.journal.bytes = bytes;
     yield { events, isLive };
     await sleep(POLL_MS);
+  }
+}
+
+/** For a look at other runs, whose damage is no reason to refuse what was asked. */
+export function unlessDamaged<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof UserError) return undefined;
+    throw error;
   }
 }

@@ -1,14 +1,12 @@
 // The one writer of a run: it appends each event to the journal, applies it, and keeps the snapshot close behind.
 import { EventEmitter } from "node:events";
 import type { Event, Recorded, RunCreated } from "../model/events.ts";
-import { reduce, replay } from "../model/reduce.ts";
+import { preview, reduce } from "../model/reduce.ts";
 import type { Tree } from "../model/tree.ts";
 import { systemClock, timestamp, type CancelTimer, type Clock } from "../util/clock.ts";
-import { must } from "../util/errors.ts";
-import { stringifyMasked, type Mask } from "../util/secrets.ts";
 import { oneLine } from "../util/text.ts";
+import type { Vault } from "../util/vault.ts";
 import type { OpenFile } from "./file-system.ts";
-import { journalLines } from "./journal.ts";
 import type { Workspace } from "./workspace.ts";
 
 const SNAPSHOT_DELAY_MS = 800;
@@ -19,18 +17,18 @@ export class RunRecord extends EventEmitter<{ event: [Recorded]; fault: [unknown
   /** Stamps the events. The engine sets its timers by the same clock, since their deadlines count from those stamps. */
   readonly clock: Clock;
   readonly #workspace: Workspace;
-  readonly #mask: Mask;
+  readonly vault: Vault;
   readonly #journal: OpenFile;
   #isSynced = true;
   #cancelSnapshot: CancelTimer | undefined;
   #broken: { error: unknown } | null = null;
 
-  constructor(workspace: Workspace, tree: Tree, mask: Mask, clock = systemClock) {
+  constructor(workspace: Workspace, tree: Tree, vault: Vault, clock = systemClock) {
     super();
     this.tree = tree;
     this.clock = clock;
     this.#workspace = workspace;
-    this.#mask = mask;
+    this.vault = vault;
     // A torn last decision lies beyond the bytes that were read, and is cut off.
     this.#journal = workspace.fs.open(workspace.file("events.jsonl"), tree.state.journal.bytes);
   }
@@ -39,12 +37,12 @@ export class RunRecord extends EventEmitter<{ event: [Recorded]; fault: [unknown
   static create(
     workspace: Workspace,
     created: RunCreated,
-    mask: Mask,
+    vault: Vault,
     rest: (tree: Tree) => Event[],
     clock = systemClock,
   ): RunRecord {
-    const tree = must(replay([{ ...created, seq: 0, at: timestamp(clock) }]), "new run");
-    const record = new RunRecord(workspace, tree, mask, clock);
+    const tree = preview([vault.sealed(created)], timestamp(clock));
+    const record = new RunRecord(workspace, tree, vault, clock);
     record.write(created, ...rest(tree));
     return record;
   }
@@ -56,19 +54,23 @@ export class RunRecord extends EventEmitter<{ event: [Recorded]; fault: [unknown
     if (this.#broken) throw this.#broken.error;
     const { journal } = this.tree.state;
     const at = timestamp(this.clock);
-    const recorded = events.map((event, index): Recorded => ({
-      seq: journal.seq + index + 1,
-      at,
-      ...event,
-      ...(index < events.length - 1 && { more: true }),
-    }));
+    const lines = events.map((event, index) =>
+      this.vault.recordable({
+        seq: journal.seq + index + 1,
+        at,
+        ...event,
+        ...(index < events.length - 1 && { more: true }),
+      }),
+    );
+    // The state is made from the very text that is stored, so a replay can never differ from it.
+    const recorded = lines.map((line) => JSON.parse(line) as Recorded);
     try {
       // Applied first: an event that the reducer cannot take must never reach the journal, or the run could not be read.
       for (const event of recorded) reduce(this.tree, event);
-      const lines = journalLines(recorded, this.#mask);
-      this.#journal.append(lines);
+      const text = `${lines.join("\n")}\n`;
+      this.#journal.append(text);
       this.#isSynced = false;
-      journal.bytes += Buffer.byteLength(lines);
+      journal.bytes += Buffer.byteLength(text);
     } catch (error) {
       this.#broken = { error };
       throw error;
@@ -78,10 +80,7 @@ export class RunRecord extends EventEmitter<{ event: [Recorded]; fault: [unknown
     });
     for (const event of recorded) {
       if (event.type === "attention" && !this.isDeleted) {
-        this.#workspace.fs.append(
-          this.#workspace.file("attention.log"),
-          `[${at}] ${oneLine(this.#mask(event.message), 2000)}\n`,
-        );
+        this.#workspace.fs.append(this.#workspace.file("attention.log"), `[${at}] ${oneLine(event.message, 2000)}\n`);
       }
       this.emit("event", event);
     }
@@ -90,11 +89,6 @@ export class RunRecord extends EventEmitter<{ event: [Recorded]; fault: [unknown
   /** The workspace is ignored by git, so `git clean -x` takes it. */
   get isDeleted(): boolean {
     return !this.#workspace.fs.exists(this.#workspace.file("events.jsonl"));
-  }
-
-  /** Writes a deleted journal again. Nothing may be recorded afterwards. */
-  putBack(): void {
-    this.#journal.putBack();
   }
 
   /** Call before starting anything that the events so far have promised. */
@@ -108,10 +102,7 @@ export class RunRecord extends EventEmitter<{ event: [Recorded]; fault: [unknown
     this.#cancelSnapshot = undefined;
     if (this.#broken || this.isDeleted) return;
     this.sync();
-    this.#workspace.fs.write(
-      this.#workspace.file("state.json"),
-      `${stringifyMasked(this.tree.state, this.#mask, 2)}\n`,
-    );
+    this.#workspace.fs.write(this.#workspace.file("state.json"), `${JSON.stringify(this.tree.state, null, 2)}\n`);
   }
 
   close(): void {

@@ -1,11 +1,15 @@
+// What a run takes from outside its record: orchestrate.json, keys, and the secrets to keep out of that record.
 import { join } from "node:path";
 import { parseEnv } from "node:util";
 import type { Repository } from "../git/repository.ts";
 import { configSchema, type Overrides, type Settings } from "../model/settings.ts";
+import type { Tree } from "../model/tree.ts";
 import { BOUNDS } from "../util/bounds.ts";
 import { UserError } from "../util/errors.ts";
-import { createMask, type Env, type Mask } from "../util/secrets.ts";
-import { readText, writeWhole } from "./files.ts";
+import { maskOf, secretsIn, type Env, type Mask } from "../util/secrets.ts";
+import { Vault } from "../util/vault.ts";
+import { readText } from "./files.ts";
+import { readLocalFacts, saveLocalFacts } from "./local-facts.ts";
 import { checkoutRoot, type Workspace } from "./workspace.ts";
 
 const OWN_KEYS = /^(CURSOR_API_KEY|SLACK_(BOT_TOKEN|APP_TOKEN|CHANNEL_ID)|GITHUB_TOKEN|GH_TOKEN|TEMPORAL_API_KEY)$/;
@@ -44,29 +48,22 @@ export const keysFor = ({ root, env }: Checkout): Env => ({
   ...env,
 });
 
-export function maskFor({ root, env }: Checkout, settings: Pick<Settings, "agents"> | null): Mask {
-  const profiles = Object.values(settings?.agents ?? {}).map((profile) => profile.env ?? {});
-  return createMask(env, readDotEnv(root), ...profiles);
+const secretsAround = ({ root, env }: Checkout, settings: Pick<Settings, "agents"> | null): string[] =>
+  secretsIn(env, readDotEnv(root), ...Object.values(settings?.agents ?? {}).map((profile) => profile.env ?? {}));
+
+export const maskFor = (checkout: Checkout, settings: Pick<Settings, "agents"> | null): Mask =>
+  maskOf(secretsAround(checkout, settings));
+
+/** Writes nothing until it is given a secret to keep. */
+export function openVault(workspace: Workspace, checkout: Checkout, settings: Pick<Settings, "agents"> | null): Vault {
+  const save = (secrets: Record<string, string>) => saveLocalFacts(workspace, { secrets });
+  return new Vault(secretsAround(checkout, settings), readLocalFacts(workspace).secrets ?? {}, save);
 }
 
-export function readSavedSettings(workspace: Workspace): Settings | null {
-  const file = workspace.file("settings.json");
-  const text = readText(file);
-  try {
-    return JSON.parse(text ?? "null") as Settings | null;
-  } catch {
-    throw new UserError(`${file} is damaged.`, "Delete it, and give `resume` the flags that the run started with.");
-  }
-}
-
-/** An agent's profile may hold a key, so only the user may read the file. */
-export function saveSettings(workspace: Workspace, settings: Settings): void {
-  writeWhole(workspace.file("settings.json"), `${JSON.stringify(settings, null, 2)}\n`, { flush: true, mode: 0o600 });
-}
+/** The top of the repository that the run works on. */
+export const repositoryPathOf = (workspace: Workspace): string =>
+  readLocalFacts(workspace).repo ?? checkoutRoot(workspace.path);
 
 /** For a run that is known by its workspace alone. */
-export function surroundingsOf(workspace: Workspace, env: Env) {
-  const settings = readSavedSettings(workspace);
-  const checkout = { root: settings?.repo ?? checkoutRoot(workspace.path), env };
-  return { settings, checkout, mask: maskFor(checkout, settings) };
-}
+export const maskOfRun = (workspace: Workspace, { state }: Tree, env: Env): Mask =>
+  openVault(workspace, { root: repositoryPathOf(workspace), env }, state.settings).mask;

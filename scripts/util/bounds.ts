@@ -10,11 +10,18 @@ export const BOUNDS = {
   /** The share of one prompt that other tasks' handoffs may take. */
   promptHandoffChars: 100_000,
   contextBytes: 200_000,
+  /** A line travels in a variable, which Linux stops at 128 KiB. */
+  shellLineBytes: 128_000,
   measurementOutputChars: 16_000_000,
   measurementRegexMs: 2000,
   transcriptChars: 10_000_000,
   evidenceChars: 4000,
 } as const;
+
+export const isOverlongLine = (line: unknown): boolean =>
+  typeof line === "string" && Buffer.byteLength(line) > BOUNDS.shellLineBytes;
+
+export const LINE_TOO_LONG = "is over the limit of 128 kB; put it in a script, and name that.";
 
 /** Node fires a longer timer at once. */
 export const timerMs = (ms: number): number => Math.min(Math.max(ms, 0), 2 ** 31 - 1);

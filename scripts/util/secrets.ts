@@ -37,19 +37,35 @@ const TURN_VARIABLE = /^ORCHESTRATE_(TYPE|TASK|WORKSPACE|TURN|MODEL|ROLE|PLAN|ME
 
 export const isSecretName = (name: string): boolean => SECRET_NAME.test(name) && !NAMES_A_PLACE.test(name);
 
-export function createMask(...environments: Env[]): Mask {
-  const values = environments
+/** Masking such a value would hide nothing, and would garble every sentence that uses the word. */
+const PLAIN_WORD = /^\p{L}\p{Ll}{0,13}$/u;
+
+export const MASKED = "[redacted]";
+/** Stands for a secret whose value the run keeps; see `Vault`. */
+export const PLACEHOLDER = /\[redacted:[0-9a-f]{8}\]/g;
+
+export function secretsIn(...environments: Env[]): string[] {
+  return environments
     .flatMap((env) => Object.entries(env))
-    .flatMap(([name, value = ""]) => (isSecretName(name) ? [value.trim(), ...value.trim().split(/\r?\n/)] : []))
-    .filter((value) => value.length >= MIN_SECRET_CHARS);
-  const longestFirst = [...new Set(values)].sort((a, b) => b.length - a.length);
-  return (text) =>
-    longestFirst
-      .reduce((masked, value) => masked.replaceAll(value, "[redacted]"), text)
-      .replace(TOKEN_SHAPES, "[redacted]");
+    .flatMap(([name, value = ""]) => (isSecretName(name) ? [value.trim(), ...value.trim().split(/\r?\n/)] : []));
 }
 
-// Masking a name or a commit would break the record, and a secret that equals one is public already.
+/** Returns the way to replace each of `values`, and whatever has the shape of a secret, in a text. */
+export function secretReplacer(values: readonly string[]) {
+  const secrets = values.filter((value) => value.length >= MIN_SECRET_CHARS && !PLAIN_WORD.test(value));
+  const longestFirst = [...new Set(secrets)].sort((a, b) => b.length - a.length);
+  return (text: string, replace: (secret: string) => string): string =>
+    longestFirst.reduce((rest, value) => rest.replaceAll(value, replace), text).replace(TOKEN_SHAPES, replace);
+}
+
+export function maskOf(values: readonly string[]): Mask {
+  const replaceSecrets = secretReplacer(values);
+  return (text) => replaceSecrets(text.replace(PLACEHOLDER, MASKED), () => MASKED);
+}
+
+export const createMask = (...environments: Env[]): Mask => maskOf(secretsIn(...environments));
+
+// For what is printed or sent as JSON. Programs read its names and commits, and a secret that equals one is public already.
 const IDENTITY_KEYS = new Set(
   "type task tasks name parent verifies dependsOn rootSlug branch ref startingRef startingCommit commit head start before digest id phase status outcome handoffPath others drafts subject".split(
     " ",

@@ -5,7 +5,6 @@ import { userChecksOf } from "../model/run-rules.ts";
 import type { Tree } from "../model/tree.ts";
 import { readJournal } from "../store/journal.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
-import { readSavedSettings } from "../store/settings.ts";
 import type { Workspace } from "../store/workspace.ts";
 import type { Mask } from "../util/secrets.ts";
 import { keepBothEnds, printable } from "../util/text.ts";
@@ -37,7 +36,7 @@ export class RunSource {
 
   report(): ReportView {
     const facts = this.#facts();
-    const userChecks = userChecksOf(readSavedSettings(this.workspace));
+    const userChecks = userChecksOf(this.tree.state.settings);
     return reportView(facts, this.workspace.readHandoff(ROOT), userChecks);
   }
 

@@ -9,6 +9,7 @@ import { readJournal } from "../../../scripts/store/journal.ts";
 import { replayJournal } from "../../../scripts/store/load.ts";
 import { RunRecord } from "../../../scripts/store/record.ts";
 import { Workspace } from "../../../scripts/store/workspace.ts";
+import { Vault } from "../../../scripts/util/vault.ts";
 import { fakeBackend } from "./backend.js";
 import { fakeCheckClones } from "./check-clones.js";
 import { FakeClock } from "./clock.js";
@@ -16,7 +17,8 @@ import { MemoryFileSystem } from "./file-system.js";
 import { FakeGit } from "./git.js";
 
 const START = Date.parse("2026-01-05T10:00:00Z");
-const mask = (text) => text;
+const vault = new Vault([], {}, () => {});
+const { mask } = vault;
 const ignore = () => {};
 
 export class FakeRun {
@@ -33,7 +35,7 @@ export class FakeRun {
     const plan = { goal: "Do the job", ...header, tasks: tasks ?? [] };
     const created = {
       type: "run_created",
-      version: 1,
+      version: 2,
       id: "id",
       rootSlug: "job",
       base: { ref: "main", commit, head: commit },
@@ -45,7 +47,7 @@ export class FakeRun {
       review: false,
     };
     const firstTasks = (tree) => (tasks ? planChange(tree, ROOT, plan, "person") : []);
-    const record = RunRecord.create(this.workspace, created, mask, firstTasks, this.clock);
+    const record = RunRecord.create(this.workspace, created, vault, firstTasks, this.clock);
     record.close();
     this.tree = record.tree;
   }
@@ -57,7 +59,7 @@ export class FakeRun {
   async run({ crashesAt = () => false } = {}) {
     const { workspace, clock, git } = this;
     const tree = (this.tree = replayJournal(workspace));
-    const record = new RunRecord(workspace, tree, mask, clock);
+    const record = new RunRecord(workspace, tree, vault, clock);
     if (tree.state.status !== "running") record.write({ type: "run_resumed" });
 
     let end = null;
@@ -88,9 +90,9 @@ export class FakeRun {
       roles: new Map(),
       catalog: null,
       commits: git,
-      branches: { write: whileAlive(moveBranches) },
+      branches: { write: whileAlive(moveBranches), hold: async () => {} },
       backend: { ...backend, startTurn: whileAlive((...args) => backend.startTurn(...args)) },
-      checker: new Checker({ run: whileAlive((...args) => clones.run(...args)) }, mask),
+      checker: new Checker({ run: whileAlive((...args) => clones.run(...args)) }, vault),
       // The engine blames a task for what a gate or the backend throws, which here would hide a broken fake.
       log: { debug: ignore, warn: ignore, error: ({ err }) => onError(err) },
       capabilities: capabilitiesOf({ backend: "local" }),

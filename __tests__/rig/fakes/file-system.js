@@ -32,10 +32,6 @@ export class MemoryFileSystem {
     this.#tellWatchers("rename", path);
   }
 
-  writeDurably(path, text) {
-    this.write(path, text);
-  }
-
   append(path, text) {
     this.files.set(path, (this.files.get(path) ?? "") + text);
     this.#tellWatchers("change", path);
@@ -45,20 +41,23 @@ export class MemoryFileSystem {
     this.write(to, this.files.get(from));
   }
 
+  move(from, to) {
+    this.copy(from, to);
+    this.remove(from);
+  }
+
   remove(path) {
     if (this.files.delete(path)) this.#tellWatchers("rename", path);
   }
 
   open(path, bytes) {
-    let text = Buffer.from(this.files.get(path) ?? "").toString("utf8", 0, bytes);
+    const text = Buffer.from(this.files.get(path) ?? "").toString("utf8", 0, bytes);
     this.write(path, text);
     return {
       append: (more) => {
-        text += more;
         if (this.exists(path)) this.append(path, more);
       },
       sync() {},
-      putBack: () => this.write(path, text),
       close() {},
     };
   }

@@ -25,6 +25,10 @@ export class FakeGit {
     return this.branches.get(ref) ?? (this.#objects.has(ref) ? ref : null);
   }
 
+  async incomplete(commits) {
+    return new Set(commits.filter((id) => !this.#objects.has(id)));
+  }
+
   async isAncestor(ancestor, commit) {
     return this.#ancestors(commit).has(ancestor);
   }

@@ -7,6 +7,9 @@ export const examples = (...lines: string[]): string =>
 
 export const RUN_ARGUMENT = "a workspace's path or a slug";
 
+/** For the commands that change a run. */
+export const RUN_TO_CHANGE = `${RUN_ARGUMENT} (default: the only one that has not finished)`;
+
 const USUAL_ARGUMENTS = new Map([
   ["<run>", RUN_ARGUMENT],
   ["[run]", `${RUN_ARGUMENT} (default: the latest run)`],

@@ -1,6 +1,6 @@
 import { Option, type Command } from "commander";
 import { SETTINGS } from "../../model/settings.ts";
-import { collect, commandsIn, positiveInteger, settingOption } from "./parts.ts";
+import { collect, commandsIn, positiveInteger, RUN_TO_CHANGE, settingOption } from "./parts.ts";
 
 /** The flags that `kickoff`, `run` and `resume` share. */
 function withRunFlags(command: Command): Command {
@@ -57,10 +57,11 @@ export function defineRunningCommands(program: Command): void {
   withRunFlags(run);
 
   const resume = command(
-    "resume [run]",
+    "resume",
     "carry on a stopped run in the foreground, also in another clone, with new limits if given",
     ["resume", "resume add-csv-export --max-cost-usd 40", "resume add-csv-export --host cloud"],
   )
+    .argument("[run]", RUN_TO_CHANGE)
     .addOption(settingOption("host", "cloud: hand the run to a new cloud host (default: carry it on here)"))
     .option("--take-over", "take the run from a live engine on another machine");
   withRunFlags(resume);

@@ -1,9 +1,12 @@
 import { Option, type Command } from "commander";
-import { collect, commandsIn, examples, RUN_ARGUMENT, settingOption } from "./parts.ts";
+import { collect, commandsIn, examples, RUN_ARGUMENT, RUN_TO_CHANGE, settingOption } from "./parts.ts";
 
 const withCallerFlags = (command: Command, defaultSender: string): Command =>
   command
-    .option("--workspace <run>", `${RUN_ARGUMENT} (default: an agent's own run, else the latest)`)
+    .option(
+      "--workspace <run>",
+      `${RUN_ARGUMENT} (default: an agent's own run, else the only one that has not finished)`,
+    )
     .option("--sender <name>", `who is speaking (default: an agent's task, else ${defaultSender})`)
     .option("--agent-id <id>", "the cloud agent that is speaking");
 
@@ -16,9 +19,10 @@ export function defineSteeringCommands(program: Command): void {
     .argument("<text>", "what to tell it; - reads it from stdin")
     .option("--task <id>", "a subplanner (default: the root planner)");
 
-  command("spawn [run]", "add a task to the root plan", [
+  command("spawn", "add a task to the root plan", [
     'spawn add-csv-export --name docs --goal "Document the export" --paths-allowed docs',
   ])
+    .argument("[run]", RUN_TO_CHANGE)
     .addOption(
       new Option("--file <task.json>", "the task, as it would stand in a plan").conflicts(["name", "type", "goal"]),
     )
@@ -45,10 +49,11 @@ export function defineSteeringCommands(program: Command): void {
     "cancel add-csv-export export-api",
   ]).argument("<task>", "a task's id");
 
-  command("kill [run]", "stop a task with its subtree and its dependents, or the whole run", [
+  command("kill", "stop a task with its subtree and its dependents, or the whole run", [
     "kill add-csv-export -y",
     "kill add-csv-export export-api -y",
   ])
+    .argument("[run]", RUN_TO_CHANGE)
     .argument("[task]", "a task's id (default: the whole run)")
     .option("--no-cascade", "leave its dependents pending")
     .option("-y, --yes", "do it; without this, only list what would stop");

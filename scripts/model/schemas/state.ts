@@ -1,4 +1,5 @@
 import Type, { type Static } from "typebox";
+import type { Settings } from "../settings.ts";
 import { closed, nullable } from "./parts.ts";
 import { Plan, Task, TaskType } from "./plan.ts";
 
@@ -204,7 +205,7 @@ const Andon = closed({
 
 export const State = closed(
   {
-    version: Type.Literal(1),
+    version: Enum([1, 2], about("1 until a run of that format has had an owner that writes 2")),
     rootSlug: Text,
     id: Type.String(about("Random; agent ids derive from it")),
     goal: Text,
@@ -222,6 +223,9 @@ export const State = closed(
     review: Flag(about("The first plan still needs a person's approval")),
     createdAt: Text,
     updatedAt: Text,
+    settings: nullable(
+      Type.Unsafe<Settings>({ type: "object", description: "Null until the run first has an engine" }),
+    ),
     provenSetup: MaybeText,
     root: TaskState,
     tasks: List(TaskState),

@@ -1,12 +1,11 @@
 // Finds in git the work that the tasks of Cursor's plugin left behind.
 import { listRefs } from "../../git/branches.ts";
-import { GitError } from "../../git/git.ts";
 import { advance, commitTree, isAncestor, mergeBase } from "../../git/history.ts";
 import { pusherFor } from "../../git/pusher.ts";
 import type { Repository } from "../../git/repository.ts";
 import { branchOf, WORKSPACES } from "../../model/names.ts";
 import type { State } from "../../model/schemas/state.ts";
-import { UserError } from "../../util/errors.ts";
+import { GitError, UserError } from "../../util/errors.ts";
 import { branchesOf, type Found } from "./rows.ts";
 import type { PluginRow, PluginState } from "./state.ts";
 

@@ -1,5 +1,4 @@
 // Turns a workspace of Cursor's plugin into a run of ours.
-import { copyFileSync } from "node:fs";
 import type { Session } from "../../backends/cursor/identity.ts";
 import { capabilitiesOf, CLOUD_BACKEND } from "../../backends/registry.ts";
 import type { Repository } from "../../git/repository.ts";
@@ -10,16 +9,15 @@ import type { Settings } from "../../model/settings.ts";
 import type { Tree } from "../../model/tree.ts";
 import { NO_USAGE } from "../../model/usage.ts";
 import { readText } from "../../store/files.ts";
-import { RunRecord } from "../../store/record.ts";
-import { maskFor, saveSettings } from "../../store/settings.ts";
+import { maskFor } from "../../store/settings.ts";
 import type { Workspace } from "../../store/workspace.ts";
 import { UserError } from "../../util/errors.ts";
-import type { Mask } from "../../util/secrets.ts";
 import { listSome, plural } from "../../util/text.ts";
 import { chooseBase, requireFreeSlug } from "../base.ts";
 import type { Caller } from "../caller.ts";
 import { locateRun } from "../locate.ts";
 import { readRootPlan, runOfPlan } from "../plan-file.ts";
+import { openRecord } from "../records.ts";
 import { resolveSettings } from "../settings.ts";
 import { PluginBranches } from "./branches.ts";
 import { importedFields, isAttachable, type Found } from "./rows.ts";
@@ -45,7 +43,7 @@ function sessionFor(runId: string): string {
   return JSON.stringify({ turn: 1, runId, before: NO_USAGE, after: null, ...flags } satisfies Session);
 }
 
-/** Reads and fetches. The workspace is not touched before `record` is called. */
+/** Reads and fetches. The workspace is not touched before `events` is called. */
 export async function planTakeover({ workspace, repository, settings, plan, ref, namesBackend }: Given) {
   const old = readPluginState(workspace);
   const canAttach = capabilitiesOf(settings).hasCloudAgents;
@@ -61,10 +59,11 @@ export async function planTakeover({ workspace, repository, settings, plan, ref,
   const branches = await PluginBranches.fetch(repository, old, chosen.base.ref);
   const base = ref === undefined ? await branches.latest(chosen.base) : chosen.base;
   const created = { ...runOfPlan(workspace, plan, base), rootSlug: old.rootSlug };
+  const mask = maskFor(repository, settings);
   const found = new Map<string, Found>();
   for (const row of old.tasks) {
     const message = row.status === "handed-off" ? workspace.readHandoff(row.name) : null;
-    const claim = message === null ? null : parseHandoff(message).claim;
+    const claim = message === null ? null : parseHandoff(mask(message)).claim;
     found.set(row.name, { old: row, claim, ...(await branches.workOf(row, base.commit, !claim?.noBranch)) });
   }
 
@@ -94,12 +93,9 @@ export async function planTakeover({ workspace, repository, settings, plan, ref,
   return {
     created,
     notices: notices.filter((notice) => typeof notice === "string"),
-    record: (mask: Mask, ...more: Event[]) => {
-      copyFileSync(workspace.file("state.json"), workspace.file(OLD_STATE));
-      const events = (tree: Tree) => [...openingEvents(tree, old, plan), ...imports, ...more];
-      const record = RunRecord.create(workspace, created, mask, events);
-      record.snapshot();
-      return record;
+    events: (tree: Tree): Event[] => {
+      workspace.fs.copy(workspace.file("state.json"), workspace.file(OLD_STATE));
+      return [...openingEvents(tree, old, plan), ...imports];
     },
   };
 }
@@ -115,11 +111,10 @@ export async function takeOverAtRest(caller: Caller, workspace: Workspace): Prom
 
   const mask = maskFor(repository, settings);
   caller.onNotice(mask(opening.notices.join("\n")));
-  workspace.create();
-  // With no agents to reach, the choice of backend is left to the first `run`.
-  if (hasAgents) saveSettings(workspace, settings);
   const stop = { reason: "checkpoint" as const, message: "Taken over from Cursor's plugin." };
-  const record = opening.record(mask, { type: "run_stopped", stop });
+  const events = (tree: Tree): Event[] => [...opening.events(tree), { type: "run_stopped", stop }];
+  // With no agents to reach, the choice of backend is left to the first `run`.
+  const { record } = await openRecord(repository, workspace, { ...opening, events }, hasAgents ? settings : undefined);
   record.close();
   return record.tree;
 }

@@ -5,6 +5,7 @@ import { dirname, join, relative, sep } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { dismissHost, dismissTwins, hostEnding, startHost, type HostAgent } from "../../backends/cursor/host-agent.ts";
 import { render } from "../../briefs/template.ts";
+import type { RecordContext } from "../../engine/context.ts";
 import { remoteAddress } from "../../git/address.ts";
 import { commitFiles } from "../../git/file-tree.ts";
 import { pusherFor } from "../../git/pusher.ts";
@@ -75,20 +76,21 @@ export function hostingNotices(environment: RunEnvironment): string[] {
 export async function handOver(
   caller: Caller,
   environment: RunEnvironment,
-  record: RunRecord,
+  run: RecordContext,
   isNew: boolean,
 ): Promise<HostAgent> {
+  const { record } = run;
   record.write({ type: "memo_saved", key: HOSTED_MEMO, value: true });
-  const ready = isNew ? await startPlanner(caller, environment, record) : record;
+  const ready = isNew ? await startPlanner(caller, environment, run) : record;
   ready.close();
   return callHost(caller, environment, ready.tree).finally(() => environment.backend.close());
 }
 
 /** A new run's root planner is started from here, so that there is a link to give. */
-async function startPlanner(caller: Caller, environment: RunEnvironment, record: RunRecord): Promise<RunRecord> {
+async function startPlanner(caller: Caller, environment: RunEnvironment, run: RecordContext): Promise<RunRecord> {
   const leavesWith = { reason: "checkpoint", message: "The run is moving to its cloud host." } as const;
-  await drive(caller, environment, record, { leavesWith });
-  const { root, state } = record.tree;
+  await drive(caller, environment, run, { leavesWith });
+  const { root, state } = run.tree;
   if (state.stop?.reason !== "checkpoint" || !root.agentId) {
     throw new UserError(
       `The root planner did not start, so no host was asked for: ${root.note ?? state.stop?.message}`,
@@ -96,7 +98,7 @@ async function startPlanner(caller: Caller, environment: RunEnvironment, record:
       state.stop?.reason === "interrupted" ? EXIT.interrupted : EXIT.paused,
     );
   }
-  const reopened = new RunRecord(environment.workspace, record.tree, environment.mask);
+  const reopened = new RunRecord(run.workspace, run.tree, run.record.vault);
   reopened.write({ type: "run_resumed" });
   return reopened;
 }

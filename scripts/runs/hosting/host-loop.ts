@@ -3,7 +3,6 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { GitError } from "../../git/git.ts";
 import { openRepository, type Repository } from "../../git/repository.ts";
 import { startInBackground } from "../../process/background.ts";
 import { hostAgentOf } from "../../remote/inbox.ts";
@@ -14,7 +13,7 @@ import { liveOwner, ownerFile } from "../../store/lock.ts";
 import { maskFor } from "../../store/settings.ts";
 import { stateFolder } from "../../store/state-folder.ts";
 import { runsFolder, Workspace } from "../../store/workspace.ts";
-import { EXIT, UserError } from "../../util/errors.ts";
+import { EXIT, GitError, UserError } from "../../util/errors.ts";
 import type { Env } from "../../util/secrets.ts";
 import { keepEnd } from "../../util/text.ts";
 import type { Caller } from "../caller.ts";
