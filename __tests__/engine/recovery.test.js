@@ -162,7 +162,7 @@ test("a restored run is refused each time, until a setting that held a secret is
   box.writePlan(["a", { name: "b", dependsOn: ["a"] }]);
   const [check, env] = [["--check", "test a-long-secret"], { DEPLOY_TOKEN: "a-long-secret" }];
   expect((await runPlan(box, {}, [...check, "--max-agents", "1"], { env })).code).toBe(3);
-  box.git("clean", "-fdxq");
+  box.sh("git clean -fdxq; rm -r .git/orchestrate");
 
   const resume = (...flags) => box.cli(["resume", "job", "--max-agents", "2", ...flags], { env });
   const refusal = { code: 2, stderr: expect.stringContaining("came without theirs: requiredChecks") };

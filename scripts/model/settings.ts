@@ -56,13 +56,19 @@ export interface AgentProfile {
 
 const profiles: Kind<Record<string, AgentProfile>> = {
   type: "object",
-  additionalProperties: objectOf({
-    extends: { ...text, description: "a built-in agent whose command and habits this one takes" },
-    command: { ...text, description: "a program that speaks the Agent Client Protocol on stdio" },
-    args: { ...texts, description: "its arguments" },
-    env: { type: "object", additionalProperties: anyText, description: "extra environment, such as a base URL" },
-    mode: { ...text, description: "the session mode to ask for" },
-  } satisfies Record<keyof AgentProfile, object>),
+  patternProperties: {
+    "^.*$": objectOf({
+      extends: { ...text, description: "a built-in agent whose command and habits this one takes" },
+      command: { ...text, description: "a program that speaks the Agent Client Protocol on stdio" },
+      args: { ...texts, description: "its arguments" },
+      env: {
+        type: "object",
+        patternProperties: { "^.*$": anyText },
+        description: "extra environment, such as a base URL",
+      },
+      mode: { ...text, description: "the session mode to ask for" },
+    } satisfies Record<keyof AgentProfile, object>),
+  },
 };
 
 const DECLARED = {

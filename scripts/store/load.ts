@@ -45,6 +45,7 @@ export function loadRun(workspace: Workspace): Loaded {
     const run = `\`orchestrate run ${shellWord(workspace.path)}\``;
     if (text === null)
       throw new UserError(`${workspace.path} has a plan that has not run yet.`, `Start it with ${run}.`);
+    if (snapshot) throw damagedJournal(workspace.file("events.jsonl"), "at line 1");
     throw new UserError(
       `${file} is damaged or was written by Cursor's plugin, and there is no events.jsonl to rebuild it from.`,
       `Carry on the plugin's workspace with ${run}. Restore one of ours from the run's _state branch.`,
