@@ -136,7 +136,9 @@ test("secrets reach the agent that is meant to have them, also after a resume, a
     readFileSync(`${box.root}/args`, "utf8"),
   ])
     expect(text).not.toMatch(secret);
-  expect(box.sh(`grep -rlE '${secret.source}' .orchestrate`)).toBe(".orchestrate/job/plan.json");
+  expect(box.sh(`grep -rlE '${secret.source}' .orchestrate | sort`)).toBe(
+    ".orchestrate/job/local.json\n.orchestrate/job/plan.json",
+  );
   expect(box.read(".orchestrate/job/handoffs/a.md")).toContain("[redacted] [redacted] [redacted]");
 });
 

@@ -36,7 +36,7 @@ test("--push publishes the work and a masked record, which a second clone reads,
     "state.json",
   ]);
   expect(remote.pushed("state.json")).toEqual(box.state());
-  expect(remote.pushed("plan.json").tasks[0].scopedGoal).toBe("Use [redacted]");
+  expect(remote.pushed("plan.json").tasks[0].scopedGoal).toMatch(/^Use \[redacted:\w{8}\]$/);
   expect(remote.git("log", "-p", "orch/job/_state")).not.toMatch(/hunter2|"short"/);
   for (const subject of remote.git("log", "--format=%s", "orch/job/_state").split("\n"))
     expect(subject).toMatch(/\[skip ci\]$/);

@@ -17,7 +17,7 @@ test("each command that only reads, or is refused, ends with its code and leaves
     ["--version", 0, /^\d+\.\d+\.\d+\n$/],
     [`list ${FOLDER} --status pending`, 0, /^NAME +TYPE +STATUS +BRANCH +AGENT +RUN +ATTEMPTS .*\na .*\nb .*\n$/],
     [`list ${FOLDER} --status error`, 0, /^\(no tasks match\)\n$/],
-    [`kill ${FOLDER} nobody`, 0, /^nothing to kill\n$/],
+    [`kill ${FOLDER} nobody`, 1, /no task "nobody"/],
     [`kill ${FOLDER}`, 1, /a \(pending\)\n +b \(pending\)\nAdd -y/],
     [`handoff ${FOLDER} a`, 1, /no handoff yet/],
     [`prompt ${FOLDER} nobody`, 1, /no task "nobody"/],

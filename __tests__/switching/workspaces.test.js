@@ -171,7 +171,7 @@ test("a plan with the plugin's habits runs: merge tasks, planned branches as ref
   expect(work(box)).toEqual(["a.txt", "b.txt", "top.txt"]);
 
   // As after cloning a repository that tracks state.json.
-  box.sh(`rm ${FOLDER}/events.jsonl`);
+  box.sh(`rm -r ${FOLDER}/events.jsonl .git/orchestrate`);
   const [status, again] = await Promise.all([box.cli(["status"]), runPlan(box)]);
   expect(status.stdout).toContain("tasks: 5 accepted");
   expect(again).toMatchObject({ code: 2, stderr: expect.stringContaining("its events.jsonl is missing") });

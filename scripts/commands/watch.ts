@@ -6,7 +6,6 @@ import { writeWhole } from "../store/files.ts";
 import { readJournal } from "../store/journal.ts";
 import { tailJournal } from "../store/load.ts";
 import { EXIT, UserError } from "../util/errors.ts";
-import { stringifyMasked } from "../util/secrets.ts";
 import { shellWord } from "../util/text.ts";
 import { progressLine } from "../views/progress.ts";
 import { reportMarkdown } from "../views/report-markdown.ts";
@@ -47,8 +46,8 @@ async function printLines(source: RunSource, asJson = false): Promise<void> {
   const { workspace, tree, mask } = source;
   const printEvents = (events: Recorded[]) => {
     for (const event of events) {
-      const line = asJson ? stringifyMasked(event, mask) : progressLine(tree, event);
-      if (line) print(mask(line));
+      const line = asJson ? JSON.stringify(event) : mask(progressLine(tree, event) ?? "");
+      if (line) print(line);
     }
   };
   printEvents(readJournal(workspace.file("events.jsonl")).events.filter(({ seq }) => seq <= tree.state.journal.seq));

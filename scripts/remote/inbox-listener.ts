@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { LiveRun, Subscriber } from "../engine/subscriber.ts";
 import { pusherFor } from "../git/pusher.ts";
 import type { Repository } from "../git/repository.ts";
-import type { Reply, Request } from "../model/requests.ts";
+import { isRequest, type Reply, type Request } from "../model/requests.ts";
 import { inboxBranchOf, readRequests, replyMemoOf } from "./inbox.ts";
 import { remoteRunIn } from "./remote-run.ts";
 import { stateBranchOf } from "./state-branch.ts";
@@ -17,18 +17,8 @@ export interface ListenerOptions {
 
 const POLL_MS = 3000;
 
-/** The fields that each kind of request must have as text. The branch is open to whoever can push, and to any version. */
-const TEXT_FIELDS: Partial<Record<Request["type"], string[]>> = {
-  spawn: [],
-  respawn: ["task"],
-  cancel: ["task", "by"],
-  kill: ["by"],
-  steer: ["text", "by"],
-  approve: ["by"],
-  andon_raise: ["cord", "by", "reason"],
-  andon_clear: ["by", "note"],
-  attention: ["message"],
-};
+/** The branch is open to whoever can push, so it takes only what a person may ask, and none of the engine's own notes. */
+const ENGINE_ONLY: Request["type"][] = ["memo", "host_usage", "link"];
 
 export class InboxListener implements Subscriber {
   readonly name = "the _inbox branch";
@@ -76,9 +66,8 @@ export class InboxListener implements Subscriber {
 
 function answer(run: LiveRun, text: string): Reply {
   try {
-    const request = JSON.parse(text) as Request & Record<string, unknown>;
-    const isWhole = TEXT_FIELDS[request.type]?.every((field) => typeof request[field] === "string");
-    if (isWhole) return run.request(request);
+    const request: unknown = JSON.parse(text);
+    if (isRequest(request) && !ENGINE_ONLY.includes(request.type)) return run.request(request);
   } catch {
     // Answered below, so that it is not read again.
   }

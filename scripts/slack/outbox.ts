@@ -1,6 +1,6 @@
 // Sends the messages that wait in the run's memos: comments, uploads, Andon's notes and answers to people.
 import { isUtf8 } from "node:buffer";
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { parse } from "node:path";
 import type { Mask } from "../util/secrets.ts";
 import { faultOf, faultText } from "./faults.ts";
@@ -31,7 +31,7 @@ export async function sendOldest(link: Link, thread: Thread, kind: "post" | "upl
     const filename = `${name.replace(/[^\w-]+/g, "-")}-${id}${ext.replace(/[^\w.]+/g, "").toLowerCase()}`;
     const content = { file: masked(readFileSync(path), mask), initial_comment: render().text };
     await thread.upload({ filename, title: mask(title), ...content }, forget);
-    rmSync(workspace.file(uploadFolder(id)), { recursive: true, force: true });
+    workspace.fs.remove(workspace.file(uploadFolder(id)));
   }
 
   const render = () => queuedMessage(link, message);

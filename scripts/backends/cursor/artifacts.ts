@@ -1,6 +1,6 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join, posix } from "node:path";
+import { join, posix } from "node:path";
 import type { Run } from "@cursor/sdk";
+import type { OwnFolder } from "../../process/own-folder.ts";
 import { errorMessage } from "../../util/errors.ts";
 import { listSome } from "../../util/text.ts";
 import type { Service } from "./service.ts";
@@ -9,7 +9,7 @@ const MAX_FILES = 200;
 const MAX_BYTES = 200_000_000;
 
 /** Saves what the agent recorded during `run`. Returns a word on what was left behind, which never fails a turn. */
-export async function saveArtifacts(service: Service, run: Run, folder: string): Promise<string | null> {
+export async function saveArtifacts(service: Service, run: Run, folder: OwnFolder): Promise<string | null> {
   const left: string[] = [];
   let bytes = 0;
   try {
@@ -24,9 +24,7 @@ export async function saveArtifacts(service: Service, run: Run, folder: string):
       bytes += sizeBytes;
       // Resolved from a root of its own, so that no name can lead out of the folder.
       const inside = posix.resolve("/", path.replaceAll("\\", "/")).replace(/^(\/opt\/cursor)?\/artifacts\//, "");
-      const file = join(folder, inside);
-      mkdirSync(dirname(file), { recursive: true });
-      writeFileSync(file, await service.download(run.agentId, path));
+      folder.write(join(".", inside), await service.download(run.agentId, path));
     }
   } catch (error) {
     return `some artifacts could not be downloaded: ${errorMessage(error)}`;

@@ -2,13 +2,15 @@
 import { join } from "node:path";
 import type { Run, SDKMessage } from "@cursor/sdk";
 import type { Activity } from "../../model/events.ts";
-import { readText, writeWhole } from "../../store/files.ts";
+import { OwnFolder } from "../../process/own-folder.ts";
+import { readText } from "../../store/files.ts";
 import type { TurnContext } from "../contract.ts";
 import { pause } from "./calls.ts";
 import { isPassing, outOfReach, TurnError } from "./errors.ts";
 import { streamCloser, type RunView, type Service } from "./service.ts";
 
 const CANCEL_LOOKS = 5;
+const COUNT_FILE = "streamed";
 
 export interface Watch {
   service: Service;
@@ -61,14 +63,14 @@ async function stop(service: Service, { agentId, id }: Run): Promise<RunView> {
 /** Passes each message on once, though every new stream replays the run from its start. */
 class Transcript {
   readonly #context: TurnContext;
-  readonly #countFile: string;
+  readonly #log: OwnFolder;
   #told: number;
   #text = "";
 
   constructor({ context, logFolder }: Watch) {
     this.#context = context;
-    this.#countFile = join(logFolder, "streamed");
-    this.#told = Number(readText(this.#countFile)) || 0;
+    this.#log = new OwnFolder(logFolder);
+    this.#told = Number(readText(join(logFolder, COUNT_FILE))) || 0;
   }
 
   listen(run: Run) {
@@ -102,7 +104,7 @@ class Transcript {
       if (activity.kind === "text") this.#text = (this.#text + activity.text).slice(-2000);
       if (++count <= this.#told) continue;
       this.#context.onActivity(activity);
-      writeWhole(this.#countFile, String((this.#told = count)));
+      this.#log.write(COUNT_FILE, String((this.#told = count)));
     }
   }
 }

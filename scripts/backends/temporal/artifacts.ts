@@ -1,7 +1,8 @@
 // A turn's screenshots and recordings, on their way from a runner to the workspace.
-import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
-import { dirname, join, relative, resolve, sep } from "node:path";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { join, relative } from "node:path";
 import type { Answer } from "../../model/schemas/turn.ts";
+import { OwnFolder } from "../../process/own-folder.ts";
 import { listSome } from "../../util/text.ts";
 
 /** They travel as one file in git, and forges refuse files from about 100 MB. */
@@ -31,11 +32,6 @@ function filesUnder(folder: string): string[] {
 }
 
 export function unpackArtifacts(logFolder: string, artifacts: Answer["artifacts"]): void {
-  const folder = resolve(logFolder, "artifacts");
-  for (const [name, content] of artifacts) {
-    const path = resolve(folder, name);
-    if (!path.startsWith(folder + sep)) throw new Error(`a runner sent an artifact from outside its folder: ${name}`);
-    mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, content, "base64");
-  }
+  const folder = new OwnFolder(logFolder).folder("artifacts");
+  for (const [name, content] of artifacts) folder.write(name, Buffer.from(content, "base64"));
 }

@@ -4,7 +4,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { advance } from "../../git/history.ts";
 import type { Failure } from "../../model/failure.ts";
 import type { Receipt, Ticket } from "../../model/schemas/turn.ts";
-import { readText, writeWhole } from "../../store/files.ts";
+import { OwnFolder } from "../../process/own-folder.ts";
+import { readJson } from "../../store/files.ts";
 import { errorMessage } from "../../util/errors.ts";
 import { stringifyMasked } from "../../util/secrets.ts";
 import type { BackendParts, TurnContext, TurnRequest, TurnResult } from "../contract.ts";
@@ -138,13 +139,13 @@ export class FleetTurn {
   async #ticket(): Promise<Ticket> {
     const { logFolder, ...request } = this.#request;
     const file = join(logFolder, "ticket.json");
-    const kept = readText(file);
-    if (kept) return requireMessage("Ticket", JSON.parse(kept));
+    const kept = readJson(file);
+    if (kept) return requireMessage("Ticket", kept);
     const key = newKey();
     const commits = [request.start, request.setup.acceptedCommit, ...Object.values(request.branches)];
     const order = await this.#mailbox.seal({ runId: this.#fleet.run.id, request } satisfies Order, key, commits);
     const ticket: Ticket = { protocol: PROTOCOL, prefix: this.#mailbox.prefix, order, key };
-    writeWhole(file, JSON.stringify(ticket), { flush: true, mode: 0o600 });
+    new OwnFolder(logFolder).write(file, JSON.stringify(ticket), { flush: true, mode: 0o600 });
     return ticket;
   }
 

@@ -3,23 +3,25 @@ import { join } from "node:path";
 import type { Usage } from "../../model/schemas/state.ts";
 import type { Heartbeat } from "../../model/schemas/turn.ts";
 import { NO_USAGE } from "../../model/usage.ts";
-import { readText, writeWhole } from "../../store/files.ts";
+import { OwnFolder } from "../../process/own-folder.ts";
+import { readJson } from "../../store/files.ts";
 import { plural } from "../../util/text.ts";
 import type { TurnContext, TurnRequest } from "../contract.ts";
 
 const WHOLE_TRANSCRIPT = "runner-transcript.jsonl";
+const HEARD_FILE = "heard.json";
 
 export class Relay {
   usage: Usage = NO_USAGE;
   readonly #turn: { id: string; request: TurnRequest; context: TurnContext };
-  readonly #file: string;
+  readonly #log: OwnFolder;
   #heard: { try: number; lines: number; hasGap: boolean };
   #started = "";
 
   constructor(turn: { id: string; request: TurnRequest; context: TurnContext }) {
     this.#turn = turn;
-    this.#file = join(turn.request.logFolder, "heard.json");
-    this.#heard = JSON.parse(readText(this.#file) || '{ "try": 0, "lines": 0, "hasGap": false }');
+    this.#log = new OwnFolder(turn.request.logFolder);
+    this.#heard = readJson(join(this.#log.path, HEARD_FILE)) ?? { try: 0, lines: 0, hasGap: false };
   }
 
   hear(heartbeat: Heartbeat): void {
@@ -44,7 +46,7 @@ export class Relay {
     if (missed > 0) status(`${plural(missed, "line")} did not fit in a heartbeat. ${WHOLE_TRANSCRIPT} will have all.`);
     for (const line of heartbeat.lines.slice(Math.max(-missed, 0))) context.onActivity(line);
     this.#heard = { try: heartbeat.try, lines, hasGap: missed > 0 || (isSameTry && before.hasGap) };
-    writeWhole(this.#file, JSON.stringify(this.#heard));
+    this.#log.write(HEARD_FILE, JSON.stringify(this.#heard));
   }
 
   /** `heartbeat` holds the whole transcript. */
@@ -52,6 +54,6 @@ export class Relay {
     this.hear(heartbeat);
     if (!this.#heard.hasGap) return;
     const text = heartbeat.lines.map((line) => `${mask(line)}\n`).join("");
-    writeWhole(join(this.#turn.request.logFolder, WHOLE_TRANSCRIPT), text);
+    this.#log.write(WHOLE_TRANSCRIPT, text);
   }
 }

@@ -1,6 +1,6 @@
 // Why turns are not moving, kept in a file so that `status` can say so without loading Temporal.
-import { rmSync } from "node:fs";
-import { writeWhole } from "../../store/files.ts";
+import { dirname } from "node:path";
+import { OwnFolder } from "../../process/own-folder.ts";
 import type { Mask } from "../../util/secrets.ts";
 import { plural } from "../../util/text.ts";
 
@@ -32,8 +32,9 @@ export class Waiting {
       all.find((one) => typeof one === "object")?.trouble ??
       (unclaimed > 0 ? `${plural(unclaimed, "turn")} in the queue. ${cause}` : null);
     if (text !== this.#written) {
-      if (text) writeWhole(file, mask(text));
-      else rmSync(file, { force: true });
+      const folder = new OwnFolder(dirname(file));
+      if (text) folder.write(file, mask(text));
+      else folder.remove(file);
     }
     this.#written = text;
     return isDeserted;

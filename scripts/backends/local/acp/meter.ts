@@ -1,8 +1,10 @@
 // A turn's usage. Agents give cost as the running total of a session, so each turn needs the total of the last.
+import { dirname } from "node:path";
 import type { PromptResponse, UsageUpdate } from "@agentclientprotocol/sdk";
 import type { Usage } from "../../../model/schemas/state.ts";
 import { addUsage, NO_USAGE } from "../../../model/usage.ts";
-import { readText, writeDurably } from "../../../store/files.ts";
+import { OwnFolder } from "../../../process/own-folder.ts";
+import { readJson } from "../../../store/files.ts";
 import type { DriverTurn } from "../driver.ts";
 import type { Session } from "./session.ts";
 
@@ -32,7 +34,7 @@ export class Meter {
   }
 
   start(session: Session): void {
-    const last = session.isReopened ? (JSON.parse(readText(this.#file) ?? "null") as Reading | null) : null;
+    const last = session.isReopened ? readJson<Reading>(this.#file) : null;
     this.#reading = last?.session === session.id ? last : { session: session.id, totalUsd: 0 };
   }
 
@@ -52,7 +54,8 @@ export class Meter {
 
   /** The total is saved no sooner, so that if the engine dies in a turn, the next one is charged for both. */
   finish(): Usage {
-    if (this.#usage.costUsd !== null) writeDurably(this.#file, JSON.stringify(this.#reading));
+    if (this.#usage.costUsd !== null)
+      new OwnFolder(dirname(this.#file)).write(this.#file, JSON.stringify(this.#reading), { flush: true });
     return this.#usage;
   }
 

@@ -1,6 +1,5 @@
 // One try of a turn on a runner: fetch the order, run the agent, push the answer.
-import { mkdtempSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { randomUUID } from "node:crypto";
 import pRetry from "p-retry";
 import { deleteRefs, listRefs } from "../../../git/branches.ts";
 import { fetchedRefOf, type PushResult } from "../../../git/pusher.ts";
@@ -8,6 +7,7 @@ import type { Repository } from "../../../git/repository.ts";
 import type { Usage } from "../../../model/schemas/state.ts";
 import type { Answer, Heartbeat, Receipt, Ticket } from "../../../model/schemas/turn.ts";
 import { NO_USAGE } from "../../../model/usage.ts";
+import { OwnFolder } from "../../../process/own-folder.ts";
 import { errorMessage } from "../../../util/errors.ts";
 import type { Mask } from "../../../util/secrets.ts";
 import type { TurnRequest, TurnResult } from "../../contract.ts";
@@ -59,7 +59,7 @@ export async function takeTry(attempt: Attempt): Promise<Receipt> {
   const { served, ticket } = attempt;
   const { git } = served.repository;
   const mailbox = new Mailbox(served.repository, ticket.prefix);
-  const logFolder = mkdtempSync(join(served.folder, "turn-"));
+  const log = new OwnFolder(served.folder).folder(`turn-${randomUUID()}`);
   try {
     const last = await mailbox.fetch();
     // Its runner died between pushing the answer and reporting it, or the server has forgotten the turn.
@@ -70,9 +70,9 @@ export async function takeTry(attempt: Attempt): Promise<Receipt> {
     const start = last.work ?? request.start;
     const note = start === request.start ? "" : `\n${served.resumedNote}`;
     const told = { prompt: request.prompt + note, followUp: request.followUp && request.followUp + note };
-    return await runTry({ ...attempt, number }, mailbox, runId, { ...request, ...told, start, logFolder });
+    return await runTry({ ...attempt, number }, mailbox, runId, { ...request, ...told, start, logFolder: log.path });
   } finally {
-    rmSync(logFolder, { recursive: true, force: true });
+    await log.removeTree();
     await git
       .run(["update-ref", LATEST_REF, ticket.order])
       .then(async () => deleteRefs(git, await listRefs(git, fetchedRefOf(ticket.prefix))))
