@@ -51,7 +51,7 @@ test("a parcel opens only with its key, and the latest try is the only one that 
 test("a runner's artifacts cannot leave their folder", () => {
   const { root } = new Scratch({ files: null });
   for (const name of ["../answer.md", join(root, "answer.md")])
-    expect(() => unpackArtifacts(root, [[name, "eA=="]])).toThrow("outside its folder");
+    expect(() => unpackArtifacts(root, [[name, "eA=="]])).toThrow("is outside");
   expect(existsSync(join(root, "answer.md"))).toBe(false);
 });
 

@@ -1,9 +1,9 @@
 // One turn on a cloud agent: find or send its run, follow it, and read what came of it.
-import { join } from "node:path";
 import type { ModelListItem, Run } from "@cursor/sdk";
 import type { Failure } from "../../model/failure.ts";
 import { ROOT } from "../../model/names.ts";
 import { addUsage, NO_USAGE, usageSince } from "../../model/usage.ts";
+import { OwnFolder } from "../../process/own-folder.ts";
 import { errorMessage, isDiskFull } from "../../util/errors.ts";
 import { keepEnd } from "../../util/text.ts";
 import type { BackendParts, TurnContext, TurnRequest, TurnResult } from "../contract.ts";
@@ -116,7 +116,7 @@ export class CloudTurn {
     const [commit, usage, leftBehind] = await Promise.all([
       this.#collect(view.run, isStale),
       usageNow(),
-      saveArtifacts(service, view.run, join(logFolder, "artifacts")),
+      saveArtifacts(service, view.run, new OwnFolder(logFolder).folder("artifacts")),
     ]);
     if (leftBehind) this.#notice(leftBehind);
     const isBlank = view.ending === "error" && !view.run.error?.message;
