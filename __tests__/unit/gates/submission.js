@@ -1,4 +1,5 @@
 import { Checker } from "../../../scripts/checks/checker.ts";
+import { Vault } from "../../../scripts/util/vault.ts";
 import { judge } from "../../../scripts/gates/judge.ts";
 import { ownChanges } from "../../../scripts/gates/own-changes.ts";
 import { fakeCheckClones } from "../../rig/fakes/check-clones.js";
@@ -24,7 +25,7 @@ export class Submission {
   }
 
   judge(lines = {}, setup = null) {
-    const checker = new Checker(fakeCheckClones(this.git, lines, this.ran), (text) => text);
+    const checker = new Checker(fakeCheckClones(this.git, lines, this.ran), new Vault([], {}, () => {}));
     const { signal } = new AbortController();
     return judge(this.task, checker, { commit: this.commit, acceptedCommit: this.result, setup, signal, log() {} });
   }
