@@ -1,4 +1,5 @@
 // Git commands that reach a remote: each has a deadline, and those worth repeating are retried.
+import type { Readable } from "node:stream";
 import pRetry from "p-retry";
 import { GitPluginError, simpleGit, type SimpleGit } from "simple-git";
 import type { Env } from "../util/secrets.ts";
@@ -13,21 +14,29 @@ export const withoutCredentials = (text: string): string => text.replace(/(?<=\b
 export function remoteGit(local: Git, extra: { env?: Env; config?: readonly string[] } = {}): SimpleGit {
   const env = { ...local.env, ...extra.env };
   const config = [...QUIET_CONFIG, ...(extra.config ?? [])];
+  let output: Readable | undefined;
   return simpleGit({
     baseDir: local.folder,
     config,
     timeout: { block: SILENCE_LIMIT_MS },
+    maxConcurrentProcesses: 1,
+    // An ssh that stays on for later connections keeps stderr open, so the wait for its end must have a limit.
+    completion: { onExit: 250 },
     // These come from the user's own shell, where they decide how git authenticates.
     allowEnvironment: Object.keys(env),
     allowConfig: config.map((setting) => setting.slice(0, setting.indexOf("="))),
     unsafe: { allowUnsafeConfigEnvCount: true, allowUnsafeCredentialHelper: true },
     // simple-git takes a non-zero exit for success unless something was written to stderr.
     errors(error, { exitCode, stdErr, stdOut }) {
+      // On a loaded machine that limit can pass before the answer has been read.
+      if (exitCode === 0 && output?.readable) return Buffer.from("git's output could not be read whole");
       if (exitCode === 0 || error instanceof GitPluginError) return error;
-      const output = withoutCredentials(Buffer.concat([...stdErr, ...stdOut]).toString()).trim();
-      return Buffer.from(output || `git exited with ${exitCode}`);
+      const said = withoutCredentials(Buffer.concat([...stdErr, ...stdOut]).toString()).trim();
+      return Buffer.from(said || `git exited with ${exitCode}`);
     },
-  }).env(env);
+  })
+    .env(env)
+    .outputHandler((_command, stdout) => void (output = stdout as Readable));
 }
 
 /** What git and the server said went wrong, on one line, without progress or hints. */

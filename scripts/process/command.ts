@@ -4,6 +4,7 @@ import type { Readable } from "node:stream";
 import { timerMs } from "../util/bounds.ts";
 import type { Env } from "../util/secrets.ts";
 import { sendSignal } from "./identity.ts";
+import { caughtUp, readToEnd } from "./pipes.ts";
 
 export interface CommandOptions {
   env: Env;
@@ -32,24 +33,24 @@ export async function runCommand(command: string, args: readonly string[], optio
   signal?.throwIfAborted();
   // In a group of its own, so that Ctrl-C at the terminal does not cut short the very commands that save the work.
   const child = spawn(command, args, { env, detached: true, stdio: [input ? "pipe" : "ignore", "pipe", "pipe"] });
+  const group = child.pid === undefined ? [] : [{ pid: -child.pid }];
   const [stdout, stderr]: [Buffer[], Buffer[]] = [[], []];
-  let [bytes, timedOut] = [0, false];
+  let [bytes, timedOut, running] = [0, false, true];
   let killTimer: NodeJS.Timeout | undefined;
   const stop = () => {
-    if (killTimer || child.pid === undefined) return;
-    const group = [{ pid: -child.pid }];
+    if (!running || killTimer) return;
     sendSignal(group, "SIGTERM");
-    killTimer = setTimeout(() => {
-      sendSignal(group, "SIGKILL");
-      // Something that has left the group may hold them open.
-      for (const pipe of child.stdio) pipe?.destroy();
-    }, TERM_GRACE_MS);
+    killTimer = setTimeout(() => sendSignal(group, "SIGKILL"), TERM_GRACE_MS);
   };
-  const deadline = setTimeout(() => ((timedOut = true), stop()), timerMs(options.deadlineMs));
+  const onDeadline = () => {
+    timedOut = running;
+    stop();
+  };
+  const deadline = setTimeout(() => void caughtUp().then(onDeadline), timerMs(options.deadlineMs));
   signal?.addEventListener("abort", stop);
   try {
     const code = await new Promise<number | null>((resolve, reject) => {
-      child.on("error", reject).on("close", resolve);
+      child.on("error", reject).on("exit", resolve);
       // A command need not read its input.
       const stdin = child.stdin?.on("error", () => {});
       if (typeof input === "string") stdin?.end(input);
@@ -61,6 +62,10 @@ export async function runCommand(command: string, args: readonly string[], optio
         if ((bytes += chunk.length) >= maxBytes) stop();
       });
     });
+    running = false;
+    // What it started, such as a filter of git's, may have ignored the request to end.
+    if (killTimer) sendSignal(group, "SIGKILL");
+    await readToEnd(child);
     signal?.throwIfAborted();
     const text = Buffer.concat(stdout, Math.min(bytes, maxBytes)).toString();
     return {

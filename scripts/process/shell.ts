@@ -1,5 +1,6 @@
 import { timerMs } from "../util/bounds.ts";
 import type { Env } from "../util/secrets.ts";
+import { caughtUp, OutputIncomplete } from "./pipes.ts";
 import type { Supervisor } from "./supervisor.ts";
 
 export interface ShellOptions {
@@ -35,14 +36,16 @@ export async function runShell(
 
   let timedOut = false;
   const stop = () => program.stop();
-  const onTimeout = () => {
-    timedOut = true;
-    stop();
-  };
+  const onTimeout = () => void caughtUp().then(() => (timedOut = stop()));
   const timer = timeoutSec === undefined ? undefined : setTimeout(onTimeout, timerMs(timeoutSec * 1000));
   signal.addEventListener("abort", stop);
   try {
     return { code: await program.exited, timedOut };
+  } catch (error) {
+    if (!(error instanceof OutputIncomplete)) throw error;
+    // The line's fault, and so no reason to stop the run.
+    options.onStderr(`\norchestrate: ${error.message}\n`);
+    return { code: 1, timedOut };
   } finally {
     clearTimeout(timer);
     signal.removeEventListener("abort", stop);

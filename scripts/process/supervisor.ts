@@ -8,11 +8,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { must } from "../util/errors.ts";
 import type { Env } from "../util/secrets.ts";
 import { identify, processesSince, sendSignal, type ProcessIdentity } from "./identity.ts";
+import { awaitRelays, readToEnd } from "./pipes.ts";
 
 const MARK = "ORCHESTRATE_PROCESS";
 const TERM_GRACE_MS = 2000;
-/** Only a process that escaped every way of finding it can still hold the pipes this long after the exit. */
-const PIPE_GRACE_MS = 1000;
 
 export interface ProgramOptions {
   command: string;
@@ -25,10 +24,10 @@ export interface ProgramOptions {
 
 export interface Program {
   child: ChildProcessWithoutNullStreams;
-  /** The exit code, as a shell would give it, once the output has ended and nothing is left running. */
+  /** The exit code, as a shell would give it, once the output has been read whole and nothing is left running. */
   exited: Promise<number>;
-  /** Asks it to end, and soon after makes it. */
-  stop(): void;
+  /** Asks it to end, and soon after makes it. False if it had ended by itself. */
+  stop(): boolean;
 }
 
 interface Family {
@@ -64,7 +63,6 @@ export class Supervisor {
 
     let killTimer: NodeJS.Timeout | undefined;
     let running = true;
-    const closed = new Promise((resolve) => child.on("close", resolve));
     const exited = new Promise<number>((resolve, reject) => {
       child.on("error", reject);
       child.on("exit", (code, signal) => resolve(code ?? 128 + constants.signals[signal ?? "SIGKILL"]));
@@ -73,19 +71,19 @@ export class Supervisor {
       clearTimeout(killTimer);
       const deadline = Date.now() + lingerMs;
       while (Date.now() < deadline && membersOf(family, child.pid).length > 0) await sleep(50);
+      if (!killTimer) await awaitRelays(child);
       await killFamily(family, child.pid);
-      const giveUp = setTimeout(() => [child.stdout, child.stderr].forEach((pipe) => pipe.destroy()), PIPE_GRACE_MS);
-      if (child.pid !== undefined) await closed;
-      clearTimeout(giveUp);
       rmSync(record, { force: true });
+      await readToEnd(child);
     });
     const stop = () => {
-      if (!running || killTimer) return;
+      if (!running || killTimer) return running;
       // Collected now, since a child that has left the group and the mark is known only while its parent lives.
       const members = membersOf(family, child.pid);
       sendSignal(members, "SIGTERM");
       killTimer = setTimeout(() => sendSignal(membersOf(family, child.pid), "SIGKILL"), TERM_GRACE_MS);
       family.known = members;
+      return true;
     };
     return { child, exited, stop };
   }
