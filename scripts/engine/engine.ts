@@ -5,6 +5,7 @@ import { ROOT } from "../model/names.ts";
 import type { Stop } from "../model/schemas/state.ts";
 import { isAndonRaised } from "../model/tree.ts";
 import { Inbox } from "../store/inbox.ts";
+import { assertLockHeld, OWNER_FILE } from "../store/lock.ts";
 import type { CancelTimer } from "../util/clock.ts";
 import { errorCode, errorMessage, isDiskFull, must, UserError } from "../util/errors.ts";
 import { BranchSync } from "./branch-sync.ts";
@@ -193,6 +194,7 @@ export class Engine {
     const { workspace, record } = this.#run;
     const onPlanFile = (change: string, name: string | null) => {
       if (change === "rename" && record.isDeleted) return this.#fail(new Error("its workspace was deleted"));
+      if (name === OWNER_FILE) return this.#failOnThrow(() => assertLockHeld(workspace.path));
       if (name !== null && (!name.endsWith(".json") || name === "state.json")) return;
       this.#cancelPlanSync?.();
       this.#cancelPlanSync = record.clock.after(PLAN_SETTLE_MS, () =>

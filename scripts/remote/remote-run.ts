@@ -5,7 +5,7 @@ import { listRefs, ownRefOf } from "../git/branches.ts";
 import { readFile, readFiles } from "../git/file-tree.ts";
 import { pusherFor, type Tips } from "../git/pusher.ts";
 import type { Repository } from "../git/repository.ts";
-import { isAlive, type ProcessIdentity } from "../process/identity.ts";
+import { isIdentity, sightOf } from "../process/identity.ts";
 import { readText, writeWhole } from "../store/files.ts";
 import type { Workspace } from "../store/workspace.ts";
 import { expiryOf, LEASE_FILE, parseLease, type Lease } from "./lease.ts";
@@ -63,10 +63,11 @@ export function writeRecord(workspace: Workspace, files: ReadonlyMap<string, str
   }
 }
 
-/** Until when the lease's engine counts as alive. On its own machine there is no need to guess. */
+/** Until when the lease's engine counts as alive. Where it can be seen there is no need to guess. */
 export function aliveUntil(lease: Lease | null): number {
   if (!lease) return 0;
-  const isDeadHere = lease.machine === hostname() && lease.process && !isAlive(lease.process as ProcessIdentity);
+  const last = { host: lease.machine, at: Date.parse(lease.at) };
+  const isDeadHere = last.host === hostname() && isIdentity(lease.process) && sightOf(lease.process, last) === "dead";
   return isDeadHere ? 0 : expiryOf(lease);
 }
 

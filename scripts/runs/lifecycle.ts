@@ -6,7 +6,7 @@ import { syncPlanFile } from "../engine/plan-files.ts";
 import { ROOT } from "../model/names.ts";
 import type { Overrides } from "../model/settings.ts";
 import { loadRun } from "../store/load.ts";
-import { ownerFile, takeLock } from "../store/lock.ts";
+import { ownerFile, STALE_AFTER_MS, takeLock } from "../store/lock.ts";
 import type { Workspace } from "../store/workspace.ts";
 import { UserError } from "../util/errors.ts";
 import { resumeInBackground } from "./background.ts";
@@ -94,9 +94,10 @@ export function engineLock(workspace: Workspace): RunLock {
     async take() {
       const lock = held ?? (await takeLock(ownerFile(workspace), "engine"));
       if ("release" in lock) return void (held = lock);
-      const { pid, host, since } = lock.owner;
+      const { pid, host, since, isUnseen } = lock.owner;
+      const unseen = ` It cannot be seen from here; if it has died, the run is free within ${STALE_AFTER_MS / 1000} s.`;
       throw new UserError(
-        `${workspace.path} is being run by process ${pid} on ${host}, since ${since}.`,
+        `${workspace.path} is being run by process ${pid} on ${host}, since ${since}.${isUnseen ? unseen : ""}`,
         "Follow it with `orchestrate wait`. Its engine takes up edits to plan.json by itself.",
       );
     },

@@ -2,6 +2,7 @@ import fs from "node:fs";
 import { dirname } from "node:path";
 import type { WriteOptions } from "../process/own-folder.ts";
 import { readText, writeWhole } from "./files.ts";
+import { assertLockHeld } from "./lock.ts";
 
 /** What a run's owner does to the files of its workspace. Whatever writes also makes the folders that it needs. */
 export interface FileSystem {
@@ -33,6 +34,14 @@ interface Watcher {
   onError: (error: unknown) => void;
 }
 
+/** An owner that has lost its lock never writes again. */
+const guarded =
+  <A extends unknown[]>(write: (path: string, ...rest: A) => void) =>
+  (path: string, ...rest: A) => {
+    assertLockHeld(path);
+    write(path, ...rest);
+  };
+
 export const localFileSystem: FileSystem = {
   exists: fs.existsSync,
   list: (folder) => (fs.existsSync(folder) ? fs.readdirSync(folder) : []),
@@ -45,19 +54,24 @@ export const localFileSystem: FileSystem = {
     fs.closeSync(descriptor);
     return { buffer, size };
   },
-  write: writeWhole,
+  write: guarded(writeWhole),
   append(path, text) {
+    assertLockHeld(path);
     fs.mkdirSync(dirname(path), { recursive: true });
     fs.appendFileSync(path, text);
   },
-  copy: fs.copyFileSync,
-  move: fs.renameSync,
-  remove: (path) => fs.rmSync(path, { recursive: true, force: true }),
+  copy: guarded(fs.copyFileSync),
+  move: guarded(fs.renameSync),
+  remove: guarded((path) => fs.rmSync(path, { recursive: true, force: true })),
   open(path, bytes) {
+    assertLockHeld(path);
     const descriptor = fs.openSync(path, "a+");
     fs.ftruncateSync(descriptor, bytes);
     return {
-      append: (text) => fs.writeFileSync(descriptor, text),
+      append(text) {
+        assertLockHeld(path);
+        fs.writeFileSync(descriptor, text);
+      },
       sync: () => fs.fdatasyncSync(descriptor),
       close: () => fs.closeSync(descriptor),
     };
