@@ -46,7 +46,7 @@ test("after kill -9, resume stops the leftover agent, keeps its edits, and touch
   const reused = bystander(box);
   const records = box.sh("echo ~/.local/state/orchestrate/runs/*/processes");
   const { started } = identify(process.pid);
-  writeFileSync(join(records, "old"), `1 ${started}\n${reused} ${started}\n`);
+  writeFileSync(join(records, crypto.randomUUID()), `1 ${started}\n${reused} ${started}\n`);
   appendFileSync(join(box.repo, ".orchestrate/job/events.jsonl"), '{"seq":999,"type":"task_acc');
   box.write({ ".orchestrate/job/state.json": '{"version": 1, "tas' });
   expect(await box.cli(["status"])).toMatchObject({

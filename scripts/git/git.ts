@@ -3,7 +3,7 @@
 import { PassThrough } from "node:stream";
 import { runCommand, type CommandOptions } from "../process/command.ts";
 import { throwIfDiskFull } from "../process/disk.ts";
-import { errorCode, GitError, UserError } from "../util/errors.ts";
+import { errorCode, EXIT, GitError, UserError } from "../util/errors.ts";
 import { withoutGitLocation, type Env } from "../util/secrets.ts";
 import { keepEnd } from "../util/text.ts";
 
@@ -19,6 +19,14 @@ export const QUIET_CONFIG = [
 
 const DEADLINE_MS = 30 * 60_000;
 
+/** Time enough to save an agent's work, as a rule. What takes longer is left to `resume`. */
+const HURRIED_MS = 5000;
+
+/** Git was stopped, and so gave no answer. It is no GitError, since a caller may take one of those for an answer. */
+export class GitStopped extends UserError {}
+
+const WHAT_HANGS = "A filter or a merge driver that .gitattributes names may hang.";
+
 export interface GitScope {
   folder: string;
   env: Env;
@@ -28,6 +36,10 @@ export interface GitScope {
   deadlineMs?: number;
   /** Stops the commands in progress, which then reject with its reason. */
   signal?: AbortSignal;
+  /** From then on, each command has a few seconds left. */
+  hurry?: AbortSignal;
+  /** Gives each command its last environment, or throws if it may not run. */
+  admit?: (env: Env) => Env;
 }
 
 export interface GitOptions extends Pick<CommandOptions, "input" | "maxBytes" | "onStdout"> {
@@ -57,15 +69,28 @@ export class Git {
     return this.with({ folder, config: [] });
   }
 
+  /** Throws where a command would be refused. For changes to the repository's folder that do not go through git. */
+  assertAdmitted(): void {
+    this.#scope.admit?.(this.env);
+  }
+
   async run(args: readonly string[], options: GitOptions = {}): Promise<{ stdout: string; code: number }> {
-    const { folder, config = [], deadlineMs = DEADLINE_MS, signal } = this.#scope;
+    const { folder, config = [], deadlineMs = DEADLINE_MS, signal, hurry, admit = (env: Env) => env } = this.#scope;
     const flags = ["-C", folder, ...[...QUIET_CONFIG, ...config].flatMap((setting) => ["-c", setting])];
-    const env = { ...this.env, ...options.env };
-    const finished = runCommand("git", [...flags, ...args], { ...options, env, deadlineMs, signal });
+    const env = admit({ ...this.env, ...options.env });
+    const soon = hurry && { signal: hurry, withinMs: HURRIED_MS };
+    const finished = runCommand("git", [...flags, ...args], { ...options, env, deadlineMs, signal, soon });
     const { stdout, stderr, code, timedOut } = await finished.catch((error: unknown) => {
       throw errorCode(error) === "ENOENT" ? new UserError("git is not on PATH.", "Install git 2.38 or later.") : error;
     });
-    if (timedOut) throw new GitError(`git ${args[0]} ran past its limit of ${deadlineMs / 1000} s in ${folder}`, true);
+    if (timedOut && hurry?.aborted) {
+      const cause = `git ${args[0]} was still at work in ${folder} when the run had to stop. ${WHAT_HANGS}`;
+      throw new GitStopped(cause, "Nothing is lost: `orchestrate resume` carries the run on.", EXIT.interrupted);
+    }
+    if (timedOut) {
+      const cause = `git ${args[0]} ran past its limit of ${deadlineMs / 1000} s in ${folder}. ${WHAT_HANGS}`;
+      throw new GitStopped(cause, "Mend that, or raise --check-timeout-sec, and try again.", EXIT.paused);
+    }
     if (code !== 0 && stderr) throwIfDiskFull(folder);
     if (code === 0 || options.allow?.includes(code)) return { stdout, code };
     throw new GitError(`git ${args[0]} failed in ${folder}: ${keepEnd(stderr.trim(), 2000)}`);

@@ -1,7 +1,9 @@
 import { spawn } from "node:child_process";
-import { closeSync, openSync } from "node:fs";
+import { closeSync } from "node:fs";
+import { dirname } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Env } from "../util/secrets.ts";
+import { OwnFolder } from "./own-folder.ts";
 
 export const LAUNCHER = fileURLToPath(new URL("../../bin/orchestrate.js", import.meta.url));
 
@@ -10,7 +12,7 @@ export const LAUNCHER = fileURLToPath(new URL("../../bin/orchestrate.js", import
  * Resolves to null once it has sent a message to say that it is ready, or to its exit code if it ends first.
  */
 export function startInBackground(args: readonly string[], logFile: string, env: Env): Promise<number | null> {
-  const log = openSync(logFile, "a");
+  const log = new OwnFolder(dirname(logFile)).open(logFile);
   const child = spawn(process.execPath, [LAUNCHER, ...args], {
     env,
     detached: true,

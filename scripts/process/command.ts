@@ -11,6 +11,8 @@ export interface CommandOptions {
   input?: string | Readable | undefined;
   deadlineMs: number;
   signal?: AbortSignal | undefined;
+  /** A second deadline, counted from this signal, or from the start if that is later. */
+  soon?: { signal: AbortSignal; withinMs: number } | undefined;
   /** The command is stopped once it has printed this much, which counts as a success. */
   maxBytes?: number | undefined;
   /** Takes its output, in place of the result. */
@@ -29,7 +31,7 @@ const TERM_GRACE_MS = 1000;
 
 /** Rejects with the signal's reason, once the command has ended. */
 export async function runCommand(command: string, args: readonly string[], options: CommandOptions): Promise<Finished> {
-  const { env, input, signal, maxBytes = Infinity } = options;
+  const { env, input, signal, soon, maxBytes = Infinity } = options;
   signal?.throwIfAborted();
   // In a group of its own, so that Ctrl-C at the terminal does not cut short the very commands that save the work.
   const child = spawn(command, args, { env, detached: true, stdio: [input ? "pipe" : "ignore", "pipe", "pipe"] });
@@ -43,10 +45,14 @@ export async function runCommand(command: string, args: readonly string[], optio
     killTimer = setTimeout(() => sendSignal(group, "SIGKILL"), TERM_GRACE_MS);
   };
   const onDeadline = () => {
-    timedOut = running;
+    timedOut ||= running;
     stop();
   };
-  const deadline = setTimeout(() => void caughtUp().then(onDeadline), timerMs(options.deadlineMs));
+  const deadlineIn = (ms: number) => setTimeout(() => void caughtUp().then(onDeadline), timerMs(ms));
+  const deadlines = [deadlineIn(options.deadlineMs)];
+  const hurry = () => void deadlines.push(deadlineIn(soon?.withinMs ?? 0));
+  if (soon?.signal.aborted) hurry();
+  soon?.signal.addEventListener("abort", hurry);
   signal?.addEventListener("abort", stop);
   try {
     const code = await new Promise<number | null>((resolve, reject) => {
@@ -75,8 +81,8 @@ export async function runCommand(command: string, args: readonly string[], optio
       timedOut,
     };
   } finally {
-    clearTimeout(deadline);
-    clearTimeout(killTimer);
+    for (const timer of [...deadlines, killTimer]) clearTimeout(timer);
+    soon?.signal.removeEventListener("abort", hurry);
     signal?.removeEventListener("abort", stop);
   }
 }

@@ -9,7 +9,9 @@ export interface ShellOptions {
   env: Env;
   signal: AbortSignal;
   input?: string;
-  timeoutSec?: number;
+  timeoutSec: number;
+  /** The caller keeps the time, and aborts `signal`. `timeoutSec` then acts only if the engine dies. */
+  isTimedByCaller?: boolean;
   onStdout(chunk: string): void;
   onStderr(chunk: string): void;
 }
@@ -21,7 +23,7 @@ export async function runShell(
   supervisor: Supervisor,
   options: ShellOptions,
 ): Promise<{ code: number; timedOut: boolean }> {
-  const { line, cwd, env, signal, input, timeoutSec } = options;
+  const { line, cwd, env, signal, input, timeoutSec, isTimedByCaller } = options;
   signal.throwIfAborted();
   const program = supervisor.start({
     command: "bash",
@@ -29,6 +31,7 @@ export async function runShell(
     args: ["--norc", "-c", input === undefined ? `exec </dev/null; ${RUN_LINE}` : RUN_LINE],
     cwd,
     env: { ...env, PWD: cwd, ORCHESTRATE_LINE: line },
+    limitSec: timeoutSec,
   });
   program.child.stdin.end(input);
   program.child.stdout.setEncoding("utf8").on("data", (chunk: string) => options.onStdout(chunk));
@@ -37,7 +40,7 @@ export async function runShell(
   let timedOut = false;
   const stop = () => program.stop();
   const onTimeout = () => void caughtUp().then(() => (timedOut = stop()));
-  const timer = timeoutSec === undefined ? undefined : setTimeout(onTimeout, timerMs(timeoutSec * 1000));
+  const timer = isTimedByCaller ? undefined : setTimeout(onTimeout, timerMs(timeoutSec * 1000));
   signal.addEventListener("abort", stop);
   try {
     return { code: await program.exited, timedOut };

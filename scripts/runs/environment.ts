@@ -1,9 +1,11 @@
 // The parts of a run that belong to this machine. Making them starts nothing and writes nothing.
+import { setMaxListeners } from "node:events";
 import { join } from "node:path";
 import type { Backend, BackendParts, Capabilities } from "../backends/contract.ts";
 import { capabilitiesOf, createBackend } from "../backends/registry.ts";
 import { render } from "../briefs/template.ts";
 import { cloneParts } from "../clones/preparer.ts";
+import type { GitScope } from "../git/git.ts";
 import { pusherFor } from "../git/pusher.ts";
 import { fetchMissingFiles, type Repository } from "../git/repository.ts";
 import type { ModelCatalog } from "../model/plan-rules.ts";
@@ -12,8 +14,10 @@ import type { Settings } from "../model/settings.ts";
 import { Supervisor } from "../process/supervisor.ts";
 import { newEngineIdentity, type EngineIdentity } from "../remote/lease.ts";
 import { loadRoles } from "../roles/load.ts";
+import { assertLockHeld } from "../store/lock.ts";
 import { keysFor, maskFor } from "../store/settings.ts";
 import { scratchFolder } from "../store/state-folder.ts";
+import { millisecondsIn } from "../util/bounds.ts";
 import { GitError, UserError } from "../util/errors.ts";
 import { isShared } from "./settings.ts";
 import { slackNotices } from "./slack.ts";
@@ -28,18 +32,28 @@ export interface RunEnvironment extends BackendParts {
   catalog: ModelCatalog | null;
   /** What to tell the user before the run starts. */
   notices: string[];
+  /** For when the run is to stop: no git command may hold that up for long. */
+  hurryGit(): void;
 }
 
 /** Throws a UserError if the run could not work here. */
-export async function prepareEnvironment({
-  repository,
-  workspace,
-  settings,
-  run,
-}: RunIdentity): Promise<RunEnvironment> {
-  const scratch = scratchFolder(repository.env, workspace, run);
+export async function prepareEnvironment(identity: RunIdentity): Promise<RunEnvironment> {
+  const { workspace, settings, run } = identity;
+  const scratch = scratchFolder(identity.repository.env, workspace, run);
+  const supervisor = new Supervisor(join(scratch, "processes"));
+  const hurry = new AbortController();
+  // Each git command in progress listens.
+  setMaxListeners(0, hurry.signal);
+  const repository = supervisedRepository(identity.repository, settings, {
+    hurry: hurry.signal,
+    admit(env) {
+      // The clones and the branches belong to whoever has the lock.
+      assertLockHeld(workspace.path);
+      return supervisor.forCommand(env);
+    },
+  });
   const [clones, loaded] = await Promise.all([
-    cloneParts(repository, settings, scratch, new Supervisor(join(scratch, "processes"))),
+    cloneParts(repository, settings, scratch, supervisor),
     loadRoles(repository, run.base.commit),
     fetchMissingFiles(repository, run.base.commit),
   ]);
@@ -54,7 +68,20 @@ export async function prepareEnvironment({
     : rolesForRemoteAgents(loaded.roles);
   const notices = [...(await backend.preflight()), ...loaded.warnings, ...warnings, ...slackNotices(parts)];
   const catalog = await backend.listModels();
-  return { ...parts, engine: newEngineIdentity(repository.env), roles, backend, capabilities, catalog, notices };
+  const engine = newEngineIdentity(repository.env);
+  return { ...parts, engine, roles, backend, capabilities, catalog, notices, hurryGit: () => hurry.abort() };
+}
+
+/** Git runs the project's filters, so it has the time limit of a check. */
+export function supervisedRepository(
+  repository: Repository,
+  { limits }: Settings,
+  scope: Partial<GitScope>,
+): Repository {
+  // A limit that suits a quick check must not fail an honest checkout on a loaded machine.
+  const floorMs = millisecondsIn(repository.env, "ORCHESTRATE_GIT_MIN_LIMIT_MS", 60_000);
+  const deadlineMs = Math.max(limits.checkTimeoutSec * 1000, floorMs);
+  return { ...repository, git: repository.git.with({ deadlineMs, ...scope }) };
 }
 
 /** The names that runs have taken on the remote, if this run will push. One that cannot be read has none. */

@@ -20,6 +20,8 @@ export function commandDriver(line: string, supervisor: Supervisor): Driver {
         env,
         signal,
         input: request.prompt,
+        timeoutSec: request.timeoutSec,
+        isTimedByCaller: true,
         onStdout(text) {
           stdout.add(text);
           onActivity({ kind: "text", text });

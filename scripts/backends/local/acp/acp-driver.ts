@@ -48,7 +48,8 @@ export function acpDriver({ description, profile, installed, models, supervisor 
       turn.signal.throwIfAborted();
       const { type } = turn.request.agent;
       const defaultModel = models[type === "subplanner" ? "planner" : type] ?? null;
-      const launch = { command: found.path, args: profile.args, cwd: turn.cwd, env, lingerMs: LINGER_MS };
+      const limitSec = turn.request.timeoutSec;
+      const launch = { command: found.path, args: profile.args, cwd: turn.cwd, env, limitSec, lingerMs: LINGER_MS };
       return new Conversation(supervisor.start(launch), { turn, profile, defaultModel }).run();
     },
   };
