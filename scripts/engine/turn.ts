@@ -164,6 +164,7 @@ async function runOnBackend(run: EngineContext, job: TurnJob, log: TurnLog, seen
   } catch (error) {
     // The turn stays open, so `resume` finds its clone and saves the work.
     if (isDiskFull(error)) throw error;
+    if (job.signal.reason === "detach") return { kind: "detached" };
     if (error instanceof GitError && (await run.commits.incomplete([request.start])).size > 0) {
       await rebuildLostCommits(run);
       return { kind: "interrupted", commit: null, usage: NO_USAGE };

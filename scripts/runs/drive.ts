@@ -11,7 +11,7 @@ import { BranchWriter } from "../git/branches.ts";
 import { commitStoreOf } from "../git/commit-store.ts";
 import type { Stop } from "../model/schemas/state.ts";
 import { isFinished } from "../model/tree.ts";
-import { writeWhole } from "../store/files.ts";
+import { assertLockHeld } from "../store/lock.ts";
 import { mendFromSpare, sparedRuns } from "../store/spare.ts";
 import type { Workspace } from "../store/workspace.ts";
 import { millisecondsIn, timerMs } from "../util/bounds.ts";
@@ -48,7 +48,7 @@ export async function drive(
   const source = new RunSource({ workspace, tree, mask });
   const report = {
     name: "the report",
-    stop: () => writeWhole(workspace.file("report.md"), reportMarkdown(source.report())),
+    stop: () => workspace.fs.write(workspace.file("report.md"), reportMarkdown(source.report())),
   };
   const subscribers: Subscriber[] = [
     ...(onlyTidies ? [] : [...(caller.subscribers ?? []), report]),
@@ -67,7 +67,10 @@ export async function drive(
     onlyTidies,
   });
 
-  const halt = (reason: Stop["reason"], message: string) => engine.halt({ reason, message }, "detach");
+  const halt = (reason: Stop["reason"], message: string) => {
+    engine.halt({ reason, message }, "detach");
+    environment.hurryGit();
+  };
   const checkpoint = () => halt("checkpoint", `The limit of ${maxRuntimeSec} s (--max-runtime-sec) has passed.`);
   const timer = maxRuntimeSec === undefined ? undefined : setTimeout(checkpoint, timerMs(maxRuntimeSec * 1000));
   const { signal } = caller;
@@ -78,7 +81,7 @@ export async function drive(
   if (signal?.aborted) interrupt();
   signal?.addEventListener("abort", interrupt);
   try {
-    await clones.supervisor.stopLeftovers();
+    await clones.supervisor.open(repository.env);
     await engine.run();
   } catch (error) {
     throw record.isDeleted ? putBack(environment) : error;
@@ -87,8 +90,10 @@ export async function drive(
     signal?.removeEventListener("abort", interrupt);
     for (const one of subscribers) one.close?.();
     await environment.backend.close();
+    clones.supervisor.close();
     record.close();
   }
+  assertLockHeld(workspace.path);
   // A paused run keeps its clones, in which agents can take up their conversations again.
   const isIdle = tree.rows.every(({ agent }) => !agent) && tree.state.releases.length === 0;
   if (isIdle || isFinished(tree.state)) await removeClones(clones.folder, caller.onNotice);
