@@ -177,6 +177,7 @@ export class AgentPool {
   }
 
   #assign(slot: Slot, assignment: CloneAssignment | null): void {
+    slot.clone.git.assertAdmitted();
     slot.assignment = assignment;
     const record = `${slot.clone.folder}.json`;
     if (!assignment) return rmSync(record, { force: true });

@@ -67,6 +67,7 @@ export class Clone {
 
   /** Frees the clone's name. What cannot be deleted, such as files that a container wrote as root, is moved aside. */
   async discard(): Promise<void> {
+    this.git.assertAdmitted();
     rmSync(this.#cleanIndex, { force: true });
     await removeTree(this.folder).catch(() => renameSync(this.folder, `${this.folder}.${randomUUID()}`));
   }
