@@ -1,5 +1,5 @@
 // Makes this machine a runner of a fleet: it takes other engines' turns until the caller's signal.
-import { mkdirSync, readdirSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import type { Driver } from "../backends/local/driver.ts";
@@ -15,13 +15,14 @@ import { cloneParts, removeClones } from "../clones/preparer.ts";
 import { pusherFor } from "../git/pusher.ts";
 import { resolveCommit, type Repository } from "../git/repository.ts";
 import type { Overrides } from "../model/settings.ts";
-import { identify } from "../process/identity.ts";
 import { Supervisor } from "../process/supervisor.ts";
 import { keysFor, maskFor } from "../store/settings.ts";
-import { shortHash, stateFolder } from "../store/state-folder.ts";
+import { shortHash } from "../store/state-folder.ts";
 import { must, UserError } from "../util/errors.ts";
 import type { Caller } from "./caller.ts";
+import { supervisedRepository } from "./environment.ts";
 import { repositoryFrom } from "./locate.ts";
+import { claimFolder } from "./runner-folder.ts";
 import { resolveSettings } from "./settings.ts";
 
 export interface FleetRunnerOptions {
@@ -46,11 +47,13 @@ export async function serveFleet(caller: Caller & { signal: AbortSignal }, optio
   const first = must(wanted[0], "repository");
   const address = temporalAddressOf(first.settings.temporal.address, keysFor(first.repository));
 
-  const top = await claimFolder(caller);
+  const { top, release } = await claimFolder(caller);
   const supervisor = new Supervisor(join(top, "processes"));
   const repositories: ServedRepository[] = [];
   try {
-    for (const { repository, settings } of wanted) {
+    await supervisor.open(env);
+    for (const { repository: opened, settings } of wanted) {
+      const repository = supervisedRepository(opened, settings, { admit: (given) => supervisor.forCommand(given) });
       const queue = queueOf(repository, settings.temporal);
       if (repositories.some((served) => served.queue.name === queue.name)) continue;
       const folder = join(top, shortHash(queue.name));
@@ -75,7 +78,9 @@ export async function serveFleet(caller: Caller & { signal: AbortSignal }, optio
     await serve({ address, name, slots, repositories, signal, env, say });
   } finally {
     for (const { clones } of repositories) await clones.trim(0);
+    supervisor.close();
     await removeClones(top, say);
+    release();
   }
 }
 
@@ -88,17 +93,4 @@ async function requirePushRight(repository: Repository, repoUrl: string): Promis
     `This machine cannot push to ${repoUrl}: ${right.reason}`,
     "A runner pushes its agents' work to branches under orch/. Give it git credentials that work without a prompt.",
   );
-}
-
-/** A folder named after this process. What killed runners left behind, their agents included, goes first. */
-async function claimFolder({ env, onNotice }: Caller): Promise<string> {
-  const parent = join(stateFolder(env), "runners", shortHash(hostname()));
-  const nameOf = (pid: number) => `${pid}-${shortHash(identify(pid)?.started ?? "gone")}`;
-  mkdirSync(parent, { recursive: true });
-  for (const name of readdirSync(parent).filter((one) => one !== nameOf(parseInt(one)))) {
-    // Two runners that start together both tidy, and the slower finds files gone.
-    await new Supervisor(join(parent, name, "processes")).stopLeftovers().catch(() => {});
-    await removeClones(join(parent, name), onNotice);
-  }
-  return join(parent, nameOf(process.pid));
 }

@@ -1,0 +1,37 @@
+// Each runner keeps its clones in a folder of its own, with a lock beside it.
+import { readdirSync } from "node:fs";
+import { hostname } from "node:os";
+import { join } from "node:path";
+import { removeClones } from "../clones/preparer.ts";
+import { identify } from "../process/identity.ts";
+import { Supervisor } from "../process/supervisor.ts";
+import { tryLock } from "../store/lock.ts";
+import { shortHash, stateFolder } from "../store/state-folder.ts";
+import type { Caller } from "./caller.ts";
+
+/** What killed runners left behind, their agents included, goes first. */
+export async function claimFolder({ env, onNotice }: Caller): Promise<{ top: string; release: () => void }> {
+  const parent = join(stateFolder(env), "runners", shortHash(hostname()));
+  const lockOf = (name: string) => tryLock(join(parent, `${name}.json`), "engine");
+  const ownName = crypto.randomUUID().slice(0, 13);
+  const own = await lockOf(ownName);
+  if ("owner" in own) throw new Error(`internal error: another runner is named ${ownName}`);
+
+  for (const name of readdirSync(parent).filter((one) => !one.includes(".") && !isOfLiveRelease(one))) {
+    const lock = await lockOf(name);
+    if ("owner" in lock) continue;
+    try {
+      await new Supervisor(join(parent, name, "processes")).stopLeftovers();
+      await removeClones(join(parent, name), onNotice);
+    } finally {
+      lock.release();
+    }
+  }
+  return { top: join(parent, ownName), release: () => own.release() };
+}
+
+/** A runner of release 0.1.0 takes no lock, and names its folder after its process. */
+function isOfLiveRelease(name: string): boolean {
+  const runner = /^\d+-/.test(name) ? identify(parseInt(name)) : null;
+  return runner !== null && name === `${runner.pid}-${shortHash(runner.started)}`;
+}
