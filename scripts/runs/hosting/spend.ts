@@ -9,26 +9,36 @@ import { hostAgentOf } from "../../remote/inbox.ts";
 import { fetchRun } from "../../remote/remote-run.ts";
 import type { RunEnvironment } from "../environment.ts";
 
+/** A host that has only just started may not be known yet, here or to the service. */
+const MISSES_BEFORE_NOTICE = 3;
+const NOT_COUNTED =
+  "The cloud host's own spend is not being counted, as it cannot be read from Cursor. The run's cost and its limit leave it out until a reading succeeds; Cursor's dashboard shows it.";
+
 export function hostWatch({ repository, settings, keys, engine }: RunEnvironment): Subscriber {
   const service = new Service(keys);
   const stopped = new AbortController();
   let agentId: string | undefined;
   let lastNewsAt = Date.now();
 
-  async function countSpend(run: LiveRun): Promise<void> {
+  /** False if it could not be read. */
+  async function countSpend(run: LiveRun): Promise<boolean> {
     if (!agentId) {
       const remote = await fetchRun(repository, run.tree.state.rootSlug);
       if (remote?.lease?.engine === engine.engine) agentId = (await hostAgentOf(repository, remote))?.agentId;
     }
-    if (!agentId) return;
+    if (!agentId) return false;
     const total = await service.usage(agentId);
     if (total && !stopped.signal.aborted) run.request({ type: "host_usage", agentId, total });
+    // Tokens alone are a reading too, but no cost limit can act on them.
+    return total !== null && (total.costUsd !== null || settings.limits.maxCostUsd === undefined);
   }
 
   async function keepWatch(run: LiveRun): Promise<void> {
-    while (!stopped.signal.aborted) {
+    for (let misses = 0; !stopped.signal.aborted;) {
       // Each reading is a total, so the next makes up for one that fails.
-      await countSpend(run).catch(() => {});
+      misses = (await countSpend(run).catch(() => false)) ? 0 : misses + 1;
+      // The engine records a notice only once, however often it is given.
+      if (misses === MISSES_BEFORE_NOTICE && !stopped.signal.aborted) tell(run, NOT_COUNTED);
       const stop = whyHostLeaves(run.tree, Date.now() - lastNewsAt, settings.limits.maxCostUsd);
       if (stop) return run.halt(stop);
       await pause(service.pollMs, stopped.signal);
@@ -44,6 +54,14 @@ export function hostWatch({ repository, settings, keys, engine }: RunEnvironment
     },
     stop: () => stopped.abort(),
   };
+}
+
+function tell(run: LiveRun, message: string): void {
+  try {
+    run.request({ type: "attention", message });
+  } catch {
+    // The journal cannot be written. The engine meets the same fault, and reports it.
+  }
 }
 
 const PATIENCE_MS = 4 * 3600_000;
