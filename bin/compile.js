@@ -11,6 +11,7 @@ import {
   renameSync,
   rmSync,
   statSync,
+  utimesSync,
   writeFileSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
@@ -18,15 +19,27 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const cache = join(root, ".cache");
-/** An engine that is still running may yet import from an older copy. */
+/** Since its last use. An engine that is still running may yet import from an older copy. */
 const KEEP_OLD_MS = 7 * 24 * 3600_000;
+const MARK_EVERY_MS = 60_000;
 
 /** The compiled entry point's URL, or null if this folder cannot be written to. */
 export async function compiledEntry() {
   const files = ["package.json", ...filesIn("schemas", ".json"), ...filesIn("scripts", ".ts")];
   const folder = join(cache, fingerprint([...files, "bin/compile.js", "bin/strip-types.js"]));
   if (!existsSync(folder) && !(await compile(files, folder))) return null;
+  markAsUsed(folder);
+  setInterval(() => markAsUsed(folder), MARK_EVERY_MS).unref();
   return pathToFileURL(join(folder, "scripts/cli.js")).href;
+}
+
+/** @param {string} folder */
+function markAsUsed(folder) {
+  try {
+    utimesSync(folder, new Date(), new Date());
+  } catch {
+    // It is another user's, or on a read-only disk.
+  }
 }
 
 /** @param {string} folder @param {string} ending @returns {string[]} */
