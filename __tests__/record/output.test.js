@@ -20,7 +20,6 @@ function blockUntil(probe) {
 function supervised() {
   const box = new Scratch({ files: null });
   const supervisor = new Supervisor(join(box.root, "records"));
-  onCleanup(() => supervisor.close?.());
   return { box, supervisor, options: { cwd: box.repo, env: box.env } };
 }
 
