@@ -26,7 +26,7 @@ export async function despiteLostCommits<T>(
 }
 
 /** Git has many words for it, in many languages. But it says so at once, and a hang would only hang again. */
-const isLostObject = (error: unknown) => error instanceof GitError && !error.timedOut;
+const isLostObject = (error: unknown) => error instanceof GitError;
 
 export async function rebuildLostCommits(run: EngineContext): Promise<void> {
   const rows = run.tree.rows.flatMap((row) => (row.commit ? [{ row, commit: row.commit }] : []));

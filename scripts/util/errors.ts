@@ -11,14 +11,7 @@ export class UserError extends Error {
   }
 }
 
-export class GitError extends Error {
-  readonly timedOut: boolean;
-
-  constructor(message: string, timedOut = false) {
-    super(message);
-    this.timedOut = timedOut;
-  }
-}
+export class GitError extends Error {}
 
 export function errorCode(error: unknown): unknown {
   return typeof error === "object" && error !== null && "code" in error ? error.code : undefined;
