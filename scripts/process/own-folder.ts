@@ -93,6 +93,24 @@ export class OwnFolder {
     fs.renameSync(this.#writable(name), to.#writable(newName));
   }
 
+  /** Gives the file `source` a second name, in the place of `name`; or, if `isSymbolic`, puts a link to it there. */
+  link(source: string, name: string, { isSymbolic = false } = {}): void {
+    const path = this.#writable(name);
+    fs.rmSync(path, { force: true });
+    (isSymbolic ? fs.symlinkSync : fs.linkSync)(source, path);
+  }
+
+  /** Sets the file's times, in seconds, if it is there and is ours. */
+  setTimes(name: string, time: number): void {
+    const path = this.#pathOf(name);
+    if (!this.#linkAbove(path) && fs.existsSync(path)) fs.lutimesSync(path, time, time);
+  }
+
+  /** The first link on the way to `name`, or `name` itself if it is one. For before another program is sent there. */
+  linkAt(name = "."): string | undefined {
+    return this.#linkAbove(join(this.#pathOf(name), "any-file"));
+  }
+
   /** For files and small folders. Behind a link there is nothing of ours to remove. */
   remove(name: string): void {
     const path = this.#pathOf(name);
