@@ -30,6 +30,8 @@ const WHAT_HANGS = "A filter or a merge driver that .gitattributes names may han
 export interface GitScope {
   folder: string;
   env: Env;
+  /** GIT_DIR and its kin. With these, git does not look for the repository or its files. */
+  location?: Env;
   /** Settings for each command, as `key=value`. */
   config?: readonly string[];
   /** For each command. */
@@ -57,7 +59,12 @@ export class Git {
     this.#scope = scope;
     this.folder = scope.folder;
     // Optional locks are off because `git status` would otherwise rewrite the user's index.
-    this.env = { ...withoutGitLocation(scope.env), GIT_TERMINAL_PROMPT: "0", GIT_OPTIONAL_LOCKS: "0" };
+    this.env = {
+      ...withoutGitLocation(scope.env),
+      ...scope.location,
+      GIT_TERMINAL_PROMPT: "0",
+      GIT_OPTIONAL_LOCKS: "0",
+    };
   }
 
   with(changes: Partial<GitScope>): Git {
@@ -66,7 +73,7 @@ export class Git {
 
   /** For another repository, to which this one's settings do not apply. */
   at(folder: string): Git {
-    return this.with({ folder, config: [] });
+    return this.with({ folder, config: [], location: {} });
   }
 
   /** Throws where a command would be refused. For changes to the repository's folder that do not go through git. */
