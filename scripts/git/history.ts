@@ -1,6 +1,7 @@
 // Merges and diffs, done on objects alone, with no checkout.
 import { GitError } from "../util/errors.ts";
-import type { Git } from "./git.ts";
+import { attributesOf, mergeDrivers, NO_ATTRIBUTES, runningIn, withAttributes } from "./commit-attributes.ts";
+import type { Git, GitOptions } from "./git.ts";
 
 export interface Merged {
   /** Holds conflict markers if there are conflicts. */
@@ -17,13 +18,39 @@ export interface FileChange {
   deleted: number;
 }
 
+/** Follows the attributes in `ours`, as `git merge` would on that commit. */
 export async function mergeTrees(git: Git, ours: string, theirs: string): Promise<Merged> {
-  const args = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", "--allow-unrelated-histories"];
-  const { stdout, code } = await git.run([...args, ours, theirs], { allow: [1] });
-  const [tree, ...conflicts] = stdout.split("\0").filter(Boolean);
+  const plain = await withAttributes(git, NO_ATTRIBUTES, (merger) => merge(merger, ours, theirs));
+  // Attributes count only for a file that both sides have changed, which most merges lack.
+  if (!plain.sharesFiles) return plain;
+  const [attributes, drivers] = await Promise.all([attributesOf(git, ours), mergeDrivers(git)]);
+  if (attributes.size + drivers.length === 0) return plain;
+  return withAttributes(git, attributes, (merger) =>
+    merge(merger, ours, theirs, runningIn(git.folder, drivers, merger.folder)),
+  );
+}
+
+/** Whether `into` has all the changes of `other`. No merge driver is asked, since one may drop a side. */
+export async function changesNothing(git: Git, into: string, other: string): Promise<boolean> {
+  const { tree, conflicts } = await withAttributes(git, NO_ATTRIBUTES, (merger) => merge(merger, into, other));
+  return conflicts.length === 0 && tree === (await git.text(["rev-parse", `${into}^{tree}`]));
+}
+
+async function merge(git: Git, ours: string, theirs: string, flags: string[] = []) {
+  const args = ["merge-tree", "--write-tree", "--name-only", "--messages", "-z", "--allow-unrelated-histories"];
+  const { stdout, code } = await git.run([...flags, ...args, ours, theirs], { allow: [1] });
+  const [paths = "", messages] = stdout.split("\0\0");
+  const [tree, ...found] = paths.split("\0").filter(Boolean);
   // An unknown commit also exits 1, but prints no tree.
   if (!tree) throw new GitError(`git could not merge ${theirs} into ${ours}`);
-  return { tree, conflicts: code === 1 && conflicts.length === 0 ? ["(a renamed folder)"] : conflicts };
+  const conflicts = code === 1 && found.length === 0 ? ["(a renamed folder)"] : found;
+  return { tree, conflicts, sharesFiles: Boolean(messages) };
+}
+
+/** Follows the attributes in `from`, so that a change has no say in how it is read. */
+async function diffTree(git: Git, flags: string[], from: string, to: string, options?: GitOptions): Promise<string> {
+  const diff = (differ: Git) => differ.run(["diff-tree", "-r", ...flags, from, to], options);
+  return (await withAttributes(git, await attributesOf(git, from), diff)).stdout;
 }
 
 export function commitTree(git: Git, tree: string, parents: readonly string[], message: string): Promise<string> {
@@ -51,8 +78,8 @@ export async function mergeCleanly(git: Git, into: string, other: string, messag
 
 /** A rename counts as a deletion and an addition, so both of its paths are listed. */
 export async function changedFiles(git: Git, from: string, to: string): Promise<FileChange[]> {
-  const args = ["diff-tree", "-r", "-z", "--raw", "--numstat", "--no-renames", "--ignore-submodules=none", from, to];
-  const fields = (await git.list(args)).values();
+  const flags = ["-z", "--raw", "--numstat", "--no-renames", "--ignore-submodules=none"];
+  const fields = (await diffTree(git, flags, from, to)).split("\0").filter(Boolean).values();
   const changes = new Map<string, FileChange>();
   for (const field of fields) {
     if (field.startsWith(":")) {
@@ -69,12 +96,12 @@ export async function changedFiles(git: Git, from: string, to: string): Promise<
 
 /** Each renamed file's old path, by its new one. */
 export async function renamesBetween(git: Git, from: string, to: string): Promise<Map<string, string>> {
-  const fields = await git.list(["diff-tree", "-r", "-z", "-M", "--name-status", "--diff-filter=R", from, to]);
+  const fields = (await diffTree(git, ["-z", "-M", "--name-status", "--diff-filter=R"], from, to)).split("\0");
   return new Map(fields.flatMap((path, index) => (index % 3 === 2 ? [[path, fields[index - 1] ?? path]] : [])));
 }
 
-export async function patchBetween(git: Git, from: string, to: string, maxBytes: number): Promise<string> {
-  return (await git.run(["diff-tree", "-r", "-p", "-M", from, to], { maxBytes })).stdout;
+export function patchBetween(git: Git, from: string, to: string, maxBytes: number): Promise<string> {
+  return diffTree(git, ["-p", "-M"], from, to, { maxBytes });
 }
 
 export function filesIn(git: Git, commit: string): Promise<string[]> {

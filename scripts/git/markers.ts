@@ -1,4 +1,5 @@
 // Conflict markers that git wrote and nobody took out.
+import { attributesOf, withAttributes } from "./commit-attributes.ts";
 import type { Git } from "./git.ts";
 
 /** The line of bars comes with the `diff3` and `zdiff3` styles. Both git's grep and JavaScript read this. */
@@ -17,7 +18,9 @@ export async function leftoverMarkers(
   commit: string,
   paths: readonly string[],
 ): Promise<string[]> {
-  const suspects = await filesWithMarkers(git, commit, paths);
+  if (paths.length === 0) return [];
+  const attributes = await attributesOf(git, since);
+  const suspects = await withAttributes(git, attributes, (searcher) => filesWithMarkers(searcher, commit, paths));
   if (suspects.length === 0) return [];
   const range = `${since}..${commit}`;
   const history = (await git.text(["rev-list", "--parents", range])).split("\n").map((line) => line.split(" "));
