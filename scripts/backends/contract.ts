@@ -35,6 +35,8 @@ export interface TurnRequest extends AgentRef {
   /** A role's model that the agent lacks falls back to the default; any other that it lacks fails the turn. */
   model: { id: string; source: "task" | "role" | "default" } | null;
   role: string | null;
+  /** Tasks that may change files: what they say of them. A file that they name is work, even if git ignores it. */
+  words?: { pathsAllowed: readonly string[]; text: string };
   /** The engine stops the turn this long after its agent has started. With no engine alive, the backend must. */
   timeoutSec: number;
   setup: { line: string | null; timeoutSec: number; acceptedCommit: string };
@@ -59,8 +61,16 @@ export interface TurnContext {
   idleAgents(): AgentRef[];
 }
 
+/** Work that the agent left beside its commit, such as a stash. */
+export interface SetAside {
+  /** What it is, and the ref that holds it. */
+  note: string;
+  /** What the agent must do, if its commit cannot be accepted without it. */
+  cure: string | null;
+}
+
 /** `commit` is the saved work: in the repository, and descending from `start`. Null means that there is none. */
-type Saved = { commit: string | null; usage: Usage };
+type Saved = { commit: string | null; usage: Usage; setAside?: SetAside[] };
 
 export type TurnResult =
   /** `plan` is the planner's file, if it changed it. Otherwise the engine looks for a plan in the message. */

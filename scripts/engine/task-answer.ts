@@ -1,4 +1,5 @@
 // What follows from a worker's or verifier's final message.
+import type { SetAside } from "../backends/contract.ts";
 import type { Event } from "../model/events.ts";
 import { handoffFile, noHandoffFile, sidecarName } from "../model/handoff-file.ts";
 import { parseHandoff } from "../model/handoff.ts";
@@ -8,7 +9,7 @@ import { timestamp } from "../util/clock.ts";
 import { must } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
 import type { RecordContext } from "./context.ts";
-import { giveUp, raiseAndon } from "./outcomes.ts";
+import { addNotice, giveUp, raiseAndon, sendBack } from "./outcomes.ts";
 
 const EARLIER = "\n\n---\n\nThe handoff before this task merged the result:\n\n";
 
@@ -45,7 +46,16 @@ export function writeNoHandoffFile({ workspace, tree, record }: RecordContext, r
   });
 }
 
-export function taskAnswer(run: RecordContext, row: TaskState, message: string): Event[] {
+/** Tells the user and the planner, once, however often a turn is taken over. */
+export function reportSetAside({ tree, record, mask }: RecordContext, row: TaskState, setAside: SetAside[] = []): void {
+  for (const { note } of setAside) {
+    const message = `${row.name}: ${mask(note)}`;
+    if (tree.state.attention.some((entry) => entry.message === message)) continue;
+    record.write({ type: "attention", message }, addNotice(tree.parent(row).name, row.name, message));
+  }
+}
+
+export function taskAnswer(run: RecordContext, row: TaskState, message: string, setAside: SetAside[] = []): Event[] {
   const { claim, events } = receiveHandoff(run, row, message);
   const task = row.name;
   const isVerifier = row.type === "verifier";
@@ -61,6 +71,12 @@ export function taskAnswer(run: RecordContext, row: TaskState, message: string):
     const hasGates = !!row.spec.checks?.length || !!row.spec.measurements?.length;
     if (hasGates && isPassing(claim.verification)) return [...events, { type: "gates_started", task }];
     return [...events, ...verdictEvents(run, row, must(claim.verification, "verdict"))];
+  }
+  const faults = setAside.filter(({ cure }) => cure !== null);
+  if (claim.status === "success" && faults.length > 0) {
+    const detail = run.mask(faults.map(({ note, cure }) => `${row.name}: ${note}\n${cure}`).join("\n\n"));
+    const note = oneLine(run.mask(faults.map((fault) => fault.note).join("; ")), 400);
+    return [...events, ...sendBack(row, { reason: "gates", detail, note })];
   }
   if (claim.status === "success") return [...events, { type: "gates_started", task }];
   return [

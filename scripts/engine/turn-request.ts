@@ -5,7 +5,7 @@ import { mergeRefOf } from "../briefs/task-brief.ts";
 import { formatPlan } from "../model/plan.ts";
 import { roleOf } from "../model/role.ts";
 import { setupOf, stepTimeoutSec } from "../model/run-rules.ts";
-import { isPlannerType } from "../model/schedule.ts";
+import { isPlannerType, isReadonly } from "../model/schedule.ts";
 import type { Agent, TaskState } from "../model/schemas/state.ts";
 import { BOUNDS } from "../util/bounds.ts";
 import { must } from "../util/errors.ts";
@@ -46,6 +46,7 @@ export function turnRequest(run: EngineContext, row: TaskState): TurnRequest {
     plan: isPlanner ? planToEdit(run, row) : null,
     model: modelFor(run, row, agent.type),
     role: roleOf(run, row)?.name ?? null,
+    ...(agent.type === "worker" && !isReadonly(tree, row, run.roles) && { words: wordsOf(row) }),
     timeoutSec: row.spec.timeoutSec ?? settings.limits.timeoutSec,
     setup: {
       line: isPlanner ? null : vault.opened(setupOf(tree, settings)),
@@ -55,6 +56,11 @@ export function turnRequest(run: EngineContext, row: TaskState): TurnRequest {
     logFolder: workspace.turnFolder(row.name, turn.number),
   };
 }
+
+const wordsOf = ({ spec }: TaskState) => ({
+  pathsAllowed: spec.pathsAllowed ?? [],
+  text: [spec.scopedGoal, spec.brief, ...(spec.acceptance ?? [])].join("\n"),
+});
 
 export const REFUSED_PLAN = "refused-plan.json";
 

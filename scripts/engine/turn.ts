@@ -17,7 +17,7 @@ import { giveUp } from "./outcomes.ts";
 import { plannerAnswer } from "./planner-answer.ts";
 import type { Slots } from "./slots.ts";
 import { startingCommit } from "./starting-commit.ts";
-import { taskAnswer } from "./task-answer.ts";
+import { reportSetAside, taskAnswer } from "./task-answer.ts";
 import { turnFailure, type LastSeen } from "./turn-failure.ts";
 import { turnRequest } from "./turn-request.ts";
 import { TurnTimers } from "./turn-timers.ts";
@@ -54,6 +54,7 @@ export async function takeTurn(run: EngineContext, job: TurnJob): Promise<void> 
   const usage = result.usage.costUsd === null && usageSoFar ? usageSoFar : result.usage;
   const resultStatus = ({ finished: "finished", failed: "error", interrupted: "cancelled" } as const)[result.kind];
   const ended: Event = { type: "turn_ended", task, resultStatus, commit: result.commit, usage };
+  reportSetAside(run, row, result.setAside);
   const isRefused = result.kind === "failed" && result.failure.class === "capacity";
   if (!isRefused) slots.freed();
   if (result.kind === "finished" && usage.costUsd === null && hasCostLimit(run, row)) {
@@ -76,7 +77,8 @@ export async function takeTurn(run: EngineContext, job: TurnJob): Promise<void> 
   }
   const message = keepBothEnds(run.mask(result.message), BOUNDS.handoffChars);
   log.write("answer.md", message);
-  if (!isPlannerType(must(row.agent, "agent").type)) return run.record.write(ended, ...taskAnswer(run, row, message));
+  if (!isPlannerType(must(row.agent, "agent").type))
+    return run.record.write(ended, ...taskAnswer(run, row, message, result.setAside));
   // A plan's secrets must still work, so it is taken from the message as that was written.
   const plan = result.plan ?? fencedPlan(keepBothEnds(result.message, BOUNDS.handoffChars));
   run.record.write(ended, ...plannerAnswer(run, row, message, plan));
