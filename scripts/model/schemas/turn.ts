@@ -49,7 +49,8 @@ const Heartbeat = closed({
   lines: List(Activity),
 });
 
-const saved = { commit: nullable(Commit), usage: Spent };
+const SetAside = closed({ note: Text, cure: nullable(Text) });
+const saved = { commit: nullable(Commit), usage: Spent, setAside: Optional(List(SetAside)) };
 
 const Answer = closed({
   result: tagged("kind", [

@@ -91,8 +91,8 @@ async function runTry(attempt: Attempt, mailbox: Mailbox, runId: string, request
   const reporter = new Reporter({ runner, try: number, earlier, logFolder, mask: served.mask });
   attempt.onHeartbeat(() => reporter.latest);
   const watcher: Watcher = (folder, over) => checkpoints.watch(folder, request.branch, over);
-  const result = await attempt.inSlot(async () => {
-    if (signal.aborted) return { kind: "interrupted", commit: null, usage: NO_USAGE } as const;
+  const result = await attempt.inSlot<TurnResult>(async () => {
+    if (signal.aborted) return { kind: "interrupted", commit: null, usage: NO_USAGE };
     attempt.say(`started${number > 1 ? `, as try ${number}` : ""}`);
     return served.clones.work(runId, request, reporter.contextFor(signal), request.plan === null ? watcher : null);
   });
@@ -107,8 +107,10 @@ async function runTry(attempt: Attempt, mailbox: Mailbox, runId: string, request
   }
   const { artifacts, leftOut } = packArtifacts(logFolder);
   if (leftOut) reporter.notice(`${request.task}: ${leftOut}`);
+  // These stay in the runner's repository: a stash may hold what must not be pushed.
+  const setAside = (result.setAside ?? []).map((one) => ({ ...one, note: `${served.mask(one.note)} (on ${runner})` }));
   const whole: Answer = {
-    result: { ...masked(result, attempt), commit, usage: heartbeat.usage },
+    result: { ...masked(result, attempt), commit, usage: heartbeat.usage, setAside },
     heartbeat,
     artifacts,
   };
