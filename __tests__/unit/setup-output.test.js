@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { pruneToOutput, recordOutput } from "../../scripts/clones/setup-output.ts";
+import { OwnFolder } from "../../scripts/process/own-folder.ts";
 import { onCleanup, writeFiles } from "../rig/scratch.js";
 
 function folderWith(files) {
@@ -15,7 +16,11 @@ function folderWith(files) {
 /** What is left of a clone in which `setup` made two folders, once `use` has had it. */
 async function afterPruning(use, unaccepted) {
   const folder = folderWith({ tracked: "", "deps/a": "a", "deps/b": "b", "build/out": "out" });
-  const clone = { folder, untracked: async () => readdirSync(folder).filter((name) => name !== "tracked") };
+  const clone = {
+    folder,
+    files: new OwnFolder(folder),
+    untracked: async () => readdirSync(folder).filter((name) => name !== "tracked"),
+  };
   const output = await recordOutput(clone, "commit");
   const made = [...output.entries.values()].flatMap((stamps) => [...stamps.keys()]);
   use(folder);

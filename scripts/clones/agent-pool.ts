@@ -1,27 +1,17 @@
 // The clones in which agents work. An agent keeps its clone between turns, so that it finds its files and can reload
-// its conversation. Each clone has a record beside it, from which a later engine can save a cut-off turn's edits.
-import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
+// its conversation.
+import { randomUUID } from "node:crypto";
+import { existsSync, readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { CloneTemplate } from "../git/clone-template.ts";
 import { Clone } from "../git/clone.ts";
-import { readText, writeWhole } from "../store/files.ts";
+import type { Leftover } from "../git/leftovers.ts";
+import { OwnFolder } from "../process/own-folder.ts";
+import { readAssignment, writeAssignment, type CloneAssignment } from "./assignment.ts";
+import { ignoredWork } from "./ignored-work.ts";
+import { isWithin, type TaskWords } from "./named-files.ts";
 import type { ClonePreparer, CloneSpec, StepResult } from "./preparer.ts";
 import { stampOf } from "./setup-output.ts";
-
-interface CloneAssignment {
-  agent: string;
-  branch: string;
-  /** Planners and verifiers leave nothing that is needed later. */
-  keepsFiles: boolean;
-  /** The last commit that is safe in the repository. */
-  commit: string;
-  /** An agent has been at work since that commit was saved. */
-  unsaved: boolean;
-  setup: string | null;
-  /** What `setup` left for `git add` to find, with each file's stamp. It is committed only if the agent touches it. */
-  furnished: [string, string][];
-  mayHoldRepositories: boolean;
-}
 
 interface Slot {
   clone: Clone;
@@ -42,16 +32,22 @@ export interface AgentPoolOptions {
 
 export class AgentPool {
   readonly #options: AgentPoolOptions;
+  readonly #folder: OwnFolder;
   /** The longest idle first. */
   #slots: Slot[] = [];
+  /** Clones whose records cannot be read. Any of them may hold work. */
+  readonly #unknown: Clone[] = [];
   #made = 0;
 
   constructor(options: AgentPoolOptions) {
     this.#options = options;
+    this.#folder = new OwnFolder(options.folder);
     const names = existsSync(options.folder) ? readdirSync(options.folder) : [];
     for (const name of names.filter((one) => /^agent-\d+$/.test(one))) {
-      const clone = new Clone(join(options.folder, name), options.template);
-      this.#slots.push({ clone, assignment: readAssignment(clone), busy: false });
+      const clone = new Clone(this.#folder, name, options.template);
+      const assignment = readAssignment(this.#folder, name);
+      if (assignment === "damaged") this.#unknown.push(clone);
+      else this.#slots.push({ clone, assignment, busy: false });
       this.#made = Math.max(this.#made, Number(name.slice("agent-".length)));
     }
   }
@@ -72,14 +68,14 @@ export class AgentPool {
       if (own && assignment && keepsFiles && (await this.#carryOn(clone, spec))) {
         const isStale = spec.setup && (assignment.commit !== commit || assignment.setup !== spec.setup);
         const setup = isStale && spec.setup ? await preparer.runStep(clone, spec.setup, spec) : null;
-        const furnished = isStale ? await this.#leftBySetup(clone) : assignment.furnished;
-        this.#assign(slot, { ...assignment, commit, unsaved: true, setup: spec.setup, furnished });
+        const facts = isStale && { furnished: await this.#leftBySetup(clone), preparedAt: Date.now() };
+        this.#assign(slot, { ...assignment, commit, unsaved: true, setup: spec.setup, ...facts });
         return { clone, isSame: true, setup };
       }
       this.#assign(slot, null);
       const setup = await preparer.prepare(clone, spec);
       const furnished = setup || copy.length > 0 ? await this.#leftBySetup(clone) : [];
-      const facts = { setup: spec.setup, furnished, mayHoldRepositories: clone.hasSubmodules };
+      const facts = { setup: spec.setup, furnished, preparedAt: Date.now(), mayHoldRepositories: clone.hasSubmodules };
       this.#assign(slot, { agent, branch, keepsFiles, commit, unsaved: true, ...facts });
       return { clone, isSame: own !== undefined, setup };
     } catch (error) {
@@ -89,45 +85,76 @@ export class AgentPool {
     }
   }
 
-  /** Saves what the agent has done since `enter`, also in an engine that has died. Null if there is no such clone. */
-  async leave(agent: string, message: string | null): Promise<string | null> {
+  /** Frees the clone of an agent whose edits are never kept. */
+  leaveUnsaved(agent: string): void {
     const slot = this.#slotOf(agent);
-    if (!slot?.assignment) return null;
-    const { clone, assignment } = slot;
-    slot.busy = true;
-    let { commit, mayHoldRepositories } = assignment;
-    if (assignment.unsaved && message !== null) {
-      await clone.mend(assignment.branch, commit);
-      const paths = assignment.furnished.length > 0 ? await this.#touched(clone, assignment) : undefined;
-      const saved = await clone.save({ branch: assignment.branch, start: commit, message, ...(paths && { paths }) });
-      commit = saved.commit;
-      mayHoldRepositories ||= saved.addedRepository;
-    }
-    this.#assign(slot, { ...assignment, commit, unsaved: false, mayHoldRepositories });
-    slot.busy = false;
-    this.#slots = [...this.#slots.filter((other) => other !== slot), slot];
-    return commit;
+    if (slot?.assignment) this.#rest(slot, slot.assignment);
   }
 
-  /** Frees the agent's clone. If it holds work that is nowhere else, it leaves the pool, and its new path is returned. */
-  async release(agent: string): Promise<string | null> {
+  /** Saves what the agent has done since `enter`, also in an engine that has died. Null if there is no such clone. */
+  async leave(
+    agent: string,
+    message: string,
+    task?: TaskWords,
+  ): Promise<{ commit: string; leftovers: Leftover[] } | null> {
     const slot = this.#slotOf(agent);
     if (!slot?.assignment) return null;
-    const { clone, assignment } = slot;
     slot.busy = true;
+    const { clone, assignment } = slot;
+    const saved = assignment.unsaved ? await this.#save(clone, assignment, message, task) : assignment;
+    this.#rest(slot, saved);
+    return { commit: saved.commit, leftovers: saved.leftovers ?? [] };
+  }
+
+  /** Copies a commit that `leave` returned to the repository again. */
+  async restore(agent: string, range: { since: string; commit: string }): Promise<boolean> {
+    return (await this.#slotOf(agent)?.clone.restore(range)) ?? false;
+  }
+
+  /** Frees the agent's clone. Those that may hold work which is nowhere else leave the pool; their new paths are returned. */
+  async release(agent: string): Promise<string[]> {
+    const slot = this.#slotOf(agent);
+    if (slot) slot.busy = true;
+    const kept: string[] = [];
+    for (const clone of this.#unknown.splice(0)) kept.push(await this.#keep({ clone, assignment: null, busy: true }));
+    if (!slot?.assignment) return kept;
+    const { clone, assignment } = slot;
     const holdsWork = async () =>
       (assignment.unsaved && assignment.keepsFiles) ||
-      (assignment.mayHoldRepositories && (await clone.holdsUnpushedCommits()));
-    if (existsSync(clone.folder) && (await holdsWork())) {
-      const kept = join(this.#options.keptFolder, `${basename(dirname(clone.folder))}-${agent}`);
-      mkdirSync(dirname(kept), { recursive: true });
-      renameSync(clone.folder, kept);
-      await this.#discard(slot);
-      return kept;
-    }
+      (assignment.mayHoldRepositories && (await clone.holdsUnpushedWork()));
+    if (clone.exists && (await holdsWork())) return [...kept, await this.#keep(slot)];
     this.#assign(slot, null);
     slot.busy = false;
-    return null;
+    return kept;
+  }
+
+  async #save(clone: Clone, assignment: CloneAssignment, message: string, task?: TaskWords): Promise<CloneAssignment> {
+    const { branch, commit: start, keepsFiles, furnished, preparedAt = 0 } = assignment;
+    const choosePaths = furnished.length > 0 ? () => this.#touched(clone, assignment) : null;
+    const { commit, addedRepository, leftovers } = await clone.save({
+      branch,
+      start,
+      message,
+      preparedAt,
+      choosePaths,
+    });
+    if (task) leftovers.push(...(await ignoredWork(clone, { task, copy: this.#options.copy, preparedAt, commit })));
+    const mayHoldRepositories = assignment.mayHoldRepositories || addedRepository;
+    return { ...assignment, commit, leftovers: keepsFiles ? leftovers : [], mayHoldRepositories };
+  }
+
+  #rest(slot: Slot, assignment: CloneAssignment): void {
+    this.#assign(slot, { ...assignment, unsaved: false });
+    slot.busy = false;
+    this.#slots = [...this.#slots.filter((other) => other !== slot), slot];
+  }
+
+  async #keep(slot: Slot): Promise<string> {
+    const { keptFolder, folder } = this.#options;
+    const name = `${basename(folder)}-${slot.assignment?.agent ?? randomUUID().slice(0, 8)}`;
+    this.#folder.move(slot.clone.name, new OwnFolder(keptFolder), name);
+    await this.#discard(slot);
+    return join(keptFolder, name);
   }
 
   #slotOf(agent: string): Slot | undefined {
@@ -144,7 +171,7 @@ export class AgentPool {
       evictable.find(({ assignment }) => !assignment?.keepsFiles) ??
       evictable[0];
     if (found) return found;
-    const clone = new Clone(join(this.#options.folder, `agent-${++this.#made}`), this.#options.template);
+    const clone = new Clone(this.#folder, `agent-${++this.#made}`, this.#options.template);
     const slot = { clone, assignment: null, busy: false };
     this.#slots.push(slot);
     return slot;
@@ -171,17 +198,19 @@ export class AgentPool {
   async #touched(clone: Clone, { furnished }: CloneAssignment): Promise<string[]> {
     const { copy } = this.#options;
     const stamps = new Map(furnished);
-    const isCopied = (path: string) => copy.some((entry) => path === entry || path.startsWith(`${entry}/`));
+    const isCopied = (path: string) => copy.some((entry) => isWithin(path, entry));
     const paths = await clone.withoutHiding(() => clone.uncommitted());
-    return paths.filter((path) => !isCopied(path) && stamps.get(path) !== stampOf(clone.folder, path));
+    // Git refuses a path behind a link. Staging the link takes it away.
+    const isReachable = (path: string) => !clone.files.linkAt(dirname(path));
+    return paths.filter(
+      (path) => !isCopied(path) && isReachable(path) && stamps.get(path) !== stampOf(clone.folder, path),
+    );
   }
 
   #assign(slot: Slot, assignment: CloneAssignment | null): void {
     slot.clone.git.assertAdmitted();
     slot.assignment = assignment;
-    const record = `${slot.clone.folder}.json`;
-    if (!assignment) return rmSync(record, { force: true });
-    writeWhole(record, JSON.stringify(assignment));
+    writeAssignment(this.#folder, slot.clone.name, assignment);
   }
 
   async #discard(slot: Slot): Promise<void> {
@@ -189,8 +218,4 @@ export class AgentPool {
     this.#slots = this.#slots.filter((other) => other !== slot);
     await slot.clone.discard();
   }
-}
-
-function readAssignment({ folder }: Clone): CloneAssignment | null {
-  return JSON.parse(readText(`${folder}.json`) || "null") as CloneAssignment | null;
 }

@@ -1,8 +1,8 @@
 // The clones in which checks and measurements run. No agent ever works in one.
-import { join } from "node:path";
 import pLimit, { type LimitFunction } from "p-limit";
 import type { CloneTemplate } from "../git/clone-template.ts";
 import { Clone } from "../git/clone.ts";
+import { OwnFolder } from "../process/own-folder.ts";
 import type { ClonePreparer, CloneSpec, StepResult } from "./preparer.ts";
 
 export type RunStep = (line: string, onStdout?: (chunk: string) => void) => Promise<StepResult>;
@@ -23,9 +23,9 @@ export class CheckPool {
     const { folder, template, preparer } = this.#options;
     return this.#limit(async () => {
       spec.signal.throwIfAborted();
-      const clone = this.#free.pop() ?? new Clone(join(folder, `check-${++this.#made}`), template);
-      const setup = await preparer.prepare(clone, spec);
+      const clone = this.#free.pop() ?? new Clone(new OwnFolder(folder), `check-${++this.#made}`, template);
       try {
+        const setup = await preparer.prepare(clone, spec);
         return await use(
           (line, onStdout) => preparer.runStep(clone, line, { ...spec, ...(onStdout && { onStdout }) }),
           setup,

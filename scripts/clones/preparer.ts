@@ -1,6 +1,4 @@
 // Makes a clone work like the user's checkout: the commit's files, the `copy` files, and whatever `setup` makes.
-import { cpSync, existsSync } from "node:fs";
-import { join } from "node:path";
 import getPort from "get-port";
 import { cloneTemplate, type CloneTemplate } from "../git/clone-template.ts";
 import type { Clone } from "../git/clone.ts";
@@ -8,12 +6,14 @@ import { isAncestor } from "../git/history.ts";
 import { requireGitVersion, type Repository } from "../git/repository.ts";
 import type { Settings } from "../model/settings.ts";
 import { Capture } from "../process/capture.ts";
-import { removeTree, throwIfDiskFull } from "../process/disk.ts";
+import { throwIfDiskFull } from "../process/disk.ts";
+import { OwnFolder } from "../process/own-folder.ts";
 import { runShell } from "../process/shell.ts";
 import type { Supervisor } from "../process/supervisor.ts";
-import { errorMessage } from "../util/errors.ts";
+import { errorMessage, UserError } from "../util/errors.ts";
 import { checkEnvironment, type Env } from "../util/secrets.ts";
-import { pruneToOutput, recordOutput, remove, type SetupOutput } from "./setup-output.ts";
+import { copyFiles } from "./copy-files.ts";
+import { pruneToOutput, recordOutput, type SetupOutput } from "./setup-output.ts";
 
 export interface CloneSpec {
   branch: string;
@@ -74,15 +74,14 @@ export class ClonePreparer {
   async prepare(clone: Clone, spec: CloneSpec): Promise<StepResult | null> {
     const { branch, commit, branches, setup, acceptedCommit, signal } = spec;
     const { repository, copy } = this.#options;
-    const isReset = existsSync(clone.folder) && (await this.#reset(clone, spec));
+    const isReset = clone.exists && (await this.#reset(clone, spec));
     if (!isReset) await clone.checkOut(branch, commit, branches, signal);
 
-    const copied = copy.filter((path) => existsSync(join(repository.root, path)));
-    for (const path of copied) {
-      await remove(clone, path);
-      cpSync(join(repository.root, path), join(clone.folder, path), { recursive: true, dereference: true });
-    }
-    if (copied.length > 0) clone.hide(copied);
+    const fault = await copyFiles(clone, repository.root, copy);
+    if (fault && commit === acceptedCommit)
+      throw new UserError(fault, "Take it out of `copy`, and let `setup` fetch it.");
+    // The link is then a task's doing, so the task answers for it.
+    if (fault) return { passed: false, ending: "could not start", output: fault };
     if (!setup) return null;
 
     const result = await this.runStep(clone, setup, spec);
@@ -149,9 +148,11 @@ export const freePort = (): Promise<number> => getPort({ host: "127.0.0.1" });
 
 /** Their work is safe by now, so files that cannot be deleted are no reason to fail. */
 export async function removeClones(folder: string, onNotice: (message: string) => void): Promise<void> {
-  await removeTree(folder).catch((error: unknown) =>
-    onNotice(
-      `${folder} could not be removed (${errorMessage(error)}). Nothing in it is needed; delete it as its files' owner.`,
-    ),
-  );
+  await new OwnFolder(folder)
+    .removeTree()
+    .catch((error: unknown) =>
+      onNotice(
+        `${folder} could not be removed (${errorMessage(error)}). Nothing in it is needed; delete it as its files' owner.`,
+      ),
+    );
 }

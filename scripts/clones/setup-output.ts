@@ -4,7 +4,6 @@ import { lstatSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Clone } from "../git/clone.ts";
-import { removeTree } from "../process/disk.ts";
 
 export interface SetupOutput {
   commit: string;
@@ -13,8 +12,6 @@ export interface SetupOutput {
 }
 
 const untrackedEntries = async (clone: Clone) => (await clone.untracked()).map((entry) => entry.replace(/\/$/, ""));
-
-export const remove = (clone: Clone, path: string): Promise<void> => removeTree(join(clone.folder, path));
 
 export async function recordOutput(clone: Clone, commit: string): Promise<SetupOutput> {
   const entries = new Map<string, Stamps>();
@@ -32,10 +29,10 @@ export async function pruneToOutput(clone: Clone, output: SetupOutput, accepted:
     const now =
       made && [...made.keys()].every((path) => accepted.has(path)) ? await stampAll(clone.folder, entry) : null;
     if (!made || !now || [...made].some(([path, stamp]) => now.get(path) !== stamp)) {
-      await remove(clone, entry);
+      await clone.files.removeTree(entry);
       continue;
     }
-    for (const path of now.keys()) if (!made.has(path)) await remove(clone, path);
+    for (const path of now.keys()) if (!made.has(path)) await clone.files.removeTree(path);
   }
 }
 

@@ -1,7 +1,8 @@
 // A clone's `.git`. It is written file by file (see gitrepository-layout) each time that the clone is used, so nothing
 // of the last user survives.
-import { cpSync, existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import type { OwnFolder } from "../process/own-folder.ts";
 import { listRefs } from "./branches.ts";
 import type { Repository } from "./repository.ts";
 
@@ -18,9 +19,8 @@ export interface CloneTemplate {
   config: string;
   tags: Map<string, string>;
   origin: string;
-  hasAttributes: boolean;
   /** Found by the first clone, since it means reading every file. */
-  olderThanAttributes?: string[];
+  olderThanAttributes?: string[] | null;
 }
 
 export async function cloneTemplate(repository: Repository): Promise<CloneTemplate> {
@@ -31,6 +31,8 @@ export async function cloneTemplate(repository: Repository): Promise<CloneTempla
     ["core.hooksPath", "/dev/null"],
     ["core.fsmonitor", "false"],
     ["core.splitIndex", "false"],
+    // Commits that an agent leaves on a detached HEAD are found in the reflog.
+    ["core.logAllRefUpdates", "true"],
     ["commit.gpgSign", "false"],
     ["gc.auto", "0"],
     ["maintenance.auto", "false"],
@@ -45,33 +47,42 @@ export async function cloneTemplate(repository: Repository): Promise<CloneTempla
     return `[${section}${subsection ? ` ${quote(subsection)}` : ""}]\n\t${name} = ${quote(value)}\n`;
   });
   const origin = remote?.url ?? repository.root;
-  const [tags, attributeFiles] = await Promise.all([
-    listRefs(repository.git, "refs/tags"),
-    repository.git.list(["ls-files", "-z", "--", ":(glob)**/.gitattributes"]),
-  ]);
-  return { repository, config: lines.join(""), tags, origin, hasAttributes: attributeFiles.length > 0 };
+  return { repository, config: lines.join(""), tags: await listRefs(repository.git, "refs/tags"), origin };
 }
 
+export const ALTERNATES = "objects/info/alternates";
+
+/** Replaces all that is in the folder, except for `kept`. */
 export function writeGitDir(
-  gitDir: string,
+  gitDir: OwnFolder,
   { repository, config, tags }: CloneTemplate,
-  branch: string,
-  commit: string,
-  branches: Record<string, string>,
+  { branch, branches, kept }: { branch: string; branches: Record<string, string>; kept: readonly string[] },
 ): void {
-  const path = (name: string) => join(gitDir, name);
-  mkdirSync(gitDir, { recursive: true });
-  for (const name of readdirSync(gitDir)) {
-    if (name !== "modules") rmSync(path(name), { recursive: true, force: true });
-  }
-  for (const name of ["objects/info", "objects/pack", "refs/heads", "info"]) mkdirSync(path(name), { recursive: true });
-  writeFileSync(path("objects/info/alternates"), `${join(repository.commonDir, "objects")}\n`);
-  writeFileSync(path("config"), config);
-  writeFileSync(path("HEAD"), `ref: refs/heads/${branch}\n`);
-  const heads = Object.entries({ ...branches, [branch]: commit }).map(([name, id]) => [`refs/heads/${name}`, id]);
-  writeFileSync(path("packed-refs"), [...heads, ...tags].map(([ref, id]) => `${id} ${ref}\n`).join(""));
+  for (const name of readdirSync(gitDir.path)) if (!kept.includes(name)) gitDir.remove(name);
+  for (const name of ["objects/pack", "refs/heads", "info"]) gitDir.makeFolder(name);
+  gitDir.write(ALTERNATES, `${join(repository.commonDir, "objects")}\n`);
+  gitDir.write("config", config);
+  gitDir.write("HEAD", `ref: refs/heads/${branch}\n`);
+  const heads = Object.entries(branches).map(([name, id]) => [`refs/heads/${name}`, id]);
+  gitDir.write("packed-refs", [...heads, ...tags].map(([ref, id]) => `${id} ${ref}\n`).join(""));
   for (const name of COPIED) {
     const source = join(repository.commonDir, name);
-    if (existsSync(source)) cpSync(source, path(name), { recursive: true, dereference: true });
+    if (existsSync(source)) gitDir.copyIn(source, name, { dereference: true });
   }
+}
+
+/** The `.git` from which a clone borrows its objects, as it was called when the clone was last used. */
+export const lenderOf = (gitDir: string): string =>
+  dirname(readFileSync(join(gitDir, ALTERNATES), "utf8").split("\n")[0] ?? "");
+
+/** Points a clone and its submodules at the repository again, if that has moved. `names` are the files in `gitDir`. */
+export function followRepository(gitDir: OwnFolder, names: readonly string[], { repository }: CloneTemplate): void {
+  const old = lenderOf(gitDir.path);
+  if (old === repository.commonDir) return;
+  const follow = (name: string) =>
+    readFileSync(join(gitDir.path, name), "utf8").replaceAll(`${old}/`, () => `${repository.commonDir}/`);
+  for (const name of names.filter((one) => one === "config" || one.endsWith(`/${ALTERNATES}`)))
+    gitDir.write(name, follow(name));
+  // Last, so that all this is done again if it is cut short.
+  gitDir.write(ALTERNATES, `${join(repository.commonDir, "objects")}\n`);
 }

@@ -1,86 +1,126 @@
 // A clone borrows the repository's objects and has its own refs, config and index, and no remote.
 import { randomUUID } from "node:crypto";
-import { existsSync, linkSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { removeTree } from "../process/disk.ts";
+import { existsSync, lstatSync, readFileSync } from "node:fs";
+import { join, relative } from "node:path";
+import type { OwnFolder } from "../process/own-folder.ts";
+import { isDiskFull } from "../util/errors.ts";
 import { exemptFromAttributes, olderThanAttributes, patternOf } from "./attributes.ts";
-import { writeGitDir, type CloneTemplate } from "./clone-template.ts";
+import { ALTERNATES, followRepository, writeGitDir, type CloneTemplate } from "./clone-template.ts";
 import type { Git } from "./git.ts";
 import { advance, commitTree } from "./history.ts";
-import { stageLeftovers, workOfStrayed } from "./rescue.ts";
+import { missingFrom, sideWork, type Leftover } from "./leftovers.ts";
+import { cutLinks, pinnedGit } from "./reclaim.ts";
+import { stageUncommitted, unmarkChanged, workOfStrayed } from "./rescue.ts";
+import { checkOutSubmodules, commitInSubmodules, hasSubmodules, holdsUnpushedWork } from "./submodules.ts";
+
+export interface Work {
+  branch: string;
+  start: string;
+  message: string;
+  /** When the clone was handed to the agent, in ms. */
+  preparedAt: number;
+  /** Gives the uncommitted files that are work, if not all are. */
+  choosePaths: (() => Promise<string[]>) | null;
+}
 
 export interface Saved {
   commit: string;
   /** The work points at a nested repository's commit, which the copy does not include. */
   addedRepository: boolean;
+  /** The agent's other work. It is in the repository too, but no ref holds it yet. */
+  leftovers: Leftover[];
 }
 
+const UNFINISHED_REBASE = {
+  what: "the other half of an unfinished rebase",
+  cure: "The rebase has been ended. Take what your branch lacks from that commit.",
+};
+
+const statsOf = (path: string) => lstatSync(path, { throwIfNoEntry: false });
+
 export class Clone {
+  readonly name: string;
   readonly folder: string;
+  readonly files: OwnFolder;
   readonly git: Git;
+  readonly #pool: OwnFolder;
   readonly #template: CloneTemplate;
-  readonly #gitDir: string;
+  readonly #gitDir: OwnFolder;
   /** The index as checked out. It remembers each file's state, and an agent cannot have marked it. */
   readonly #cleanIndex: string;
 
-  constructor(folder: string, template: CloneTemplate) {
-    this.folder = folder;
-    this.git = template.repository.git.at(folder);
+  constructor(pool: OwnFolder, name: string, template: CloneTemplate) {
+    this.name = name;
+    this.files = pool.folder(name);
+    this.folder = this.files.path;
+    this.git = pinnedGit(template.repository.git, this.folder);
+    this.#pool = pool;
     this.#template = template;
-    this.#gitDir = join(folder, ".git");
-    this.#cleanIndex = `${folder}.index`;
+    this.#gitDir = this.files.folder(".git");
+    this.#cleanIndex = `${this.folder}.index`;
+  }
+
+  /** A link in its place does not count. */
+  get exists(): boolean {
+    return statsOf(this.folder)?.isDirectory() ?? false;
+  }
+
+  get hasSubmodules(): boolean {
+    return hasSubmodules(this.folder);
   }
 
   /** Puts the tracked files of `commit` in place. Untracked files stay until `clean`. */
   async checkOut(branch: string, commit: string, branches: Record<string, string>, signal: AbortSignal): Promise<void> {
-    writeGitDir(this.#gitDir, this.#template, branch, commit, branches);
-    const index = join(this.#gitDir, "index");
-    // A link and not a copy, because git judges an index by its modification time.
-    if (existsSync(this.#cleanIndex)) linkSync(this.#cleanIndex, index);
+    const template = this.#template;
+    if (!this.exists) await this.discard();
+    this.#takeGitDir();
+    writeGitDir(this.#gitDir, template, { branch, branches: { ...branches, [branch]: commit }, kept: ["modules"] });
+    // A second name and not a copy, because git judges an index by its modification time.
+    if (statsOf(this.#cleanIndex)?.isFile()) this.#gitDir.link(this.#cleanIndex, "index");
 
     // Relative submodule URLs and missing LFS objects need to know the remote, though the clone keeps none.
     const git = this.git.with({
-      config: [`remote.origin.url=${this.#template.origin}`, "protocol.file.allow=always"],
+      config: [`remote.origin.url=${template.origin}`, "protocol.file.allow=always"],
       signal,
     });
     await git.run(["read-tree", "--reset", "-u", commit]);
-    if (this.#template.hasAttributes) {
-      const suspects = (this.#template.olderThanAttributes ??= await olderThanAttributes(this.git, commit));
-      await exemptFromAttributes(this.git, suspects);
-    }
-    rmSync(this.#cleanIndex, { force: true });
-    linkSync(index, this.#cleanIndex);
-    if (this.hasSubmodules) await this.#checkOutSubmodules(git);
+    if (template.olderThanAttributes === undefined)
+      template.olderThanAttributes = await olderThanAttributes(this.git, commit);
+    if (template.olderThanAttributes) await exemptFromAttributes(this.files, this.git, template.olderThanAttributes);
+    this.#pool.link(join(this.#gitDir.path, "index"), this.#cleanIndex);
+    await checkOutSubmodules(this.files, git);
   }
 
-  /**
-   * Scaffolding tools delete `.git`, or make a new one. The files are then the work. Call this before any other
-   * command after a turn, since git would take a folder above, such as a home folder under git, for the repository.
-   */
-  async mend(branch: string, start: string): Promise<void> {
-    if (existsSync(join(this.#gitDir, "objects/info/alternates"))) return;
-    if (!existsSync(this.folder)) throw new Error(`its clone, ${this.folder}, was deleted during the turn`);
-    await removeTree(this.#gitDir);
-    writeGitDir(this.#gitDir, this.#template, branch, start, {});
-    await this.git.run(["read-tree", start]);
+  /** Makes `.git` a folder from which nothing leads out, and returns its files. */
+  #takeGitDir(): string[] {
+    if (!statsOf(this.#gitDir.path)?.isDirectory()) this.files.remove(".git");
+    this.#gitDir.makeFolder();
+    const names = cutLinks(this.#gitDir);
+    if (names.includes(ALTERNATES)) followRepository(this.#gitDir, names, this.#template);
+    return names;
+  }
+
+  /** For a clone that an agent has had. Returns the files in `.git`. */
+  async #mend(branch: string, start: string): Promise<string[]> {
+    if (!this.exists) throw new Error(`its clone, ${this.folder}, was deleted during the turn`);
+    let names = this.#takeGitDir();
+    // Scaffolding tools delete `.git`, or make a new one. The files are then the work, and what was stashed since.
+    if (![ALTERNATES, "HEAD", "config"].every((name) => names.includes(name))) {
+      const kept = ["modules", "objects", "logs"];
+      writeGitDir(this.#gitDir, this.#template, { branch, branches: { [branch]: start }, kept });
+      names = [];
+    }
+    this.#gitDir.makeFolder("refs");
+    for (const lock of ["index.lock", "HEAD.lock", `refs/heads/${branch}.lock`]) this.#gitDir.remove(lock);
+    if (!names.includes("index")) await this.git.run(["read-tree", start]);
+    return names;
   }
 
   /** Frees the clone's name. What cannot be deleted, such as files that a container wrote as root, is moved aside. */
   async discard(): Promise<void> {
     this.git.assertAdmitted();
-    rmSync(this.#cleanIndex, { force: true });
-    await removeTree(this.folder).catch(() => renameSync(this.folder, `${this.folder}.${randomUUID()}`));
-  }
-
-  get hasSubmodules(): boolean {
-    return existsSync(join(this.folder, ".gitmodules"));
-  }
-
-  async #checkOutSubmodules(git: Git): Promise<void> {
-    const borrow = ["-c", "submodule.alternateLocation=superproject", "-c", "submodule.alternateErrorStrategy=info"];
-    await git.run([...borrow, "submodule", "update", "--init", "--recursive", "--force", "--checkout"]);
-    const tidy = "git clean -ffdxq && git config remote.origin.pushurl /dev/null";
-    await this.git.run(["submodule", "foreach", "--recursive", tidy]);
+    this.#pool.remove(this.#cleanIndex);
+    await this.files.removeTree().catch(() => this.#pool.move(this.name, this.#pool, `${this.name}.${randomUUID()}`));
   }
 
   async clean(): Promise<void> {
@@ -98,91 +138,129 @@ export class Clone {
     return [...new Set(paths.map((path) => path.replace(/\/$/, "")))];
   }
 
+  async tracks(path: string): Promise<boolean> {
+    return (await this.git.text(["--literal-pathspecs", "ls-files", "--", relative(this.folder, path)])) !== "";
+  }
+
+  /** The rule that ignores each of `paths`, where one does. */
+  async ignoreRules(paths: readonly string[]): Promise<Map<string, string>> {
+    if (paths.length === 0) return new Map();
+    const input = paths.map((path) => `./${path}\0`).join("");
+    const listing = await this.git.text(["check-ignore", "--verbose", "-z", "--stdin"], { input, allow: [1] });
+    const matches = [...listing.matchAll(/([^\0]*)\0(\d+)\0([^\0]*)\0\.\/([^\0]*)\0/g)];
+    return new Map(matches.map(([, file, line, rule, path = ""]) => [path, `\`${rule}\`, ${file}:${line}`]));
+  }
+
   /** Hides paths from the agent's own `git add`, in place of those hidden before. */
   hide(paths: readonly string[]): void {
     const inherited = join(this.#template.repository.commonDir, "info/exclude");
     const patterns = paths.map((path) => `${patternOf(path)}\n`);
-    mkdirSync(join(this.#gitDir, "info"), { recursive: true });
     const kept = existsSync(inherited) ? readFileSync(inherited, "utf8") : "";
-    writeFileSync(join(this.#gitDir, "info/exclude"), `${kept}\n${patterns.join("")}`);
+    this.#gitDir.write("info/exclude", `${kept}\n${patterns.join("")}`);
   }
 
   async withoutHiding<T>(look: () => Promise<T>): Promise<T> {
-    const file = join(this.#gitDir, "info/exclude");
+    const file = join(this.#gitDir.path, "info/exclude");
     const hidden = existsSync(file) ? readFileSync(file) : "";
     this.hide([]);
     try {
       return await look();
     } finally {
-      writeFileSync(file, hidden);
+      this.#gitDir.write("info/exclude", hidden);
     }
   }
 
   /**
-   * Commits what was left uncommitted (all of it, or just `paths`) and copies the work to the repository.
-   * The commit descends from `start`. Nothing else may be running in the clone.
+   * Commits what was left uncommitted, and copies all the agent's work to the repository. The commit descends from
+   * `start`. Nothing else may be running in the clone.
    */
-  async save(work: { branch: string; start: string; message: string; paths?: readonly string[] }): Promise<Saved> {
-    const { branch, start, message, paths } = work;
+  async save({ branch, start, message, preparedAt, choosePaths }: Work): Promise<Saved> {
     const { git } = this;
-    for (const lock of ["index.lock", "HEAD.lock", `refs/heads/${branch}.lock`])
-      rmSync(join(this.#gitDir, lock), { force: true });
-    if (this.hasSubmodules) await this.#commitInSubmodules();
-    await stageLeftovers(git, paths);
+    const { repository } = this.#template;
+    const gitFiles = await this.#mend(branch, start);
+    await commitInSubmodules(this.files, git, repository.identity);
+    // Git never writes an index in place, so one that still has its second name has no marks.
+    if (statsOf(join(this.#gitDir.path, "index"))?.nlink === 1) await unmarkChanged(git, preparedAt);
+    await stageUncommitted(this.files, git, await choosePaths?.());
 
     const names = ["HEAD", "HEAD^{tree}", "MERGE_HEAD", `refs/heads/${branch}`, "HEAD^"];
-    const [tree, found] = await Promise.all([
+    const [tree, found, beside] = await Promise.all([
       git.text(["write-tree"]),
       git.text(["cat-file", "--batch-check=%(objectname)"], { input: `${names.join("\n")}\n` }),
+      sideWork(git, gitFiles, branch),
     ]);
     const [head, headTree, merging, tip, headParent] = found
       .split("\n")
       .map((line) => (line.includes(" ") ? undefined : line));
     const isClean = head !== undefined && tree === headTree && !merging;
     let commit = isClean ? head : await commitTree(git, tree, [head ?? start, ...(merging ? [merging] : [])], message);
-    const hasStrayed = head !== undefined && tip !== undefined && head !== tip;
-    if (hasStrayed)
-      commit = await workOfStrayed(git, this.#template.repository.git, { start, tip, head, left: commit, message });
+    const hasStrayed = tip !== undefined && head !== tip;
+    if (hasStrayed) {
+      const strayed = { start, tip, head: head ?? start, left: commit, message };
+      const { work, other } = await workOfStrayed(git, repository.git, strayed);
+      commit = work;
+      beside.unshift({ ...other, ...(gitFiles.some((name) => /^rebase-\w+\//.test(name)) && UNFINISHED_REBASE) });
+    }
+    // Before the histories are joined, since that makes it look as if the commit held both.
+    const leftovers = await missingFrom(git, commit, beside);
+    if (hasStrayed) commit = await advance(git, tip, commit);
     if (hasStrayed || (head !== start && headParent !== start)) commit = await advance(git, start, commit);
-    if (commit === start) return { commit, addedRepository: false };
+    for (const leftover of leftovers) await this.copyOut({ since: start, commit: leftover.commit });
+    if (commit === start) return { commit, addedRepository: false, leftovers };
 
     const [changes] = await Promise.all([
       git.text(["diff-tree", "-r", "--raw", start, commit]),
-      git.copyCommits(this.#template.repository.git, { since: start, commit }),
+      this.copyOut({ since: start, commit }),
     ]);
-    return { commit, addedRepository: /^:\d+ 160000 /m.test(changes) };
+    return { commit, addedRepository: /^:\d+ 160000 /m.test(changes), leftovers };
+  }
+
+  /** A commit in the repository that adds `paths` to `parent`. The agent's index and branch stay as they are. */
+  async commitAside(parent: string, paths: readonly string[]): Promise<string> {
+    const env = { GIT_INDEX_FILE: join(this.#gitDir.path, `index-${randomUUID()}`) };
+    await this.git.run(["read-tree", parent], { env });
+    await this.git.run(["update-index", "--add", "--replace", "-z", "--stdin"], { env, input: paths.join("\0") });
+    const commit = await commitTree(this.git, await this.git.text(["write-tree"], { env }), [parent], "Ignored files");
+    await this.copyOut({ since: parent, commit });
+    return commit;
+  }
+
+  /** Copies what `commit` adds to `since` into the repository. */
+  copyOut(range: { since: string; commit: string }): Promise<void> {
+    return this.git.copyCommits(this.#template.repository.git, range);
+  }
+
+  /** For a commit that `save` returned, and that the repository has lost since. False if it is not whole again. */
+  async restore(range: { since: string; commit: string }): Promise<boolean> {
+    if (!this.exists) return false;
+    this.#takeGitDir();
+    try {
+      await this.copyOut(range);
+      // What the clone only borrowed may have been lost as well.
+      await this.#template.repository.git.run(["rev-list", "--objects", "--quiet", range.commit, "--not", "--all"]);
+      return true;
+    } catch (error) {
+      if (isDiskFull(error)) throw error;
+      return false;
+    }
   }
 
   /** Puts HEAD on the commit that `save` returned, for another turn with the files as they are. */
   async continueAt(branch: string, commit: string, branches: Record<string, string>): Promise<void> {
-    for (const name of ["MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "CHERRY_PICK_HEAD", "rebase-merge", "rebase-apply"]) {
-      rmSync(join(this.#gitDir, name), { recursive: true, force: true });
-    }
+    await this.#mend(branch, commit);
+    for (const name of ["MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "CHERRY_PICK_HEAD", "rebase-merge", "rebase-apply"])
+      this.#gitDir.remove(name);
     const updates = Object.entries({ ...branches, [branch]: commit }).map(
       ([name, id]) => `update refs/heads/${name} ${id}\n`,
     );
     await this.git.run(["update-ref", "--stdin"], { input: updates.join("") });
-    writeFileSync(join(this.#gitDir, "HEAD"), `ref: refs/heads/${branch}\n`);
+    this.#gitDir.write("HEAD", `ref: refs/heads/${branch}\n`);
     await this.git.run(["read-tree", "-m", "-u", commit]);
   }
 
-  async #commitInSubmodules(): Promise<void> {
-    const { name, email } = this.#template.repository.identity;
-    const commit = 'git add --all && { git diff --cached --quiet || git commit --quiet -m "Save uncommitted work"; }';
-    const git = this.git.with({ config: [`user.name=${name}`, `user.email=${email}`] });
-    // A nested repository that .gitmodules does not list stops the walk; the wholeness gate reports it.
-    await git.run(["submodule", "foreach", "--recursive", commit], { allow: [128] });
-  }
-
-  /** Whether a submodule or nested repository holds commits that would be lost with the clone. */
-  async holdsUnpushedCommits(): Promise<boolean> {
-    const links = (await this.git.list(["ls-files", "-z", "--stage"])).filter((entry) => entry.startsWith("160000"));
-    for (const link of links) {
-      const folder = join(this.folder, link.slice(link.indexOf("\t") + 1));
-      if (!existsSync(join(folder, ".git"))) continue;
-      if (await this.git.at(folder).text(["rev-list", "-1", "HEAD", "--not", "--remotes", "--tags"], { allow: [128] }))
-        return true;
-    }
-    return false;
+  /** Whether a submodule or nested repository holds work that would be lost with the clone. */
+  holdsUnpushedWork(): Promise<boolean> {
+    this.#takeGitDir();
+    return holdsUnpushedWork(this.files, this.git);
   }
 }

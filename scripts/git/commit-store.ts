@@ -1,6 +1,5 @@
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join, posix } from "node:path";
+import { posix } from "node:path";
+import { OwnFolder } from "../process/own-folder.ts";
 import * as history from "./history.ts";
 import { leftoverMarkers } from "./markers.ts";
 import { resolveCommit, type Repository } from "./repository.ts";
@@ -41,12 +40,7 @@ export function commitStoreOf(repository: Repository) {
     },
     async canSupply(url: string, commit: string) {
       const { canSupply } = await import("./remote.ts");
-      const scratch = mkdtempSync(join(tmpdir(), "orchestrate-submodule-"));
-      try {
-        return await canSupply(url, commit, git.at(scratch));
-      } finally {
-        rmSync(scratch, { recursive: true, force: true });
-      }
+      return OwnFolder.temporary((scratch) => canSupply(url, commit, git.at(scratch.path)));
     },
   };
 }

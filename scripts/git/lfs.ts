@@ -1,8 +1,8 @@
 // Git LFS uploads from a pre-push hook, and the engine runs no hooks, so it uploads by itself.
 // Downloads need nothing: a checkout fetches the objects that it lacks.
-import { existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { OwnFolder } from "../process/own-folder.ts";
 import { remoteGit } from "./remote.ts";
 import type { Repository } from "./repository.ts";
 
@@ -13,12 +13,10 @@ export async function uploadLfsObjects(repository: Repository, remote: string, c
   if (!existsSync(join(storage, "objects"))) return;
 
   // git-lfs notes what it learns of a server in the repository's config, so it is given a config of its own.
-  const scratch = mkdtempSync(join(tmpdir(), "orchestrate-lfs-"));
-  const gitDir = join(scratch, ".git");
-  try {
-    mkdirSync(gitDir);
+  await OwnFolder.temporary(async (scratch) => {
+    const gitDir = scratch.folder(".git");
     for (const name of ["objects", "refs", "packed-refs", "shallow", "reftable"]) {
-      if (existsSync(join(commonDir, name))) symlinkSync(join(commonDir, name), join(gitDir, name));
+      if (existsSync(join(commonDir, name))) gitDir.link(join(commonDir, name), name, { isSymbolic: true });
     }
     const extensions = config.filter(([key]) => /^extensions\.(objectformat|refstorage)$/.test(key));
     const lines = [
@@ -27,12 +25,10 @@ export async function uploadLfsObjects(repository: Repository, remote: string, c
       `[include]\npath = ${JSON.stringify(join(commonDir, "config"))}`,
       `[lfs]\nstorage = ${JSON.stringify(storage)}\n`,
     ];
-    writeFileSync(join(gitDir, "config"), lines.join("\n"));
+    gitDir.write("config", lines.join("\n"));
     // It reads .lfsconfig from HEAD.
-    writeFileSync(join(gitDir, "HEAD"), `${commits[0]}\n`);
+    gitDir.write("HEAD", `${commits[0]}\n`);
     const env = { GIT_LFS_FORCE_PROGRESS: "1" };
-    await remoteGit(repository.git.at(scratch), { env }).raw(["lfs", "push", remote, ...commits]);
-  } finally {
-    rmSync(scratch, { recursive: true, force: true });
-  }
+    await remoteGit(repository.git.at(scratch.path), { env }).raw(["lfs", "push", remote, ...commits]);
+  });
 }

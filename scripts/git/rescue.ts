@@ -1,12 +1,32 @@
 // Agents leave clones in odd states. These find the work in them.
-import { rmSync } from "node:fs";
+import { existsSync, lstatSync } from "node:fs";
 import { join } from "node:path";
+import type { OwnFolder } from "../process/own-folder.ts";
 import { escapeGlob } from "./attributes.ts";
 import type { Git } from "./git.ts";
-import { advance, commitTree, isAncestor, mergeTrees } from "./history.ts";
+import { commitTree, isAncestor, mergeTrees } from "./history.ts";
+import type { Leftover } from "./leftovers.ts";
+
+/** Has git look again at the files that it was told to take as unchanged, if they have changed after `since`. */
+export async function unmarkChanged(git: Git, since: number): Promise<void> {
+  const changed = (await git.list(["ls-files", "-z", "-v"])).flatMap((entry) => {
+    if (!/^[hsS]/.test(entry)) return [];
+    const path = entry.slice(2);
+    const stats = existsSync(join(git.folder, path)) ? lstatSync(join(git.folder, path)) : null;
+    // A sparse checkout leaves files out, which is not to delete them.
+    return (stats ? stats.ctimeMs > since : entry.startsWith("h")) ? [path] : [];
+  });
+  if (changed.length === 0) return;
+  for (const flag of ["--no-assume-unchanged", "--no-skip-worktree"])
+    await git.run(["update-index", flag, "-z", "--stdin"], { input: changed.join("\0") });
+}
 
 /** Stages all that is uncommitted, or just `paths`. Throws if anything could not be staged, so that it is not lost. */
-export async function stageLeftovers(git: Git, paths: readonly string[] | undefined): Promise<void> {
+export async function stageUncommitted(
+  files: OwnFolder,
+  git: Git,
+  paths: readonly string[] | undefined,
+): Promise<void> {
   const stage = (chosen: readonly string[] | undefined, allow: number[]) =>
     chosen
       ? git.run(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], {
@@ -27,7 +47,7 @@ export async function stageLeftovers(git: Git, paths: readonly string[] | undefi
   for (const folder of (await untracked()).filter((path) => path.endsWith("/"))) {
     const nested = git.at(join(git.folder, folder));
     if (await nested.text(["rev-list", "-1", "--all"])) continue;
-    rmSync(join(nested.folder, ".git"), { recursive: true, force: true });
+    files.remove(`${folder}.git`);
     freed.push(folder);
   }
   const within = (await untracked()).filter((path) => freed.some((folder) => path.startsWith(folder)));
@@ -45,17 +65,21 @@ export interface Strayed {
   message: string;
 }
 
-/** The work of an agent that has left its branch, whether to work on another or only to look at it. */
+/**
+ * The work of an agent that has left its branch, whether to work on another or only to look at it. `other` is the
+ * side that it may lack.
+ */
 export async function workOfStrayed(
   git: Git,
   repository: Git,
   { start, tip, head, left, message }: Strayed,
-): Promise<string> {
+): Promise<{ work: string; other: Leftover }> {
   const isOwn = (await repository.run(["cat-file", "-e", head], { allow: [1] })).code !== 0;
   const wasLooking = (await isAncestor(git, head, tip)) || (!isOwn && tip !== start);
-  if (!wasLooking) return advance(git, tip, left);
-  if (left === head) return tip;
+  if (!wasLooking) return { work: left, other: { commit: tip, what: "commits on the branch that it had left" } };
+  const other = { commit: left, what: "uncommitted edits that clash with its commits" };
+  if (left === head) return { work: tip, other };
   // Its loose edits go onto the branch as a patch would. Where they clash, what it committed stands.
   const { tree, conflicts } = await mergeTrees(git, await commitTree(git, `${tip}^{tree}`, [head], message), left);
-  return conflicts.length > 0 ? tip : commitTree(git, tree, [tip], message);
+  return { work: conflicts.length > 0 ? tip : await commitTree(git, tree, [tip], message), other };
 }

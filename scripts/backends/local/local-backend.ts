@@ -1,21 +1,23 @@
 // Turns as programs on this machine, each in a clone of its own.
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { AgentPool } from "../../clones/agent-pool.ts";
 import { freePort } from "../../clones/preparer.ts";
+import { ownRefOf } from "../../git/branches.ts";
 import type { Git } from "../../git/git.ts";
 import { isAncestor } from "../../git/history.ts";
+import type { Leftover } from "../../git/leftovers.ts";
 import { WORKSPACES } from "../../model/names.ts";
 import type { Usage } from "../../model/schemas/state.ts";
 import { NO_USAGE } from "../../model/usage.ts";
 import { throwIfDiskFull } from "../../process/disk.ts";
+import { OwnFolder } from "../../process/own-folder.ts";
 import { readText } from "../../store/files.ts";
 import { keptFolder } from "../../store/state-folder.ts";
 import { BOUNDS } from "../../util/bounds.ts";
 import { errorMessage, UserError } from "../../util/errors.ts";
 import { agentEnvironment, type Env } from "../../util/secrets.ts";
 import { fenced, keepEnd } from "../../util/text.ts";
-import type { AgentRef, Backend, BackendParts, TurnContext, TurnRequest, TurnResult } from "../contract.ts";
+import type { AgentRef, Backend, BackendParts, SetAside, TurnContext, TurnRequest, TurnResult } from "../contract.ts";
 import { chooseDriver } from "./choose-driver.ts";
 import type { Driver, DriverResult } from "./driver.ts";
 
@@ -80,11 +82,12 @@ export class LocalBackend implements Backend {
       });
     if (!entered) return { kind: "interrupted", commit: null, usage: NO_USAGE };
 
-    const cwd = entered.clone.folder;
+    const { folder: cwd, files } = entered.clone;
     const planFile = join(cwd, PLAN_PATH);
     if (request.plan !== null) {
-      mkdirSync(dirname(planFile), { recursive: true });
-      writeFileSync(planFile, request.plan);
+      // The commit may have a link there. A planner's changes are never kept, so it can go.
+      if (files.linkAt(WORKSPACES)) files.remove(WORKSPACES);
+      files.write(PLAN_PATH, request.plan);
     }
     // It passed on the base, so the cause is in this branch, and the agent is the one who can mend it.
     const warning =
@@ -99,7 +102,7 @@ export class LocalBackend implements Backend {
     const result = await this.#drive(told, context, cwd, entered.isSame ? request.agent.session : null);
     if ("failure" in result) throwIfDiskFull(cwd);
     const plan = request.plan === null ? null : readPlan(planFile);
-    const saved = { commit: await this.#save(request), usage: reportedUsage(request) ?? result.usage };
+    const saved = { ...(await this.#save(request)), usage: reportedUsage(request) ?? result.usage };
 
     if (signal.aborted) return { kind: "interrupted", ...saved };
     if ("failure" in result) return { kind: "failed", failure: result.failure, ...saved };
@@ -108,15 +111,20 @@ export class LocalBackend implements Backend {
 
   /** The program died with its engine or has been stopped since, so all that is left to do is to save its edits. */
   async attachTurn(request: TurnRequest): Promise<TurnResult> {
-    const commit = await this.#save(request);
+    const { commit, setAside } = await this.#save(request);
     // The clone may still be as the agent's previous turn left it.
     const isNew = commit !== null && (await isAncestor(this.#options.git, request.start, commit));
-    return { kind: "interrupted", commit: isNew ? commit : null, usage: reportedUsage(request) ?? NO_USAGE };
+    return { kind: "interrupted", commit: isNew ? commit : null, setAside, usage: reportedUsage(request) ?? NO_USAGE };
+  }
+
+  restoreWork(ref: AgentRef, range: { since: string; commit: string }): Promise<boolean> {
+    return this.#options.pool.restore(keyOf(ref), range);
   }
 
   async releaseAgent(ref: AgentRef): Promise<{ notice?: string }> {
     const kept = await this.#options.pool.release(keyOf(ref));
-    return kept ? { notice: `its clone holds work that is on no branch or remote, and was kept at ${kept}` } : {};
+    const notices = kept.map((path) => `a clone may hold work that is on no branch or remote, and was kept at ${path}`);
+    return kept.length > 0 ? { notice: notices.join("\n") } : {};
   }
 
   async close(): Promise<void> {}
@@ -124,7 +132,7 @@ export class LocalBackend implements Backend {
   async #drive(request: TurnRequest, context: TurnContext, cwd: string, session: string | null): Promise<DriverResult> {
     const { driver, env, workspacePath } = this.#options;
     const artifacts = join(request.logFolder, "artifacts");
-    mkdirSync(artifacts, { recursive: true });
+    new OwnFolder(artifacts, workspacePath).makeFolder();
     const variables = {
       ORCHESTRATE_TYPE: request.agent.type,
       ORCHESTRATE_TASK: request.task,
@@ -149,13 +157,23 @@ export class LocalBackend implements Backend {
     }
   }
 
-  async #save(request: TurnRequest): Promise<string | null> {
-    const isPlanner = request.plan !== null;
-    const commit = await this.#options.pool.leave(
-      keyOf(request),
-      isPlanner ? null : `${request.task}: work of turn ${request.number}`,
-    );
-    return isPlanner ? null : commit;
+  async #save(request: TurnRequest): Promise<{ commit: string | null; setAside: SetAside[] }> {
+    const { pool } = this.#options;
+    if (request.plan !== null) {
+      pool.leaveUnsaved(keyOf(request));
+      return { commit: null, setAside: [] };
+    }
+    const saved = await pool.leave(keyOf(request), `${request.task}: work of turn ${request.number}`, request.words);
+    const setAside = await Promise.all((saved?.leftovers ?? []).map((leftover) => this.#hold(request, leftover)));
+    return { commit: saved?.commit ?? null, setAside };
+  }
+
+  /** No branch has the commit, so it gets a ref among the run's own. */
+  async #hold({ branch }: TurnRequest, { commit, what, cure }: Leftover): Promise<SetAside> {
+    const id = commit.slice(0, 12);
+    const ref = `${ownRefOf(branch).replace(/[^/]+$/, "_saved/$&")}-${id}`;
+    await this.#options.git.run(["update-ref", ref, commit]);
+    return { note: `left out of its commit: ${what}; saved as commit ${id} at ${ref}`, cure: cure ?? null };
   }
 }
 
