@@ -1,6 +1,8 @@
 import { createHash } from "node:crypto";
+import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { join } from "node:path";
+import { dirname, join, relative } from "node:path";
+import { ALTERNATES, lenderOf } from "../git/clone-template.ts";
 import type { State } from "../model/schemas/state.ts";
 import { OwnFolder } from "../process/own-folder.ts";
 import type { Env } from "../util/secrets.ts";
@@ -16,9 +18,84 @@ export function stateFolder(env: Env): string {
 
 export const shortHash = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 12);
 
-/** A run's clones and process records. A copy of the workspace in another checkout gets a folder of its own. */
-export function scratchFolder(env: Env, workspace: Workspace, state: Pick<State, "id" | "rootSlug">): string {
-  return join(stateFolder(env), "runs", `${state.rootSlug}-${shortHash(`${state.id} ${workspace.path}`)}`);
+/** The workspace that a scratch folder serves, and the device and inode of its checkout's `.git`, which a rename keeps. */
+interface Home {
+  workspace: string;
+  device?: number;
+  inode?: number;
+}
+
+const HOME_FILE = "home.json";
+
+type Run = Pick<State, "id" | "rootSlug">;
+
+/**
+ * A run's clones and process records. They follow a checkout that is renamed, and stay where they are, since what
+ * `setup` and agents made holds their path. A copy of the workspace in another checkout gets a folder of its own.
+ */
+export function scratchFolder(env: Env, workspace: Workspace, run: Run): string {
+  const runs = join(stateFolder(env), "runs");
+  const folderOf = (key: string) => join(runs, `${run.rootSlug}-${shortHash(`${run.id} ${key}`)}`);
+  const here = homeOf(workspace);
+  const names = existsSync(runs) ? readdirSync(runs).filter((name) => name.slice(0, -13) === run.rootSlug) : [];
+  const homes = names.flatMap((name) => {
+    const folder = join(runs, name);
+    const home =
+      recordedHome(folder, run) ?? formerHomes(folder, workspace).find((one) => folderOf(one.workspace) === folder);
+    return home ? [{ folder, home }] : [];
+  });
+  const found =
+    homes.find(({ home }) => home.workspace === here.workspace) ?? homes.find(({ home }) => hasMoved(home, here));
+  if (found) return found.folder;
+  // The checkout that was once at this path may have taken the name with it.
+  const isTaken = homes.some(({ folder }) => folder === folderOf(workspace.path));
+  return folderOf(isTaken ? `${workspace.path} ${here.inode}` : workspace.path);
+}
+
+/** For the engine that holds the run, before it starts anything. */
+export function claimScratchFolder(folder: string, workspace: Workspace, { id }: Run): void {
+  new OwnFolder(folder).write(HOME_FILE, JSON.stringify({ id, ...homeOf(workspace) }));
+}
+
+/** The top of the checkout that holds `path`. */
+function checkoutOf(path: string): string {
+  return existsSync(join(path, ".git")) || dirname(path) === path ? path : checkoutOf(dirname(path));
+}
+
+function homeOf({ path }: Workspace): Home {
+  const stats = statSync(join(checkoutOf(path), ".git"), { throwIfNoEntry: false });
+  return { workspace: path, ...(stats && { device: stats.dev, inode: stats.ino }) };
+}
+
+const realPath = (path: string) => (existsSync(path) ? realpathSync(path) : path);
+
+function hasMoved(old: Home, here: Home): boolean {
+  const isStillThere = existsSync(old.workspace) && realPath(old.workspace) !== realPath(here.workspace);
+  // A move to another disk keeps no inode, so there it cannot be told from a copy whose original has gone.
+  return !isStillThere && (old.inode === here.inode || old.device !== here.device);
+}
+
+function recordedHome(folder: string, run: Run): Home | null {
+  try {
+    const home = JSON.parse(readFileSync(join(folder, HOME_FILE), "utf8")) as Home & { id: unknown };
+    return home.id === run.id && typeof home.workspace === "string" ? home : null;
+  } catch {
+    // Release 0.1.0 wrote none.
+    return null;
+  }
+}
+
+/** Without a record: where the workspace would be in the checkouts from which the folder's clones borrow. */
+function formerHomes(folder: string, { path }: Workspace): Home[] {
+  try {
+    const gitDirs = readdirSync(folder).map((name) => join(folder, name, ".git"));
+    const lenders = gitDirs.filter((gitDir) => existsSync(join(gitDir, ALTERNATES))).map(lenderOf);
+    const former = lenders.map((lender) => join(dirname(lender), relative(checkoutOf(path), path)));
+    return [path, ...former].map((workspace) => ({ workspace }));
+  } catch {
+    // It is another run's, and is being removed.
+    return [];
+  }
 }
 
 /**
