@@ -13,6 +13,7 @@ import type { Stop } from "../model/schemas/state.ts";
 import { isFinished } from "../model/tree.ts";
 import { assertLockHeld } from "../store/lock.ts";
 import { mendFromSpare, sparedRuns } from "../store/spare.ts";
+import { claimScratchFolder } from "../store/state-folder.ts";
 import type { Workspace } from "../store/workspace.ts";
 import { millisecondsIn, timerMs } from "../util/bounds.ts";
 import { EXIT, UserError } from "../util/errors.ts";
@@ -81,6 +82,7 @@ export async function drive(
   if (signal?.aborted) interrupt();
   signal?.addEventListener("abort", interrupt);
   try {
+    claimScratchFolder(clones.folder, workspace, tree.state);
     await clones.supervisor.open(repository.env);
     await engine.run();
   } catch (error) {
