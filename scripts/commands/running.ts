@@ -1,9 +1,10 @@
 // The commands that start a run, carry one on, or wait for one.
-import { cpSync, existsSync, mkdtempSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { createRepository } from "../git/repository.ts";
+import { OwnFolder } from "../process/own-folder.ts";
 import { isUnattended } from "../runs/caller.ts";
 import type { GoalOptions } from "../runs/from-goal.ts";
 import { openRun, type Outcome, type RunHandle } from "../runs/handle.ts";
@@ -118,11 +119,12 @@ const DEMO_GOAL = "Add a command that prints a text's word count, commonest word
 const demoFile = (name: string) => fileURLToPath(new URL(`../../examples/demo/${name}`, import.meta.url));
 
 export async function demo(folder: string | undefined): Promise<void> {
-  const repo = folder === undefined ? mkdtempSync(join(tmpdir(), "orchestrate-demo-")) : resolve(folder);
+  const repo = folder === undefined ? OwnFolder.fresh(join(tmpdir(), "orchestrate-demo-")).path : resolve(folder);
   if (existsSync(repo) && readdirSync(repo).length > 0) {
     throw new UserError(`${repo} is not empty.`, "Name a new folder, or none for a temporary one.");
   }
-  cpSync(demoFile("repository"), repo, { recursive: true });
+  for (const name of readdirSync(demoFile("repository")))
+    new OwnFolder(repo).copyIn(demoFile(`repository/${name}`), name);
   await createRepository(repo, caller.env, "Start textstats");
 
   say(

@@ -12,8 +12,9 @@ import { caller, say } from "./output.ts";
 export async function argumentOrStdin(argument: string, maxChars: number = BOUNDS.contextBytes): Promise<string> {
   if (argument !== "-") return argument;
   let text = "";
+  // Three more, for the BOM and the line end that are taken off.
   for await (const chunk of process.stdin.setEncoding("utf8"))
-    if ((text += chunk as string).length > maxChars + 2) break;
+    if ((text += chunk as string).length > maxChars + 3) break;
   return text.replace(/^\uFEFF|\r?\n$/g, "");
 }
 

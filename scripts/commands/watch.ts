@@ -2,7 +2,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Recorded } from "../model/events.ts";
 import { openSource } from "../runs/read.ts";
-import { writeWhole } from "../store/files.ts";
 import { readJournal } from "../store/journal.ts";
 import { tailJournal } from "../store/load.ts";
 import { EXIT, UserError } from "../util/errors.ts";
@@ -84,7 +83,5 @@ export async function report(
   if (flags.json) return printJson(source.report());
   const text = flags.html ? (await import("../views/web/page.ts")).savedPage(source) : reportMarkdown(source.report());
   if (flags.stdout) return void process.stdout.write(text);
-  const path = source.workspace.file(flags.html ? "report.html" : "report.md");
-  writeWhole(path, text);
-  print(path);
+  print(source.workspace.saveReport(flags.html ? "report.html" : "report.md", text));
 }

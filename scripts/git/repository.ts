@@ -1,8 +1,8 @@
 // The user's repository. The engine adds objects and refs of its own to it, and touches nothing else.
-import { copyFileSync, existsSync, mkdtempSync, rmSync, statSync, utimesSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { WORKSPACES } from "../model/names.ts";
+import { OwnFolder } from "../process/own-folder.ts";
 import { errorMessage, GitError, UserError } from "../util/errors.ts";
 import type { Env } from "../util/secrets.ts";
 import { Git } from "./git.ts";
@@ -103,15 +103,13 @@ export async function commitWorkingTree(
   head: string,
   leaveOut: readonly string[],
 ): Promise<string> {
-  const scratch = mkdtempSync(join(tmpdir(), "orchestrate-index-"));
-  try {
+  return OwnFolder.temporary(async (scratch) => {
     const index = await git.text(["rev-parse", "--path-format=absolute", "--git-path", "index"]);
-    const env = { GIT_INDEX_FILE: join(scratch, "index") };
+    const env = { GIT_INDEX_FILE: join(scratch.path, "index") };
     if (existsSync(index)) {
-      copyFileSync(index, env.GIT_INDEX_FILE);
+      scratch.copyIn(index, "index", { dereference: true });
       // Git compares the index's own time with each file's to catch edits made in the same instant.
-      const { atime, mtime } = statSync(index);
-      utimesSync(env.GIT_INDEX_FILE, atime, new Date(mtime.getTime() - 1000));
+      scratch.setTime("index", new Date(statSync(index).mtimeMs - 1000));
     }
     const unsplit = ["-c", "core.splitIndex=false"];
     await git.run([...unsplit, "add", "--all"], { env });
@@ -119,10 +117,8 @@ export async function commitWorkingTree(
       env,
     });
     const tree = await git.text([...unsplit, "write-tree"], { env });
-    return await git.text(["commit-tree", tree, "-p", head], { input: "Uncommitted changes at kickoff\n" });
-  } finally {
-    rmSync(scratch, { recursive: true, force: true });
-  }
+    return git.text(["commit-tree", tree, "-p", head], { input: "Uncommitted changes at kickoff\n" });
+  });
 }
 
 /** A new repository with everything in `folder` as its first commit. */

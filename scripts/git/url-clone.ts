@@ -1,8 +1,9 @@
 // A repository that is given by its address. The clone is ours, and holds no credentials.
-import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { existsSync } from "node:fs";
+import { dirname } from "node:path";
 import { unescape } from "node:querystring";
 import pRetry from "p-retry";
+import { OwnFolder } from "../process/own-folder.ts";
 import { errorMessage, UserError } from "../util/errors.ts";
 import type { Env } from "../util/secrets.ts";
 import { Git } from "./git.ts";
@@ -27,15 +28,15 @@ export async function cloneAt(address: string, folder: string, given: Env): Prom
 
 async function create(url: string, git: Git): Promise<void> {
   const { folder } = git;
-  mkdirSync(dirname(folder), { recursive: true });
+  const parent = new OwnFolder(dirname(folder));
+  parent.makeFolder();
   // Made aside and moved into place, so that neither a crash nor a second command meets half a clone.
-  const scratch = mkdtempSync(`${folder}.`);
-  try {
-    await pRetry(() => remoteGit(git.at(scratch)).raw(["clone", "--progress", "--", url, "clone"]), { retries: 1 });
-    if (!existsSync(folder)) renameSync(join(scratch, "clone"), folder);
-  } finally {
-    rmSync(scratch, { recursive: true, force: true });
-  }
+  await OwnFolder.temporary(async (scratch) => {
+    await pRetry(() => remoteGit(git.at(scratch.path)).raw(["clone", "--progress", "--", url, "clone"]), {
+      retries: 1,
+    });
+    if (!existsSync(folder)) scratch.move("clone", parent, folder);
+  }, `${folder}.`);
 }
 
 async function refresh(url: string, git: Git): Promise<void> {

@@ -26,6 +26,11 @@ export class OwnFolder {
     this.#top = resolve(top);
   }
 
+  /** A new, private folder, which stays. */
+  static fresh(prefix: string): OwnFolder {
+    return new OwnFolder(fs.mkdtempSync(prefix));
+  }
+
   /** A new, private folder for as long as `use` takes. */
   static async temporary<T>(
     use: (folder: OwnFolder) => Promise<T>,
@@ -87,6 +92,10 @@ export class OwnFolder {
     const path = this.#writable(name);
     fs.rmSync(path, { recursive: true, force: true });
     fs.cpSync(source, path, { recursive: true, ...options });
+  }
+
+  setTime(name: string, time: Date): void {
+    fs.lutimesSync(this.#writable(name), time, time);
   }
 
   move(name: string, to: OwnFolder, newName: string): void {

@@ -1,5 +1,5 @@
 // Makes a run that another engine pushed this process's own: its workspace first, and then its state branch.
-import { cpSync, existsSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { BranchWriter, listRefs, ownRefOf } from "../git/branches.ts";
 import { commitFiles, missingCommits } from "../git/file-tree.ts";
 import { advance } from "../git/history.ts";
@@ -16,7 +16,15 @@ import { listSome } from "../util/text.ts";
 import { lacksSecrets } from "../util/vault.ts";
 import { hostAgentOf } from "./inbox.ts";
 import { holderOf, hostTicket, isHosted, LEASE_FILE, leaseOf, type EngineIdentity } from "./lease.ts";
-import { aliveUntil, compareJournals, fetchRun, recordOf, writeRecord, type RemoteRun } from "./remote-run.ts";
+import {
+  aliveUntil,
+  compareJournals,
+  fetchRun,
+  notThisRun,
+  recordOf,
+  writeRecord,
+  type RemoteRun,
+} from "./remote-run.ts";
 import { stateBranchOf } from "./state-branch.ts";
 
 export interface Claimant {
@@ -47,10 +55,7 @@ export async function remoteSideOf({ repository }: Claimant, state: State): Prom
 export async function catchUpWithRemote(claimant: Claimant, remote: RemoteRun): Promise<void> {
   const { repository, workspace } = claimant;
   const ours = await compareJournals(repository, remote, workspace);
-  if (ours === "unrelated") {
-    const branch = stateBranchOf(remote.slug);
-    throw new UserError(`The remote's ${branch} does not hold this run's record.`, "Check the run's name.");
-  }
+  if (ours === "unrelated") throw notThisRun(remote);
   // Otherwise the lease was written from this workspace, whose lock the caller holds.
   if (ours === "superseded" || remote.lease?.machine === null || hostTicket(repository.env))
     await requireFree(claimant, remote);
@@ -77,7 +82,7 @@ export async function restore({ repository, workspace, onNotice }: Claimant, rem
   // What an engine did here after it had lost the run, and any edit of the plan, is set aside.
   const aside = workspace.file("logs", "superseded", String(Date.now()));
   for (const name of ["events.jsonl", "plan.json", "plans", "handoffs"]) {
-    if (existsSync(workspace.file(name))) cpSync(workspace.file(name), `${aside}/${name}`, { recursive: true });
+    if (existsSync(workspace.file(name))) workspace.folder.copyIn(workspace.file(name), `${aside}/${name}`);
   }
   workspace.create();
   workspace.markRestored();

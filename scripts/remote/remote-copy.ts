@@ -1,6 +1,6 @@
 // A run that lives elsewhere is read from a copy of its state branch, kept outside the repository.
 import { join } from "node:path";
-import { readJson, writeWhole } from "../store/files.ts";
+import { readJson } from "../store/files.ts";
 import type { Checkout } from "../store/settings.ts";
 import { shortHash, stateFolder } from "../store/state-folder.ts";
 import { Workspace } from "../store/workspace.ts";
@@ -21,8 +21,13 @@ const FACTS_FILE = "mirror.json";
 export const remoteCopyOf = ({ root, env }: Checkout, slug: string): Workspace =>
   new Workspace(join(stateFolder(env), "mirrors", shortHash(root), slug));
 
-/** Null for a workspace that is no copy. */
-export const copyFacts = (workspace: Workspace): CopyFacts | null => readJson<CopyFacts>(workspace.file(FACTS_FILE));
+/** Null for a workspace that is no copy, in which a file of this name is the user's. */
+export function copyFacts(workspace: Workspace): CopyFacts | null {
+  const facts = readJson<CopyFacts>(workspace.file(FACTS_FILE));
+  return facts?.root && workspace.path.endsWith(join("mirrors", shortHash(String(facts.root)), String(facts.slug)))
+    ? facts
+    : null;
+}
 
 export const saveCopyFacts = (workspace: Workspace, facts: CopyFacts): void =>
-  writeWhole(workspace.file(FACTS_FILE), JSON.stringify(facts));
+  workspace.folder.write(FACTS_FILE, JSON.stringify(facts));

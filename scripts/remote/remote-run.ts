@@ -1,13 +1,13 @@
 // A run as the remote's state branch has it, and its copy in a folder.
-import { rmSync } from "node:fs";
 import { hostname } from "node:os";
 import { listRefs, ownRefOf } from "../git/branches.ts";
 import { readFile, readFiles } from "../git/file-tree.ts";
 import { pusherFor, type Tips } from "../git/pusher.ts";
 import type { Repository } from "../git/repository.ts";
 import { isIdentity, sightOf } from "../process/identity.ts";
-import { readText, writeWhole } from "../store/files.ts";
+import { readText } from "../store/files.ts";
 import type { Workspace } from "../store/workspace.ts";
+import { UserError } from "../util/errors.ts";
 import { expiryOf, LEASE_FILE, parseLease, type Lease } from "./lease.ts";
 import { isRecordFile, stateBranchOf } from "./state-branch.ts";
 
@@ -36,8 +36,25 @@ export async function remoteSlugs(repository: Repository): Promise<string[]> {
   return branches.flatMap((branch) => /^orch\/([a-z0-9-]+)\/_state$/.exec(branch)?.[1] ?? []);
 }
 
-export const recordOf = ({ git }: Repository, run: RemoteRun): Promise<Map<string, string>> =>
-  readFiles(git, run.commit, isRecordFile);
+export const notThisRun = ({ slug }: RemoteRun): UserError =>
+  new UserError(`The remote's ${stateBranchOf(slug)} does not hold this run's record.`, "Check the run's name.");
+
+export async function recordOf({ git }: Repository, run: RemoteRun): Promise<Map<string, string>> {
+  const files = await readFiles(git, run.commit, isRecordFile);
+  // Folders are named after the slug in the record, so it must not lead anywhere.
+  const openings = [files.get("events.jsonl")?.split("\n", 1)[0], files.get("state.json")];
+  if (openings.some((text) => (slugIn(text) ?? run.slug) !== run.slug)) throw notThisRun(run);
+  return files;
+}
+
+function slugIn(json = "null"): unknown {
+  try {
+    return (JSON.parse(json) as { rootSlug?: unknown } | null)?.rootSlug;
+  } catch {
+    // Whoever reads the file reports its damage.
+    return undefined;
+  }
+}
 
 /** How the workspace's journal stands to the remote's. Both only ever grow, so this needs no memory of earlier syncs. */
 export async function compareJournals(
@@ -57,9 +74,12 @@ export async function compareJournals(
 export function writeRecord(workspace: Workspace, files: ReadonlyMap<string, string>): void {
   const rank = (path: string) => ["events.jsonl", "state.json"].indexOf(path);
   const isRewound = !files.get("events.jsonl")?.startsWith(readText(workspace.file("events.jsonl")) ?? "");
-  if (isRewound) rmSync(workspace.file("state.json"), { force: true });
+  if (isRewound) workspace.folder.remove("state.json");
   for (const [path, text] of [...files].sort(([a], [b]) => rank(a) - rank(b))) {
-    if (readText(workspace.file(path)) !== text) writeWhole(workspace.file(path), text);
+    if (readText(workspace.file(path)) === text) continue;
+    // The owner's edit of a plan goes where the user's link leads. What others have pushed must not.
+    if (path === "plan.json") workspace.folder.write(path, text);
+    else workspace.fs.write(workspace.file(path), text);
   }
 }
 

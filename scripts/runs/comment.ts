@@ -1,6 +1,6 @@
 // A comment is queued in the run's record and sent by whoever owns the run, so an agent needs no Slack token.
 import { randomUUID } from "node:crypto";
-import { copyFileSync, existsSync, mkdirSync, realpathSync, rmSync, statSync } from "node:fs";
+import { existsSync, realpathSync, statSync } from "node:fs";
 import { basename, join, relative, resolve, sep } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Tree } from "../model/tree.ts";
@@ -45,8 +45,7 @@ export async function postComment(caller: Caller, body: string, options: Comment
   const copies = workspace.file(uploadFolder(id));
   if (source && message.file) {
     // The caller's clone may be reset before Slack takes the file.
-    mkdirSync(copies, { recursive: true });
-    copyFileSync(source, join(copies, message.file));
+    workspace.folder.copyIn(source, join(copies, message.file));
   }
   if (!queued) await sendRequest(caller, workspace, memo(`letter.${id}`, message));
   const isLive = liveOwner(ownerFile(workspace))?.kind === "engine";
@@ -57,7 +56,7 @@ export async function postComment(caller: Caller, body: string, options: Comment
 
   if (left && (left.isAbandoned || !left.required)) {
     await sendRequest(caller, workspace, memo(`letter.${id}`, null));
-    rmSync(copies, { recursive: true, force: true });
+    workspace.folder.remove(copies);
     const next = left.required
       ? "Change it, and send it again."
       : "With --criticality required it would wait until it can be.";

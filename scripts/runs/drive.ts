@@ -49,7 +49,7 @@ export async function drive(
   const source = new RunSource({ workspace, tree, mask });
   const report = {
     name: "the report",
-    stop: () => workspace.fs.write(workspace.file("report.md"), reportMarkdown(source.report())),
+    stop: () => void workspace.saveReport("report.md", reportMarkdown(source.report())),
   };
   const subscribers: Subscriber[] = [
     ...(onlyTidies ? [] : [...(caller.subscribers ?? []), report]),
@@ -121,7 +121,7 @@ function engineContext(environment: RunEnvironment, recording: RecordContext): E
   const { workspace, settings, mask, record } = recording;
   // More clones than turns, so that a check that hangs holds up neither other tasks nor a landing.
   const checkPool = new CheckPool({ ...clones, size: settings.limits.maxParallel + 2 });
-  const file = pino.destination({ dest: workspace.file("logs", "engine.log"), sync: true });
+  const file = pino.destination({ dest: workspace.folder.open("logs/engine.log"), sync: true });
   // The journal is the record. A log that cannot be written is no reason to stop.
   file.on("error", () => {});
   const log = pino({ level: "debug", base: { pid: process.pid }, hooks: { streamWrite: mask } }, file);

@@ -1,5 +1,4 @@
 // Finds a run on the remote, and keeps a copy of it that the commands which read can use like any workspace.
-import { rmSync } from "node:fs";
 import { BranchWriter, type SkippedBranch } from "../git/branches.ts";
 import { missingCommits } from "../git/file-tree.ts";
 import { pusherFor, type Tips } from "../git/pusher.ts";
@@ -17,7 +16,6 @@ import {
   type RemoteRun,
 } from "../remote/remote-run.ts";
 import { stateBranchOf } from "../remote/state-branch.ts";
-import { writeWhole } from "../store/files.ts";
 import { loadRun } from "../store/load.ts";
 import { saveLocalFacts } from "../store/local-facts.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
@@ -114,13 +112,13 @@ export async function writeRemoteCopy(repository: Repository, remote: RemoteRun)
     const standing = await compareJournals(repository, remote, copy);
     // Another reader has just fetched a later state.
     if (standing === "ahead") return copy;
-    if (standing === "unrelated") rmSync(copy.path, { recursive: true, force: true });
+    if (standing === "unrelated") copy.folder.remove(".");
     writeRecord(copy, await recordOf(repository, remote));
     saveLocalFacts(copy, { repo: root });
   }
   const until = new Date(Math.min(aliveUntil(lease), 8e15)).toISOString();
   const owner = { kind: "engine", host: lease && holderOf(lease), since: lease?.at, until };
-  writeWhole(ownerFile(copy), JSON.stringify(owner));
+  copy.folder.write(ownerFile(copy), JSON.stringify(owner));
   const hostUrl = (await hostAgentOf(repository, remote))?.url ?? null;
   saveCopyFacts(copy, { root, slug, commit, lease, hostUrl });
   return copy;

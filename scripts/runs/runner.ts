@@ -1,5 +1,4 @@
 // Makes this machine a runner of a fleet: it takes other engines' turns until the caller's signal.
-import { mkdirSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import type { Driver } from "../backends/local/driver.ts";
@@ -15,6 +14,7 @@ import { cloneParts, removeClones } from "../clones/preparer.ts";
 import { pusherFor } from "../git/pusher.ts";
 import { resolveCommit, type Repository } from "../git/repository.ts";
 import type { Overrides } from "../model/settings.ts";
+import { OwnFolder } from "../process/own-folder.ts";
 import { Supervisor } from "../process/supervisor.ts";
 import { keysFor, maskFor } from "../store/settings.ts";
 import { shortHash } from "../store/state-folder.ts";
@@ -64,7 +64,7 @@ export async function serveFleet(caller: Caller & { signal: AbortSignal }, optio
         maxIdle + slots,
       );
       await requirePushRight(repository, queue.repoUrl);
-      mkdirSync(folder, { recursive: true });
+      new OwnFolder(top).makeFolder(folder);
       const localBackend = (driver: Driver) => new LocalBackend({ ...local, workspacePath: folder, driver });
       const clones = new RunnerClones({ driver: local.driver, localBackend, maxIdle, say });
       say(`serving ${queue.repoUrl} on task queue ${queue.name}; agent: ${local.driver.description}`);

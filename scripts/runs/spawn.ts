@@ -4,9 +4,10 @@ import { ROOT } from "../model/names.ts";
 import { parsePlan } from "../model/plan.ts";
 import { canMove, whyNotAccepted } from "../model/schedule.ts";
 import type { Task } from "../model/schemas/plan.ts";
-import { readText, writeDurably } from "../store/files.ts";
+import { readText, saveEdited } from "../store/files.ts";
 import { loadRun, tailJournal } from "../store/load.ts";
 import type { Workspace } from "../store/workspace.ts";
+import { BOUNDS } from "../util/bounds.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import { withoutPosition } from "../util/json-document.ts";
 import { resumeInBackground } from "./background.ts";
@@ -47,7 +48,7 @@ export async function spawnTask(
 /** Keeps the file's comments and layout. */
 function addToFile(workspace: Workspace, task: Task): void {
   const file = workspace.planFile(ROOT);
-  const before = readText(file) ?? "";
+  const before = readText(file, BOUNDS.planBytes) ?? "";
   const text = applyEdits(
     before,
     modify(before, ["tasks", -1], task, { formattingOptions: { insertSpaces: true, tabSize: 2 } }),
@@ -55,7 +56,7 @@ function addToFile(workspace: Workspace, task: Task): void {
   const parsed = parsePlan(text, "plan.json with the new task", { scope: ROOT, maxDepth: Infinity });
   if (!parsed.ok)
     throw new UserError(parsed.errors.map(withoutPosition).join("\n"), "Nothing was changed.", EXIT.failed);
-  writeDurably(file, text);
+  saveEdited(file, text);
 }
 
 async function handoffOnceEnded(

@@ -1,8 +1,9 @@
 import fs from "node:fs";
-import { dirname } from "node:path";
-import type { WriteOptions } from "../process/own-folder.ts";
-import { readText, writeWhole } from "./files.ts";
+import { relative } from "node:path";
+import type { OwnFolder, WriteOptions } from "../process/own-folder.ts";
+import { readText, saveEdited } from "./files.ts";
 import { assertLockHeld } from "./lock.ts";
+import { isTaken } from "./own-files.ts";
 
 /** What a run's owner does to the files of its workspace. Whatever writes also makes the folders that it needs. */
 export interface FileSystem {
@@ -34,6 +35,23 @@ interface Watcher {
   onError: (error: unknown) => void;
 }
 
+/** For reading, which may be done anywhere. */
+export const localFileSystem: Pick<FileSystem, "exists" | "list" | "readText" | "readFrom" | "watch"> = {
+  exists: fs.existsSync,
+  list: (folder) => (fs.existsSync(folder) ? fs.readdirSync(folder) : []),
+  readText,
+  readFrom(path, from) {
+    // A pipe in the file's place must not be waited for.
+    const descriptor = fs.openSync(path, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
+    const { size } = fs.fstatSync(descriptor);
+    const buffer = Buffer.alloc(Math.max(size - from, 0));
+    fs.readSync(descriptor, buffer, 0, buffer.length, from);
+    fs.closeSync(descriptor);
+    return { buffer, size };
+  },
+  watch: (folder, { signal, onChange, onError }) => void fs.watch(folder, { signal }, onChange).on("error", onError),
+};
+
 /** An owner that has lost its lock never writes again. */
 const guarded =
   <A extends unknown[]>(write: (path: string, ...rest: A) => void) =>
@@ -42,39 +60,37 @@ const guarded =
     write(path, ...rest);
   };
 
-export const localFileSystem: FileSystem = {
-  exists: fs.existsSync,
-  list: (folder) => (fs.existsSync(folder) ? fs.readdirSync(folder) : []),
-  readText,
-  readFrom(path, from) {
-    const descriptor = fs.openSync(path, "r");
-    const { size } = fs.fstatSync(descriptor);
-    const buffer = Buffer.alloc(Math.max(size - from, 0));
-    fs.readSync(descriptor, buffer, 0, buffer.length, from);
-    fs.closeSync(descriptor);
-    return { buffer, size };
-  },
-  write: guarded(writeWhole),
-  append(path, text) {
-    assertLockHeld(path);
-    fs.mkdirSync(dirname(path), { recursive: true });
-    fs.appendFileSync(path, text);
-  },
-  copy: guarded(fs.copyFileSync),
-  move: guarded(fs.renameSync),
-  remove: guarded((path) => fs.rmSync(path, { recursive: true, force: true })),
-  open(path, bytes) {
-    assertLockHeld(path);
-    const descriptor = fs.openSync(path, "a+");
-    fs.ftruncateSync(descriptor, bytes);
-    return {
-      append(text) {
-        assertLockHeld(path);
-        fs.writeFileSync(descriptor, text);
-      },
-      sync: () => fs.fdatasyncSync(descriptor),
-      close: () => fs.closeSync(descriptor),
-    };
-  },
-  watch: (folder, { signal, onChange, onError }) => void fs.watch(folder, { signal }, onChange).on("error", onError),
-};
+/** Writes only inside `folder`, through no link, and over no file that a person has put there. */
+export function fileSystemIn(folder: OwnFolder): FileSystem {
+  const nameOf = (path: string) => relative(folder.path, path);
+  const freeName = (path: string): string =>
+    fs.lstatSync(path, { throwIfNoEntry: false }) ? freeName(`${path}.yours`) : path;
+  return {
+    ...localFileSystem,
+    write: guarded((path, text, options) => {
+      if (nameOf(path) === "plan.json") return saveEdited(path, text);
+      if (isTaken(folder.path, nameOf(path))) folder.move(path, folder, freeName(path));
+      folder.write(path, text, options);
+    }),
+    append: guarded((path, text) => {
+      // Only logs are appended to, and a run can do without one.
+      if (!isTaken(folder.path, nameOf(path))) folder.append(path, text);
+    }),
+    copy: guarded((from, to) => folder.write(to, fs.readFileSync(from), { mode: fs.statSync(from).mode })),
+    move: guarded((from, to) => folder.move(from, folder, to)),
+    remove: guarded((path) => folder.remove(path)),
+    open(path, bytes) {
+      assertLockHeld(path);
+      const descriptor = folder.open(path);
+      fs.ftruncateSync(descriptor, bytes);
+      return {
+        append(text) {
+          assertLockHeld(path);
+          fs.writeFileSync(descriptor, text);
+        },
+        sync: () => fs.fdatasyncSync(descriptor),
+        close: () => fs.closeSync(descriptor),
+      };
+    },
+  };
+}

@@ -1,25 +1,35 @@
 // Where each of a run's files lives.
-import { existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { handoffBody } from "../model/handoff-file.ts";
 import { ROOT, WORKSPACES } from "../model/names.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import type { Tree } from "../model/tree.ts";
+import { OwnFolder } from "../process/own-folder.ts";
+import { BOUNDS } from "../util/bounds.ts";
 import { EXIT, UserError } from "../util/errors.ts";
-import { localFileSystem, type FileSystem } from "./file-system.ts";
+import { fileSystemIn, type FileSystem } from "./file-system.ts";
+import { ignoreFileFor, isTaken, OWN_FOLDERS } from "./own-files.ts";
 
 export class Workspace {
   readonly path: string;
   /** The record, the inbox and the engine reach the files through this alone. */
   readonly fs: FileSystem;
 
-  constructor(path: string, fs = localFileSystem) {
-    this.fs = fs;
+  /** For those who write in the workspace and are not its owner. */
+  readonly folder: OwnFolder;
+
+  constructor(path: string, fs?: FileSystem) {
     this.path = resolve(path);
+    this.folder = new OwnFolder(path);
+    this.fs = fs ?? fileSystemIn(this.folder);
   }
 
   file(...names: string[]): string {
-    return join(this.path, ...names);
+    const path = join(this.path, ...names);
+    // A task's name may come from a state branch, to which anyone can push.
+    if (`${path}/`.startsWith(join(this.path, "/"))) return path;
+    throw new UserError(`The run's record names ${path}, which is outside its workspace.`, "Do not trust this run.");
   }
 
   get hasRun(): boolean {
@@ -32,12 +42,24 @@ export class Workspace {
   }
 
   markRestored(): void {
-    writeFileSync(this.file("logs", "restored"), "");
+    this.folder.write("logs/restored", "");
   }
 
   create(): void {
-    for (const folder of ["handoffs", "logs", "inbox", "plans"]) mkdirSync(this.file(folder), { recursive: true });
-    if (!existsSync(this.file(".gitignore"))) writeFileSync(this.file(".gitignore"), "*\n");
+    for (const name of OWN_FOLDERS) this.folder.makeFolder(name);
+    if (!existsSync(this.file(".gitignore"))) this.fs.write(this.file(".gitignore"), ignoreFileFor(this.path));
+  }
+
+  /** Returns its path. */
+  saveReport(name: "report.md" | "report.html", text: string): string {
+    const path = this.file(name);
+    if (isTaken(this.path, name))
+      throw new UserError(
+        `${path} is no report of a run's, and was left alone.`,
+        "Move it away, or use `orchestrate report --stdout`.",
+      );
+    this.fs.write(path, text);
+    return path;
   }
 
   planFile(scope: string): string {
@@ -55,7 +77,7 @@ export class Workspace {
 
   /** The task's latest final message, without the header. */
   readHandoff(id: string): string | null {
-    const text = this.fs.readText(this.handoffFile(id));
+    const text = this.fs.readText(this.handoffFile(id), BOUNDS.planBytes);
     return text === null ? null : handoffBody(text);
   }
 

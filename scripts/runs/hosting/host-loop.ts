@@ -1,10 +1,10 @@
 // What a cloud host runs, again and again: it keeps `resume` going in the background, and says whether to come back.
 // An agent's shell may cut a long command short, so the engine is not this command's child in the foreground.
-import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { openRepository, type Repository } from "../../git/repository.ts";
 import { startInBackground } from "../../process/background.ts";
+import { OwnFolder } from "../../process/own-folder.ts";
 import { hostAgentOf } from "../../remote/inbox.ts";
 import { fetchRun, type RemoteRun } from "../../remote/remote-run.ts";
 import { readText } from "../../store/files.ts";
@@ -36,7 +36,7 @@ export async function keepHosting(
   const workspace = new Workspace(join(runsFolder(repository.root), slug));
   const logFile = join(stateFolder(env), `host-${options.ticket}.log`);
   const deadline = Date.now() + options.maxRuntimeSec * 1000;
-  mkdirSync(stateFolder(env), { recursive: true });
+  new OwnFolder(stateFolder(env)).makeFolder();
 
   for (let starts = 0, startedAt = Date.now(); ; starts++) {
     while (liveOwner(ownerFile(workspace))) {
