@@ -15,7 +15,7 @@ import {
   type Speaker,
 } from "../runs/steering.ts";
 import { MAX_COMMENT_CHARS } from "../slack/comment-rules.ts";
-import { readText } from "../store/files.ts";
+import { readInput } from "../store/files.ts";
 import { BOUNDS } from "../util/bounds.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import { parseDocument } from "../util/json-document.ts";
@@ -67,7 +67,8 @@ function taskOf(flags: SpawnFlags): Task {
   if (file === undefined && (name === undefined || goal === undefined)) {
     throw new UserError("A task needs --name and --goal.", "Give both, or the whole task with --file <task.json>.");
   }
-  const text = file === undefined ? JSON.stringify({ name, type, scopedGoal: goal }) : readText(file, BOUNDS.planBytes);
+  const text =
+    file === undefined ? JSON.stringify({ name, type, scopedGoal: goal }) : readInput(file, BOUNDS.planBytes);
   if (text === null)
     throw new UserError(`${file} does not exist.`, "Give the path of a JSON file that holds one task.");
   const parsed = parseDocument<Task>(text, { file: file ?? "", schema: schema.properties.tasks.items });

@@ -77,7 +77,7 @@ export function syncPlanFile(run: RecordContext, id: string): string[] {
     notify(run, `${file} is invalid, so the last good plan stays in force: ${errors.slice(0, 5).join("; ")}`);
   if (scope.file.current) return errors;
   if (errors.length > 0) {
-    workspace.fs.copy(file, `${file}.invalid`);
+    workspace.fs.move(file, `${file}.invalid`);
     notify(run, `The plan has changed since, so your version of it was moved to ${file}.invalid`);
   }
   const text = formatPlan(record.vault.opened(scope.plan));

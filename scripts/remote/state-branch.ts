@@ -8,6 +8,7 @@ import { branchOf } from "../model/names.ts";
 import { formatPlan } from "../model/plan.ts";
 import type { Tree } from "../model/tree.ts";
 import { readText } from "../store/files.ts";
+import { isOwnFile } from "../store/own-files.ts";
 import type { Workspace } from "../store/workspace.ts";
 import { BOUNDS } from "../util/bounds.ts";
 import type { Mask } from "../util/secrets.ts";
@@ -67,7 +68,7 @@ export class StateBranch {
   }
 
   #currentStamps(): Map<string, string> {
-    const { workspace } = this.#run;
+    const { workspace, tree } = this.#run;
     const paths = ["", "plans/", "handoffs/"].flatMap((folder) =>
       existsSync(workspace.file(folder)) ? readdirSync(workspace.file(folder)).map((name) => folder + name) : [],
     );
@@ -75,7 +76,9 @@ export class StateBranch {
     for (const path of paths.filter((one) => isRecordFile(one) && one !== "state.json")) {
       const stat = statSync(workspace.file(path), { throwIfNoEntry: false });
       const fits = stat?.isFile() && (stat.size <= BOUNDS.planBytes || path === "events.jsonl");
-      if (stat && fits) stamps.set(path, `${stat.size} ${stat.mtimeMs}`);
+      const stamp = `${stat?.size} ${stat?.mtimeMs}`;
+      const isKnown = path === "plan.json" || this.#stamps?.get(path) === stamp;
+      if (fits && (isKnown || isOwnFile(workspace.path, path, tree))) stamps.set(path, stamp);
     }
     return stamps;
   }

@@ -73,10 +73,7 @@ export async function resumeRun(
   const claimant = { ...caller, repository, workspace, takesOver: !!options.takeOver };
   const lock = engineLock(workspace);
   return launch(caller, lock, async () => {
-    if (remote) {
-      await requireFree(claimant, remote);
-      workspace.create();
-    }
+    if (remote) await requireFree(claimant, remote);
     await lock.take();
     if (remote) await catchUpWithRemote(claimant, remote);
     if (kept && !workspace.hasRun) {

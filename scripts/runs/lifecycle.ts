@@ -7,6 +7,7 @@ import { ROOT } from "../model/names.ts";
 import type { Overrides } from "../model/settings.ts";
 import { loadRun } from "../store/load.ts";
 import { ownerFile, STALE_AFTER_MS, takeLock } from "../store/lock.ts";
+import { requireRoom } from "../store/own-files.ts";
 import type { Workspace } from "../store/workspace.ts";
 import { UserError } from "../util/errors.ts";
 import { resumeInBackground } from "./background.ts";
@@ -92,6 +93,7 @@ export function engineLock(workspace: Workspace): RunLock {
   let held: { release(): void } | null = null;
   return {
     async take() {
+      if (!held) requireRoom(workspace.path);
       const lock = held ?? (await takeLock(ownerFile(workspace), "engine"));
       if ("release" in lock) return void (held = lock);
       const { pid, host, since, isUnseen } = lock.owner;

@@ -4,6 +4,7 @@ import type { Delivered, Request } from "../model/requests.ts";
 import { copyFacts } from "../remote/remote-copy.ts";
 import { Inbox } from "../store/inbox.ts";
 import { liveOwner, ownerFile, tryLock } from "../store/lock.ts";
+import { requireRoom } from "../store/own-files.ts";
 import type { Workspace } from "../store/workspace.ts";
 import { BOUNDS } from "../util/bounds.ts";
 import { EXIT, UserError } from "../util/errors.ts";
@@ -29,6 +30,7 @@ async function deliver(caller: Caller, workspace: Workspace, request: Request): 
   }
   const copy = copyFacts(workspace);
   if (copy) return (await import("../remote/send-request.ts")).sendRemotely(copy, caller.env, request);
+  requireRoom(workspace.path);
   const inbox = new Inbox(workspace);
   const id = inbox.post(request);
   for (const deadline = Date.now() + ANSWER_WITHIN_MS; Date.now() < deadline; await sleep(POLL_MS)) {

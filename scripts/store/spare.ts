@@ -8,6 +8,7 @@ import { localFileSystem } from "./file-system.ts";
 import { readText } from "./files.ts";
 import { replayJournal } from "./load.ts";
 import { LOCAL_FILE } from "./local-facts.ts";
+import { isTaken } from "./own-files.ts";
 import { gitFolderOf } from "./state-folder.ts";
 import { Workspace } from "./workspace.ts";
 
@@ -20,7 +21,9 @@ const HOME_FILE = "workspace";
 const isSpared = (name: string) => /^(events\.jsonl|local\.json|attention\.log|handoffs\/[^/]+\.md)$/.test(name);
 
 const sparedFiles = ({ fs, path }: Workspace): string[] =>
-  [...fs.list(path), ...fs.list(join(path, "handoffs")).map((name) => `handoffs/${name}`)].filter(isSpared);
+  [...fs.list(path), ...fs.list(join(path, "handoffs")).map((name) => `handoffs/${name}`)].filter(
+    (name) => isSpared(name) && !isTaken(path, name),
+  );
 
 /** The same workspace, whose writes go to its spare too. The caller holds its lock. */
 export function withSpare(workspace: Workspace, repository: GitFolder, slug: string): Workspace {

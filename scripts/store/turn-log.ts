@@ -1,10 +1,11 @@
 // What is kept of one turn under logs/. Everything passes through the mask.
 import { join } from "node:path";
 import type { Activity } from "../model/events.ts";
+import { OwnFolder } from "../process/own-folder.ts";
 import { BOUNDS } from "../util/bounds.ts";
 import { systemClock, timestamp, type Clock } from "../util/clock.ts";
 import { stringifyMasked, type Mask } from "../util/secrets.ts";
-import { localFileSystem, type FileSystem } from "./file-system.ts";
+import { fileSystemIn, type FileSystem } from "./file-system.ts";
 
 export type TranscriptLine = Activity & { at: string };
 
@@ -19,7 +20,7 @@ export class TurnLog {
   /** Text is held until its line ends, since a secret may arrive in pieces. */
   #held: Activity | null = null;
 
-  constructor(folder: string, mask: Mask, fs = localFileSystem, clock = systemClock) {
+  constructor(folder: string, mask: Mask, fs = fileSystemIn(new OwnFolder(folder)), clock = systemClock) {
     this.folder = folder;
     this.#mask = mask;
     this.#fs = fs;
