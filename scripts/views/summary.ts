@@ -35,9 +35,14 @@ export function isUnchecked(tree: Tree, userChecks: readonly string[]): boolean 
 export function mergeCommand({ state }: Tree, facts: Pick<SummaryFacts, "repositoryPath" | "resultRef">) {
   if (state.result.commit === state.base.commit) return null;
   const git = facts.repositoryPath ? `git -C ${shellWord(facts.repositoryPath)}` : "git";
-  const merge = `${git} merge ${facts.resultRef}`;
-  // The result holds the user's uncommitted changes, and git will not merge over their originals.
-  return state.base.commit === state.base.head ? merge : `${git} stash --include-untracked && ${merge}`;
+  if (state.base.commit === state.base.head) return `${git} merge ${facts.resultRef}`;
+  // The result holds the user's uncommitted changes, and git will not merge over their originals. Where it refuses, they
+  // are staged as they were at kickoff, which writes no file, and HEAD moves up to their commit. Later edits then stand
+  // as changes to that. Each step refuses sooner than overwrite a file or a staged version, and none uses the stash.
+  const [head, changes] = [state.base.head, state.base.commit].map((commit) => commit.slice(0, 12));
+  const merge = `${git} merge --no-autostash`;
+  const catchUp = `${git} read-tree -mi ${head} ${changes} && ${merge} --ff ${changes}`;
+  return `${merge} ${facts.resultRef} 2>/dev/null || ${catchUp} && ${merge} ${facts.resultRef}`;
 }
 
 /** What verifiers warned of or could not verify. */
