@@ -1,4 +1,6 @@
 // What a new run stands on: its base, and a name of its own.
+import { statSync } from "node:fs";
+import { join } from "node:path";
 import { listRefs, ownRefOf } from "../git/branches.ts";
 import {
   commitWorkingTree,
@@ -9,6 +11,7 @@ import {
 } from "../git/repository.ts";
 import { branchOf, ROOT } from "../model/names.ts";
 import type { State } from "../model/schemas/state.ts";
+import { gitFolderOf } from "../store/state-folder.ts";
 import { UserError } from "../util/errors.ts";
 import { listSome } from "../util/text.ts";
 
@@ -59,10 +62,12 @@ export async function chooseBase(
   return { base: { ...base, commit: withChanges }, notices: [`${chosen}, with your uncommitted changes: ${paths}`] };
 }
 
-export async function requireFreeSlug({ git }: Repository, slug: string): Promise<void> {
-  if ((await listRefs(git, ownRefOf(branchOf(slug, ROOT)))).size === 0) return;
+export async function requireFreeSlug(repository: Repository, slug: string): Promise<void> {
+  // A run has its spare before it has a ref. One that died before its first event has begun nothing.
+  const journal = statSync(join(gitFolderOf(repository, slug).path, "events.jsonl"), { throwIfNoEntry: false });
+  if (!journal?.size && (await listRefs(repository.git, ownRefOf(branchOf(slug, ROOT)))).size === 0) return;
   throw new UserError(
-    `Another run has used the name "${slug}" in this repository.`,
+    `Another run has used the name "${slug}" in this repository or one of its worktrees.`,
     'Give the plan another "rootSlug".',
   );
 }

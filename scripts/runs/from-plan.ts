@@ -7,7 +7,7 @@ import { planChange } from "../model/plan-edit.ts";
 import type { Plan } from "../model/schemas/plan.ts";
 import type { Tree } from "../model/tree.ts";
 import { isPluginWorkspace, replayJournal } from "../store/load.ts";
-import type { Workspace } from "../store/workspace.ts";
+import { findWorkspace, type Workspace } from "../store/workspace.ts";
 import { UserError } from "../util/errors.ts";
 import { chooseBase, requireFreeSlug } from "./base.ts";
 import type { Caller } from "./caller.ts";
@@ -18,6 +18,7 @@ import type { RunHandle } from "./handle.ts";
 import { engineLock, launch, type LaunchOptions, type Opening } from "./lifecycle.ts";
 import { locateRun } from "./locate.ts";
 import { readRootPlan, runOfPlan } from "./plan-file.ts";
+import { excludeOtherStarts } from "./run-names.ts";
 import { resolveSettings } from "./settings.ts";
 
 export interface PlanOptions extends LaunchOptions {
@@ -31,10 +32,10 @@ const REMOTE_RUNTIME_SEC = 3600;
 
 /** `run` is the workspace's path or slug. Resolves once the run is under way. */
 export async function runPlan(caller: Caller, run: string, options: PlanOptions = {}): Promise<RunHandle> {
-  const { workspace, repository } = await locateRun(caller, await chooseRun(caller, run, options), {
-    settings: {},
-    ...options,
-  });
+  const chosen = await chooseRun(caller, run, options);
+  // A plan that is here is the one that is meant, even if a run in another worktree has its name.
+  const here = await findWorkspace(run, caller.cwd).catch(() => null);
+  const { workspace, repository } = await locateRun(caller, here ? run : chosen, { settings: {}, ...options });
   if (realpathSync(workspace.path) === repository.root) {
     throw new UserError(
       "A run fills its folder with files of its own, so that cannot be the repository's top.",
@@ -42,17 +43,20 @@ export async function runPlan(caller: Caller, run: string, options: PlanOptions 
     );
   }
   const lock = engineLock(workspace);
+  let letOthersStart: (() => Promise<void>) | undefined;
   return launch(caller, lock, async () => {
     await lock.take();
     const tree = replayJournal(workspace);
+    if (!tree) letOthersStart = await excludeOtherStarts(repository);
     const opening = tree
       ? await reopen({ ...caller, repository, workspace, takesOver: false }, tree, options.settings)
       : await firstOpening(workspace, repository, options);
     // Turns that go on without the engine let the caller be told at once, and call again.
     const { outlivesEngine } = capabilitiesOf(opening.settings);
     const maxRuntimeSec = options.maxRuntimeSec ?? (outlivesEngine ? REMOTE_RUNTIME_SEC : undefined);
-    return { ...opening, maxRuntimeSec, stopsForDecisions: outlivesEngine && !options.exitOnAllDone };
-  });
+    const stopsForDecisions = outlivesEngine && !options.exitOnAllDone;
+    return { ...opening, maxRuntimeSec, stopsForDecisions, onRecorded: () => void letOthersStart?.() };
+  }).finally(() => letOthersStart?.());
 }
 
 async function firstOpening(workspace: Workspace, repository: Repository, options: PlanOptions): Promise<Opening> {

@@ -1,0 +1,76 @@
+// Runs that have the goal of a new one. A kickoff that is repeated must not double its run, and one that asks for
+// something else must not be answered with it.
+import { basename } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import type { Repository } from "../git/repository.ts";
+import type { RunCreated } from "../model/events.ts";
+import type { Settings } from "../model/settings.ts";
+import { isFinished, type Tree } from "../model/tree.ts";
+import { isHosted } from "../remote/lease.ts";
+import { readJournal } from "../store/journal.ts";
+import { loadRun, unlessDamaged } from "../store/load.ts";
+import { liveOwner, ownerFile } from "../store/lock.ts";
+import { openVault } from "../store/settings.ts";
+import { listWorkspaces, type Workspace } from "../store/workspace.ts";
+import type { Caller } from "./caller.ts";
+import { readRun, type ReadRun } from "./read.ts";
+
+export interface Wish extends Pick<RunCreated, "base" | "commit" | "context" | "review"> {
+  goal: string;
+  name: string | undefined;
+  settings: Settings;
+}
+
+const isLive = (workspace: Workspace) => liveOwner(ownerFile(workspace)) !== null;
+
+/** The live run that is just what is wished for, or else what to say of those that are not. */
+export async function findTwins(
+  caller: Caller,
+  repository: Repository,
+  wish: Wish,
+): Promise<{ same?: ReadRun; notices: string[] }> {
+  const notices: string[] = [];
+  for (const own of listWorkspaces(repository.root)) {
+    if (wish.name && !new RegExp(`^${wish.name}(-\\d+)?$`).test(basename(own.path))) continue;
+    const tree = unlessDamaged(() => loadRun(own).tree);
+    if (!tree || isFinished(tree.state)) continue;
+    const vault = openVault(own, repository, wish.settings);
+    if (vault.opened(tree.state.goal).trim() !== wish.goal.trim()) continue;
+
+    const slug = tree.state.rootSlug;
+    const run = isHosted(tree.state) ? await readRun(caller, own.path) : { workspace: own, tree };
+    if (isFinished(run.tree.state)) continue;
+    if (!isLive(run.workspace)) {
+      notices.push(
+        `${slug} has this goal too, and stopped before its end. \`orchestrate resume ${slug}\` carries it on; \`orchestrate kill ${slug} -y\` ends it.`,
+      );
+    } else if (run.tree.root.phase !== "ended") {
+      const theirs = vault.opened(wishOf(own, tree));
+      const differences = theirs ? await differencesOf(repository, theirs, wish) : ["record"];
+      if (differences.length === 0) return { same: run, notices };
+      notices.push(
+        `${slug} is running with this goal too, but differs in its ${differences.join(", ")}. \`orchestrate kill ${slug} -y\` ends it.`,
+      );
+    }
+  }
+  return { notices };
+}
+
+/** From the first event, since the state forgets a review that is over. */
+function wishOf(workspace: Workspace, { state }: Tree): Omit<Wish, "goal" | "name"> | null {
+  const [first] = unlessDamaged(() => readJournal(workspace.file("events.jsonl")).events) ?? [];
+  return first?.type === "run_created" && state.settings ? { ...first, settings: state.settings } : null;
+}
+
+async function differencesOf({ git }: Repository, theirs: Omit<Wish, "goal" | "name">, ours: Wish): Promise<string[]> {
+  // Each kickoff makes its own commit of uncommitted changes and of --from, so only their files can be compared.
+  const files = await git.text(["diff-tree", "--name-only", theirs.commit, ours.commit, "--"]).catch(() => "unknown");
+  const isSame = {
+    base: theirs.base.ref === ours.base.ref && theirs.base.head === ours.base.head,
+    "starting files": files === "",
+    context: theirs.context === ours.context,
+    "--review": theirs.review === ours.review,
+    settings: isDeepStrictEqual(theirs.settings, JSON.parse(JSON.stringify(ours.settings))),
+  };
+  return Object.entries(isSame).flatMap(([what, same]) => (same ? [] : [what]));
+}
