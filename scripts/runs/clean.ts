@@ -1,22 +1,24 @@
 // Removes what finished runs have left behind.
 import { existsSync, readdirSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { checkedOutBranches, deleteRefs, isTracked, listRefs, unmergedCommits } from "../git/branches.ts";
 import { fetchedRefOf } from "../git/pusher.ts";
 import { openRepository, type Repository } from "../git/repository.ts";
 import { ROOT } from "../model/names.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import { isAccepted, isFinished, type Tree } from "../model/tree.ts";
-import { removeTree } from "../process/disk.ts";
+import { OwnFolder } from "../process/own-folder.ts";
 import { remoteCopyOf } from "../remote/remote-copy.ts";
-import { loadRun } from "../store/load.ts";
+import { loadRun, unlessDamaged } from "../store/load.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
-import { keptFolder, scratchFolder } from "../store/state-folder.ts";
-import { findWorkspace, listWorkspaces, runsFolder, type Workspace } from "../store/workspace.ts";
+import { sortFiles } from "../store/own-files.ts";
+import { gitFolderOf, keptFolder, scratchFolder, stateFolder } from "../store/state-folder.ts";
+import { findWorkspace, listWorkspaces, type Workspace } from "../store/workspace.ts";
 import { errorMessage, EXIT, UserError } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
 import type { Caller } from "./caller.ts";
 import { readRun } from "./read.ts";
+import { isSamePlace, runHomes, type RunHome } from "./run-homes.ts";
 
 export interface CleanOptions {
   branches?: boolean;
@@ -25,7 +27,8 @@ export interface CleanOptions {
 }
 
 interface Sweep {
-  paths: string[];
+  /** Each with the folder below which no link is followed. */
+  paths: Map<string, OwnFolder>;
   refs: Map<string, string>;
   kept: { what: string; why: string }[];
 }
@@ -36,24 +39,37 @@ export async function clean(caller: Caller, run: string | undefined, options: Cl
   const repository = await openRepository(caller.cwd, caller.env);
   const listed = await listRefs(repository.git, "refs/heads/orch", "refs/orchestrate");
   const refs = new Map([...listed].filter(([ref]) => !ref.startsWith(fetchedRefOf(""))));
+  // Read after the refs, since a run that starts meanwhile has its home before them.
+  const homes = await runHomes(repository);
   // An earlier `clean` may have taken the workspace and left the branches.
   const results = [...refs.keys()].filter((ref) => ref.endsWith("/_result")).map(slugOfRef);
-  const workspaces = listWorkspaces(repository.root);
-  const inUse = new Set(workspaces.map(slugIfReadable));
-  const bare = results.filter((slug) => !inUse.has(slug) && slug === (run ?? slug));
-  const chosen = run === undefined ? workspaces : bare.length > 0 ? [] : [await findWorkspace(run, caller.cwd)];
+  const bare = results.filter((slug) => slug === (run ?? slug) && !homes.some((home) => home.slug === slug));
 
-  const sweep: Sweep = { paths: [], refs: new Map(), kept: [] };
+  const sweep: Sweep = { paths: new Map(), refs: new Map(), kept: [] };
+  const chosen =
+    run === undefined ? listWorkspaces(repository.root) : bare.length > 0 ? [] : [await named(caller, run, homes)];
   const slugs = new Set(bare);
   for (const workspace of chosen) {
-    const slug = await sweepWorkspace(caller, repository, workspace, { ...options, isNamed: run !== undefined }, sweep);
-    if (slug) slugs.add(slug);
-    else if (run !== undefined)
+    const slug = await sweepWorkspace(
+      caller,
+      { repository, homes },
+      workspace,
+      { ...options, isNamed: run !== undefined },
+      sweep,
+    );
+    if (!slug && run !== undefined)
       throw new UserError(
         `${run} cannot be cleaned: ${sweep.kept[0]?.why}.`,
         "Finish it with `orchestrate resume`, or end it with `orchestrate kill`.",
         EXIT.failed,
       );
+    const other = homes.find((home) => home.slug === slug && livesOn(home, workspace));
+    if (other) sweep.kept.push({ what: `orch/${slug}/`, why: `the run in ${other.workspace.path} has that name too` });
+    else if (slug) slugs.add(slug);
+  }
+  for (const { slug, workspace } of run === undefined ? homes.filter((home) => !home.workspace.hasRun) : []) {
+    const why = `its workspace was deleted; \`orchestrate resume ${slug}\` restores it, or name it to clean it`;
+    if (!slugs.has(slug)) sweep.kept.push({ what: workspace.path, why });
   }
   // What was fetched to read these runs can be fetched again.
   const fetched = await listRefs(repository.git, fetchedRefOf(""));
@@ -61,7 +77,7 @@ export async function clean(caller: Caller, run: string | undefined, options: Cl
     const slug = /^orch\/([^/]+)/.exec(ref.slice(fetchedRefOf("").length))?.[1];
     if (options.branches && (slug === undefined ? run === undefined : slugs.has(slug))) sweep.refs.set(ref, commit);
   }
-  sweep.paths.push(...[...slugs].map((slug) => remoteCopyOf(repository, slug).path).filter((path) => existsSync(path)));
+  for (const slug of slugs) addPath(sweep, new OwnFolder(stateFolder(caller.env)), remoteCopyOf(repository, slug).path);
   if (options.branches)
     await sweepRefs(
       repository,
@@ -72,10 +88,33 @@ export async function clean(caller: Caller, run: string | undefined, options: Cl
 
   if (!options.dryRun) {
     if (sweep.refs.size > 0) await deleteRefs(repository.git, sweep.refs);
-    for (const path of sweep.paths) await removeTree(path);
+    for (const [path, folder] of sweep.paths) await folder.removeTree(path);
   }
   const branches = [...sweep.refs.keys()].flatMap((ref) => /^refs\/heads\/(.*)/.exec(ref)?.[1] ?? []);
-  return { dryRun: options.dryRun ?? false, paths: sweep.paths, branches, kept: sweep.kept };
+  return { dryRun: options.dryRun ?? false, paths: [...sweep.paths.keys()], branches, kept: sweep.kept };
+}
+
+function addPath(sweep: Sweep, folder: OwnFolder, path: string): void {
+  if (existsSync(path)) sweep.paths.set(path, folder);
+}
+
+async function named({ cwd }: Caller, run: string, homes: RunHome[]): Promise<Workspace> {
+  const found = findWorkspace(run, cwd);
+  const isHere = await found.then(
+    ({ hasRun }) => hasRun,
+    () => false,
+  );
+  const home = homes.find(({ slug }) => slug === run);
+  if (isHere || !home) return found;
+  if (!home.isElsewhere) return home.workspace;
+  throw new UserError(`${run} lives in another worktree, at ${home.workspace.path}.`, "Clean it there.", EXIT.failed);
+}
+
+/** Whether `home` holds a run that cleaning `workspace` does not end. It is the same run if that was only moved. */
+function livesOn(home: RunHome, workspace: Workspace): boolean {
+  if (isSamePlace(home.workspace, workspace)) return false;
+  const idIn = (one: Workspace) => unlessDamaged(() => loadRun(one).tree.state.id);
+  return home.workspace.hasRun || !home.spare || idIn(home.spare) !== idIn(workspace);
 }
 
 /** It would start at once if the run went on. */
@@ -83,18 +122,10 @@ const isQueued = (tree: Tree, { phase, type, dependsOn }: TaskState): boolean =>
   phase === "ready" ||
   (phase === "pending" && type !== "verifier" && dependsOn.every((id) => isAccepted(tree.find(id))));
 
-function slugIfReadable(workspace: Workspace): string {
-  try {
-    return loadRun(workspace).tree.state.rootSlug;
-  } catch {
-    return basename(workspace.path);
-  }
-}
-
 /** Returns the run's slug if it has finished. */
 async function sweepWorkspace(
   caller: Caller,
-  repository: Repository,
+  { repository, homes }: { repository: Repository; homes: RunHome[] },
   workspace: Workspace,
   options: CleanOptions & { isNamed: boolean },
   sweep: Sweep,
@@ -102,7 +133,8 @@ async function sweepWorkspace(
   const keep = (why: string, what = workspace.path) => void sweep.kept.push({ what, why });
   let tree;
   try {
-    ({ tree } = await readRun(caller, workspace.path));
+    const spare = !workspace.hasRun && homes.find((home) => isSamePlace(home.workspace, workspace))?.spare;
+    ({ tree } = spare ? loadRun(spare) : await readRun(caller, workspace.path));
   } catch (error) {
     return keep(oneLine(errorMessage(error))) ?? null;
   }
@@ -121,35 +153,28 @@ async function sweepWorkspace(
     return keep("a task was added or respawned since it ended; name it to clean it") ?? null;
 
   const scratch = scratchFolder(caller.env, workspace, state);
-  if (existsSync(scratch)) sweep.paths.push(scratch);
+  const clones = new OwnFolder(dirname(scratch));
+  addPath(sweep, clones, scratch);
   const keptClones = existsSync(keptFolder(caller.env))
     ? readdirSync(keptFolder(caller.env)).filter((name) => name.startsWith(basename(scratch)))
     : [];
   for (const path of keptClones.map((name) => join(keptFolder(caller.env), name))) {
-    if (options.force) sweep.paths.push(path);
+    if (options.force) addPath(sweep, new OwnFolder(keptFolder(caller.env)), path);
     else keep("it holds work that is on no branch (--force deletes it)", path);
   }
 
-  if (await isTracked(repository.git, workspace.path)) keep("it is committed to git");
-  else if (state.planner === "agent" && workspace.path.startsWith(runsFolder(repository.root)))
-    sweep.paths.push(workspace.path);
-  else {
-    // The user wrote this plan, and may keep other files beside it.
-    const ours = [
-      "events.jsonl",
-      "state.json",
-      "settings.json",
-      "attention.log",
-      "report.md",
-      "report.html",
-      "handoffs",
-      "plans",
-      "logs",
-      "inbox",
-    ];
-    sweep.paths.push(...ours.map((name) => workspace.file(name)).filter((path) => existsSync(path)));
-    keep("you wrote it", workspace.file("plan.json"));
+  if (await isTracked(repository.git, workspace.file("state.json"))) {
+    keep("it is committed to git");
+    return state.rootSlug;
   }
+  // The spare goes first, or it would bring back a workspace that is half gone.
+  const home = homes.find(({ slug, spare }) => spare && slug === state.rootSlug);
+  const spare = home && !livesOn(home, workspace) && gitFolderOf(repository, home.slug);
+  if (spare) addPath(sweep, spare, spare.path);
+  const { own, others } = sortFiles(workspace.path, tree);
+  for (const name of own) addPath(sweep, workspace.folder, workspace.file(name));
+  for (const name of others)
+    keep(name === "plan.json" ? "you wrote it" : "the run did not make it", workspace.file(name));
   return state.rootSlug;
 }
 
@@ -169,8 +194,8 @@ async function sweepRefs(
   const tips = new Map(refs);
   for (const [ref, commit] of refs) {
     const branch = ref.replace(/^refs\/heads\//, "");
-    // The state branch is a copy of the workspace, and holds no work.
-    const isWork = unmerged.has(commit) && !/\/_(state|inbox)$/.test(ref) && !options.force;
+    // The state branch is a copy of the workspace, and a landing only merges what other refs hold.
+    const isWork = unmerged.has(commit) && !/\/_(state$|inbox$|landing\/)/.test(ref) && !options.force;
     const isCopy = tips.get(ref.replace("refs/orchestrate/", "refs/heads/orch/")) === commit && branch === ref;
     if (checkedOut.has(branch)) sweep.kept.push({ what: branch, why: "it is checked out" });
     else if (!isWork) sweep.refs.set(ref, commit);
