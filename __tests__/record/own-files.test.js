@@ -14,7 +14,7 @@ test("a run refuses a folder in which its names are taken, names the files and w
   const box = new Scratch();
   const names = [
     ..."events.jsonl state.json settings.json local.json owner.json attention.log report.md report.html".split(" "),
-    ..."plans/q3.json handoffs/a.md logs/engine.log inbox/mail.request .gitignore".split(" "),
+    ..."plans/q3.json handoffs/a.md logs/engine.log inbox/mail.request .gitignore owner.json.lock".split(" "),
   ];
   const files = mine("ops", names);
   box.write({ ...files, "ops/plan.json": PLAN });

@@ -36,6 +36,7 @@ const LATER = new Map([
 ]);
 
 const TOP_FILES = [...RECORD.keys(), ...PASSING.keys(), ...LATER.keys()];
+const LOCK_FOLDER = "owner.json.lock";
 const HANDOFF = /^handoffs\/([^/]+)\.md$/;
 const REQUEST = /^inbox\/\d+-[\da-f-]{36}\.(request|reply|invalid)$/;
 const LOG = /^logs\/((engine|background)\.log|waiting\.txt|restored|damaged-\d+\.jsonl)$/;
@@ -107,12 +108,20 @@ export function sortFiles(folder: string, tree: Tree | null, name = ""): { own: 
 export function requireRoom(folder: string): void {
   const hasBegun =
     [...RECORD].some(([name, mark]) => mark?.test(startOf(folder, name))) || !!statsOf(folder, "logs/restored");
-  const clashes = (hasBegun ? laterClashes(folder) : firstClashes(folder)).sort();
+  const taken = [...(hasBegun ? laterClashes(folder) : firstClashes(folder)), LOCK_FOLDER];
+  // The lock clears empty folders out of its own way.
+  const clashes = taken.filter((name) => !name.startsWith("owner.json") || holdsFiles(folder, name)).sort();
   if (clashes.length === 0) return;
   throw new UserError(
     `${folder} holds files that no run made, where a run keeps its own: ${listSome(clashes, 20)}.`,
     `Move them away${hasBegun ? "" : `, or move plan.json to a folder of its own, such as ${WORKSPACES}/<name>/`}. Nothing was changed.`,
   );
+}
+
+function holdsFiles(folder: string, name: string): boolean {
+  const stats = statsOf(folder, name);
+  if (!stats?.isDirectory()) return !!stats;
+  return !!unlessGone(() => readdirSync(join(folder, name)))?.some((entry) => holdsFiles(folder, join(name, entry)));
 }
 
 function firstClashes(folder: string): string[] {
