@@ -77,8 +77,10 @@ export function syncPlanFile(run: RecordContext, id: string): string[] {
     notify(run, `${file} is invalid, so the last good plan stays in force: ${errors.slice(0, 5).join("; ")}`);
   if (scope.file.current) return errors;
   if (errors.length > 0) {
-    workspace.fs.move(file, `${file}.invalid`);
-    notify(run, `The plan has changed since, so your version of it was moved to ${file}.invalid`);
+    let kept = `${file}.invalid`;
+    for (let count = 2; workspace.fs.exists(kept); count++) kept = `${file}.invalid-${count}`;
+    workspace.fs.move(file, kept);
+    notify(run, `The plan has changed since, so your version of it was moved to ${kept}`);
   }
   const text = formatPlan(record.vault.opened(scope.plan));
   record.sync();

@@ -1,5 +1,4 @@
 import { statfsSync } from "node:fs";
-import { OwnFolder } from "./own-folder.ts";
 
 const NEARLY_FULL_BYTES = 2 ** 20;
 
@@ -15,5 +14,3 @@ export function throwIfDiskFull(folder: string): void {
   }
   if (freeBytes < NEARLY_FULL_BYTES) throw new Error(`ENOSPC: no space is left for ${folder}`);
 }
-
-export const removeTree = (path: string): Promise<void> => new OwnFolder(path).removeTree();

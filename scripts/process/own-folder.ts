@@ -77,7 +77,7 @@ export class OwnFolder {
   append(name: string, text: string): void {
     const descriptor = this.open(name);
     try {
-      fs.writeFileSync(descriptor, text);
+      appendTo(descriptor, text);
     } finally {
       fs.closeSync(descriptor);
     }
@@ -158,6 +158,9 @@ export class OwnFolder {
     return path;
   }
 }
+
+/** For a descriptor from `OwnFolder.open`. */
+export const appendTo = (descriptor: number, text: string): void => fs.writeFileSync(descriptor, text);
 
 function isLink(path: string): boolean {
   try {

@@ -1,6 +1,20 @@
-import fs from "node:fs";
+import {
+  closeSync,
+  constants,
+  existsSync,
+  fdatasyncSync,
+  fstatSync,
+  ftruncateSync,
+  lstatSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readSync,
+  statSync,
+  watch,
+} from "node:fs";
 import { relative } from "node:path";
-import type { OwnFolder, WriteOptions } from "../process/own-folder.ts";
+import { appendTo, type OwnFolder, type WriteOptions } from "../process/own-folder.ts";
 import { readText, saveEdited } from "./files.ts";
 import { assertLockHeld } from "./lock.ts";
 import { isTaken } from "./own-files.ts";
@@ -37,19 +51,19 @@ interface Watcher {
 
 /** For reading, which may be done anywhere. */
 export const localFileSystem: Pick<FileSystem, "exists" | "list" | "readText" | "readFrom" | "watch"> = {
-  exists: fs.existsSync,
-  list: (folder) => (fs.existsSync(folder) ? fs.readdirSync(folder) : []),
+  exists: existsSync,
+  list: (folder) => (existsSync(folder) ? readdirSync(folder) : []),
   readText,
   readFrom(path, from) {
     // A pipe in the file's place must not be waited for.
-    const descriptor = fs.openSync(path, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
-    const { size } = fs.fstatSync(descriptor);
+    const descriptor = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+    const { size } = fstatSync(descriptor);
     const buffer = Buffer.alloc(Math.max(size - from, 0));
-    fs.readSync(descriptor, buffer, 0, buffer.length, from);
-    fs.closeSync(descriptor);
+    readSync(descriptor, buffer, 0, buffer.length, from);
+    closeSync(descriptor);
     return { buffer, size };
   },
-  watch: (folder, { signal, onChange, onError }) => void fs.watch(folder, { signal }, onChange).on("error", onError),
+  watch: (folder, { signal, onChange, onError }) => void watch(folder, { signal }, onChange).on("error", onError),
 };
 
 /** An owner that has lost its lock never writes again. */
@@ -64,7 +78,7 @@ const guarded =
 export function fileSystemIn(folder: OwnFolder): FileSystem {
   const nameOf = (path: string) => relative(folder.path, path);
   const freeName = (path: string): string =>
-    fs.lstatSync(path, { throwIfNoEntry: false }) ? freeName(`${path}.yours`) : path;
+    lstatSync(path, { throwIfNoEntry: false }) ? freeName(`${path}.yours`) : path;
   return {
     ...localFileSystem,
     write: guarded((path, text, options) => {
@@ -76,20 +90,20 @@ export function fileSystemIn(folder: OwnFolder): FileSystem {
       // Only logs are appended to, and a run can do without one.
       if (!isTaken(folder.path, nameOf(path))) folder.append(path, text);
     }),
-    copy: guarded((from, to) => folder.write(to, fs.readFileSync(from), { mode: fs.statSync(from).mode })),
+    copy: guarded((from, to) => folder.write(to, readFileSync(from), { mode: statSync(from).mode })),
     move: guarded((from, to) => folder.move(from, folder, to)),
     remove: guarded((path) => folder.remove(path)),
     open(path, bytes) {
       assertLockHeld(path);
       const descriptor = folder.open(path);
-      fs.ftruncateSync(descriptor, bytes);
+      ftruncateSync(descriptor, bytes);
       return {
         append(text) {
           assertLockHeld(path);
-          fs.writeFileSync(descriptor, text);
+          appendTo(descriptor, text);
         },
-        sync: () => fs.fdatasyncSync(descriptor),
-        close: () => fs.closeSync(descriptor),
+        sync: () => fdatasyncSync(descriptor),
+        close: () => closeSync(descriptor),
       };
     },
   };

@@ -1,4 +1,4 @@
-import fs, { mkdirSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { closeSync, existsSync, fstatSync, lstatSync, openSync, readSync, realpathSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { OwnFolder } from "../process/own-folder.ts";
 import { errorCode, errorMessage, UserError } from "../util/errors.ts";
@@ -36,44 +36,30 @@ function readWhole(path: string, maxBytes: number, mayBePipe: boolean): string |
 
 /** At most the first `maxBytes`. */
 export function readStart(path: string, maxBytes: number): Buffer {
-  const descriptor = fs.openSync(path, "r");
+  const descriptor = openSync(path, "r");
   try {
-    let buffer = Buffer.allocUnsafe(Math.min(fs.fstatSync(descriptor).size + CHUNK_BYTES, maxBytes));
+    let buffer = Buffer.allocUnsafe(Math.min(fstatSync(descriptor).size + CHUNK_BYTES, maxBytes));
     let length = 0;
     while (length < maxBytes) {
       if (length === buffer.length) buffer = Buffer.concat([buffer], Math.min(length * 2, maxBytes));
-      const count = fs.readSync(descriptor, buffer, length, buffer.length - length, null);
+      const count = readSync(descriptor, buffer, length, buffer.length - length, null);
       if (count === 0) break;
       length += count;
     }
     return buffer.subarray(0, length);
   } finally {
-    fs.closeSync(descriptor);
+    closeSync(descriptor);
   }
 }
 
 /** For a file that the user has asked to have edited. If it is their link, it stays one, as in an editor. */
 export function saveEdited(path: string, text: string): void {
-  const exists = fs.existsSync(path);
-  if (!exists && fs.lstatSync(path, { throwIfNoEntry: false }))
+  const exists = existsSync(path);
+  if (!exists && lstatSync(path, { throwIfNoEntry: false }))
     throw new UserError(`${path} is a link to nothing.`, "Mend the link, or remove it.");
-  const file = exists ? fs.realpathSync(path) : path;
+  const file = exists ? realpathSync(path) : path;
   new OwnFolder(dirname(file)).write(file, text, { flush: true });
 }
-
-/**
- * Replaces the file whole, and keeps its mode. With `flush`, it is on disk on return. The libraries for this write
- * through links and handle signals, and neither may happen here.
- */
-export function writeWhole(path: string, text: string, options: { flush?: boolean; mode?: number } = {}): void {
-  const { flush = false, mode = statSync(path, { throwIfNoEntry: false })?.mode } = options;
-  const draft = `${path}.${process.pid}.tmp`;
-  mkdirSync(dirname(path), { recursive: true });
-  writeFileSync(draft, text, { flush, mode });
-  renameSync(draft, path);
-}
-
-export const writeDurably = (path: string, text: string): void => writeWhole(path, text, { flush: true });
 
 /** For our own files, which a crash or a person may have left in any state. Null unless it holds an object. */
 export function readJson<T extends object>(path: string, fs = { readText }): T | null {

@@ -1,6 +1,6 @@
 // One process owns a run. The owner file names it by identity, so a dead owner is seen at once, with no waiting. For
 // those who cannot see the owner, as from a sandbox or another host, the file's modification time is its heartbeat.
-import fs from "node:fs";
+import { closeSync, fstatSync, futimesSync, lstatSync, readFileSync, statSync } from "node:fs";
 import { hostname } from "node:os";
 import { dirname, sep } from "node:path";
 import { isIdentity, ownIdentity, sightOf, type ProcessIdentity } from "../process/identity.ts";
@@ -28,10 +28,10 @@ export function liveOwner(lockFile: string): Owner | null {
   let owner: Owner | null;
   let beatAt: number;
   try {
-    if (!fs.statSync(lockFile).isFile()) return null;
-    owner = JSON.parse(fs.readFileSync(lockFile, "utf8")) as Owner | null;
+    if (!statSync(lockFile).isFile()) return null;
+    owner = JSON.parse(readFileSync(lockFile, "utf8")) as Owner | null;
     // After the text, so that a new owner is never judged by its forerunner's heartbeat.
-    beatAt = fs.statSync(lockFile).mtimeMs;
+    beatAt = statSync(lockFile).mtimeMs;
   } catch {
     // A power cut can leave the file empty, and its writer is gone then too.
     return null;
@@ -61,7 +61,7 @@ class Hold {
     this.#folder = folder;
     this.#file = file;
     this.#text = JSON.stringify(owner);
-    if (fs.lstatSync(file, { throwIfNoEntry: false })?.isDirectory()) folder.remove(file);
+    if (lstatSync(file, { throwIfNoEntry: false })?.isDirectory()) folder.remove(file);
     folder.write(file, this.#text);
     this.#descriptor = folder.open(file);
     this.#timer = setInterval(() => this.#beat(), HEARTBEAT_MS).unref();
@@ -77,26 +77,26 @@ class Hold {
     if (!holds.delete(this)) return;
     clearInterval(this.#timer);
     const isLost = this.#checkIfLost();
-    fs.closeSync(this.#descriptor);
+    closeSync(this.#descriptor);
     if (!isLost) this.#folder.remove(this.#file);
   }
 
   #checkIfLost(): boolean {
     if (this.#isLost) return true;
     try {
-      this.#isLost = fs.readFileSync(this.#file, "utf8") !== this.#text;
+      this.#isLost = readFileSync(this.#file, "utf8") !== this.#text;
     } catch (error) {
       if (errorCode(error) === "ESTALE") return (this.#isLost = true);
       if (errorCode(error) !== "ENOENT") return false;
       // Another owner can have come and gone only if the heartbeat had stopped. Otherwise it was deleted, as by `git clean`.
-      this.#isLost = isStale(fs.fstatSync(this.#descriptor).mtimeMs);
+      this.#isLost = isStale(fstatSync(this.#descriptor).mtimeMs);
     }
     return this.#isLost;
   }
 
   #beat(): void {
     try {
-      if (!this.#checkIfLost()) fs.futimesSync(this.#descriptor, new Date(), new Date());
+      if (!this.#checkIfLost()) futimesSync(this.#descriptor, new Date(), new Date());
     } catch {
       // The next beat makes up for it. If none does, the lock may be taken, and the check before each write shows that.
     }

@@ -146,7 +146,7 @@ function laterClashes(folder: string): string[] {
 
 /** Hides the run's files from git, and no others. */
 export function ignoreFileFor(folder: string): string {
-  const plan = basename(dirname(folder)) === WORKSPACES ? ["plan.json", "plan.json.invalid", "state.plugin.json"] : [];
+  const plan = basename(dirname(folder)) === WORKSPACES ? ["plan.json", "plan.json.invalid*", "state.plugin.json"] : [];
   const files = [...plan, ...TOP_FILES].flatMap((name) => [`/${name}\n`, `/${name}.*.tmp\n`]);
   return [IGNORE_HEADER, ...files, ...OWN_FOLDERS.map((name) => `/${name}/\n`)].join("");
 }

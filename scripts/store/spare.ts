@@ -1,8 +1,9 @@
 // A workspace is ignored by git, so `git clean -x` deletes it. All that cannot be made again is therefore written twice:
 // there, and to a spare under `.git`. That is shared by all worktrees, so it also says where each run lives.
-import { closeSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { closeSync, existsSync, readFileSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import type { Repository } from "../git/repository.ts";
+import { appendTo } from "../process/own-folder.ts";
 import { UserError } from "../util/errors.ts";
 import { localFileSystem } from "./file-system.ts";
 import { readText } from "./files.ts";
@@ -45,7 +46,7 @@ export function withSpare(workspace: Workspace, repository: GitFolder, slug: str
       for (const name of sparedFiles(workspace)) copy(workspace.file(name));
       const second = spare.open(JOURNAL);
       return {
-        append: (text) => (journal.append(text), writeFileSync(second, text)),
+        append: (text) => (journal.append(text), appendTo(second, text)),
         sync: () => journal.sync(),
         close: () => (journal.close(), closeSync(second)),
       };

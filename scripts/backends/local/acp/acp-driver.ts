@@ -1,10 +1,10 @@
 // Agents that speak the Agent Client Protocol: one process for each turn, so that none idles between turns.
-import { mkdirSync } from "node:fs";
 import pLimit from "p-limit";
 import type { Failure } from "../../../model/failure.ts";
 import type { Settings } from "../../../model/settings.ts";
 import { NO_USAGE } from "../../../model/usage.ts";
 import { Capture } from "../../../process/capture.ts";
+import { OwnFolder } from "../../../process/own-folder.ts";
 import { runShell, type ShellOptions } from "../../../process/shell.ts";
 import type { Supervisor } from "../../../process/supervisor.ts";
 import { stateFolder } from "../../../store/state-folder.ts";
@@ -65,7 +65,7 @@ async function fetchAdapter(
   { env, signal }: Pick<ShellOptions, "env" | "signal">,
 ): Promise<{ path: string } | { failure: Failure }> {
   const cwd = stateFolder(env);
-  mkdirSync(cwd, { recursive: true });
+  new OwnFolder(cwd).makeFolder();
   const stdout = new Capture({ headChars: 0, tailChars: 4000 });
   const stderr = new Capture({ headChars: 1000, tailChars: 1000 });
   // The optional dependencies are a second copy of the agent, of some 400 MB.
