@@ -30,7 +30,8 @@ test("a hosted run outlives the machine that started it, obeys another clone, an
   });
   const mark = join(box.root, "checked-in");
   box.write({ "orchestrate.json": { copy: [".env"] } });
-  const started = await cloud.cli([...KICKOFF, "--check", `echo "$HOME" >> ${mark}`], {
+  const kickoff = [...KICKOFF, "--check", `echo "$HOME" >> ${mark}`];
+  const started = await cloud.cli(kickoff, {
     env: { SLACK_BOT_TOKEN: "of-no-use-to-this-run" },
   });
   expect(started).toEqual(expect.objectContaining({ code: 0 }));
@@ -42,7 +43,7 @@ test("a hosted run outlives the machine that started it, obeys another clone, an
   expect(started.stderr).toMatch(/Secrets sent to it, .*: CURSOR_API_KEY\.\nIt will not have the files in copy/);
   expect(Object.keys(host.turn.agent.body.envVars).join()).not.toContain("SLACK");
   expect(host.turn.prompt).not.toContain(cloud.env.CURSOR_API_KEY);
-  expect(JSON.parse((await cloud.cli(KICKOFF)).stdout)).toMatchObject({ rootSlug: "job", adopted: true });
+  expect(JSON.parse((await cloud.cli(kickoff)).stdout)).toMatchObject({ rootSlug: "job", adopted: true });
   const second = remote.clone("second");
   rmSync(box.repo, { recursive: true });
   box.repo = second;
