@@ -1,23 +1,28 @@
 import { setImmediate as promisesSettled } from "node:timers/promises";
 
+/** Numbers from 0 up to 1 that follow from the seed. Neighbouring seeds give unrelated ones. */
+export function seededRandom(seed) {
+  let state = seed;
+  return () => {
+    state = (state + 0x9e3779b9) | 0;
+    const once = Math.imul(state ^ (state >>> 16), 0x85ebca6b);
+    const twice = Math.imul(once ^ (once >>> 13), 0xc2b2ae35);
+    return ((twice ^ (twice >>> 16)) >>> 0) / 2 ** 32;
+  };
+}
+
 /** Time moves only in `runUntil`, straight to the next timer, and chance follows from the seed. */
 export class FakeClock {
   #now;
-  #seed;
   #timers = [];
 
   constructor(now, seed) {
     this.#now = now;
-    this.#seed = seed;
+    this.random = seededRandom(seed);
   }
 
   now() {
     return this.#now;
-  }
-
-  random() {
-    this.#seed = (Math.imul(this.#seed, 1664525) + 1013904223) >>> 0;
-    return this.#seed / 2 ** 32;
   }
 
   after(ms, act) {
@@ -32,6 +37,12 @@ export class FakeClock {
 
   sleep(ms) {
     return new Promise((resolve) => this.after(ms, resolve));
+  }
+
+  /** The same time and chance, for a process whose timers end with it. */
+  during(isAlive) {
+    const after = (ms, act) => this.after(ms, () => isAlive() && act());
+    return { now: () => this.#now, random: this.random, after, soon: (act) => void after(0, act) };
   }
 
   /** Fires timers in order until `isDone`. No fake waits for anything but a timer, so with none left nothing can move. */

@@ -1,13 +1,46 @@
 import { basename, dirname } from "node:path";
 
-/** The `FileSystem` of scripts/store/file-system.ts, in memory. It keeps all that was written, as after a kill. */
+/** The `FileSystem` of scripts/store/file-system.ts, in memory, as one boot of a machine sees it. */
 export class MemoryFileSystem {
   #clock;
   #watchers = [];
+  /** What a power cut would leave of each file. */
+  #synced = new Map();
+  /** The files that were only ever appended to, of which a power cut may leave any part that was not synced. */
+  #logs = new Set();
+  files = new Map();
+  /** Called after each change. `appended` is the new text of a file that is held open. */
+  onChange = (_path, _appended) => {};
 
-  constructor(clock, files = []) {
+  constructor(clock) {
     this.#clock = clock;
-    this.files = new Map(files);
+  }
+
+  /** What the next process finds: all that was written. Nothing that the dead one still does can reach it. */
+  afterKill() {
+    const next = new MemoryFileSystem(this.#clock);
+    next.files = new Map(this.files);
+    next.#synced = new Map(this.#synced);
+    next.#logs = this.#logs;
+    return next;
+  }
+
+  /** Each file is as it was last synced, or as it was last written. One that was held open may end anywhere between. */
+  afterPowerCut(random) {
+    const next = this.afterKill();
+    for (const path of new Set([...this.files.keys(), ...this.#synced.keys()])) {
+      const [synced, written] = [this.#synced.get(path), this.files.get(path)];
+      if (synced === written) continue;
+      let left = random() < 0.7 ? synced : written;
+      if (this.#logs.has(path) && random() < 0.5) {
+        const safe = synced?.length ?? 0;
+        left = written.slice(0, safe + random() * (written.length - safe));
+      }
+      if (left === undefined) next.files.delete(path);
+      else next.files.set(path, left);
+    }
+    next.#synced = new Map(next.files);
+    return next;
   }
 
   exists(path) {
@@ -15,7 +48,8 @@ export class MemoryFileSystem {
   }
 
   list(folder) {
-    return [...this.files.keys()].filter((path) => dirname(path) === folder).map((path) => basename(path));
+    const inside = [...this.files.keys()].filter((path) => path.startsWith(folder) && dirname(path) === folder);
+    return inside.map((path) => basename(path));
   }
 
   readText(path) {
@@ -27,14 +61,15 @@ export class MemoryFileSystem {
     return { buffer: whole.subarray(from), size: whole.length };
   }
 
-  write(path, text) {
+  write(path, text, { flush = false } = {}) {
     this.files.set(path, text);
-    this.#tellWatchers("rename", path);
+    if (flush) this.#synced.set(path, text);
+    this.#changed("rename", path);
   }
 
   append(path, text) {
     this.files.set(path, (this.files.get(path) ?? "") + text);
-    this.#tellWatchers("change", path);
+    this.#changed("change", path);
   }
 
   copy(from, to) {
@@ -47,17 +82,20 @@ export class MemoryFileSystem {
   }
 
   remove(path) {
-    if (this.files.delete(path)) this.#tellWatchers("rename", path);
+    if (this.files.delete(path)) this.#changed("rename", path);
   }
 
   open(path, bytes) {
-    const text = Buffer.from(this.files.get(path) ?? "").toString("utf8", 0, bytes);
-    this.write(path, text);
+    const kept = Buffer.from(this.files.get(path) ?? "").toString("utf8", 0, bytes);
+    this.#logs.add(path);
+    this.write(path, kept, { flush: kept.length < this.#synced.get(path)?.length });
     return {
       append: (more) => {
-        if (this.exists(path)) this.append(path, more);
+        if (!this.exists(path)) return;
+        this.files.set(path, this.files.get(path) + more);
+        this.#changed("change", path, more);
       },
-      sync() {},
+      sync: () => void (this.exists(path) && this.#synced.set(path, this.files.get(path))),
       close() {},
     };
   }
@@ -66,8 +104,17 @@ export class MemoryFileSystem {
     this.#watchers.push({ folder, ...watcher });
   }
 
-  #tellWatchers(change, path) {
-    for (const { folder, signal, onChange } of this.#watchers)
-      if (folder === dirname(path)) this.#clock.soon(() => signal.aborted || onChange(change, basename(path)));
+  /** The watchers of a process that has died. */
+  dropWatchers() {
+    this.#watchers = [];
+  }
+
+  #changed(change, path, appended) {
+    const parent = dirname(path);
+    for (const watcher of this.#watchers.filter(({ folder }) => folder === parent)) {
+      const isWatching = () => !watcher.signal.aborted && this.#watchers.includes(watcher);
+      this.#clock.soon(() => isWatching() && watcher.onChange(change, basename(path)));
+    }
+    this.onChange(path, appended);
   }
 }

@@ -1,13 +1,20 @@
+import { ownRefOf } from "../../../scripts/git/branches.ts";
+import { GitError } from "../../../scripts/util/errors.ts";
+
 const pathsIn = (...trees) => [...new Set(trees.flatMap(Object.keys))];
 
 /**
  * The `CommitStore` of scripts/git/commit-store.ts, in memory. A file merges as a whole, so any two different edits of
- * it conflict, and renames are not followed. A file whose text is `submodule <id>` is a submodule.
+ * it conflict, and renames are not followed. A file whose text is `submodule <id>` is a submodule. The async methods are
+ * git's, and fail on an object that was pruned. The others are for tests and agents, and see every object ever made.
  */
 export class FakeGit {
   /** Commits and trees alike, by id. */
   #objects = new Map();
+  #pruned = new Set();
   branches = new Map();
+  /** The run's own, under refs/orchestrate/. */
+  refs = new Map();
   /** By a submodule's path: `{ url, commits }`, the commits being those that its remote has. */
   submodules = new Map();
 
@@ -21,32 +28,22 @@ export class FakeGit {
     return this.#add(Object.fromEntries(files.filter(([, text]) => text !== null)), parents);
   }
 
-  async resolve(ref) {
-    return this.branches.get(ref) ?? (this.#objects.has(ref) ? ref : null);
+  parents(commit) {
+    return this.#objects.get(commit).parents;
   }
 
-  async incomplete(commits) {
-    return new Set(commits.filter((id) => !this.#objects.has(id)));
+  /** With the commit itself. */
+  ancestors(...commits) {
+    const found = new Set(commits);
+    for (const id of found) for (const parent of this.parents(id)) found.add(parent);
+    return found;
   }
 
-  async isAncestor(ancestor, commit) {
-    return this.#ancestors(commit).has(ancestor);
-  }
-
-  async mergeBase(a, b) {
-    const ofA = this.#ancestors(a);
-    // Ids count up, so the last is the newest.
-    return (
-      [...this.#ancestors(b)]
-        .filter((id) => ofA.has(id))
-        .sort()
-        .at(-1) ?? null
-    );
-  }
-
-  async mergeTrees(ours, theirs) {
-    const fork = await this.mergeBase(ours, theirs);
-    const [base, a, b] = [fork ? this.files(fork) : {}, this.files(ours), this.files(theirs)];
+  /** Where there are several merge bases, they are merged first, as in git. */
+  merged(ours, theirs) {
+    const [fork, ...others] = this.#forks(ours, theirs);
+    const joined = others.reduce((into, other) => this.#add(this.merged(into, other).files, [into, other]), fork);
+    const [base, a, b] = [joined ? this.files(joined) : {}, this.files(ours), this.files(theirs)];
     const files = {};
     const conflicts = [];
     for (const path of pathsIn(a, b)) {
@@ -56,10 +53,73 @@ export class FakeGit {
       if (clashes) files[path] = `<<<<<<< ours\n${a[path]}\n=======\n${b[path]}\n>>>>>>> theirs`;
       else if (text !== undefined) files[path] = text;
     }
+    return { files, conflicts };
+  }
+
+  /** `git gc --prune=now`. Returns how many objects it took. */
+  prune() {
+    const held = this.ancestors(...this.branches.values(), ...this.refs.values());
+    const before = this.#pruned.size;
+    for (const id of this.#objects.keys()) if (!held.has(id)) this.#pruned.add(id);
+    return this.#pruned.size - before;
+  }
+
+  /** As a fetch from a clone or a remote that has these objects. */
+  receive(ids) {
+    for (const id of ids) this.#pruned.delete(id);
+  }
+
+  isWhole(id) {
+    if (!this.#objects.has(id)) return false;
+    return this.#pruned.size === 0 || [...this.ancestors(id)].every((one) => !this.#pruned.has(one));
+  }
+
+  require(...ids) {
+    for (const id of ids) if (!this.isWhole(id)) throw new GitError(`fatal: bad object ${id}`);
+  }
+
+  /** `write` of scripts/git/branches.ts. */
+  async write(commits) {
+    this.require(...commits.values());
+    for (const [branch, commit] of commits) {
+      this.branches.set(branch, commit);
+      this.refs.set(ownRefOf(branch), commit);
+    }
+    return [];
+  }
+
+  async hold(name, commit) {
+    if (!commit) return void this.refs.delete(ownRefOf(name));
+    this.require(commit);
+    this.refs.set(ownRefOf(name), commit);
+  }
+
+  async resolve(ref) {
+    return this.branches.get(ref) ?? this.refs.get(ref) ?? (this.isWhole(ref) ? ref : null);
+  }
+
+  async incomplete(commits) {
+    return new Set(commits.filter((id) => !this.isWhole(id)));
+  }
+
+  async isAncestor(ancestor, commit) {
+    if (ancestor !== commit) this.require(ancestor, commit);
+    return this.ancestors(commit).has(ancestor);
+  }
+
+  async mergeBase(a, b) {
+    this.require(a, b);
+    return this.#forks(a, b)[0] ?? null;
+  }
+
+  async mergeTrees(ours, theirs) {
+    this.require(ours, theirs);
+    const { files, conflicts } = this.merged(ours, theirs);
     return { tree: this.#add(files, []), conflicts };
   }
 
   async commitTree(tree, parents) {
+    this.require(tree, ...parents);
     return this.#add(this.files(tree), parents);
   }
 
@@ -75,10 +135,12 @@ export class FakeGit {
   }
 
   async filesIn(commit) {
+    this.require(commit);
     return Object.keys(this.files(commit));
   }
 
   async changedFiles(from, to) {
+    this.require(from, to);
     const [before, after] = [this.files(from), this.files(to)];
     const lines = (text) => text?.split("\n").length ?? 0;
     return pathsIn(before, after)
@@ -99,6 +161,7 @@ export class FakeGit {
   }
 
   async leftoverMarkers(_since, commit, paths) {
+    if (paths.length > 0) this.require(commit);
     return paths.filter((path) => this.files(commit)[path]?.startsWith("<<<<<<< ")).map((path) => `${path}:1`);
   }
 
@@ -116,9 +179,11 @@ export class FakeGit {
     return id;
   }
 
-  #ancestors(commit) {
-    const found = new Set([commit]);
-    for (const id of found) for (const parent of this.#objects.get(id).parents) found.add(parent);
-    return found;
+  /** The common ancestors that no other one descends from. */
+  #forks(a, b) {
+    const ofA = this.ancestors(a);
+    const common = [...this.ancestors(b)].filter((id) => ofA.has(id));
+    const older = new Set(common.flatMap((id) => this.parents(id)));
+    return common.filter((id) => !older.has(id));
   }
 }
