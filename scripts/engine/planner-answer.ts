@@ -5,11 +5,11 @@ import { mergePlannerEdit, planChange } from "../model/plan-edit.ts";
 import { formatPlan, parsePlan, parsePlannerAnswer } from "../model/plan.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import { keepStart, oneLine } from "../util/text.ts";
-import { latestTurnLog, type RecordContext } from "./context.ts";
+import type { RecordContext } from "./context.ts";
 import { addNotice, endInError, stopRun } from "./outcomes.ts";
 import { editsIn, planContext, syncPlanFile } from "./plan-files.ts";
 import { receiveHandoff } from "./task-answer.ts";
-import { REFUSED_PLAN } from "./turn-request.ts";
+import { keepRefusedPlan } from "./turn-request.ts";
 
 const MAX_INVALID_PLANS = 2;
 
@@ -23,7 +23,7 @@ export function plannerAnswer(run: RecordContext, row: TaskState, message: strin
 
   const edit = text === null ? unanswered(row) : readEdit(run, row, text);
   if ("errors" in edit) {
-    latestTurnLog(run, row).write(REFUSED_PLAN, text?.trim() ?? "");
+    keepRefusedPlan(run, row, text?.trim() ?? "");
     const note = `invalid plan: ${oneLine(edit.errors.join("; "), 400)}`;
     if (scope.invalidPlans >= MAX_INVALID_PLANS) return [...events, ...endInError(run, row, note)];
     const next = { reason: "invalid-plan" as const, detail: keepStart(edit.errors.join("\n"), 20_000) };

@@ -9,7 +9,7 @@ import { isPlannerType, isReadonly } from "../model/schedule.ts";
 import type { Agent, TaskState } from "../model/schemas/state.ts";
 import { BOUNDS } from "../util/bounds.ts";
 import { must } from "../util/errors.ts";
-import { baseBranch, notify, type EngineContext } from "./context.ts";
+import { baseBranch, notify, type EngineContext, type RecordContext } from "./context.ts";
 
 /** Made from the state alone, so that an engine which takes the turn over asks for the same. */
 export function turnRequest(run: EngineContext, row: TaskState): TurnRequest {
@@ -62,7 +62,13 @@ const wordsOf = ({ spec }: TaskState) => ({
   text: [spec.scopedGoal, spec.brief, ...(spec.acceptance ?? [])].join("\n"),
 });
 
-export const REFUSED_PLAN = "refused-plan.json";
+const REFUSED_PLAN = "refused-plan.json";
+
+/** Sealed like a goal, and not masked like other logs, since the plan's lines must still work when it has been mended. */
+export function keepRefusedPlan({ workspace, record: { vault } }: RecordContext, row: TaskState, text: string): void {
+  const { goal: sealed } = vault.sealed({ goal: vault.withoutPlaceholders(text) });
+  workspace.fs.write(`${workspace.turnFolder(row.name, row.turns)}/${REFUSED_PLAN}`, sealed);
+}
 
 /** A planner gets its invalid plan back, so that it can mend it and need not write it again. */
 function planToEdit({ tree, workspace, record }: EngineContext, row: TaskState): string {
@@ -70,7 +76,7 @@ function planToEdit({ tree, workspace, record }: EngineContext, row: TaskState):
   const file = `${workspace.turnFolder(row.name, row.turns - 1)}/${REFUSED_PLAN}`;
   const refused = row.next?.reason === "invalid-plan" ? workspace.fs.readText(file) : null;
   return refused && refused.length < BOUNDS.planBytes
-    ? refused
+    ? record.vault.opened(refused)
     : formatPlan(record.vault.opened(scope.given ?? scope.plan));
 }
 
