@@ -3,7 +3,7 @@ import { describeFaults } from "../briefs/parts.ts";
 import { wasAsRed } from "../checks/checker.ts";
 import type { Event } from "../model/events.ts";
 import { branchOf } from "../model/names.ts";
-import { guardingChecks } from "../model/run-rules.ts";
+import { guardingChecks, setupOf } from "../model/run-rules.ts";
 import { canMove } from "../model/schedule.ts";
 import type { Evidence, TaskState } from "../model/schemas/state.ts";
 import type { Tree } from "../model/tree.ts";
@@ -18,6 +18,9 @@ interface QueuedTask {
 }
 
 const isQueued = ({ row, commit }: QueuedTask) => row.phase === "landing" && row.commit === commit;
+
+const checksInForce = ({ tree, settings }: EngineContext, planner: TaskState): string =>
+  JSON.stringify([setupOf(tree, settings), guardingChecks(tree, settings, planner)]);
 
 /** Repairs go one at a time, since each one that lands would put the others in conflict again. */
 function nextRepair(tree: Tree, planner: TaskState): TaskState | undefined {
@@ -68,12 +71,13 @@ async function land(run: EngineContext, planner: TaskState, entries: QueuedTask[
   const [first] = batch;
   if (!first) return;
 
+  const checks = checksInForce(run, planner);
   const evidence = await gatingChecks(run, planner, merged, batch, signal);
   const judged = batch.flatMap(({ row }): Event[] =>
     evidence.length > 0 ? [{ type: "landing_judged", task: row.name, evidence }] : [],
   );
-  if (!batch.every(isQueued) || planner.commit !== result) {
-    // A task was cancelled while the checks ran, and the merged commit holds its work.
+  if (!batch.every(isQueued) || planner.commit !== result || checksInForce(run, planner) !== checks) {
+    // While the checks ran, a task whose work the merged commit holds was cancelled, or a plan changed the checks.
     await land(run, planner, batch, signal);
   } else if (evidence.every(({ passed }) => passed)) {
     const tasks = batch.map(({ row }) => row.name);
