@@ -12,6 +12,8 @@ export class BranchSync {
   readonly #onFault: (error: unknown) => void;
   readonly #written = new Map<string, string>();
   readonly #skipped = new Set<string>();
+  /** By branch, the commit that its row had when a newer one was held for it. Writing that would undo the hold. */
+  readonly #outdated = new Map<string, string | null>();
   #queue: Promise<void> = Promise.resolve();
   #cancelTimer: CancelTimer | undefined;
 
@@ -24,9 +26,19 @@ export class BranchSync {
     this.#cancelTimer ??= this.#run.record.clock.after(BATCH_MS, () => void this.#write());
   }
 
+  /** `BranchWriter.hold`, in its turn among the moves, since a task's commit is held by the ref that they write. */
+  hold(name: string, commit: string | null): Promise<void> {
+    const row = this.#run.tree.rows.find(({ branch }) => branch === name);
+    if (row && row.commit !== commit) this.#outdated.set(name, row.commit);
+    const held = this.#queue.then(() => this.#run.branches.hold(name, commit));
+    this.#queue = held.catch(() => {});
+    return held;
+  }
+
   /** Also tries the skipped branches again, since the user may have left them by now. */
   flush(): Promise<void> {
     for (const branch of this.#skipped) this.#written.delete(branch);
+    this.#outdated.clear();
     return this.#write();
   }
 
@@ -42,7 +54,8 @@ export class BranchSync {
     const run = this.#run;
     const changed = new Map<string, string>();
     for (const { branch, commit } of run.tree.rows)
-      if (commit && this.#written.get(branch) !== commit) changed.set(branch, commit);
+      if (commit && this.#written.get(branch) !== commit && this.#outdated.get(branch) !== commit)
+        changed.set(branch, commit);
     if (changed.size === 0) return;
     run.record.sync();
     const skipped = await run.branches.write(changed);

@@ -50,17 +50,24 @@ export class Engine {
   #halt: { stop: Stop; how: AbortReason } | null = null;
   #fault: { error: unknown } | null = null;
 
-  constructor(run: EngineContext, options: EngineOptions) {
+  constructor(given: EngineContext, options: EngineOptions) {
+    const onFault = (error: unknown) => this.#fail(error);
+    this.#branches = new BranchSync(given, onFault);
+    const run: EngineContext = {
+      ...given,
+      branches: {
+        write: (commits) => given.branches.write(commits),
+        hold: (name, commit) => this.#branches.hold(name, commit),
+      },
+    };
     this.#run = run;
     this.#options = options;
-    const onFault = (error: unknown) => this.#fail(error);
     this.#jobs = new Jobs({ onEnd: () => this.#schedulePass(), onFault });
     this.#scheduler = new Scheduler(run, this.#jobs, {
       onActivity: (task, line) => this.#eachSubscriber((subscriber) => subscriber.onActivity?.(task, line)),
       mayStart: () => this.#mayStartTurn(),
       onFault,
     });
-    this.#branches = new BranchSync(run, onFault);
     this.#inbox = new Inbox(run.workspace);
   }
 

@@ -9,6 +9,7 @@ import type { Evidence, TaskState } from "../model/schemas/state.ts";
 import type { Tree } from "../model/tree.ts";
 import { must } from "../util/errors.ts";
 import { checkRun, notify, type EngineContext } from "./context.ts";
+import { holdFor } from "./lost-commits.ts";
 import { accept, faultNote, sendBack } from "./outcomes.ts";
 
 /** A task as it was when it was taken from the queue. */
@@ -29,7 +30,7 @@ function nextRepair(tree: Tree, planner: TaskState): TaskState | undefined {
   return waiting && !children.some((row) => row.repair && canMove(tree, row)) ? waiting : undefined;
 }
 
-/** Names the ref that holds a scope's merged commit while its checks run. */
+/** Names the ref that holds a scope's merged commit while its checks run, and until its branch has it. */
 export const candidateOf = ({ state }: Tree, planner: TaskState): string =>
   branchOf(state.rootSlug, `_landing/${planner.name}`);
 
@@ -71,6 +72,7 @@ async function land(run: EngineContext, planner: TaskState, entries: QueuedTask[
   const [first] = batch;
   if (!first) return;
 
+  await run.branches.hold(candidateOf(run.tree, planner), merged);
   const checks = checksInForce(run, planner);
   const evidence = await gatingChecks(run, planner, merged, batch, signal);
   const judged = batch.flatMap(({ row }): Event[] =>
@@ -90,6 +92,7 @@ async function land(run: EngineContext, planner: TaskState, entries: QueuedTask[
   } else {
     // The agent can only see the failure with the others' work in its clone.
     const commit = (await commits.mergeCleanly(first.commit, result, `Merge ${planner.branch}`)) ?? first.commit;
+    if (isQueued(first)) await holdFor(run, first.row, commit);
     const fault = { reason: "landing" as const, detail: describeFaults(evidence), note: faultNote(evidence), commit };
     if (isQueued(first)) run.record.write(...judged, ...sendBack(first.row, fault));
   }
@@ -110,7 +113,6 @@ async function gatingChecks(
   const onResult = { ...onMerged, commit: onMerged.acceptedCommit };
   if (!onMerged.setup && lines.every((line) => checker.recall(onResult, line)?.passed === false)) return [];
 
-  if (lines.length > 0) await run.branches.hold(candidateOf(run.tree, planner), merged);
   const after = await checker.measure(onMerged, lines);
   const before = after.every(({ passed }) => passed) ? [] : await checker.measure(onResult, lines);
   for (const { name, flaky } of after)

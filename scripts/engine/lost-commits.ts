@@ -1,10 +1,12 @@
-// `git gc --prune=now` takes whatever no ref holds, and a commit is made a moment before its ref. So any step may find
-// one gone. Each can be made again from what the refs do hold, or from the clone in which it was written.
+// `git gc --prune=now` takes whatever no ref holds, and a commit is made a moment before its ref. So a commit is held
+// before the journal names it, and a step that loses one sooner is done again. Only one whose ref someone has moved
+// must be rebuilt, from what the refs do hold, or from the clone in which it was written.
+import type { TurnResult } from "../backends/contract.ts";
 import { ownRefOf } from "../git/branches.ts";
 import type { Event } from "../model/events.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import { GitError, must, UserError } from "../util/errors.ts";
-import type { EngineContext } from "./context.ts";
+import { notify, type EngineContext } from "./context.ts";
 
 const MAX_TRIES = 3;
 
@@ -28,12 +30,38 @@ export async function despiteLostCommits<T>(
 /** Git has many words for it, in many languages. But it says so at once, and a hang would only hang again. */
 const isLostObject = (error: unknown) => error instanceof GitError;
 
+/** Call before recording `commit` as the row's. A branch only moves forward, so one that a row has already is safe. */
+export async function holdFor({ tree, branches }: EngineContext, row: TaskState, commit: string): Promise<void> {
+  if (!tree.rows.some((one) => one.commit === commit)) await branches.hold(row.branch, commit);
+}
+
+/** The result of the row's turn, once its commit is held. If that is gone for good, the turn is to be taken again. */
+export async function withWorkHeld(run: EngineContext, row: TaskState, result: TurnResult): Promise<TurnResult> {
+  if (result.kind === "detached" || result.commit === null) return result;
+  const { commit, usage } = result;
+  const ref = { task: row.name, agent: must(row.agent, "agent") };
+  for (let tries = 1; ; tries++) {
+    try {
+      await holdFor(run, row, commit);
+      return result;
+    } catch (error) {
+      if (!isLostObject(error) || (await run.commits.incomplete([commit])).size === 0) throw error;
+      const since = must(row.turn?.start, "starting commit");
+      if (tries === MAX_TRIES || !(await run.backend.restoreWork?.(ref, { since, commit }))) break;
+    }
+  }
+  notify(run, `${row.name}: git lost the work of turn ${row.turns}, as after \`git gc --prune=now\`.`);
+  return result.kind === "failed" ? { ...result, commit: null } : { kind: "interrupted", commit: null, usage };
+}
+
 export async function rebuildLostCommits(run: EngineContext): Promise<void> {
   const rows = run.tree.rows.flatMap((row) => (row.commit ? [{ row, commit: row.commit }] : []));
   const lost = await run.commits.incomplete(rows.map(({ commit }) => commit));
   // Tasks first, since a result is made of theirs. A planner's row comes before those of its tasks.
   for (const { row, commit } of rows.filter((one) => lost.has(one.commit)).reverse()) {
     const rebuilt = row.scope && !row.repair ? await landAgain(run, row) : await saveAgain(run, row, commit);
+    if (row.commit !== commit) continue;
+    await run.branches.hold(row.branch, rebuilt);
     if (row.commit !== commit || rebuilt === commit) continue;
     const message = `${row.name}: git no longer had its commit ${commit.slice(0, 10)}, as after \`git gc --prune=now\`. It goes on from ${rebuilt.slice(0, 10)}.`;
     run.record.write({ type: "commit_rebuilt", task: row.name, commit: rebuilt }, ...redo(row), {

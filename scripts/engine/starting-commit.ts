@@ -2,6 +2,7 @@ import { startingTask } from "../model/schedule.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import { must } from "../util/errors.ts";
 import type { EngineContext } from "./context.ts";
+import { holdFor } from "./lost-commits.ts";
 
 interface Start {
   commit: string;
@@ -14,7 +15,10 @@ export async function startingCommit(
   row: TaskState,
 ): Promise<(Start & { startingCommit: string }) | null> {
   const source = await sourceOf(run, row);
-  return source && { ...source, startingCommit: source.commit, commit: await joinToBranch(run, row, source) };
+  if (!source) return null;
+  const commit = await joinToBranch(run, row, source);
+  await holdFor(run, row, commit);
+  return { ...source, startingCommit: source.commit, commit };
 }
 
 async function joinToBranch(

@@ -12,7 +12,7 @@ import { errorMessage, GitError, isDiskFull, must } from "../util/errors.ts";
 import { keepBothEnds } from "../util/text.ts";
 import { latestTurnLog, notify, type EngineContext } from "./context.ts";
 import { hasCostLimit } from "./limits.ts";
-import { despiteLostCommits, rebuildLostCommits } from "./lost-commits.ts";
+import { despiteLostCommits, rebuildLostCommits, withWorkHeld } from "./lost-commits.ts";
 import { giveUp } from "./outcomes.ts";
 import { plannerAnswer } from "./planner-answer.ts";
 import type { Slots } from "./slots.ts";
@@ -46,7 +46,8 @@ export async function takeTurn(run: EngineContext, job: TurnJob): Promise<void> 
 
   const log = latestTurnLog(run, row);
   const seen: LastSeen = { lastActivityAt: null, lastTool: null };
-  const result = await runOnBackend(run, { ...job, isInherited: job.isInherited && hadStart }, log, seen);
+  const returned = await runOnBackend(run, { ...job, isInherited: job.isInherited && hadStart }, log, seen);
+  const result = await withWorkHeld(run, row, returned);
   const usageSoFar = run.liveUsage.get(task);
   run.liveUsage.delete(task);
   if (result.kind === "detached") return;

@@ -20,6 +20,8 @@ export class FakeAgents {
   /** Each turn that started. Its `ending` is null while its agent is at work. */
   turns = [];
   released = new Set();
+  /** The commits that an engine asked to have again. */
+  restored = [];
   #options;
 
   constructor(options) {
@@ -37,7 +39,7 @@ export class FakeAgents {
 
   /** The backend of one engine. `pause` takes the time of a call, and never ends once that engine is dead. */
   backend(pause) {
-    const { git, remote, refusal } = this.#options;
+    const { git, remote, refusal, restoresWork } = this.#options;
     const startTurn = async (request, context) => {
       await pause("backend");
       if (context.signal.aborted) return { kind: "interrupted", ...NOTHING };
@@ -57,8 +59,9 @@ export class FakeAgents {
       },
       restoreWork: async (ref, { commit }) => {
         await pause("git");
-        if (!remote && this.released.has(agentOf(ref))) return false;
+        if (!restoresWork || (!remote && this.released.has(agentOf(ref)))) return false;
         for (const turn of this.turns) if (turn.agentId === agentOf(ref)) this.#fetch(turn);
+        this.restored.push(commit);
         return git.isWhole(commit);
       },
       releaseAgent: async (ref) => {

@@ -48,12 +48,12 @@ export class FakeRun extends EventEmitter {
   #posted = 0;
 
   /**
-   * With no `tasks`, an agent is the root planner. `script` and `refusal` are for `FakeAgents`, and `lines` for
+   * With no `tasks`, an agent is the root planner. `script`, `refusal` and `restoresWork` are for `FakeAgents`, and `lines` for
    * `fakeCheckClones`. `latency` gives the time of a call to "git", a "check" or the "backend".
    */
   constructor({ tasks, plan: header, files = {}, script = {}, lines = {}, settings = {}, seed = 1, ...rest }) {
     super();
-    const { secrets = [], review = false, latency = () => 0, refusal } = rest;
+    const { secrets = [], review = false, latency = () => 0, refusal, restoresWork = true } = rest;
     Object.assign(this, { lines, settings, secrets, latency });
     this.clock = new FakeClock(START, seed);
     this.agents = new FakeAgents({
@@ -61,6 +61,7 @@ export class FakeRun extends EventEmitter {
       clock: this.clock,
       script,
       refusal,
+      restoresWork,
       remote: capabilitiesOf(completeSettings(settings).settings).outlivesEngine,
       onTurn: (turn) => this.#tell("turn", turn),
       onError: (error) => this.fail(error),
