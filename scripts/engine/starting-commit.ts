@@ -1,4 +1,4 @@
-import { startingTask } from "../model/schedule.ts";
+import { isReadonly, startingTask } from "../model/schedule.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import { must } from "../util/errors.ts";
 import type { EngineContext } from "./context.ts";
@@ -9,31 +9,62 @@ interface Start {
   startingRef: string;
 }
 
-/** Where an agent that is new to the task begins; null if its `startingRef` names nothing. */
+interface Refusal {
+  refusal: string;
+}
+
+/** Where an agent that is new to the task begins, or why it cannot. */
 export async function startingCommit(
   run: EngineContext,
   row: TaskState,
-): Promise<(Start & { startingCommit: string }) | null> {
+): Promise<(Start & { startingCommit: string }) | Refusal> {
   const source = await sourceOf(run, row);
-  if (!source) return null;
+  if (!source) {
+    const ref = row.spec.startingRef;
+    return { refusal: `its startingRef "${ref}" is neither a task that has a branch nor a ref in this repository` };
+  }
   const commit = await joinToBranch(run, row, source);
+  if (typeof commit !== "string") return commit;
   await holdFor(run, row, commit);
   return { ...source, startingCommit: source.commit, commit };
 }
 
-async function joinToBranch(
-  { commits }: EngineContext,
-  row: TaskState,
-  { commit, startingRef }: Start,
-): Promise<string> {
+const onlyReads = ({ tree, roles }: EngineContext, row: TaskState): boolean =>
+  row.type === "verifier" || isReadonly(tree, row, roles);
+
+async function joinToBranch(run: EngineContext, row: TaskState, source: Start): Promise<string | Refusal> {
+  const { commit, startingRef } = source;
   if (row.commit === null) return commit;
   const isRedirected = row.spec.startingRef !== undefined && startingRef !== row.startingRef;
-  if (row.type === "verifier" || isRedirected) return commits.advance(row.commit, commit);
+  if (isRedirected && !onlyReads(run, row)) return redirect(run, row, row.commit, source);
+  if (row.type === "verifier" || isRedirected) return run.commits.advance(row.commit, commit);
   // The task goes on from its branch, with what has landed since. If that conflicts, landing will see to it.
-  return (await commits.mergeCleanly(row.commit, commit, `Merge ${startingRef}`)) ?? row.commit;
+  return (await run.commits.mergeCleanly(row.commit, commit, `Merge ${startingRef}`)) ?? row.commit;
 }
 
-async function sourceOf({ tree, commits }: EngineContext, row: TaskState): Promise<Start | null> {
+/**
+ * Moves a branch onto another start. To git, whatever that leaves behind is deleted, and landing would delete it from
+ * the result too. So the branch keeps the landed work that it holds, and may leave behind only work that is its alone.
+ */
+async function redirect(run: EngineContext, row: TaskState, tip: string, source: Start): Promise<string | Refusal> {
+  const { tree, commits } = run;
+  if (await commits.isAncestor(tip, source.commit)) return source.commit;
+  const landed = await commits.mergeBase(tip, must(tree.parent(row).commit, "result"));
+  const kept = landed ? await commits.mergeCleanly(source.commit, landed, "Keep the landed work") : source.commit;
+  const refuse = (why: string) => ({
+    refusal: `its branch cannot be moved to "${source.startingRef}", ${why}. Add a new task that starts there`,
+  });
+  if (kept === null) return refuse("which conflicts with landed work that the branch holds");
+  for (const other of tree.rows) {
+    if (other === row || other.commit === null || onlyReads(run, other)) continue;
+    const shared = await commits.mergeBase(tip, other.commit);
+    if (shared && !(await commits.isAncestor(shared, kept))) return refuse(`since it shares work with ${other.name}`);
+  }
+  return commits.advance(tip, kept);
+}
+
+async function sourceOf(run: EngineContext, row: TaskState): Promise<Start | null> {
+  const { tree, commits } = run;
   const tipOf = ({ commit, branch }: TaskState) => (commit === null ? null : { commit, startingRef: branch });
   const target = tree.target(row);
   if (target && !row.late) return tipOf(target);
@@ -42,6 +73,11 @@ async function sourceOf({ tree, commits }: EngineContext, row: TaskState): Promi
   const { base } = tree.state;
   if (startingRef) {
     const task = startingTask(tree, row);
+    // The branch of a task that only reads may have been moved, and then has deletions that nobody made.
+    if (task?.commit && task.startingCommit && onlyReads(run, task)) {
+      const isUntouched = (await commits.changedFiles(task.startingCommit, task.commit)).length === 0;
+      if (isUntouched) return { commit: task.startingCommit, startingRef: task.branch };
+    }
     if (task) return tipOf(task);
     if (startingRef === base.ref) return { commit: base.commit, startingRef };
     if (startingRef === row.branch && row.commit) return tipOf(row);

@@ -88,12 +88,11 @@ export async function takeTurn(run: EngineContext, job: TurnJob): Promise<void> 
 /** Chooses the commit that the turn starts from. False if the turn has ended instead. */
 async function chooseStart(run: EngineContext, row: TaskState): Promise<boolean> {
   const start = row.phase === "turn" ? await despiteLostCommits(run, null, () => startingCommit(run, row)) : null;
-  if (start && row.phase === "turn") {
+  if (start && "commit" in start && row.phase === "turn") {
     run.record.write({ type: "turn_based", task: row.name, ...start });
     return true;
   }
-  const note = `its startingRef "${row.spec.startingRef}" is neither a task that has a branch nor a ref in this repository`;
-  const ending = row.phase === "turn" ? giveUp(row, "error", note) : [];
+  const ending = start && "refusal" in start && row.phase === "turn" ? giveUp(row, "error", start.refusal) : [];
   run.record.write(
     { type: "turn_ended", task: row.name, resultStatus: "error", commit: null, usage: NO_USAGE },
     ...ending,

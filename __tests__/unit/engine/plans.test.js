@@ -27,3 +27,34 @@ test("a check that is added while a landing's checks run guards that landing too
   expect(await run.run()).toBe("failed");
   expect([run.outcomes(), run.resultFiles()]).toEqual([{ a: "rejected" }, {}]);
 });
+
+/** Runs `first` and then b, which is blocked; then points b at the base, and adds `more`. */
+async function redirected(first, b, more = []) {
+  const blockedOnce = (turn) => {
+    if (!b.readonly) turn.write({ [`b${turn.number}.txt`]: "b" });
+    return turn.number === 1 ? "## Status\nblocked\n" : undefined;
+  };
+  const tasks = [task(first), task({ name: "b", dependsOn: ["a"], ...b })];
+  const run = new FakeRun({ tasks, script: { b: blockedOnce } });
+  expect(await run.run()).toBe("failed");
+  const edited = { goal: "Do the job", tasks: [tasks[0], { ...tasks[1], startingRef: "main" }, ...more] };
+  run.workspace.fs.write(run.workspace.planFile("_root"), JSON.stringify(edited));
+  await run.run();
+  return run;
+}
+
+test("a task that is given another startingRef drops its own work, and none that has landed", async () => {
+  const run = await redirected("a", {});
+  expect(run.resultFiles()).toEqual({ "a.txt": "a", "b2.txt": "b" });
+});
+
+test("a task is not moved off another's work that may yet land", async () => {
+  const run = await redirected({ name: "a", integrate: false }, { startingRef: "a" });
+  expect(run.tree.row("b")).toMatchObject({ status: "error", note: expect.stringContaining("shares work with a") });
+});
+
+test("a task that starts from a read-only one that was moved deletes no landed work", async () => {
+  const run = await redirected("a", { readonly: true }, [task({ name: "c", startingRef: "b" })]);
+  expect(run.turnsOf("b")[1].files).toEqual({});
+  expect(run.resultFiles()).toEqual({ "a.txt": "a", "c.txt": "c" });
+});
