@@ -20,7 +20,9 @@ export async function despiteLostCommits<T>(
     try {
       return await step();
     } catch (error) {
-      if (tries === MAX_TRIES || signal?.aborted || !isLostObject(error)) throw error;
+      if (!isLostObject(error)) throw error;
+      signal?.throwIfAborted();
+      if (tries === MAX_TRIES) throw error;
       await rebuildLostCommits(run);
       signal?.throwIfAborted();
     }
