@@ -1,0 +1,322 @@
+// What must hold in every run. Facts come from the fakes, the person and the journal's events. The engine's state is
+// asked only for the shape of the tree and what its plans say, unless that state is what is being judged.
+import { isDeepStrictEqual as same } from "node:util";
+import { ROOT, taskId } from "../../scripts/model/names.ts";
+import { replay } from "../../scripts/model/reduce.ts";
+import { Tree } from "../../scripts/model/tree.ts";
+import { replayJournal } from "../../scripts/store/load.ts";
+import { SECRET } from "./scenario.js";
+
+const HOUR = 3_600_000;
+
+/** The first objection that `judge` has to any of `items`. */
+function anyOf(items, judge) {
+  for (const item of items) {
+    const objection = judge(item);
+    if (objection) return objection;
+  }
+}
+
+const when = (type, judge) => (world, event) => event.type === type && judge(world, event);
+const eventsOf = ({ history }, type, task) =>
+  history.filter((one) => one.type === type && (!task || one.task === task));
+const isWithin = (task, scope) => scope === ROOT || task === scope || task.startsWith(`${scope}.`);
+const costOf = (turns) => turns.reduce((sum, { usage }) => sum + (usage.costUsd ?? 0), 0);
+const workIn = (files) => Object.keys(files).filter((path) => path.startsWith("work/"));
+const unsealed = (line) => line.replace(/\[redacted:\w+\]/, SECRET);
+
+/** Whether a check clone ran the line on exactly these files, with that result. */
+const ranOn = ({ run: { ran, git } }, line, commit, passed) =>
+  ran.some((one) => one.line === line && one.passed === passed && same(git.files(one.commit), git.files(commit)));
+
+/** The user's checks, and those of the plans at and above `scope`. */
+function checksOf({ run: { settings }, tree }, scope) {
+  const planned = tree.lineage(tree.row(scope)).flatMap((row) => row.scope.plan.checks ?? []);
+  return [...settings.checks, ...settings.requiredChecks, ...planned].map(unsealed);
+}
+
+const hasEdit = (event, task, effects) =>
+  event.type === "plan_changed" &&
+  event.edits.some(({ name, effect }) => effects.includes(effect) && taskId(event.task, name) === task);
+
+const restarts = (event, task) =>
+  task === ROOT
+    ? event.type === "run_resumed"
+    : (event.type === "task_respawned" && event.task === task) || hasEdit(event, task, ["restart"]);
+
+/** Why the task must be at rest: a person or a plan stopped it or a planner above it, and nobody has restarted that. */
+function whyStopped({ history, person, tree }, task) {
+  return anyOf(tree.lineage(tree.row(task)), ({ name }) => {
+    const since = history.findLastIndex((event) => restarts(event, name) || restarts(event, task));
+    return anyOf(history.slice(since + 1), (event) => {
+      const { type, task: target } = (event.type === "request_applied" && person.requests.get(event.id).request) || {};
+      if ((type === "cancel" || type === "kill") && target === name) return `${type} of ${name} at event ${event.seq}`;
+      return hasEdit(event, name, ["remove"]) && `removal of ${name} at event ${event.seq}`;
+    });
+  });
+}
+
+/** A landing as git has it: the result before, and the commit that was merged for each task. */
+function landingIn({ run: { git } }, { commit, tasks }) {
+  const merged = new Map();
+  let before = commit;
+  for (const task of tasks.toReversed()) {
+    merged.set(task, git.parents(before)[1]);
+    [before] = git.parents(before);
+  }
+  return { before, merged };
+}
+
+/** The scope's result as the journal last named it before the event `seq`. */
+const resultBefore = ({ history }, scope, seq) =>
+  history.findLast((one) => one.seq < seq && one.commit && (one.task ?? ROOT) === scope).commit;
+
+function differenceFromReplay({ run: { workspace }, tree }) {
+  const differs = ({ state }) =>
+    Object.keys(tree.state).find((key) => key !== "journal" && !same(state[key], tree.state[key]));
+  const key = differs(replayJournal(workspace));
+  return key && `a replay of the journal differs from the live state in "${key}"`;
+}
+
+/**
+ * Each oracle may have a function for each moment, and returns a text to object:
+ *
+ *   event    an event has reached the journal, and the state holds its whole decision
+ *   turn     an agent is about to start
+ *   crash    the engine is about to die; recover: it has, and `history` is what is left
+ *   stop     an owner has left in good order, for a reason, or with none if it only answered requests
+ *   wait     a few minutes have passed
+ *   end      the run is over
+ */
+export const ORACLES = {
+  // Not a rule: it tells the others which turns the journal has the end of.
+  bookkeeping: {
+    event: when("turn_ended", (world, event) => {
+      const number = eventsOf(world, "turn_started", event.task).length;
+      for (const turn of world.run.turnsOf(event.task)) if (turn.number === number) turn.recorded = event;
+    }),
+    recover({ run, history }) {
+      for (const turn of run.turns) if (turn.recorded?.seq > history.length) turn.recorded = null;
+    },
+  },
+
+  "replay equals the live state": {
+    crash: differenceFromReplay,
+    stop: differenceFromReplay,
+    recover({ run: { workspace }, history }) {
+      const state = JSON.parse(workspace.fs.readText(workspace.file("state.json")));
+      if (!state) return false;
+      if (state.journal.seq > history.length) return "state.json is ahead of the journal";
+      const [caughtUp, whole] = [
+        replay(structuredClone(history.slice(state.journal.seq)), new Tree(state)),
+        replayJournal(workspace),
+      ];
+      caughtUp.state.journal.bytes = whole.state.journal.bytes;
+      return !same(caughtUp.state, whole.state) && "state.json and the later events differ from the whole journal";
+    },
+  },
+
+  "no accepted task runs again": {
+    turn: (world, { task }) =>
+      task !== ROOT && eventsOf(world, "task_accepted", task).length > 0 && `${task} starts another turn`,
+    event: when("result_moved", (world, { tasks, seq }) =>
+      anyOf(tasks, (task) => {
+        const earlier = eventsOf(world, "result_moved").find((one) => one.seq < seq && one.tasks.includes(task));
+        return earlier && `${task} landed at event ${earlier.seq} already`;
+      }),
+    ),
+  },
+
+  "no task has two agents": {
+    turn({ run: { agents } }, { task, number, agentId }) {
+      if (agents.live.some((one) => one.task === task)) return `${task} starts a turn while another is live`;
+      if (agents.released.has(agentId)) return `${agentId} takes a turn after its release`;
+      return (
+        agents.turns.some((one) => one.task === task && one.number === number) &&
+        `turn ${number} of ${task} starts twice`
+      );
+    },
+  },
+
+  "nothing lands unchecked": {
+    event: when("result_moved", (world, event) => {
+      const { git } = world.run;
+      const { before, merged } = landingIn(world, event);
+      if (before !== resultBefore(world, event.task, event.seq)) return "the landing is not the result with its tasks";
+      if (Object.values(git.files(event.commit)).some((text) => text.startsWith("<<<<<<<")))
+        return "conflict markers land";
+      const wasRed = (line) =>
+        [line, "install", `install --token ${SECRET}`, "install --broken"].some((one) =>
+          ranOn(world, one, before, false),
+        );
+      const unproven = checksOf(world, event.task).find(
+        (line) => !ranOn(world, line, event.commit, true) && !wasRed(line),
+      );
+      if (unproven) return `${event.tasks} lands, though \`${unproven}\` has not passed on the merged files`;
+
+      return anyOf(merged, ([task, commit]) => {
+        const row = world.tree.row(task);
+        const own = row.spec.checks?.map(unsealed).find((line) => !ranOn(world, line, commit, true));
+        if (own) return `${task} lands, though its own \`${own}\` has not passed on its files`;
+        if (world.tree.lineage(row).some(({ spec }) => spec.readonly)) return `${task} is read-only, and lands`;
+        const last = world.run.turnsOf(task).at(-1);
+        if (!/## Status\nsuccess/.test(last.ending?.message)) return `${task} lands without having claimed success`;
+        return (
+          !row.scope &&
+          !same(git.files(last.commit), git.files(commit)) &&
+          `${task} lands other files than it handed in`
+        );
+      });
+    }),
+  },
+
+  "nothing lands unverified": {
+    event: when("landing_queued", (world, { task }) => {
+      const { tree, run, history } = world;
+      const isRequeued = history.findLast(
+        (one) => one.task === task && /^(conflict_found|verifiers_called)$/.test(one.type),
+      );
+      if (isRequeued.type === "conflict_found") return false;
+      const files = run.git.files(tree.row(task).commit);
+      return anyOf(tree.verifiers(task), ({ name, listed, late }) => {
+        const hasPassed = run.turnsOf(name).some((turn) => turn.passes && same(turn.files, files));
+        return listed && !late && !hasPassed && `${name} has not passed the files of ${task}`;
+      });
+    }),
+  },
+
+  "nothing cancelled lands or starts": {
+    event: (world, event) =>
+      anyOf({ result_moved: event.tasks, turn_started: [event.task] }[event.type] ?? [], (task) => {
+        const why = whyStopped(world, task);
+        return why && `${event.type} for ${task}, after the ${why}`;
+      }),
+  },
+
+  "no limit is passed": {
+    turn({ run: { agents, settings } }, turn) {
+      const { maxParallel, maxAgents } = settings.limits;
+      if (agents.live.length >= maxParallel)
+        return `${agents.live.length + 1} turns at once, with a limit of ${maxParallel}`;
+      const started = new Set([...agents.turns, turn].map(({ agentId }) => agentId)).size;
+      return started > maxAgents && `${started} agents, with a limit of ${maxAgents}`;
+    },
+    event: when("turn_started", (world, { task, agentType }) => {
+      const { run, tree, history } = world;
+      const { maxCostUsd, maxPlannerTurns } = run.settings.limits;
+      const row = tree.row(task);
+      const spentIn = (scope) => costOf(run.turns.filter((one) => one.recorded && isWithin(one.task, scope)));
+      if (spentIn(ROOT) >= maxCostUsd) return `${task} starts with $${spentIn(ROOT)} spent of $${maxCostUsd}`;
+      const broke = tree.lineage(row).find(({ name, spec }) => spentIn(name) >= spec.budgetUsd);
+      if (broke) return `${task} starts with the budget of ${broke.name} spent`;
+
+      const answers = run.turnsOf(task).filter((one) => one.plan && one.recorded?.resultStatus === "finished").length;
+      if (agentType.endsWith("planner") && answers >= maxPlannerTurns) return `${task} has had its ${answers} turns`;
+      const sinceRestart = history.slice(history.findLastIndex((one) => restarts(one, task)) + 1);
+      const attempts = 1 + sinceRestart.filter((one) => one.task === task && one.usesAttempt).length;
+      if (attempts > (row.spec.maxAttempts ?? 3)) return `${task} starts attempt ${attempts}`;
+      const lifted = eventsOf(world, "andon_lifted").flatMap(({ cords }) => cords);
+      return (
+        eventsOf(world, "andon_raised").some(({ cord }) => !lifted.includes(cord.id)) && `${task} starts under Andon`
+      );
+    }),
+    end: ({ run }) =>
+      anyOf(run.turns, ({ task, at, endedAt, timeoutSec, attached }) => {
+        const seconds = (endedAt - at) / 1000;
+        return !attached && seconds > timeoutSec + 1 && `a turn of ${task} took ${seconds} s of its ${timeoutSec}`;
+      }),
+  },
+
+  "a request counts once": {
+    end: (world) =>
+      anyOf(world.person.requests, ([id, { request, reply }]) => {
+        const times = eventsOf(world, "request_applied").filter((one) => one.id === id).length;
+        // These are also granted when there is nothing to do.
+        const least = reply?.ok && !/^(kill|andon)/.test(request.type) ? 1 : 0;
+        const most = reply?.ok === false ? 0 : 1;
+        if (times < least || times > most) return `${JSON.stringify({ request, reply })} counted ${times} times`;
+        if (request.type !== "steer") return false;
+        const told = eventsOf(world, "news_added").filter(({ news }) => unsealed(news.text) === request.text).length;
+        if (told !== times) return `"${request.text}" is in the news ${told} times`;
+        const isDue = times > 0 && request.task === ROOT && world.tree.state.status === "succeeded";
+        const isHeard = world.run.turnsOf(ROOT).some(({ prompt }) => prompt.includes(request.text));
+        return isDue && !isHeard && `the run succeeded, and no planner was told "${request.text}"`;
+      }),
+  },
+
+  "no work is lost": {
+    event(world, event) {
+      if (event.commit && !world.run.git.isWhole(event.commit)) return `${event.type} names a commit that is gone`;
+      if (event.type === "commit_rebuilt") return `no ref held the commit of ${event.task}`;
+      if (event.type !== "result_moved") return false;
+      const { git } = world.run;
+      const after = git.files(event.commit);
+      const gone = workIn(git.files(resultBefore(world, event.task, event.seq))).find((path) => !after[path]);
+      return gone && `${event.type} takes ${gone} out of the result of ${event.task}`;
+    },
+    stop: ({ run: { git }, tree }, reason) =>
+      reason &&
+      anyOf(
+        tree.rows,
+        ({ branch, commit }) => commit && git.branches.get(branch) !== commit && `${branch} is not at ${commit}`,
+      ),
+    end(world) {
+      const { run, tree } = world;
+      const { git } = run;
+      const reported = tree.rows.reduce((sum, { usage }) => sum + (usage.costUsd ?? 0), 0);
+      if (reported !== costOf(run.turns))
+        return `the agents spent $${costOf(run.turns)}, and the run counts $${reported}`;
+      const result = run.resultFiles();
+      const landed = new Set(eventsOf(world, "result_moved").flatMap(({ tasks }) => tasks));
+      return anyOf(run.turns, ({ task, number, type, commit, made }) => {
+        if (type !== "worker" || made.length === 0) return false;
+        const row = tree.row(task);
+        const isKept = git.ancestors(git.branches.get(row.branch)).has(commit);
+        const isOwnedUpTo = eventsOf(world, "attention").some(({ message }) =>
+          message.startsWith(`${task}: git lost the work of turn ${number},`),
+        );
+        if (!isKept && !isOwnedUpTo) return `turn ${number} of ${task} is on no branch`;
+        const isInResult = tree.lineage(row).every(({ name }) => name === ROOT || landed.has(name));
+        const missing = workIn(git.files(row.commit)).find((path) => path.startsWith(`work/${task}/`) && !result[path]);
+        return isInResult && missing && `${task} has landed, and the result lacks ${missing}`;
+      });
+    },
+  },
+
+  "success is true": {
+    event: when("run_stopping", (world, { stop }) => {
+      if (stop.reason !== "succeeded") return false;
+      const { run, tree } = world;
+      const { tasks, checks = [] } = tree.scope(ROOT).plan;
+      const open = tasks.find(({ name }) => eventsOf(world, "task_accepted", name).length === 0);
+      if (open) return `${open.name} was never accepted`;
+      const required = [...run.settings.requiredChecks, ...checks].map(unsealed);
+      const isExcused = (line) =>
+        !required.includes(line) && run.ran.some((one) => !one.passed && one.commit === tree.state.base.commit);
+      const red = checksOf(world, ROOT).find((line) => !ranOn(world, line, tree.root.commit, true) && !isExcused(line));
+      return red && `\`${red}\` has not passed on the result`;
+    }),
+  },
+
+  "secrets stay out of the record, and still work": {
+    event: (_, event) => JSON.stringify(event).includes(SECRET) && `${event.type} holds the secret`,
+    turn({ run }, { task, prompt, plan, setup }) {
+      if (`${plan} ${setup.line}`.includes("[redacted")) return `${task} is given a plan or setup without its secret`;
+      const goal = unsealed(run.tree.state.goal);
+      return !prompt.includes(goal) && `the prompt of ${task} lacks the goal "${goal}"`;
+    },
+    end: ({ run }) =>
+      anyOf(run.workspace.fs.files, ([path, text]) => {
+        const isPrivate = /\/(local\.json|plan\.json|plans\/|inbox\/)/.test(path);
+        return !isPrivate && text.includes(SECRET) && `${path} holds the secret`;
+      }),
+  },
+
+  "every run ends": {
+    event: (_, { seq }) => seq > 5000 && "it has written 5,000 events",
+    wait: ({ run, history }) =>
+      run.clock.now() - Date.parse(history.at(-1).at) > 3 * HOUR && "nothing has happened for three hours",
+    end: ({ run: { agents } }) =>
+      anyOf(agents.turns, ({ agentId, ending }) => !ending && `${agentId} is still at work`),
+  },
+};

@@ -1,0 +1,80 @@
+// What the simulation must come across. One that never happens means that a draw has stopped reaching it.
+const event =
+  (type, fits = () => true) =>
+  ({ history, tree }) =>
+    history.filter((one) => one.type === type && fits(one, one.task && tree.row(one.task)));
+const turn =
+  (fits) =>
+  ({ run }) =>
+    run.turns.filter(fits);
+const request =
+  (type) =>
+  ({ person }) =>
+    [...person.requests.values()].filter((one) => one.request.type === type && one.reply?.ok);
+const each = (values, entry) => Object.fromEntries(values.split(" ").map(entry));
+
+/** Each gives its cases in a run that has ended. */
+const FOUND_AFTERWARDS = {
+  "a landing": event("result_moved"),
+  "a landing of several tasks": event("result_moved", ({ tasks }) => tasks.length > 1),
+  "a subplanner lands": event("task_accepted", ({ landed }, row) => landed && row.scope),
+  "a draft lands with a later task": event("task_accepted", (_, row) => row.landed && row.spec.integrate === false),
+  "a read-only task is accepted": event("task_accepted", (_, row) => row.spec.readonly),
+  "a task starts from another's branch": event("turn_based", (_, row) => /^[wsv]\d/.test(row.spec.startingRef)),
+  "a late verdict": event("verdict_given", (_, row) => row.late),
+  "a conflict is repaired": event("repair_started"),
+  "a flaky check": event("attention", ({ message }) => message.startsWith("flaky")),
+  "a check is as red as on the base": event("scope_closed", ({ evidence }) => evidence.some((one) => one.redOnBase)),
+  "a reminder": event("reminded"),
+  "a stuck agent": event("turn_stuck"),
+  "a budget is spent": event("task_ended", ({ note }) => note.includes("budgetUsd of")),
+  "a turn runs out of time": event("task_ended", ({ note }) => note.includes("ran past its limit")),
+  "a planner crashes": event("planner_crashed"),
+  "pruned work is fetched again": ({ run }) => run.agents.restored,
+  "pruned work is done again": event("attention", ({ message }) => message.includes("git lost")),
+  "a turn is attached again": turn(({ attached }) => attached > 0),
+  "a turn outlives its engine and finishes": turn(
+    (one) => one.attached > 0 && one.recorded?.resultStatus === "finished",
+  ),
+  "a check gets its secret": ({ run }) => run.ran.filter(({ line }) => line.includes("--token")),
+  ...each("restart remove update ignore", (effect) => [
+    `a plan's edit: ${effect}`,
+    event("plan_changed", ({ edits }) => edits.some((edit) => edit.effect === effect)),
+  ]),
+  ...each("gates verifier landing one-sided invalid-plan not-done", (reason) => [
+    `sent back: ${reason}`,
+    event("sent_back", ({ next }) => next.reason === reason),
+  ]),
+  ...each("rate-limit network capacity auth quota model timeout oom tool crash", (kind) => [
+    `a turn fails: ${kind}`,
+    turn(({ ending }) => ending.failure?.class === kind),
+  ]),
+  ...each("spawn respawn cancel kill steer approve andon_raise andon_clear", (type) => [
+    `a request: ${type}`,
+    request(type),
+  ]),
+  ...each("--max-agents --max-planner-turns --max-cost-usd", (flag) => [
+    `a pause at ${flag}`,
+    event("run_stopping", ({ stop }) => stop.message.includes(flag)),
+  ]),
+  ...each(
+    "succeeded failed cancelled planner setup fail-fast backend question review andon decision interrupted",
+    (reason) => [`a stop: ${reason}`, event("run_stopped", ({ stop }) => stop.reason === reason)],
+  ),
+};
+
+/** The world tells of these as they happen. */
+const TOLD = [
+  "crashes",
+  "a decision is torn",
+  "a power cut takes events",
+  "git gc takes an object",
+  "a request waits with no engine alive",
+  "a person edits a plan file",
+  "Ctrl-C",
+];
+
+export const SIGHTINGS = [...TOLD, ...Object.keys(FOUND_AFTERWARDS)];
+
+export const sightingsIn = (world) =>
+  Object.entries(FOUND_AFTERWARDS).flatMap(([what, find]) => find(world).map(() => what));
