@@ -108,7 +108,7 @@ export const ORACLES = {
       if (!state) return false;
       if (state.journal.seq > history.length) return "state.json is ahead of the journal";
       const [caughtUp, whole] = [
-        replay(structuredClone(history.slice(state.journal.seq)), new Tree(state)),
+        replay(JSON.parse(JSON.stringify(history.slice(state.journal.seq))), new Tree(state)),
         replayJournal(workspace),
       ];
       caughtUp.state.journal.bytes = whole.state.journal.bytes;

@@ -84,6 +84,9 @@ export class World {
     this.history.push(event);
     this.#trace(() => JSON.stringify({ ...event, at: undefined, more: undefined, hash: undefined }));
     this.#consult("event", event);
+    // A landing's checks take many minutes and few steps, so chance alone would seldom meddle with one.
+    if (event.type === "landing_queued" && this.dice.chance(0.25) && this.#left.meddlings-- > 0)
+      this.run.clock.after(this.dice.duration(), () => this.person.meddle());
   }
 
   #onStep({ path, appended } = {}) {

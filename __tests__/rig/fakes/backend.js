@@ -78,7 +78,7 @@ export class FakeAgents {
     const answer = new Promise((resolve) => {
       const onAbort = () =>
         signal.reason === "detach" && this.#options.remote ? resolve(null) : turn.end({ kind: "interrupted" });
-      const engine = (turn.engine = { ...context, resolve });
+      const engine = (turn.engine = { ...context, onEnd: resolve });
       if (turn.ending) return resolve(turn.ending);
       if (signal.aborted) return onAbort();
       signal.addEventListener("abort", () => turn.engine === engine && onAbort());
@@ -145,14 +145,14 @@ export class FakeAgents {
       begin() {
         if (hasBegun) return;
         hasBegun = true;
-        Promise.resolve().then(act).catch(onError);
+        void Promise.resolve().then(act).catch(onError);
         const timedOut = { kind: "failed", failure: { class: "timeout", detail: "It ran past its limit." } };
         if (remote) clock.after(request.timeoutSec * 1000, () => turn.engine || turn.end(timedOut));
       },
       end(ending) {
         turn.ending ??= ending;
         turn.endedAt ??= clock.now();
-        turn.engine?.resolve(turn.ending);
+        turn.engine?.onEnd(turn.ending);
       },
     };
     onTurn(turn);

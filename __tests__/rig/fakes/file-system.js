@@ -95,7 +95,9 @@ export class MemoryFileSystem {
         this.files.set(path, this.files.get(path) + more);
         this.#changed("change", path, more);
       },
-      sync: () => void (this.exists(path) && this.#synced.set(path, this.files.get(path))),
+      sync: () => {
+        if (this.exists(path)) this.#synced.set(path, this.files.get(path));
+      },
       close() {},
     };
   }

@@ -64,12 +64,12 @@ test.each([
 
 test("gates that lose an object as their task is cancelled do not stop the engine", async () => {
   const run = new FakeRun({ tasks: [task("a")], latency: (kind) => (kind === "git" ? 100 : 0) });
-  const { patchBetween } = run.git;
+  const patchBetween = run.git.patchBetween.bind(run.git);
   run.git.patchBetween = async (...args) => {
     run.post({ type: "cancel", task: "a", by: "tester" });
     await run.clock.sleep(50);
     run.git.prune();
-    return patchBetween.apply(run.git, args);
+    return patchBetween(...args);
   };
   expect([await run.run(), run.outcomes()]).toEqual(["failed", { a: "cancelled" }]);
 });
