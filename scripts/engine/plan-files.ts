@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import type { Event, TaskEdit } from "../model/events.ts";
 import { taskId } from "../model/names.ts";
-import { planChange } from "../model/plan-edit.ts";
+import { mergePlannerEdit, planChange } from "../model/plan-edit.ts";
 import type { PlanContext } from "../model/plan-rules.ts";
 import { formatPlan, parsePlan } from "../model/plan.ts";
 import { roleOf } from "../model/role.ts";
@@ -38,13 +38,23 @@ export function planContext(
   };
 }
 
-/** The file, if it differs from what the engine last read or wrote. */
+/** The plan that an edit of the file asks for, if it differs from what the engine last read or wrote. */
 function editedPlan(run: RecordContext, id: string): { hash: string; parsed: Parsed<Plan> } | null {
   const file = run.workspace.planFile(id);
+  const scope = run.tree.scope(id);
   try {
     const text = run.workspace.fs.readText(file, BOUNDS.planBytes);
-    if (text === null || hashOf(text) === run.tree.scope(id).file.hash) return null;
-    return { hash: hashOf(text), parsed: parsePlan(text, file, planContext(run, run.tree.row(id))) };
+    if (text === null || hashOf(text) === scope.file.hash) return null;
+    const context = planContext(run, run.tree.row(id));
+    const parsed = parsePlan(text, file, context);
+    const given = scope.file.behind;
+    if (!parsed.ok || !given) return { hash: hashOf(text), parsed };
+    // The person edited a file that did not yet show the last change, so they did not mean to undo that.
+    const { plan } = mergePlannerEdit({ given, returned: scope.plan, current: run.record.vault.sealed(parsed.value) });
+    return {
+      hash: hashOf(text),
+      parsed: parsePlan(formatPlan(plan), `${file} with the planner's last change`, context),
+    };
   } catch (error) {
     if (error instanceof UserError) return { hash: "", parsed: { ok: false, errors: [error.message] } };
     throw error;
@@ -65,11 +75,13 @@ export function syncPlanFile(run: RecordContext, id: string): string[] {
       hasPlanner && edits.length > 0
         ? [addNotice(id, "", `A person edited these tasks: ${edits.map(({ name }) => name).join(", ")}.`)]
         : [];
-    record.write(...change, ...told, { type: "plan_file_synced", task: id, hash: edited.hash, current: true });
+    const synced: Event[] = scope.file.behind
+      ? []
+      : [{ type: "plan_file_synced", task: id, hash: edited.hash, current: true }];
+    record.write(...change, ...told, ...synced);
     for (const { name } of edits.filter(({ effect }) => effect === "ignore")) {
       notify(run, `${taskId(id, name)}: your edit has no effect, as the task is already running or accepted`);
     }
-    return [];
   }
 
   const errors = edited?.parsed.ok === false ? edited.parsed.errors : [];

@@ -207,8 +207,8 @@ function tellPlanner(tree: Tree, row: TaskState, urgent: boolean): void {
 
 function changePlan(tree: Tree, planner: TaskState, event: Of<"plan_changed">): void {
   const scope = tree.scope(planner.name);
+  if (scope.file.current) scope.file = { ...scope.file, current: false, behind: scope.plan };
   scope.plan = event.plan;
-  scope.file.current = false;
   if (planner.parent === null) tree.state.goal = event.plan.goal;
   const specs = new Map(event.plan.tasks.map((task) => [task.name, task]));
   for (const { name, effect, late } of event.edits) {

@@ -22,7 +22,9 @@ export class Inbox {
 
   /** Oldest first. One that cannot be read has no request. */
   pending(): { id: string; request: Request | null }[] {
-    const names = this.#fs.list(this.folder).filter((name) => name.endsWith(".request"));
+    const all = new Set(this.#fs.list(this.folder));
+    // A crash can leave a request beside its reply.
+    const names = [...all].filter((name) => name.endsWith(".request") && !all.has(name.replace(/request$/, "reply")));
     return names.sort().map((name) => {
       const request = readJson(`${this.folder}/${name}`, this.#fs);
       return { id: name.replace(/\.request$/, ""), request: isRequest(request) ? request : null };
@@ -47,7 +49,9 @@ export class Inbox {
 
   takeReply(id: string): Reply | null {
     const reply = readJson<Reply>(`${this.folder}/${id}.reply`, this.#fs);
-    if (reply) this.#fs.remove(`${this.folder}/${id}.reply`);
+    if (!reply) return null;
+    this.withdraw(id);
+    this.#fs.remove(`${this.folder}/${id}.reply`);
     return reply;
   }
 }

@@ -19,7 +19,8 @@ export class RunRecord extends EventEmitter<{ event: [Recorded]; fault: [unknown
   readonly #workspace: Workspace;
   readonly vault: Vault;
   readonly #journal: OpenFile;
-  #isSynced = true;
+  /** At first it may hold what a killed owner had not yet synced. */
+  #isSynced = false;
   #cancelSnapshot: CancelTimer | undefined;
   #broken: { error: unknown } | null = null;
 

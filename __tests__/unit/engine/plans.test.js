@@ -58,3 +58,38 @@ test("a task that starts from a read-only one that was moved deletes no landed w
   expect(run.turnsOf("b")[1].files).toEqual({});
   expect(run.resultFiles()).toEqual({ "a.txt": "a", "c.txt": "c" });
 });
+
+/** Kills the engine after the planner has added a, and before plan.json has it. Then a person edits that file. */
+async function editedWhileBehind(tasks) {
+  const run = new FakeRun({
+    script: { _root: (turn) => (turn.number === 1 ? turn.writePlan({ tasks: [task("a")] }) : undefined) },
+  });
+  await run.run({ crashesAt: ({ type }) => type === "plan_changed" });
+  const { fs } = run.workspace;
+  const file = run.workspace.planFile("_root");
+  expect(JSON.parse(fs.readText(file)).tasks).toEqual([]);
+  fs.write(file, JSON.stringify({ goal: "Do the job", tasks }));
+  await run.run();
+  return { run, names: JSON.parse(fs.readText(file)).tasks.map(({ name }) => name) };
+}
+
+test("an edit of a plan file that a crash left behind keeps the planner's new tasks", async () => {
+  const { run, names } = await editedWhileBehind([task("mine")]);
+  expect([run.outcomes(), names]).toEqual([{ a: "accepted", mine: "accepted" }, ["a", "mine"]]);
+});
+
+test("each invalid version of a plan file is kept", async () => {
+  const halfSaved = ["{ first", "{ second"];
+  const run = new FakeRun({
+    script: {
+      _root(turn) {
+        if (turn.number > 2) return;
+        run.workspace.fs.write(file, halfSaved[turn.number - 1]);
+        turn.writePlan({ tasks: ["a", "b"].slice(0, turn.number).map(task) });
+      },
+    },
+  });
+  const file = run.workspace.planFile("_root");
+  await run.run();
+  expect([".invalid", ".invalid-2"].map((ending) => run.workspace.fs.readText(file + ending))).toEqual(halfSaved);
+});

@@ -1,4 +1,5 @@
 import { expect, test } from "@jest/globals";
+import { Inbox } from "../../../scripts/store/inbox.ts";
 import { replayJournal } from "../../../scripts/store/load.ts";
 import { FakeRun } from "../../rig/fakes/fake-run.js";
 import { task } from "../../rig/scratch.js";
@@ -62,4 +63,35 @@ test("a request that was applied but not yet answered counts once", async () => 
   await run.run();
   expect(inbox()).toMatch(/^[^,]*\.reply$/);
   expect(run.events("news_added")).toHaveLength(1);
+});
+
+test("a request whose answer was written before the crash is not decided again", async () => {
+  const run = new FakeRun({ tasks: [task("a")] });
+  const id = run.post({ type: "cancel", task: "later", by: "tester" });
+  run.on("step", ({ path } = {}) => path?.endsWith(".reply") && run.crash());
+  expect(await run.run()).toBe("crashed");
+  run.removeAllListeners("step");
+  const edited = { goal: "Do the job", tasks: [task("a"), task("later")] };
+  run.workspace.fs.write(run.workspace.planFile("_root"), JSON.stringify(edited));
+  expect(await run.run()).toBe("succeeded");
+  const inbox = new Inbox(run.workspace);
+  expect(inbox.takeReply(id)).toMatchObject({
+    ok: false,
+    message: expect.stringContaining('No task is called "later"'),
+  });
+  expect(run.workspace.fs.list(inbox.folder)).toEqual([]);
+});
+
+test("a subscriber that throws is reported once, and hears no more", async () => {
+  const run = new FakeRun({ tasks: [task("a")] });
+  let calls = 0;
+  const onEvent = () => {
+    calls++;
+    throw new Error("broken");
+  };
+  expect(await run.run({ subscribers: [{ name: "The mirror", onEvent }] })).toBe("succeeded");
+  expect(calls).toBe(1);
+  expect(run.events("attention").map(({ message }) => message)).toEqual([
+    "The mirror failed, and the run goes on without it: broken",
+  ]);
 });

@@ -111,7 +111,10 @@ const Scope = closed({
   invalidPlans: Integer(),
   crashes: Integer(),
   warned: Flag(about("Was told once that its success did not hold")),
-  file: closed({ hash: MaybeText, current: Flag() }, about("The plan file as last read or written")),
+  file: closed(
+    { hash: MaybeText, current: Flag(), behind: Optional(Plan) },
+    about("The plan file as last read or written; `behind` is what it holds until it is written again"),
+  ),
 });
 
 const Repair = closed({
