@@ -13,6 +13,8 @@ export interface Caller {
   subscribers?: readonly Subscriber[];
   /** Gets what a person should be told along the way. */
   onNotice: (message: string) => void;
+  /** Puts a tracked file's settings to the user. Without it, those that they have not accepted are refused. */
+  askConsent?: (shown: string) => Promise<boolean>;
 }
 
 export const checkoutOf = ({ cwd, env }: Caller): Checkout => ({ root: checkoutRoot(cwd), env });

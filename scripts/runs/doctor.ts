@@ -45,7 +45,7 @@ export async function diagnose(caller: Caller, options: LaunchOptions): Promise<
   const settings =
     repository &&
     (await examine("settings", async () => {
-      const { settings, notice } = await resolveSettings(repository, options.settings);
+      const { settings, notice } = await resolveSettings(caller, repository, options.settings);
       const checks =
         settings.checks.length > 0
           ? `checks: ${settings.checks.join("; ")}`

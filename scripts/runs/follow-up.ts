@@ -14,7 +14,7 @@ export async function followUp(
   repository: Repository,
   from: string,
   base: string,
-): Promise<{ commit: string; context: string; notice: string }> {
+): Promise<{ commit: string; result: string; context: string; notice: string }> {
   const { workspace, tree } = await readRun(caller, from).catch(() =>
     readRun({ ...caller, cwd: repository.root }, from),
   );
@@ -46,5 +46,5 @@ export async function followUp(
       : merged === base
         ? "is in the base already"
         : "is merged in";
-  return { commit: merged ?? base, context, notice: `follows ${rootSlug}, whose result ${how}` };
+  return { commit: merged ?? base, result: result.commit, context, notice: `follows ${rootSlug}, whose result ${how}` };
 }

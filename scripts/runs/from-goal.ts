@@ -17,6 +17,7 @@ import { requireText } from "./requests.ts";
 import { excludeOtherStarts, freeName } from "./run-names.ts";
 import { resolveSettings } from "./settings.ts";
 import { findTwins } from "./twins.ts";
+import { requirePublished } from "./unpublished.ts";
 
 export interface GoalOptions extends LaunchOptions {
   goal: string;
@@ -46,7 +47,7 @@ export async function startRun(caller: Caller, options: GoalOptions): Promise<Ru
   }
   const contexts = readContexts(caller, options.context ?? []);
   const repository = await repositoryFrom(caller, options.repo);
-  const { settings, notice } = await resolveSettings(repository, options.settings);
+  const { settings, notice, keepsCommitsPrivate } = await resolveSettings(caller, repository, options.settings);
   const place = settings.host === "cloud" ? "cloud" : options.inBackground ? "background" : "here";
   const { base, notices } = await chooseBase(repository, { ref, includeChanges, copy: settings.copy });
   const earlier = from === undefined ? null : await followUp(caller, repository, from, base.commit);
@@ -64,6 +65,7 @@ export async function startRun(caller: Caller, options: GoalOptions): Promise<Ru
     const rootSlug = await freeName(repository, settings, name ?? slugOf(goal));
     const plan = { goal, rootSlug, baseBranch: base.ref, ...(context && { notes: context }), tasks: [] };
     const created = runCreated({ rootSlug, plan, planner: "agent", ...start });
+    if (keepsCommitsPrivate) await requirePublished(repository, created, earlier ? [earlier.result] : []);
     const workspace = new Workspace(join(runsFolder(repository.root), created.rootSlug));
     return await launch(caller, engineLock(workspace), async () => ({
       repository,

@@ -35,6 +35,7 @@ import { readRun, type ReadRun } from "./read.ts";
 import { savedSettings } from "./records.ts";
 import { sendRequest } from "./requests.ts";
 import { isShared, resolveSettings } from "./settings.ts";
+import { requirePublished } from "./unpublished.ts";
 
 export interface ResumeOptions extends LaunchOptions {
   /** Take the run from a live engine on another machine. */
@@ -93,13 +94,15 @@ export async function resumeRun(
 }
 
 /** For a run whose lock is held. */
-export async function reopen(claimant: Claimant, read: Tree, given: Overrides = {}): Promise<Opening> {
+export async function reopen(claimant: Claimant & Caller, read: Tree, given: Overrides = {}): Promise<Opening> {
   const { workspace, repository } = claimant;
   const remote = await followRemote(claimant, read.state);
   let tree = remote ? readTree(workspace) : read;
   const { state } = tree;
   const saved = savedSettings(repository, workspace, tree);
-  const { settings, notice } = await resolveSettings(repository, given, saved);
+  const begun = { saved, journal: workspace.file("events.jsonl") };
+  const { settings, notice, keepsCommitsPrivate } = await resolveSettings(claimant, repository, given, begun);
+  if (keepsCommitsPrivate) await requirePublished(repository, { base: state.base, plan: tree.scope(ROOT).plan });
   if (saved && saved.backend !== settings.backend && tree.rows.some(({ agent }) => agent)) {
     throw new UserError(
       `The run has agents on the ${saved.backend} backend.`,

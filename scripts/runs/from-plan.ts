@@ -20,6 +20,7 @@ import { locateRun } from "./locate.ts";
 import { readRootPlan, runOfPlan } from "./plan-file.ts";
 import { excludeOtherStarts } from "./run-names.ts";
 import { resolveSettings } from "./settings.ts";
+import { requirePublished } from "./unpublished.ts";
 
 export interface PlanOptions extends LaunchOptions {
   /** The base, on the first run. By default the plan's `baseBranch`, else HEAD. */
@@ -50,7 +51,7 @@ export async function runPlan(caller: Caller, run: string, options: PlanOptions 
     if (!tree) letOthersStart = await excludeOtherStarts(repository);
     const opening = tree
       ? await reopen({ ...caller, repository, workspace, takesOver: false }, tree, options.settings)
-      : await firstOpening(workspace, repository, options);
+      : await firstOpening(caller, workspace, repository, options);
     // Turns that go on without the engine let the caller be told at once, and call again.
     const { outlivesEngine } = capabilitiesOf(opening.settings);
     const maxRuntimeSec = options.maxRuntimeSec ?? (outlivesEngine ? REMOTE_RUNTIME_SEC : undefined);
@@ -59,8 +60,13 @@ export async function runPlan(caller: Caller, run: string, options: PlanOptions 
   }).finally(() => letOthersStart?.());
 }
 
-async function firstOpening(workspace: Workspace, repository: Repository, options: PlanOptions): Promise<Opening> {
-  const { settings, notice } = await resolveSettings(repository, options.settings);
+async function firstOpening(
+  caller: Caller,
+  workspace: Workspace,
+  repository: Repository,
+  options: PlanOptions,
+): Promise<Opening> {
+  const { settings, notice, keepsCommitsPrivate } = await resolveSettings(caller, repository, options.settings);
   const { maxDepth } = settings.limits;
   const plan = readRootPlan(workspace, { maxDepth });
   const given = { workspace, repository, settings, plan, ref: options.ref, namesBackend: !!options.settings?.backend };
@@ -68,6 +74,7 @@ async function firstOpening(workspace: Workspace, repository: Repository, option
     ? await (await import("./cursor-plugin/takeover.ts")).planTakeover(given)
     : await planFirstRun(given);
   await requireFreeSlug(repository, created.rootSlug);
+  if (keepsCommitsPrivate) await requirePublished(repository, { ...created, plan });
   return {
     workspace,
     repository,

@@ -53,7 +53,11 @@ async function plannedRepository(caller: Caller, workspace: Workspace, given: Ov
   if (here?.remote && isSameRepository(remoteAddress(here.root, here.remote.url), repoUrl)) return here;
 
   const { settings } = here
-    ? await resolveSettings({ ...here, remote: { name: "origin", url: repoUrl } }, given)
+    ? await resolveSettings(
+        { ...caller, onNotice: () => {} },
+        { ...here, remote: { name: "origin", url: repoUrl } },
+        given,
+      )
     : completeSettings(given, { keys: keysFor({ root: workspace.path, env: caller.env }), hasRemote: true });
   if (!capabilitiesOf(settings).hasCloudAgents) return here ?? null;
   return cloneOf(caller, /^[\w-]+(\.[\w-]+)+\//.test(repoUrl) ? `https://${repoUrl}` : repoUrl);

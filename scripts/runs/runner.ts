@@ -42,7 +42,7 @@ export async function serveFleet(caller: Caller & { signal: AbortSignal }, optio
   const wanted = [];
   for (const repo of repos) {
     const repository = await repositoryFrom(caller, repo);
-    wanted.push({ repository, settings: (await resolveSettings(repository, options.settings)).settings });
+    wanted.push({ repository, settings: (await resolveSettings(caller, repository, options.settings)).settings });
   }
   const first = must(wanted[0], "repository");
   const address = temporalAddressOf(first.settings.temporal.address, keysFor(first.repository));

@@ -104,7 +104,7 @@ export async function planTakeover({ workspace, repository, settings, plan, ref,
 export async function takeOverAtRest(caller: Caller, workspace: Workspace): Promise<Tree> {
   const hasAgents = readPluginState(workspace).tasks.some(isAttachable);
   const { repository } = await locateRun(caller, workspace.path);
-  const { settings } = await resolveSettings(repository, hasAgents ? { backend: CLOUD_BACKEND } : {});
+  const { settings } = await resolveSettings(caller, repository, hasAgents ? { backend: CLOUD_BACKEND } : {});
   const plan = readRootPlan(workspace, { maxDepth: settings.limits.maxDepth });
   const opening = await planTakeover({ workspace, repository, settings, plan, namesBackend: hasAgents });
   await requireFreeSlug(repository, opening.created.rootSlug);
