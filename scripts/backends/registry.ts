@@ -40,16 +40,30 @@ export const capabilitiesOf = ({ backend }: { backend: BackendName }): Capabilit
 
 export const createBackend = (parts: BackendParts): Promise<Backend> => BACKENDS[parts.settings.backend].create(parts);
 
+/** The file's settings, less any choice of place that would leave one of the `given` ones without effect. */
+export function yieldingTo(given: Overrides, file: Overrides): Overrides {
+  const { backend, host, ...rest } = file;
+  if (given.agent || given.agentCommand) return rest;
+  const hasCloudAgents = (name: BackendName | undefined) => !name || BACKENDS[name].hasCloudAgents;
+  return {
+    ...rest,
+    ...(backend && (given.host !== "cloud" || hasCloudAgents(backend)) && { backend }),
+    ...(host && hasCloudAgents(given.backend) && { host }),
+  };
+}
+
 /** Chooses the backend where none is set, says why, and fills in the defaults, one of which depends on it. */
 export function completeSettings(chosen: Overrides, facts: { keys?: Env; hasRemote?: boolean } = {}) {
-  const pick = (backend: BackendName, why: string) => ({
+  const pick = (backend: BackendName, why: string, isInferred = false) => ({
     settings: withDefaults(chosen, backend, BACKENDS[backend].maxParallel),
     notice: `backend: ${backend} (${why})`,
+    /** Nobody asked for a run that pushes, so it may publish only its own work. */
+    keepsCommitsPrivate: isInferred && !chosen.push,
   });
   if (chosen.backend) return pick(chosen.backend, "as set");
   if (chosen.host === "cloud") return pick("cursor", "the host is the cloud");
   if (chosen.agent || chosen.agentCommand) return pick("local", "an agent is named");
   if (!facts.keys?.CURSOR_API_KEY) return pick("local", "CURSOR_API_KEY is not set");
   if (!facts.hasRemote) return pick("local", "the repository has no remote");
-  return pick("cursor", "CURSOR_API_KEY is set and the repository has a remote");
+  return pick("cursor", "CURSOR_API_KEY is set and the repository has a remote", true);
 }

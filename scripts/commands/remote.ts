@@ -8,6 +8,7 @@ import { keysFor, readConfig } from "../store/settings.ts";
 import { EXIT } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
 import { pullText } from "../views/pull.ts";
+import { consenting, type TrustFlag } from "./consent.ts";
 import { settingsIn } from "./definitions/parts.ts";
 import { caller, print, printJson, show, type JsonFlag } from "./output.ts";
 import { onInterrupt } from "./terminal.ts";
@@ -83,10 +84,10 @@ export async function host(slug: string, flags: { ticket: string; maxRuntimeSec:
   if (goesOn) process.exitCode = EXIT.checkpoint;
 }
 
-export async function runner(flags: { repo?: string[]; slots: number; name?: string }): Promise<void> {
+export async function runner(flags: TrustFlag & { repo?: string[]; slots: number; name?: string }): Promise<void> {
   const stop = new AbortController();
   const onServing = () =>
     onInterrupt("Stopping agents and pushing their work, for other runners to carry on.", () => stop.abort());
   const options = { ...flags, repos: flags.repo, settings: settingsIn(flags), onServing };
-  await (await import("../runs/runner.ts")).serveFleet({ ...caller, signal: stop.signal }, options);
+  await (await import("../runs/runner.ts")).serveFleet(consenting({ ...caller, signal: stop.signal }, flags), options);
 }

@@ -14,11 +14,12 @@ import { EXIT, UserError } from "../util/errors.ts";
 import { shellWord } from "../util/text.ts";
 import { progressLine } from "../views/progress.ts";
 import { statusData, statusText } from "../views/status.ts";
+import { consenting, type TrustFlag } from "./consent.ts";
 import { settingsIn } from "./definitions/parts.ts";
 import { caller, say, show, type JsonFlag } from "./output.ts";
 import { argumentOrStdin, foregroundCaller } from "./terminal.ts";
 
-export interface RunFlags extends JsonFlag {
+export interface RunFlags extends JsonFlag, TrustFlag {
   repo?: string;
   maxRuntimeSec?: number;
 }
@@ -33,7 +34,11 @@ export async function kickoff(
   const goal = await argumentOrStdin(argument);
   const waits = flags.wait || isUnattended(env);
   const { startRun } = await import("../runs/from-goal.ts");
-  const run = await startRun({ ...foregroundCaller(), env }, { ...optionsOf(flags), goal, inBackground: !waits });
+  const run = await startRun(consenting({ ...foregroundCaller(), env }, flags), {
+    ...optionsOf(flags),
+    goal,
+    inBackground: !waits,
+  });
   const { workspace, tree, host, isAdopted } = run;
   const { slackFacts } = await import("../runs/slack.ts");
   const { threadUrl, warnings, dispatcherFirstName } = slackFacts(tree);
@@ -63,12 +68,12 @@ export async function kickoff(
 
 export async function run(name: string, flags: RunFlags): Promise<void> {
   const { runPlan } = await import("../runs/from-plan.ts");
-  printOutcome(await (await runPlan(foregroundCaller(), name, optionsOf(flags))).result, flags);
+  printOutcome(await (await runPlan(consenting(foregroundCaller(), flags), name, optionsOf(flags))).result, flags);
 }
 
 export async function resume(name: string | undefined, flags: RunFlags): Promise<void> {
   const { resumeRun } = await import("../runs/from-journal.ts");
-  const run = await resumeRun(foregroundCaller(), name, optionsOf(flags));
+  const run = await resumeRun(consenting(foregroundCaller(), flags), name, optionsOf(flags));
   // For a command that started this one in the background. It may be gone, which is no reason to stop.
   if (process.connected) process.send?.("ready", undefined, undefined, () => {});
   if (run.stopped) return printOutcome(await run.result, flags);

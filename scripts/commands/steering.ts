@@ -19,6 +19,7 @@ import { readInput } from "../store/files.ts";
 import { BOUNDS } from "../util/bounds.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import { parseDocument } from "../util/json-document.ts";
+import { consenting, type TrustFlag } from "./consent.ts";
 import { settingsIn } from "./definitions/parts.ts";
 import { caller, print, say, show, type JsonFlag } from "./output.ts";
 import { argumentOrStdin } from "./terminal.ts";
@@ -117,8 +118,9 @@ export async function init(flags: { force?: boolean; repo?: string }): Promise<v
   say(`Wrote ${file}. ${advice}`);
 }
 
-export async function doctor(flags: JsonFlag & { repo?: string }): Promise<void> {
-  const found = await (await import("../runs/doctor.ts")).diagnose(caller, { ...flags, settings: settingsIn(flags) });
+export async function doctor(flags: JsonFlag & TrustFlag & { repo?: string }): Promise<void> {
+  const { diagnose } = await import("../runs/doctor.ts");
+  const found = await diagnose(consenting(caller, flags), { ...flags, settings: settingsIn(flags) });
   const lines = found.map(
     ({ subject, ok, text, cure }) => `${ok ? "ok  " : "FAIL"}  ${subject}: ${text}${cure ? `\n      ${cure}` : ""}`,
   );

@@ -27,6 +27,8 @@ export interface Setting<T = unknown> {
   default?: T;
   /** It is no key of orchestrate.json. */
   isForOneRun?: true;
+  /** It hands over a secret or lifts a protection, so in a file that git tracks it waits for the user's consent. */
+  needsConsent?: true | ((value: unknown) => boolean);
 }
 
 const setting = <T, const More extends Omit<Setting<Readonly<NoInfer<T>>>, "kind" | "about">>(
@@ -71,9 +73,18 @@ const profiles: Kind<Record<string, AgentProfile>> = {
   },
 };
 
+const isElsewhere = (place: unknown) => place !== "local";
+
 const DECLARED = {
-  backend: setting(oneOf(BACKEND_NAMES), "where turns run", { flag: "--backend <name>", group: "Agents" }),
-  host: setting(oneOf(["local", "cloud"]), "where the engine runs", { flag: "--host <where>" }),
+  backend: setting(oneOf(BACKEND_NAMES), "where turns run", {
+    flag: "--backend <name>",
+    group: "Agents",
+    needsConsent: isElsewhere,
+  }),
+  host: setting(oneOf(["local", "cloud"]), "where the engine runs", {
+    flag: "--host <where>",
+    needsConsent: isElsewhere,
+  }),
   agent: setting(text, "claude, codex, cursor, gemini, opencode, or one from orchestrate.json", {
     flag: "--agent <name>",
     group: "Agents",
@@ -82,15 +93,16 @@ const DECLARED = {
   agentCommand: setting(
     text,
     "any program as the agent: prompt on stdin, handoff on stdout. It runs in a clone, so use absolute paths",
-    { flag: "--agent-command <line>", group: "Agents" },
+    { flag: "--agent-command <line>", group: "Agents", needsConsent: true },
   ),
-  agents: setting(profiles, "more agents, by name", { default: {} }),
+  agents: setting(profiles, "more agents, by name", { default: {}, needsConsent: true }),
   temporal: {
     address: setting(text, "the Temporal server, as host:port; the flag implies --backend temporal", {
       flag: "--temporal <address>",
       group: "Agents",
       implies: { backend: "temporal" },
       variable: "TEMPORAL_ADDRESS",
+      needsConsent: true,
     }),
     taskQueue: setting(text, "the fleet's task queue", { flag: "--task-queue <name>", default: "orchestrate" }),
   },
@@ -110,8 +122,8 @@ const DECLARED = {
   }),
   setup: setting(anyText, "a shell line that prepares each clone", { flag: "--setup <line>", group: "Proof" }),
   failFast: setting(flag, "stop at the first rejected task", { group: "Proof", isForOneRun: true }),
-  copy: setting(texts, "ignored files, such as .env, to put in each clone", { default: [] }),
-  passEnv: setting(texts, "secret variables that agents and checks may see", { default: [] }),
+  copy: setting(texts, "ignored files, such as .env, to put in each clone", { default: [], needsConsent: true }),
+  passEnv: setting(texts, "secret variables that agents and checks may see", { default: [], needsConsent: true }),
   limits: {
     maxParallel: setting(count, "turns at once (default: 4 local, 8 remote)", { group: "Limits" }),
     maxAgents: setting(count, "pause after this many agents", { group: "Limits", default: 200 }),
@@ -128,8 +140,9 @@ const DECLARED = {
       flag: "--slack-channel <id>",
       group: "Sharing",
       variable: "SLACK_CHANNEL_ID",
+      needsConsent: true,
     }),
-    operators: setting(texts, "Slack user ids that may steer the run"),
+    operators: setting(texts, "Slack user ids that may steer the run", { needsConsent: true }),
   },
   dispatcherName: setting(anyText, "whose bot Slack says this is", {
     flag: "--dispatcher-name <name>",
@@ -173,7 +186,7 @@ export function settingsFrom(valueOf: (setting: Setting, key: string) => unknown
   return chosen;
 }
 
-const valueAt = (layer: Overrides, key: string): unknown =>
+export const valueAt = (layer: Overrides, key: string): unknown =>
   key.split(".").reduce<unknown>((section, name) => (section as Section | undefined)?.[name], layer);
 
 /** Later layers win. A layer that names an agent in one way drops one named in the other way below it. */

@@ -3,7 +3,7 @@ import { join, resolve } from "node:path";
 import { applyEdits, modify } from "jsonc-parser";
 import { openRepository } from "../git/repository.ts";
 import { readText, saveEdited } from "../store/files.ts";
-import { readConfig } from "../store/settings.ts";
+import { configFile, readConfig } from "../store/settings.ts";
 import { UserError } from "../util/errors.ts";
 import type { Caller } from "./caller.ts";
 import { guessCommands } from "./detect.ts";
@@ -14,7 +14,7 @@ const MAX_MANIFEST_BYTES = 50_000_000;
 /** Writes orchestrate.json, with the `setup` and checks that the repository seems to use. */
 export async function writeConfig({ cwd, env }: Caller, options: { force?: boolean; repo?: string }) {
   const { root } = await openRepository(resolve(cwd, options.repo ?? "."), env);
-  const file = join(root, "orchestrate.json");
+  const file = configFile(root);
   if (existsSync(file) && !options.force)
     throw new UserError(`${file} exists.`, "Edit it, or add --force to replace its setup and checks.");
   const { setup, checks } = guessCommands((name) => readText(join(root, name), MAX_MANIFEST_BYTES));

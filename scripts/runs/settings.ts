@@ -1,40 +1,48 @@
 // Where a run's settings come from.
 import { isAbsolute, posix } from "node:path";
-import { capabilitiesOf, CLOUD_BACKEND, completeSettings } from "../backends/registry.ts";
+import { capabilitiesOf, completeSettings, yieldingTo } from "../backends/registry.ts";
 import { untrackedPartsOf, type Repository } from "../git/repository.ts";
-import { layerSettings, settingsFrom, type Overrides, type Settings } from "../model/settings.ts";
+import { grantsIn } from "../model/consent.ts";
+import { layerSettings, settingsFrom, valueAt, type Overrides, type Settings } from "../model/settings.ts";
 import { LOCAL_FILE } from "../store/local-facts.ts";
 import { restored } from "../store/migrate.ts";
-import { keysFor, readConfig } from "../store/settings.ts";
+import { configFile, dotEnvKeys, readConfig } from "../store/settings.ts";
 import { isOverlongLine, LINE_TOO_LONG } from "../util/bounds.ts";
 import { UserError } from "../util/errors.ts";
 import { MASKED, PLACEHOLDER } from "../util/secrets.ts";
 import { oneLine } from "../util/text.ts";
 import { lacksSecrets } from "../util/vault.ts";
+import type { Caller } from "./caller.ts";
+import { requireConsent } from "./consent.ts";
 
-/** What the caller sets, then the environment, then orchestrate.json. A run that has begun has `saved` in their place. */
+/**
+ * What the caller sets, then the environment, then orchestrate.json. A run that has begun has in their place the
+ * settings that are `saved` in its journal. Throws a UserError if they need a consent that the user does not give.
+ */
 export async function resolveSettings(
+  caller: Caller,
   repository: Repository,
   given: Overrides = {},
-  saved: Settings | null = null,
-): Promise<{ settings: Settings; notice: string }> {
+  begun: { saved: Settings | null; journal: string } | null = null,
+): Promise<ReturnType<typeof completeSettings>> {
   if (given.requiredChecks?.some((line) => !line.trim()))
     throw new UserError("A --check is empty.", "Give it a shell line, such as 'npm test'.");
-  const keys = keysFor(repository);
+  const saved = begun?.saved;
+  const dotEnv = dotEnvKeys(repository);
+  for (const notice of dotEnv.notices) caller.onNotice(notice);
+  const keys = { ...dotEnv.keys, ...repository.env };
   const environment = settingsFrom(({ variable }) => (variable && keys[variable]) || undefined);
-  // Naming agents that cannot host the engine outranks a cloud host in orchestrate.json.
-  const { backend = CLOUD_BACKEND, agent, agentCommand } = given;
-  const host: Overrides = agent || agentCommand || !capabilitiesOf({ backend }).hasCloudAgents ? { host: "local" } : {};
-  const earlier = saved
-    ? [environment, await withSecrets(repository, saved)]
-    : [await readConfig(repository.root), environment];
+  const file = saved
+    ? await secretsInConfig(repository, saved, given)
+    : yieldingTo(given, await readConfig(repository.root));
+  const earlier = saved ? [environment, withSecrets(saved, file)] : [file, environment];
   // A check that the run has is never dropped by giving another.
   const requiredChecks = [...new Set([...(saved?.requiredChecks ?? []), ...(given.requiredChecks ?? [])])];
   const isGivenAgain = (line: string) =>
     given.requiredChecks?.some(
       (whole) => restored(line.replace(PLACEHOLDER, MASKED), whole) === whole && whole !== line,
     );
-  const chosen = layerSettings(...earlier, host, given, {
+  const chosen = layerSettings(...earlier, given, {
     requiredChecks: requiredChecks.filter((line) => !isGivenAgain(line)),
   });
   const long = [chosen.setup, chosen.agentCommand, ...(chosen.checks ?? []), ...requiredChecks].find(isOverlongLine);
@@ -52,18 +60,35 @@ export async function resolveSettings(
   const parts = (await Promise.all(copy.map((path) => untrackedPartsOf(repository, path)))).flat();
   const resolved = completeSettings({ ...chosen, copy: parts }, { keys, hasRemote: repository.remote !== null });
   if (saved) requireSecrets(resolved.settings);
+  await requireConsent(
+    caller,
+    repository,
+    configFile(repository.root),
+    grantsIn(file, saved ? {} : environment, given),
+  );
+  // A workspace can be committed too, and come with a clone.
+  if (saved) await requireConsent(caller, repository, begun.journal, grantsIn(saved, given));
   return resolved;
 }
 
-/** A saved setting whose secret is not on this machine is taken from orchestrate.json, if that has it. */
-async function withSecrets({ root }: Repository, saved: Settings): Promise<Overrides> {
-  if (!lacksSecrets(saved)) return saved;
-  return restored(JSON.parse(JSON.stringify(saved).replace(PLACEHOLDER, MASKED)) as Settings, await readConfig(root));
+/** Agents' commands count only where the agents run on this machine. */
+const inUse = (settings: Settings): Settings =>
+  capabilitiesOf(settings).sharesMachine ? settings : { ...settings, agents: {}, agentCommand: "" };
+
+/** orchestrate.json's values for the saved settings whose secrets are not on this machine. */
+async function secretsInConfig({ root }: Repository, saved: Settings, given: Overrides): Promise<Overrides> {
+  const used = inUse({ ...saved, backend: given.backend ?? saved.backend });
+  const file = lacksSecrets(used) ? await readConfig(root) : {};
+  return settingsFrom((_setting, key) => (lacksSecrets(valueAt(used, key)) ? valueAt(file, key) : undefined));
 }
 
+const withSecrets = (saved: Settings, file: Overrides): Settings =>
+  lacksSecrets(saved)
+    ? restored(JSON.parse(JSON.stringify(saved).replace(PLACEHOLDER, MASKED)) as Settings, file)
+    : saved;
+
 function requireSecrets(settings: Settings): void {
-  const used = capabilitiesOf(settings).sharesMachine ? settings : { ...settings, agents: {}, agentCommand: "" };
-  const lacking = Object.entries(used).flatMap(([key, value]) => (lacksSecrets(value) ? [key] : []));
+  const lacking = Object.entries(inUse(settings)).flatMap(([key, value]) => (lacksSecrets(value) ? [key] : []));
   if (lacking.length === 0) return;
   throw new UserError(
     `The run's record holds no secrets, and its ${LOCAL_FILE} is not here, so these settings came without theirs: ${lacking.join(", ")}.`,

@@ -2,6 +2,8 @@
 import { join } from "node:path";
 import { parseEnv } from "node:util";
 import type { Repository } from "../git/repository.ts";
+import { isTracked } from "../git/tracked.ts";
+import { keysInDotEnv, passedOverNotice } from "../model/dot-env.ts";
 import { configSchema, type Overrides, type Settings } from "../model/settings.ts";
 import type { Tree } from "../model/tree.ts";
 import { BOUNDS } from "../util/bounds.ts";
@@ -12,13 +14,13 @@ import { readText } from "./files.ts";
 import { readLocalFacts, saveLocalFacts } from "./local-facts.ts";
 import { checkoutRoot, type Workspace } from "./workspace.ts";
 
-const OWN_KEYS = /^(CURSOR_API_KEY|SLACK_(BOT_TOKEN|APP_TOKEN|CHANNEL_ID)|GITHUB_TOKEN|GH_TOKEN|TEMPORAL_API_KEY)$/;
-
 /** A repository, as far as it is known without starting git. */
 export type Checkout = Pick<Repository, "root" | "env">;
 
+export const configFile = (repositoryRoot: string): string => join(repositoryRoot, "orchestrate.json");
+
 export async function readConfig(repositoryRoot: string): Promise<Overrides> {
-  const file = join(repositoryRoot, "orchestrate.json");
+  const file = configFile(repositoryRoot);
   const text = readText(file, BOUNDS.planBytes);
   if (text === null) return {};
   const { parseDocument } = await import("../util/json-document.ts");
@@ -39,14 +41,20 @@ function readDotEnv(repositoryRoot: string): Env {
   }
 }
 
+/** What `.env` supplies, and what to tell the user of the rest. Git is started only if that file has a key of ours. */
+export function dotEnvKeys({ root, env }: Checkout): { keys: Env; notices: string[] } {
+  const { keys, passedOver } = keysInDotEnv(readDotEnv(root), env);
+  const names = [...Object.keys(keys), ...passedOver];
+  if (names.length > 0 && isTracked(join(root, ".env"), env))
+    return { keys: {}, notices: [`Since git tracks .env, nothing is taken from it: ${names.join(", ")}.`] };
+  return { keys, notices: passedOver.length > 0 ? [passedOverNotice(passedOver)] : [] };
+}
+
 /**
  * The environment, over our own keys in the repository's `.env`. The rest of that file belongs to the user's project,
  * and must not change how this program or its agents behave. Only the environment is ever passed to a child.
  */
-export const keysFor = ({ root, env }: Checkout): Env => ({
-  ...Object.fromEntries(Object.entries(readDotEnv(root)).filter(([name]) => OWN_KEYS.test(name))),
-  ...env,
-});
+export const keysFor = (checkout: Checkout): Env => ({ ...dotEnvKeys(checkout).keys, ...checkout.env });
 
 const secretsAround = ({ root, env }: Checkout, settings: Pick<Settings, "agents"> | null): string[] =>
   secretsIn(env, readDotEnv(root), ...Object.values(settings?.agents ?? {}).map((profile) => profile.env ?? {}));

@@ -36,6 +36,9 @@ export function commandsIn(parent: Command, load: () => Promise<object>) {
   };
 }
 
+export const trustOption = (): Option =>
+  new Option("--trust", "accept what a tracked orchestrate.json hands over or lifts, and remember that");
+
 export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 function numberWhere(isValid: (value: number) => boolean, expected: string) {

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { collect, commandsIn, positiveInteger, settingOption } from "./parts.ts";
+import { collect, commandsIn, positiveInteger, settingOption, trustOption } from "./parts.ts";
 
 export function defineRemoteCommands(program: Command): void {
   const command = commandsIn(program, () => import("../remote.ts"));
@@ -50,6 +50,7 @@ export function defineRemoteCommands(program: Command): void {
   ])
     .addOption(settingOption("temporal.address", "the Temporal server, as host:port (default: TEMPORAL_ADDRESS)"))
     .option("--repo <path-or-url>", "a repository to serve (repeatable; default: the one you are in)", collect)
+    .addOption(trustOption())
     .option("--slots <n>", "turns at once", positiveInteger, 4)
     .addOption(settingOption("agent"))
     .addOption(settingOption("agentCommand"))

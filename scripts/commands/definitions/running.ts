@@ -1,11 +1,12 @@
 import { Option, type Command } from "commander";
 import { SETTINGS } from "../../model/settings.ts";
-import { collect, commandsIn, positiveInteger, RUN_TO_CHANGE, settingOption } from "./parts.ts";
+import { collect, commandsIn, positiveInteger, RUN_TO_CHANGE, settingOption, trustOption } from "./parts.ts";
 
 /** The flags that `kickoff`, `run` and `resume` share. */
 function withRunFlags(command: Command): Command {
   command
     .option("--repo <path>", "the repository (default: the one you are in); for cloud runs also a URL")
+    .addOption(trustOption())
     .option("--json", "print the outcome as JSON");
   for (const [key, { group }] of SETTINGS) if (group) command.addOption(settingOption(key).helpGroup(`${group}:`));
   return command

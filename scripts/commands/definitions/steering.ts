@@ -1,5 +1,5 @@
 import { Option, type Command } from "commander";
-import { collect, commandsIn, examples, RUN_ARGUMENT, RUN_TO_CHANGE, settingOption } from "./parts.ts";
+import { collect, commandsIn, examples, RUN_ARGUMENT, RUN_TO_CHANGE, settingOption, trustOption } from "./parts.ts";
 
 const withCallerFlags = (command: Command, defaultSender: string): Command =>
   command
@@ -82,6 +82,7 @@ export function defineSteeringCommands(program: Command): void {
     .addOption(settingOption("agentCommand", "check the rest for this agent; it is not run"))
     .addOption(settingOption("temporal.address", "the Temporal server to check"))
     .addOption(settingOption("slack.channel", "the channel to check"))
+    .addOption(trustOption())
     .option("--json", "print JSON");
 
   const comment = command("comment", "post a comment or a file in the run's Slack thread", [
