@@ -62,9 +62,11 @@ async function cloudRun({ holdsMachines }) {
     return serve();
   });
   const began = Date.now();
-  const { ms } = await runPlan(repo, ["--backend", "cursor", "--max-parallel", "200"], cloud.env).finally(() =>
-    cloud.close(),
-  );
+  const { ms } = await runPlan(
+    repo,
+    ["--backend", "cursor", "--max-parallel", "200", "--max-cost-usd", "none"],
+    cloud.env,
+  ).finally(() => cloud.close());
   const starts = events(repo).filter(({ type }) => type === "agent_started");
   const firstStarts = new Map(starts.reverse().map(({ task, at }) => [task, Date.parse(at)]));
   return {

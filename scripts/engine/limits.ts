@@ -1,49 +1,85 @@
+import { ceilingOf, costPause, isSpent, roomFor, turnCosts } from "../model/budget.ts";
 import type { Event } from "../model/events.ts";
 import { agentTypeFor, isPlannerType, needsNewAgent } from "../model/schedule.ts";
-import type { Stop, TaskState } from "../model/schemas/state.ts";
-import { costStop, formatCost, totalUsage } from "../model/usage.ts";
+import type { Stop, TaskState, Usage } from "../model/schemas/state.ts";
+import { addUsage, formatCost, formatSpend, spendOf, totalUsage } from "../model/usage.ts";
 import type { EngineContext } from "./context.ts";
+import { stopRun } from "./outcomes.ts";
 
-function spent({ liveUsage }: EngineContext, rows: readonly TaskState[]): number {
-  const live = rows.reduce((sum, row) => sum + (liveUsage.get(row.name)?.costUsd ?? 0), 0);
-  return (totalUsage(rows).costUsd ?? 0) + live;
+function spent({ liveUsage }: EngineContext, rows: readonly TaskState[]): Usage {
+  return rows.reduce((sum, { name }) => {
+    const live = liveUsage.get(name);
+    return live ? addUsage(sum, live) : sum;
+  }, totalUsage(rows));
 }
 
-const pause = (what: string, flag: string): Stop => ({ reason: "limit", message: `${what} Raise ${flag} to go on.` });
+const pause = (what: string, flag: string, used: number): Stop => ({
+  reason: "limit",
+  message: `${what} Raise ${flag} to go on.`,
+  flags: `${flag} ${used * 2}`,
+});
 
 export function costLimit(run: EngineContext): Stop | null {
-  const { maxCostUsd } = run.settings.limits;
-  return maxCostUsd === undefined ? null : costStop(spent(run, run.tree.rows), maxCostUsd);
+  const [usage, ceiling] = [spent(run, run.tree.rows), ceilingOf(run.settings.limits)];
+  if (!isSpent(usage, ceiling)) return null;
+  return costPause(usage, ceiling, Math.max(0, ...Object.values(turnCosts(run.tree.rows))));
 }
 
-/** The limit that a turn for `row` would pass, if any. */
-export function limitOn(run: EngineContext, row: TaskState): Stop | null {
-  const { maxAgents, maxPlannerTurns } = run.settings.limits;
-  if (needsNewAgent(row) && run.tree.rows.reduce((sum, { agents }) => sum + agents, 0) >= maxAgents) {
-    return pause(`The run has started its ${maxAgents} agents, and ${row.name} needs another.`, "--max-agents");
+/** The limit that a turn for `row` would pass, if any. With `wait`, that depends on the turns in progress. */
+export function limitOn(run: EngineContext, row: TaskState): Stop | "wait" | null {
+  const { limits } = run.settings;
+  const { rows } = run.tree;
+  const agents = needsNewAgent(row) ? rows.reduce((sum, one) => sum + one.agents, 0) : 0;
+  if (agents >= limits.maxAgents) {
+    const what = `The run has started its ${limits.maxAgents} agents, and ${row.name} needs another.`;
+    return pause(what, "--max-agents", agents);
   }
-  if (isPlannerType(agentTypeFor(row)) && (row.scope?.plannerTurns ?? 0) >= maxPlannerTurns) {
-    return pause(`The planner ${row.name} has had its ${maxPlannerTurns} turns.`, "--max-planner-turns");
-  }
-  return costLimit(run);
+  const turns = isPlannerType(agentTypeFor(row)) ? (row.scope?.plannerTurns ?? 0) : 0;
+  if (turns >= limits.maxPlannerTurns)
+    return pause(`The planner ${row.name} has had its ${limits.maxPlannerTurns} turns.`, "--max-planner-turns", turns);
+
+  const reached = costLimit(run);
+  if (reached) return reached;
+  const [ceiling, costs] = [ceilingOf(limits), turnCosts(rows)];
+  const room = roomFor(row, ceiling, { rows, live: run.liveUsage, costs });
+  if (room === "short") return costPause(spent(run, rows), ceiling, costs[row.type]);
+  return room === "wait" ? room : null;
 }
+
+/** The open tasks, at or above `row`, that have a budget of their own. */
+const budgetsOver = ({ tree }: EngineContext, row: TaskState) =>
+  tree.lineage(row).flatMap((owner) => {
+    const { budgetUsd } = owner.spec;
+    if (budgetUsd === undefined || owner.phase === "ended") return [];
+    return { task: owner.name, budgetUsd, rows: [owner, ...tree.descendants(owner.name)] };
+  });
 
 /** Ends the task, at or above `row`, whose own budget is spent. */
 export function budgetEnding(run: EngineContext, row: TaskState): Event[] {
-  for (const owner of run.tree.lineage(row)) {
-    const { budgetUsd } = owner.spec;
-    if (budgetUsd === undefined || owner.phase === "ended") continue;
-    const cost = spent(run, [owner, ...run.tree.descendants(owner.name)]);
-    if (cost < budgetUsd) continue;
-    const note = `spent ${formatCost(cost)} of its budgetUsd of ${formatCost(budgetUsd)}`;
+  for (const { task, budgetUsd, rows } of budgetsOver(run, row)) {
+    const usage = spent(run, rows);
+    if (!isSpent(usage, budgetUsd)) continue;
+    const note = `spent ${formatSpend(usage)} of its budgetUsd of ${formatCost(budgetUsd)}`;
     return [
-      { type: "task_ended", task: owner.name, ending: "error", note, failureMode: "cap-hit" },
-      { type: "attention", message: `${owner.name}: ${note}` },
+      { type: "task_ended", task, ending: "error", note, failureMode: "cap-hit" },
+      { type: "attention", message: `${task}: ${note}` },
     ];
   }
   return [];
 }
 
-export function hasCostLimit({ settings, tree }: EngineContext, row: TaskState): boolean {
-  return settings.limits.maxCostUsd !== undefined || tree.lineage(row).some(({ spec }) => spec.budgetUsd !== undefined);
+/** A task's budget holds turns back too, but a forecast alone never fails the task. */
+export const waitsForBudget = (run: EngineContext, row: TaskState): boolean =>
+  budgetsOver(run, row).some(
+    ({ budgetUsd, rows }) => roomFor(row, budgetUsd, { rows, live: run.liveUsage, costs: turnCosts(rows) }) === "wait",
+  );
+
+/** A limit that someone chose is a promise, which cannot be kept for an agent that finishes a turn with no report. */
+export function unmeteredPause(run: EngineContext, row: TaskState, usage: Usage): Event[] {
+  const { maxCostUsd } = run.settings.limits;
+  if (spendOf(usage) !== null || maxCostUsd === "none") return [];
+  if (maxCostUsd === undefined && budgetsOver(run, row).length === 0) return [];
+  const limit = maxCostUsd === undefined ? "a budgetUsd" : "the cost limit";
+  const message = `The agent of ${row.name} reported neither its cost nor its tokens, so ${limit} cannot hold it. Use an agent that does, or go on without with --max-cost-usd none.`;
+  return stopRun(run, { reason: "limit", message, flags: "--max-cost-usd none" });
 }

@@ -10,7 +10,7 @@ import { notify, type EngineContext } from "./context.ts";
 import { proveSetup, runGates } from "./gating.ts";
 import type { Jobs } from "./jobs.ts";
 import { hasLandingWork, runLanding } from "./landing.ts";
-import { budgetEnding, costLimit, limitOn } from "./limits.ts";
+import { budgetEnding, costLimit, limitOn, waitsForBudget } from "./limits.ts";
 import { despiteLostCommits } from "./lost-commits.ts";
 import { stopRun } from "./outcomes.ts";
 import { Slots } from "./slots.ts";
@@ -98,8 +98,9 @@ export class Scheduler {
         continue;
       }
       record.write(...budgetEnding(run, row));
-      if (!wantsTurn(tree, row)) continue;
+      if (!wantsTurn(tree, row) || waitsForBudget(run, row)) continue;
       const limit = limitOn(run, row);
+      if (limit === "wait") break;
       if (limit) {
         record.write(...stopRun(run, limit));
         return null;

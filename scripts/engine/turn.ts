@@ -4,14 +4,14 @@ import type { Event } from "../model/events.ts";
 import { fencedPlan } from "../model/handoff.ts";
 import { isPlannerType } from "../model/schedule.ts";
 import type { TaskState } from "../model/schemas/state.ts";
-import { NO_USAGE } from "../model/usage.ts";
+import { NO_USAGE, spendOf } from "../model/usage.ts";
 import type { TranscriptLine, TurnLog } from "../store/turn-log.ts";
 import { BOUNDS } from "../util/bounds.ts";
 import { timestamp } from "../util/clock.ts";
 import { errorMessage, GitError, isDiskFull, must } from "../util/errors.ts";
 import { keepBothEnds } from "../util/text.ts";
 import { latestTurnLog, notify, type EngineContext } from "./context.ts";
-import { hasCostLimit } from "./limits.ts";
+import { unmeteredPause } from "./limits.ts";
 import { despiteLostCommits, rebuildLostCommits, withWorkHeld } from "./lost-commits.ts";
 import { giveUp } from "./outcomes.ts";
 import { plannerAnswer } from "./planner-answer.ts";
@@ -52,18 +52,13 @@ export async function takeTurn(run: EngineContext, job: TurnJob): Promise<void> 
   run.liveUsage.delete(task);
   if (result.kind === "detached") return;
 
-  const usage = result.usage.costUsd === null && usageSoFar ? usageSoFar : result.usage;
+  const usage = spendOf(result.usage) === null && usageSoFar ? usageSoFar : result.usage;
   const resultStatus = ({ finished: "finished", failed: "error", interrupted: "cancelled" } as const)[result.kind];
   const ended: Event = { type: "turn_ended", task, resultStatus, commit: result.commit, usage };
   reportSetAside(run, row, result.setAside);
   const isRefused = result.kind === "failed" && result.failure.class === "capacity";
   if (!isRefused) slots.freed();
-  if (result.kind === "finished" && usage.costUsd === null && hasCostLimit(run, row)) {
-    notify(
-      run,
-      "A cost limit is set, but the agent reports no cost, so the limit cannot hold it. Use --max-agents and --timeout-sec.",
-    );
-  }
+  if (result.kind === "finished") run.record.write(...unmeteredPause(run, row, usage));
   // The task was cancelled or restarted meanwhile: its work is kept, and its answer counts for nothing.
   if (row.phase !== "turn") return run.record.write(ended);
 

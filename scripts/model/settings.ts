@@ -47,6 +47,10 @@ const shellLines: Kind<string[]> = { type: "array", items: { type: "string", pat
 const count: Kind<number> = { type: "integer", minimum: 1 };
 const depth: Kind<number> = { type: "integer", minimum: 0 };
 const amount: Kind<number> = { type: "number", exclusiveMinimum: 0 };
+const amountOrNone: Kind<number | "none"> = { anyOf: [amount, { enum: ["none"] }] };
+
+/** It is not filled in as other defaults are, since a limit that the user chose is held more strictly. */
+export const DEFAULT_MAX_COST_USD = 100;
 
 export interface AgentProfile {
   extends?: string;
@@ -127,7 +131,10 @@ const DECLARED = {
   limits: {
     maxParallel: setting(count, "turns at once (default: 4 local, 8 remote)", { group: "Limits" }),
     maxAgents: setting(count, "pause after this many agents", { group: "Limits", default: 200 }),
-    maxCostUsd: setting(amount, "pause at this spend", { group: "Limits" }),
+    maxCostUsd: setting(amountOrNone, `pause at this spend; none lifts the limit (default: ${DEFAULT_MAX_COST_USD})`, {
+      group: "Limits",
+      needsConsent: (limit: unknown) => limit === "none" || Number(limit) > DEFAULT_MAX_COST_USD,
+    }),
     maxPlannerTurns: setting(count, "pause when a planner has had this many turns", { group: "Limits", default: 20 }),
     maxDepth: setting(depth, "levels of subplanners", { group: "Limits", default: 3 }),
     timeoutSec: setting(amount, "time limit of a turn", { group: "Limits", default: 7200 }),

@@ -5,9 +5,10 @@ import { ROOT } from "../model/names.ts";
 import { whyNotAccepted } from "../model/schedule.ts";
 import type { State, Stop, TaskState } from "../model/schemas/state.ts";
 import { isAccepted, isAndonRaised, isDropped, isRestartable, type Tree } from "../model/tree.ts";
-import { formatTotalCost, totalUsage } from "../model/usage.ts";
+import { formatTotalCost, spendOf, totalUsage } from "../model/usage.ts";
 import { listSome, plural } from "../util/text.ts";
 import { countBy, countsText, droppedNames, wordOf } from "../views/status.ts";
+import { resumeCommand } from "../views/summary.ts";
 import { diffstat } from "../views/tables.ts";
 import { recall } from "./memos.ts";
 import { joinLines, linkTo, mention, type Message, type Writer } from "./text.ts";
@@ -63,7 +64,7 @@ export function kickoffMessage(context: MessageContext, now: number): Message {
   const minutes = Math.floor(elapsedMs / 60_000);
   const time = root.finishedAt ? duration(elapsedMs) : minutes < 1 ? "under 1m" : duration(minutes * 60_000);
   const bar = `${"█".repeat(filled)}${"░".repeat(BAR_CELLS - filled)} ${done}/${tasks.length}`;
-  const cost = totalUsage(tree.rows).costUsd === null ? "cost unknown" : formatTotalCost(tree.rows);
+  const cost = spendOf(totalUsage(tree.rows)) === null ? "cost unknown" : formatTotalCost(tree.rows);
   const actions: Action[] = [isAndonRaised(state) ? "resume" : "pause", "stop"];
   if (state.stop?.reason === "review") actions.unshift("approve");
   return {
@@ -228,5 +229,5 @@ function nextStep({ tree: { state }, write, hasButtons }: MessageContext, { stop
     return `To start it, ${hasButtons ? "press Approve plan, or " : ""}mention me here with the word \`approve\`.`;
   if (stop.reason === "andon")
     return `To go on: \`orchestrate andon clear --workspace ${run}\`, then \`orchestrate resume ${run}\``;
-  return state.status === "paused" ? `To go on: \`orchestrate resume ${run}\`` : "";
+  return state.status === "paused" ? `To go on: \`${resumeCommand(state, run)}\`` : "";
 }

@@ -1,5 +1,5 @@
 // report.md, which is also the body of the result's pull request.
-import { formatCost, formatTokens } from "../model/usage.ts";
+import { formatSpend, formatTokens, spendOf } from "../model/usage.ts";
 import { fenced, keepStart, oneLine, plural } from "../util/text.ts";
 import { chooseTasks, treeGuides } from "./choose-tasks.ts";
 import { diagram } from "./diagram.ts";
@@ -86,7 +86,7 @@ function tasksTable(view: ReportView, room: number): string {
       task.tone !== "good" && task.activity,
       task.attempts > 0 && plural(task.attempts, "attempt"),
       task.elapsedMs !== null && duration(task.elapsedMs),
-      task.usage.costUsd !== null && formatCost(task.usage.costUsd),
+      spendOf(task.usage) !== null && formatSpend(task.usage),
     ),
     task.claim ? lines(task.claim.words.join(", "), task.parent !== null && oneLine(task.claim.summary, 240)) : "",
     lines(...gateLines(task.proofs), ...task.setbacks.slice(-3).map(({ found }) => `↩ sent back: ${found}`)),

@@ -6,7 +6,7 @@ import { whyNotAccepted } from "../model/schedule.ts";
 import type { Task } from "../model/schemas/plan.ts";
 import type { Evidence, TaskState } from "../model/schemas/state.ts";
 import { isAccepted, type Tree } from "../model/tree.ts";
-import { formatCost, formatTokens, formatTotalCost, totalUsage } from "../model/usage.ts";
+import { formatSpend, formatTokens, formatTotalCost, spendOf, totalUsage } from "../model/usage.ts";
 import { must } from "../util/errors.ts";
 import { keepStart, oneLine, shellWord } from "../util/text.ts";
 import { countBy, countsText, droppedNames, wordOf } from "./status.ts";
@@ -117,7 +117,7 @@ function taskLines(tree: Tree): string {
       diffstat(row),
       isAccepted(row) && !!row.changes?.files && !row.landed && "not landed",
       row.attempts > 1 && `${row.attempts} attempts`,
-      row.usage.costUsd !== null && formatCost(row.usage.costUsd),
+      spendOf(row.usage) !== null && formatSpend(row.usage),
     ]);
   const cells = (row: TaskState) => [`  ${row.name}`, wordOf(row), row.commit ? row.branch : "", details(row)];
   const table = columns(shown.map(cells)).split("\n");
@@ -167,5 +167,9 @@ function nextStep({ state }: Tree, { runName, workspacePath }: SummaryFacts): st
   if (state.planner === "caller" && (reason === "failed" || reason === "decision" || reason === "fail-fast"))
     return `To go on: in plan.json, change the failed tasks or raise their "retry", then: orchestrate run ${run}`;
   if (reason === "failed") return `To follow it up: orchestrate kickoff --from ${run} "<goal>"`;
-  return `To go on: orchestrate resume ${run}`;
+  return `To go on: ${resumeCommand(state, run)}`;
 }
+
+/** With the flags that get the run past its pause. */
+export const resumeCommand = ({ stop }: Tree["state"], run: string): string =>
+  ["orchestrate resume", run, stop?.flags].filter(Boolean).join(" ");

@@ -1,6 +1,6 @@
 import type { Changes, TaskState } from "../model/schemas/state.ts";
 import { isAndonRaised, isDropped, stateWord, type Tree } from "../model/tree.ts";
-import { formatCost, formatTokens } from "../model/usage.ts";
+import { formatSpend, formatTokens, spendOf } from "../model/usage.ts";
 import { oneLine, plural } from "../util/text.ts";
 
 export function columns(lines: readonly (readonly string[])[]): string {
@@ -42,7 +42,7 @@ function treeDetails(row: TaskState): string[] {
     // A local agent's ids lead nowhere.
     row.agentId && !row.agentId.startsWith("local-") ? `${row.agentId} / ${row.runId}` : "",
     row.attempts > 1 ? `attempts=${row.attempts}` : "",
-    row.usage.costUsd === null ? "" : formatCost(row.usage.costUsd),
+    spendOf(row.usage) === null ? "" : formatSpend(row.usage),
     row.dependsOn.length > 0 ? `deps: ${row.dependsOn.join(", ")}` : "",
     row.adHoc ? "[ad-hoc]" : "",
     isDropped(row) ? "[dropped]" : "",
@@ -60,7 +60,7 @@ export function listText(rows: readonly TaskState[]): string {
     row.runId ?? "-",
     String(row.attempts),
     row.outcome ?? "-",
-    ...(row.turns > 0 ? [formatCost(row.usage.costUsd), formatTokens(row.usage)] : ["-", "-"]),
+    ...(row.turns > 0 ? [formatSpend(row.usage), formatTokens(row.usage)] : ["-", "-"]),
   ];
   return columns([
     ["NAME", "TYPE", "STATUS", "BRANCH", "AGENT", "RUN", "ATTEMPTS", "OUTCOME", "COST", "TOKENS"],

@@ -2,7 +2,7 @@
 import cliTruncate from "cli-truncate";
 import picocolors from "picocolors";
 import stringWidth from "string-width";
-import { formatCost } from "../model/usage.ts";
+import { formatSpend, spendOf } from "../model/usage.ts";
 import { chooseTasks, treeGuides } from "./choose-tasks.ts";
 import { duration, SIGNS, type RunView, type TaskView, type Tone } from "./run-view.ts";
 import { countsText } from "./status.ts";
@@ -96,7 +96,7 @@ function progress({ tones, total, elapsedMs, usage, cost }: RunView, columns: nu
     [tones.bad > 0 ? ` · ${tones.bad} in trouble` : "", paint.bad],
     [tones.active > 0 ? ` · ${tones.active} active` : "", paint.active],
     [` · ${duration(elapsedMs)}`],
-    [usage.costUsd === null ? "" : ` · ${cost}`],
+    [spendOf(usage) === null ? "" : ` · ${cost}`],
   );
 }
 
@@ -112,7 +112,7 @@ function taskLines(tasks: readonly TaskView[], columns: number, paint: Palette):
     column(({ state }) => state, 9),
     column(({ elapsedMs }) => (elapsedMs === null ? "" : duration(elapsedMs)), 6),
     column(({ attempts }) => (attempts > 1 ? `try ${attempts}` : "")),
-    column(({ usage }) => (usage.costUsd === null ? "" : formatCost(usage.costUsd))),
+    column(({ usage }) => (spendOf(usage) === null ? "" : formatSpend(usage))),
   ].filter(({ width }) => width > 0);
   const longestName = widest(tasks.map(({ name }, index) => `${guides[index]}  ${name}`));
   const nameWidth = Math.min(longestName, MAX_NAME_COLUMNS, Math.max(Math.floor(columns * 0.4), 14));

@@ -277,6 +277,8 @@ function usageOf(runs, key) {
       cacheWriteTokens: 0,
       totalTokens: inputTokens + outputTokens,
     },
-    ...(runs.some(({ spent }) => spent) && { cost: { rawCostCents: cents, chargedCents: cents } }),
+    ...(runs.some(({ spent }) => spent?.costUsd !== undefined) && {
+      cost: { rawCostCents: cents, chargedCents: cents },
+    }),
   };
 }

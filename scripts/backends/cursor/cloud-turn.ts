@@ -108,7 +108,8 @@ export class CloudTurn {
     const session = { turn: number, runId: run.id, before, after: null, isStale, followsBlank, isBlank: false };
     this.#save(session);
 
-    const usageNow = async () => usageSince(before, (await service.usage(run.agentId)) ?? NO_USAGE);
+    const pricedAs = { model: this.#request.model?.id };
+    const usageNow = async () => usageSince(before, (await service.usage(run.agentId, pricedAs)) ?? NO_USAGE);
     const onPoll = async () => context.onUsage(await usageNow());
     const view = await watchRun({ service, context, logFolder, onPoll }, run);
     if (!view) return { kind: "detached" };

@@ -3,6 +3,7 @@ import { Agent, Cursor, type ModelListItem, type ModelSelection, type Run, type 
 import type { Usage } from "../../model/schemas/state.ts";
 import { errorMessage, UserError } from "../../util/errors.ts";
 import type { Env } from "../../util/secrets.ts";
+import { priced } from "../prices.ts";
 import { Calls } from "./calls.ts";
 import { failureOf, hasCode, KEY_CURE, TurnError } from "./errors.ts";
 
@@ -95,12 +96,17 @@ export class Service extends Calls {
     return this.once(() => Agent.unarchive(agentId, this.key));
   }
 
-  /** One try, for all of the agent's runs. Null if the service will not say; a later call makes up for it. */
-  async usage(agentId: string): Promise<Usage | null> {
+  /**
+   * One try, for all of the agent's runs. Null if the service will not say; a later call makes up for it. With
+   * `pricedAs`, tokens whose cost is not known yet get an estimate.
+   */
+  async usage(agentId: string, pricedAs?: { model: string | undefined }): Promise<Usage | null> {
     const total = await this.once(() => Agent.getUsage(agentId, this.key)).catch(() => null);
     if (!total) return null;
-    const { inputTokens, outputTokens } = total.usage;
-    return { costUsd: total.cost ? total.cost.chargedCents / 100 : null, inputTokens, outputTokens };
+    const { outputTokens, cacheReadTokens, cacheWriteTokens } = total.usage;
+    const inputTokens = total.usage.inputTokens + cacheReadTokens + cacheWriteTokens;
+    const usage = { costUsd: total.cost ? total.cost.chargedCents / 100 : null, inputTokens, outputTokens };
+    return pricedAs ? priced({ ...usage, cacheReadTokens, cacheWriteTokens }, pricedAs.model) : usage;
   }
 
   listArtifacts(agentId: string): ReturnType<SDKAgent["listArtifacts"]> {

@@ -7,7 +7,6 @@ import type { Git } from "../../git/git.ts";
 import { isAncestor } from "../../git/history.ts";
 import type { Leftover } from "../../git/leftovers.ts";
 import { WORKSPACES } from "../../model/names.ts";
-import type { Usage } from "../../model/schemas/state.ts";
 import { NO_USAGE } from "../../model/usage.ts";
 import { throwIfDiskFull } from "../../process/disk.ts";
 import { OwnFolder } from "../../process/own-folder.ts";
@@ -20,6 +19,7 @@ import { fenced, keepEnd } from "../../util/text.ts";
 import type { AgentRef, Backend, BackendParts, SetAside, TurnContext, TurnRequest, TurnResult } from "../contract.ts";
 import { chooseDriver } from "./choose-driver.ts";
 import type { Driver, DriverResult } from "./driver.ts";
+import { reportedUsage, usageFile, watchUsage } from "./usage-file.ts";
 
 export interface LocalBackendOptions {
   driver: Driver;
@@ -150,10 +150,13 @@ export class LocalBackend implements Backend {
     const onSession = (id: string | null) =>
       context.onStarted({ agentId, runId: `turn-${request.number}`, url: null, session: id });
     onSession(session);
+    const stopWatching = watchUsage(request, (usage) => context.onUsage(usage));
     try {
       return await driver.run({ ...context, request, cwd, env: { ...env, ...variables }, session, onSession });
     } catch (error) {
       return { failure: { class: "crash", detail: errorMessage(error) }, usage: NO_USAGE };
+    } finally {
+      stopWatching();
     }
   }
 
@@ -177,8 +180,6 @@ export class LocalBackend implements Backend {
   }
 }
 
-const usageFile = (request: TurnRequest) => join(request.logFolder, "usage.json");
-
 /** A file that cannot be a plan still goes back to the planner, as one whose error says why. */
 function readPlan(file: string): string | null {
   try {
@@ -186,22 +187,5 @@ function readPlan(file: string): string | null {
   } catch (error) {
     if (error instanceof UserError) return " ".repeat(BOUNDS.planBytes + 1);
     throw error;
-  }
-}
-
-function reportedUsage(request: TurnRequest): Usage | null {
-  const amount = (value: unknown) => (typeof value === "number" && value >= 0 && Number.isFinite(value) ? value : null);
-  try {
-    const usage = JSON.parse(readText(usageFile(request), 100_000) ?? "null") as Record<string, unknown> | null;
-    return (
-      usage && {
-        costUsd: amount(usage.costUsd),
-        inputTokens: amount(usage.inputTokens),
-        outputTokens: amount(usage.outputTokens),
-      }
-    );
-  } catch {
-    // The cost then shows as unknown, and a run with a cost limit warns of that.
-    return null;
   }
 }

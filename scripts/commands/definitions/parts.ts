@@ -52,6 +52,7 @@ function numberWhere(isValid: (value: number) => boolean, expected: string) {
 export const positiveInteger = numberWhere((value) => Number.isInteger(value) && value > 0, "a whole number above 0");
 export const wholeNumber = numberWhere((value) => Number.isInteger(value) && value >= 0, "a whole number, 0 or more");
 const positiveNumber = numberWhere((value) => value > 0, "a number above 0");
+const limitNumber = numberWhere((value) => value > 0, "a number above 0, or none");
 
 function flagOf({ flag, kind }: Setting, key: string): string {
   const name = key.replace(/.*\./, "").replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
@@ -65,6 +66,7 @@ export function settingOption(key: string, description?: string): Option {
   const option = new Option(flagOf(setting, key), description ?? describeSetting(setting)).conflicts(conflicts);
   if (implies) option.implies(implies);
   if (kind.enum) return option.choices(kind.enum);
+  if (kind.anyOf) return option.argParser((text) => (text === "none" ? text : limitNumber(text)));
   if (kind.type === "integer") return option.argParser(kind.minimum === 0 ? wholeNumber : positiveInteger);
   if (kind.type === "number") return option.argParser(positiveNumber);
   if (kind.type !== "array") return option;

@@ -25,7 +25,12 @@ const Phase = Enum(
 );
 
 export const Usage = closed(
-  { costUsd: MaybeNumber, inputTokens: MaybeNumber, outputTokens: MaybeNumber },
+  {
+    costUsd: MaybeNumber,
+    inputTokens: MaybeNumber,
+    outputTokens: MaybeNumber,
+    estimatedUsd: Optional(Type.Number(about("Beside costUsd: the list price of tokens that came with no cost"))),
+  },
   about("null means that the agent reported nothing"),
 );
 
@@ -190,6 +195,7 @@ const Stop = closed({
     "interrupted",
   ]),
   message: Text,
+  flags: Optional(Type.String(about("What `resume` needs to get past a limit"))),
 });
 
 const Cord = closed({ id: Text, by: Text, reason: Text, at: Text });

@@ -1,14 +1,19 @@
 // What a turn reports, and the messages in which a fleet carries it; see backends/temporal/protocol.ts.
 import Type, { type Static } from "typebox";
 import { closed, nullable, tagged } from "./parts.ts";
-import { Usage } from "./state.ts";
 
 const { Array: List, Enum, Literal, Optional, Unknown } = Type;
 const Text = Type.String();
 const Count = Type.Integer({ minimum: 0, maximum: Number.MAX_SAFE_INTEGER });
 const Commit = Type.String({ pattern: "^[0-9a-f]{40}([0-9a-f]{24})?$" });
 const Key = Type.String({ pattern: "^[0-9a-f]{64}$" });
-const Spent = Type.Record(Type.KeyOf(Usage), nullable(Type.Number({ minimum: 0 })));
+const Amount = Type.Number({ minimum: 0 });
+const Spent = Type.Object({
+  costUsd: nullable(Amount),
+  inputTokens: nullable(Amount),
+  outputTokens: nullable(Amount),
+  estimatedUsd: Optional(Amount),
+});
 
 /** What an agent is doing. It goes to the turn's transcript, not to the journal. */
 const Activity = closed({

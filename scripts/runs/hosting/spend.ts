@@ -2,9 +2,10 @@
 import { pause } from "../../backends/cursor/calls.ts";
 import { Service } from "../../backends/cursor/service.ts";
 import type { LiveRun, Subscriber } from "../../engine/subscriber.ts";
+import { ceilingOf, costPause, isSpent } from "../../model/budget.ts";
 import type { Stop } from "../../model/schemas/state.ts";
 import { isAndonRaised, type Tree } from "../../model/tree.ts";
-import { costStop, totalUsage } from "../../model/usage.ts";
+import { totalUsage } from "../../model/usage.ts";
 import { hostAgentOf } from "../../remote/inbox.ts";
 import { fetchRun } from "../../remote/remote-run.ts";
 import type { RunEnvironment } from "../environment.ts";
@@ -27,10 +28,9 @@ export function hostWatch({ repository, settings, keys, engine }: RunEnvironment
       if (remote?.lease?.engine === engine.engine) agentId = (await hostAgentOf(repository, remote))?.agentId;
     }
     if (!agentId) return false;
-    const total = await service.usage(agentId);
+    const total = await service.usage(agentId, { model: undefined });
     if (total && !stopped.signal.aborted) run.request({ type: "host_usage", agentId, total });
-    // Tokens alone are a reading too, but no cost limit can act on them.
-    return total !== null && (total.costUsd !== null || settings.limits.maxCostUsd === undefined);
+    return total !== null;
   }
 
   async function keepWatch(run: LiveRun): Promise<void> {
@@ -39,7 +39,7 @@ export function hostWatch({ repository, settings, keys, engine }: RunEnvironment
       misses = (await countSpend(run).catch(() => false)) ? 0 : misses + 1;
       // The engine records a notice only once, however often it is given.
       if (misses === MISSES_BEFORE_NOTICE && !stopped.signal.aborted) tell(run, NOT_COUNTED);
-      const stop = whyHostLeaves(run.tree, Date.now() - lastNewsAt, settings.limits.maxCostUsd);
+      const stop = whyHostLeaves(run.tree, Date.now() - lastNewsAt, ceilingOf(settings.limits));
       if (stop) return run.halt(stop);
       await pause(service.pollMs, stopped.signal);
     }
@@ -67,10 +67,11 @@ function tell(run: LiveRun, message: string): void {
 const PATIENCE_MS = 4 * 3600_000;
 
 /** Null while a cloud host should stay. A run that is paused already keeps its own reason. */
-export function whyHostLeaves({ state, rows }: Tree, quietMs: number, maxCostUsd: number | undefined): Stop | null {
+export function whyHostLeaves({ state, rows }: Tree, quietMs: number, ceilingUsd: number): Stop | null {
   const isWaiting = (state.status === "paused" || isAndonRaised(state)) && rows.every(({ turn }) => !turn);
   if (!isWaiting) return null;
   if (quietMs > PATIENCE_MS)
     return { reason: "andon", message: "Andon has been raised for four hours, so the host has left." };
-  return costStop(totalUsage(rows).costUsd ?? 0, maxCostUsd);
+  const spent = totalUsage(rows);
+  return isSpent(spent, ceilingUsd) ? costPause(spent, ceilingUsd) : null;
 }

@@ -1,5 +1,5 @@
 // The tree of tasks, each with its steps on a time line.
-import { formatCost } from "../../model/usage.ts";
+import { formatSpend, spendOf } from "../../model/usage.ts";
 import type { Step } from "../history.ts";
 import { duration, labelOf, SIGNS, type RunView, type TaskView, type Tone } from "../run-view.ts";
 import { markup, type Markup } from "./markup.ts";
@@ -34,7 +34,7 @@ export function gantt(view: RunView): Markup {
 
 function row(task: TaskView): Markup {
   const { id, name, type, depth, state, activity, attempts, usage, elapsedMs, steps } = task;
-  const numbers = [usage.costUsd !== null && formatCost(usage.costUsd), elapsedMs !== null && duration(elapsedMs)];
+  const numbers = [spendOf(usage) !== null && formatSpend(usage), elapsedMs !== null && duration(elapsedMs)];
   return markup`<li data-words="${labelOf(id)} ${type} ${state} ${TONE_WORDS[task.tone]}">
     <button class="row" data-task="${id}" data-version="${state} ${elapsedMs}" aria-haspopup="dialog">
       <span class="name ${type}" style="--depth:${depth}" title="${labelOf(id)}: ${type}">

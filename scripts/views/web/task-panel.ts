@@ -1,5 +1,5 @@
 // What a click on a task shows.
-import { formatCost, formatTokens } from "../../model/usage.ts";
+import { formatSpend, formatTokens, spendOf } from "../../model/usage.ts";
 import type { GateResult, TaskReport } from "../report-view.ts";
 import { duration, labelOf } from "../run-view.ts";
 import type { TaskFiles } from "../turn-files.ts";
@@ -34,7 +34,7 @@ function facts({ type, branch, commit, attempts, elapsedMs, usage, dependsOn }: 
     Branch: branch && markup`<code>${branch}</code> ${commit?.slice(0, 10)}`,
     Attempts: attempts > 0 && attempts,
     Time: elapsedMs !== null && duration(elapsedMs),
-    Cost: usage.costUsd !== null && formatCost(usage.costUsd),
+    Cost: spendOf(usage) !== null && formatSpend(usage),
     Tokens: (usage.inputTokens ?? usage.outputTokens) !== null && formatTokens(usage),
     After: dependsOn.length > 0 && dependsOn.map((id) => markup`<button data-task="${id}">${id}</button> `),
   };

@@ -5,8 +5,9 @@ import type { Usage } from "../../../model/schemas/state.ts";
 import { addUsage, NO_USAGE } from "../../../model/usage.ts";
 import { OwnFolder } from "../../../process/own-folder.ts";
 import { readJson } from "../../../store/files.ts";
+import { priced } from "../../prices.ts";
 import type { DriverTurn } from "../driver.ts";
-import type { Session } from "./session.ts";
+import { modelOf, type Session } from "./session.ts";
 
 interface Reading {
   session: string;
@@ -27,6 +28,7 @@ export class Meter {
   readonly #file: string;
   #reading: Reading = { session: "", totalUsd: 0 };
   #usage = NO_USAGE;
+  #model: string | undefined;
 
   constructor(turn: DriverTurn) {
     this.#turn = turn;
@@ -34,6 +36,7 @@ export class Meter {
   }
 
   start(session: Session): void {
+    this.#model = modelOf(session, this.#turn);
     const last = session.isReopened ? readJson<Reading>(this.#file) : null;
     this.#reading = last?.session === session.id ? last : { session: session.id, totalUsd: 0 };
   }
@@ -42,14 +45,18 @@ export class Meter {
     if (cost?.currency !== "USD" || cost.amount < 0) return;
     const { totalUsd } = this.#reading;
     // A total that falls has started again from nothing, as Claude's does after it is killed.
-    this.#add({ costUsd: cost.amount < totalUsd ? cost.amount : cost.amount - totalUsd });
+    const costUsd = cost.amount < totalUsd ? cost.amount : cost.amount - totalUsd;
+    const { estimatedUsd: _replaced, ...reported } = this.#usage;
+    this.#report(addUsage(reported, { ...NO_USAGE, costUsd }));
     this.#reading.totalUsd = cost.amount;
   }
 
   countTokens({ usage }: PromptResponse & { usage?: Tokens | null }): void {
     if (!usage) return;
-    const cached = (usage.cachedReadTokens ?? 0) + (usage.cachedWriteTokens ?? 0);
-    this.#add({ inputTokens: usage.inputTokens + cached, outputTokens: usage.outputTokens });
+    const [cacheReadTokens, cacheWriteTokens] = [usage.cachedReadTokens ?? 0, usage.cachedWriteTokens ?? 0];
+    const inputTokens = usage.inputTokens + cacheReadTokens + cacheWriteTokens;
+    const tokens = { inputTokens, outputTokens: usage.outputTokens, cacheReadTokens, cacheWriteTokens };
+    this.#report(priced({ costUsd: this.#usage.costUsd, ...tokens }, this.#model));
   }
 
   /** The total is saved no sooner, so that if the engine dies in a turn, the next one is charged for both. */
@@ -59,8 +66,8 @@ export class Meter {
     return this.#usage;
   }
 
-  #add(more: Partial<Usage>): void {
-    this.#usage = addUsage(this.#usage, { ...NO_USAGE, ...more });
+  #report(usage: Usage): void {
+    this.#usage = usage;
     this.#turn.onUsage(this.#usage);
   }
 }

@@ -13,7 +13,7 @@ export interface Session extends Pick<acp.NewSessionResponse, "modes" | "configO
   /** It holds the agent's earlier turns. */
   isReopened: boolean;
   /** Sent by agents that predate `configOptions`. */
-  models?: { availableModels?: { modelId: string }[] } | null;
+  models?: { currentModelId?: string; availableModels?: { modelId: string }[] } | null;
 }
 
 /** The agent's earlier session if it can be had, else a new one, in the profile's mode. */
@@ -100,6 +100,14 @@ export async function chooseModel(
   if (isWorthAsking && !(await refusal(model.id))) return null;
   turn.onNotice(`role ${role}: ${agentName} has no model ${model.id}, so the default is used`);
   return defaultModel === null ? null : refusal(defaultModel);
+}
+
+/** The model that takes the turn, as far as is known. A role's may have been passed over. */
+export function modelOf(session: Session, { request: { model } }: DriverTurn): string | undefined {
+  const { configId, offered } = modelsOf(session);
+  if (model && (model.source !== "role" || offered.some(({ value }) => value === model.id))) return model.id;
+  const option = session.configOptions?.find(({ id }) => id === configId);
+  return option?.type === "select" ? option.currentValue : session.models?.currentModelId;
 }
 
 function modelsOf(session: Session): { configId: string | null; offered: { value: string; name?: string }[] } {
