@@ -90,7 +90,9 @@ export function parseDocument<T>(text: string, rules: DocumentRules): Parsed<T> 
 
   ajv ??= new Ajv({ allErrors: true, verbose: true, validateSchema: false });
   const validate = ajv.compile(rules.schema);
-  const schemaErrors = validate(value) ? [] : (validate.errors ?? []);
+  // These two only sum up the errors of their branches.
+  const isCause = ({ keyword }: ErrorObject) => keyword !== "anyOf" && keyword !== "if";
+  const schemaErrors = validate(value) ? [] : (validate.errors ?? []).filter(isCause);
   const problems = [
     ...schemaErrors.map((error, index) => describeSchemaError(error, rules, index < MAX_ERRORS_SHOWN)),
     ...(rules.check?.(value) ?? []),
