@@ -70,6 +70,7 @@ describe.each(["claude", "codex"])("%s", (name) => {
     expect(first).toMatchObject({ inputTokens: 3 * TOKENS.input, outputTokens: 3 * TOKENS.output });
     expect(second).toEqual(first);
     expect(first.costUsd > 0).toBe(name === "claude");
+    expect(first.estimatedUsd > 0).toBe(name === "codex");
   });
 
   test.each(["SIGINT", "SIGKILL"])("goes on in its own conversation after %s and resume", async (signalName) => {

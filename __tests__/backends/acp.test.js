@@ -141,7 +141,9 @@ test("a profile extends cursor with its own environment, and an agent that ignor
   });
   box.writePlan(["one"]);
 
-  const running = box.start(["run", "job"], { env: { CURSOR_API_KEY: "dummy-key", GATEWAY_TOKEN: "dummy-token" } });
+  const running = box.start(["run", "job", "--trust"], {
+    env: { CURSOR_API_KEY: "dummy-key", GATEWAY_TOKEN: "dummy-token" },
+  });
 
   expect(await running.done).toMatchObject({ code: 130 });
   const [turn] = agent.turns;
@@ -177,7 +179,7 @@ test("a program that does not start fails its task with what it printed", async 
   const box = new Scratch({ files: { "orchestrate.json": { agents } } });
   box.writePlan(["one"]);
 
-  expect(await box.cli(["run", "job", "--agent", "mine"])).toMatchObject({ code: 1 });
+  expect(await box.cli(["run", "job", "--agent", "mine", "--trust"])).toMatchObject({ code: 1 });
 
   expect(box.row("one").note).toMatch(/exit code 64\): unknown flag.*The agent did not start/);
 });

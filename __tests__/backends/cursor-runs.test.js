@@ -43,7 +43,7 @@ test("a goal with a subplanner, a verifier, a repair and a conflict ends in a pu
   for (const address of ["git@forge.example:team/app.git", "https://forge.example/team/app"])
     box.git("config", "--global", "--add", `url.${remote}.insteadOf`, address);
 
-  const started = await cloud.cli(["kickoff", "Do the job", "--name", "job", "--model", "tiny"]);
+  const started = await cloud.cli(["kickoff", "Do the job", "--name", "job", "--model", "tiny", "--push"]);
   expect(started).toMatchObject({ code: 0 });
   const [root] = cloud.agentsOf("_root");
   expect(JSON.parse(started.stdout)).toMatchObject({ agentId: root.id, url: `https://cursor.com/agents/${root.id}` });

@@ -38,25 +38,16 @@ test("cost and planner turns pause the run by flag, spend is remembered, and an 
     turn.write({ [`${turn.task}.txt`]: "" });
   };
   const script = { _root: plans(["a", "b", "c"]), "*": spends };
-  const { code, stdout, stderr, agent } = await kickoff(box, script, [
-    "--max-cost-usd",
-    "1",
-    "--max-parallel",
-    "1",
-    "--max-planner-turns",
-    "1",
-  ]);
-  expect(code).toBe(3);
-  expect(stdout).toMatch(
-    /spent \$1\.20 of its \$1\.00\. Raise --max-cost-usd[^]*Cost: \$1\.20 \+ unknown; tokens: 20 in \/ 4 out/,
+  const { code, agent } = await kickoff(box, script, ["--max-cost-usd", "1.5", "--max-planner-turns", "1"]);
+  expect([code, box.state().root.usage.costUsd]).toEqual([3, null]);
+  expect((await box.cli(["resume"])).stdout).toMatch(
+    /spent \$1\.20 of its \$1\.50, .* Raise --max-cost-usd[^]*Cost: \$1\.20 \+ unknown; tokens: 20 in \/ 4 out/,
   );
-  expect(stderr).toContain("the agent reports no cost");
-  expect(box.state().root.usage.costUsd).toBeNull();
   expect((await box.cli(["resume"])).code).toBe(3);
   expect(agent.turns).toHaveLength(3);
-  expect(await box.cli(["resume", "--max-cost-usd", "5"])).toMatchObject({
+  expect(await box.cli(["resume", "--max-cost-usd", "none"])).toMatchObject({
     code: 3,
-    stdout: expect.stringContaining("Raise --max-planner-turns"),
+    stdout: expect.stringMatching(/Raise --max-planner-turns[^]*resume job --max-planner-turns 2/),
   });
   expect(await box.cli(["resume", "--max-planner-turns", "2"])).toMatchObject({
     code: 0,
@@ -68,7 +59,7 @@ test("a budget or a time limit fails only its own task, and silence is marked as
   const box = new Scratch();
   box.writePlan([{ name: "sub", type: "subplanner", budgetUsd: 1 }, { name: "slow", timeoutSec: 1 }, "fine"]);
   const script = {
-    sub: plans(["x", { name: "y", dependsOn: ["x"] }]),
+    sub: (turn) => (turn.spend({ costUsd: 0 }), plans(["x", { name: "y", dependsOn: ["x"] }])(turn)),
     "sub.x": (turn) => (turn.spend({ costUsd: 2 }), turn.write({ "x.txt": "" })),
     slow: forever,
   };

@@ -14,13 +14,17 @@ test("clones get setup and the copied files, and neither is committed unless the
     { name: "a", checks: ["grep -q private local.cfg && test -f gen/untouched"] },
     { name: "forces", maxAttempts: 1 },
   ]);
-  await runPlan(box, {
-    a: (turn) =>
-      void turn.sh(
-        "cat local.cfg; echo a > a.txt; git add $(git ls-files -o --exclude-standard); git commit -qm A; echo 2 > gen/touched; echo more >> local.cfg",
-      ),
-    forces: (turn) => void turn.sh("git add -f local.cfg; git commit -qm Oops"),
-  });
+  await runPlan(
+    box,
+    {
+      a: (turn) =>
+        void turn.sh(
+          "cat local.cfg; echo a > a.txt; git add $(git ls-files -o --exclude-standard); git commit -qm A; echo 2 > gen/touched; echo more >> local.cfg",
+        ),
+      forces: (turn) => void turn.sh("git add -f local.cfg; git commit -qm Oops"),
+    },
+    ["--trust"],
+  );
   expect(box.git("diff", "--name-only", "main", "orch/job/_result")).toBe("a.txt\ngen/touched");
   expect(box.row("forces").note).toMatch(/never to be committed: local\.cfg/);
 });
@@ -61,7 +65,7 @@ test("checks see no secrets, agents see none of the engine's, and passEnv lets o
     CURSOR_API_KEY: "cursor-secret",
     PLAIN: "plain",
   };
-  const { code, agent } = await runPlan(box, {}, ["--worker-model", "small"], { env });
+  const { code, agent } = await runPlan(box, {}, ["--worker-model", "small", "--trust"], { env });
   expect(code).toBe(0);
   const seen = agent.turns[0].env;
   expect(Object.keys(env).filter((name) => name in seen)).toEqual(["NPM_TOKEN", "MY_API_KEY", "PLAIN"]);
@@ -121,7 +125,7 @@ test.each([[{}], [{ setup: "touch made", copy: ["config"] }]])(
       moved: "git checkout -qb mine; touch elsewhere; git add elsewhere; git commit -qm Work",
       nested: "git init -q app; touch app/main.js",
     };
-    expect((await runPlan(box, { "*": (turn) => void turn.sh(lines[turn.task]) })).code).toBe(0);
+    expect((await runPlan(box, { "*": (turn) => void turn.sh(lines[turn.task]) }, ["--trust"])).code).toBe(0);
     expect(box.git("diff", "--name-only", "main", "orch/job/_result").split("\n")).toEqual([
       "app/main.js",
       "config/app.json",
@@ -157,7 +161,7 @@ test.each([[{}], [{ setup: "touch made" }]])(
       latin: "touch $'caf\\xe9 [1]'",
       vanished: 'rm -rf "$PWD"',
     };
-    await runPlan(box, { "*": (turn) => void turn.sh(lines[turn.task]) });
+    await runPlan(box, { "*": (turn) => void turn.sh(lines[turn.task]) }, ["--trust"]);
     expect(box.git("diff", "--name-only", "main", "orch/job/_result")).toBe('"caf\\351 [1]"\none\ntwo');
     expect(box.row("vanished").note).toMatch(/its clone, \S+, was deleted during the turn/);
     expect(box.sh("git ls-files", box.home)).toBe("");
@@ -176,7 +180,7 @@ test("a file that was committed before its attributes is nobody's change", async
     committed: "touch committed.txt mixed.bat; git add -A; git commit -qm All",
     edits: "printf 'c\\r\\n' >> 'old file.txt'",
   };
-  expect((await runPlan(box, { "*": (turn) => void turn.sh(lines[turn.task]) })).code).toBe(0);
+  expect((await runPlan(box, { "*": (turn) => void turn.sh(lines[turn.task]) }, ["--trust"])).code).toBe(0);
   expect(box.git("diff", "--numstat", "main", "orch/job/_result")).toBe(
     "0\t0\tcommitted.txt\n1\t0\tloose.txt\n1\t0\told file.txt",
   );

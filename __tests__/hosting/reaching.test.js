@@ -163,7 +163,7 @@ test("the config can ask for a host, which holds one of the account's places; tr
   const remote = new Remote(box);
   const cloud = await hostingCloud(box, { _root: plans(["a", "b"]) }, { maxAgents: 2 });
 
-  const { code, stderr } = await cloud.cli(["kickoff", "Do the job", "--name", "job"]);
+  const { code, stderr } = await cloud.cli(["kickoff", "Do the job", "--name", "job", "--trust"]);
   expect({ code, stderr }).toMatchObject({ code: 0, stderr: expect.stringMatching(/will not have .*NPM_TOKEN.*mine/) });
 
   const cwd = remote.clone("other");

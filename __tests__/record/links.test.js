@@ -24,7 +24,7 @@ test.each([
   box.sh(`ln -s ${box.root}/outside data; ${line}`);
   const before = snapshot(box, "outside");
   box.writePlan(["a"], { checks: ["grep -q precious data/fixtures/rows.csv"] });
-  const { code } = await runPlan(box, {});
+  const { code } = await runPlan(box, {}, ["--trust"]);
   expect([snapshot(box, "outside"), code]).toEqual([before, 0]);
 });
 
@@ -34,7 +34,7 @@ test("a `copy` entry behind a link that shows other files is refused, with the c
   box.write({ "data/fixtures/rows.csv": "other\n" });
   const before = snapshot(box, "outside");
   box.writePlan(["a"]);
-  await runPlan(box, {});
+  await runPlan(box, {}, ["--trust"]);
   expect(snapshot(box, "outside")).toBe(before);
   expect(box.row("a").note).toMatch(/data\/fixtures cannot be copied.* data is a link/);
 });

@@ -144,7 +144,7 @@ test("a plan's own thread is used, and of the messages that it names only those 
   }));
   slack.messages.push(kickoff, inside, outside);
   const box = new Scratch();
-  box.write({ ".git/info/exclude": ".env", ".env": `SLACK_BOT_TOKEN=${slack.env.SLACK_BOT_TOKEN}` });
+  box.write({ ".git/info/exclude": ".env", ".env": `ORCHESTRATE_SLACK_BOT_TOKEN=${slack.env.SLACK_BOT_TOKEN}` });
   box.writePlan(
     [
       { name: "a", slackTs: inside.ts },

@@ -46,7 +46,7 @@ test("the config names the channel and the operators, who take the dispatcher's 
     _root: (turn) => (turn.number === 1 ? blocked("Which?") : turn.writePlan(["a"])),
   });
   const env = { ...slack.env, SLACK_CHANNEL_ID: "" };
-  const run = box.start(["kickoff", "Do the job", "--wait", ...agent.flags], { env });
+  const run = box.start(["kickoff", "Do the job", "--wait", "--trust", ...agent.flags], { env });
   await slack.says(/has a question/);
 
   slack.reply(slack.kickoffs[0], DISPATCHER, "<@UBOT> The first.");
