@@ -58,7 +58,6 @@ export async function takeTurn(run: EngineContext, job: TurnJob): Promise<void> 
   reportSetAside(run, row, result.setAside);
   const isRefused = result.kind === "failed" && result.failure.class === "capacity";
   if (!isRefused) slots.freed();
-  if (result.kind === "finished") run.record.write(...unmeteredPause(run, row, usage));
   // The task was cancelled or restarted meanwhile: its work is kept, and its answer counts for nothing.
   if (row.phase !== "turn") return run.record.write(ended);
 
@@ -73,11 +72,14 @@ export async function takeTurn(run: EngineContext, job: TurnJob): Promise<void> 
   }
   const message = keepBothEnds(run.mask(result.message), BOUNDS.handoffChars);
   log.write("answer.md", message);
-  if (!isPlannerType(must(row.agent, "agent").type))
-    return run.record.write(ended, ...taskAnswer(run, row, message, result.setAside));
   // A plan's secrets must still work, so it is taken from the message as that was written.
-  const plan = result.plan ?? fencedPlan(keepBothEnds(result.message, BOUNDS.handoffChars));
-  run.record.write(ended, ...plannerAnswer(run, row, message, plan));
+  const plan = () => result.plan ?? fencedPlan(keepBothEnds(result.message, BOUNDS.handoffChars));
+  const answer = isPlannerType(must(row.agent, "agent").type)
+    ? plannerAnswer(run, row, message, plan())
+    : taskAnswer(run, row, message, result.setAside);
+  // A stop in the answer, such as a question, must not be lost to this one.
+  const pause = answer.some(({ type }) => type === "run_stopping") ? [] : unmeteredPause(run, row, usage);
+  run.record.write(ended, ...answer, ...pause);
 }
 
 /** Chooses the commit that the turn starts from. False if the turn has ended instead. */
