@@ -1,4 +1,5 @@
 import { expect, test } from "@jest/globals";
+import { acpAgent } from "../backends/acp-agent.js";
 import { cursorCloud } from "../rig/cursor-cloud.js";
 import { Scratch } from "../rig/scratch.js";
 import { forever, runPlan, scriptedAgent } from "../rig/scripted-agent.js";
@@ -70,4 +71,21 @@ test("a cloud agent whose cost is not known yet is stopped by its tokens", async
   const paused = await cloud.cli(["run", "job", ...flags], { env: { ORCHESTRATE_CURSOR_POLL_MS: "100" } });
   expect(paused).toMatchObject({ code: 3, stdout: expect.stringContaining("(estimate) of its $100.00") });
   expect(cloud.of("a")[0].run.status).toBe("CANCELLED");
+});
+
+test("an ACP agent's tokens are priced, and those from its cache at less", async () => {
+  const box = new Scratch();
+  const uses = (usage) => async (turn) => (
+    await turn.finish(),
+    { usage: { totalTokens: 1e6, outputTokens: 0, ...usage } }
+  );
+  await acpAgent(box, "codex-acp", {
+    a: uses({ inputTokens: 1e6 }),
+    b: uses({ inputTokens: 0, cachedReadTokens: 1e6 }),
+  });
+  box.writePlan(["a", "b"]);
+  expect(await box.cli(["run", "job"])).toMatchObject({ code: 0, stdout: expect.stringContaining("(estimate)") });
+  const [fresh, cached] = ["a", "b"].map((task) => box.row(task).usage.estimatedUsd);
+  expect(cached).toBeGreaterThan(0);
+  expect(cached).toBeLessThan(fresh);
 });
