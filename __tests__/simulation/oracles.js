@@ -193,6 +193,36 @@ export const ORACLES = {
       }),
   },
 
+  "a turn starts only if the budget may cover it": {
+    event: when("turn_started", (world, { task }) => {
+      const { run, tree } = world;
+      const { maxCostUsd = 100 } = run.settings.limits;
+      const ended = eventsOf(world, "turn_ended");
+      // No honest forecast is below the cheapest turn of its type so far, or a dollar if there has been none.
+      const least = ({ type }) =>
+        Math.min(1, ...ended.filter((one) => tree.row(one.task).type === type).map(({ usage }) => usage.costUsd ?? 0));
+      const atWork = tree.rows.filter(({ turn }) => turn);
+      const needed = atWork.reduce((sum, row) => sum + least(row), costOf(ended));
+      const isTooMany = atWork.length > 1 && maxCostUsd !== "none" && needed > maxCostUsd;
+      return isTooMany && `${task} starts, though the turns at work need $${needed} of $${maxCostUsd}`;
+    }),
+  },
+
+  "a limit that the user set pauses the run when an agent reports nothing": {
+    event: when("turn_started", ({ run, history }, { task }) => {
+      if (typeof run.settings.limits.maxCostUsd !== "number") return false;
+      const sinceResume = history.slice(history.findLastIndex(({ type }) => type === "run_resumed") + 1);
+      const isSilentAnswer = ({ type, resultStatus, usage, task: who }, index) =>
+        type === "turn_ended" &&
+        resultStatus === "finished" &&
+        usage.costUsd === null &&
+        sinceResume[index + 1]?.type === "handed_off" &&
+        sinceResume[index + 1].task === who;
+      const silent = sinceResume.find(isSilentAnswer);
+      return silent && `${task} starts after ${silent.task} reported nothing`;
+    }),
+  },
+
   "no limit is passed": {
     turn({ run: { agents, settings } }, turn) {
       const { maxParallel, maxAgents } = settings.limits;

@@ -49,10 +49,12 @@ export class Person {
   /** Does what a run that stopped for `reason` needs before `resume`. */
   cure(reason) {
     const { settings } = this.#world.run;
-    const { message } = this.#world.tree.state.stop;
-    const raise = { maxAgents: "--max-agents", maxPlannerTurns: "--max-planner-turns", maxCostUsd: "--max-cost-usd" };
-    if (reason === "limit")
-      for (const [key, flag] of Object.entries(raise)) if (message.includes(flag)) settings.limits[key] *= 3;
+    if (reason === "limit") {
+      // Exactly what the pause says, so that advice which pauses again keeps the run from ending.
+      const [flag, value] = this.#world.tree.state.stop.flags.split(" ");
+      const key = flag.slice(2).replace(/-(.)/g, (_, letter) => letter.toUpperCase());
+      settings.limits[key] = value === "none" ? value : Number(value);
+    }
     if (reason === "setup") settings.setup = settings.setup === "install" ? "" : "install";
     if (reason === "andon" || this.#world.dice.chance(0.7)) this.look();
   }

@@ -53,6 +53,8 @@ const FOUND_AFTERWARDS = {
     `a request: ${type}`,
     request(type),
   ]),
+  "a pause before a turn that would not fit": event("run_stopping", ({ stop }) => stop.message.includes("is expected")),
+  "a pause for an agent that reports nothing": event("run_stopping", ({ stop }) => stop.message.includes("neither")),
   ...each("--max-agents --max-planner-turns --max-cost-usd", (flag) => [
     `a pause at ${flag}`,
     event("run_stopping", ({ stop }) => stop.message.includes(flag)),
