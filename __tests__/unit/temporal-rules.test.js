@@ -33,6 +33,20 @@ test("a key or a TLS setting switches TLS on, and half a setting is refused", ()
   expect(() => temporalAddressOf("host:99999", {})).toThrow("Give host:port");
 });
 
+test("TLS is on for every server that is not loopback, unless TEMPORAL_TLS says no", () => {
+  const tls = (host, env = {}) => temporalAddressOf(`${host}:7233`, env).connection.tls;
+  for (const host of ["localhost", "LOCALHOST", "127.0.0.1", "127.8.0.1", "[::1]"]) expect(tls(host)).toBe(false);
+  for (const host of ["temporal", "192.0.2.1", "127.0.0.1.example", "localhost.example", "[2001:db8::1]"])
+    expect([tls(host), tls(host, { TEMPORAL_TLS: "false" })]).toEqual([{}, false]);
+});
+
+test("a TLS file is read only up to a limit", () => {
+  const box = new Scratch({ files: null });
+  box.write({ "huge.pem": "a".repeat(1_000_001) });
+  const env = { TEMPORAL_TLS_SERVER_CA_CERT_PATH: `${box.repo}/huge.pem` };
+  expect(() => temporalAddressOf("localhost:7233", env)).toThrow(/CA_CERT_PATH cannot be read: .* limit of 1 MB/);
+});
+
 test("a parcel opens only with its key, and the latest try is the only one that counts", async () => {
   const box = new Scratch();
   box.addRemote();

@@ -1,10 +1,13 @@
 // Where an engine and its runners meet: the server, how to reach it, and a repository's task queue.
-import { readFileSync } from "node:fs";
 import { coreOf, remoteAddress } from "../../git/address.ts";
 import type { Repository } from "../../git/repository.ts";
 import type { Settings } from "../../model/settings.ts";
+import { readInput } from "../../store/files.ts";
 import { errorMessage, UserError } from "../../util/errors.ts";
 import type { Env } from "../../util/secrets.ts";
+
+const MAX_PEM_BYTES = 1_000_000;
+const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|\[::1\]):/i;
 
 export interface ConnectionOptions {
   address: string;
@@ -32,10 +35,10 @@ export function temporalAddressOf(address: string | undefined, env: Env): Tempor
   const apiKey = env.TEMPORAL_API_KEY;
   // Temporal Cloud routes a call that has an API key by this header.
   const metadata = { "temporal-namespace": namespace };
-  return { namespace, connection: { address, metadata, tls: tlsOf(env), ...(apiKey && { apiKey }) } };
+  return { namespace, connection: { address, metadata, tls: tlsOf(address, env), ...(apiKey && { apiKey }) } };
 }
 
-function tlsOf(env: Env): ConnectionOptions["tls"] {
+function tlsOf(address: string, env: Env): ConnectionOptions["tls"] {
   const wanted = env.TEMPORAL_TLS?.toLowerCase();
   if (wanted === "false" || wanted === "0") return false;
   if (wanted && wanted !== "true" && wanted !== "1")
@@ -52,15 +55,19 @@ function tlsOf(env: Env): ConnectionOptions["tls"] {
     ...(authority && { serverRootCACertificate: authority }),
     ...(env.TEMPORAL_TLS_SERVER_NAME && { serverNameOverride: env.TEMPORAL_TLS_SERVER_NAME }),
   };
-  return wanted || env.TEMPORAL_API_KEY || Object.keys(tls).length > 0 ? tls : false;
+  // A ticket holds the key to its turn, so it leaves this machine in the clear only if the user says so.
+  return !LOOPBACK.test(address) || wanted || env.TEMPORAL_API_KEY || Object.keys(tls).length > 0 ? tls : false;
 }
 
 function pem(env: Env, name: string): Buffer | undefined {
   const [data, path] = [env[`TEMPORAL_TLS_${name}_DATA`], env[`TEMPORAL_TLS_${name}_PATH`]];
+  if (data || !path) return data ? Buffer.from(data) : undefined;
   try {
-    return data ? Buffer.from(data) : path ? readFileSync(path) : undefined;
+    const text = readInput(path, MAX_PEM_BYTES);
+    if (text === null) throw new Error(`${path} does not exist.`);
+    return Buffer.from(text);
   } catch (error) {
-    throw new UserError(`TEMPORAL_TLS_${name}_PATH cannot be read: ${errorMessage(error)}.`, "Name a PEM file.");
+    throw new UserError(`TEMPORAL_TLS_${name}_PATH cannot be read: ${errorMessage(error)}`, "Name a PEM file.");
   }
 }
 

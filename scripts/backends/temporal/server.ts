@@ -60,7 +60,7 @@ export class Server {
     const { pollers } = await this.#call(describeQueue).catch((error: unknown) => {
       throw new UserError(
         `Temporal at ${this.address}, namespace ${this.#namespace}, cannot be used: ${reasonOf(error)}`,
-        "Check the address, TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and TEMPORAL_TLS_*. `temporal server start-dev` runs a server for trials.",
+        "Check the address, TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and TEMPORAL_TLS_*. A server without TLS on another machine needs TEMPORAL_TLS=false. `temporal server start-dev` runs a server for trials.",
       );
     });
     await this.look("orchestrate-probe").catch((error: unknown) => {
