@@ -49,18 +49,21 @@ test("a check's clone keeps what setup made, and nothing that another task or it
   expect(box.read("../installs").match(/check-\d+$/gm)).toEqual(["check-1", "check-1"]);
 });
 
-test("checks see no secrets, agents see none of the engine's, and passEnv lets one through", async () => {
+test("checks see no secrets, agents see only their model's, and passEnv lets one through", async () => {
   const box = new Scratch({ files: { "orchestrate.json": { passEnv: ["NPM_TOKEN"] } } });
   box.writePlan([
     {
       name: "a",
       maxAttempts: 1,
-      checks: ['test "$NPM_TOKEN/$MY_API_KEY/$GITHUB_TOKEN/$PLAIN" = npm-secret-value///plain && test "$PORT" -gt 0'],
+      checks: [
+        'test "$NPM_TOKEN/$MY_API_KEY$OPENAI_API_KEY/$GITHUB_TOKEN/$PLAIN" = npm-secret-value///plain && test "$PORT" -gt 0',
+      ],
     },
   ]);
   const env = {
     NPM_TOKEN: "npm-secret-value",
-    MY_API_KEY: "model-secret-value",
+    MY_API_KEY: "project-secret-value",
+    OPENAI_API_KEY: "model-secret-value",
     GITHUB_TOKEN: "github-secret-value",
     CURSOR_API_KEY: "cursor-secret",
     PLAIN: "plain",
@@ -68,7 +71,7 @@ test("checks see no secrets, agents see none of the engine's, and passEnv lets o
   const { code, agent } = await runPlan(box, {}, ["--worker-model", "small", "--trust"], { env });
   expect(code).toBe(0);
   const seen = agent.turns[0].env;
-  expect(Object.keys(env).filter((name) => name in seen)).toEqual(["NPM_TOKEN", "MY_API_KEY", "PLAIN"]);
+  expect(Object.keys(env).filter((name) => name in seen)).toEqual(["NPM_TOKEN", "OPENAI_API_KEY", "PLAIN"]);
   expect(seen).toMatchObject({
     ORCHESTRATE_WORKSPACE: `${box.repo}/.orchestrate/job`,
     ORCHESTRATE_MODEL: "small",

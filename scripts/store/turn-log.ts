@@ -4,6 +4,7 @@ import type { Activity } from "../model/events.ts";
 import { OwnFolder } from "../process/own-folder.ts";
 import { BOUNDS } from "../util/bounds.ts";
 import { systemClock, timestamp, type Clock } from "../util/clock.ts";
+import { mayGoOn } from "../util/secret-spans.ts";
 import { stringifyMasked, type Mask } from "../util/secrets.ts";
 import { fileSystemIn, type FileSystem } from "./file-system.ts";
 
@@ -17,7 +18,7 @@ export class TurnLog {
   readonly #fs: FileSystem;
   readonly #clock: Clock;
   #transcriptChars = 0;
-  /** Text is held until its line ends, since a secret may arrive in pieces. */
+  /** Text is held until its line ends, or its private key, since a secret may arrive in pieces. */
   #held: Activity | null = null;
 
   constructor(folder: string, mask: Mask, fs = fileSystemIn(new OwnFolder(folder)), clock = systemClock) {
@@ -41,7 +42,8 @@ export class TurnLog {
     const lines = this.#held?.kind === activity.kind ? [] : this.flush();
     if (activity.kind === "tool") return [...lines, this.#write(activity)];
     const text = (this.#held?.text ?? "") + activity.text;
-    const lineEnd = text.lastIndexOf("\n") + 1;
+    const lastLine = text.lastIndexOf("\n") + 1;
+    const lineEnd = text.length <= MAX_HELD_CHARS && mayGoOn(text.slice(0, lastLine)) ? 0 : lastLine;
     const end = text.length - lineEnd > MAX_HELD_CHARS ? text.lastIndexOf(" ") + 1 || text.length : lineEnd;
     this.#held = end < text.length ? { kind: activity.kind, text: text.slice(end) } : null;
     return end > 0 ? [...lines, this.#write({ kind: activity.kind, text: text.slice(0, end) })] : lines;

@@ -1,28 +1,11 @@
+// Masking, and which variables reach a program that a run starts.
+import { secretsInGitConfig, secretsInVariable } from "./secret-sources.ts";
+import { secretFinder } from "./secret-spans.ts";
+
+export { isSecretName } from "./secret-sources.ts";
+
 export type Env = Record<string, string | undefined>;
 export type Mask = (text: string) => string;
-
-const SECRET_NAME =
-  /(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|PASS|PASSPHRASE|CREDENTIALS?|APIKEY|KEY|PAT|DSN)(_|$)|(TOKEN|SECRET|PASSWORD)$/i;
-const NAMES_A_PLACE = /_(FILE|PATH|DIR|URL|ID|NAME)$|^GIT_CONFIG_KEY_/i;
-const URL_PASSWORD = /(?<=:\/\/[^\s/:@]{0,200}:)[^\s/@]{1,500}(?=@)/g;
-
-// Shorter values are too often plain words, and masking those would ruin the text.
-const MIN_SECRET_CHARS = 8;
-
-const TOKEN_SHAPES = new RegExp(
-  [
-    /\b(?:xox[abeprs]|xapp)-[\w-]{10,}/,
-    /\b(?:gh[opsur]_[A-Za-z0-9]{20,}|github_pat_\w{20,}|glpat-[\w-]{20,}|npm_[A-Za-z0-9]{30,})/,
-    /(?<![\w-])sk-(?:ant-[\w-]{10,}|proj-[\w-]{20,}|[A-Za-z0-9]{20,})/,
-    /\b(?:[sr]k_live_\w{16,}|(?:key|crsr)_[a-f0-9]{40,}|(?:AKIA|ASIA)[A-Z0-9]{16}\b|AIza[\w-]{35})/,
-    /(?<![\w-])eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]{10,}/,
-    /-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[A-Za-z0-9+/=\s\\]*(?:-----END [A-Z ]{0,20}PRIVATE KEY-----)?/,
-    URL_PASSWORD,
-  ]
-    .map((shape) => shape.source)
-    .join("|"),
-  "g",
-);
 
 /** What only the engine needs. */
 const ENGINE_ONLY =
@@ -35,27 +18,29 @@ const GIT_LOCATION =
 /** A run started by another run's agent must not hand that agent's identity on. */
 const TURN_VARIABLE = /^ORCHESTRATE_(TYPE|TASK|WORKSPACE|TURN|MODEL|ROLE|PLAN|MERGE_REF|USAGE|ARTIFACTS|HOST_TICKET)$/;
 
-export const isSecretName = (name: string): boolean => SECRET_NAME.test(name) && !NAMES_A_PLACE.test(name);
-
-/** Masking such a value would hide nothing, and would garble every sentence that uses the word. */
-const PLAIN_WORD = /^\p{L}\p{Ll}{0,13}$/u;
-
 export const MASKED = "[redacted]";
 /** Stands for a secret whose value the run keeps; see `Vault`. */
 export const PLACEHOLDER = /\[redacted:[0-9a-f]{8}\]/g;
 
-export function secretsIn(...environments: Env[]): string[] {
-  return environments
-    .flatMap((env) => Object.entries(env))
-    .flatMap(([name, value = ""]) => (isSecretName(name) ? [value.trim(), ...value.trim().split(/\r?\n/)] : []));
-}
+export const secretsIn = (...environments: Env[]): string[] =>
+  environments.flatMap((env) => Object.entries(env)).flatMap(([name, value = ""]) => secretsInVariable(name, value));
 
 /** Returns the way to replace each of `values`, and whatever has the shape of a secret, in a text. */
 export function secretReplacer(values: readonly string[]) {
-  const secrets = values.filter((value) => value.length >= MIN_SECRET_CHARS && !PLAIN_WORD.test(value));
-  const longestFirst = [...new Set(secrets)].sort((a, b) => b.length - a.length);
-  return (text: string, replace: (secret: string) => string): string =>
-    longestFirst.reduce((rest, value) => rest.replaceAll(value, replace), text).replace(TOKEN_SHAPES, replace);
+  const find = secretFinder(values);
+  const once = (text: string, replace: (secret: string) => string): string => {
+    let [result, done] = ["", 0];
+    for (const [start, end] of find(text)) {
+      result += text.slice(done, start) + replace(text.slice(start, end));
+      done = end;
+    }
+    return result + text.slice(done);
+  };
+  return (text: string, replace: (secret: string) => string): string => {
+    const replaced = once(text, replace);
+    // A token that stood hard against another secret has only now got the edge that its shape needs.
+    return replaced === text ? text : once(replaced, replace);
+  };
 }
 
 export function maskOf(values: readonly string[]): Mask {
@@ -88,12 +73,44 @@ const without = (env: Env, drop: (name: string, value: string) => boolean): Env 
 
 export const withoutGitLocation = (env: Env): Env => without(env, (name) => GIT_LOCATION.test(name));
 
-export function agentEnvironment(env: Env, passEnv: readonly string[]): Env {
-  const isPrivate = (name: string) => ENGINE_ONLY.test(name) && !passEnv.includes(name);
-  return without(withoutGitLocation(env), (name) => TURN_VARIABLE.test(name) || isPrivate(name));
+/** All that an agent's profile may ask for by name. */
+export const withoutEngineKeys = (env: Env, passEnv: readonly string[]): Env =>
+  without(
+    withoutGitLocation(env),
+    (name) => TURN_VARIABLE.test(name) || (ENGINE_ONLY.test(name) && !passEnv.includes(name)),
+  );
+
+/** Without its proxy a program reaches nothing, so the proxy's password goes with it. */
+const PROXY = /(^|_)(https?|all|ftp)_proxy$|^npm_config_proxy$/i;
+/** Without its mirror's address a tool would fetch from the public registry, so only the password goes. */
+const MIRROR = /INDEX|REGISTRY|MIRROR|^GOPROXY$/i;
+const GIT_SETTING = /^GIT_CONFIG_(COUNT|(KEY|VALUE)_\d+)$/;
+
+/** Git refuses to start if one of its numbered settings is missing. */
+function gitSettingsIn(env: Env, passEnv: readonly string[]): Env {
+  if (!env.GIT_CONFIG_COUNT) return {};
+  const kept: [string, string][] = [];
+  for (let index = 0; index < Number(env.GIT_CONFIG_COUNT) && env[`GIT_CONFIG_KEY_${index}`]; index++) {
+    const setting: [string, string] = [env[`GIT_CONFIG_KEY_${index}`] ?? "", env[`GIT_CONFIG_VALUE_${index}`] ?? ""];
+    if (passEnv.includes(`GIT_CONFIG_VALUE_${index}`) || secretsInGitConfig([setting]).length === 0) kept.push(setting);
+  }
+  const numbered = kept.map(([key, value], at) => ({
+    [`GIT_CONFIG_KEY_${at}`]: key,
+    [`GIT_CONFIG_VALUE_${at}`]: value,
+  }));
+  return Object.assign({ GIT_CONFIG_COUNT: String(kept.length) }, ...numbered) as Env;
 }
 
+/** For `setup` and checks: no secret but those that `passEnv` names. */
 export function checkEnvironment(env: Env, passEnv: readonly string[]): Env {
-  const isSecret = (name: string, value: string) => isSecretName(name) || value.search(TOKEN_SHAPES) !== -1;
-  return without(agentEnvironment(env, passEnv), (name, value) => isSecret(name, value) && !passEnv.includes(name));
+  const passed = Object.entries(withoutEngineKeys(env, passEnv)).flatMap(([name, value]): [string, string][] => {
+    if (value === undefined || GIT_SETTING.test(name)) return [];
+    if (passEnv.includes(name) || PROXY.test(name)) return [[name, value]];
+    const plain = MIRROR.test(name) ? value.replace(/(?<=https?:\/\/)[^\s/@]+@/g, "") : value;
+    return secretsInVariable(name, plain).length > 0 ? [] : [[name, plain]];
+  });
+  return { ...Object.fromEntries(passed), ...gitSettingsIn(env, passEnv) };
 }
+
+/** What every agent inherits. Its driver adds the keys of its model provider. */
+export const agentEnvironment = checkEnvironment;

@@ -1,7 +1,7 @@
 // Text enters a run's record in one of two ways. What a program reports is masked, for good. What a person or a planner
 // instructs, such as a goal or a check's line, must still work, so its secrets are sealed: the record gets a
 // placeholder, and the value stays in a private file. Names and ids pass as they are.
-import { isSecretName, MASKED, maskOf, PLACEHOLDER, secretReplacer, type Mask } from "./secrets.ts";
+import { isSecretName, MASKED, PLACEHOLDER, secretReplacer, type Mask } from "./secrets.ts";
 
 const INSTRUCTIONS = new Set(
   "goal context summary notes acceptanceCriteria scopedGoal brief acceptance verify repoUrl setup checks requiredChecks command agentCommand args".split(
@@ -11,22 +11,30 @@ const INSTRUCTIONS = new Set(
 const REPORTS = new Set("message note detail text findings risks after error".split(" "));
 
 export class Vault {
-  readonly mask: Mask;
-  readonly #replaceSecrets: ReturnType<typeof secretReplacer>;
+  /** Also knows each secret that has been sealed since. */
+  readonly mask: Mask = (text) => this.#replaceSecrets(text.replace(PLACEHOLDER, MASKED), () => MASKED);
+  readonly #secrets: readonly string[];
+  #replaceSecrets: ReturnType<typeof secretReplacer>;
   readonly #kept: Map<string, string>;
   readonly #save: (kept: Record<string, string>) => void;
 
   /** `kept` holds values by placeholder. `save` must have them on disk when it returns. */
   constructor(secrets: readonly string[], kept: Record<string, string>, save: (kept: Record<string, string>) => void) {
-    const all = [...secrets, ...Object.values(kept)];
-    this.mask = maskOf(all);
-    this.#replaceSecrets = secretReplacer(all);
+    this.#secrets = secrets;
+    this.#replaceSecrets = secretReplacer([...secrets, ...Object.values(kept)]);
     this.#kept = new Map(Object.entries(kept));
     this.#save = save;
   }
 
   /** The JSON of an event, a plan or settings, as the record holds it. */
   recordable(value: unknown): string {
+    const known = this.#kept.size;
+    const json = this.#recordable(value);
+    // A secret that showed itself by its shape may also stand bare, earlier in the text.
+    return this.#kept.size === known ? json : this.#recordable(value);
+  }
+
+  #recordable(value: unknown): string {
     const seal = (text: unknown) =>
       typeof text === "string" ? this.#replaceSecrets(text, (one) => this.#keep(one)) : text;
     const sealVariable = ([name, text]: [string, string]) => [
@@ -71,6 +79,7 @@ export class Vault {
     const placeholder = `[redacted:${crypto.randomUUID().slice(0, 8)}]`;
     this.#kept.set(placeholder, secret);
     this.#save(Object.fromEntries(this.#kept));
+    this.#replaceSecrets = secretReplacer([...this.#secrets, ...this.#kept.values()]);
     return placeholder;
   }
 }

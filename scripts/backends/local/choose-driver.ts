@@ -1,12 +1,13 @@
 import type { Settings } from "../../model/settings.ts";
 import type { Supervisor } from "../../process/supervisor.ts";
 import { UserError } from "../../util/errors.ts";
-import type { Env } from "../../util/secrets.ts";
+import { withoutEngineKeys, type Env } from "../../util/secrets.ts";
 import { acpDriver } from "./acp/acp-driver.ts";
 import { commandDriver } from "./command-driver.ts";
 import type { Driver } from "./driver.ts";
 import { findAgent, findProgram, installedAgents } from "./installed-agents.ts";
 import { BUILT_IN, profileNamed } from "./profiles.ts";
+import { providerKeys } from "./provider-keys.ts";
 
 const OTHER_WAYS = "or make any program the agent with --agent-command. `orchestrate demo` needs no agent.";
 
@@ -16,10 +17,13 @@ export async function chooseDriver(
   supervisor: Supervisor,
   { env, keys }: { env: Env; keys: Env },
 ): Promise<Driver> {
-  if (settings.agentCommand) return commandDriver(settings.agentCommand, supervisor);
+  if (settings.agentCommand) {
+    const driver = commandDriver(settings.agentCommand, supervisor);
+    return { ...driver, run: (turn) => driver.run({ ...turn, env: { ...providerKeys(null, keys), ...turn.env } }) };
+  }
 
   const { name, why } = settings.agent ? { name: settings.agent, why: "as set" } : firstInstalled(env);
-  const profile = profileNamed(name, settings.agents, env);
+  const profile = profileNamed(name, settings.agents, withoutEngineKeys(keys, settings.passEnv));
   const installed = findAgent(profile, env);
   if (!installed) {
     const others = installedAgents(env).map((agent) => `use --agent ${agent.name}, `);
@@ -36,7 +40,7 @@ export async function chooseDriver(
     );
   }
 
-  const ownKeys = Object.fromEntries((profile.keys ?? []).map((key) => [key, keys[key]]));
+  const ownKeys = providerKeys(settings.agents[name]?.extends ?? name, { ...keys, ...profile.env });
   return acpDriver({
     description: `${name} (${why}): ${path}${adapter ? `, through ${adapter.package} from npx` : ""}`,
     profile: { ...profile, env: { ...ownKeys, ...profile.env } },

@@ -20,8 +20,6 @@ export interface Profile {
   args: readonly string[];
   adapter?: Adapter;
   env?: Env;
-  /** Keys that are kept from other agents, and that this one needs. */
-  keys?: readonly string[];
   authMethod?: string;
   mode?: string;
   /** Its sandbox lets it write only to the clone's files and to folders that are named. */
@@ -70,7 +68,6 @@ export const BUILT_IN: readonly Profile[] = [
     programs: ["cursor-agent", "agent"],
     args: ["acp"],
     env: { NO_OPEN_BROWSER: "1" },
-    keys: ["CURSOR_API_KEY"],
     authMethod: "cursor_login",
     mode: "agent",
     answers: {
