@@ -52,6 +52,13 @@ export class OwnFolder {
     this.#writable(join(this.#pathOf(name), "any-file"));
   }
 
+  /** Makes it, and shuts other users out. In a folder that all share it must be new, since anyone may have made it. */
+  makePrivate({ isNew = false } = {}): void {
+    fs.mkdirSync(dirname(this.path), { recursive: true });
+    fs.mkdirSync(this.path, { mode: 0o700, recursive: !isNew });
+    if (fs.statSync(this.path).mode & 0o077) fs.chmodSync(this.path, 0o700);
+  }
+
   /** Replaces the file whole. A link in its place is replaced too. */
   write(name: string, content: string | Buffer, options: WriteOptions = {}): void {
     const path = this.#writable(name);
