@@ -13,7 +13,7 @@ import type { Stop } from "../model/schemas/state.ts";
 import { isFinished } from "../model/tree.ts";
 import { assertLockHeld } from "../store/lock.ts";
 import { mendFromSpare, sparedRuns } from "../store/spare.ts";
-import { claimScratchFolder } from "../store/state-folder.ts";
+import { claimScratchFolder, makeStateFolder } from "../store/state-folder.ts";
 import type { Workspace } from "../store/workspace.ts";
 import { millisecondsIn, timerMs } from "../util/bounds.ts";
 import { EXIT, UserError } from "../util/errors.ts";
@@ -54,7 +54,7 @@ export async function drive(
   const subscribers: Subscriber[] = [
     ...(onlyTidies ? [] : [...(caller.subscribers ?? []), report]),
     ...(await publishingSubscribers({ ...environment, mask: recording.mask }, tree)),
-    ...(await slackSubscribers(caller, environment)),
+    ...(await slackSubscribers(caller, { ...environment, mask: recording.mask })),
     underWay(workspace, () => {
       if (options.leavesWith) engine.halt(options.leavesWith, "detach");
       options.onUnderWay?.();
@@ -82,6 +82,7 @@ export async function drive(
   if (signal?.aborted) interrupt();
   signal?.addEventListener("abort", interrupt);
   try {
+    makeStateFolder(repository.env);
     claimScratchFolder(clones.folder, workspace, tree.state);
     await clones.supervisor.open(repository.env);
     await engine.run();

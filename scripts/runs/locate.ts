@@ -6,7 +6,7 @@ import { isAddress, isSameRepository, remoteAddress, webAddress } from "../git/a
 import { openRepository, type Repository } from "../git/repository.ts";
 import type { Overrides } from "../model/settings.ts";
 import { keysFor, repositoryPathOf } from "../store/settings.ts";
-import { shortHash, stateFolder } from "../store/state-folder.ts";
+import { makeStateFolder, shortHash } from "../store/state-folder.ts";
 import { checkoutRoot, findWorkspace, type Workspace } from "../store/workspace.ts";
 import { UserError } from "../util/errors.ts";
 import type { Caller } from "./caller.ts";
@@ -67,7 +67,7 @@ async function plannedRepository(caller: Caller, workspace: Workspace, given: Ov
 async function cloneOf({ env, onNotice }: Caller, address: string): Promise<Repository> {
   const plain = webAddress(address);
   const name = basename(plain, ".git").replace(/[^\w-]/g, "");
-  const folder = join(stateFolder(env), "repositories", `${name.slice(0, 50)}-${shortHash(plain)}`);
+  const folder = join(makeStateFolder(env), "repositories", `${name.slice(0, 50)}-${shortHash(plain)}`);
   const repository = await (await import("../git/url-clone.ts")).cloneAt(address, folder, env);
   onNotice(`repository: ${plain}, cloned at ${folder}`);
   return repository;

@@ -21,6 +21,7 @@ import { saveLocalFacts } from "../store/local-facts.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
 import { repositoryPathOf } from "../store/settings.ts";
 import { sparedRuns } from "../store/spare.ts";
+import { makeStateFolder } from "../store/state-folder.ts";
 import type { Workspace } from "../store/workspace.ts";
 import { errorMessage, GitError, UserError } from "../util/errors.ts";
 import type { Caller } from "./caller.ts";
@@ -107,6 +108,7 @@ export async function writeRemoteCopy(repository: Repository, remote: RemoteRun)
   const { root } = repository;
   const { slug, commit, lease } = remote;
   const copy = remoteCopyOf(repository, slug);
+  makeStateFolder(repository.env);
   const before = copyFacts(copy);
   if (before?.commit !== commit) {
     const standing = await compareJournals(repository, remote, copy);

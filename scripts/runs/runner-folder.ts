@@ -6,12 +6,12 @@ import { removeClones } from "../clones/preparer.ts";
 import { identify } from "../process/identity.ts";
 import { Supervisor } from "../process/supervisor.ts";
 import { tryLock } from "../store/lock.ts";
-import { shortHash, stateFolder } from "../store/state-folder.ts";
+import { makeStateFolder, shortHash } from "../store/state-folder.ts";
 import type { Caller } from "./caller.ts";
 
 /** What killed runners left behind, their agents included, goes first. */
 export async function claimFolder({ env, onNotice }: Caller): Promise<{ top: string; release: () => void }> {
-  const parent = join(stateFolder(env), "runners", shortHash(hostname()));
+  const parent = join(makeStateFolder(env), "runners", shortHash(hostname()));
   const lockOf = (name: string) => tryLock(join(parent, `${name}.json`), "engine");
   const ownName = crypto.randomUUID().slice(0, 13);
   const own = await lockOf(ownName);

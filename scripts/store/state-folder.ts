@@ -16,6 +16,13 @@ export function stateFolder(env: Env): string {
   return join(env.XDG_STATE_HOME || join(homeFolder(env), ".local", "state"), "orchestrate");
 }
 
+/** Before anything is put there. It holds clones of private checkouts, with their `copy` files. */
+export function makeStateFolder(env: Env): string {
+  const folder = new OwnFolder(stateFolder(env));
+  folder.makePrivate();
+  return folder.path;
+}
+
 export const shortHash = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 12);
 
 /** The workspace that a scratch folder serves, and the device and inode of its checkout's `.git`, which a rename keeps. */

@@ -4,14 +4,13 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { openRepository, type Repository } from "../../git/repository.ts";
 import { startInBackground } from "../../process/background.ts";
-import { OwnFolder } from "../../process/own-folder.ts";
 import { hostAgentOf } from "../../remote/inbox.ts";
 import { fetchRun, type RemoteRun } from "../../remote/remote-run.ts";
 import { readText } from "../../store/files.ts";
 import { loadRun } from "../../store/load.ts";
 import { liveOwner, ownerFile } from "../../store/lock.ts";
 import { maskFor } from "../../store/settings.ts";
-import { stateFolder } from "../../store/state-folder.ts";
+import { makeStateFolder } from "../../store/state-folder.ts";
 import { runsFolder, Workspace } from "../../store/workspace.ts";
 import { EXIT, GitError, UserError } from "../../util/errors.ts";
 import type { Env } from "../../util/secrets.ts";
@@ -34,9 +33,8 @@ export async function keepHosting(
   const env = { ...caller.env, ORCHESTRATE_HOST_TICKET: options.ticket, CI: "" };
   const repository = await openRepository(caller.cwd, env);
   const workspace = new Workspace(join(runsFolder(repository.root), slug));
-  const logFile = join(stateFolder(env), `host-${options.ticket}.log`);
+  const logFile = join(makeStateFolder(env), `host-${options.ticket}.log`);
   const deadline = Date.now() + options.maxRuntimeSec * 1000;
-  new OwnFolder(stateFolder(env)).makeFolder();
 
   for (let starts = 0, startedAt = Date.now(); ; starts++) {
     while (liveOwner(ownerFile(workspace))) {
