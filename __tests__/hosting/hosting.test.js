@@ -2,6 +2,7 @@ import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { hostingCloud } from "./cloud-host.js";
+import { madeUp } from "../rig/made-up-secrets.js";
 import { hook, Remote } from "../rig/remote.js";
 import { Scratch, signal, until } from "../rig/scratch.js";
 import { blocked, forever, plans, success } from "../rig/scripted-agent.js";
@@ -15,6 +16,30 @@ async function hosted(script) {
 }
 
 const agentCounts = (cloud, ...tasks) => tasks.map((task) => cloud.agentsOf(task).length);
+
+test.each([
+  [[], false],
+  [["--pr"], true],
+])("with the flags %j, whether a host gets GITHUB_TOKEN is %j", async (flags, isSent) => {
+  const { box, remote, cloud } = await hosted({ _root: forever });
+  box.git("remote", "set-url", "origin", "git@github.com:acme/shop.git");
+  box.git("config", "--global", `url.${remote.path}.insteadOf`, "git@github.com:acme/shop.git");
+  box.git("config", "--global", "--add", `url.${remote.path}.insteadOf`, "https://github.com/acme/shop");
+  cloud.hostOptions.booted = forever();
+  const env = { ...cloud.env, GITHUB_TOKEN: "dummy-github-token" };
+  const run = box.start([...KICKOFF, ...flags], { env });
+  await run.prints(/Secrets sent to it/);
+  expect(run.output.stderr.match(/Secrets sent to it.*/)[0].includes("GITHUB_TOKEN")).toBe(isSent);
+});
+
+test("a plan whose command holds a secret is not handed to a host, which could not run it", async () => {
+  const { box, cloud } = await hosted({});
+  box.writePlan(["first", { name: "a", dependsOn: ["first"], checks: [`PGPASSWORD=${madeUp("host")} true`] }]);
+  expect(await cloud.cli(["run", "job", "--max-agents", "1"])).toMatchObject({ code: 3 });
+  const refused = await cloud.cli(["resume", "job", "--host", "cloud"]);
+  expect(refused).toMatchObject({ code: 2, stderr: expect.stringMatching(/a: checks[^]*passEnv/) });
+  expect(cloud.hosts).toEqual([]);
+});
 
 test("a hosted run outlives the machine that started it, obeys another clone, and a third pulls its result", async () => {
   const go = signal();

@@ -7,7 +7,7 @@ import { pusherFor } from "../git/pusher.ts";
 import type { Repository } from "../git/repository.ts";
 import type { State } from "../model/schemas/state.ts";
 import type { Tree } from "../model/tree.ts";
-import { saveLocalFacts } from "../store/local-facts.ts";
+import { LOCAL_FILE, saveLocalFacts } from "../store/local-facts.ts";
 import { restored, settingsOfFormat1 } from "../store/migrate.ts";
 import { keysFor, openVault } from "../store/settings.ts";
 import type { Workspace } from "../store/workspace.ts";
@@ -94,7 +94,9 @@ export async function restore({ repository, workspace, onNotice }: Claimant, rem
   writeRecord(workspace, files);
   const vault = openVault(workspace, repository, null);
   if ([...files].some(([path, text]) => path.startsWith("plan") && lacksSecrets(vault.opened(text))))
-    onNotice(`A plan held a secret, which the state branch does not. Agents will read a placeholder in its place.`);
+    onNotice(
+      `A plan held a secret, which the state branch does not. Without ${LOCAL_FILE}, agents read a placeholder in its place.`,
+    );
 }
 
 /** Refuses a restored run whose work is not here. */

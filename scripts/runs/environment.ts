@@ -19,6 +19,7 @@ import { keysFor, maskFor } from "../store/settings.ts";
 import { scratchFolder } from "../store/state-folder.ts";
 import { millisecondsIn } from "../util/bounds.ts";
 import { GitError, UserError } from "../util/errors.ts";
+import { publicValuesIn } from "./secrets.ts";
 import { isShared } from "./settings.ts";
 import { slackNotices } from "./slack.ts";
 
@@ -57,6 +58,7 @@ export async function prepareEnvironment(identity: RunIdentity): Promise<RunEnvi
     loadRoles(repository, run.base.commit),
     fetchMissingFiles(repository, run.base.commit),
   ]);
+  repository.publicValues = await publicValuesIn(repository, settings, run.base.head);
   const secrets = { keys: keysFor(repository), mask: maskFor(repository, settings) };
   const parts = { repository, workspace, settings, run, ...secrets, clones, render };
   const capabilities = capabilitiesOf(settings);

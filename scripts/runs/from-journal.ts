@@ -34,6 +34,7 @@ import { findRemoteRun, isSlug } from "./read-remote.ts";
 import { readRun, type ReadRun } from "./read.ts";
 import { savedSettings } from "./records.ts";
 import { sendRequest } from "./requests.ts";
+import { requirePlanSecrets } from "./secrets.ts";
 import { isShared, resolveSettings } from "./settings.ts";
 import { requirePublished } from "./unpublished.ts";
 
@@ -137,6 +138,7 @@ export async function reopen(claimant: Claimant & Caller, read: Tree, given: Ove
           roles,
           catalog,
         });
+      if (!hasStoppedForGood(tree, isHost)) requirePlanSecrets(claimant, tree, place);
       if (remote || workspace.wasRestored) await requireCommits(claimant, tree);
       if (remote) {
         await claim(claimant, engine, state, remote);

@@ -62,7 +62,7 @@ export async function launch(caller: Caller, lock: RunLock, open: () => Promise<
     workspace.create();
     await lock.take();
     const run = {
-      ...(await openRecord(repository, workspace, journal, opening.settings)),
+      ...(await openRecord(environment.repository, workspace, journal, opening.settings)),
       roles: environment.roles,
       catalog: environment.catalog,
     };

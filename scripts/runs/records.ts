@@ -28,7 +28,8 @@ export async function openRecord(
   const workspace = withSpare(given, repository, rootSlug);
   workspace.create();
   const isInside = checkoutRoot(realpathSync(workspace.path)) === repository.root;
-  saveLocalFacts(workspace, { repo: isInside ? undefined : repository.root });
+  const { publicValues } = repository;
+  saveLocalFacts(workspace, { repo: isInside ? undefined : repository.root, ...(publicValues && { publicValues }) });
   const vault = openVault(workspace, repository, settings ?? ("tree" in journal ? journal.tree.state.settings : null));
   const first = (tree: Tree): Event[] => [
     ...(settings && !isDeepStrictEqual(vault.sealed(settings), tree.state.settings)

@@ -10,6 +10,8 @@ export interface LocalFacts {
   repo?: string | undefined;
   /** By placeholder; see `Vault`. */
   secrets?: Record<string, string>;
+  /** See `Repository`. They are kept for readers, which do not start git. */
+  publicValues?: string[] | undefined;
 }
 
 /** A file that is missing or damaged holds nothing, and `resume` then asks for what it needs. */
@@ -18,7 +20,12 @@ export function readLocalFacts(workspace: Workspace): LocalFacts {
     repo: settingsOfFormat1(workspace)?.repo,
   };
   const secrets = Object.entries(facts.secrets ?? {}).filter(([, value]) => typeof value === "string");
-  return { repo: typeof facts.repo === "string" ? facts.repo : undefined, secrets: Object.fromEntries(secrets) };
+  const publicValues = Array.isArray(facts.publicValues) ? facts.publicValues : undefined;
+  return {
+    repo: typeof facts.repo === "string" ? facts.repo : undefined,
+    secrets: Object.fromEntries(secrets),
+    publicValues,
+  };
 }
 
 export function saveLocalFacts(workspace: Workspace, changes: LocalFacts): void {

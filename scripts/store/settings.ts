@@ -8,14 +8,17 @@ import { configSchema, type Overrides, type Settings } from "../model/settings.t
 import type { Tree } from "../model/tree.ts";
 import { BOUNDS } from "../util/bounds.ts";
 import { UserError } from "../util/errors.ts";
+import { secretsInGitConfig } from "../util/secret-sources.ts";
+import { isWorthMasking } from "../util/secret-spans.ts";
 import { maskOf, secretsIn, type Env, type Mask } from "../util/secrets.ts";
 import { Vault } from "../util/vault.ts";
+import { secretsInCopies } from "./copied-secrets.ts";
 import { readText } from "./files.ts";
 import { readLocalFacts, saveLocalFacts } from "./local-facts.ts";
 import { checkoutRoot, type Workspace } from "./workspace.ts";
 
 /** A repository, as far as it is known without starting git. */
-export type Checkout = Pick<Repository, "root" | "env">;
+export type Checkout = Pick<Repository, "root" | "env"> & Partial<Pick<Repository, "config" | "publicValues">>;
 
 export const configFile = (repositoryRoot: string): string => join(repositoryRoot, "orchestrate.json");
 
@@ -56,16 +59,27 @@ export function dotEnvKeys({ root, env }: Checkout): { keys: Env; notices: strin
  */
 export const keysFor = (checkout: Checkout): Env => ({ ...dotEnvKeys(checkout).keys, ...checkout.env });
 
-const secretsAround = ({ root, env }: Checkout, settings: Pick<Settings, "agents"> | null): string[] =>
-  secretsIn(env, readDotEnv(root), ...Object.values(settings?.agents ?? {}).map((profile) => profile.env ?? {}));
+type SecretSettings = Pick<Settings, "agents" | "copy"> | null;
 
-export const maskFor = (checkout: Checkout, settings: Pick<Settings, "agents"> | null): Mask =>
+/** The run's secret values: from the environment, `.env`, agents' profiles, the `copy` files and git's config. */
+export function secretsAround(checkout: Checkout, settings: SecretSettings): string[] {
+  const { root, env, config = [], publicValues = [] } = checkout;
+  const found = new Set([
+    ...secretsIn(env, readDotEnv(root), ...Object.values(settings?.agents ?? {}).map((profile) => profile.env ?? {})),
+    ...secretsInCopies(root, settings?.copy ?? []),
+    ...secretsInGitConfig(config),
+  ]);
+  return [...found].filter((value) => isWorthMasking(value) && !publicValues.includes(value));
+}
+
+export const maskFor = (checkout: Checkout, settings: SecretSettings): Mask =>
   maskOf(secretsAround(checkout, settings));
 
 /** Writes nothing until it is given a secret to keep. */
-export function openVault(workspace: Workspace, checkout: Checkout, settings: Pick<Settings, "agents"> | null): Vault {
+export function openVault(workspace: Workspace, checkout: Checkout, settings: SecretSettings): Vault {
   const save = (secrets: Record<string, string>) => saveLocalFacts(workspace, { secrets });
-  return new Vault(secretsAround(checkout, settings), readLocalFacts(workspace).secrets ?? {}, save);
+  const { secrets = {}, publicValues = [] } = readLocalFacts(workspace);
+  return new Vault(secretsAround({ ...checkout, publicValues }, settings), secrets, save);
 }
 
 /** The top of the repository that the run works on. */

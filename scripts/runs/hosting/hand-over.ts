@@ -34,7 +34,8 @@ const PROGRAM = ["package.json", "package-lock.json", "bin", "scripts", "schemas
 
 function keyNames({ keys, settings, run, repository }: RunEnvironment): string[] {
   const slack = !!(settings.slack?.channel ?? run.plan.slackChannel ?? run.plan.slackKickoffRef);
-  return namesForHost(keys, { slack, github: projectOf(repository.remote?.url ?? "", keys) !== null });
+  const github = !!settings.pr && projectOf(repository.remote?.url ?? "", keys) !== null;
+  return namesForHost(keys, { slack, github });
 }
 
 /** What the user must know before anything is sent. Throws a UserError if the run cannot be hosted. */
