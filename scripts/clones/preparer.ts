@@ -10,8 +10,9 @@ import { throwIfDiskFull } from "../process/disk.ts";
 import { OwnFolder } from "../process/own-folder.ts";
 import { runShell } from "../process/shell.ts";
 import type { Supervisor } from "../process/supervisor.ts";
+import { maskFor } from "../store/settings.ts";
 import { errorMessage, UserError } from "../util/errors.ts";
-import { checkEnvironment, type Env } from "../util/secrets.ts";
+import { checkEnvironment, type Env, type Mask } from "../util/secrets.ts";
 import { copyFiles } from "./copy-files.ts";
 import { pruneToOutput, recordOutput, type SetupOutput } from "./setup-output.ts";
 
@@ -65,6 +66,7 @@ export class ClonePreparer {
   readonly #options: ClonePreparerOptions;
   readonly #outputs = new WeakMap<Clone, SetupOutput & { setup: string }>();
   readonly #acceptedPaths = new Set<string>();
+  #mask: Mask | undefined;
 
   constructor(options: ClonePreparerOptions) {
     this.#options = options;
@@ -99,7 +101,7 @@ export class ClonePreparer {
     options: { timeoutSec: number; signal: AbortSignal; onStdout?: (chunk: string) => void },
   ): Promise<StepResult> {
     const { timeoutSec, signal, onStdout } = options;
-    const output = new Capture({ headChars: 20_000, tailChars: 200_000 });
+    const output = new Capture({ headChars: 20_000, tailChars: 200_000 }, (text) => this.#masked(text));
     const { code, timedOut } = await runShell(this.#options.supervisor, {
       line,
       cwd: clone.folder,
@@ -116,7 +118,7 @@ export class ClonePreparer {
     if (code !== 0) throwIfDiskFull(clone.folder);
     const ending = timedOut ? `timed out after ${timeoutSec} s` : `exited with ${code}`;
     // An agent that is shown this output must look for the files in its own clone, not in this one.
-    const text = output.text.replaceAll(`file://${clone.folder}/`, "").replaceAll(`${clone.folder}/`, "");
+    const text = output.masked.replaceAll(`file://${clone.folder}/`, "").replaceAll(`${clone.folder}/`, "");
     return { passed: code === 0 && !timedOut, ending, output: text };
   }
 
@@ -137,6 +139,12 @@ export class ClonePreparer {
       await clone.discard();
       return false;
     }
+  }
+
+  /** Made on first use, since only a prepared run knows which values its base has made public. */
+  #masked(text: string): string {
+    const { repository, copy } = this.#options;
+    return (this.#mask ??= maskFor(repository, { agents: {}, copy: [...copy] }))(text);
   }
 
   #accept({ entries }: SetupOutput): void {

@@ -11,9 +11,12 @@ import type { Driver } from "./driver.ts";
 export function commandDriver(line: string, supervisor: Supervisor): Driver {
   return {
     description: "your command",
-    async run({ request, cwd, env, signal, onActivity }) {
-      const stdout = new Capture({ headChars: BOUNDS.handoffChars * 0.45, tailChars: BOUNDS.handoffChars * 0.54 });
-      const stderr = new Capture({ headChars: 0, tailChars: 4000 });
+    async run({ request, cwd, env, signal, mask, onActivity }) {
+      const stdout = new Capture(
+        { headChars: BOUNDS.handoffChars * 0.45, tailChars: BOUNDS.handoffChars * 0.54 },
+        mask,
+      );
+      const stderr = new Capture({ headChars: 0, tailChars: 4000 }, mask);
       const { code } = await runShell(supervisor, {
         line,
         cwd,
@@ -32,7 +35,7 @@ export function commandDriver(line: string, supervisor: Supervisor): Driver {
         },
       });
       if (code === 0) return { message: stdout.text, usage: NO_USAGE };
-      return { failure: failureOf(code, stderr.text, stdout.text), usage: NO_USAGE };
+      return { failure: failureOf(code, stderr.masked, stdout.masked), usage: NO_USAGE };
     },
   };
 }

@@ -1,6 +1,6 @@
 import type { Failure } from "../../model/failure.ts";
 import type { Usage } from "../../model/schemas/state.ts";
-import type { Env } from "../../util/secrets.ts";
+import type { Env, Mask } from "../../util/secrets.ts";
 import type { TurnContext, TurnRequest } from "../contract.ts";
 
 export interface DriverTurn extends Pick<TurnContext, "signal" | "onActivity" | "onUsage" | "onNotice"> {
@@ -8,6 +8,8 @@ export interface DriverTurn extends Pick<TurnContext, "signal" | "onActivity" | 
   /** The clone. */
   cwd: string;
   env: Env;
+  /** For what the driver cuts. */
+  mask: Mask;
   /** The agent's earlier conversation, if it took place in this same clone. */
   session: string | null;
   onSession(session: string): void;

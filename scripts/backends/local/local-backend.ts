@@ -11,10 +11,11 @@ import { NO_USAGE } from "../../model/usage.ts";
 import { throwIfDiskFull } from "../../process/disk.ts";
 import { OwnFolder } from "../../process/own-folder.ts";
 import { readText } from "../../store/files.ts";
+import { maskFor } from "../../store/settings.ts";
 import { keptFolder } from "../../store/state-folder.ts";
 import { BOUNDS } from "../../util/bounds.ts";
 import { errorMessage, UserError } from "../../util/errors.ts";
-import { agentEnvironment, type Env } from "../../util/secrets.ts";
+import { agentEnvironment, type Env, type Mask } from "../../util/secrets.ts";
 import { fenced, keepEnd } from "../../util/text.ts";
 import type { AgentRef, Backend, BackendParts, SetAside, TurnContext, TurnRequest, TurnResult } from "../contract.ts";
 import { chooseDriver } from "./choose-driver.ts";
@@ -29,6 +30,7 @@ export interface LocalBackendOptions {
   workspacePath: string;
   /** What agents inherit. */
   env: Env;
+  mask: Mask;
 }
 
 /** Within the clone. The planner's prompt names it too. */
@@ -44,7 +46,7 @@ export async function localOptions(
   const env = agentEnvironment(repository.env, settings.passEnv);
   const driver = await chooseDriver(settings, clones.supervisor, { env, keys });
   const pool = new AgentPool({ ...clones, keptFolder: keptFolder(env), copy: settings.copy, size });
-  return { driver, pool, git: repository.git, env };
+  return { driver, pool, git: repository.git, env, mask: maskFor(repository, settings) };
 }
 
 export async function localBackend(parts: BackendParts): Promise<Backend> {
@@ -130,7 +132,7 @@ export class LocalBackend implements Backend {
   async close(): Promise<void> {}
 
   async #drive(request: TurnRequest, context: TurnContext, cwd: string, session: string | null): Promise<DriverResult> {
-    const { driver, env, workspacePath } = this.#options;
+    const { driver, env, mask, workspacePath } = this.#options;
     const artifacts = join(request.logFolder, "artifacts");
     new OwnFolder(artifacts, workspacePath).makeFolder();
     const variables = {
@@ -152,7 +154,7 @@ export class LocalBackend implements Backend {
     onSession(session);
     const stopWatching = watchUsage(request, (usage) => context.onUsage(usage));
     try {
-      return await driver.run({ ...context, request, cwd, env: { ...env, ...variables }, session, onSession });
+      return await driver.run({ ...context, request, cwd, env: { ...env, ...variables }, mask, session, onSession });
     } catch (error) {
       return { failure: { class: "crash", detail: errorMessage(error) }, usage: NO_USAGE };
     } finally {

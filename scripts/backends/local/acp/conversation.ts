@@ -36,8 +36,8 @@ export class Conversation {
   readonly #options: ConversationOptions;
   readonly #connection: acp.ClientConnection;
   readonly #meter: Meter;
-  readonly #reply = new Reply();
-  readonly #stderr = new Capture({ headChars: 0, tailChars: 4000 });
+  readonly #reply: Reply;
+  readonly #stderr: Capture;
   /** Set while our prompt is being answered. What comes earlier is a replay of old turns. */
   #prompted: string | null = null;
   #hasSession = false;
@@ -48,6 +48,8 @@ export class Conversation {
     this.#options = options;
     const { turn, profile } = options;
     this.#meter = new Meter(turn);
+    this.#reply = new Reply(turn.mask);
+    this.#stderr = new Capture({ headChars: 0, tailChars: 4000 }, turn.mask);
     const { stdin, stdout, stderr } = program.child;
     // Not passed on as activity, or an agent that only logs would never be seen to be stuck.
     stderr.setEncoding("utf8").on("data", (text: string) => this.#stderr.add(text));
@@ -89,7 +91,7 @@ export class Conversation {
     const failure =
       error instanceof acp.RequestError
         ? failureOfError(error)
-        : failureOfExit(`${profile.name} gave no answer (${errorMessage(error)}; ${exit})`, this.#stderr.text);
+        : failureOfExit(`${profile.name} gave no answer (${errorMessage(error)}; ${exit})`, this.#stderr.masked);
     const cure = this.#cureFor(failure);
     return { failure: { ...failure, ...(cure && { cure }) }, usage };
   }
@@ -124,7 +126,9 @@ export class Conversation {
 
     const { message, isError } = this.#reply;
     if (isError) return { failure: failureOfText(message) };
-    return response.stopReason === "end_turn" ? { message } : { failure: failureOfStop(response.stopReason, message) };
+    return response.stopReason === "end_turn"
+      ? { message }
+      : { failure: failureOfStop(response.stopReason, this.#options.turn.mask(message)) };
   }
 
   #hear({ sessionId, update }: acp.SessionNotification): void {

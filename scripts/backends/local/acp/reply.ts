@@ -3,8 +3,9 @@ import type { SessionUpdate, ToolCall, ToolCallUpdate } from "@agentclientprotoc
 import type { Activity } from "../../../model/events.ts";
 import { Capture } from "../../../process/capture.ts";
 import { BOUNDS } from "../../../util/bounds.ts";
+import type { Mask } from "../../../util/secrets.ts";
 
-const newMessage = () => new Capture({ headChars: BOUNDS.handoffChars * 0.45, tailChars: BOUNDS.handoffChars * 0.54 });
+const MESSAGE_LIMITS = { headChars: BOUNDS.handoffChars * 0.45, tailChars: BOUNDS.handoffChars * 0.54 };
 
 const TOOL_OUTPUT_CHARS = 10_000;
 
@@ -18,11 +19,17 @@ interface Tool {
 export class Reply {
   /** Codex ends a turn whose model call failed as it ends any other, with the error as its message. */
   isError = false;
-  #message = newMessage();
+  readonly #mask: Mask;
+  #message: Capture;
   #messageId: string | null = null;
   #isMessageOver = false;
   /** Those still running. An update gives only the fields that changed. */
   readonly #tools = new Map<string, Tool>();
+
+  constructor(mask: Mask) {
+    this.#mask = mask;
+    this.#message = new Capture(MESSAGE_LIMITS, mask);
+  }
 
   /** The last message. Earlier ones are remarks on the work. */
   get message(): string {
@@ -58,7 +65,7 @@ export class Reply {
     // Blank text after the handoff must not replace it.
     if (isNew && !text.trim()) return { kind: "text", text };
     const gap = isNew && !this.#isMessageOver && this.#messageId !== null ? "\n" : "";
-    if (isNew) this.#message = newMessage();
+    if (isNew) this.#message = new Capture(MESSAGE_LIMITS, this.#mask);
     this.#messageId = messageId;
     this.#isMessageOver = false;
     this.#message.add(text);
@@ -72,7 +79,8 @@ export class Reply {
     const name = call.name ?? known?.name ?? call.kind ?? call.title ?? "tool";
     const status = call.status ?? known?.status ?? "pending";
     // Codex sends a command's output in pieces. They are joined first, so that no secret is split before it is masked.
-    const output = known?.output ?? new Capture({ headChars: TOOL_OUTPUT_CHARS, tailChars: TOOL_OUTPUT_CHARS });
+    const output =
+      known?.output ?? new Capture({ headChars: TOOL_OUTPUT_CHARS, tailChars: TOOL_OUTPUT_CHARS }, this.#mask);
     const piece = (call._meta?.terminal_output_delta as { data?: unknown } | undefined)?.data;
     if (typeof piece === "string") output.add(piece);
 
