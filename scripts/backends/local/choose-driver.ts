@@ -7,7 +7,7 @@ import { commandDriver } from "./command-driver.ts";
 import type { Driver } from "./driver.ts";
 import { findAgent, findProgram, installedAgents } from "./installed-agents.ts";
 import { BUILT_IN, profileNamed } from "./profiles.ts";
-import { providerKeys } from "./provider-keys.ts";
+import { configuredProviders, providerKeys } from "./provider-keys.ts";
 
 const OTHER_WAYS = "or make any program the agent with --agent-command. `orchestrate demo` needs no agent.";
 
@@ -19,7 +19,8 @@ export async function chooseDriver(
 ): Promise<Driver> {
   if (settings.agentCommand) {
     const driver = commandDriver(settings.agentCommand, supervisor);
-    return { ...driver, run: (turn) => driver.run({ ...turn, env: { ...providerKeys(null, keys), ...turn.env } }) };
+    const usual = providerKeys(null, keys, configuredProviders(env));
+    return { ...driver, run: (turn) => driver.run({ ...turn, env: { ...usual, ...turn.env } }) };
   }
 
   const { name, why } = settings.agent ? { name: settings.agent, why: "as set" } : firstInstalled(env);
@@ -40,7 +41,8 @@ export async function chooseDriver(
     );
   }
 
-  const ownKeys = providerKeys(settings.agents[name]?.extends ?? name, { ...keys, ...profile.env });
+  const own = { ...keys, ...profile.env };
+  const ownKeys = providerKeys(settings.agents[name]?.extends ?? name, own, configuredProviders(own));
   return acpDriver({
     description: `${name} (${why}): ${path}${adapter ? `, through ${adapter.package} from npx` : ""}`,
     profile: { ...profile, env: { ...ownKeys, ...profile.env } },

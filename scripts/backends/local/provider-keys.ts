@@ -1,4 +1,8 @@
 // The secrets that an agent needs to reach its model. It gets no others, but for those that `passEnv` names.
+import { join } from "node:path";
+import { readJson, readText } from "../../store/files.ts";
+import { homeFolder } from "../../store/state-folder.ts";
+import { UserError } from "../../util/errors.ts";
 import type { Env } from "../../util/secrets.ts";
 
 interface Provider {
@@ -33,10 +37,37 @@ const PROVIDERS: readonly Provider[] = [
 ];
 
 /** An agent that has no provider of its own, such as a command, gets the keys of the usual ones. */
-export function providerKeys(agent: string | null, env: Env): Env {
+export function providerKeys(agent: string | null, env: Env, configured: Configured = { switches: {}, keys: {} }): Env {
   const own = PROVIDERS.filter((provider) => provider.agent === agent);
   // Cursor's key also starts and stops cloud agents, which is the engine's business.
   const providers = own.length > 0 ? own : PROVIDERS.filter((provider) => provider.agent !== "cursor");
-  const inUse = providers.filter(({ when }) => !when || /^(1|true|yes|on)$/i.test(env[when] ?? ""));
-  return Object.fromEntries(Object.entries(env).filter(([name]) => inUse.some(({ keys }) => keys.test(name))));
+  const inUse = providers.filter(
+    ({ when }) => !when || /^(1|true|yes|on)$/i.test(configured.switches[when] ?? env[when] ?? ""),
+  );
+  const isOwn = (name: string) =>
+    inUse.some(({ keys }) => keys.test(name)) || !!configured.keys[agent ?? ""]?.includes(name);
+  return Object.fromEntries(Object.entries(env).filter(([name]) => isOwn(name)));
+}
+
+/** What the user's own settings of the agents say about their providers. */
+interface Configured {
+  switches: Env;
+  /** The names of more keys, by agent. */
+  keys: Record<string, string[]>;
+}
+
+export function configuredProviders(env: Env): Configured {
+  const claude = join(env.CLAUDE_CONFIG_DIR || join(homeFolder(env), ".claude"), "settings.json");
+  const codex = join(env.CODEX_HOME || join(homeFolder(env), ".codex"), "config.toml");
+  try {
+    const named = Array.from(
+      (readText(codex, 1_000_000) ?? "").matchAll(/^[^#\n]*\benv_key\s*=\s*["'](\w+)/gm),
+      ([, name = ""]) => name,
+    );
+    return { switches: readJson<{ env?: Env }>(claude)?.env ?? {}, keys: { codex: named } };
+  } catch (error) {
+    // The agent will itself complain of settings that cannot be read.
+    if (error instanceof UserError) return { switches: {}, keys: {} };
+    throw error;
+  }
 }
