@@ -85,7 +85,7 @@ test("no object on the remote, Slack message, pull request or page holds a plant
       key: () => ({ code: 1, stderr: `${strangeKey.text.split("-----END")[0]}: unreadable` }),
       long: () => ({ code: 1, stderr: `${long}: refused` }),
     },
-    ["--push", "--pr"],
+    ["--push", "--pr", "--trust"],
     { env: { ...variables, ...slack.env, ...github.env } },
   );
   expect({ code, a: box.outcomes().a, turns: agent.of("a").length }).toEqual({ code: 0, a: "accepted", turns: 2 });
