@@ -1,0 +1,41 @@
+// Linux namespaces: the rules become mounts, and the program sees no process but its own.
+import { fileURLToPath } from "node:url";
+import { ROOT_KEEPS, type Confinement, type Mechanism } from "./mechanism.ts";
+import { isWithin } from "./rules.ts";
+
+const RELAY = fileURLToPath(new URL("../../commands/helpers/relay.js", import.meta.url));
+
+export function mountsFor({ rules, links, standIns }: Omit<Confinement, "gateway">): string[] {
+  const mounts = rules.flatMap(({ path, access, isFolder }) => {
+    if (access === "write") return [isWithin(path, "/dev") ? "--dev-bind-try" : "--bind-try", path, path];
+    if (access === "read") return ["--ro-bind-try", path, path];
+    // A device on such a mount cannot be opened, so a hidden file gives an error and not an empty text.
+    return isFolder ? ["--tmpfs", path] : ["--ro-bind", standIns.get(path) ?? "/dev/null", path];
+  });
+  // Else a write there would seem to work, and be lost.
+  const sealed = rules.filter(({ path, access, isFolder }) => access === "none" && isFolder && path !== "/tmp");
+  return [
+    ...["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"],
+    ...mounts,
+    ...[...links].flatMap(([link, target]) => ["--symlink", target, link]),
+    ...sealed.flatMap(({ path }) => ["--remount-ro", path]),
+  ];
+}
+
+export function bubblewrap(program: string, isRoot: boolean): Mechanism {
+  const rights = isRoot
+    ? ["--cap-drop", "ALL", ...ROOT_KEEPS.flatMap((name) => ["--cap-add", `CAP_${name.toUpperCase()}`])]
+    : [];
+  return {
+    name: "bubblewrap",
+    hasOwnMounts: true,
+    guardsParts: true,
+    proxyOn: "socket",
+    wrap({ command, args, env }, { gateway, ...files }) {
+      // No --die-with-parent: an agent may outlive its adapter to save its session. The supervisor ends what is left.
+      const flags = ["--unshare-pid", ...(gateway ? ["--unshare-net"] : []), ...rights, ...mountsFor(files)];
+      const relay = gateway ? [process.execPath, RELAY, JSON.stringify(gateway)] : [];
+      return { command: program, args: [...flags, "--", ...relay, command, ...args], env, isWrapper: true };
+    },
+  };
+}

@@ -1,0 +1,61 @@
+// Linux's Landlock, which needs no rights. It can only grant, so a path is hidden by granting all that lies beside it.
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { ROOT_KEEPS, type Mechanism } from "./mechanism.ts";
+import { accessAt, hide, isBelow, read, simplified, write, type Rule } from "./rules.ts";
+
+/** The launcher prints this before each command, on kernels before 6.10. */
+export const OLD_KERNEL_NOTE = "landlock-run: partial enforcement (older Landlock ABI)\n";
+
+const DEVICES = ["null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "shm"].map((name) => `/dev/${name}`);
+
+/** The launcher fails if a path has gone by the time that it starts. */
+const SHORT_LIVED = /\.(lock|LOCK|tmp|swp|swx|new)(\.|$)/;
+
+const RANK = { none: 0, read: 1, write: 2 };
+
+/** `entriesOf` leaves out links, since to grant one is to grant its target. */
+export function grantsFor(given: readonly Rule[], entriesOf: (folder: string) => string[]): Rule[] {
+  const rules = given.filter(({ path }) => !given.some((whole) => whole.isWhole && isBelow(path, whole.path)));
+  const grant = (path: string, access: Rule["access"]): Rule[] => {
+    const hasException = rules.some((rule) => RANK[rule.access] < RANK[access] && isBelow(rule.path, path));
+    if (!hasException) return access === "none" ? [] : [{ path, access }];
+    const entries = entriesOf(path).map((name) => join(path, name));
+    const parts = entries.flatMap((entry) => (rules.some((rule) => rule.path === entry) ? [] : grant(entry, access)));
+    return [...(access === "write" ? grant(path, "read") : []), ...parts];
+  };
+  return [{ path: "/", access: accessAt(rules, "/") }, ...rules].flatMap(({ path, access }) => grant(path, access));
+}
+
+function lastingEntries(folder: string): string[] {
+  try {
+    const entries = readdirSync(folder, { withFileTypes: true });
+    // A name that is not UTF-8 cannot be passed on.
+    const lasts = (name: string) => (!SHORT_LIVED.test(name) || /^\w+\.lock$/.test(name)) && !name.includes("\uFFFD");
+    return entries.filter((entry) => !entry.isSymbolicLink() && lasts(entry.name)).map(({ name }) => name);
+  } catch {
+    // What the user cannot list stays shut.
+    return [];
+  }
+}
+
+/** `setpriv` is for root, which could else read the environment of every process, the engine's included. */
+export function landlock(launcher: string, setpriv: string | null): Mechanism {
+  const kept = ROOT_KEEPS.map((name) => `+${name}`).join();
+  const [program = launcher, ...first] = setpriv
+    ? [setpriv, "--inh-caps=-all", `--bounding-set=-all,${kept}`, launcher]
+    : [launcher];
+  // Root could read any file from its disk's device.
+  const devices = [read("/"), hide("/dev"), ...DEVICES.filter(existsSync).map(write)];
+  return {
+    name: "Landlock",
+    hasOwnMounts: false,
+    guardsParts: false,
+    proxyOn: null,
+    wrap({ command, args, env }, { rules }) {
+      const grants = grantsFor(simplified([...devices, ...rules]), lastingEntries);
+      const flags = grants.flatMap(({ path, access }) => [access === "write" ? "--rw" : "--ro", path]);
+      return { command: program, args: [...first, ...flags, "--", command, ...args], env };
+    },
+  };
+}

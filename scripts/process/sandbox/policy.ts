@@ -1,0 +1,58 @@
+// What may be read and written inside, as rules. docs/sandbox.md has the same for users.
+import { join, resolve } from "node:path";
+import type { Env } from "../../util/secrets.ts";
+import { credentialRules } from "./credentials.ts";
+import type { Launch } from "./mechanism.ts";
+import { hide, read, write, type Rule } from "./rules.ts";
+
+/** The paths of one repository's run, on this machine. */
+export interface Places {
+  home: string;
+  /** Every run's clones, records and caches. */
+  state: string;
+  /** This program and Node, which an agent needs for `comment`. */
+  programs: readonly string[];
+  checkout: string;
+  gitDir: string;
+  /** What clones borrow from the repository. */
+  lent: readonly string[];
+  /** Workspaces, `.env` files and whatever else of the checkout is for the user alone. */
+  secret: readonly string[];
+  /** Parts of those that programs inside are sent to. */
+  shown: readonly string[];
+}
+
+export interface Allowances {
+  allowRead?: readonly string[];
+  allowWrite?: readonly string[];
+  allowHosts?: readonly string[];
+}
+
+/** The same for every program of a run. */
+export function sharedRules(places: Places, env: Env): Rule[] {
+  return [
+    // Other programs keep their sockets and loose secrets there.
+    hide("/tmp"),
+    ...[places.checkout, ...places.programs].map(read),
+    ...credentialRules(places.home, env),
+    ...[places.state, places.gitDir, ...places.secret].map(hide),
+    ...[...places.lent, ...places.shown].map(read),
+  ];
+}
+
+const DATABASE_SOCKETS = ["/tmp/.s.PGSQL.5432", "/tmp/mysql.sock"];
+
+/** Entries of /tmp that the command or its environment names, such as a script or a folder on PATH, stay readable. */
+export function namedInTmp({ command, args, env }: Launch): Rule[] {
+  const text = [command, ...args, ...Object.values(env)].join("\n");
+  const names = [...text.matchAll(/(?<![\w.-])\/tmp\/[^\s/:;'"`|&<>(),]+/g)].map(([path]) => path);
+  return [...new Set([...names, ...DATABASE_SOCKETS])].filter((path) => !/\/\.\.?$/.test(path)).map(read);
+}
+
+/** `~` is the home folder, and a relative path starts at the top of the checkout. */
+export function allowedRules(allowances: Allowances, { home, checkout }: Pick<Places, "home" | "checkout">): Rule[] {
+  const { allowRead = [], allowWrite = [] } = allowances;
+  const absolute = (path: string) =>
+    /^~(\/|$)/.test(path) ? resolve(join(home, path.slice(1))) : resolve(checkout, path);
+  return [...allowRead.map(absolute).map(read), ...allowWrite.map(absolute).map(write)];
+}

@@ -1,0 +1,176 @@
+// The sandbox of one run, or of one repository on a runner. `Enclosure.run` starts every program that works in a clone.
+import { accessSync, constants, existsSync } from "node:fs";
+import { basename, join } from "node:path";
+import getPort from "get-port";
+import type { Env } from "../../util/secrets.ts";
+import { OwnFolder } from "../own-folder.ts";
+import { withFlags } from "./caches.ts";
+import { localPortsIn, proxyVariables } from "./hosts.ts";
+import type { Gateway, Launch, Mechanism } from "./mechanism.ts";
+import { allowedRules, namedInTmp, sharedRules, type Allowances, type Places } from "./policy.ts";
+import { realPath, resolved } from "./real-paths.ts";
+import { hostRefusal, pathRefusals } from "./refusals.ts";
+import { hide, read, write, type Rule } from "./rules.ts";
+import { provideForTools, type Tools } from "./tools.ts";
+
+/** Who works in a clone. Agents and checks each have their own caches, and git has none. */
+export interface Occupant {
+  kind: "agents" | "checks" | "git";
+  clone: string;
+  /** Besides the clone. */
+  rules?: readonly Rule[];
+  /** Reachable whatever `allowHosts` says. */
+  hosts?: readonly string[];
+}
+
+export interface Enclosure {
+  /** `start` gets the command that does `launch` inside, and resolves when that has ended. */
+  run<T>(launch: Launch, start: (launch: Launch) => Promise<T>): Promise<T>;
+  /** For after a failure: what the sandbox refused, each with the line that allows it. The user is told too. */
+  explain(output: string): string[];
+}
+
+export const NO_ENCLOSURE: Enclosure = { run: (launch, start) => start(launch), explain: () => [] };
+
+export interface SandboxOptions {
+  /** Null lets everything run with the user's rights. */
+  mechanism: Mechanism | null;
+  /** What to tell the user at the start. */
+  description: string;
+  places: Places;
+  allowances: Allowances;
+  /** The engine's own. */
+  env: Env;
+  caches: string;
+  /** A short path, since the path of a socket in it may have some 100 bytes. */
+  temporary: string;
+}
+
+export class Sandbox {
+  readonly mechanism: Mechanism | null;
+  readonly description: string;
+  readonly #options: SandboxOptions;
+  readonly #temporary: OwnFolder;
+  readonly #shared: Rule[];
+  readonly #allowed: Rule[];
+  readonly #tools = new Map<Occupant["kind"], Tools>();
+  #onRefusal: (message: string) => void = () => {};
+  #sockets = 0;
+
+  constructor(options: SandboxOptions) {
+    const { mechanism, description, places, allowances, env, temporary } = options;
+    this.mechanism = mechanism;
+    this.description = description;
+    this.#options = options;
+    this.#temporary = new OwnFolder(temporary);
+    this.#shared = [...sharedRules(places, env), hide(temporary)];
+    this.#allowed = allowedRules(allowances, places);
+  }
+
+  /** For whoever has become the owner of the clones, before anything is put in one. */
+  async open(onRefusal: (message: string) => void): Promise<void> {
+    this.#onRefusal = onRefusal;
+    new OwnFolder(this.#options.places.state).makePrivate();
+    if (!this.mechanism) return;
+    await this.close();
+    this.#temporary.makePrivate({ isNew: true });
+  }
+
+  /** Once all its programs have ended. Files that cannot be deleted are no reason to fail. */
+  async close(): Promise<void> {
+    this.#tools.clear();
+    if (this.mechanism) await this.#temporary.removeTree().catch(() => {});
+  }
+
+  /** For a clone that is to serve another task. */
+  async emptyTemporaryOf(clone: string): Promise<void> {
+    if (this.mechanism) await this.#temporary.removeTree(basename(clone));
+  }
+
+  /** A path for a socket of the engine's. A program needs a rule to see it. */
+  newSocket(): string {
+    return join(this.#temporary.path, `${++this.#sockets}.sock`);
+  }
+
+  enclose(occupant: Occupant): Enclosure {
+    const { mechanism } = this;
+    if (!mechanism) return NO_ENCLOSURE;
+    const refusedHosts = new Set<string>();
+    let rules: readonly Rule[] = [];
+    return {
+      run: async (launch, start) => {
+        const gateway = await this.#openGateway(mechanism, occupant, (target) => refusedHosts.add(target));
+        try {
+          const confined = this.#confine(mechanism, occupant, launch, gateway?.facts ?? null);
+          rules = confined.rules;
+          return await start(confined.launch);
+        } finally {
+          gateway?.close();
+        }
+      },
+      explain: (output) => {
+        const facts = { rules, home: this.#options.places.home, realPath, exists: existsSync, mayWrite };
+        const refusals = [...pathRefusals(output, facts), ...[...refusedHosts].slice(0, 5).map(hostRefusal)];
+        for (const refusal of refusals) this.#onRefusal(refusal);
+        return refusals;
+      },
+    };
+  }
+
+  #confine(mechanism: Mechanism, { kind, clone, rules: own = [] }: Occupant, launch: Launch, gateway: Gateway | null) {
+    const tools = this.#toolsFor(kind, mechanism);
+    const temporary = this.#temporary.folder(basename(clone));
+    temporary.makeFolder();
+    // A rule for a link would open whatever it leads to.
+    const link = new OwnFolder(clone, join(clone, "..")).linkAt();
+    const given = [...(link ? [] : [write(clone)]), write(temporary.path), ...(gateway ? [read(gateway.socket)] : [])];
+    const all = [...namedInTmp(launch), ...this.#shared, ...tools.rules, ...own, ...given];
+    const { rules, links } = resolved(all, this.#allowed);
+
+    const env: Env = { ...launch.env, ...tools.variablesFor(launch.env), TMPDIR: temporary.path };
+    for (const name of ["TMP", "TEMP"]) env[name] &&= temporary.path;
+    // Java alone takes no notice of TMPDIR.
+    if (!mechanism.hasOwnMounts)
+      env.JAVA_TOOL_OPTIONS = withFlags(env.JAVA_TOOL_OPTIONS, `-Djava.io.tmpdir="${temporary.path}"`);
+    // Landlock cannot shut a socket, so at least nothing leads to these.
+    for (const name of ["SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS"])
+      if (!this.#allowed.some(({ path }) => env[name]?.includes(path))) delete env[name];
+    if (gateway) Object.assign(env, proxyVariables(env, gateway.port));
+    return { rules, launch: mechanism.wrap({ ...launch, env }, { rules, links, standIns: tools.standIns, gateway }) };
+  }
+
+  #toolsFor(kind: Occupant["kind"], mechanism: Mechanism): Tools {
+    const { env, places, caches } = this.#options;
+    const tools =
+      this.#tools.get(kind) ??
+      provideForTools(env, {
+        home: places.home,
+        caches: kind === "git" ? null : new OwnFolder(join(caches, kind), caches),
+        copies: this.#temporary.folder(`settings-of-${kind}`),
+        allowed: this.#allowed,
+        replacesFiles: mechanism.hasOwnMounts,
+      });
+    this.#tools.set(kind, tools);
+    return tools;
+  }
+
+  async #openGateway({ proxyOn }: Mechanism, { hosts = [] }: Occupant, onRefused: (target: string) => void) {
+    const { allowHosts } = this.#options.allowances;
+    if (!allowHosts || !proxyOn) return null;
+    const allowed = [...allowHosts, ...hosts];
+    const localPorts = localPortsIn(allowed);
+    const [socket, port] = [this.newSocket(), await getPort({ host: "127.0.0.1", exclude: localPorts })];
+    const { startProxy } = await import("./proxy.ts");
+    const address = proxyOn === "socket" ? { path: socket } : { port, host: "127.0.0.1" };
+    return { facts: { socket, port, localPorts }, close: await startProxy(address, allowed, onRefused) };
+  }
+}
+
+function mayWrite(path: string): boolean {
+  try {
+    accessSync(path, constants.W_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
