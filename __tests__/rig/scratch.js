@@ -64,14 +64,17 @@ export function writeFiles(folder, files) {
 }
 
 export class Scratch {
-  /** `files` become the first commit of `repo`; with `files: null` there is no repository yet. */
+  /** `files` become the first commit of `repo`; with `files: null` there is no repository yet. `sandbox` names a tier. */
   constructor({
     files = { "README.md": "# Project\n" },
     repoName = "repo",
     branch = "main",
     identity = true,
     tools = [],
+    sandbox = process.env.TEST_SANDBOX,
   } = {}) {
+    // Landlock is what a run gets when it finds no bwrap.
+    if (sandbox === "bubblewrap") tools = [...tools, "bwrap"];
     this.root = realpathSync(mkdtempSync(join(tmpdir(), "orchestrate-test-")));
     this.home = join(this.root, "home");
     this.bin = join(this.root, "bin");
@@ -90,6 +93,8 @@ export class Scratch {
       LANG: "C.UTF-8",
       USER: "tester",
       GIT_CONFIG_NOSYSTEM: "1",
+      // The main suite must pass on a machine that has none.
+      ...(!sandbox && { ORCHESTRATE_SANDBOX: "off" }),
     };
     if (identity) writeFiles(this.home, { ".gitconfig": "[user]\n\tname = Test\n\temail = test@example.com\n" });
     this.children = new Set();

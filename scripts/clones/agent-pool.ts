@@ -44,7 +44,7 @@ export class AgentPool {
     this.#folder = new OwnFolder(options.folder);
     const names = existsSync(options.folder) ? readdirSync(options.folder) : [];
     for (const name of names.filter((one) => /^agent-\d+$/.test(one))) {
-      const clone = new Clone(this.#folder, name, options.template);
+      const clone = new Clone(this.#folder, name, options.template, "agents");
       const assignment = readAssignment(this.#folder, name);
       if (assignment === "damaged") this.#unknown.push(clone);
       else this.#slots.push({ clone, assignment, busy: false });
@@ -171,7 +171,7 @@ export class AgentPool {
       evictable.find(({ assignment }) => !assignment?.keepsFiles) ??
       evictable[0];
     if (found) return found;
-    const clone = new Clone(this.#folder, `agent-${++this.#made}`, this.#options.template);
+    const clone = new Clone(this.#folder, `agent-${++this.#made}`, this.#options.template, "agents");
     const slot = { clone, assignment: null, busy: false };
     this.#slots.push(slot);
     return slot;

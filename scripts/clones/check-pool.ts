@@ -23,7 +23,7 @@ export class CheckPool {
     const { folder, template, preparer } = this.#options;
     return this.#limit(async () => {
       spec.signal.throwIfAborted();
-      const clone = this.#free.pop() ?? new Clone(new OwnFolder(folder), `check-${++this.#made}`, template);
+      const clone = this.#free.pop() ?? new Clone(new OwnFolder(folder), `check-${++this.#made}`, template, "checks");
       try {
         const setup = await preparer.prepare(clone, spec);
         return await use(

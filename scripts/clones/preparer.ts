@@ -8,12 +8,14 @@ import type { Settings } from "../model/settings.ts";
 import { Capture } from "../process/capture.ts";
 import { throwIfDiskFull } from "../process/disk.ts";
 import { OwnFolder } from "../process/own-folder.ts";
+import type { Sandbox } from "../process/sandbox/sandbox.ts";
 import { runShell } from "../process/shell.ts";
 import type { Supervisor } from "../process/supervisor.ts";
 import { maskFor } from "../store/settings.ts";
 import { errorMessage, UserError } from "../util/errors.ts";
 import { checkEnvironment, type Env, type Mask } from "../util/secrets.ts";
 import { copyFiles } from "./copy-files.ts";
+import { sandboxFor, type SandboxWish } from "./sandbox.ts";
 import { pruneToOutput, recordOutput, type SetupOutput } from "./setup-output.ts";
 
 export interface CloneSpec {
@@ -47,19 +49,23 @@ export interface ClonePreparerOptions {
 export interface CloneParts {
   folder: string;
   supervisor: Supervisor;
+  sandbox: Sandbox;
   template: CloneTemplate;
   preparer: ClonePreparer;
 }
 
 export async function cloneParts(
   repository: Repository,
-  { copy, passEnv }: Settings,
-  folder: string,
+  settings: Settings,
+  wish: SandboxWish,
   supervisor: Supervisor,
 ): Promise<CloneParts> {
-  const [template] = await Promise.all([cloneTemplate(repository), requireGitVersion(repository)]);
-  const preparer = new ClonePreparer({ repository, supervisor, copy, env: checkEnvironment(repository.env, passEnv) });
-  return { folder, supervisor, template, preparer };
+  const { copy, passEnv } = settings;
+  const [sandbox] = await Promise.all([sandboxFor(repository, settings, wish), requireGitVersion(repository)]);
+  const env = checkEnvironment(repository.env, passEnv);
+  const template = await cloneTemplate(repository, sandbox, env);
+  const preparer = new ClonePreparer({ repository, supervisor, copy, env });
+  return { folder: wish.folder, supervisor, sandbox, template, preparer };
 }
 
 export class ClonePreparer {
@@ -102,8 +108,10 @@ export class ClonePreparer {
   ): Promise<StepResult> {
     const { timeoutSec, signal, onStdout } = options;
     const output = new Capture({ headChars: 20_000, tailChars: 200_000 }, (text) => this.#masked(text));
+    const enclosure = clone.enclosure();
     const { code, timedOut } = await runShell(this.#options.supervisor, {
       line,
+      enclosure,
       cwd: clone.folder,
       env: { ...this.#options.env, PORT: String(await freePort()) },
       signal,
@@ -119,7 +127,8 @@ export class ClonePreparer {
     const ending = timedOut ? `timed out after ${timeoutSec} s` : `exited with ${code}`;
     // An agent that is shown this output must look for the files in its own clone, not in this one.
     const text = output.masked.replaceAll(`file://${clone.folder}/`, "").replaceAll(`${clone.folder}/`, "");
-    return { passed: code === 0 && !timedOut, ending, output: text };
+    const passed = code === 0 && !timedOut;
+    return { passed, ending, output: passed ? text : [text, ...enclosure.explain(output.masked)].join("\n") };
   }
 
   /** False if what its last user left stands in the way, and the clone had to go. */

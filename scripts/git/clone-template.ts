@@ -3,6 +3,8 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { OwnFolder } from "../process/own-folder.ts";
+import type { Sandbox } from "../process/sandbox/sandbox.ts";
+import type { Env } from "../util/secrets.ts";
 import { listRefs } from "./branches.ts";
 import type { Repository } from "./repository.ts";
 
@@ -16,6 +18,9 @@ const COPIED = ["shallow", "info/exclude", "info/attributes", "git-crypt/keys"];
 /** The parts of `.git` that all clones of a repository share. */
 export interface CloneTemplate {
   repository: Repository;
+  sandbox: Sandbox;
+  /** For git in a clone. It holds no keys, since an agent can have git run a program of its own. */
+  env: Env;
   config: string;
   tags: Map<string, string>;
   origin: string;
@@ -23,8 +28,8 @@ export interface CloneTemplate {
   olderThanAttributes?: string[] | null;
 }
 
-export async function cloneTemplate(repository: Repository): Promise<CloneTemplate> {
-  const { config, identity, commonDir, remote } = repository;
+export async function cloneTemplate(repository: Repository, sandbox: Sandbox, env: Env): Promise<CloneTemplate> {
+  const { config, identity, remote } = repository;
   const settings: [string, string][] = [
     ["core.repositoryformatversion", "1"],
     ...config.filter(([key]) => INHERITED.test(key)),
@@ -39,15 +44,20 @@ export async function cloneTemplate(repository: Repository): Promise<CloneTempla
     ["user.name", identity.name],
     ["user.email", identity.email],
   ];
-  // With the repository's own store, LFS objects are safe as soon as they are added.
-  if (!config.some(([key]) => key === "lfs.storage")) settings.push(["lfs.storage", join(commonDir, "lfs")]);
   const quote = (value: string) => `"${value.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
   const lines = settings.map(([key, value]) => {
     const [, section, subsection, name] = /^([^.]+)(?:\.(.*))?\.([^.]+)$/s.exec(key) ?? [];
     return `[${section}${subsection ? ` ${quote(subsection)}` : ""}]\n\t${name} = ${quote(value)}\n`;
   });
   const origin = remote?.url ?? repository.root;
-  return { repository, config: lines.join(""), tags: await listRefs(repository.git, "refs/tags"), origin };
+  return {
+    repository,
+    sandbox,
+    env,
+    config: lines.join(""),
+    tags: await listRefs(repository.git, "refs/tags"),
+    origin,
+  };
 }
 
 export const ALTERNATES = "objects/info/alternates";

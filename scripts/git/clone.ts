@@ -3,12 +3,14 @@ import { randomUUID } from "node:crypto";
 import { existsSync, lstatSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import type { OwnFolder } from "../process/own-folder.ts";
+import type { Enclosure } from "../process/sandbox/enclosure.ts";
 import { isDiskFull } from "../util/errors.ts";
 import { exemptFromAttributes, olderThanAttributes, patternOf } from "./attributes.ts";
 import { ALTERNATES, followRepository, writeGitDir, type CloneTemplate } from "./clone-template.ts";
 import type { Git } from "./git.ts";
 import { advance, commitTree } from "./history.ts";
 import { missingFrom, sideWork, type Leftover } from "./leftovers.ts";
+import { takeLfsObjects } from "./lfs-objects.ts";
 import { cutLinks, pinnedGit } from "./reclaim.ts";
 import { stageUncommitted, unmarkChanged, workOfStrayed } from "./rescue.ts";
 import { checkOutSubmodules, commitInSubmodules, hasSubmodules, holdsUnpushedWork } from "./submodules.ts";
@@ -44,20 +46,29 @@ export class Clone {
   readonly files: OwnFolder;
   readonly git: Git;
   readonly #pool: OwnFolder;
+  readonly #worker: "agents" | "checks";
   readonly #template: CloneTemplate;
   readonly #gitDir: OwnFolder;
   /** The index as checked out. It remembers each file's state, and an agent cannot have marked it. */
   readonly #cleanIndex: string;
 
-  constructor(pool: OwnFolder, name: string, template: CloneTemplate) {
+  constructor(pool: OwnFolder, name: string, template: CloneTemplate, worker: "agents" | "checks") {
+    this.#worker = worker;
     this.name = name;
     this.files = pool.folder(name);
     this.folder = this.files.path;
-    this.git = pinnedGit(template.repository.git, this.folder);
+    const { repository, sandbox, env } = template;
+    const enclosure = sandbox.enclose({ kind: "git", clone: this.folder });
+    this.git = pinnedGit(repository.git.with({ env, enclosure }), this.folder);
     this.#pool = pool;
     this.#template = template;
     this.#gitDir = this.files.folder(".git");
     this.#cleanIndex = `${this.folder}.index`;
+  }
+
+  /** For `setup` and checks. Those in an agent's clone share the agent's caches, which its own commands then need. */
+  enclosure(): Enclosure {
+    return this.#template.sandbox.enclose({ kind: this.#worker, clone: this.folder });
   }
 
   /** A link in its place does not count. */
@@ -73,6 +84,7 @@ export class Clone {
   async checkOut(branch: string, commit: string, branches: Record<string, string>, signal: AbortSignal): Promise<void> {
     const template = this.#template;
     if (!this.exists) await this.discard();
+    await template.sandbox.emptyTemporaryOf(this.folder);
     this.#takeGitDir();
     writeGitDir(this.#gitDir, template, { branch, branches: { ...branches, [branch]: commit }, kept: ["modules"] });
     // A second name and not a copy, because git judges an index by its modification time.
@@ -226,8 +238,11 @@ export class Clone {
   }
 
   /** Copies what `commit` adds to `since` into the repository. */
-  copyOut(range: { since: string; commit: string }): Promise<void> {
-    return this.git.copyCommits(this.#template.repository.git, range);
+  async copyOut(range: { since: string; commit: string }): Promise<void> {
+    const { git, commonDir } = this.#template.repository;
+    if (statsOf(join(this.#gitDir.path, "lfs"))?.isDirectory())
+      await takeLfsObjects(this.#gitDir.path, cutLinks(this.#gitDir, "lfs"), commonDir);
+    await this.git.copyCommits(git, range);
   }
 
   /** For a commit that `save` returned, and that the repository has lost since. False if it is not whole again. */

@@ -3,6 +3,7 @@
 import { PassThrough } from "node:stream";
 import { runCommand, type CommandOptions } from "../process/command.ts";
 import { throwIfDiskFull } from "../process/disk.ts";
+import { NO_ENCLOSURE, type Enclosure } from "../process/sandbox/enclosure.ts";
 import { errorCode, EXIT, GitError, UserError } from "../util/errors.ts";
 import { withoutGitLocation, type Env } from "../util/secrets.ts";
 import { keepEnd } from "../util/text.ts";
@@ -42,6 +43,8 @@ export interface GitScope {
   hurry?: AbortSignal;
   /** Gives each command its last environment, or throws if it may not run. */
   admit?: (env: Env) => Env;
+  /** For a clone, whose config and attributes can have git run any program. */
+  enclosure?: Enclosure;
 }
 
 export interface GitOptions extends Pick<CommandOptions, "input" | "maxBytes" | "onStdout"> {
@@ -86,7 +89,10 @@ export class Git {
     const flags = ["-C", folder, ...[...QUIET_CONFIG, ...config].flatMap((setting) => ["-c", setting])];
     const env = admit({ ...this.env, ...options.env });
     const soon = hurry && { signal: hurry, withinMs: HURRIED_MS };
-    const finished = runCommand("git", [...flags, ...args], { ...options, env, deadlineMs, signal, soon });
+    const { enclosure = NO_ENCLOSURE } = this.#scope;
+    const finished = enclosure.run({ command: "git", args: [...flags, ...args], env }, (launch) =>
+      runCommand(launch.command, launch.args, { ...options, env: launch.env, deadlineMs, signal, soon }),
+    );
     const { stdout, stderr, code, timedOut } = await finished.catch((error: unknown) => {
       throw errorCode(error) === "ENOENT" ? new UserError("git is not on PATH.", "Install git 2.38 or later.") : error;
     });
@@ -100,7 +106,8 @@ export class Git {
     }
     if (code !== 0 && stderr) throwIfDiskFull(folder);
     if (code === 0 || options.allow?.includes(code)) return { stdout, code };
-    throw new GitError(`git ${args[0]} failed in ${folder}: ${keepEnd(stderr.trim(), 2000)}`);
+    const complaint = [keepEnd(stderr.trim(), 2000), ...enclosure.explain(stderr)].join("\n");
+    throw new GitError(`git ${args[0]} failed in ${folder}: ${complaint}`);
   }
 
   async text(args: readonly string[], options?: GitOptions): Promise<string> {

@@ -1,10 +1,14 @@
 import { timerMs } from "../util/bounds.ts";
 import type { Env } from "../util/secrets.ts";
 import { caughtUp, OutputIncomplete } from "./pipes.ts";
+import type { Enclosure } from "./sandbox/enclosure.ts";
+import { OLD_KERNEL_NOTE } from "./sandbox/landlock.ts";
+import type { Launch } from "./sandbox/mechanism.ts";
 import type { Supervisor } from "./supervisor.ts";
 
 export interface ShellOptions {
   line: string;
+  enclosure: Enclosure;
   cwd: string;
   env: Env;
   signal: AbortSignal;
@@ -19,23 +23,28 @@ export interface ShellOptions {
 // The line may hold a secret, and anyone on the machine can read a command line, so it travels in the environment.
 const RUN_LINE = '__line=$ORCHESTRATE_LINE; unset ORCHESTRATE_LINE; eval "$__line"';
 
-export async function runShell(
-  supervisor: Supervisor,
-  options: ShellOptions,
-): Promise<{ code: number; timedOut: boolean }> {
-  const { line, cwd, env, signal, input, timeoutSec, isTimedByCaller } = options;
-  signal.throwIfAborted();
-  const program = supervisor.start({
+type Ending = { code: number; timedOut: boolean };
+
+export function runShell(supervisor: Supervisor, options: ShellOptions): Promise<Ending> {
+  const { line, enclosure, cwd, env, input } = options;
+  const bash = {
     command: "bash",
     // With a socket for stdin, as Node gives it, bash would take this for a remote login and read ~/.bashrc.
     args: ["--norc", "-c", input === undefined ? `exec </dev/null; ${RUN_LINE}` : RUN_LINE],
-    cwd,
     env: { ...env, PWD: cwd, ORCHESTRATE_LINE: line },
-    limitSec: timeoutSec,
-  });
+  };
+  return enclosure.run(bash, (launch) => runToEnd(supervisor, launch, options));
+}
+
+async function runToEnd(supervisor: Supervisor, launch: Launch, options: ShellOptions): Promise<Ending> {
+  const { cwd, signal, input, timeoutSec, isTimedByCaller } = options;
+  signal.throwIfAborted();
+  const program = supervisor.start({ ...launch, cwd, limitSec: timeoutSec });
   program.child.stdin.end(input);
   program.child.stdout.setEncoding("utf8").on("data", (chunk: string) => options.onStdout(chunk));
-  program.child.stderr.setEncoding("utf8").on("data", (chunk: string) => options.onStderr(chunk));
+  program.child.stderr.setEncoding("utf8").on("data", (chunk: string) => {
+    if (chunk !== OLD_KERNEL_NOTE) options.onStderr(chunk.replace(OLD_KERNEL_NOTE, ""));
+  });
 
   let timedOut = false;
   const stop = () => program.stop();

@@ -10,13 +10,11 @@ import { identify, isOfThisSpace, ownIdentity, sendSignal } from "./identity.ts"
 import { OwnFolder } from "./own-folder.ts";
 import { awaitRelays, readToEnd } from "./pipes.ts";
 import { engineLine, leaderLine, readRecords } from "./records.ts";
+import type { Launch } from "./sandbox/mechanism.ts";
 import { startWatchdog, WATCHDOG_ACTS_WITHIN_MS } from "./watchdog.ts";
 
-export interface ProgramOptions {
-  command: string;
-  args: readonly string[];
+export interface ProgramOptions extends Launch {
   cwd: string;
-  env: Env;
   /** It is stopped after this long if the engine has died. While the engine lives, that is up to the caller. */
   limitSec: number;
   /** How long what it started may take to end by itself, once it has exited. */
@@ -62,7 +60,7 @@ export class Supervisor {
     return marked(env, this.#commandsMark);
   }
 
-  start({ command, args, cwd, env, limitSec, lingerMs = 0 }: ProgramOptions): Program {
+  start({ command, args, cwd, env, limitSec, lingerMs = 0, isWrapper }: ProgramOptions): Program {
     const mark = randomUUID();
     // Recorded first: a crash right after the spawn must not leave a program that nobody knows of.
     this.#records.append(mark, engineLine(ownIdentity(), Date.now() + limitSec * 1000));
@@ -89,7 +87,8 @@ export class Supervisor {
     });
     const stop = () => {
       if (running && !killTimer) {
-        sendSignal(membersOf(family), "SIGTERM");
+        const asked = membersOf(family).filter(({ pid }) => !isWrapper || pid !== child.pid);
+        sendSignal(asked, "SIGTERM");
         killTimer = setTimeout(() => sendSignal(membersOf(family), "SIGKILL"), TERM_GRACE_MS);
       }
       return running;

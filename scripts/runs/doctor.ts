@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { findProgram } from "../backends/local/installed-agents.ts";
 import { capabilitiesOf } from "../backends/registry.ts";
+import { sandboxFor } from "../clones/sandbox.ts";
 import { remoteGit } from "../git/remote.ts";
 import { requireGitVersion, type Repository } from "../git/repository.ts";
 import type { Settings } from "../model/settings.ts";
@@ -53,6 +54,11 @@ export async function diagnose(caller: Caller, options: LaunchOptions): Promise<
       return [`${notice}; ${checks}`, settings];
     }));
   if (repository && settings) {
+    await examine("sandbox", async () => {
+      const wish = { folder: repository.root, workspace: null, isOptional: false };
+      const { mechanism, description } = await sandboxFor(repository, settings, wish);
+      return [mechanism ? `${description} A trial write and a trial read were refused.` : description, null];
+    });
     await examine(capabilitiesOf(settings).sharesMachine ? "agent" : settings.backend, async () => [
       await tryBackend(repository, settings),
       null,
@@ -93,12 +99,13 @@ async function tryBackend(repository: Repository, settings: Settings): Promise<s
   const environment = await prepareEnvironment({
     repository,
     workspace: new Workspace(join(runsFolder(repository.root), "doctor")),
-    settings,
+    // It has a line of its own.
+    settings: { ...settings, sandbox: false },
     run,
   });
   await environment.backend.close();
   return environment.notices
-    .filter((notice) => !notice.startsWith("Slack"))
+    .filter((notice) => !/^(Slack|sandbox:)/.test(notice))
     .join("\n      ")
     .replace(/^agent: /, "");
 }

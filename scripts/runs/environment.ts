@@ -38,7 +38,7 @@ export interface RunEnvironment extends BackendParts {
 }
 
 /** Throws a UserError if the run could not work here. */
-export async function prepareEnvironment(identity: RunIdentity): Promise<RunEnvironment> {
+export async function prepareEnvironment(identity: RunIdentity & { place?: string }): Promise<RunEnvironment> {
   const { workspace, settings, run } = identity;
   const scratch = scratchFolder(identity.repository.env, workspace, run);
   const supervisor = new Supervisor(join(scratch, "processes"));
@@ -53,14 +53,18 @@ export async function prepareEnvironment(identity: RunIdentity): Promise<RunEnvi
       return supervisor.forCommand(env);
     },
   });
+  // A cloud host's machine is made for this one run, and the machine that hands a run to it works in no clone.
+  const isOptional = identity.place === "cloud" || !!repository.env.ORCHESTRATE_HOST_TICKET;
   const [clones, loaded] = await Promise.all([
-    cloneParts(repository, settings, scratch, supervisor),
+    cloneParts(repository, settings, { folder: scratch, workspace: workspace.path, isOptional }, supervisor),
     loadRoles(repository, run.base.commit),
     fetchMissingFiles(repository, run.base.commit),
   ]);
   repository.publicValues = await publicValuesIn(repository, settings, run.base.head);
   const secrets = { keys: keysFor(repository), mask: maskFor(repository, settings) };
-  const parts = { repository, workspace, settings, run, ...secrets, clones, render };
+  const answerAgent: BackendParts["answerAgent"] = async (turn, question) =>
+    (await import("./agent-requests.ts")).answerAgent(workspace, repository.env, turn, question);
+  const parts = { repository, workspace, settings, run, ...secrets, clones, render, answerAgent };
   const capabilities = capabilitiesOf(settings);
   // A backend that needs the remote checks it by itself.
   if (!capabilities.needsRemote && (settings.push || settings.pr)) await checkSharing(parts);
@@ -68,7 +72,8 @@ export async function prepareEnvironment(identity: RunIdentity): Promise<RunEnvi
   const { roles, warnings = [] } = capabilities.sharesMachine
     ? { roles: loaded.roles }
     : rolesForRemoteAgents(loaded.roles);
-  const notices = [...(await backend.preflight()), ...loaded.warnings, ...warnings, ...slackNotices(parts)];
+  const sandbox = identity.place === "cloud" ? [] : [`sandbox: ${clones.sandbox.description}`];
+  const notices = [...(await backend.preflight()), ...sandbox, ...loaded.warnings, ...warnings, ...slackNotices(parts)];
   const catalog = await backend.listModels();
   const engine = newEngineIdentity(repository.env);
   return { ...parts, engine, roles, backend, capabilities, catalog, notices, hurryGit: () => hurry.abort() };

@@ -15,6 +15,7 @@ import { pusherFor } from "../git/pusher.ts";
 import { resolveCommit, type Repository } from "../git/repository.ts";
 import type { Overrides } from "../model/settings.ts";
 import { OwnFolder } from "../process/own-folder.ts";
+import type { Sandbox } from "../process/sandbox/sandbox.ts";
 import { Supervisor } from "../process/supervisor.ts";
 import { keysFor, maskFor } from "../store/settings.ts";
 import { shortHash } from "../store/state-folder.ts";
@@ -50,6 +51,7 @@ export async function serveFleet(caller: Caller & { signal: AbortSignal }, optio
   const { top, release } = await claimFolder(caller);
   const supervisor = new Supervisor(join(top, "processes"));
   const repositories: ServedRepository[] = [];
+  const sandboxes: Sandbox[] = [];
   try {
     await supervisor.open(env);
     for (const { repository: opened, settings } of wanted) {
@@ -57,7 +59,9 @@ export async function serveFleet(caller: Caller & { signal: AbortSignal }, optio
       const queue = queueOf(repository, settings.temporal);
       if (repositories.some((served) => served.queue.name === queue.name)) continue;
       const folder = join(top, shortHash(queue.name));
-      const parts = await cloneParts(repository, settings, folder, supervisor);
+      const parts = await cloneParts(repository, settings, { folder, workspace: null, isOptional: false }, supervisor);
+      sandboxes.push(parts.sandbox);
+      await parts.sandbox.open(say);
       const maxIdle = slots * 3;
       const local = await localOptions(
         { repository, settings, keys: keysFor(repository), clones: parts },
@@ -68,17 +72,19 @@ export async function serveFleet(caller: Caller & { signal: AbortSignal }, optio
       const localBackend = (driver: Driver) => new LocalBackend({ ...local, workspacePath: folder, driver });
       const clones = new RunnerClones({ driver: local.driver, localBackend, maxIdle, say });
       say(`serving ${queue.repoUrl} on task queue ${queue.name}; agent: ${local.driver.description}`);
+      say(`sandbox: ${parts.sandbox.description}`);
       const resumedNote = render("resumed", { isPlanner: false });
       repositories.push({ repository, queue, clones, folder, mask: maskFor(repository, settings), resumedNote });
     }
     const server = new Server(address, env);
     await server.check(must(repositories[0], "repository").queue.name).finally(() => server.close());
-    say("Whoever can start activities in this namespace can run any command here with your rights. It is no sandbox.");
+    say("Whoever can start activities in this namespace can run any command here, as an agent can.");
     options.onServing();
     await serve({ address, name, slots, repositories, signal, env, say });
   } finally {
     for (const { clones } of repositories) await clones.trim(0);
     supervisor.close();
+    for (const sandbox of sandboxes) await sandbox.close();
     await removeClones(top, say);
     release();
   }

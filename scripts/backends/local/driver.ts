@@ -1,5 +1,7 @@
 import type { Failure } from "../../model/failure.ts";
 import type { Usage } from "../../model/schemas/state.ts";
+import type { Rule } from "../../process/sandbox/rules.ts";
+import type { Sandbox } from "../../process/sandbox/sandbox.ts";
 import type { Env, Mask } from "../../util/secrets.ts";
 import type { TurnContext, TurnRequest } from "../contract.ts";
 
@@ -10,6 +12,9 @@ export interface DriverTurn extends Pick<TurnContext, "signal" | "onActivity" | 
   env: Env;
   /** For what the driver cuts. */
   mask: Mask;
+  sandbox: Sandbox;
+  /** For this turn's own files. */
+  rules: readonly Rule[];
   /** The agent's earlier conversation, if it took place in this same clone. */
   session: string | null;
   onSession(session: string): void;

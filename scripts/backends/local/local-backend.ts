@@ -1,5 +1,5 @@
 // Turns as programs on this machine, each in a clone of its own.
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { AgentPool } from "../../clones/agent-pool.ts";
 import { freePort } from "../../clones/preparer.ts";
 import { ownRefOf } from "../../git/branches.ts";
@@ -10,6 +10,9 @@ import { WORKSPACES } from "../../model/names.ts";
 import { NO_USAGE } from "../../model/usage.ts";
 import { throwIfDiskFull } from "../../process/disk.ts";
 import { OwnFolder } from "../../process/own-folder.ts";
+import { HATCH, openHatch } from "../../process/sandbox/hatch.ts";
+import { read, write } from "../../process/sandbox/rules.ts";
+import type { Sandbox } from "../../process/sandbox/sandbox.ts";
 import { readText } from "../../store/files.ts";
 import { maskFor } from "../../store/settings.ts";
 import { keptFolder } from "../../store/state-folder.ts";
@@ -31,6 +34,8 @@ export interface LocalBackendOptions {
   /** What agents inherit. */
   env: Env;
   mask: Mask;
+  sandbox: Sandbox;
+  answerAgent?: BackendParts["answerAgent"];
 }
 
 /** Within the clone. The planner's prompt names it too. */
@@ -46,13 +51,13 @@ export async function localOptions(
   const env = agentEnvironment(repository.env, settings.passEnv);
   const driver = await chooseDriver(settings, clones.supervisor, { env, keys });
   const pool = new AgentPool({ ...clones, keptFolder: keptFolder(env), copy: settings.copy, size });
-  return { driver, pool, git: repository.git, env, mask: maskFor(repository, settings) };
+  return { driver, pool, git: repository.git, env, mask: maskFor(repository, settings), sandbox: clones.sandbox };
 }
 
 export async function localBackend(parts: BackendParts): Promise<Backend> {
   // Room for the agents whose work is in the gates or the landing queue, besides those in a turn.
   const options = await localOptions(parts, parts.settings.limits.maxParallel * 4);
-  return new LocalBackend({ ...options, workspacePath: parts.workspace.path });
+  return new LocalBackend({ ...options, workspacePath: parts.workspace.path, answerAgent: parts.answerAgent });
 }
 
 export class LocalBackend implements Backend {
@@ -63,10 +68,7 @@ export class LocalBackend implements Backend {
   }
 
   async preflight(): Promise<string[]> {
-    return [
-      `agent: ${this.#options.driver.description}`,
-      "Local agents run unattended with your rights. Their clones guard against accidents; they are no sandbox.",
-    ];
+    return [`agent: ${this.#options.driver.description}`];
   }
 
   async listModels(): Promise<null> {
@@ -132,9 +134,12 @@ export class LocalBackend implements Backend {
   async close(): Promise<void> {}
 
   async #drive(request: TurnRequest, context: TurnContext, cwd: string, session: string | null): Promise<DriverResult> {
-    const { driver, env, mask, workspacePath } = this.#options;
+    const { driver, env, mask, workspacePath, sandbox, answerAgent } = this.#options;
     const artifacts = join(request.logFolder, "artifacts");
-    new OwnFolder(artifacts, workspacePath).makeFolder();
+    const folders = [artifacts, dirname(usageFile(request))];
+    for (const folder of folders) new OwnFolder(folder, workspacePath).makeFolder();
+    const hatch = sandbox.mechanism && answerAgent && sandbox.newSocket();
+    const rules = [...folders.map(write), ...(hatch ? [read(hatch)] : [])];
     const variables = {
       ORCHESTRATE_TYPE: request.agent.type,
       ORCHESTRATE_TASK: request.task,
@@ -142,6 +147,7 @@ export class LocalBackend implements Backend {
       ORCHESTRATE_TURN: String(request.number),
       ORCHESTRATE_USAGE: usageFile(request),
       ORCHESTRATE_ARTIFACTS: artifacts,
+      [HATCH]: hatch ?? undefined,
       PORT: String(await freePort()),
       ...(request.model && { ORCHESTRATE_MODEL: request.model.id }),
       ...(request.role && { ORCHESTRATE_ROLE: request.role }),
@@ -152,13 +158,16 @@ export class LocalBackend implements Backend {
     const onSession = (id: string | null) =>
       context.onStarted({ agentId, runId: `turn-${request.number}`, url: null, session: id });
     onSession(session);
+    const closeHatch = hatch ? await openHatch(hatch, (question) => answerAgent(request, question)) : null;
     const stopWatching = watchUsage(request, (usage) => context.onUsage(usage));
     try {
-      return await driver.run({ ...context, request, cwd, env: { ...env, ...variables }, mask, session, onSession });
+      const turn = { ...context, request, cwd, env: { ...env, ...variables }, mask, sandbox, rules, session, onSession };
+      return await driver.run(turn);
     } catch (error) {
       return { failure: { class: "crash", detail: errorMessage(error) }, usage: NO_USAGE };
     } finally {
       stopWatching();
+      await closeHatch?.();
     }
   }
 

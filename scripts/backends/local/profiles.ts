@@ -3,6 +3,7 @@ import type { AgentProfile } from "../../model/settings.ts";
 import { UserError } from "../../util/errors.ts";
 import type { Env } from "../../util/secrets.ts";
 import { suggest } from "../../util/suggest.ts";
+import { CLAUDE, CODEX, CURSOR, GEMINI, OPENCODE, type AgentNeeds } from "./agent-homes.ts";
 
 /** Speaks the Agent Client Protocol for a program that does not. */
 export interface Adapter {
@@ -22,8 +23,11 @@ export interface Profile {
   env?: Env;
   authMethod?: string;
   mode?: string;
-  /** Its sandbox lets it write only to the clone's files and to folders that are named. */
+  /** In place of `mode`, inside our sandbox. It turns off the agent's own, which cannot start in there. */
+  enclosedMode?: string | undefined;
+  /** Its own sandbox lets it write only to the clone's files and to folders that are named. */
   isSandboxed?: boolean;
+  needs?: AgentNeeds;
   /** The token counts that it gives for a turn are those of its last model call. */
   undercountsTokens?: boolean;
   /** Fixed answers to requests of its own invention, which block it until they are answered. */
@@ -35,6 +39,7 @@ export interface Profile {
 export const BUILT_IN: readonly Profile[] = [
   {
     name: "claude",
+    needs: CLAUDE,
     programs: ["claude"],
     args: [],
     adapter: {
@@ -54,17 +59,20 @@ export const BUILT_IN: readonly Profile[] = [
   },
   {
     name: "codex",
+    needs: CODEX,
     programs: ["codex"],
     args: [],
     adapter: { program: "codex-acp", package: "@agentclientprotocol/codex-acp@2.13.0", pathVariable: "CODEX_PATH" },
     env: { NO_BROWSER: "1" },
     // In its initial mode, requests to leave the sandbox go to a model and not to us.
     mode: "workspace-write",
+    enclosedMode: "agent-full-access",
     isSandboxed: true,
     signIn: "Run `codex login`.",
   },
   {
     name: "cursor",
+    needs: CURSOR,
     programs: ["cursor-agent", "agent"],
     args: ["acp"],
     env: { NO_OPEN_BROWSER: "1" },
@@ -80,6 +88,7 @@ export const BUILT_IN: readonly Profile[] = [
   },
   {
     name: "gemini",
+    needs: GEMINI,
     programs: ["gemini"],
     args: ["--acp"],
     // Each clone is a folder that it has never seen, and it ignores the project's settings in an untrusted one.
@@ -88,6 +97,7 @@ export const BUILT_IN: readonly Profile[] = [
   },
   {
     name: "opencode",
+    needs: OPENCODE,
     programs: ["opencode"],
     args: ["acp"],
     mode: "build",
@@ -133,7 +143,7 @@ export function profileNamed(name: string, agents: Record<string, AgentProfile>,
     ...inherited,
     ...(own.command ? { programs: [own.command] } : adapter && { adapter }),
     ...(own.args && { args: own.args }),
-    ...(own.mode && { mode: own.mode }),
+    ...(own.mode && { mode: own.mode, enclosedMode: undefined }),
     name,
     env: variables,
   };

@@ -1,5 +1,5 @@
 // The file in which an agent may report what its turn has used so far.
-import { lstatSync } from "node:fs";
+import { existsSync, lstatSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { Usage } from "../../model/schemas/state.ts";
@@ -11,13 +11,15 @@ const POLL_MS = 50;
 /** Most agents write once, as they end. Stopping one then would waste a turn that is paid for. */
 const FIRST_REPORT_POLLS = 10;
 
-export const usageFile = (request: TurnRequest): string => join(request.logFolder, "usage.json");
+/** In a folder of its own, so that an agent in the sandbox can replace it by renaming. */
+export const usageFile = (request: TurnRequest): string => join(request.logFolder, "reported", "usage.json");
 
 const amount = (value: unknown) => (typeof value === "number" && value >= 0 && Number.isFinite(value) ? value : null);
 
 /** Null unless the file holds a whole report. */
 export function reportedUsage(request: TurnRequest): Usage | null {
-  const file = usageFile(request);
+  // Release 0.1.0 named the second.
+  const file = existsSync(usageFile(request)) ? usageFile(request) : join(request.logFolder, "usage.json");
   let given: Record<string, unknown> | null;
   try {
     // Reading a pipe would hang the engine.

@@ -3,7 +3,9 @@ import { fileURLToPath } from "node:url";
 import { ROOT_KEEPS, type Confinement, type Mechanism } from "./mechanism.ts";
 import { isWithin } from "./rules.ts";
 
-const RELAY = fileURLToPath(new URL("../../commands/helpers/relay.js", import.meta.url));
+const RELAY = fileURLToPath(new URL("../../../bin/relay.js", import.meta.url));
+
+const SYSTEM = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"];
 
 export function mountsFor({ rules, links, standIns }: Omit<Confinement, "gateway">): string[] {
   const mounts = rules.flatMap(({ path, access, isFolder }) => {
@@ -15,7 +17,7 @@ export function mountsFor({ rules, links, standIns }: Omit<Confinement, "gateway
   // Else a write there would seem to work, and be lost.
   const sealed = rules.filter(({ path, access, isFolder }) => access === "none" && isFolder && path !== "/tmp");
   return [
-    ...["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"],
+    ...SYSTEM,
     ...mounts,
     ...[...links].flatMap(([link, target]) => ["--symlink", target, link]),
     ...sealed.flatMap(({ path }) => ["--remount-ro", path]),

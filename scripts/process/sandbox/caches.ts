@@ -35,15 +35,19 @@ const CACHES = {
 };
 
 /** Programs that the user has installed into the cache folder. They are used where they are. */
-const INSTALLED = { PLAYWRIGHT_BROWSERS_PATH: "ms-playwright", CYPRESS_CACHE_FOLDER: "Cypress", PUPPETEER_CACHE_DIR: "puppeteer" };
+const INSTALLED = {
+  PLAYWRIGHT_BROWSERS_PATH: "ms-playwright",
+  CYPRESS_CACHE_FOLDER: "Cypress",
+  PUPPETEER_CACHE_DIR: "puppeteer",
+};
 
 export interface CacheFacts {
   home: string;
   /** Where the caches go. */
   folder: string;
-  exists(path: string): boolean;
+  exists: (path: string) => boolean;
   /** A cache that the user has made writable stays in use. */
-  isWritable(path: string): boolean;
+  isWritable: (path: string) => boolean;
 }
 
 export function cacheVariables(env: Env, { home, folder, exists, isWritable }: CacheFacts): Env {
@@ -73,4 +77,5 @@ export function cacheVariables(env: Env, { home, folder, exists, isWritable }: C
   return variables;
 }
 
-export const withFlags = (earlier: string | undefined, flags: string): string => (earlier ? `${earlier} ${flags}` : flags);
+export const withFlags = (earlier: string | undefined, flags: string): string =>
+  earlier ? `${earlier} ${flags}` : flags;

@@ -7,7 +7,9 @@ import { accessAt, hide, isBelow, read, simplified, write, type Rule } from "./r
 /** The launcher prints this before each command, on kernels before 6.10. */
 export const OLD_KERNEL_NOTE = "landlock-run: partial enforcement (older Landlock ABI)\n";
 
-const DEVICES = ["null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "shm"].map((name) => `/dev/${name}`);
+const DEVICES = ["null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "shm"].map(
+  (name) => `/dev/${name}`,
+);
 
 /** The launcher fails if a path has gone by the time that it starts. */
 const SHORT_LIVED = /\.(lock|LOCK|tmp|swp|swx|new)(\.|$)/;

@@ -27,7 +27,9 @@ export function pathRefusals(output: string, facts: RefusalFacts): string[] {
   const lines = output.split("\n").filter((line) => line.length < 2000 && line.includes("/"));
   const found = [...new Set(lines)].flatMap((line) => {
     if (![READ_ONLY, DENIED, MISSING].some((sign) => sign.test(line))) return [];
-    const paths = [...line.matchAll(PATH)].map(([, quoted, bare = ""]) => normalize(quoted ?? bare).replace(/(?<=.)[./]+$/, ""));
+    const paths = [...line.matchAll(PATH)].map(([, quoted, bare = ""]) =>
+      normalize(quoted ?? bare).replace(/(?<=.)[./]+$/, ""),
+    );
     // Earlier paths on a line are mostly the program that complains, or the source of a copy.
     return paths.flatMap((path) => refusalAt(path, line, facts) ?? []).slice(-1);
   });

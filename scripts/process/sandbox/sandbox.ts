@@ -1,10 +1,11 @@
-// The sandbox of one run, or of one repository on a runner. `Enclosure.run` starts every program that works in a clone.
+// The sandbox of one run, or of one repository on a runner.
 import { accessSync, constants, existsSync } from "node:fs";
 import { basename, join } from "node:path";
 import getPort from "get-port";
 import type { Env } from "../../util/secrets.ts";
 import { OwnFolder } from "../own-folder.ts";
 import { withFlags } from "./caches.ts";
+import { NO_ENCLOSURE, type Enclosure } from "./enclosure.ts";
 import { localPortsIn, proxyVariables } from "./hosts.ts";
 import type { Gateway, Launch, Mechanism } from "./mechanism.ts";
 import { allowedRules, namedInTmp, sharedRules, type Allowances, type Places } from "./policy.ts";
@@ -22,15 +23,6 @@ export interface Occupant {
   /** Reachable whatever `allowHosts` says. */
   hosts?: readonly string[];
 }
-
-export interface Enclosure {
-  /** `start` gets the command that does `launch` inside, and resolves when that has ended. */
-  run<T>(launch: Launch, start: (launch: Launch) => Promise<T>): Promise<T>;
-  /** For after a failure: what the sandbox refused, each with the line that allows it. The user is told too. */
-  explain(output: string): string[];
-}
-
-export const NO_ENCLOSURE: Enclosure = { run: (launch, start) => start(launch), explain: () => [] };
 
 export interface SandboxOptions {
   /** Null lets everything run with the user's rights. */

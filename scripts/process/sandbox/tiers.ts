@@ -75,7 +75,11 @@ export async function chooseTier(env: Env): Promise<Tier> {
 
   if (process.platform === "darwin") {
     const mechanism = await tried("Seatbelt", () => seatbelt);
-    return { mechanism, faults, cure: mechanism ? null : "Seatbelt does not nest: run this outside any other sandbox." };
+    return {
+      mechanism,
+      faults,
+      cure: mechanism ? null : "Seatbelt does not nest: run this outside any other sandbox.",
+    };
   }
   const bwrap = onPath("bwrap", env);
   if (!bwrap) faults.push("bubblewrap: bwrap is not on PATH");

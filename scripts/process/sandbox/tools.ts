@@ -62,6 +62,9 @@ export function provideForTools(env: Env, { home, caches, copies, allowed, repla
   if (existsSync(netrc) && !allowed.some(({ path }) => path === netrc)) pointers.NETRC = "/dev/null";
 
   const facts = { home, exists: existsSync, isWritable: (path: string) => accessAt(allowed, path) === "write" };
-  const variablesFor = (own: Env) => ({ ...pointers, ...(caches && cacheVariables(own, { ...facts, folder: caches.path })) });
+  const variablesFor = (own: Env) => ({
+    ...pointers,
+    ...(caches && cacheVariables(own, { ...facts, folder: caches.path })),
+  });
   return { rules, standIns, variablesFor };
 }

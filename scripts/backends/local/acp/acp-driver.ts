@@ -5,11 +5,14 @@ import type { Settings } from "../../../model/settings.ts";
 import { NO_USAGE } from "../../../model/usage.ts";
 import { Capture } from "../../../process/capture.ts";
 import { OwnFolder } from "../../../process/own-folder.ts";
+import { NO_ENCLOSURE } from "../../../process/sandbox/enclosure.ts";
 import { runShell, type ShellOptions } from "../../../process/shell.ts";
 import type { Supervisor } from "../../../process/supervisor.ts";
 import { stateFolder } from "../../../store/state-folder.ts";
 import { shellWord } from "../../../util/text.ts";
+import { USUAL_HOSTS } from "../agent-homes.ts";
 import type { Driver } from "../driver.ts";
+import { enclosedTurn } from "../enclosed-turn.ts";
 import type { InstalledAgent } from "../installed-agents.ts";
 import type { Adapter, Profile } from "../profiles.ts";
 
@@ -45,12 +48,19 @@ export function acpDriver({ description, profile, installed, models, supervisor 
       if ("failure" in found) return { failure: found.failure, usage: NO_USAGE };
 
       const { Conversation } = await import("./conversation.ts");
-      turn.signal.throwIfAborted();
       const { type } = turn.request.agent;
       const defaultModel = models[type === "subplanner" ? "planner" : type] ?? null;
       const limitSec = turn.request.timeoutSec;
-      const launch = { command: found.path, args: profile.args, cwd: turn.cwd, env, limitSec, lingerMs: LINGER_MS };
-      return new Conversation(supervisor.start(launch), { turn, profile, defaultModel }).run();
+      const agent = { command: found.path, args: profile.args, env };
+      const line = [agent.command, ...agent.args].map(shellWord).join(" ");
+      const { needs } = profile;
+      return enclosedTurn(turn, needs ? { needs: [needs], env } : { needs: [], hosts: USUAL_HOSTS, env }, (enclosure) =>
+        enclosure.run(agent, (launch) => {
+          turn.signal.throwIfAborted();
+          const program = supervisor.start({ ...launch, cwd: turn.cwd, limitSec, lingerMs: LINGER_MS });
+          return new Conversation(program, { turn, profile, defaultModel, line }).run();
+        }),
+      );
     },
   };
 }
@@ -72,6 +82,8 @@ async function fetchAdapter(
   const flags = "--yes --prefer-offline --omit=optional --ignore-scripts --loglevel=error";
   const { code } = await runShell(supervisor, {
     line: `npx ${flags} --package ${shellWord(adapter.package)} --call ${shellWord(`command -v ${adapter.program}`)}`,
+    // It runs no code of an agent's or of the repository's, and may need the user's token for their registry.
+    enclosure: NO_ENCLOSURE,
     cwd,
     env,
     signal,

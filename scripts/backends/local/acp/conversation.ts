@@ -6,7 +6,6 @@ import type { Failure } from "../../../model/failure.ts";
 import { Capture } from "../../../process/capture.ts";
 import type { Program } from "../../../process/supervisor.ts";
 import { errorMessage } from "../../../util/errors.ts";
-import { shellWord } from "../../../util/text.ts";
 import type { DriverResult, DriverTurn } from "../driver.ts";
 import type { Profile } from "../profiles.ts";
 import { failureOfError, failureOfExit, failureOfStop, failureOfText } from "./failures.ts";
@@ -19,6 +18,8 @@ export interface ConversationOptions {
   profile: Profile;
   /** For a role whose own model the agent lacks. */
   defaultModel: string | null;
+  /** The agent's command, for messages. */
+  line: string;
 }
 
 type Outcome = { message: string } | { failure: Failure };
@@ -99,7 +100,7 @@ export class Conversation {
   #cureFor(failure: Failure): string | undefined {
     if (failure.class === "auth") return this.#options.profile.signIn;
     if (failure.class !== "crash" || this.#hasSession) return undefined;
-    const line = this.#program.child.spawnargs.map(shellWord).join(" ");
+    const { line } = this.#options;
     return `The agent did not start. Check its profile, and that \`${line}\` runs and speaks the Agent Client Protocol.`;
   }
 

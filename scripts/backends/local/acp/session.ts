@@ -30,7 +30,8 @@ export async function openSession(agent: AgentLink, turn: DriverTurn, profile: P
   const where = { cwd: turn.cwd, mcpServers: [], ...(profile.isSandboxed && { additionalDirectories: writable }) };
   const session = (await reopen(agent, turn, where, agentCapabilities ?? {})) ?? (await create(agent, where));
   // Also after reopening, which resets it.
-  if (profile.mode) await setMode(agent, session, profile.mode);
+  const mode = (turn.sandbox.mechanism && profile.enclosedMode) ?? profile.mode;
+  if (mode) await setMode(agent, session, mode);
   return session;
 }
 

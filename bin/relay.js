@@ -7,7 +7,7 @@ import { connect, createServer } from "node:net";
 import { constants } from "node:os";
 
 const [gateway = "", command = "", ...args] = process.argv.slice(2);
-/** @type {import("../../process/sandbox/mechanism.ts").Gateway} */
+/** @type {import("../scripts/process/sandbox/mechanism.ts").Gateway} */
 const { port: proxyPort, socket: socketPath, localPorts } = JSON.parse(gateway);
 
 /** @typedef {import("node:net").Socket} Socket */

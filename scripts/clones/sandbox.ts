@@ -1,0 +1,120 @@
+// Decides whether a repository's clones get a sandbox, and tells it where that repository's things are.
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import type { Repository } from "../git/repository.ts";
+import { WORKSPACES } from "../model/names.ts";
+import type { Settings } from "../model/settings.ts";
+import type { Mechanism } from "../process/sandbox/mechanism.ts";
+import type { Allowances, Places } from "../process/sandbox/policy.ts";
+import { isWithin } from "../process/sandbox/rules.ts";
+import { Sandbox } from "../process/sandbox/sandbox.ts";
+import { chooseTier, type Tier } from "../process/sandbox/tiers.ts";
+import { readText } from "../store/files.ts";
+import { homeFolder, shortHash, stateFolder } from "../store/state-folder.ts";
+import { UserError } from "../util/errors.ts";
+import type { Env } from "../util/secrets.ts";
+
+const PACKAGE = fileURLToPath(new URL("../..", import.meta.url));
+const UNHELD = "Agents, setup and checks run here with your full rights.";
+const MAX_TMPDIR_CHARS = 50;
+
+export interface SandboxWish {
+  /** Of the clones. */
+  folder: string;
+  workspace: string | null;
+  /** The run goes on without, if this machine has none. */
+  isOptional: boolean;
+}
+
+export async function sandboxFor(repository: Repository, settings: Settings, wish: SandboxWish): Promise<Sandbox> {
+  const { env, commonDir } = repository;
+  const mode = modeIn(env);
+  const allowances = settings.sandbox || {};
+  const isOff = mode === "off" || settings.sandbox === false;
+  const [choice, places] = await Promise.all([
+    isOff
+      ? { mechanism: null, description: `off, as ${mode === "off" ? "ORCHESTRATE_SANDBOX says" : "set"}. ${UNHELD}` }
+      : chooseTier(env).then((tier) => decide(tier, allowances, wish.isOptional || mode === "optional")),
+    placesOf(repository, settings.copy, wish.workspace),
+  ]);
+  const tmp = env.TMPDIR?.startsWith("/") && env.TMPDIR.length <= MAX_TMPDIR_CHARS ? env.TMPDIR : "/tmp";
+  // One repository's code must not be able to spoil another's packages.
+  const caches = join(places.state, "caches", shortHash(commonDir));
+  return new Sandbox({
+    ...choice,
+    places,
+    allowances,
+    env,
+    caches,
+    temporary: join(tmp, `orch-${shortHash(wish.folder)}`),
+  });
+}
+
+function modeIn({ ORCHESTRATE_SANDBOX: mode }: Env): string {
+  if (!mode || ["on", "off", "optional"].includes(mode)) return mode || "on";
+  throw new UserError(`ORCHESTRATE_SANDBOX is "${mode}".`, "Set it to on, off or optional, or unset it.");
+}
+
+/** Throws a UserError if the tier falls short of what the run needs. */
+export function decide(
+  { mechanism, faults, cure }: Tier,
+  { allowHosts }: Allowances,
+  isOptional: boolean,
+): { mechanism: Mechanism | null; description: string } {
+  const why = faults.join("; ");
+  if (!mechanism) {
+    if (isOptional) return { mechanism, description: `none works here (${why}). ${UNHELD}` };
+    throw new UserError(
+      `No sandbox works on this machine (${why}).`,
+      `${cure} Or give --no-sandbox, which runs agents and checks with your full rights.`,
+    );
+  }
+  if (allowHosts && !mechanism.proxyOn && !isOptional)
+    throw new UserError(
+      `sandbox.allowHosts needs bubblewrap (${why}).`,
+      `${cure} Or take allowHosts out of orchestrate.json.`,
+    );
+  const network = allowHosts && mechanism.proxyOn ? "only the allowed hosts can be reached" : "the network is open";
+  const weakness = cure ? ` It does not shut local sockets, such as Docker's; bubblewrap does. ${cure}` : "";
+  return { mechanism, description: `${mechanism.name}; ${network}.${weakness}` };
+}
+
+async function placesOf(repository: Repository, copy: readonly string[], workspace: string | null): Promise<Places> {
+  const { env, root, commonDir, git } = repository;
+  // A folder with nothing tracked in it is one entry, so this does not walk node_modules.
+  const untracked = await git.list(["ls-files", "-z", "--others", "--directory"]);
+  const envFiles = untracked.filter((path) => /(^|\/)(\.env(rc|\.[^/]*)?|[^/]+\.env)$/.test(path));
+  const secret = envFiles.filter((path) => !copy.some((entry) => isWithin(path, entry)));
+  const objects = join(commonDir, "objects");
+  const lenders = readText(join(objects, "info/alternates"))?.match(/^\/.*/gm) ?? [];
+  return {
+    home: homeFolder(env),
+    state: stateFolder(env),
+    programs: [PACKAGE.replace(/(?<=\/node_modules)\/.*|\/$/, ""), process.execPath],
+    checkout: root,
+    gitDir: commonDir,
+    lent: [objects, ...lenders, join(commonDir, "lfs"), join(commonDir, "modules")],
+    secret: [
+      ...[WORKSPACES, ...secret].map((path) => join(root, path)),
+      ...(workspace ? [workspace] : []),
+      ...submoduleConfigs(join(commonDir, "modules")),
+    ],
+    shown: workspace ? ["handoffs", "plans", "plan.json"].map((name) => join(workspace, name)) : [],
+  };
+}
+
+/** Those that hold a token, as a CI checkout's do. A submodule's name may have slashes. */
+function submoduleConfigs(folder: string): string[] {
+  let entries;
+  try {
+    entries = readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return [];
+  }
+  if (!entries.some((entry) => entry.name === "HEAD" && entry.isFile()))
+    return entries.flatMap((entry) => (entry.isDirectory() ? submoduleConfigs(join(folder, entry.name)) : []));
+  const config = join(folder, "config");
+  const hasToken = /extraheader|https?:\/\/[^\s/]+@/i.test(readText(config) ?? "");
+  return [...(hasToken ? [config] : []), ...submoduleConfigs(join(folder, "modules"))];
+}

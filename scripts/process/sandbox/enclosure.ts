@@ -1,0 +1,11 @@
+import type { Launch } from "./mechanism.ts";
+
+/** The sandbox around one clone. Agents, `setup`, checks and git, with its hooks and filters, all start through `run`. */
+export interface Enclosure {
+  /** `start` gets the command that does `launch` inside, and resolves when that has ended. */
+  run<T>(launch: Launch, start: (launch: Launch) => Promise<T>): Promise<T>;
+  /** For after a failure: what the sandbox refused, each with the line that allows it. The user is told too. */
+  explain(output: string): string[];
+}
+
+export const NO_ENCLOSURE: Enclosure = { run: (launch, start) => start(launch), explain: () => [] };
