@@ -6,6 +6,7 @@ import { Git } from "../../scripts/git/git.ts";
 import { remoteGit } from "../../scripts/git/remote.ts";
 import { runCommand } from "../../scripts/process/command.ts";
 import { identify } from "../../scripts/process/identity.ts";
+import { NO_ENCLOSURE } from "../../scripts/process/sandbox/enclosure.ts";
 import { runShell } from "../../scripts/process/shell.ts";
 import { Supervisor } from "../../scripts/process/supervisor.ts";
 import { onCleanup, Scratch } from "../rig/scratch.js";
@@ -53,7 +54,13 @@ test("a program that ended in time has not timed out, however late the engine lo
   const { box, supervisor, options } = supervised();
   await new Promise(setImmediate);
   const listeners = { onStdout() {}, onStderr() {}, signal: new AbortController().signal };
-  const shell = runShell(supervisor, { line: "touch one", timeoutSec: 0.1, ...options, ...listeners });
+  const shell = runShell(supervisor, {
+    line: "touch one",
+    enclosure: NO_ENCLOSURE,
+    timeoutSec: 0.1,
+    ...options,
+    ...listeners,
+  });
   const command = runCommand("touch", [join(box.repo, "two")], { env: box.env, deadlineMs: 100 });
   blockUntil(() => ["one", "two"].every((name) => existsSync(join(box.repo, name))));
   block(400);

@@ -9,7 +9,12 @@ import { Scratch, writeFiles } from "../rig/scratch.js";
 test("the local backend copies a commit out of the clone again after `git gc`, or says that it cannot", async () => {
   const box = new Scratch();
   const repository = await openRepository(box.repo, box.env);
-  const parts = await cloneParts(repository, { copy: [], passEnv: [] }, `${box.root}/clones`, null);
+  const parts = await cloneParts(
+    repository,
+    { copy: [], passEnv: [], sandbox: false },
+    { folder: `${box.root}/clones` },
+    null,
+  );
   const driver = {
     async run({ cwd }) {
       writeFiles(cwd, { "a.txt": "work" });
@@ -18,7 +23,7 @@ test("the local backend copies a commit out of the clone again after `git gc`, o
   };
   const backend = () => {
     const pool = new AgentPool({ ...parts, keptFolder: `${box.root}/kept`, copy: [], size: 1 });
-    return new LocalBackend({ driver, pool, git: repository.git, workspacePath: box.root, env: box.env });
+    return new LocalBackend({ ...parts, driver, pool, git: repository.git, workspacePath: box.root, env: box.env });
   };
   const start = box.git("rev-parse", "HEAD");
   const ref = { task: "a", agent: { number: 1, type: "worker" } };

@@ -108,6 +108,8 @@ export interface BackendParts {
   clones: CloneParts;
   /** Fills in a file of prompts/. */
   render(name: string, view: object): string;
+  /** Does what an agent asks from inside the sandbox, if it may ask that. */
+  answerAgent: (turn: TurnRequest, question: unknown) => Promise<unknown>;
 }
 
 export interface Backend {

@@ -138,6 +138,6 @@ export async function demo(folder: string | undefined): Promise<void> {
   const agentCommand = [process.execPath, demoFile("agent.js")].map(shellWord).join(" ");
   const flags = { repo, name: "demo", wait: true, backend: "local", agentCommand };
   // A demo must never post to the user's Slack.
-  await kickoff(DEMO_GOAL, flags, { ...caller.env, SLACK_BOT_TOKEN: undefined });
+  await kickoff(DEMO_GOAL, flags, { ORCHESTRATE_SANDBOX: "optional", ...caller.env, SLACK_BOT_TOKEN: undefined });
   say(`\nLook around: cd ${shellWord(repo)} && git log --graph --oneline orch/demo/_result`);
 }

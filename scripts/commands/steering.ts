@@ -2,18 +2,11 @@
 import { basename } from "node:path";
 import schema from "../../schemas/plan.schema.json" with { type: "json" };
 import type { Task } from "../model/schemas/plan.ts";
+import { commentFromAnywhere, raiseFromAnywhere } from "../runs/agent-requests.ts";
 import type { CleanOptions } from "../runs/clean.ts";
-import { postComment, type CommentOptions } from "../runs/comment.ts";
+import type { CommentOptions } from "../runs/comment.ts";
 import { spawnTask } from "../runs/spawn.ts";
-import {
-  cancelTask,
-  clearAndon,
-  killTasks,
-  raiseAndon,
-  respawnTask,
-  steerRun,
-  type Speaker,
-} from "../runs/steering.ts";
+import { cancelTask, clearAndon, killTasks, respawnTask, steerRun, type Speaker } from "../runs/steering.ts";
 import { MAX_COMMENT_CHARS } from "../slack/comment-rules.ts";
 import { readInput } from "../store/files.ts";
 import { BOUNDS } from "../util/bounds.ts";
@@ -42,7 +35,7 @@ export async function kill(
   print(await killTasks(caller, run, task, flags));
 }
 
-export const raise = async (flags: Speaker & { reason: string }) => say(await raiseAndon(caller, flags));
+export const raise = async (flags: Speaker & { reason: string }) => say(await raiseFromAnywhere(caller, flags));
 
 export const clear = async (flags: Speaker & { note?: string }) => say(await clearAndon(caller, flags));
 
@@ -92,7 +85,7 @@ function taskOf(flags: SpawnFlags): Task {
 
 export async function comment(words: string[], flags: CommentOptions & JsonFlag): Promise<void> {
   const body = await argumentOrStdin(words.join(" "), MAX_COMMENT_CHARS * 2);
-  show(flags, await postComment(caller, body, flags), ({ status, destination }) => {
+  show(flags, await commentFromAnywhere(caller, body, flags), ({ status, destination }) => {
     if (status === "queued") return `queued required comment on ${destination}`;
     return flags.file ? `uploaded ${basename(flags.file)} to ${destination}` : `posted comment on ${destination}`;
   });

@@ -52,6 +52,7 @@ export function turnFailure(
       return facts.mayQueue ? [again] : pause();
     case "auth":
     case "quota":
+    case "sandbox":
       return pause();
     case "model":
       if (!row.spec.model) return pause();

@@ -77,6 +77,28 @@ const profiles: Kind<Record<string, AgentProfile>> = {
   },
 };
 
+export interface SandboxAllowances {
+  allowRead?: string[];
+  allowWrite?: string[];
+  allowHosts?: string[];
+}
+
+const paths = { type: "array", items: text };
+const sandbox: Kind<false | SandboxAllowances> = {
+  if: { type: "boolean" },
+  // oxlint-disable-next-line unicorn/no-thenable -- a keyword of JSON Schema
+  then: { enum: [false] },
+  else: objectOf({
+    allowRead: { ...paths, description: "hidden paths that may be read; ~ is the home folder" },
+    allowWrite: { ...paths, description: "more paths that may be written" },
+    allowHosts: {
+      type: "array",
+      items: { type: "string", pattern: "^((\\*\\.)?[\\w.-]+|\\[[\\da-fA-F:]+\\])(:\\d{1,5})?$" },
+      description: "the only hosts that may be reached, as host, *.domain or host:port",
+    },
+  } satisfies Record<keyof SandboxAllowances, object>),
+};
+
 const isElsewhere = (place: unknown) => place !== "local";
 
 const DECLARED = {
@@ -128,6 +150,15 @@ const DECLARED = {
   failFast: setting(flag, "stop at the first rejected task", { group: "Proof", isForOneRun: true }),
   copy: setting(texts, "ignored files, such as .env, to put in each clone", { default: [], needsConsent: true }),
   passEnv: setting(texts, "secret variables that agents and checks may see", { default: [], needsConsent: true }),
+  sandbox: setting(
+    sandbox,
+    "lift the sandbox around agents, setup and checks (in the file: false, or what else it allows)",
+    {
+      flag: "--no-sandbox",
+      group: "Agents",
+      needsConsent: true,
+    },
+  ),
   limits: {
     maxParallel: setting(count, "turns at once (default: 4 local, 8 remote)", { group: "Limits" }),
     maxAgents: setting(count, "pause after this many agents", { group: "Limits", default: 200 }),

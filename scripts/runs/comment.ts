@@ -106,7 +106,7 @@ function messageFor(caller: Caller, given: string, options: CommentOptions): Out
 }
 
 /** The file's real path, so that no link leads out of the places that may be shared. */
-function uploadable({ cwd }: Caller, file: string, workspace: Workspace): string {
+export function uploadable({ cwd }: Caller, file: string, workspace: Pick<Workspace, "path">): string {
   const stats = statSync(resolve(cwd, file), { throwIfNoEntry: false });
   if (!stats?.isFile()) throw refuse(`--file ${file} is not a file.`, "Name a regular file.");
   const path = realpathSync(resolve(cwd, file));

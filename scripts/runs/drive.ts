@@ -4,7 +4,7 @@ import pino from "pino";
 import { Checker } from "../checks/checker.ts";
 import { CheckPool } from "../clones/check-pool.ts";
 import { removeClones } from "../clones/preparer.ts";
-import type { EngineContext, RecordContext } from "../engine/context.ts";
+import { notify, type EngineContext, type RecordContext } from "../engine/context.ts";
 import { Engine, type EngineOptions } from "../engine/engine.ts";
 import type { Subscriber } from "../engine/subscriber.ts";
 import { BranchWriter } from "../git/branches.ts";
@@ -85,6 +85,7 @@ export async function drive(
     makeStateFolder(repository.env);
     claimScratchFolder(clones.folder, workspace, tree.state);
     await clones.supervisor.open(repository.env);
+    await clones.sandbox.open((refusal) => notify(recording, refusal));
     await engine.run();
   } catch (error) {
     throw record.isDeleted ? putBack(environment) : error;
@@ -94,6 +95,7 @@ export async function drive(
     for (const one of subscribers) one.close?.();
     await environment.backend.close();
     clones.supervisor.close();
+    await clones.sandbox.close();
     record.close();
   }
   assertLockHeld(workspace.path);

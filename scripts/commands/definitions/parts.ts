@@ -76,8 +76,10 @@ export function settingOption(key: string, description?: string): Option {
 
 /** The settings that a command's flags give. */
 export const settingsIn = (flags: object): Overrides =>
-  settingsFrom((setting, key) =>
-    setting.flag || setting.group
-      ? (flags as Record<string, unknown>)[new Option(flagOf(setting, key)).attributeName()]
-      : undefined,
-  );
+  settingsFrom((setting, key) => {
+    if (!setting.flag && !setting.group) return undefined;
+    const option = new Option(flagOf(setting, key));
+    const value = (flags as Record<string, unknown>)[option.attributeName()];
+    // Commander gives true for a `--no-` flag that is absent.
+    return option.negate && value === true ? undefined : value;
+  });

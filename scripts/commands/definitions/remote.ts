@@ -54,6 +54,7 @@ export function defineRemoteCommands(program: Command): void {
     .option("--slots <n>", "turns at once", positiveInteger, 4)
     .addOption(settingOption("agent"))
     .addOption(settingOption("agentCommand"))
+    .addOption(settingOption("sandbox"))
     .addOption(settingOption("temporal.taskQueue"))
     .option("--name <name>", "what engines call this runner (default: host name and process id)");
 }

@@ -80,6 +80,7 @@ export function defineSteeringCommands(program: Command): void {
     .addOption(settingOption("backend", "the backend to check"))
     .addOption(settingOption("agent", "the agent to check"))
     .addOption(settingOption("agentCommand", "check the rest for this agent; it is not run"))
+    .addOption(settingOption("sandbox", "check the rest for a run with no sandbox"))
     .addOption(settingOption("temporal.address", "the Temporal server to check"))
     .addOption(settingOption("slack.channel", "the channel to check"))
     .addOption(trustOption())

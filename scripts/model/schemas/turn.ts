@@ -26,7 +26,19 @@ const Activity = closed({
 
 /** Why a turn failed. The class decides what the engine does; see engine/turn-failure.ts. */
 const Failure = closed({
-  class: Enum(["rate-limit", "network", "capacity", "auth", "quota", "model", "timeout", "oom", "tool", "crash"]),
+  class: Enum([
+    "rate-limit",
+    "network",
+    "capacity",
+    "auth",
+    "quota",
+    "model",
+    "timeout",
+    "oom",
+    "tool",
+    "crash",
+    "sandbox",
+  ]),
   detail: Text,
   retryAfterMs: Optional(Type.Number()),
   /** What a person can do about it, where the backend knows better than the general advice. */
