@@ -1,5 +1,6 @@
 // Where a run's settings come from.
 import { isAbsolute, posix } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { capabilitiesOf, completeSettings, yieldingTo } from "../backends/registry.ts";
 import { untrackedPartsOf, type Repository } from "../git/repository.ts";
 import { grantsIn } from "../model/consent.ts";
@@ -32,10 +33,11 @@ export async function resolveSettings(
   for (const notice of dotEnv.notices) caller.onNotice(notice);
   const keys = { ...dotEnv.keys, ...repository.env };
   const environment = settingsFrom(({ variable }) => (variable && keys[variable]) || undefined);
+  const sandbox = saved ? await newSandboxIn(repository, saved) : {};
   const file = saved
-    ? await secretsInConfig(repository, saved, given)
+    ? { ...(await secretsInConfig(repository, saved, given)), ...sandbox }
     : yieldingTo(given, await readConfig(repository.root));
-  const earlier = saved ? [environment, withSecrets(saved, file)] : [file, environment];
+  const earlier = saved ? [environment, withSecrets(saved, file), sandbox] : [file, environment];
   // A check that the run has is never dropped by giving another.
   const requiredChecks = [...new Set([...(saved?.requiredChecks ?? []), ...(given.requiredChecks ?? [])])];
   const isGivenAgain = (line: string) =>
@@ -67,8 +69,16 @@ export async function resolveSettings(
     grantsIn(file, saved ? {} : environment, given),
   );
   // A workspace can be committed too, and come with a clone.
-  if (saved) await requireConsent(caller, repository, begun.journal, grantsIn(saved, given));
+  if (saved) await requireConsent(caller, repository, begun.journal, grantsIn(saved, sandbox, given));
   return resolved;
+}
+
+/** A refusal tells the user to add a line to orchestrate.json, so that line must count for the run that was refused. */
+async function newSandboxIn({ root }: Repository, saved: Settings): Promise<Overrides> {
+  // A file that has been broken since is no reason to hold up a run.
+  const { sandbox } = await readConfig(root).catch((): Overrides => ({}));
+  const isNew = sandbox !== undefined && saved.sandbox !== false && !isDeepStrictEqual(sandbox, saved.sandbox);
+  return isNew ? { sandbox } : {};
 }
 
 /** Agents' commands count only where the agents run on this machine. */
