@@ -1,5 +1,6 @@
 // Pushes an agent's commits while it works, so that they outlive its machine.
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Clone } from "../../../git/clone.ts";
 import type { Git } from "../../../git/git.ts";
 import { advance } from "../../../git/history.ts";
 import type { PushResult } from "../../../git/pusher.ts";
@@ -15,15 +16,14 @@ export function checkpointsFrom(git: Git, start: string, send: (commit: string) 
     return send(tip);
   }
 
-  /** Follows `branch` in the clone at `folder` until `signal`. */
-  async function watch(folder: string, branch: string, signal: AbortSignal): Promise<void> {
-    const clone = git.at(folder);
+  /** Follows `branch` in `clone` until `signal`. */
+  async function watch(clone: Clone, branch: string, signal: AbortSignal): Promise<void> {
     let pushed = start;
     while (await sleep(LOOK_EVERY_MS, true, { signal }).catch(() => false)) {
       try {
-        const commit = await clone.text(["rev-parse", "--verify", `refs/heads/${branch}^{commit}`]);
+        const commit = await clone.git.text(["rev-parse", "--verify", `refs/heads/${branch}^{commit}`]);
         if (commit === pushed) continue;
-        await clone.copyCommits(git, { since: start, commit });
+        await clone.copyOut({ since: start, commit });
         if ((await push(commit)).ok) pushed = commit;
       } catch {
         // The agent is in the middle of something. The next look, or the end of the turn, saves the work.

@@ -1,4 +1,5 @@
 // One repository's clones on a runner, lent to the agents of any run. The local backend does the work in them.
+import type { Clone } from "../../../git/clone.ts";
 import type { AgentRef, Backend, TurnContext, TurnRequest, TurnResult } from "../../contract.ts";
 import type { Driver } from "../../local/driver.ts";
 
@@ -11,7 +12,7 @@ export interface RunnerClonesOptions {
 }
 
 /** Runs beside the agent, in its clone, and ends on the signal. */
-export type Watcher = (folder: string, signal: AbortSignal) => Promise<void>;
+export type Watcher = (clone: Clone, signal: AbortSignal) => Promise<void>;
 
 export class RunnerClones {
   readonly #options: RunnerClonesOptions;
@@ -28,7 +29,7 @@ export class RunnerClones {
       description: driver.description,
       run: async (turn) => {
         const over = new AbortController();
-        const watching = this.#watchers.get(turn.request.agent.number)?.(turn.cwd, over.signal);
+        const watching = this.#watchers.get(turn.request.agent.number)?.(turn.clone, over.signal);
         try {
           return await driver.run(turn);
         } finally {

@@ -90,7 +90,7 @@ async function runTry(attempt: Attempt, mailbox: Mailbox, runId: string, request
 
   const reporter = new Reporter({ runner, try: number, earlier, logFolder, mask: served.mask });
   attempt.onHeartbeat(() => reporter.latest);
-  const watcher: Watcher = (folder, over) => checkpoints.watch(folder, request.branch, over);
+  const watcher: Watcher = (clone, over) => checkpoints.watch(clone, request.branch, over);
   const result = await attempt.inSlot<TurnResult>(async () => {
     if (signal.aborted) return { kind: "interrupted", commit: null, usage: NO_USAGE };
     attempt.say(`started${number > 1 ? `, as try ${number}` : ""}`);
