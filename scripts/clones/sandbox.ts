@@ -1,6 +1,6 @@
 // Decides whether a repository's clones get a sandbox, and tells it where that repository's things are.
-import { readdirSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readdirSync } from "node:fs";
+import { isAbsolute, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Repository } from "../git/repository.ts";
 import { WORKSPACES } from "../model/names.ts";
@@ -30,7 +30,10 @@ export interface SandboxWish {
 export async function sandboxFor(repository: Repository, settings: Settings, wish: SandboxWish): Promise<Sandbox> {
   const { env, commonDir } = repository;
   const mode = modeIn(env);
-  const allowances = settings.sandbox || {};
+  const given = settings.sandbox || {};
+  // A store that the user has chosen is inherited by each clone, and is a cache like those in `allowWrite`.
+  const lfsStore = repository.config.findLast(([key, value]) => key === "lfs.storage" && isAbsolute(value))?.[1];
+  const allowances = { ...given, allowWrite: [...(given.allowWrite ?? []), ...(lfsStore ? [lfsStore] : [])] };
   const isOff = mode === "off" || settings.sandbox === false;
   const [choice, places] = await Promise.all([
     isOff
@@ -88,13 +91,15 @@ async function placesOf(repository: Repository, copy: readonly string[], workspa
   const secret = envFiles.filter((path) => !copy.some((entry) => isWithin(path, entry)));
   const objects = join(commonDir, "objects");
   const lenders = readText(join(objects, "info/alternates"))?.match(/^\/.*/gm) ?? [];
+  // Git borrows a submodule's objects only from what looks like a repository.
+  const forSubmodules = existsSync(join(commonDir, "modules")) ? ["modules", "HEAD", "refs"] : [];
   return {
     home: homeFolder(env),
     state: stateFolder(env),
     programs: [PACKAGE.replace(/(?<=\/node_modules)\/.*|\/$/, ""), process.execPath],
     checkout: root,
     gitDir: commonDir,
-    lent: [objects, ...lenders, join(commonDir, "lfs"), join(commonDir, "modules")],
+    lent: [objects, ...lenders, ...["lfs", ...forSubmodules].map((name) => join(commonDir, name))],
     secret: [
       ...[WORKSPACES, ...secret].map((path) => join(root, path)),
       ...(workspace ? [workspace] : []),

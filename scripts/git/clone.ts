@@ -100,7 +100,7 @@ export class Clone {
       template.olderThanAttributes = await olderThanAttributes(this.git, commit);
     if (template.olderThanAttributes) await exemptFromAttributes(this.files, this.git, template.olderThanAttributes);
     this.#pool.link(join(this.#gitDir.path, "index"), this.#cleanIndex);
-    await checkOutSubmodules(this.files, git);
+    await checkOutSubmodules(this.files, git, template.repository.commonDir);
   }
 
   /** Makes `.git` a folder from which nothing leads out, and returns its files. */
@@ -220,10 +220,9 @@ export class Clone {
     for (const leftover of leftovers) await this.copyOut({ since: start, commit: leftover.commit });
     if (commit === start) return { commit, addedRepository: false, leftovers };
 
-    const [changes] = await Promise.all([
-      git.text(["diff-tree", "-r", "--raw", start, commit]),
-      this.copyOut({ since: start, commit }),
-    ]);
+    await this.copyOut({ since: start, commit });
+    // In the repository, where git starts faster for needing no sandbox.
+    const changes = await repository.git.text(["diff-tree", "-r", "--raw", start, commit]);
     return { commit, addedRepository: /^:\d+ 160000 /m.test(changes), leftovers };
   }
 

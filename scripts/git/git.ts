@@ -90,8 +90,10 @@ export class Git {
     const env = admit({ ...this.env, ...options.env });
     const soon = hurry && { signal: hurry, withinMs: HURRIED_MS };
     const { enclosure = NO_ENCLOSURE } = this.#scope;
-    const finished = enclosure.run({ command: "git", args: [...flags, ...args], env }, (launch) =>
-      runCommand(launch.command, launch.args, { ...options, env: launch.env, deadlineMs, signal, soon }),
+    const finished = enclosure.run(
+      { command: "git", args: [...flags, ...args], env },
+      (launch) => runCommand(launch.command, launch.args, { ...options, env: launch.env, deadlineMs, signal, soon }),
+      ({ stderr }) => stderr,
     );
     const { stdout, stderr, code, timedOut } = await finished.catch((error: unknown) => {
       throw errorCode(error) === "ENOENT" ? new UserError("git is not on PATH.", "Install git 2.38 or later.") : error;
@@ -123,7 +125,10 @@ export class Git {
   async copyCommits(to: Git, { since, commit }: { since: string; commit: string }): Promise<void> {
     const pack = new PassThrough();
     const args = ["pack-objects", "--revs", "--local", "--stdout", "--quiet", "--window=0"];
-    const packing = this.run(args, { input: `${commit}\n^${since}\n`, onStdout: (stdout) => stdout.pipe(pack) });
+    const packing = this.run(args, {
+      input: `${commit}\n^${since}\n`,
+      onStdout: (stdout) => stdout.pipe(pack, { end: false }),
+    });
     await Promise.all([packing.finally(() => pack.end()), to.run(["unpack-objects", "-q"], { input: pack })]);
   }
 }

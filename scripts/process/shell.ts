@@ -2,7 +2,7 @@ import { timerMs } from "../util/bounds.ts";
 import type { Env } from "../util/secrets.ts";
 import { caughtUp, OutputIncomplete } from "./pipes.ts";
 import type { Enclosure } from "./sandbox/enclosure.ts";
-import { OLD_KERNEL_NOTE } from "./sandbox/landlock.ts";
+import { OLD_KERNEL_NOTE, PATH_HAS_GONE } from "./sandbox/landlock.ts";
 import type { Launch } from "./sandbox/mechanism.ts";
 import type { Supervisor } from "./supervisor.ts";
 
@@ -25,7 +25,7 @@ const RUN_LINE = '__line=$ORCHESTRATE_LINE; unset ORCHESTRATE_LINE; eval "$__lin
 
 type Ending = { code: number; timedOut: boolean };
 
-export function runShell(supervisor: Supervisor, options: ShellOptions): Promise<Ending> {
+export async function runShell(supervisor: Supervisor, options: ShellOptions): Promise<Ending> {
   const { line, enclosure, cwd, env, input } = options;
   const bash = {
     command: "bash",
@@ -33,7 +33,20 @@ export function runShell(supervisor: Supervisor, options: ShellOptions): Promise
     args: ["--norc", "-c", input === undefined ? `exec </dev/null; ${RUN_LINE}` : RUN_LINE],
     env: { ...env, PWD: cwd, ORCHESTRATE_LINE: line },
   };
-  return enclosure.run(bash, (launch) => runToEnd(supervisor, launch, options));
+  // What the sandbox's launcher says is no part of the line's output, unless the line never ran.
+  let complaint = "";
+  const onStderr = (chunk: string) => {
+    complaint += PATH_HAS_GONE.exec(chunk)?.[0] ?? "";
+    const text = chunk.replace(PATH_HAS_GONE, "").replace(OLD_KERNEL_NOTE, "");
+    if (text) options.onStderr(text);
+  };
+  const start = (launch: Launch) => {
+    complaint = "";
+    return runToEnd(supervisor, launch, { ...options, onStderr });
+  };
+  const ending = await enclosure.run(bash, start, () => complaint);
+  if (complaint) options.onStderr(complaint);
+  return ending;
 }
 
 async function runToEnd(supervisor: Supervisor, launch: Launch, options: ShellOptions): Promise<Ending> {
@@ -42,9 +55,7 @@ async function runToEnd(supervisor: Supervisor, launch: Launch, options: ShellOp
   const program = supervisor.start({ ...launch, cwd, limitSec: timeoutSec });
   program.child.stdin.end(input);
   program.child.stdout.setEncoding("utf8").on("data", (chunk: string) => options.onStdout(chunk));
-  program.child.stderr.setEncoding("utf8").on("data", (chunk: string) => {
-    if (chunk !== OLD_KERNEL_NOTE) options.onStderr(chunk.replace(OLD_KERNEL_NOTE, ""));
-  });
+  program.child.stderr.setEncoding("utf8").on("data", (chunk: string) => options.onStderr(chunk));
 
   let timedOut = false;
   const stop = () => program.stop();

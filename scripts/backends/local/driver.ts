@@ -1,3 +1,4 @@
+import type { Clone } from "../../git/clone.ts";
 import type { Failure } from "../../model/failure.ts";
 import type { Usage } from "../../model/schemas/state.ts";
 import type { Rule } from "../../process/sandbox/rules.ts";
@@ -7,7 +8,8 @@ import type { TurnContext, TurnRequest } from "../contract.ts";
 
 export interface DriverTurn extends Pick<TurnContext, "signal" | "onActivity" | "onUsage" | "onNotice"> {
   request: TurnRequest;
-  /** The clone. */
+  clone: Clone;
+  /** The clone's folder. */
   cwd: string;
   env: Env;
   /** For what the driver cuts. */

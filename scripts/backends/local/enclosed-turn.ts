@@ -96,7 +96,7 @@ function gatewaysIn(env: Env, homes: readonly AgentHome[]): string[] {
 }
 
 /** What agents and this program keep up to date by themselves, among skills and plugins. */
-const UPKEEP = /^(\.system|\.cache)$/;
+const UPKEEP = /\/(skills\/\.system|plugins\/store|\.cache)$/;
 const MAX_HASHED_BYTES = 1_000_000;
 
 /** By path, for each file in or below `paths`. A program may write its settings again unchanged, so the top ones are read. */
@@ -105,10 +105,9 @@ function fingerprints(paths: readonly string[]): Map<string, string> {
   const visit = (path: string, isTop: boolean) => {
     try {
       const stats = lstatSync(path, { throwIfNoEntry: false });
-      if (!stats) return;
+      if (!stats || UPKEEP.test(path)) return;
       if (stats.isSymbolicLink()) found.set(path, readlinkSync(path));
-      else if (stats.isDirectory())
-        for (const name of readdirSync(path).filter((one) => !UPKEEP.test(one))) visit(join(path, name), false);
+      else if (stats.isDirectory()) for (const name of readdirSync(path)) visit(join(path, name), false);
       else if (isTop && stats.isFile() && stats.size <= MAX_HASHED_BYTES)
         found.set(path, createHash("sha256").update(readFileSync(path)).digest("hex"));
       else found.set(path, `${stats.size} ${stats.ctimeMs}`);

@@ -3,6 +3,7 @@ import { dirname, join } from "node:path";
 import { AgentPool } from "../../clones/agent-pool.ts";
 import { freePort } from "../../clones/preparer.ts";
 import { ownRefOf } from "../../git/branches.ts";
+import type { Clone } from "../../git/clone.ts";
 import type { Git } from "../../git/git.ts";
 import { isAncestor } from "../../git/history.ts";
 import type { Leftover } from "../../git/leftovers.ts";
@@ -103,9 +104,10 @@ export class LocalBackend implements Backend {
       prompt: request.prompt + warning,
       followUp: request.followUp && request.followUp + warning,
     };
-    const result = await this.#drive(told, context, cwd, entered.isSame ? request.agent.session : null);
+    const result = await this.#drive(told, context, entered.clone, entered.isSame ? request.agent.session : null);
     if ("failure" in result) throwIfDiskFull(cwd);
-    const plan = request.plan === null ? null : readPlan(planFile);
+    // Through a link, the engine would read for the planner what the sandbox hides from it.
+    const plan = request.plan === null || files.linkAt(PLAN_PATH) ? null : readPlan(planFile);
     const saved = { ...(await this.#save(request)), usage: reportedUsage(request) ?? result.usage };
 
     if (signal.aborted) return { kind: "interrupted", ...saved };
@@ -133,7 +135,13 @@ export class LocalBackend implements Backend {
 
   async close(): Promise<void> {}
 
-  async #drive(request: TurnRequest, context: TurnContext, cwd: string, session: string | null): Promise<DriverResult> {
+  async #drive(
+    request: TurnRequest,
+    context: TurnContext,
+    clone: Clone,
+    session: string | null,
+  ): Promise<DriverResult> {
+    const cwd = clone.folder;
     const { driver, env, mask, workspacePath, sandbox, answerAgent } = this.#options;
     const artifacts = join(request.logFolder, "artifacts");
     const folders = [artifacts, dirname(usageFile(request))];
@@ -161,7 +169,17 @@ export class LocalBackend implements Backend {
     const closeHatch = hatch ? await openHatch(hatch, (question) => answerAgent(request, question)) : null;
     const stopWatching = watchUsage(request, (usage) => context.onUsage(usage));
     try {
-      const turn = { ...context, request, cwd, env: { ...env, ...variables }, mask, sandbox, rules, session, onSession };
+      const turn = {
+        ...context,
+        request,
+        clone,
+        cwd,
+        env: { ...env, ...variables },
+        sandbox,
+        rules,
+        session,
+        onSession,
+      };
       return await driver.run(turn);
     } catch (error) {
       return { failure: { class: "crash", detail: errorMessage(error) }, usage: NO_USAGE };

@@ -39,7 +39,7 @@ const IN_MAC_LIBRARY = [
 
 const ON_SYSTEM = words(`
   /run/user /run/docker.sock /var/run/docker.sock /run/docker /run/containerd /run/podman /run/libvirt /run/dbus
-  /run/systemd/private /run/secrets /run/credentials /var/snap/lxd/common/lxd/unix.socket /etc/shadow
+  /run/systemd/private /run/secrets /run/credentials /var/snap/lxd/common/lxd/unix.socket
 `);
 
 /** Variables that name another place for one of the above. */

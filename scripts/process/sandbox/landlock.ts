@@ -7,12 +7,12 @@ import { accessAt, hide, isBelow, read, simplified, write, type Rule } from "./r
 /** The launcher prints this before each command, on kernels before 6.10. */
 export const OLD_KERNEL_NOTE = "landlock-run: partial enforcement (older Landlock ABI)\n";
 
+/** The launcher gives up if a path that was listed has gone by the time that it starts. */
+export const PATH_HAS_GONE = /landlock-run: cannot open rule path: .*: No such file or directory\n?/;
+
 const DEVICES = ["null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "shm"].map(
   (name) => `/dev/${name}`,
 );
-
-/** The launcher fails if a path has gone by the time that it starts. */
-const SHORT_LIVED = /\.(lock|LOCK|tmp|swp|swx|new)(\.|$)/;
 
 const RANK = { none: 0, read: 1, write: 2 };
 
@@ -29,12 +29,11 @@ export function grantsFor(given: readonly Rule[], entriesOf: (folder: string) =>
   return [{ path: "/", access: accessAt(rules, "/") }, ...rules].flatMap(({ path, access }) => grant(path, access));
 }
 
-function lastingEntries(folder: string): string[] {
+function plainEntries(folder: string): string[] {
   try {
     const entries = readdirSync(folder, { withFileTypes: true });
     // A name that is not UTF-8 cannot be passed on.
-    const lasts = (name: string) => (!SHORT_LIVED.test(name) || /^\w+\.lock$/.test(name)) && !name.includes("\uFFFD");
-    return entries.filter((entry) => !entry.isSymbolicLink() && lasts(entry.name)).map(({ name }) => name);
+    return entries.filter((entry) => !entry.isSymbolicLink() && !entry.name.includes("\uFFFD")).map(({ name }) => name);
   } catch {
     // What the user cannot list stays shut.
     return [];
@@ -55,7 +54,7 @@ export function landlock(launcher: string, setpriv: string | null): Mechanism {
     guardsParts: false,
     proxyOn: null,
     wrap({ command, args, env }, { rules }) {
-      const grants = grantsFor(simplified([...devices, ...rules]), lastingEntries);
+      const grants = grantsFor(simplified([...devices, ...rules]), plainEntries);
       const flags = grants.flatMap(({ path, access }) => [access === "write" ? "--rw" : "--ro", path]);
       return { command: program, args: [...first, ...flags, "--", command, ...args], env };
     },

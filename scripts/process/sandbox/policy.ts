@@ -42,11 +42,16 @@ export function sharedRules(places: Places, env: Env): Rule[] {
 
 const DATABASE_SOCKETS = ["/tmp/.s.PGSQL.5432", "/tmp/mysql.sock"];
 
+/** These lead to a terminal, an editor, a key agent or another run, any of which would act for whoever asks. */
+const NAMES_A_SESSION = /SOCK|IPC|TMUX|NVIM|KRB5|LISTEN|DBUS|SESSION/;
+const NEVER_SHOWN = /^\/tmp\/(\.\.?$|tmux-|ssh-|krb5|dbus-|vscode-|nvim|orch-|\.X11|\.ICE)/;
+
 /** Entries of /tmp that the command or its environment names, such as a script or a folder on PATH, stay readable. */
 export function namedInTmp({ command, args, env }: Launch): Rule[] {
-  const text = [command, ...args, ...Object.values(env)].join("\n");
+  const values = Object.entries(env).flatMap(([name, value]) => (NAMES_A_SESSION.test(name) ? [] : [value]));
+  const text = [command, ...args, ...values].join("\n");
   const names = [...text.matchAll(/(?<![\w.-])\/tmp\/[^\s/:;'"`|&<>(),]+/g)].map(([path]) => path);
-  return [...new Set([...names, ...DATABASE_SOCKETS])].filter((path) => !/\/\.\.?$/.test(path)).map(read);
+  return [...new Set([...names, ...DATABASE_SOCKETS])].filter((path) => !NEVER_SHOWN.test(path)).map(read);
 }
 
 /** `~` is the home folder, and a relative path starts at the top of the checkout. */

@@ -26,7 +26,7 @@ export const hostRefusal = (target: string): string =>
 export function pathRefusals(output: string, facts: RefusalFacts): string[] {
   const lines = output.split("\n").filter((line) => line.length < 2000 && line.includes("/"));
   const found = [...new Set(lines)].flatMap((line) => {
-    if (![READ_ONLY, DENIED, MISSING].some((sign) => sign.test(line))) return [];
+    if (/^warning:/i.test(line) || ![READ_ONLY, DENIED, MISSING].some((sign) => sign.test(line))) return [];
     const paths = [...line.matchAll(PATH)].map(([, quoted, bare = ""]) =>
       normalize(quoted ?? bare).replace(/(?<=.)[./]+$/, ""),
     );

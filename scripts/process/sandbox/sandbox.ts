@@ -7,6 +7,7 @@ import { OwnFolder } from "../own-folder.ts";
 import { withFlags } from "./caches.ts";
 import { NO_ENCLOSURE, type Enclosure } from "./enclosure.ts";
 import { localPortsIn, proxyVariables } from "./hosts.ts";
+import { PATH_HAS_GONE } from "./landlock.ts";
 import type { Gateway, Launch, Mechanism } from "./mechanism.ts";
 import { allowedRules, namedInTmp, sharedRules, type Allowances, type Places } from "./policy.ts";
 import { realPath, resolved } from "./real-paths.ts";
@@ -37,6 +38,8 @@ export interface SandboxOptions {
   /** A short path, since the path of a socket in it may have some 100 bytes. */
   temporary: string;
 }
+
+const MAX_STARTS = 10;
 
 export class Sandbox {
   readonly mechanism: Mechanism | null;
@@ -90,12 +93,15 @@ export class Sandbox {
     const refusedHosts = new Set<string>();
     let rules: readonly Rule[] = [];
     return {
-      run: async (launch, start) => {
+      run: async (launch, start, errorsOf) => {
         const gateway = await this.#openGateway(mechanism, occupant, (target) => refusedHosts.add(target));
         try {
-          const confined = this.#confine(mechanism, occupant, launch, gateway?.facts ?? null);
-          rules = confined.rules;
-          return await start(confined.launch);
+          for (let tries = 1; ; tries++) {
+            const confined = this.#confine(mechanism, occupant, launch, gateway?.facts ?? null);
+            rules = confined.rules;
+            const result = await start(confined.launch);
+            if (tries === MAX_STARTS || !PATH_HAS_GONE.test(errorsOf(result))) return result;
+          }
         } finally {
           gateway?.close();
         }

@@ -55,11 +55,15 @@ export function acpDriver({ description, profile, installed, models, supervisor 
       const line = [agent.command, ...agent.args].map(shellWord).join(" ");
       const { needs } = profile;
       return enclosedTurn(turn, needs ? { needs: [needs], env } : { needs: [], hosts: USUAL_HOSTS, env }, (enclosure) =>
-        enclosure.run(agent, (launch) => {
-          turn.signal.throwIfAborted();
-          const program = supervisor.start({ ...launch, cwd: turn.cwd, limitSec, lingerMs: LINGER_MS });
-          return new Conversation(program, { turn, profile, defaultModel, line }).run();
-        }),
+        enclosure.run(
+          agent,
+          (launch) => {
+            turn.signal.throwIfAborted();
+            const program = supervisor.start({ ...launch, cwd: turn.cwd, limitSec, lingerMs: LINGER_MS });
+            return new Conversation(program, { turn, profile, defaultModel, line }).run();
+          },
+          (result) => ("failure" in result ? result.failure.detail : ""),
+        ),
       );
     },
   };
