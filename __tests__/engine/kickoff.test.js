@@ -42,7 +42,7 @@ test("a goal becomes one merged branch, through workers, a subplanner and a seco
   });
   expect(stdout).toMatch(/All is done\.[^]*orch\/job\/sub\.y[^]*unchecked[^]*git merge orch\/job\/_result/);
   expect(stderr).toMatch(/sub\.x: accepted and landed/);
-  expect(stderr.match(/unattended with your rights/g)).toHaveLength(1);
+  expect(stderr.match(/^sandbox: /gm)).toHaveLength(1);
   expect(box.git("status", "--porcelain")).toBe("");
 });
 

@@ -1,5 +1,5 @@
 // Lets a test be the agent: each turn calls a function of the test's, which works in the turn's clone.
-import { readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, readlinkSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -70,13 +70,27 @@ export async function scriptedAgent(box, script = {}) {
   };
 }
 
-function describeTurn(box, { prompt, env, cwd, pid }) {
+/** Under bubblewrap an agent knows itself by a pid that is another process's out here. */
+function pidOutside(pid, space) {
+  if (!space || space === readlinkSync("/proc/self/ns/pid")) return pid;
+  const isIt = (name) => {
+    try {
+      const [, inner] = /^NSpid:.*\s(\d+)$/m.exec(readFileSync(`/proc/${name}/status`, "utf8"));
+      return Number(inner) === pid && readlinkSync(`/proc/${name}/ns/pid`) === space;
+    } catch {
+      return false;
+    }
+  };
+  return Number(readdirSync("/proc").find(isIt));
+}
+
+function describeTurn(box, { prompt, env, cwd, pid, pidSpace }) {
   const readPlan = () => JSON.parse(readFileSync(env.ORCHESTRATE_PLAN, "utf8"));
   return {
     prompt,
     env,
     cwd,
-    pid,
+    pid: pidOutside(pid, pidSpace),
     task: env.ORCHESTRATE_TASK,
     type: env.ORCHESTRATE_TYPE,
     number: Number(env.ORCHESTRATE_TURN),
