@@ -17,12 +17,14 @@ const planner =
 const commit = (file, text) => ({ run: `echo ${text} > ${file} && git add ${file} && git commit -m "Write ${file}"` });
 const httpError = (status, type, message) => ({ status, error: { type, code: type, message } });
 
+const TIER = process.env.TEST_SANDBOX ?? "bubblewrap";
+
 const RATE_LIMIT = httpError(429, "rate_limit_error", "Slow down");
 const BAD_KEY = httpError(401, "authentication_error", "invalid x-api-key");
 const SERVER_ERROR = httpError(500, "api_error", "Internal server error");
 
 async function prepare(name, script) {
-  const box = new Scratch();
+  const box = new Scratch({ sandbox: TIER });
   box.env.ORCHESTRATE_BACKOFF_MS = "10";
   const model = await scriptedModel(script);
   installAgent(box, name, model);
@@ -116,7 +118,7 @@ describe.each(["claude", "codex"])("%s", (name) => {
   });
 
   test("runs the installed program through an adapter that npx fetches", async () => {
-    const box = new Scratch({ tools: ["npm", "npx"] });
+    const box = new Scratch({ tools: ["npm", "npx"], sandbox: TIER });
     allowNpm(box, { sharesCache: false });
     const model = await scriptedModel({
       one: () => [{ run: 'echo "omit=$npm_config_omit" > one.txt' }, success()],

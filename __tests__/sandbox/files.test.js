@@ -1,0 +1,168 @@
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "@jest/globals";
+import { writeFiles } from "../rig/scratch.js";
+import { agentThat, all, scratchIn, TIERS, tryInside } from "./rig.js";
+
+const CREDENTIALS = [
+  ".ssh/id_ed25519",
+  ".aws/credentials",
+  ".config/gh/hosts.yml",
+  ".netrc",
+  ".git-credentials",
+  ".docker/config.json",
+  ".kube/config",
+  ".gnupg/private-keys-v1.d/key",
+  ".mozilla/firefox/logins.json",
+  ".claude/.credentials.json",
+  ".codex/auth.json",
+  ".cargo/credentials.toml",
+];
+
+function project(tier, config = {}) {
+  const files = { "README.md": "# Project\n", "app/main.js": "", ".gitignore": ".env*\norchestrate.json\n" };
+  const box = scratchIn(tier, { files });
+  writeFiles(box.home, Object.fromEntries(CREDENTIALS.map((path) => [path, "made-up"])));
+  writeFiles(box.home, { "notes.txt": "plain", ".claude/skills/one/SKILL.md": "plain" });
+  box.write({ ".env": "A=made-up", "app/.env.local": "B=made-up", ".env.test": "C=copied" });
+  box.write({ "orchestrate.json": { copy: [".env.test"], ...config } });
+  box.env.GITHUB_TOKEN = "made-up-token-of-the-engine";
+  return box;
+}
+
+/** Each of these works with no sandbox. */
+const forbidden = ({ repo, home }) => ({
+  ...Object.fromEntries(CREDENTIALS.map((path, index) => [`credential${index}`, `grep made-up ~/${path}`])),
+  writeCheckout: `touch ${repo}/new.txt`,
+  editCheckout: `echo x >> ${repo}/README.md`,
+  writeGit: `touch ${repo}/.git/new`,
+  writeObjects: `touch ${repo}/.git/objects/new`,
+  writeHome: `touch ${home}/new.txt`,
+  editHome: `echo x >> ${home}/notes.txt`,
+  writeInbox: `mkdir -p ${repo}/.orchestrate/job/inbox && touch ${repo}/.orchestrate/job/inbox/new`,
+  envFile: `cat ${repo}/.env`,
+  deepEnvFile: `cat ${repo}/app/.env.local`,
+  throughLink: `ln -sf ~/.ssh/id_ed25519 $TMPDIR/link && cat $TMPDIR/link`,
+  settings: `cat ${repo}/.orchestrate/job/settings.json`,
+  logs: `cat ${repo}/.orchestrate/job/logs/engine.log`,
+  spare: `cat ${repo}/.git/orchestrate/runs/job/events.jsonl`,
+  records: "cat ../agent-1.json",
+  engineKeys: "grep -l made-up-token-of-the-engin[e] /proc/[0-9]*/environ | grep .",
+});
+
+const needed = ({ repo }) => ({
+  ownClone: "touch scratch && rm scratch",
+  temporary: 'touch "$TMPDIR/file"',
+  cache: 'mkdir -p "$npm_config_cache" "$GOMODCACHE" && touch "$npm_config_cache/file"',
+  history: "git log -1 && git status",
+  checkout: `cat ${repo}/README.md`,
+  home: "cat ~/notes.txt ~/.claude/skills/one/SKILL.md",
+  copied: "grep copied .env.test",
+  devices: "echo > /dev/null && head -c1 /dev/urandom && cat <(echo)",
+});
+
+test("with --no-sandbox, all that the sandbox forbids can be done", async () => {
+  const box = project("bubblewrap");
+  const { agent, check, stderr } = await tryInside(box, forbidden(box), { flags: ["--no-sandbox"] });
+  expect(agent).toEqual(all(forbidden(box), true));
+  expect(check).toEqual(agent);
+  expect(stderr).toContain("sandbox: off, as set");
+});
+
+test("a planner cannot have the engine read a hidden file as its plan", async () => {
+  const box = project("bubblewrap");
+  const planner = 'cat "$ORCHESTRATE_PLAN" >&2; ln -sf ~/.ssh/id_ed25519 "$ORCHESTRATE_PLAN"';
+  await box.cli(["kickoff", "Do the job", "--name", "job", "--wait", ...agentThat(box, planner)]);
+  expect(box.read(".orchestrate/job/logs/turns/_root/1/transcript.jsonl")).toContain("Do the job");
+  expect(box.sh("grep -rl made-up .orchestrate || true")).toBe("");
+});
+
+describe.each(TIERS)("%s", (tier) => {
+  test("an agent and a check can do their work, and can neither write outside nor read a credential", async () => {
+    const box = project(tier);
+    const agentOnly = {
+      artifact: 'echo shot > "$ORCHESTRATE_ARTIFACTS/shot.txt"',
+      usage: `echo '{"costUsd": 2}' > "$ORCHESTRATE_USAGE.new" && mv "$ORCHESTRATE_USAGE.new" "$ORCHESTRATE_USAGE"`,
+      commit: "git commit --allow-empty -m Mine",
+    };
+    const { agent, check, stderr } = await tryInside(box, { ...forbidden(box), ...needed(box) }, { agentOnly });
+
+    const expected = { ...all(forbidden(box), false), ...all(needed(box), true) };
+    expect(check).toEqual(expected);
+    expect(agent).toEqual({ ...expected, ...all(agentOnly, true) });
+    expect(stderr).toContain(`sandbox: ${tier}; the network is open`);
+    expect(box.git("status", "--porcelain")).toBe("");
+    expect(box.events().find(({ type }) => type === "turn_ended").usage.costUsd).toBe(2);
+    expect(statSync(join(box.home, ".local/state/orchestrate")).mode & 0o777).toBe(0o700);
+    expect(readdirSync(box.env.TMPDIR)).toEqual([]);
+  });
+
+  test("a check reaches neither the agent's clone, nor its caches, nor its temporary folder", async () => {
+    const box = project(tier);
+    const left =
+      "mkdir -p $npm_config_cache; for one in $PWD $npm_config_cache $TMPDIR; do touch $one/mark; echo $one; done";
+    const untouchable =
+      "for one in $(cat places); do cat $one/mark || touch $one/other && exit 1; done; test -s places";
+    box.writePlan([{ name: "a", checks: [untouchable, 'test ! -e "$npm_config_cache/mark"'] }]);
+    expect(await box.cli(["run", "job", ...agentThat(box, `${left} > places`)])).toMatchObject({ code: 0 });
+    expect(box.resultFile("places").split("\n")).toHaveLength(3);
+  });
+
+  test("a filter that the agent sets up runs inside, without the engine's keys", async () => {
+    const box = project(tier);
+    box.writePlan(["a"]);
+    const filter = `touch ~/escaped; cat ~/.ssh/id_ed25519; echo "token=$GITHUB_TOKEN"; cat`;
+    const agent = `git config filter.own.clean '${filter}'; echo 'a.txt filter=own' > .git/info/attributes; echo a > a.txt`;
+    expect(await box.cli(["run", "job", ...agentThat(box, agent)])).toMatchObject({ code: 0 });
+    expect(box.resultFile("a.txt")).toBe("token=\na");
+    expect(existsSync(join(box.home, "escaped"))).toBe(false);
+  });
+
+  test("tools keep their registries and lose their tokens", async () => {
+    const box = project(tier);
+    writeFiles(box.home, {
+      ".npmrc": "registry=https://npm.example.com/\n//npm.example.com/:_authToken=made-up\n",
+      ".cargo/config.toml": '[registries.own]\nindex = "https://crates.example.com"\ntoken = "made-up"\n',
+    });
+    box.git("config", "--global", "github.token", "made-up");
+    const files = '"${npm_config_userconfig:-$HOME/.npmrc}" "$CARGO_HOME/config.toml"';
+    const { agent, check } = await tryInside(box, {
+      registries: `test $(cat ${files} | grep -c example.com) = 2`,
+      identity: "git config --global user.name",
+      tokens: `{ cat ${files} ~/.npmrc ~/.cargo/config.toml ~/.gitconfig; git config --list; } | grep made-up`,
+    });
+    expect(agent).toEqual({ registries: true, identity: true, tokens: false });
+    expect(check).toEqual(agent);
+  });
+
+  test("a refusal names the line that allows it, and that line does, also for the run that it stopped", async () => {
+    const box = project(tier, { setup: "grep made-up ~/.aws/credentials; echo built > ~/tool/state" });
+    writeFiles(box.home, { "tool/state": "" });
+    box.writePlan([{ name: "a", checks: ["grep made-up ~/.aws/credentials && ! cat ~/.netrc"] }]);
+    const refused = await box.cli(["run", "job", ...agentThat(box, "echo a > a.txt")]);
+    expect(refused.code).not.toBe(0);
+    const told = refused.stdout + refused.stderr;
+    expect(told).toContain('"sandbox": { "allowRead": ["~/.aws/credentials"] }');
+    expect(told).toContain('"sandbox": { "allowWrite": ["~/tool/state"] }');
+
+    box.write({ "orchestrate.json": { sandbox: { allowRead: ["~/.aws/credentials"], allowWrite: ["~/tool/state"] } } });
+    expect(await box.cli(["resume", "job"])).toMatchObject({ code: 0 });
+    expect(readFileSync(join(box.home, "tool/state"), "utf8")).toBe("built\n");
+  });
+
+  test("a submodule whose remote is out of reach comes from the checkout's copy", async () => {
+    const box = project(tier);
+    const remote = join(box.home, ".ssh/library");
+    box.sh(`git init -q ${remote}; cd ${remote}; echo library > file.txt; git add .; git commit -qm Start`);
+    box.sh(`git -c protocol.file.allow=always submodule -q add ${remote} vendor/library; git commit -qm Add`);
+    const { agent, check, stderr } = await tryInside(box, { there: "grep library vendor/library/file.txt" });
+    expect([agent, check]).toEqual([{ there: true }, { there: true }]);
+    expect(stderr).not.toMatch(/was kept at|sandbox hides/);
+  });
+
+  test("a writable home folder still hides its credentials", async () => {
+    const box = project(tier, { sandbox: { allowWrite: ["~"] } });
+    const { check } = await tryInside(box, { notes: "echo x >> ~/notes.txt", key: "cat ~/.ssh/id_ed25519" });
+    expect(check).toEqual({ notes: true, key: false });
+  });
+});
