@@ -62,6 +62,14 @@ export function writePlan(repo, count, more = () => ({})) {
   );
 }
 
+/** A file beside the repository, to which its agents and checks may write. */
+export function writableFile(repo, ending) {
+  const file = `${repo}.${ending}`;
+  writeFileSync(file, "");
+  writeFileSync(join(repo, "orchestrate.json"), JSON.stringify({ sandbox: { allowWrite: [file] } }));
+  return file;
+}
+
 export const chained = (n) => (n > 0 ? { dependsOn: [`t${n - 1}`] } : {});
 
 /** Rejects unless it exits 0, so that a broken run cannot pass for a quick one. */
@@ -72,15 +80,17 @@ export function node(args, cwd, moreEnv = {}) {
     stdio: ["ignore", "ignore", "pipe"],
   });
   let stderr = "";
-  child.stderr.on("data", (chunk) => (stderr = (stderr + chunk).slice(-4000)));
+  child.stderr.on("data", (chunk) => (stderr += chunk));
   return new Promise((resolve, reject) =>
-    child.on("close", (code) => (code === 0 ? resolve(stderr) : reject(new Error(`exit ${code}: ${stderr}`)))),
+    child.on("close", (code) =>
+      code === 0 ? resolve(stderr) : reject(new Error(`exit ${code}: ${stderr.slice(-4000)}`)),
+    ),
   );
 }
 
 export const cli = (args, cwd, moreEnv) => node([LAUNCHER, ...args], cwd, moreEnv);
 
-/** Runs the plan to a merged result. Returns its time and the engine's peak memory. */
+/** Runs the plan to a merged result. Returns its time and the engine's peak memory, and the sandbox that it got. */
 export async function runPlan(repo, flags, moreEnv) {
   const report = 'data:text/javascript,process.on("exit",()=>console.error("peak",process.resourceUsage().maxRSS))';
   let stderr;
@@ -90,7 +100,8 @@ export async function runPlan(repo, flags, moreEnv) {
   const { tasks } = JSON.parse(readFileSync(join(repo, ".orchestrate/job/state.json"), "utf8"));
   const landed = sh("git ls-tree --name-only orch/job/_result", repo).match(/^t\d+\.txt$/gm).length;
   if (landed !== tasks.length) throw new Error(`${landed} of ${tasks.length} tasks are in the result`);
-  return { ms, peakMb: Number([...stderr.matchAll(/^peak (\d+)/gm)].at(-1)[1]) / 1024 };
+  const [, sandbox] = /^sandbox: (\w+)/m.exec(stderr);
+  return { ms, sandbox, peakMb: Number([...stderr.matchAll(/^peak (\d+)/gm)].at(-1)[1]) / 1024 };
 }
 
 export function events(repo) {

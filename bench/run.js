@@ -16,6 +16,7 @@ import {
   runPlan,
   sh,
   timed,
+  writableFile,
   writePlan,
 } from "./rig.js";
 
@@ -80,7 +81,7 @@ const benchmarks = {
   async chain() {
     const repo = repository();
     writePlan(repo, 20, chained);
-    const stamp = `echo $EPOCHREALTIME >> ${repo}.stamps`;
+    const stamp = `echo $EPOCHREALTIME >> ${writableFile(repo, "stamps")}`;
     await runPlan(repo, ["--agent-command", `${stamp}; ${INSTANT_AGENT}; ${stamp}`]);
     const stamps = readFileSync(`${repo}.stamps`, "utf8").trim().split("\n").map(Number);
     const gap = median(
@@ -92,6 +93,27 @@ const benchmarks = {
       "none here",
       "under 300 ms",
       gap < 300,
+    );
+  },
+
+  async sandbox() {
+    // The checks of one task run one after another, so the time between two is the whole cost of starting one.
+    const gapWith = async (moreEnv) => {
+      const repo = repository();
+      const stamp = `echo $EPOCHREALTIME >> ${writableFile(repo, "stamps")}`;
+      writePlan(repo, 1, () => ({ checks: Array.from({ length: 60 }, (_, n) => `${stamp} # ${n}`) }));
+      const { sandbox } = await runPlan(repo, ["--agent-command", INSTANT_AGENT], moreEnv);
+      const stamps = readFileSync(`${repo}.stamps`, "utf8").trim().split("\n").map(Number);
+      return { sandbox, ms: median(stamps.slice(1).map((at, index) => (at - stamps[index]) * 1000)) };
+    };
+    const off = await gapWith({ ORCHESTRATE_SANDBOX: "off" });
+    const on = await gapWith({});
+    row(
+      `What the sandbox (${on.sandbox}) adds to starting and ending a check, or a turn's program`,
+      millis(on.ms - off.ms),
+      `without: ${millis(off.ms)} in all`,
+      "under 30 ms",
+      on.ms - off.ms < 30,
     );
   },
 
@@ -161,7 +183,7 @@ const benchmarks = {
       "--max-parallel",
       "16",
       "--check",
-      `echo >> ${repo}.runs; sleep 2`,
+      `echo >> ${writableFile(repo, "runs")}; sleep 2`,
     ]);
     const runs = readFileSync(`${repo}.runs`, "utf8").length;
     row("16 tasks landing under a 2 s check", `${runs} check runs`, "16, one each", "at most 4", runs <= 4);
