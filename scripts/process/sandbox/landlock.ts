@@ -9,6 +9,7 @@ export const OLD_KERNEL_NOTE = "landlock-run: partial enforcement (older Landloc
 
 /** The launcher gives up if a path that was listed has gone by the time that it starts. */
 export const PATH_HAS_GONE = /landlock-run: cannot open rule path: .*: No such file or directory\n?/;
+export const MAX_STARTS = 10;
 
 const DEVICES = ["null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "shm"].map(
   (name) => `/dev/${name}`,

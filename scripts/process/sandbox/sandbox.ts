@@ -7,7 +7,7 @@ import { OwnFolder } from "../own-folder.ts";
 import { withFlags } from "./caches.ts";
 import { NO_ENCLOSURE, type Enclosure } from "./enclosure.ts";
 import { localPortsIn, proxyVariables } from "./hosts.ts";
-import { PATH_HAS_GONE } from "./landlock.ts";
+import { MAX_STARTS, PATH_HAS_GONE } from "./landlock.ts";
 import type { Gateway, Launch, Mechanism } from "./mechanism.ts";
 import { allowedRules, namedInTmp, sharedRules, type Allowances, type Places } from "./policy.ts";
 import { realPath, resolved } from "./real-paths.ts";
@@ -38,8 +38,6 @@ export interface SandboxOptions {
   /** A short path, since the path of a socket in it may have some 100 bytes. */
   temporary: string;
 }
-
-const MAX_STARTS = 10;
 
 export class Sandbox {
   readonly mechanism: Mechanism | null;

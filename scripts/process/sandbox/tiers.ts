@@ -7,10 +7,10 @@ import { oneLine } from "../../util/text.ts";
 import { runCommand } from "../command.ts";
 import { OwnFolder } from "../own-folder.ts";
 import { bubblewrap } from "./bubblewrap.ts";
-import { landlock } from "./landlock.ts";
+import { landlock, MAX_STARTS, PATH_HAS_GONE } from "./landlock.ts";
 import type { Mechanism } from "./mechanism.ts";
 import { resolved } from "./real-paths.ts";
-import { hide, write } from "./rules.ts";
+import { hide, read, write } from "./rules.ts";
 import { seatbelt } from "./seatbelt.ts";
 
 export interface Tier {
@@ -32,11 +32,18 @@ function prove(mechanism: Mechanism, { PATH }: Env): Promise<void> {
   return OwnFolder.temporary(async (folder) => {
     folder.write("hidden/file", "");
     folder.makeFolder("open");
-    const { rules, links } = resolved([hide(`${folder.path}/hidden`), write(`${folder.path}/open`)], []);
+    const { rules, links } = resolved(
+      [hide("/tmp"), read(folder.path), hide(`${folder.path}/hidden`), write(`${folder.path}/open`)],
+      [],
+    );
     const launch = { command: "/bin/sh", args: ["-c", PROOF, "sh", folder.path], env: { PATH } };
-    const { command, args, env } = mechanism.wrap(launch, { rules, links, standIns: new Map(), gateway: null });
-    const { stdout, stderr } = await runCommand(command, args, { env, deadlineMs: 60_000 });
-    if (stdout !== "held\n") throw new Error(oneLine(stderr) || "it did not hold a command");
+    for (let tries = 1; ; tries++) {
+      const { command, args, env } = mechanism.wrap(launch, { rules, links, standIns: new Map(), gateway: null });
+      const { stdout, stderr } = await runCommand(command, args, { env, deadlineMs: 60_000 });
+      if (stdout === "held\n") return;
+      if (tries === MAX_STARTS || !PATH_HAS_GONE.test(stderr))
+        throw new Error(oneLine(stderr) || "it did not hold a command");
+    }
   });
 }
 
