@@ -175,6 +175,7 @@ export class LocalBackend implements Backend {
         clone,
         cwd,
         env: { ...env, ...variables },
+        mask,
         sandbox,
         rules,
         session,

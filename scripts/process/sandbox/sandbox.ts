@@ -63,7 +63,6 @@ export class Sandbox {
   /** For whoever has become the owner of the clones, before anything is put in one. */
   async open(onRefusal: (message: string) => void): Promise<void> {
     this.#onRefusal = onRefusal;
-    new OwnFolder(this.#options.places.state).makePrivate();
     if (!this.mechanism) return;
     await this.close();
     this.#temporary.makePrivate({ isNew: true });
