@@ -70,6 +70,8 @@ export const LOGINS = {
       createServer(renewer(renewals, { id_token: codexToken(36_000), access_token: codexToken(36_000) })),
     );
     box.env.CODEX_REFRESH_TOKEN_URL_OVERRIDE = `${url}/oauth/token`;
+    // Its name looks like a secret's, so it would be withheld.
+    box.write({ "orchestrate.json": { passEnv: ["CODEX_REFRESH_TOKEN_URL_OVERRIDE"] } });
     // Whatever else a signed-in Codex asks for stays on this machine too.
     Object.assign(box.env, { HTTPS_PROXY: url, NO_PROXY: "127.0.0.1" });
     delete box.env.MOCK_KEY;
