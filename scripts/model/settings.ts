@@ -142,6 +142,10 @@ const DECLARED = {
   },
   push: setting(flag, "push the run's branches to the remote", { group: "Sharing", isForOneRun: true }),
   pr: setting(flag, "open a draft pull request for the result", { group: "Sharing", isForOneRun: true }),
+  allowSecrets: setting(texts, "a glob of files that may hold made-up secrets, such as test keys", {
+    flag: "--allow-secrets <glob>",
+    group: "Sharing",
+  }),
   slack: {
     channel: setting(text, "mirror the run in a thread of this channel", {
       flag: "--slack-channel <id>",
