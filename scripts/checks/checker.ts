@@ -3,6 +3,7 @@ import type { CheckPool } from "../clones/check-pool.ts";
 import type { StepResult } from "../clones/preparer.ts";
 import type { Evidence } from "../model/schemas/state.ts";
 import { BOUNDS } from "../util/bounds.ts";
+import type { Mask } from "../util/secrets.ts";
 import { keepEnd, printable } from "../util/text.ts";
 import type { Vault } from "../util/vault.ts";
 
@@ -28,21 +29,27 @@ export type Step = (check: Check) => Promise<Evidence>;
 /** Where lines really run. All else that the checker does is a rule. */
 type CheckClones = Pick<CheckPool, "run">;
 
+/** Gives a mask for what is printed on a commit, such as the text of its encrypted files. */
+export type MaskAfter = (commit: string) => Promise<Mask>;
+
 export class Checker {
   readonly #pool: CheckClones;
   readonly #vault: Vault;
+  readonly #maskAfter: MaskAfter | undefined;
   readonly #known = new Map<string, Evidence>();
 
-  constructor(pool: CheckClones, vault: Vault) {
+  constructor(pool: CheckClones, vault: Vault, maskAfter?: MaskAfter) {
+    this.#maskAfter = maskAfter;
     this.#pool = pool;
     this.#vault = vault;
   }
 
   /** What `steps` find, in order, in one prepared clone or, if `setup` fails, the evidence of that. */
-  inClone(run: CheckRun, steps: readonly Step[]): Promise<Evidence[]> {
+  async inClone(run: CheckRun, steps: readonly Step[]): Promise<Evidence[]> {
+    const mask = this.#maskAfter ? await this.#maskAfter(run.commit) : String;
     const evidenceOf = (gate: Evidence["gate"], name: string, { passed, ending, output }: StepResult): Evidence => {
       run.log(`$ ${name}\n${output}\n[${ending}, on ${run.commit}]\n\n`);
-      const tail = keepEnd(this.#vault.mask(printable(output)).trim(), BOUNDS.evidenceChars);
+      const tail = keepEnd(this.#vault.mask(mask(printable(output))).trim(), BOUNDS.evidenceChars);
       return { gate, name, passed, detail: passed ? "" : `${ending}\n${tail}`.trim() };
     };
     return this.#pool.run({ ...run, branch: "check", setup: this.#vault.opened(run.setup) }, async (runLine, setup) => {

@@ -1,15 +1,14 @@
 // Git LFS uploads from a pre-push hook, and the engine runs no hooks, so it uploads by itself.
 // Downloads need nothing: a checkout fetches the objects that it lacks.
 import { existsSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { OwnFolder } from "../process/own-folder.ts";
 import { remoteGit } from "./remote.ts";
-import type { Repository } from "./repository.ts";
+import { lfsStorageOf, type Repository } from "./repository.ts";
 
 export async function uploadLfsObjects(repository: Repository, remote: string, commits: string[]): Promise<void> {
   const { commonDir, config } = repository;
-  const settings = new Map(config);
-  const storage = resolve(commonDir, settings.get("lfs.storage") ?? "lfs");
+  const storage = lfsStorageOf(repository);
   if (!existsSync(join(storage, "objects"))) return;
 
   // git-lfs notes what it learns of a server in the repository's config, so it is given a config of its own.

@@ -1,5 +1,6 @@
 // Moves commits between the repository and its remote. Calls that are made together, or while another is on its way,
 // share one connection. Nothing is ever forced, and the remote is named, so its address stays out of command lines.
+// Every commit that leaves this machine does so here, and is scanned for secrets first.
 import pRetry, { type Options } from "p-retry";
 import { GitPluginError } from "simple-git";
 import { errorMessage, GitError, UserError } from "../util/errors.ts";
@@ -10,8 +11,11 @@ import type { Repository } from "./repository.ts";
 
 export interface PushFailure {
   ok: false;
-  /** `behind`: the remote's branch has commits that ours lacks. `unreachable`: no answer, or no access at all. */
-  kind: "behind" | "refused" | "unreachable";
+  /**
+   * `behind`: the remote's branch has commits that ours lacks. `unreachable`: no answer, or no access at all.
+   * `withheld`: it was not sent, since it holds a secret. The reason then ends with the next step.
+   */
+  kind: "behind" | "refused" | "unreachable" | "withheld";
   reason: string;
 }
 
@@ -19,6 +23,10 @@ export type PushResult = { ok: true } | PushFailure;
 
 /** Commits by branch name. */
 export type Tips = ReadonlyMap<string, string>;
+
+/** For a backend whose turn could not start. */
+export const WITHHELD_CURE =
+  "Remote agents cannot work on a commit that holds a secret. Allow it, or start a run without it.";
 
 const FETCHED = "refs/orchestrate/_remote/";
 /** Keeps a command line well inside every system's limit. */
@@ -45,6 +53,8 @@ export class Pusher {
   readonly #remote: string;
   readonly #pushes: Waiting<{ branch: string; commit: string }, PushResult>[] = [];
   readonly #fetches: Waiting<string, Tips>[] = [];
+  /** Commits that the remote has, by ref, as far as it has said. */
+  readonly #onRemote = new Map<string, string>();
   #pushing: Promise<unknown> = Promise.resolve();
   #fetching: Promise<unknown> = Promise.resolve();
 
@@ -64,7 +74,7 @@ export class Pusher {
 
   /** All of `tips` move, or none does. The result of each says which were at fault. Never rejects. */
   pushAtomically(tips: Tips): Promise<Map<string, PushResult>> {
-    const results = this.#pushing.then(() => this.#send(tips, ["--atomic"]));
+    const results = this.#pushing.then(() => this.#sendClean(tips, ["--atomic"]));
     this.#pushing = results;
     return results;
   }
@@ -106,9 +116,31 @@ export class Pusher {
         return tips.get(branch) === commit;
       });
       if (this.#pushes.length > 0) this.#pushSoon();
-      const results = await this.#send(tips, []);
+      const results = await this.#sendClean(tips, []);
       for (const { given, resolve } of batch) resolve(results.get(given.branch) ?? { ok: true });
     });
+  }
+
+  async #sendClean(tips: Tips, flags: string[]): Promise<Map<string, PushResult>> {
+    const results = await this.#withheld(tips).catch((error: unknown) =>
+      failing(tips, "unreachable", `it could not be scanned for secrets: ${errorMessage(error)}`),
+    );
+    const rest = new Map([...tips].filter(([branch]) => !results.has(branch)));
+    if (results.size > 0 && (rest.size === 0 || flags.includes("--atomic")))
+      return new Map([...failing(rest, "refused", "atomic push withheld"), ...results]);
+    const sent = await this.#send(rest, flags);
+    for (const [branch, commit] of rest) if (sent.get(branch)?.ok) this.#onRemote.set(`refs/heads/${branch}`, commit);
+    return new Map([...results, ...sent]);
+  }
+
+  async #withheld(tips: Tips): Promise<Map<string, PushResult>> {
+    const { withheldReasons } = await import("./leaks/scan.ts");
+    const look = () => withheldReasons(this.#repository, tips, [...this.#onRemote.values()]);
+    if ((await look()).size === 0) return new Map();
+    // The remote may have more than the refs here show.
+    const lines = await this.#call(["ls-remote", "--", this.#remote]);
+    for (const [, id = "", ref = ""] of lines.matchAll(/^(\w+)\t(.+)$/gm)) this.#onRemote.set(ref, id);
+    return new Map([...(await look())].map(([branch, reason]) => [branch, { ok: false, kind: "withheld", reason }]));
   }
 
   async #send(tips: Tips, flags: string[]): Promise<Map<string, PushResult>> {
@@ -154,6 +186,9 @@ export class Pusher {
     });
   }
 }
+
+const failing = (tips: Tips, kind: PushFailure["kind"], reason: string): Map<string, PushResult> =>
+  new Map([...tips.keys()].map((branch) => [branch, { ok: false, kind, reason }]));
 
 const gather = () => new Promise((resolve) => setTimeout(resolve, GATHER_MS));
 

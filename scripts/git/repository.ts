@@ -1,10 +1,10 @@
 // The user's repository. The engine adds objects and refs of its own to it, and touches nothing else.
 import { existsSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { WORKSPACES } from "../model/names.ts";
 import { OwnFolder } from "../process/own-folder.ts";
 import { errorMessage, GitError, UserError } from "../util/errors.ts";
-import type { Env } from "../util/secrets.ts";
+import { secretsIn, type Env } from "../util/secrets.ts";
 import { Git } from "./git.ts";
 
 export interface Identity {
@@ -28,7 +28,27 @@ export interface Repository {
   publicValues?: string[];
   /** Made on first use by pusher.ts, which is slow to load, and kept so that all its users share batches. */
   pusher?: object;
+  /** One object for all copies of this one, which a run fills in once it has its settings. */
+  pushRules: PushRules;
 }
+
+/** What the scan before each push goes by; see leaks/. */
+export interface PushRules {
+  values: readonly string[];
+  /** Globs of the files that may hold made-up secrets. */
+  allowed: readonly string[];
+  /** The user's own commit. What its files hold is no finding. */
+  base: string | null;
+  /** Commits that were scanned, and are clean. */
+  readonly cleared: Set<string>;
+}
+
+/** Whether git-crypt can decrypt files here. */
+export const isUnlocked = ({ config }: Repository): boolean =>
+  config.some(([key]) => /^filter\.git-crypt.*\.smudge$/.test(key));
+
+export const lfsStorageOf = ({ commonDir, config }: Repository): string =>
+  resolve(commonDir, new Map(config).get("lfs.storage") ?? "lfs");
 
 const FALLBACK_IDENTITY: Identity = { name: "orchestrate", email: "orchestrate@localhost" };
 
@@ -67,7 +87,8 @@ export async function openRepository(folder: string, env: Env): Promise<Reposito
     folder: root,
     config: [`user.name=${identity.name}`, `user.email=${identity.email}`, ...durable],
   });
-  return { root, commonDir, config, identity, remote, env, git };
+  const pushRules = { values: secretsIn(env), allowed: [], base: null, cleared: new Set<string>() };
+  return { root, commonDir, config, identity, remote, env, git, pushRules };
 }
 
 export async function requireGitVersion({ git }: Repository): Promise<string> {
@@ -99,11 +120,15 @@ export async function uncommittedPaths({ git }: Repository): Promise<string[]> {
   return [...new Set(entries.map((entry) => entry.slice(3)))];
 }
 
-/** A commit on `head` with the working tree as it stands, made through a copy of the index. */
+/**
+ * A commit on `head` with the working tree as it stands, made through a copy of the index. `unread` are those of
+ * `leaveOut` of which not even an object is made. They must be untracked and not ignored.
+ */
 export async function commitWorkingTree(
   { git }: Repository,
   head: string,
   leaveOut: readonly string[],
+  unread: readonly string[],
 ): Promise<string> {
   return OwnFolder.temporary(async (scratch) => {
     const index = await git.text(["rev-parse", "--path-format=absolute", "--git-path", "index"]);
@@ -114,7 +139,9 @@ export async function commitWorkingTree(
       scratch.setTime("index", new Date(statSync(index).mtimeMs - 1000));
     }
     const unsplit = ["-c", "core.splitIndex=false"];
-    await git.run([...unsplit, "add", "--all"], { env });
+    await git.run([...unsplit, "add", "--all", "--", ".", ...unread.map((path) => `:(exclude,literal)${path}`)], {
+      env,
+    });
     await git.run([...unsplit, "--literal-pathspecs", "reset", "--quiet", head, "--", WORKSPACES, ...leaveOut], {
       env,
     });

@@ -11,6 +11,8 @@ import {
 } from "../git/repository.ts";
 import { branchOf, ROOT } from "../model/names.ts";
 import type { State } from "../model/schemas/state.ts";
+import type { Settings } from "../model/settings.ts";
+import { secretsAround } from "../store/settings.ts";
 import { gitFolderOf } from "../store/state-folder.ts";
 import { UserError } from "../util/errors.ts";
 import { listSome } from "../util/text.ts";
@@ -18,7 +20,8 @@ import { listSome } from "../util/text.ts";
 /** The commit that a run starts from, and what to tell the user about it. */
 export async function chooseBase(
   repository: Repository,
-  wanted: { ref: string | undefined; includeChanges?: boolean | undefined; copy: readonly string[] },
+  /** `withChanges` has the run's settings, if the uncommitted changes are to be taken along. */
+  wanted: { ref: string | undefined; withChanges?: Settings | undefined },
 ): Promise<{ base: State["base"]; notices: string[] }> {
   const [head, branch, uncommitted] = await Promise.all([
     resolveCommit(repository, "HEAD"),
@@ -42,13 +45,13 @@ export async function chooseBase(
   const base = { ref, commit, head: commit };
   if (uncommitted.length === 0) return { base, notices: [chosen] };
 
-  const paths = listSome(uncommitted, 8);
-  if (!wanted.includeChanges) {
+  const settings = wanted.withChanges;
+  if (!settings) {
     return {
       base,
       notices: [
         chosen,
-        `Left out, as they are not committed: ${paths}. \`kickoff --include-changes\` takes them along.`,
+        `Left out, as they are not committed: ${listSome(uncommitted, 8)}. \`kickoff --include-changes\` takes them along.`,
       ],
     };
   }
@@ -58,8 +61,23 @@ export async function chooseBase(
       `Leave out --ref or --include-changes, or check out ${ref} first.`,
     );
   }
-  const withChanges = await commitWorkingTree(repository, commit, wanted.copy);
-  return { base: { ...base, commit: withChanges }, notices: [`${chosen}, with your uncommitted changes: ${paths}`] };
+  const { uncommittedSecrets } = await import("../git/leaks/uncommitted.ts");
+  const rules = { values: secretsAround(repository, settings), allowed: settings.allowSecrets ?? [] };
+  const secret = await uncommittedSecrets(repository, commit, rules);
+  const leftOut = secret.map(({ path }) => path);
+  const places = secret.map(({ place }) => place).join(", ");
+  const cure =
+    "`copy` in orchestrate.json gives agents a file without committing it; --allow-secrets takes a made-up key along.";
+  const notices = places ? [`Left out, as they hold secrets: ${places}. ${cure}`] : [];
+  const taken = uncommitted.filter((path) => !leftOut.includes(path));
+  if (taken.length === 0) return { base, notices: [chosen, ...notices] };
+
+  const unread = secret.filter(({ isUntracked }) => isUntracked).map(({ path }) => path);
+  const withChanges = await commitWorkingTree(repository, commit, [...settings.copy, ...leftOut], unread);
+  return {
+    base: { ...base, commit: withChanges },
+    notices: [`${chosen}, with your uncommitted changes: ${listSome(taken, 8)}`, ...notices],
+  };
 }
 
 export async function requireFreeSlug(repository: Repository, slug: string): Promise<void> {

@@ -39,7 +39,7 @@ export async function diagnose(caller: Caller, options: LaunchOptions): Promise<
   const repository = await examine("git", async () => {
     const opened = await repositoryFrom(caller, options.repo);
     const version = await requireGitVersion(opened);
-    await chooseBase(opened, { ref: undefined, copy: [] });
+    await chooseBase(opened, { ref: undefined });
     return [`${version}, in ${opened.root}`, opened];
   });
   const settings =
@@ -88,7 +88,7 @@ function diagnoseShell(env: Env): Diagnosed {
 
 /** The same preflight as a run's, for a run that never starts. */
 async function tryBackend(repository: Repository, settings: Settings): Promise<string> {
-  const { base } = await chooseBase(repository, { ref: undefined, copy: [] });
+  const { base } = await chooseBase(repository, { ref: undefined });
   const run = { id: randomUUID(), rootSlug: "doctor", base, plan: { goal: "doctor", tasks: [] } };
   const environment = await prepareEnvironment({
     repository,

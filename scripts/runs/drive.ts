@@ -22,6 +22,7 @@ import { RunSource } from "../views/run-source.ts";
 import { isUnattended, type Caller } from "./caller.ts";
 import type { RunEnvironment } from "./environment.ts";
 import { publishingSubscribers } from "./publishing.ts";
+import { checkMaskOf } from "./screening.ts";
 import { slackSubscribers } from "./slack.ts";
 
 export interface DriveOptions extends Partial<Pick<EngineOptions, "stopsForDecisions" | "onlyTidies">> {
@@ -131,7 +132,7 @@ function engineContext(environment: RunEnvironment, recording: RecordContext): E
     ...recording,
     commits: commitStoreOf(repository),
     branches: new BranchWriter(repository.git),
-    checker: new Checker(checkPool, record.vault),
+    checker: new Checker(checkPool, record.vault, checkMaskOf(environment)),
     log,
     stuckAfterMs: millisecondsIn(repository.env, "ORCHESTRATE_TOOL_CALL_IDLE_MS", 30 * 60_000),
     backoffMs: millisecondsIn(repository.env, "ORCHESTRATE_BACKOFF_MS", 2000),

@@ -19,6 +19,7 @@ import { keysFor, maskFor } from "../store/settings.ts";
 import { scratchFolder } from "../store/state-folder.ts";
 import { millisecondsIn } from "../util/bounds.ts";
 import { GitError, UserError } from "../util/errors.ts";
+import { setPushRules, withScreen } from "./screening.ts";
 import { publicValuesIn } from "./secrets.ts";
 import { isShared } from "./settings.ts";
 import { slackNotices } from "./slack.ts";
@@ -64,7 +65,8 @@ export async function prepareEnvironment(identity: RunIdentity): Promise<RunEnvi
   const capabilities = capabilitiesOf(settings);
   // A backend that needs the remote checks it by itself.
   if (!capabilities.needsRemote && (settings.push || settings.pr)) await checkSharing(parts);
-  const backend = await createBackend(parts);
+  setPushRules(repository, settings, run.base.head);
+  const backend = await withScreen(await createBackend(parts), parts);
   const { roles, warnings = [] } = capabilities.sharesMachine
     ? { roles: loaded.roles }
     : rolesForRemoteAgents(loaded.roles);

@@ -49,7 +49,7 @@ export async function startRun(caller: Caller, options: GoalOptions): Promise<Ru
   const repository = await repositoryFrom(caller, options.repo);
   const { settings, notice, keepsCommitsPrivate } = await resolveSettings(caller, repository, options.settings);
   const place = settings.host === "cloud" ? "cloud" : options.inBackground ? "background" : "here";
-  const { base, notices } = await chooseBase(repository, { ref, includeChanges, copy: settings.copy });
+  const { base, notices } = await chooseBase(repository, { ref, withChanges: includeChanges ? settings : undefined });
   const earlier = from === undefined ? null : await followUp(caller, repository, from, base.commit);
   const context = [...contexts, earlier?.context].filter(Boolean).join("\n\n");
   const start = { base, commit: earlier?.commit ?? base.commit, context, review };

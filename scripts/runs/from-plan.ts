@@ -99,7 +99,6 @@ async function firstOpening(
 async function planFirstRun({
   workspace,
   repository,
-  settings,
   plan,
   ref,
 }: Omit<RunIdentity, "run"> & { plan: Plan; ref: string | undefined }) {
@@ -109,7 +108,7 @@ async function planFirstRun({
       "Restore it with `orchestrate pull`, or move state.json away to run the plan from its start.",
     );
   }
-  const { base, notices } = await chooseBase(repository, { ref: ref ?? plan.baseBranch, copy: settings.copy });
+  const { base, notices } = await chooseBase(repository, { ref: ref ?? plan.baseBranch });
   const created = runOfPlan(workspace, plan, base);
   const events = (tree: Tree) => planChange(tree, ROOT, plan, "person");
   return { created, notices, events };

@@ -23,6 +23,7 @@ import type { Caller } from "./caller.ts";
 import { supervisedRepository } from "./environment.ts";
 import { repositoryFrom } from "./locate.ts";
 import { claimFolder } from "./runner-folder.ts";
+import { setPushRules } from "./screening.ts";
 import { resolveSettings } from "./settings.ts";
 
 export interface FleetRunnerOptions {
@@ -63,6 +64,7 @@ export async function serveFleet(caller: Caller & { signal: AbortSignal }, optio
         { repository, settings, keys: keysFor(repository), clones: parts },
         maxIdle + slots,
       );
+      setPushRules(repository, settings, null);
       await requirePushRight(repository, queue.repoUrl);
       new OwnFolder(top).makeFolder(folder);
       const localBackend = (driver: Driver) => new LocalBackend({ ...local, workspacePath: folder, driver });

@@ -2,7 +2,7 @@
 import { baseBranchOn } from "../../git/branches.ts";
 import type { Git } from "../../git/git.ts";
 import { advance, isAncestor, mergeCleanly } from "../../git/history.ts";
-import { pusherFor, type Pusher, type PushResult } from "../../git/pusher.ts";
+import { pusherFor, WITHHELD_CURE, type Pusher, type PushResult } from "../../git/pusher.ts";
 import type { Repository } from "../../git/repository.ts";
 import { errorMessage } from "../../util/errors.ts";
 import type { TurnRequest } from "../contract.ts";
@@ -116,6 +116,7 @@ export class Branches {
 function requirePushed(branch: string, result: PushResult): void {
   if (result.ok) return;
   const detail = `${branch} could not be pushed: ${result.reason}`;
+  if (result.kind === "withheld") throw new TurnError({ class: "auth", detail, cure: WITHHELD_CURE });
   if (result.kind !== "refused") throw new TurnError({ class: "network", detail });
   throw new TurnError({ class: "auth", detail, cure: "Cloud agents need the right to push to branches under orch/." });
 }

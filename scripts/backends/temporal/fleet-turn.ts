@@ -2,6 +2,7 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { advance } from "../../git/history.ts";
+import { WITHHELD_CURE } from "../../git/pusher.ts";
 import type { Failure } from "../../model/failure.ts";
 import type { Receipt, Ticket } from "../../model/schemas/turn.ts";
 import { OwnFolder } from "../../process/own-folder.ts";
@@ -121,6 +122,7 @@ export class FleetTurn {
     const pushed = await this.#mailbox.pushOrder(ticket.order);
     if (!pushed.ok) {
       const detail = `the turn could not be pushed to ${queue.repoUrl}: ${pushed.reason}`;
+      if (pushed.kind === "withheld") return this.#failed({ class: "auth", detail, cure: WITHHELD_CURE });
       const cure = "A fleet needs the right to push to branches under orch/.";
       return this.#failed(pushed.kind === "refused" ? { class: "auth", detail, cure } : { class: "network", detail });
     }
@@ -143,7 +145,9 @@ export class FleetTurn {
     if (kept) return requireMessage("Ticket", kept);
     const key = newKey();
     const commits = [request.start, request.setup.acceptedCommit, ...Object.values(request.branches)];
-    const order = await this.#mailbox.seal({ runId: this.#fleet.run.id, request } satisfies Order, key, commits);
+    const { run, settings } = this.#fleet;
+    const told: Order = { runId: run.id, request, allowSecrets: settings.allowSecrets };
+    const order = await this.#mailbox.seal(told, key, commits);
     const ticket: Ticket = { protocol: PROTOCOL, prefix: this.#mailbox.prefix, order, key };
     new OwnFolder(logFolder).write(file, JSON.stringify(ticket), { flush: true, mode: 0o600 });
     return ticket;

@@ -20,6 +20,7 @@ export const MAX_TRIES = 5;
 export interface Order {
   runId: string;
   request: Omit<TurnRequest, "logFolder">;
+  allowSecrets?: string[] | undefined;
 }
 
 type Messages = { Ticket: Ticket; Heartbeat: Heartbeat; Answer: Answer; Receipt: Receipt };

@@ -55,7 +55,7 @@ export async function planTakeover({ workspace, repository, settings, plan, ref,
     );
   }
 
-  const chosen = await chooseBase(repository, { ref: ref ?? plan.baseBranch, copy: settings.copy });
+  const chosen = await chooseBase(repository, { ref: ref ?? plan.baseBranch });
   const branches = await PluginBranches.fetch(repository, old, chosen.base.ref);
   const base = ref === undefined ? await branches.latest(chosen.base) : chosen.base;
   const created = { ...runOfPlan(workspace, plan, base), rootSlug: old.rootSlug };

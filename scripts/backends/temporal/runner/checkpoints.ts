@@ -6,7 +6,12 @@ import type { PushResult } from "../../../git/pusher.ts";
 
 const LOOK_EVERY_MS = 3000;
 
-export function checkpointsFrom(git: Git, start: string, send: (commit: string) => Promise<PushResult>) {
+export function checkpointsFrom(
+  git: Git,
+  start: string,
+  send: (commit: string) => Promise<PushResult>,
+  isClean: (commit: string) => Promise<boolean>,
+) {
   /** The latest commit that was sent. A push that failed may have arrived, so the next must descend from it too. */
   let tip = start;
 
@@ -24,7 +29,8 @@ export function checkpointsFrom(git: Git, start: string, send: (commit: string) 
         const commit = await clone.text(["rev-parse", "--verify", `refs/heads/${branch}^{commit}`]);
         if (commit === pushed) continue;
         await clone.copyCommits(git, { since: start, commit });
-        if ((await push(commit)).ok) pushed = commit;
+        // Every later checkpoint would descend from a commit that is withheld. The end of the turn takes its secret out.
+        if (!(await isClean(commit)) || (await push(commit)).ok) pushed = commit;
       } catch {
         // The agent is in the middle of something. The next look, or the end of the turn, saves the work.
       }

@@ -2,6 +2,7 @@
 import { randomUUID } from "node:crypto";
 import pRetry from "p-retry";
 import { deleteRefs, listRefs } from "../../../git/branches.ts";
+import { scan } from "../../../git/leaks/scan.ts";
 import { fetchedRefOf, type PushResult } from "../../../git/pusher.ts";
 import type { Repository } from "../../../git/repository.ts";
 import type { Usage } from "../../../model/schemas/state.ts";
@@ -11,6 +12,7 @@ import { OwnFolder } from "../../../process/own-folder.ts";
 import { errorMessage } from "../../../util/errors.ts";
 import type { Mask } from "../../../util/secrets.ts";
 import type { TurnRequest, TurnResult } from "../../contract.ts";
+import { screenTurn } from "../../screen.ts";
 import type { Queue } from "../address.ts";
 import { packArtifacts } from "../artifacts.ts";
 import { Mailbox } from "../mailbox.ts";
@@ -65,12 +67,13 @@ export async function takeTry(attempt: Attempt): Promise<Receipt> {
     // Its runner died between pushing the answer and reporting it, or the server has forgotten the turn.
     if (last.answer) return { answer: last.answer, key: ticket.key };
 
-    const { runId, request } = (await mailbox.open(ticket.order, ticket.key)) as Order;
+    const order = (await mailbox.open(ticket.order, ticket.key)) as Order;
+    const { request } = order;
     const number = Math.max(attempt.number, last.number + 1);
     const start = last.work ?? request.start;
     const note = start === request.start ? "" : `\n${served.resumedNote}`;
     const told = { prompt: request.prompt + note, followUp: request.followUp && request.followUp + note };
-    return await runTry({ ...attempt, number }, mailbox, runId, { ...request, ...told, start, logFolder: log.path });
+    return await runTry({ ...attempt, number }, mailbox, order, { ...request, ...told, start, logFolder: log.path });
   } finally {
     await log.removeTree();
     await git
@@ -81,10 +84,14 @@ export async function takeTry(attempt: Attempt): Promise<Receipt> {
   }
 }
 
-async function runTry(attempt: Attempt, mailbox: Mailbox, runId: string, request: TurnRequest): Promise<Receipt> {
+async function runTry(attempt: Attempt, mailbox: Mailbox, order: Order, request: TurnRequest): Promise<Receipt> {
+  const { runId, allowSecrets: allowed } = order;
   const { served, ticket, number, signal, runner, earlier } = attempt;
   const { logFolder, start } = request;
-  const checkpoints = checkpointsFrom(served.repository.git, start, (commit) => mailbox.push(number, "work", commit));
+  const { repository } = served;
+  const isClean = async (commit: string) =>
+    (await scan(repository, [commit], { known: [start], allowed })).leaks.size === 0;
+  const checkpoints = checkpointsFrom(repository.git, start, (commit) => mailbox.push(number, "work", commit), isClean);
   // From this push on, whatever an earlier try still pushes is passed over.
   if (number > 1) requirePushed(await checkpoints.push(start));
 
@@ -94,7 +101,13 @@ async function runTry(attempt: Attempt, mailbox: Mailbox, runId: string, request
   const result = await attempt.inSlot<TurnResult>(async () => {
     if (signal.aborted) return { kind: "interrupted", commit: null, usage: NO_USAGE };
     attempt.say(`started${number > 1 ? `, as try ${number}` : ""}`);
-    return served.clones.work(runId, request, reporter.contextFor(signal), request.plan === null ? watcher : null);
+    const done = await served.clones.work(
+      runId,
+      request,
+      reporter.contextFor(signal),
+      request.plan === null ? watcher : null,
+    );
+    return screenTurn(repository, request, done, { allowed });
   });
   if (result.kind === "detached") throw new Error("internal error: a local turn was detached");
   const heartbeat = reporter.finish(result.usage);

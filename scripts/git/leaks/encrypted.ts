@@ -1,0 +1,60 @@
+// The files that git-crypt keeps encrypted. Only a repository that has their key can give their text away.
+import { attributesOf, withAttributes } from "../commit-attributes.ts";
+import type { Git } from "../git.ts";
+import { isUnlocked, type Repository } from "../repository.ts";
+import { decryptedOf, type Decrypted } from "./decrypted.ts";
+
+export const isEncrypted = (blob: string): boolean => blob.startsWith("\0GITCRYPT\0");
+
+/** Those of `paths` that the attributes in force for `git` give to git-crypt. */
+export async function markedForEncryption(git: Git, paths: readonly string[]): Promise<string[]> {
+  if (paths.length === 0) return [];
+  const input = paths.map((path) => `${path}\0`).join("");
+  const fields = (await git.text(["check-attr", "-z", "--stdin", "filter"], { input })).split("\0");
+  return paths.filter((_path, index) => fields[index * 3 + 2]?.startsWith("git-crypt"));
+}
+
+export interface Encryption {
+  /** Those that should be encrypted, whether or not they are. */
+  paths: Set<string>;
+  files: Decrypted[];
+}
+
+// An id names the same content in every repository, and for ever.
+const byCommit = new Map<string, Encryption>();
+const byBlob = new Map<string, Decrypted | null>();
+
+export async function encryptionOf(repository: Repository, commit: string): Promise<Encryption> {
+  if (!isUnlocked(repository)) return { paths: new Set(), files: [] };
+  const found = byCommit.get(commit) ?? (await read(repository.git, commit));
+  byCommit.set(commit, found);
+  return found;
+}
+
+async function read(repository: Git, commit: string): Promise<Encryption> {
+  return withAttributes(repository, await attributesOf(repository, commit), async (git) => {
+    const entries = await git.list(["ls-tree", "-r", "-z", commit]);
+    const blobs = new Map(
+      entries.flatMap((entry) => {
+        const [, id, path] = /^100\d+ blob (\w+)\t(.*)$/s.exec(entry) ?? [];
+        return id && path ? [[path, id]] : [];
+      }),
+    );
+    const paths = await markedForEncryption(git, [...blobs.keys()]);
+    const files: Decrypted[] = [];
+    for (const path of paths) {
+      const id = `${blobs.get(path)}`;
+      if (!byBlob.has(id)) byBlob.set(id, await decrypt(git, path, id));
+      const file = byBlob.get(id);
+      if (file) files.push({ ...file, path });
+    }
+    return { paths: new Set(paths), files };
+  });
+}
+
+/** Null if it is in plain text already, or if its key is not here. */
+async function decrypt(git: Git, path: string, id: string): Promise<Decrypted | null> {
+  if (!isEncrypted((await git.run(["cat-file", "blob", id], { maxBytes: 100 })).stdout)) return null;
+  const { stdout, code } = await git.run(["cat-file", "--filters", `--path=${path}`, id], { allow: [128] });
+  return code === 0 && !isEncrypted(stdout) ? decryptedOf(path, stdout) : null;
+}

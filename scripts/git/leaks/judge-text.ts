@@ -1,0 +1,90 @@
+// Whether one text may leave this machine.
+import picomatch from "picomatch";
+import { listSome } from "../../util/text.ts";
+import type { Git } from "../git.ts";
+import { isTelling, type Decrypted } from "./decrypted.ts";
+import { readBlobs } from "./objects.ts";
+import { shapesIn, type Found } from "./shapes.ts";
+
+/** Never holds the secret itself. */
+export interface Leak {
+  /** Null for a commit's message. */
+  path: string | null;
+  line: number;
+  kind: string;
+  /** The encrypted file whose text it is. */
+  source?: string;
+  /** It was found by its shape alone, so it may be made up. */
+  isAllowable?: boolean;
+}
+
+export interface Standard {
+  /** Null if only decrypted text counts. */
+  values: readonly string[] | null;
+  /** Globs of the files in which a shape does not count. */
+  allowed: readonly string[];
+  decrypted: readonly Decrypted[];
+  /** Whether a value is published, or the user's to publish. */
+  isHeld(value: string): Promise<boolean>;
+}
+
+const MAX_LEAKS_A_FILE = 5;
+
+export const placesOf = (leaks: readonly Leak[]): string =>
+  listSome([
+    ...new Set(
+      leaks.map(({ path, line, kind }) => `${path === null ? "a commit's message" : `${path}:${line}`} (${kind})`),
+    ),
+  ]);
+
+export async function leaksIn(path: string | null, text: string, standard: Standard): Promise<Leak[]> {
+  const byLine = new Map<number, Leak>();
+  for (const { value, ...about } of candidates(path, text, standard)) {
+    const line = text.slice(0, Math.max(text.indexOf(value), 0)).split("\n").length;
+    if (!byLine.has(line) && !(await standard.isHeld(value))) byLine.set(line, { path, line, ...about });
+    if (byLine.size === MAX_LEAKS_A_FILE) break;
+  }
+  return [...byLine.values()];
+}
+
+function* candidates(
+  path: string | null,
+  text: string,
+  { values, allowed, decrypted }: Standard,
+): Generator<Found & Pick<Leak, "source" | "isAllowable">> {
+  for (const { path: source, text: whole, parts } of decrypted) {
+    const found = whole === text && /\w/.test(text) ? [whole] : parts.filter((part) => text.includes(part));
+    for (const value of found) yield { value, kind: `decrypted text of ${source}`, source };
+  }
+  if (values === null) return;
+  for (const value of values)
+    if (isTelling(value) && text.includes(value)) yield { value, kind: "one of the run's own secrets" };
+  if (path !== null && allowed.some((glob) => glob && picomatch.isMatch(path, [glob, `${glob}/**`], { dot: true })))
+    return;
+  for (const found of shapesIn(path ?? "", text)) yield { ...found, isAllowable: path !== null };
+}
+
+/** Whether a file of one of `commits` has the value in plain text. */
+export function heldBy(git: Git, commits: readonly string[]): Standard["isHeld"] {
+  const known = new Map<string, boolean>();
+  async function search(value: string): Promise<boolean> {
+    // Git searches line by line, so it only narrows the files down.
+    const [piece] = (value.match(/[ -~]{1,200}/g) ?? []).sort((a, b) => b.length - a.length);
+    if (!piece) return false;
+    const grep = ["grep", "--no-color", "--no-recurse-submodules", "-F", "-l", "-z", "-f", "-"];
+    for (const commit of commits) {
+      const names = await git.list([...grep, commit, "--"], { input: `${piece}\n`, allow: [1] });
+      if (piece === value && names.length > 0) return true;
+      for await (const [, text] of readBlobs(
+        git,
+        names.filter((name) => !name.includes("\n")),
+      ))
+        if (text.includes(value)) return true;
+    }
+    return false;
+  }
+  return async (value) => {
+    if (!known.has(value)) known.set(value, await search(value));
+    return known.get(value) === true;
+  };
+}

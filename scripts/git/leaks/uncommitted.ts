@@ -1,0 +1,50 @@
+// The user's uncommitted files that must stay out of a run. They are read from disk, since clones could read any object
+// that was made of them.
+import { join } from "node:path";
+import { WORKSPACES } from "../../model/names.ts";
+import { isUnlocked, type Repository } from "../repository.ts";
+import { encryptionOf, markedForEncryption } from "./encrypted.ts";
+import { heldBy, leaksIn, placesOf, type Standard } from "./judge-text.ts";
+import { readStart } from "./objects.ts";
+
+/** Files that are for secrets, which need not look like any. */
+const FOR_SECRETS =
+  /(^|\/)(\.env(\.[^/]*)?|[^/]+\.(env|p12|pfx)|id_(rsa|dsa|ecdsa|ed25519)|\.netrc|\.pgpass|\.git-credentials)$/;
+const TEMPLATE = /(^|[./])(example|sample|template|dist|defaults)(\.env)?$/;
+
+export interface SecretFile {
+  path: string;
+  isUntracked: boolean;
+  /** The path, with the line and the kind of secret if those are known. */
+  place: string;
+}
+
+export async function uncommittedSecrets(
+  repository: Repository,
+  head: string,
+  rules: Pick<Standard, "values" | "allowed">,
+): Promise<SecretFile[]> {
+  const { git, root } = repository;
+  const entries = await git.list([
+    "status",
+    "--porcelain",
+    "-z",
+    "--no-renames",
+    "-uall",
+    "--",
+    ".",
+    `:(exclude)${WORKSPACES}`,
+  ]);
+  const changed = new Map(entries.map((entry) => [entry.slice(3), entry.slice(0, 2)]));
+  const encrypted = new Set(isUnlocked(repository) ? await markedForEncryption(git, [...changed.keys()]) : []);
+  const standard = { ...rules, decrypted: (await encryptionOf(repository, head)).files, isHeld: heldBy(git, [head]) };
+  const files: SecretFile[] = [];
+  for (const [path, status] of changed) {
+    if (encrypted.has(path)) continue;
+    const leaks = await leaksIn(path, await readStart(join(root, path)), standard);
+    const isForSecrets = /[?A]/.test(status) && FOR_SECRETS.test(path) && !TEMPLATE.test(path);
+    if (leaks.length > 0 || isForSecrets)
+      files.push({ path, isUntracked: status === "??", place: placesOf(leaks.slice(0, 1)) || path });
+  }
+  return files;
+}
