@@ -1,7 +1,10 @@
-// A git remote's address, in the form that Cursor takes.
-import { resolve } from "node:path";
+// A git remote's address, in its several forms.
+import { posix, resolve } from "node:path";
 
 const SCP_FORM = /^(?:[^@/\s]+@)?([^:/\s]{2,}):(?!\/\/)(.+)$/;
+
+/** `text` with the user name and password taken out of every web address in it. A token often stands in for the name. */
+export const withoutCredentials = (text: string): string => text.replace(/(?<=\bhttps?:\/\/)[^\s/]*@/gi, "");
 
 export const isAddress = (text: string): boolean => /^[a-z+]+:\/\//i.test(text) || SCP_FORM.test(text);
 
@@ -23,6 +26,13 @@ export function webAddress(remote: string): string {
 /** The remote of the checkout at `root`, as another machine would name it. */
 export const remoteAddress = (root: string, url: string): string =>
   isAddress(url) ? webAddress(url) : resolve(root, url);
+
+/** A relative URL counts from the superproject's own. */
+export function submoduleAddress(url: string, superproject: string): string {
+  if (!/^\.\.?\//.test(url)) return url;
+  const [, host = "", path = ""] = /^(\w+:\/\/[^/]*|[^/]*:)?(.*)$/.exec(superproject) ?? [];
+  return host + posix.join(path, url);
+}
 
 /** The same for every address of one repository, SSH or HTTPS. */
 export const coreOf = (address: string): string =>

@@ -1,5 +1,5 @@
-import { posix } from "node:path";
 import { OwnFolder } from "../process/own-folder.ts";
+import { submoduleAddress, withoutCredentials } from "./address.ts";
 import * as history from "./history.ts";
 import { leftoverMarkers } from "./markers.ts";
 import { resolveCommit, type Repository } from "./repository.ts";
@@ -36,18 +36,13 @@ export function commitStoreOf(repository: Repository) {
     async submoduleUrl(commit: string, path: string) {
       const listed = (await history.submoduleUrls(git, commit)).get(path);
       if (!listed) return null;
-      return new Map(repository.config).get(`submodule.${listed.name}.url`) ?? absolute(listed.url, repository);
+      const { config, remote, root } = repository;
+      const set = new Map(config).get(`submodule.${listed.name}.url`);
+      return withoutCredentials(set ?? submoduleAddress(listed.url, remote?.url ?? root));
     },
     async canSupply(url: string, commit: string) {
-      const { canSupply } = await import("./remote.ts");
-      return OwnFolder.temporary((scratch) => canSupply(url, commit, git.at(scratch.path)));
+      const { canSupply } = await import("./private-submodules.ts");
+      return OwnFolder.temporary((scratch) => canSupply(repository, url, commit, scratch));
     },
   };
-}
-
-/** A relative URL counts from the superproject's own. */
-function absolute(url: string, { remote, root }: Repository): string {
-  if (!/^\.\.?\//.test(url)) return url;
-  const [, host = "", path = ""] = /^(\w+:\/\/[^/]*|[^/]*:)?(.*)$/.exec(remote?.url ?? root) ?? [];
-  return host + posix.join(path, url);
 }

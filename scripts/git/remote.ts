@@ -4,12 +4,10 @@ import pRetry from "p-retry";
 import { GitPluginError, simpleGit, type SimpleGit } from "simple-git";
 import type { Env } from "../util/secrets.ts";
 import { oneLine } from "../util/text.ts";
+import { withoutCredentials } from "./address.ts";
 import { QUIET_CONFIG, type Git } from "./git.ts";
 
 const SILENCE_LIMIT_MS = 120_000;
-
-/** `text` with the user name and password taken out of every web address in it. A token often stands in for the name. */
-export const withoutCredentials = (text: string): string => text.replace(/(?<=\bhttps?:\/\/)[^\s/]*@/gi, "");
 
 export function remoteGit(local: Git, extra: { env?: Env; config?: readonly string[] } = {}): SimpleGit {
   const env = { ...local.env, ...extra.env };
@@ -47,16 +45,13 @@ export function complaintIn(output: string): string {
   return oneLine(lines.map((line) => line.replace(/^((remote|fatal|error): *)+/, "")).join(" "), 500);
 }
 
-/** Whether a fresh clone of `url` could check out `commit`. `scratch` is in an empty folder. */
-export async function canSupply(url: string, commit: string, scratch: Git): Promise<boolean> {
-  const git = remoteGit(scratch);
-  await git.init(true);
-  try {
-    // Asking for the commit by id is not enough: a server may hand out one that no branch holds.
-    const refs = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"];
-    await pRetry(() => git.raw(["fetch", "--progress", "--filter=tree:0", "--", url, ...refs]), { retries: 1 });
-    return (await git.raw(["rev-list", "--all"])).includes(commit);
-  } catch {
-    return false;
-  }
+/** Makes a bare repository of the branches and tags at `url`, in the empty folder of `scratch`. False if that fails. */
+export async function fetchBranches(scratch: Git, url: string, env: Env, flags: readonly string[]): Promise<boolean> {
+  await scratch.run(["init", "--quiet", "--bare"]);
+  const refs = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"];
+  const args = ["fetch", "--progress", "--no-write-fetch-head", ...flags, "--", url, ...refs];
+  return pRetry(() => remoteGit(scratch, { env }).raw(args), { retries: 1 }).then(
+    () => true,
+    () => false,
+  );
 }

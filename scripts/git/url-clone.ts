@@ -6,8 +6,10 @@ import pRetry from "p-retry";
 import { OwnFolder } from "../process/own-folder.ts";
 import { errorMessage, UserError } from "../util/errors.ts";
 import type { Env } from "../util/secrets.ts";
+import { withoutCredentials } from "./address.ts";
+import { configVariables } from "./credentials.ts";
 import { Git } from "./git.ts";
-import { complaintIn, remoteGit, withoutCredentials } from "./remote.ts";
+import { complaintIn, remoteGit } from "./remote.ts";
 import { openRepository, type Repository } from "./repository.ts";
 
 /** Makes the clone at `folder`, or brings it up to date. */
@@ -50,7 +52,6 @@ async function refresh(url: string, git: Git): Promise<void> {
 function credentialsIn(address: string, env: Env): Env {
   const url = /^https?:/i.test(address) && URL.canParse(address) ? new URL(address) : null;
   if (!url?.username && !url?.password) return {};
-  const first = Number(env.GIT_CONFIG_COUNT) || 0;
   const key = `credential.${url.origin}.helper`;
   const answer =
     'printf "username=%s\\npassword=%s\\n" "$ORCHESTRATE_GIT_USER$ORCHESTRATE_GIT_USER_TOKEN" "$ORCHESTRATE_GIT_PASSWORD"';
@@ -59,11 +60,10 @@ function credentialsIn(address: string, env: Env): Env {
     ORCHESTRATE_GIT_USER_TOKEN: url.password ? "" : unescape(url.username),
     ORCHESTRATE_GIT_USER: url.password ? unescape(url.username) : "",
     ORCHESTRATE_GIT_PASSWORD: unescape(url.password),
-    GIT_CONFIG_COUNT: String(first + 2),
     // The empty value switches off the user's own helpers for this host, which would store what they are shown.
-    [`GIT_CONFIG_KEY_${first}`]: key,
-    [`GIT_CONFIG_VALUE_${first}`]: "",
-    [`GIT_CONFIG_KEY_${first + 1}`]: key,
-    [`GIT_CONFIG_VALUE_${first + 1}`]: `!f() { ${answer}; }; f`,
+    ...configVariables(env, [
+      [key, ""],
+      [key, `!f() { ${answer}; }; f`],
+    ]),
   };
 }
