@@ -3,12 +3,14 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { OwnFolder } from "../process/own-folder.ts";
+import { withoutCredentials } from "./address.ts";
 import { listRefs } from "./branches.ts";
+import { withoutGitCredentials } from "./credentials.ts";
 import type { Repository } from "./repository.ts";
 
 /** Settings that decide what a checkout or a commit holds. */
 const INHERITED =
-  /^(core\.(autocrlf|eol|safecrlf|filemode|symlinks|ignorecase|precomposeunicode|excludesfile|attributesfile|sshcommand)|(filter|merge|lfs|url|credential|http)\..*|submodule\..*\.url|extensions\.objectformat)$/;
+  /^(core\.(autocrlf|eol|safecrlf|filemode|symlinks|ignorecase|precomposeunicode|excludesfile|attributesfile)|(filter|merge|lfs|url|http)\..*|submodule\..*\.url|extensions\.objectformat)$/;
 
 /** Files in `.git` that do the same. git-crypt's filter fails without its keys. */
 const COPIED = ["shallow", "info/exclude", "info/attributes", "git-crypt/keys"];
@@ -27,7 +29,7 @@ export async function cloneTemplate(repository: Repository): Promise<CloneTempla
   const { config, identity, commonDir, remote } = repository;
   const settings: [string, string][] = [
     ["core.repositoryformatversion", "1"],
-    ...config.filter(([key]) => INHERITED.test(key)),
+    ...withoutGitCredentials(config).filter(([key]) => INHERITED.test(key)),
     ["core.hooksPath", "/dev/null"],
     ["core.fsmonitor", "false"],
     ["core.splitIndex", "false"],
@@ -46,7 +48,7 @@ export async function cloneTemplate(repository: Repository): Promise<CloneTempla
     const [, section, subsection, name] = /^([^.]+)(?:\.(.*))?\.([^.]+)$/s.exec(key) ?? [];
     return `[${section}${subsection ? ` ${quote(subsection)}` : ""}]\n\t${name} = ${quote(value)}\n`;
   });
-  const origin = remote?.url ?? repository.root;
+  const origin = withoutCredentials(remote?.url ?? repository.root);
   return { repository, config: lines.join(""), tags: await listRefs(repository.git, "refs/tags"), origin };
 }
 

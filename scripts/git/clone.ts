@@ -12,6 +12,7 @@ import { missingFrom, sideWork, type Leftover } from "./leftovers.ts";
 import { cutLinks, pinnedGit } from "./reclaim.ts";
 import { stageUncommitted, unmarkChanged, workOfStrayed } from "./rescue.ts";
 import { checkOutSubmodules, commitInSubmodules, hasSubmodules, holdsUnpushedWork } from "./submodules.ts";
+import { withLfsObjects, withSubmodules } from "./supply.ts";
 
 export interface Work {
   branch: string;
@@ -83,12 +84,14 @@ export class Clone {
       config: [`remote.origin.url=${template.origin}`, "protocol.file.allow=always"],
       signal,
     });
-    await git.run(["read-tree", "--reset", "-u", commit]);
+    await withLfsObjects(template.repository, commit, () => git.run(["read-tree", "--reset", "-u", commit]));
     if (template.olderThanAttributes === undefined)
       template.olderThanAttributes = await olderThanAttributes(this.git, commit);
     if (template.olderThanAttributes) await exemptFromAttributes(this.files, this.git, template.olderThanAttributes);
     this.#pool.link(join(this.#gitDir.path, "index"), this.#cleanIndex);
-    await checkOutSubmodules(this.files, git);
+    await withSubmodules(template.repository, { commit, git, gitDir: this.#gitDir }, (supplied) =>
+      checkOutSubmodules(this.files, supplied),
+    );
   }
 
   /** Makes `.git` a folder from which nothing leads out, and returns its files. */
