@@ -9,7 +9,7 @@ export type Mask = (text: string) => string;
 
 /** What only the engine needs. */
 const ENGINE_ONLY =
-  /^(SLACK_\w*(TOKEN|SECRET)|(GITHUB|GH)_(\w+_)?(TOKEN|PAT)|\w*CURSOR_API_KEY|TEMPORAL_(API_KEY|TLS_\w+))$/;
+  /^(SLACK_\w*(TOKEN|SECRET)|(GITHUB|GH)_(\w+_)?(TOKEN|PAT)|\w*CURSOR_API_KEY|TEMPORAL_(API_KEY|TLS_\w+)|ORCHESTRATE_GIT_(USER\w*|PASSWORD))$/;
 
 /** These would point git in a clone back at the user's repository. */
 const GIT_LOCATION =
