@@ -4,6 +4,7 @@ import { existsSync, lstatSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import type { OwnFolder } from "../process/own-folder.ts";
 import { isDiskFull } from "../util/errors.ts";
+import { checkEnvironment } from "../util/secrets.ts";
 import { exemptFromAttributes, olderThanAttributes, patternOf } from "./attributes.ts";
 import { ALTERNATES, followRepository, writeGitDir, type CloneTemplate } from "./clone-template.ts";
 import type { Git } from "./git.ts";
@@ -54,7 +55,9 @@ export class Clone {
     this.name = name;
     this.files = pool.folder(name);
     this.folder = this.files.path;
-    this.git = pinnedGit(template.repository.git, this.folder);
+    const { git, env } = template.repository;
+    // An agent can have git run a program of its own, such as a filter.
+    this.git = pinnedGit(git.with({ env: checkEnvironment(env, []) }), this.folder);
     this.#pool = pool;
     this.#template = template;
     this.#gitDir = this.files.folder(".git");
