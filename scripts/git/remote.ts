@@ -12,6 +12,7 @@ const SILENCE_LIMIT_MS = 120_000;
 export function remoteGit(local: Git, extra: { env?: Env; config?: readonly string[] } = {}): SimpleGit {
   const env = { ...local.env, ...extra.env };
   const config = [...QUIET_CONFIG, ...(extra.config ?? [])];
+  const keysInEnv = Object.entries(env).flatMap(([name, key]) => (name.startsWith("GIT_CONFIG_KEY_") && key) || []);
   let output: Readable | undefined;
   return simpleGit({
     baseDir: local.folder,
@@ -22,7 +23,7 @@ export function remoteGit(local: Git, extra: { env?: Env; config?: readonly stri
     completion: { onExit: 250 },
     // These come from the user's own shell, where they decide how git authenticates.
     allowEnvironment: Object.keys(env),
-    allowConfig: config.map((setting) => setting.slice(0, setting.indexOf("="))),
+    allowConfig: [...config.map((setting) => setting.slice(0, setting.indexOf("="))), ...keysInEnv],
     unsafe: { allowUnsafeConfigEnvCount: true, allowUnsafeCredentialHelper: true },
     // simple-git takes a non-zero exit for success unless something was written to stderr.
     errors(error, { exitCode, stdErr, stdOut }) {
