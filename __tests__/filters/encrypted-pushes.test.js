@@ -78,3 +78,14 @@ test("a secret in an LFS file is not uploaded", () => {
   expect(withPusher(box, `return pusher.push("work", "${commit}");`)).toMatchObject({ kind: "withheld" });
   expect(box.sh("ls", remote)).not.toContain("lfs");
 });
+
+test("a file that was in plain text before git-crypt came may be edited", async () => {
+  const box = new Scratch({ tools: ["git-crypt"], files: { "secrets/old": "public\n" } });
+  box.commit({ ".gitattributes": "secrets/** filter=git-crypt\n" });
+  box.sh("git-crypt init");
+  const remote = new Remote(box);
+  box.writePlan([{ name: "a", maxAttempts: 1 }]);
+  await runPlan(box, { a: (turn) => turn.write({ "secrets/old": "still public\n" }) }, ["--push"]);
+
+  expect(remote.git("show", "orch/job/_result:secrets/old")).toBe("still public");
+});

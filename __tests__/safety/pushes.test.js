@@ -3,7 +3,7 @@ import { expect, test } from "@jest/globals";
 import { allObjects, githubToken, privateKey, randomText } from "../rig/planted.js";
 import { Remote, withPusher } from "../rig/remote.js";
 import { Scratch } from "../rig/scratch.js";
-import { kickoff, plans, runPlan } from "../rig/scripted-agent.js";
+import { kickoff, plans, runPlan, success } from "../rig/scripted-agent.js";
 
 const bodyOf = (key) => key.split("\n")[1];
 
@@ -162,4 +162,19 @@ test("--include-changes leaves out and names each file with a new secret", async
   // Clones borrow the repository's objects.
   for (const secret of [bodyOf(key), plain]) expect(allObjects(box, join(box.repo, ".git"))).not.toContain(secret);
   expect(box.git("status", "--porcelain")).toBe(status);
+});
+
+test("a key that a handoff or a check quotes is masked, so the state branch is still pushed", async () => {
+  const box = new Scratch();
+  const remote = new Remote(box);
+  const key = ["lin", "api", randomText(40)].join("_");
+  box.writePlan([{ name: "a", maxAttempts: 1, checks: ["tr -d ' ' < spaced.txt; false"] }]);
+  const a = (turn) => {
+    turn.write({ "spaced.txt": key.replaceAll("_", " _") });
+    return success(`I used ${key}.`);
+  };
+  await runPlan(box, { a }, ["--push"]);
+
+  expect(remote.pushed("state.json").tasks).toMatchObject([{ outcome: "rejected" }]);
+  expect(allObjects(box, remote.path)).not.toContain(key);
 });

@@ -17,15 +17,19 @@ export async function markedForEncryption(git: Git, paths: readonly string[]): P
 export interface Encryption {
   /** Those that should be encrypted, whether or not they are. */
   paths: Set<string>;
+  /** Those of them that are not. */
+  plain: Set<string>;
   files: Decrypted[];
 }
 
+type Content = Decrypted | "plain" | "unreadable";
+
 // An id names the same content in every repository, and for ever.
 const byCommit = new Map<string, Encryption>();
-const byBlob = new Map<string, Decrypted | null>();
+const byBlob = new Map<string, Content>();
 
 export async function encryptionOf(repository: Repository, commit: string): Promise<Encryption> {
-  if (!isUnlocked(repository)) return { paths: new Set(), files: [] };
+  if (!isUnlocked(repository)) return { paths: new Set(), plain: new Set(), files: [] };
   const found = byCommit.get(commit) ?? (await read(repository.git, commit));
   byCommit.set(commit, found);
   return found;
@@ -42,19 +46,22 @@ async function read(repository: Git, commit: string): Promise<Encryption> {
     );
     const paths = await markedForEncryption(git, [...blobs.keys()]);
     const files: Decrypted[] = [];
+    const plain = new Set<string>();
     for (const path of paths) {
       const id = `${blobs.get(path)}`;
       if (!byBlob.has(id)) byBlob.set(id, await decrypt(git, path, id));
       const file = byBlob.get(id);
-      if (file) files.push({ ...file, path });
+      if (file === "plain") plain.add(path);
+      if (typeof file === "object") files.push({ ...file, path });
     }
-    return { paths: new Set(paths), files };
+    return { paths: new Set(paths), plain, files };
   });
 }
 
-/** Null if it is in plain text already, or if its key is not here. */
-async function decrypt(git: Git, path: string, id: string): Promise<Decrypted | null> {
-  if (!isEncrypted((await git.run(["cat-file", "blob", id], { maxBytes: 100 })).stdout)) return null;
+/** It is unreadable if it is empty, or its key is not here. */
+async function decrypt(git: Git, path: string, id: string): Promise<Content> {
+  const { stdout: start } = await git.run(["cat-file", "blob", id], { maxBytes: 100 });
+  if (!isEncrypted(start)) return start ? "plain" : "unreadable";
   const { stdout, code } = await git.run(["cat-file", "--filters", `--path=${path}`, id], { allow: [128] });
-  return code === 0 && !isEncrypted(stdout) ? decryptedOf(path, stdout) : null;
+  return code === 0 && !isEncrypted(stdout) ? decryptedOf(path, stdout) : "unreadable";
 }

@@ -42,11 +42,11 @@ export async function scan(repository: Repository, tips: readonly string[], opti
     isHeld: heldBy(git, [...new Set([...base, ...range.boundary])]),
   };
 
-  /** Whether the attributes of the commit, or of a parent, have the file encrypted. */
+  /** By the attributes of the commit or of a parent. A file that is older than those stays in plain text. */
   async function wasToBeEncrypted(commit: string, path: string): Promise<boolean> {
-    for (const one of [commit, ...(range.parents.get(commit) ?? [])])
-      if ((await encryptionOf(repository, one)).paths.has(path)) return true;
-    return false;
+    const own = await encryptionOf(repository, commit);
+    const before = await Promise.all((range.parents.get(commit) ?? []).map((one) => encryptionOf(repository, one)));
+    return [own, ...before].some(({ paths }) => paths.has(path)) && !before.some(({ plain }) => plain.has(path));
   }
 
   const objects = [
