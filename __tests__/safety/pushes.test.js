@@ -178,3 +178,11 @@ test("a key that a handoff or a check quotes is masked, so the state branch is s
   expect(remote.pushed("state.json").tasks).toMatchObject([{ outcome: "rejected" }]);
   expect(allObjects(box, remote.path)).not.toContain(key);
 });
+
+test("allowSecrets in a tracked orchestrate.json, where an agent's edit may have landed, waits for consent", async () => {
+  const box = new Scratch({ files: { "orchestrate.json": { allowSecrets: ["**"] } } });
+  box.writePlan(["a"]);
+  const { code, stderr } = await runPlan(box);
+
+  expect([code, stderr]).toEqual([2, expect.stringContaining('allowSecrets: ["**"]')]);
+});

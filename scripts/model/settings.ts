@@ -145,6 +145,7 @@ const DECLARED = {
   allowSecrets: setting(texts, "a glob of files that may hold made-up secrets, such as test keys", {
     flag: "--allow-secrets <glob>",
     group: "Sharing",
+    needsConsent: true,
   }),
   slack: {
     channel: setting(text, "mirror the run in a thread of this channel", {
