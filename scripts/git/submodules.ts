@@ -8,11 +8,7 @@ import type { Identity } from "./repository.ts";
 
 export const hasSubmodules = (folder: string): boolean => existsSync(join(folder, ".gitmodules"));
 
-const UPDATE = [
-  "protocol.file.allow=always",
-  "submodule.alternateLocation=superproject",
-  "submodule.alternateErrorStrategy=info",
-]
+const UPDATE = ["protocol.file.allow=always", "submodule.alternateErrorStrategy=info"]
   .flatMap((setting) => ["-c", setting])
   .concat("submodule", "update", "--init", "--force", "--checkout");
 

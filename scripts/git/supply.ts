@@ -30,15 +30,17 @@ export async function withSubmodules(
   { commit, git, gitDir }: { commit: string; git: Git; gitDir: OwnFolder },
   step: (git: Git) => Promise<void>,
 ): Promise<void> {
+  const given = (config: [string, string][]) => git.with({ env: { ...git.env, ...configVariables(git.env, config) } });
   try {
-    await step(git);
+    // Borrowing the checkout's objects fails where git may not open its `.git`, so the second try does without.
+    await step(given([["submodule.alternateLocation", "superproject"]]));
   } catch (error) {
     if (!(error instanceof GitError)) throw error;
     const mirrors = gitDir.folder("mirrors");
     try {
       const detours = await (await import("./private-submodules.ts")).mirrorSubmodules(repository, commit, mirrors);
       if (detours.length === 0) throw error;
-      await step(git.with({ env: { ...git.env, ...configVariables(git.env, detours) } }));
+      await step(given(detours));
     } finally {
       await mirrors.removeTree();
     }
