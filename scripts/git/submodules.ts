@@ -11,11 +11,7 @@ export const hasSubmodules = (folder: string): boolean => existsSync(join(folder
 
 const REMOTE_REFS = "+refs/remotes/origin/*:refs/remotes/origin/*";
 
-const UPDATE = [
-  "protocol.file.allow=always",
-  "submodule.alternateLocation=superproject",
-  "submodule.alternateErrorStrategy=info",
-]
+const UPDATE = ["protocol.file.allow=always", "submodule.alternateErrorStrategy=info"]
   .flatMap((setting) => ["-c", setting])
   .concat("submodule", "update", "--init", "--force", "--checkout");
 
