@@ -164,6 +164,30 @@ test("--include-changes leaves out and names each file with a new secret", async
   expect(box.git("status", "--porcelain")).toBe(status);
 });
 
+test("--include-changes leaves out every kind of env file, and each file that repeats a secret of one", async () => {
+  const [direnv, worker, added, local, deep] = Array.from({ length: 5 }, () => randomText());
+  const files = { ".gitignore": "private/\n", ".env.development": "DB_PASSWORD=committed-1\n", ".env.test": "A=1\n" };
+  const box = new Scratch({ files });
+  const remote = new Remote(box);
+  box.write({
+    ".envrc": `export DB_PASSWORD=${direnv}\n`,
+    ".dev.vars": `DB_PASSWORD=${worker}\n`,
+    ".env.development": `DB_PASSWORD=committed-1\nMAIL_PASSWORD=${added}\n`,
+    ".env.test": "A=2\n",
+    ".env.local": `DB_PASSWORD=${local}\n`,
+    "private/prod.env": `DB_PASSWORD=${deep}\n`,
+    "debug.py": `pw = "${local}"\n`,
+    "deep.py": `pw = "${deep}"\n`,
+  });
+  const script = { _root: plans(["a"]), a: (turn) => (turn.write({ "a.txt": "a" }), success(`I saw ${deep}.`)) };
+  const { code } = await kickoff(box, script, ["--include-changes", "--push"]);
+
+  expect(code).toBe(0);
+  expect(remote.files("orch/job/_result")).toEqual([".env.development", ".env.test", ".gitignore", "a.txt"]);
+  expect(box.resultFile(".env.test")).toContain("A=2");
+  for (const secret of [direnv, worker, added, local, deep]) expect(allObjects(box, remote.path)).not.toContain(secret);
+});
+
 test("a key that a handoff or a check quotes is masked, so the state branch is still pushed", async () => {
   const box = new Scratch();
   const remote = new Remote(box);

@@ -166,3 +166,20 @@ describe.each(TIERS)("%s", (tier) => {
     expect(check).toEqual({ notes: true, key: false });
   });
 });
+
+test.each(TIERS)("%s hides the .env files and workspaces of every worktree, in any folder", async (tier) => {
+  const box = project(tier);
+  const other = join(box.home, "other");
+  box.git("worktree", "add", "--quiet", "--detach", other);
+  writeFiles(other, { ".env": "A=made-up", ".orchestrate/old/local.json": "{}" });
+  box.write({ "new/web/.env": "A=made-up", "new/prod.env": "A=made-up", "new/notes.txt": "plain" });
+  const hidden = {
+    otherEnv: `grep . ${other}/.env`,
+    otherRun: `grep . ${other}/.orchestrate/old/local.json`,
+    inNewFolder: `grep . ${box.repo}/new/web/.env`,
+    named: `grep . ${box.repo}/new/prod.env`,
+  };
+  const { agent, check } = await tryInside(box, { ...hidden, plain: `cat ${box.repo}/new/notes.txt` });
+  expect(agent).toEqual({ ...all(hidden, false), plain: true });
+  expect(check).toEqual(agent);
+});

@@ -124,11 +124,12 @@ test("hosts match by name, domain and port", () => {
 });
 
 describe("refusals", () => {
-  const files = ["/h/.aws/credentials", "/h/tool/old", "/usr/bin/bash", "/clone/file"];
+  const files = ["/h/.aws/credentials", "/h/tool/old", "/usr/bin/bash", "/clone/file", "/h/project/README.md"];
   const exists = (path) => files.some((file) => isWithin(file, path));
   const facts = {
     rules: [hide("/h/.aws"), write("/clone")],
     home: "/h",
+    checkout: "/h/project",
     realPath: (path) => path,
     exists,
     mayWrite: (path) => dirname(path) !== "/usr/bin",
@@ -139,6 +140,7 @@ describe("refusals", () => {
     ["Error: EACCES: permission denied, open '/h/.aws/credentials'", '"allowRead": ["~/.aws/credentials"]'],
     ["/usr/bin/bash: line 1: /h/tool/new: Read-only file system", '"allowWrite": ["~/tool"]'],
     ["mkdir: cannot create directory ‘/h/.new/a b’: Permission denied", "create /h/.new and"],
+    ["touch: cannot touch '/h/project/x': Read-only file system", '"allowWrite": ["~/project/x"]'],
   ])("%s", (line, advice) => expect(pathRefusals(line, facts)).toEqual([expect.stringContaining(advice)]));
 
   test.each([

@@ -1,7 +1,8 @@
 // Decides whether a repository's clones get a sandbox, and tells it where that repository's things are.
 import { existsSync, readdirSync } from "node:fs";
-import { isAbsolute, join } from "node:path";
+import { isAbsolute, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
+import { checkoutsOf, findEnvFiles } from "../git/env-files.ts";
 import type { Repository } from "../git/repository.ts";
 import { WORKSPACES } from "../model/names.ts";
 import type { Settings } from "../model/settings.ts";
@@ -84,11 +85,8 @@ export function decide(
 }
 
 async function placesOf(repository: Repository, copy: readonly string[], workspace: string | null): Promise<Places> {
-  const { env, root, commonDir, git } = repository;
-  // A folder with nothing tracked in it is one entry, so this does not walk node_modules.
-  const untracked = await git.list(["ls-files", "-z", "--others", "--directory"]);
-  const envFiles = untracked.filter((path) => /(^|\/)(\.env(rc|\.[^/]*)?|[^/]+\.env)$/.test(path));
-  const secret = envFiles.filter((path) => !copy.some((entry) => isWithin(path, entry)));
+  const { env, root, commonDir } = repository;
+  const [checkouts, envFiles] = await Promise.all([checkoutsOf(repository), findEnvFiles(repository)]);
   const objects = join(commonDir, "objects");
   const lenders = readText(join(objects, "info/alternates"))?.match(/^\/.*/gm) ?? [];
   // Git borrows a submodule's objects only from what looks like a repository.
@@ -101,7 +99,8 @@ async function placesOf(repository: Repository, copy: readonly string[], workspa
     gitDir: commonDir,
     lent: [objects, ...lenders, ...["lfs", ...forSubmodules].map((name) => join(commonDir, name))],
     secret: [
-      ...[WORKSPACES, ...secret].map((path) => join(root, path)),
+      ...checkouts.map((checkout) => join(checkout, WORKSPACES)),
+      ...envFiles.filter((path) => !copy.some((entry) => isWithin(path, resolve(root, entry)))),
       ...(workspace ? [workspace] : []),
       ...submoduleConfigs(join(commonDir, "modules")),
     ],

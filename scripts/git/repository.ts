@@ -24,6 +24,8 @@ export interface Repository {
   /** The environment that it was opened with, in which all that a run starts here is started. */
   env: Env;
   git: Git;
+  /** See env-files.ts. Known once the run has been prepared. */
+  envFiles?: string[];
   /** Values that look secret, but that a run's base holds in plain text. Known once the run has been prepared. */
   publicValues?: string[];
   /** Made on first use by pusher.ts, which is slow to load, and kept so that all its users share batches. */

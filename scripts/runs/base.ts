@@ -2,6 +2,7 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { listRefs, ownRefOf } from "../git/branches.ts";
+import { findEnvFiles } from "../git/env-files.ts";
 import {
   commitWorkingTree,
   currentBranch,
@@ -62,6 +63,7 @@ export async function chooseBase(
     );
   }
   const { uncommittedSecrets } = await import("../git/leaks/uncommitted.ts");
+  await findEnvFiles(repository);
   const rules = { values: secretsAround(repository, settings), allowed: settings.allowSecrets ?? [] };
   const secret = await uncommittedSecrets(repository, commit, rules);
   const leftOut = secret.map(({ path }) => path);

@@ -5,6 +5,7 @@ import type { Backend, BackendParts, Capabilities } from "../backends/contract.t
 import { capabilitiesOf, createBackend } from "../backends/registry.ts";
 import { render } from "../briefs/template.ts";
 import { cloneParts } from "../clones/preparer.ts";
+import { findEnvFiles } from "../git/env-files.ts";
 import type { GitScope } from "../git/git.ts";
 import { pusherFor } from "../git/pusher.ts";
 import { fetchMissingFiles, type Repository } from "../git/repository.ts";
@@ -61,6 +62,7 @@ export async function prepareEnvironment(identity: RunIdentity & { place?: strin
     loadRoles(repository, run.base.commit),
     fetchMissingFiles(repository, run.base.commit),
   ]);
+  await findEnvFiles(repository);
   repository.publicValues = await publicValuesIn(repository, settings, run.base.head);
   const secrets = { keys: keysFor(repository), mask: maskFor(repository, settings) };
   const answerAgent: BackendParts["answerAgent"] = async (turn, question) =>

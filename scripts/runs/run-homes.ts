@@ -1,6 +1,7 @@
 // Where each run of a repository lives. Its refs alone do not say, and they are shared by all worktrees.
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { checkoutsOf } from "../git/env-files.ts";
 import type { Repository } from "../git/repository.ts";
 import { loadRun, unlessDamaged } from "../store/load.ts";
 import { sparedRuns } from "../store/spare.ts";
@@ -23,8 +24,7 @@ export const isSamePlace = (a: Workspace, b: Workspace): boolean => realPath(a.p
 
 /** A slug may have several, if its workspace was copied. */
 export async function runHomes(repository: Repository): Promise<RunHome[]> {
-  const fields = await repository.git.list(["worktree", "list", "--porcelain", "-z"]);
-  const roots = new Set([repository.root, ...fields.flatMap((field) => /^worktree (.*)/s.exec(field)?.[1] ?? [])]);
+  const roots = new Set(await checkoutsOf(repository));
   const listed = [...roots].flatMap(listWorkspaces).map((workspace) => ({
     slug: unlessDamaged(() => loadRun(workspace).tree.state.rootSlug) ?? basename(workspace.path),
     workspace,

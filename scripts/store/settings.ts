@@ -12,13 +12,14 @@ import { secretsInGitConfig } from "../util/secret-sources.ts";
 import { isWorthMasking } from "../util/secret-spans.ts";
 import { maskOf, secretsIn, type Env, type Mask } from "../util/secrets.ts";
 import { Vault } from "../util/vault.ts";
-import { secretsInCopies } from "./copied-secrets.ts";
 import { readText } from "./files.ts";
 import { readLocalFacts, saveLocalFacts } from "./local-facts.ts";
+import { secretsInFiles } from "./secrets-in-files.ts";
 import { checkoutRoot, type Workspace } from "./workspace.ts";
 
 /** A repository, as far as it is known without starting git. */
-export type Checkout = Pick<Repository, "root" | "env"> & Partial<Pick<Repository, "config" | "publicValues">>;
+export type Checkout = Pick<Repository, "root" | "env"> &
+  Partial<Pick<Repository, "config" | "envFiles" | "publicValues">>;
 
 export const configFile = (repositoryRoot: string): string => join(repositoryRoot, "orchestrate.json");
 
@@ -61,12 +62,13 @@ export const keysFor = (checkout: Checkout): Env => ({ ...dotEnvKeys(checkout).k
 
 type SecretSettings = Pick<Settings, "agents" | "copy"> | null;
 
-/** The run's secret values: from the environment, `.env`, agents' profiles, the `copy` files and git's config. */
+/** The run's secret values: from the environment, env files, agents' profiles, the `copy` files and git's config. */
 export function secretsAround(checkout: Checkout, settings: SecretSettings): string[] {
-  const { root, env, config = [], publicValues = [] } = checkout;
+  const { root, env, config = [], envFiles = [], publicValues = [] } = checkout;
   const found = new Set([
     ...secretsIn(env, readDotEnv(root), ...Object.values(settings?.agents ?? {}).map((profile) => profile.env ?? {})),
-    ...secretsInCopies(root, settings?.copy ?? []),
+    ...secretsInFiles(root, settings?.copy ?? []),
+    ...secretsInFiles(root, envFiles),
     ...secretsInGitConfig(config),
   ]);
   return [...found].filter((value) => isWorthMasking(value) && !publicValues.includes(value));

@@ -62,6 +62,12 @@ function assignedIn(text: string, pattern: RegExp): string[] {
 const SOURCE_CODE = /\.([cm]?[jt]sx?|py|rb|php|go|rs|java|kts?|cs|exs?)$/;
 const looksRandom = (value: string) => /^[\w+=-][\w+/=-]{19,}$/.test(value) && /\d[a-z]+\d+[a-z]/i.test(value);
 
+const ENV_FILE = /(^|\/)(\.env(rc)?(\.[^/]*)?|[^/]+\.env|\.dev\.vars(\.[^/]*)?)$/;
+const TEMPLATE = /[./](example|sample|template|dist|defaults)(\.env)?$/;
+
+/** One that sets a project's variables, and is no template for such a file. */
+export const isEnvFile = (path: string): boolean => ENV_FILE.test(path) && !TEMPLATE.test(`/${path}`);
+
 export function secretsInFile(path: string, text: string): string[] {
   const name = path.split("/").at(-1) ?? "";
   const whole = text.trim();
@@ -70,7 +76,7 @@ export function secretsInFile(path: string, text: string): string[] {
     assignedIn(text, QUOTED),
     assignedIn(text, ELEMENT),
     SOURCE_CODE.test(name) ? [] : assignedIn(text, BARE),
-    /(^|\.)env(rc|\.|$)/.test(name) ? groupsIn(text, /=["']?([^\s"']+)/g).filter(looksRandom) : [],
+    ENV_FILE.test(name) || name === "env" ? groupsIn(text, /=["']?([^\s"']+)/g).filter(looksRandom) : [],
     /^[._]netrc$/.test(name) ? groupsIn(text, /\bpassword\s+(\S+)/g) : [],
     name.endsWith("pgpass") ? groupsIn(text, /^(?:[^:\n]*:){4}(.+)$/gm) : [],
     looksRandom(whole) || (isSecretKey(name) && !/\s/.test(whole)) ? [whole] : [],

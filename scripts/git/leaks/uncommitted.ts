@@ -2,15 +2,14 @@
 // that was made of them.
 import { join } from "node:path";
 import { WORKSPACES } from "../../model/names.ts";
+import { isEnvFile, secretsInFile } from "../../util/secret-sources.ts";
 import { isUnlocked, type Repository } from "../repository.ts";
 import { encryptionOf, markedForEncryption } from "./encrypted.ts";
 import { heldBy, leaksIn, placesOf, type Standard } from "./judge-text.ts";
 import { readStart } from "./objects.ts";
 
-/** Files that are for secrets, which need not look like any. */
-const FOR_SECRETS =
-  /(^|\/)(\.env(\.[^/]*)?|[^/]+\.(env|p12|pfx)|id_(rsa|dsa|ecdsa|ed25519)|\.netrc|\.pgpass|\.git-credentials)$/;
-const TEMPLATE = /(^|[./])(example|sample|template|dist|defaults)(\.env)?$/;
+/** Besides env files, those that are for secrets, which need not look like any. */
+const KEY_FILE = /(^|\/)([^/]+\.(p12|pfx)|id_(rsa|dsa|ecdsa|ed25519)|\.netrc|\.pgpass|\.git-credentials)$/;
 
 export interface SecretFile {
   path: string;
@@ -37,12 +36,21 @@ export async function uncommittedSecrets(
   ]);
   const changed = new Map(entries.map((entry) => [entry.slice(3), entry.slice(0, 2)]));
   const encrypted = new Set(isUnlocked(repository) ? await markedForEncryption(git, [...changed.keys()]) : []);
-  const standard = { ...rules, decrypted: (await encryptionOf(repository, head)).files, isHeld: heldBy(git, [head]) };
+  // A tracked env file may have gained a secret.
+  const values = [...(rules.values ?? [])];
+  for (const path of [...changed.keys()].filter(isEnvFile))
+    values.push(...secretsInFile(path, await readStart(join(root, path))));
+  const standard = {
+    ...rules,
+    values,
+    decrypted: (await encryptionOf(repository, head)).files,
+    isHeld: heldBy(git, [head]),
+  };
   const files: SecretFile[] = [];
   for (const [path, status] of changed) {
     if (encrypted.has(path)) continue;
     const leaks = await leaksIn(path, await readStart(join(root, path)), standard);
-    const isForSecrets = /[?A]/.test(status) && FOR_SECRETS.test(path) && !TEMPLATE.test(path);
+    const isForSecrets = /[?A]/.test(status) && (isEnvFile(path) || KEY_FILE.test(path));
     if (leaks.length > 0 || isForSecrets)
       files.push({ path, isUntracked: status === "??", place: placesOf(leaks.slice(0, 1)) || path });
   }

@@ -6,7 +6,7 @@ import type { Env } from "../../util/secrets.ts";
 const CACHES = {
   XDG_CACHE_HOME: ".cache",
   npm_config_cache: ".npm",
-  npm_config_devdir: ".cache/node-gyp",
+  npm_package_config_node_gyp_devdir: ".cache/node-gyp",
   PNPM_HOME: ".local/share/pnpm",
   YARN_GLOBAL_FOLDER: ".yarn/berry",
   COREPACK_HOME: ".cache/node/corepack",

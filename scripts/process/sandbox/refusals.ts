@@ -5,6 +5,7 @@ import { accessAt, isBelow, isWithin, type Rule } from "./rules.ts";
 export interface RefusalFacts {
   rules: readonly Rule[];
   home: string;
+  checkout: string;
   /** These three tell what the user finds, outside the sandbox. */
   realPath(path: string): string;
   exists(path: string): boolean;
@@ -37,7 +38,7 @@ export function pathRefusals(output: string, facts: RefusalFacts): string[] {
 }
 
 function refusalAt(path: string, line: string, facts: RefusalFacts): string | null {
-  const { rules, home } = facts;
+  const { rules, home, checkout } = facts;
   const real = facts.realPath(path);
   const access = accessAt(rules, real);
   if (access === "write" || isWithin(path, "/proc")) return null;
@@ -55,7 +56,8 @@ function refusalAt(path: string, line: string, facts: RefusalFacts): string | nu
   while (!facts.exists(nearest)) [nearest, topMissing] = [dirname(nearest), nearest];
   if (!facts.mayWrite(nearest)) return null;
   const refused = `The sandbox refused a write to ${path}. To allow it,`;
-  // The whole home folder is too much to give for one entry.
-  if (!exists && nearest === home) return `${refused} create ${topMissing} and ${advice("allowWrite", topMissing)}`;
+  // The whole home folder or checkout is too much to give for one entry.
+  if (!exists && [home, checkout].includes(nearest))
+    return `${refused} create ${topMissing} and ${advice("allowWrite", topMissing)}`;
   return `${refused} ${advice("allowWrite", nearest)}`;
 }

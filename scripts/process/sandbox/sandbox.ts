@@ -104,7 +104,8 @@ export class Sandbox {
         }
       },
       explain: (output) => {
-        const facts = { rules, home: this.#options.places.home, realPath, exists: existsSync, mayWrite };
+        const { home, checkout } = this.#options.places;
+        const facts = { rules, home, checkout, realPath, exists: existsSync, mayWrite };
         const refusals = [...pathRefusals(output, facts), ...[...refusedHosts].slice(0, 5).map(hostRefusal)];
         for (const refusal of refusals) this.#onRefusal(refusal);
         return refusals;

@@ -1,6 +1,6 @@
-// The secrets in the files that `copy` puts into every clone.
+// The secrets in the user's own files: those that `copy` puts into every clone, and env files.
 import { readdirSync, readFileSync, statSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, join, resolve } from "node:path";
 import { errorCode } from "../util/errors.ts";
 import { secretsInFile } from "../util/secret-sources.ts";
 
@@ -9,8 +9,8 @@ const MAX_PATHS = 2000;
 const MAX_FILE_BYTES = 256_000;
 const PACKAGES = /^(node_modules|site-packages|\.git)$/;
 
-export function secretsInCopies(root: string, copy: readonly string[]): string[] {
-  const paths = copy.map((entry) => join(root, entry));
+export function secretsInFiles(root: string, entries: readonly string[]): string[] {
+  const paths = entries.map((entry) => resolve(root, entry));
   const found: string[][] = [];
   // The list grows as folders are met.
   for (const path of paths) {
@@ -24,7 +24,7 @@ export function secretsInCopies(root: string, copy: readonly string[]): string[]
         if (!bytes.includes(0)) found.push(secretsInFile(path, bytes.toString()));
       }
     } catch (error) {
-      // What cannot be read cannot be copied either.
+      // What cannot be read can neither be copied nor leak.
       if (!errorCode(error)) throw error;
     }
   }
