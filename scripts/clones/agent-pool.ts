@@ -131,14 +131,15 @@ export class AgentPool {
   async #save(clone: Clone, assignment: CloneAssignment, message: string, task?: TaskWords): Promise<CloneAssignment> {
     const { branch, commit: start, keepsFiles, furnished, preparedAt = 0 } = assignment;
     const choosePaths = furnished.length > 0 ? () => this.#touched(clone, assignment) : null;
-    const { commit, addedRepository, leftovers } = await clone.save({
+    const { commit, addedRepository, leftovers, untracked } = await clone.save({
       branch,
       start,
       message,
       preparedAt,
       choosePaths,
     });
-    if (task) leftovers.push(...(await ignoredWork(clone, { task, copy: this.#options.copy, preparedAt, commit })));
+    if (task)
+      leftovers.push(...(await ignoredWork(clone, { task, copy: this.#options.copy, preparedAt, commit, untracked })));
     const mayHoldRepositories = assignment.mayHoldRepositories || addedRepository;
     return { ...assignment, commit, leftovers: keepsFiles ? leftovers : [], mayHoldRepositories };
   }

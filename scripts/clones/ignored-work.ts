@@ -11,13 +11,14 @@ export interface IgnoredWorkOptions {
   copy: readonly string[];
   /** Older files are what `setup` made. */
   preparedAt: number;
-  /** What `save` returned. */
+  /** These two are what `save` returned. */
   commit: string;
+  untracked: readonly string[];
 }
 
 /** Those that the task names, in a commit of their own. */
 export async function ignoredWork(clone: Clone, options: IgnoredWorkOptions): Promise<Leftover[]> {
-  const { task, copy, preparedAt, commit } = options;
+  const { task, copy, preparedAt, commit, untracked } = options;
   const named = new NamedFiles(task, (path) => existsSync(join(clone.folder, path)));
   const search = (path: string, ignored: string): string[] => {
     const stats = lstatSync(join(clone.folder, path), { throwIfNoEntry: false });
@@ -27,7 +28,7 @@ export async function ignoredWork(clone: Clone, options: IgnoredWorkOptions): Pr
     const names = named.mayBeIn(path) ? namesIn(join(clone.folder, path)) : [];
     return names.includes(".git") ? [] : names.flatMap((name) => search(`${path}/${name}`, ignored));
   };
-  const entries = (await clone.untracked()).map((entry) => entry.replace(/\/$/, ""));
+  const entries = untracked.map((entry) => entry.replace(/\/$/, ""));
   // A folder that tools fill may have a tracked file, such as `.gitkeep`.
   const rules = await clone.ignoreRules(
     entries

@@ -80,10 +80,10 @@ export class ClonePreparer {
 
   /** Returns how `setup` went, if there is one. */
   async prepare(clone: Clone, spec: CloneSpec): Promise<StepResult | null> {
-    const { branch, commit, branches, setup, acceptedCommit, signal } = spec;
+    const { commit, setup, acceptedCommit } = spec;
     const { repository, copy } = this.#options;
     const isReset = clone.exists && (await this.#reset(clone, spec));
-    if (!isReset) await clone.checkOut(branch, commit, branches, signal);
+    if (!isReset) await clone.checkOut(spec);
 
     const fault = await copyFiles(clone, repository.root, copy);
     if (fault && commit === acceptedCommit)
@@ -132,16 +132,16 @@ export class ClonePreparer {
   }
 
   /** False if what its last user left stands in the way, and the clone had to go. */
-  async #reset(clone: Clone, { branch, commit, branches, setup, acceptedCommit, signal }: CloneSpec): Promise<boolean> {
+  async #reset(clone: Clone, spec: CloneSpec): Promise<boolean> {
     const previous = this.#outputs.get(clone);
     this.#outputs.delete(clone);
     try {
-      await clone.checkOut(branch, commit, branches, signal);
-      if (previous?.setup === setup) {
-        if (await isAncestor(this.#options.repository.git, previous.commit, acceptedCommit)) this.#accept(previous);
+      const isReusable = previous?.setup === spec.setup;
+      await clone.checkOut(spec, { cleans: !isReusable });
+      if (isReusable) {
+        if (await isAncestor(this.#options.repository.git, previous.commit, spec.acceptedCommit))
+          this.#accept(previous);
         await pruneToOutput(clone, previous, this.#acceptedPaths);
-      } else {
-        await clone.clean();
       }
       return true;
     } catch {

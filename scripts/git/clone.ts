@@ -12,9 +12,16 @@ import { advance, commitTree } from "./history.ts";
 import { missingFrom, sideWork, type Leftover } from "./leftovers.ts";
 import { takeLfsObjects } from "./lfs-objects.ts";
 import { cutLinks, pinnedGit } from "./reclaim.ts";
-import { stageUncommitted, unmarkChanged, workOfStrayed } from "./rescue.ts";
+import { stageAndSurvey, unmarkChanged, workOfStrayed } from "./rescue.ts";
 import { checkOutSubmodules, commitInSubmodules, hasSubmodules, holdsUnpushedWork } from "./submodules.ts";
 import { withLfsObjects, withSubmodules } from "./supply.ts";
+
+interface Checkout {
+  branch: string;
+  commit: string;
+  branches: Record<string, string>;
+  signal: AbortSignal;
+}
 
 export interface Work {
   branch: string;
@@ -28,16 +35,20 @@ export interface Work {
 
 export interface Saved {
   commit: string;
-  /** The work points at a nested repository's commit, which the copy does not include. */
+  /** The work may point at a nested repository's commit, which the copy does not include. */
   addedRepository: boolean;
   /** The agent's other work. It is in the repository too, but no ref holds it yet. */
   leftovers: Leftover[];
+  /** What is left, as `untracked` gives it. */
+  untracked: string[];
 }
 
 const UNFINISHED_REBASE = {
   what: "the other half of an unfinished rebase",
   cure: "The rebase has been ended. Take what your branch lacks from that commit.",
 };
+
+const RESET_AND_CLEAN = 'git "$@" read-tree --reset -u "$COMMIT"; git "$@" clean -ffdxq';
 
 const statsOf = (path: string) => lstatSync(path, { throwIfNoEntry: false });
 
@@ -81,8 +92,8 @@ export class Clone {
     return hasSubmodules(this.folder);
   }
 
-  /** Puts the tracked files of `commit` in place. Untracked files stay until `clean`. */
-  async checkOut(branch: string, commit: string, branches: Record<string, string>, signal: AbortSignal): Promise<void> {
+  /** Puts the tracked files of `commit` in place. Untracked files stay, unless it `cleans`. */
+  async checkOut({ branch, commit, branches, signal }: Checkout, { cleans = false } = {}): Promise<void> {
     const template = this.#template;
     if (!this.exists) await this.discard();
     await template.sandbox.emptyTemporaryOf(this.folder);
@@ -96,7 +107,11 @@ export class Clone {
       config: [`remote.origin.url=${template.origin}`, "protocol.file.allow=always"],
       signal,
     });
-    await withLfsObjects(template.repository, commit, () => git.run(["read-tree", "--reset", "-u", commit]));
+    await withLfsObjects(template.repository, commit, () =>
+      cleans
+        ? git.script("read-tree", RESET_AND_CLEAN, { env: { COMMIT: commit } })
+        : git.run(["read-tree", "--reset", "-u", commit]),
+    );
     if (template.olderThanAttributes === undefined)
       template.olderThanAttributes = await olderThanAttributes(this.git, commit);
     if (template.olderThanAttributes) await exemptFromAttributes(this.files, this.git, template.olderThanAttributes);
@@ -136,10 +151,6 @@ export class Clone {
     this.git.assertAdmitted();
     this.#pool.remove(this.#cleanIndex);
     await this.files.removeTree().catch(() => this.#pool.move(this.name, this.#pool, `${this.name}.${randomUUID()}`));
-  }
-
-  async clean(): Promise<void> {
-    await this.git.run(["clean", "-ffdxq"]);
   }
 
   /** Ignored files too. A folder with nothing tracked in it is one entry, ending in a slash. */
@@ -196,19 +207,15 @@ export class Clone {
     await commitInSubmodules(this.files, git, repository.identity);
     // Git never writes an index in place, so one that still has its second name has no marks.
     if (statsOf(join(this.#gitDir.path, "index"))?.nlink === 1) await unmarkChanged(git, preparedAt);
-    await stageUncommitted(this.files, git, await choosePaths?.());
-
-    const names = ["HEAD", "HEAD^{tree}", "MERGE_HEAD", `refs/heads/${branch}`, "HEAD^"];
-    const [tree, found, beside] = await Promise.all([
-      git.text(["write-tree"]),
-      git.text(["cat-file", "--batch-check=%(objectname)"], { input: `${names.join("\n")}\n` }),
-      sideWork(git, gitFiles, branch),
-    ]);
-    const [head, headTree, merging, tip, headParent] = found
-      .split("\n")
-      .map((line) => (line.includes(" ") ? undefined : line));
+    const { tree, drafted, head, headTree, merging, tip, headParent, addsRepository, untracked } = await stageAndSurvey(
+      this.files,
+      git,
+      { branch, start, message, paths: await choosePaths?.() },
+    );
+    const beside = await sideWork(git, gitFiles, branch);
     const isClean = head !== undefined && tree === headTree && !merging;
-    let commit = isClean ? head : await commitTree(git, tree, [head ?? start, ...(merging ? [merging] : [])], message);
+    const parents = [head ?? start, ...(merging ? [merging] : [])];
+    let commit = isClean ? head : (!merging && drafted) || (await commitTree(git, tree, parents, message));
     const hasStrayed = tip !== undefined && head !== tip;
     if (hasStrayed) {
       const strayed = { start, tip, head: head ?? start, left: commit, message };
@@ -221,12 +228,9 @@ export class Clone {
     if (hasStrayed) commit = await advance(git, tip, commit);
     if (hasStrayed || (head !== start && headParent !== start)) commit = await advance(git, start, commit);
     for (const leftover of leftovers) await this.copyOut({ since: start, commit: leftover.commit });
-    if (commit === start) return { commit, addedRepository: false, leftovers };
-
-    await this.copyOut({ since: start, commit });
-    // In the repository, where git starts faster for needing no sandbox.
-    const changes = await repository.git.text(["diff-tree", "-r", "--raw", start, commit]);
-    return { commit, addedRepository: /^:\d+ 160000 /m.test(changes), leftovers };
+    if (commit !== start) await this.copyOut({ since: start, commit });
+    // The branch that it had left was not surveyed.
+    return { commit, addedRepository: addsRepository || hasStrayed, leftovers, untracked };
   }
 
   /** A commit in the repository that adds `paths` to `parent`. The agent's index and branch stay as they are. */

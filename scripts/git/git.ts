@@ -53,6 +53,11 @@ export interface GitOptions extends Pick<CommandOptions, "input" | "maxBytes" | 
   allow?: readonly number[];
 }
 
+interface Output {
+  stdout: string;
+  code: number;
+}
+
 export class Git {
   readonly folder: string;
   readonly env: Env;
@@ -84,14 +89,30 @@ export class Git {
     this.#scope.admit?.(this.env);
   }
 
-  async run(args: readonly string[], options: GitOptions = {}): Promise<{ stdout: string; code: number }> {
+  run(args: readonly string[], options: GitOptions = {}): Promise<Output> {
+    return this.#start(`${args[0]}`, (flags) => ({ command: "git", args: [...flags, ...args] }), options);
+  }
+
+  /**
+   * Several commands for the price of one start, which in a sandbox costs more than most of them do. `lines` is for a
+   * shell that stops at the first failure, and calls git as `git "$@"`. Its values belong in `env`. Errors call it `name`.
+   */
+  script(name: string, lines: string, options: GitOptions = {}): Promise<Output> {
+    return this.#start(name, (flags) => ({ command: "/bin/sh", args: ["-ec", lines, "sh", ...flags] }), options);
+  }
+
+  async #start(
+    name: string,
+    lineWith: (flags: string[]) => { command: string; args: string[] },
+    options: GitOptions,
+  ): Promise<Output> {
     const { folder, config = [], deadlineMs = DEADLINE_MS, signal, hurry, admit = (env: Env) => env } = this.#scope;
     const flags = ["-C", folder, ...[...QUIET_CONFIG, ...config].flatMap((setting) => ["-c", setting])];
     const env = admit({ ...this.env, ...options.env });
     const soon = hurry && { signal: hurry, withinMs: HURRIED_MS };
     const { enclosure = NO_ENCLOSURE } = this.#scope;
     const finished = enclosure.run(
-      { command: "git", args: [...flags, ...args], env },
+      { ...lineWith(flags), env },
       (launch) => runCommand(launch.command, launch.args, { ...options, env: launch.env, deadlineMs, signal, soon }),
       ({ stderr }) => stderr,
     );
@@ -99,17 +120,17 @@ export class Git {
       throw errorCode(error) === "ENOENT" ? new UserError("git is not on PATH.", "Install git 2.38 or later.") : error;
     });
     if (timedOut && hurry?.aborted) {
-      const cause = `git ${args[0]} was still at work in ${folder} when the run had to stop. ${WHAT_HANGS}`;
+      const cause = `git ${name} was still at work in ${folder} when the run had to stop. ${WHAT_HANGS}`;
       throw new GitStopped(cause, "Nothing is lost: `orchestrate resume` carries the run on.", EXIT.interrupted);
     }
     if (timedOut) {
-      const cause = `git ${args[0]} ran past its limit of ${deadlineMs / 1000} s in ${folder}. ${WHAT_HANGS}`;
+      const cause = `git ${name} ran past its limit of ${deadlineMs / 1000} s in ${folder}. ${WHAT_HANGS}`;
       throw new GitStopped(cause, "Mend that, or raise --check-timeout-sec, and try again.", EXIT.paused);
     }
     if (code !== 0 && stderr) throwIfDiskFull(folder);
     if (code === 0 || options.allow?.includes(code)) return { stdout, code };
     const complaint = [keepEnd(stderr.trim(), 2000), ...enclosure.explain(stderr)].join("\n");
-    throw new GitError(`git ${args[0]} failed in ${folder}: ${complaint}`);
+    throw new GitError(`git ${name} failed in ${folder}: ${complaint}`);
   }
 
   async text(args: readonly string[], options?: GitOptions): Promise<string> {

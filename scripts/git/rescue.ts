@@ -22,11 +22,7 @@ export async function unmarkChanged(git: Git, since: number): Promise<void> {
 }
 
 /** Stages all that is uncommitted, or just `paths`. Throws if anything could not be staged, so that it is not lost. */
-export async function stageUncommitted(
-  files: OwnFolder,
-  git: Git,
-  paths: readonly string[] | undefined,
-): Promise<void> {
+async function stageUncommitted(files: OwnFolder, git: Git, paths: readonly string[] | undefined): Promise<void> {
   const stage = (chosen: readonly string[] | undefined, allow: number[]) =>
     chosen
       ? git.run(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], {
@@ -52,6 +48,56 @@ export async function stageUncommitted(
   }
   const within = (await untracked()).filter((path) => freed.some((folder) => path.startsWith(folder)));
   await stage(paths && [...paths.filter((path) => !freed.includes(`${path}/`)), ...within], []);
+}
+
+const NOT_STAGED = 3;
+
+/** All that the end of an ordinary turn needs, in one start of the sandbox. */
+const SURVEY = `
+test -z "$STAGES" || git "$@" add --all </dev/null || exit ${NOT_STAGED}
+tree=$(git "$@" write-tree)
+echo "$tree"
+git "$@" commit-tree "$tree" -p HEAD -m "$MESSAGE" 2>/dev/null || echo "no commit"
+git "$@" cat-file "--batch-check=%(objectname)"
+git "$@" diff-tree -r --raw "$START" "$tree"
+printf '\\0'
+git "$@" ls-files -z --others --directory`;
+
+/** Stages all that is uncommitted, or just `paths`, and tells how the clone then stands. An id is undefined if there is none. */
+export async function stageAndSurvey(
+  files: OwnFolder,
+  git: Git,
+  work: { branch: string; start: string; message: string; paths: readonly string[] | undefined },
+) {
+  const names = ["HEAD", "HEAD^{tree}", "MERGE_HEAD", `refs/heads/${work.branch}`, "HEAD^"];
+  const survey = (stages: boolean) =>
+    git.script("add", SURVEY, {
+      env: { STAGES: stages ? "1" : "", START: work.start, MESSAGE: work.message },
+      input: `${names.join("\n")}\n`,
+      allow: stages ? [NOT_STAGED] : [],
+    });
+  let found = work.paths ? null : await survey(true);
+  if (found?.code !== 0) {
+    await stageUncommitted(files, git, work.paths);
+    found = await survey(false);
+  }
+  const [lines = "", ...untracked] = found.stdout.split("\0");
+  const [tree = "", ...rest] = lines.split("\n");
+  const [drafted, head, headTree, merging, tip, headParent] = rest.map((line) =>
+    line.includes(" ") ? undefined : line,
+  );
+  return {
+    tree,
+    /** `tree` as a commit on HEAD, which no ref holds. */
+    drafted,
+    head,
+    headTree,
+    merging,
+    tip,
+    headParent,
+    addsRepository: /^:\d+ 160000 /m.test(lines),
+    untracked: untracked.filter(Boolean),
+  };
 }
 
 export interface Strayed {
