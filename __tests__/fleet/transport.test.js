@@ -31,11 +31,11 @@ test("a plan, a prompt, a handoff and artifacts past Temporal's limit arrive who
       turn.write({ "a.txt": "a\n" });
       writeFiles(turn.env.ORCHESTRATE_ARTIFACTS, { "video.webm": video, "huge.webm": Buffer.alloc(26e6) });
       symlinkSync(join(turn.env.HOME, ".gitconfig"), join(turn.env.ORCHESTRATE_ARTIFACTS, "link"));
-      return success(`${turn.env.MODEL_API_KEY} ${summary}`);
+      return success(`${turn.env.OPENAI_API_KEY} ${summary}`);
     },
   });
   const { box } = fleet;
-  await fleet.runner("one", { env: { MODEL_API_KEY: secret } });
+  await fleet.runner("one", { env: { OPENAI_API_KEY: secret } });
   await succeeds(fleet.engine("kickoff", "Do the job", "--name", "job", "--wait"));
 
   expect(box.read(".orchestrate/job/handoffs/a.md").includes(`[redacted] ${summary}`)).toBe(true);

@@ -16,12 +16,16 @@ export async function despiteLostCommits<T>(
   signal: AbortSignal | null,
   step: () => Promise<T>,
 ): Promise<T> {
+  const landed = () => run.tree.rows.filter((row) => row.landed).length;
   for (let tries = 1; ; tries++) {
+    const before = landed();
     try {
       return await step();
     } catch (error) {
       if (!isLostObject(error)) throw error;
       signal?.throwIfAborted();
+      // A landing may take hours and many merges, and losses with progress between them are not one fault.
+      if (landed() > before) tries = 1;
       if (tries === MAX_TRIES) throw error;
       await rebuildLostCommits(run);
       signal?.throwIfAborted();

@@ -1,4 +1,6 @@
 import { expect, test } from "@jest/globals";
+import { despiteLostCommits } from "../../../scripts/engine/lost-commits.ts";
+import { GitError } from "../../../scripts/util/errors.ts";
 import { FakeRun } from "../../rig/fakes/fake-run.js";
 import { task } from "../../rig/scratch.js";
 
@@ -72,4 +74,18 @@ test("gates that lose an object as their task is cancelled do not stop the engin
     return patchBetween(...args);
   };
   expect([await run.run(), run.outcomes()]).toEqual(["failed", { a: "cancelled" }]);
+});
+
+test.each([
+  ["goes on while work lands between its losses", true, "done"],
+  ["gives up after three losses in a row", false, "loss 3"],
+])("a step %s", async (_what, lands, ending) => {
+  const run = { tree: { rows: [] }, commits: { incomplete: async () => new Set() } };
+  let losses = 0;
+  const step = async () => {
+    run.tree.rows.push({ landed: lands });
+    if (++losses <= 5) throw new GitError(`loss ${losses}`);
+    return "done";
+  };
+  expect(await despiteLostCommits(run, null, step).catch(({ message }) => message)).toBe(ending);
 });
