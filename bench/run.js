@@ -97,24 +97,36 @@ const benchmarks = {
   },
 
   async sandbox() {
-    // The checks of one task run one after another, so the time between two is the whole cost of starting one.
-    const gapWith = async (moreEnv) => {
-      const repo = repository();
-      const stamp = `echo $EPOCHREALTIME >> ${writableFile(repo, "stamps")}`;
-      writePlan(repo, 1, () => ({ checks: Array.from({ length: 60 }, (_, n) => `${stamp} # ${n}`) }));
-      const { sandbox } = await runPlan(repo, ["--agent-command", INSTANT_AGENT], moreEnv);
-      const stamps = readFileSync(`${repo}.stamps`, "utf8").trim().split("\n").map(Number);
-      return { sandbox, ms: median(stamps.slice(1).map((at, index) => (at - stamps[index]) * 1000)) };
+    // The checks of one task run one after another, as do the turns of a chain. The time between two is all that one costs.
+    const plans = {
+      "a check": (repo, stamp) => {
+        writePlan(repo, 1, () => ({ checks: Array.from({ length: 60 }, (_, n) => `${stamp} # ${n}`) }));
+        return INSTANT_AGENT;
+      },
+      "a turn, with its checkout and the saving of its work": (repo, stamp) => {
+        writePlan(repo, 60, chained);
+        return `${stamp}; ${INSTANT_AGENT}`;
+      },
     };
-    const off = await gapWith({ ORCHESTRATE_SANDBOX: "off" });
-    const on = await gapWith({});
-    row(
-      `What the sandbox (${on.sandbox}) adds to starting and ending a check, or a turn's program`,
-      millis(on.ms - off.ms),
-      `without: ${millis(off.ms)} in all`,
-      "under 30 ms",
-      on.ms - off.ms < 30,
-    );
+    for (const [work, plan] of Object.entries(plans)) {
+      const gapWith = async (moreEnv) => {
+        const repo = repository();
+        const agent = plan(repo, `echo $EPOCHREALTIME >> ${writableFile(repo, "stamps")}`);
+        const { sandbox } = await runPlan(repo, ["--agent-command", agent], moreEnv);
+        const stamps = readFileSync(`${repo}.stamps`, "utf8").trim().split("\n").map(Number);
+        return { sandbox, ms: median(stamps.slice(1).map((at, index) => (at - stamps[index]) * 1000)) };
+      };
+      const off = await gapWith({ ORCHESTRATE_SANDBOX: "off" });
+      const on = await gapWith({});
+      const added = on.ms - off.ms;
+      row(
+        `What the sandbox (${on.sandbox}) adds to ${work}`,
+        millis(added),
+        `without: ${millis(off.ms)} in all`,
+        "under 30 ms",
+        added < 30,
+      );
+    }
   },
 
   async wide() {

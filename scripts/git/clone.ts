@@ -1,6 +1,6 @@
 // A clone borrows the repository's objects and has its own refs, config and index, and no remote.
 import { randomUUID } from "node:crypto";
-import { existsSync, lstatSync, readFileSync } from "node:fs";
+import { createReadStream, existsSync, lstatSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import type { OwnFolder } from "../process/own-folder.ts";
 import type { Enclosure } from "../process/sandbox/enclosure.ts";
@@ -12,7 +12,7 @@ import { advance, commitTree } from "./history.ts";
 import { missingFrom, sideWork, type Leftover } from "./leftovers.ts";
 import { takeLfsObjects } from "./lfs-objects.ts";
 import { cutLinks, pinnedGit } from "./reclaim.ts";
-import { stageAndSurvey, unmarkChanged, workOfStrayed } from "./rescue.ts";
+import { DRAFTED_PACK, stageAndSurvey, unmarkChanged, workOfStrayed } from "./rescue.ts";
 import { checkOutSubmodules, commitInSubmodules, hasSubmodules, holdsUnpushedWork } from "./submodules.ts";
 import { withLfsObjects, withSubmodules } from "./supply.ts";
 
@@ -141,7 +141,8 @@ export class Clone {
       names = [];
     }
     this.#gitDir.makeFolder("refs");
-    for (const lock of ["index.lock", "HEAD.lock", `refs/heads/${branch}.lock`]) this.#gitDir.remove(lock);
+    for (const name of ["index.lock", "HEAD.lock", `refs/heads/${branch}.lock`, DRAFTED_PACK])
+      this.#gitDir.remove(name);
     if (!names.includes("index")) await this.git.run(["read-tree", start]);
     return names;
   }
@@ -228,7 +229,9 @@ export class Clone {
     if (hasStrayed) commit = await advance(git, tip, commit);
     if (hasStrayed || (head !== start && headParent !== start)) commit = await advance(git, start, commit);
     for (const leftover of leftovers) await this.copyOut({ since: start, commit: leftover.commit });
-    if (commit !== start) await this.copyOut({ since: start, commit });
+    const isPacked = drafted !== undefined && (commit === drafted || commit === head);
+    if (commit !== start) await this.copyOut({ since: start, commit }, isPacked);
+    this.#gitDir.remove(DRAFTED_PACK);
     // The branch that it had left was not surveyed.
     return { commit, addedRepository: addsRepository || hasStrayed, leftovers, untracked };
   }
@@ -243,12 +246,14 @@ export class Clone {
     return commit;
   }
 
-  /** Copies what `commit` adds to `since` into the repository. */
-  async copyOut(range: { since: string; commit: string }): Promise<void> {
+  /** Copies what `commit` adds to `since` into the repository. `isPacked` says that the drafted pack has it all. */
+  async copyOut(range: { since: string; commit: string }, isPacked = false): Promise<void> {
     const { git, commonDir } = this.#template.repository;
     if (statsOf(join(this.#gitDir.path, "lfs"))?.isDirectory())
       await takeLfsObjects(this.#gitDir.path, cutLinks(this.#gitDir, "lfs"), commonDir);
-    await this.git.copyCommits(git, range);
+    if (!isPacked) return this.git.copyCommits(git, range);
+    const input = createReadStream("", { fd: this.#gitDir.open(DRAFTED_PACK) });
+    await git.run(["unpack-objects", "-q"], { input }).finally(() => input.destroy());
   }
 
   /** For a commit that `save` returned, and that the repository has lost since. False if it is not whole again. */

@@ -18,6 +18,8 @@ export const QUIET_CONFIG = [
   "submodule.recurse=false",
 ];
 
+export const PACK = ["pack-objects", "--revs", "--local", "--stdout", "--quiet", "--window=0"];
+
 const DEADLINE_MS = 30 * 60_000;
 
 /** Time enough to save an agent's work, as a rule. What takes longer is left to `resume`. */
@@ -145,8 +147,7 @@ export class Git {
   /** Copies what `commit` adds to `since` into another repository. */
   async copyCommits(to: Git, { since, commit }: { since: string; commit: string }): Promise<void> {
     const pack = new PassThrough();
-    const args = ["pack-objects", "--revs", "--local", "--stdout", "--quiet", "--window=0"];
-    const packing = this.run(args, {
+    const packing = this.run(PACK, {
       input: `${commit}\n^${since}\n`,
       onStdout: (stdout) => stdout.pipe(pack, { end: false }),
     });

@@ -3,7 +3,7 @@ import { existsSync, lstatSync } from "node:fs";
 import { join } from "node:path";
 import type { OwnFolder } from "../process/own-folder.ts";
 import { escapeGlob } from "./attributes.ts";
-import type { Git } from "./git.ts";
+import { PACK, type Git } from "./git.ts";
 import { commitTree, isAncestor, mergeTrees } from "./history.ts";
 import type { Leftover } from "./leftovers.ts";
 
@@ -51,13 +51,18 @@ async function stageUncommitted(files: OwnFolder, git: Git, paths: readonly stri
 }
 
 const NOT_STAGED = 3;
+/** In `.git`. It holds all that the drafted commit adds to the start. */
+export const DRAFTED_PACK = "drafted.pack";
 
 /** All that the end of an ordinary turn needs, in one start of the sandbox. */
 const SURVEY = `
 test -z "$STAGES" || git "$@" add --all </dev/null || exit ${NOT_STAGED}
 tree=$(git "$@" write-tree)
 echo "$tree"
-git "$@" commit-tree "$tree" -p HEAD -m "$MESSAGE" 2>/dev/null || echo "no commit"
+if drafted=$(git "$@" commit-tree "$tree" -p HEAD -m "$MESSAGE" 2>/dev/null); then
+  printf '%s\\n^%s\\n' "$drafted" "$START" | git "$@" ${PACK.join(" ")} >"$GIT_DIR/${DRAFTED_PACK}"
+fi
+echo "\${drafted:-no commit}"
 git "$@" cat-file "--batch-check=%(objectname)"
 git "$@" diff-tree -r --raw "$START" "$tree"
 printf '\\0'

@@ -7,7 +7,7 @@ const RELAY = fileURLToPath(new URL("../../../bin/relay.js", import.meta.url));
 
 const SYSTEM = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"];
 
-export function mountsFor({ rules, links, standIns }: Omit<Confinement, "gateway">): string[] {
+export function mountsFor({ rules, links, standIns, mayLoseWrites }: Omit<Confinement, "gateway">): string[] {
   const mounts = rules.flatMap(({ path, access, isFolder }) => {
     if (access === "write") return [isWithin(path, "/dev") ? "--dev-bind-try" : "--bind-try", path, path];
     if (access === "read") return ["--ro-bind-try", path, path];
@@ -20,7 +20,7 @@ export function mountsFor({ rules, links, standIns }: Omit<Confinement, "gateway
     ...SYSTEM,
     ...mounts,
     ...[...links].flatMap(([link, target]) => ["--symlink", target, link]),
-    ...sealed.flatMap(({ path }) => ["--remount-ro", path]),
+    ...(mayLoseWrites ? [] : sealed).flatMap(({ path }) => ["--remount-ro", path]),
   ];
 }
 

@@ -36,7 +36,7 @@ export function sharedRules(places: Places, env: Env): Rule[] {
     ...[places.checkout, ...places.programs].map(read),
     ...credentialRules(places.home, env),
     ...[places.state, places.gitDir, ...places.secret].map(hide),
-    ...[...places.lent, ...places.shown].map(read),
+    ...places.lent.map(read),
   ];
 }
 

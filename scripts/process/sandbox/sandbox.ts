@@ -120,7 +120,9 @@ export class Sandbox {
     // A rule for a link would open whatever it leads to.
     const link = new OwnFolder(clone, join(clone, "..")).linkAt();
     const given = [...(link ? [] : [write(clone)]), write(temporary.path), ...(gateway ? [read(gateway.socket)] : [])];
-    const all = [...namedInTmp(launch), ...this.#shared, ...tools.rules, ...own, ...given];
+    // Each rule costs time at each start, and git reads no plan.
+    const shown = kind === "git" ? [] : this.#options.places.shown.map(read);
+    const all = [...namedInTmp(launch), ...this.#shared, ...shown, ...tools.rules, ...own, ...given];
     const { rules, links } = resolved(all, this.#allowed);
 
     const env: Env = { ...launch.env, ...tools.variablesFor(launch.env), TMPDIR: temporary.path };
@@ -132,7 +134,8 @@ export class Sandbox {
     for (const name of ["SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS"])
       if (!this.#allowed.some(({ path }) => env[name]?.includes(path))) delete env[name];
     if (gateway) Object.assign(env, proxyVariables(env, gateway.port));
-    return { rules, launch: mechanism.wrap({ ...launch, env }, { rules, links, standIns: tools.standIns, gateway }) };
+    const confinement = { rules, links, standIns: tools.standIns, gateway, mayLoseWrites: kind === "git" };
+    return { rules, launch: mechanism.wrap({ ...launch, env }, confinement) };
   }
 
   #toolsFor(kind: Occupant["kind"], mechanism: Mechanism): Tools {
