@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname } from "node:path";
-import { runCommandSync } from "../process/command-sync.ts";
+import { runCommandSync } from "../process/command.ts";
 import { withoutGitLocation, type Env } from "../util/secrets.ts";
 import { QUIET_CONFIG } from "./git.ts";
 

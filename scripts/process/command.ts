@@ -1,5 +1,5 @@
 // Short commands whose output is wanted whole, such as git's. Each has a deadline, and can be cancelled.
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import type { Readable } from "node:stream";
 import { timerMs } from "../util/bounds.ts";
 import type { Env } from "../util/secrets.ts";
@@ -85,4 +85,12 @@ export async function runCommand(command: string, args: readonly string[], optio
     soon?.signal.removeEventListener("abort", hurry);
     signal?.removeEventListener("abort", stop);
   }
+}
+
+const QUICK_DEADLINE_MS = 30_000;
+
+/** For a quick question whose asker cannot wait for a promise. `code` is null if the command did not run to its end. */
+export function runCommandSync(command: string, args: readonly string[], env: Env) {
+  const { status, stdout, stderr } = spawnSync(command, args, { env, encoding: "utf8", timeout: QUICK_DEADLINE_MS });
+  return { code: status, stdout: stdout ?? "", stderr: stderr ?? "" };
 }
