@@ -27,7 +27,7 @@ export type Check = (gate: Evidence["gate"], line: string, onStdout?: (chunk: st
 export type Step = (check: Check) => Promise<Evidence>;
 
 /** Where lines really run. All else that the checker does is a rule. */
-type CheckClones = Pick<CheckPool, "run">;
+type CheckClones = Pick<CheckPool, "use">;
 
 /** Gives a mask for what is printed on a commit, such as the text of its encrypted files. */
 export type MaskAfter = (commit: string) => Promise<Mask>;
@@ -52,11 +52,12 @@ export class Checker {
       const tail = keepEnd(this.#vault.mask(mask(printable(output))).trim(), BOUNDS.evidenceChars);
       return { gate, name, passed, detail: passed ? "" : `${ending}\n${tail}`.trim() };
     };
-    return this.#pool.run({ ...run, branch: "check", setup: this.#vault.opened(run.setup) }, async (runLine, setup) => {
+    return this.#pool.use({ ...run, branch: "check", setup: this.#vault.opened(run.setup) }, async (lent) => {
+      const { setup } = lent;
       const setupEvidence = setup && evidenceOf("setup", run.setup ?? "", setup);
       if (setupEvidence?.passed === false) return [setupEvidence];
       const check: Check = async (gate, line, onStdout) =>
-        evidenceOf(gate, line, await runLine(this.#vault.opened(line), onStdout));
+        evidenceOf(gate, line, await lent.run(this.#vault.opened(line), { ...run, ...(onStdout && { onStdout }) }));
       const found: Evidence[] = [];
       for (const step of steps) found.push(await step(check));
       return found;

@@ -1,38 +1,37 @@
 // The clones in which checks and measurements run. No agent ever works in one.
-import pLimit, { type LimitFunction } from "p-limit";
 import type { CloneTemplate } from "../git/clone-template.ts";
 import { Clone } from "../git/clone.ts";
 import { OwnFolder } from "../process/own-folder.ts";
-import type { ClonePreparer, CloneSpec, StepResult } from "./preparer.ts";
+import type { ClonePreparer, CloneSpec, StepOptions, StepResult } from "./preparer.ts";
 
-export type RunStep = (line: string, onStdout?: (chunk: string) => void) => Promise<StepResult>;
+/** A prepared clone, for as long as `CheckPool.use` lends it. */
+export interface CheckClone {
+  clone: Clone;
+  /** How `setup` went, if it ran. */
+  setup: StepResult | null;
+  run(line: string, options: StepOptions): Promise<StepResult>;
+}
 
 export class CheckPool {
   readonly #options: { folder: string; template: CloneTemplate; preparer: ClonePreparer };
   readonly #free: Clone[] = [];
-  readonly #limit: LimitFunction;
   #made = 0;
 
-  constructor(options: { folder: string; template: CloneTemplate; preparer: ClonePreparer; size: number }) {
+  constructor(options: { folder: string; template: CloneTemplate; preparer: ClonePreparer }) {
     this.#options = options;
-    this.#limit = pLimit(options.size);
   }
 
-  /** `use` gets a prepared clone's way to run a line, and how `setup` went. */
-  run<T>(spec: CloneSpec, use: (run: RunStep, setup: StepResult | null) => Promise<T>): Promise<T> {
+  /** Makes as many clones as are wanted at once. One that is `fresh` has never been used. */
+  async use<T>(spec: CloneSpec & { fresh?: boolean }, work: (lent: CheckClone) => Promise<T>): Promise<T> {
     const { folder, template, preparer } = this.#options;
-    return this.#limit(async () => {
-      spec.signal.throwIfAborted();
-      const clone = this.#free.pop() ?? new Clone(new OwnFolder(folder), `check-${++this.#made}`, template, "checks");
-      try {
-        const setup = await preparer.prepare(clone, spec);
-        return await use(
-          (line, onStdout) => preparer.runStep(clone, line, { ...spec, ...(onStdout && { onStdout }) }),
-          setup,
-        );
-      } finally {
-        this.#free.push(clone);
-      }
-    });
+    spec.signal.throwIfAborted();
+    const used = spec.fresh ? undefined : this.#free.pop();
+    const clone = used ?? new Clone(new OwnFolder(folder), `check-${++this.#made}`, template, "checks");
+    try {
+      const setup = await preparer.prepare(clone, spec);
+      return await work({ clone, setup, run: (line, options) => preparer.runStep(clone, line, options) });
+    } finally {
+      this.#free.push(clone);
+    }
   }
 }

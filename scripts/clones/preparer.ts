@@ -32,9 +32,20 @@ export interface CloneSpec {
 
 export interface StepResult {
   passed: boolean;
+  /** Null if it timed out or never started. */
+  code: number | null;
   /** How it ended, such as "exited with 1". */
   ending: string;
   output: string;
+}
+
+export interface StepOptions {
+  timeoutSec: number;
+  signal: AbortSignal;
+  /** Given the variables that the line would get, returns those that it is to get. */
+  changeEnv?: (env: Env) => Env;
+  onStdout?: (chunk: string) => void;
+  onStderr?: (chunk: string) => void;
 }
 
 export interface ClonePreparerOptions {
@@ -89,7 +100,7 @@ export class ClonePreparer {
     if (fault && commit === acceptedCommit)
       throw new UserError(fault, "Take it out of `copy`, and let `setup` fetch it.");
     // The link is then a task's doing, so the task answers for it.
-    if (fault) return { passed: false, ending: "could not start", output: fault };
+    if (fault) return { passed: false, code: null, ending: "could not start", output: fault };
     if (!setup) return null;
 
     const result = await this.runStep(clone, setup, spec);
@@ -101,26 +112,25 @@ export class ClonePreparer {
   }
 
   /** Runs `setup`, a check or a measurement: with a time limit, no stdin, no secrets and a port of its own. */
-  async runStep(
-    clone: Clone,
-    line: string,
-    options: { timeoutSec: number; signal: AbortSignal; onStdout?: (chunk: string) => void },
-  ): Promise<StepResult> {
-    const { timeoutSec, signal, onStdout } = options;
+  async runStep(clone: Clone, line: string, options: StepOptions): Promise<StepResult> {
+    const { timeoutSec, signal, changeEnv = (env) => env, onStdout, onStderr } = options;
     const output = new Capture({ headChars: 20_000, tailChars: 200_000 }, (text) => this.#masked(text));
     const enclosure = clone.enclosure();
     const { code, timedOut } = await runShell(this.#options.supervisor, {
       line,
       enclosure,
       cwd: clone.folder,
-      env: { ...this.#options.env, PORT: String(await freePort()) },
+      env: changeEnv({ ...this.#options.env, PORT: String(await freePort()) }),
       signal,
       timeoutSec,
       onStdout: (chunk) => {
         output.add(chunk);
         onStdout?.(chunk);
       },
-      onStderr: (chunk) => output.add(chunk),
+      onStderr: (chunk) => {
+        output.add(chunk);
+        onStderr?.(chunk);
+      },
     });
     signal.throwIfAborted();
     if (code !== 0) throwIfDiskFull(clone.folder);
@@ -128,7 +138,12 @@ export class ClonePreparer {
     // An agent that is shown this output must look for the files in its own clone, not in this one.
     const text = output.masked.replaceAll(`file://${clone.folder}/`, "").replaceAll(`${clone.folder}/`, "");
     const passed = code === 0 && !timedOut;
-    return { passed, ending, output: passed ? text : [text, ...enclosure.explain(output.masked)].join("\n") };
+    return {
+      passed,
+      code: timedOut ? null : code,
+      ending,
+      output: passed ? text : [text, ...enclosure.explain(output.masked)].join("\n"),
+    };
   }
 
   /** False if what its last user left stands in the way, and the clone had to go. */

@@ -6,6 +6,7 @@ import type { CommitStore } from "../git/commit-store.ts";
 import type { ModelCatalog } from "../model/plan-rules.ts";
 import type { Roles } from "../model/role.ts";
 import { setupOf, stepTimeoutSec } from "../model/run-rules.ts";
+import type { Observation } from "../model/schemas/proof.ts";
 import type { TaskState, Usage } from "../model/schemas/state.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Tree } from "../model/tree.ts";
@@ -46,6 +47,16 @@ export interface EngineContext extends RecordContext {
 export function notify({ record, tree, mask }: RecordContext, text: string): void {
   const message = mask(text);
   if (!tree.state.attention.some((entry) => entry.message === message)) record.write({ type: "attention", message });
+}
+
+/** Like `notify`, for something that is also among the findings or notes of the run's proof. */
+export function observe(run: RecordContext, kind: Observation["kind"], text: string, files: string[] = []): void {
+  const detail = run.mask(text);
+  if (run.tree.state.observations?.some((one) => one.detail === detail)) return;
+  run.record.write(
+    { type: "observed", observation: { kind, task: null, files: files.slice(0, 50), detail } },
+    { type: "attention", message: detail },
+  );
 }
 
 export const latestTurnLog = (run: RecordContext, row: TaskState): TurnLog =>

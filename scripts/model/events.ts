@@ -1,5 +1,6 @@
 // The record of a run. Every change to the state is one of these, applied by reduce.ts.
 import type { Plan, Task } from "./schemas/plan.ts";
+import type { Observation } from "./schemas/proof.ts";
 import type {
   Changes,
   Claim,
@@ -51,6 +52,7 @@ type RunEvent =
   | { type: "plan_approved"; by: string }
   | { type: "setup_proven"; setup: string }
   | { type: "attention"; message: string }
+  | { type: "observed"; observation: Observation }
   | { type: "andon_raised"; cord: Omit<Cord, "at"> }
   | { type: "andon_lifted"; cords: string[]; by: string; note: string }
   | { type: "request_applied"; id: string }

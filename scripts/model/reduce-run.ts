@@ -55,6 +55,9 @@ export function reduceRun(tree: Tree, event: Exclude<Recorded, { task: string }>
     case "attention":
       state.attention.push({ at: event.at, message: event.message });
       return;
+    case "observed":
+      (state.observations ??= []).push(event.observation);
+      return;
     case "andon_raised":
       return setCords(state, event.at, [...(state.andon?.cords ?? []), { ...event.cord, at: event.at }]);
     case "andon_lifted": {

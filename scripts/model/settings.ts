@@ -44,6 +44,7 @@ const anyText: Kind<string> = { type: "string" };
 const text: Kind<string> = { type: "string", minLength: 1 };
 const texts: Kind<string[]> = { type: "array", items: anyText };
 const shellLines: Kind<string[]> = { type: "array", items: { type: "string", pattern: "\\S" } };
+const guesses: Kind<("setup" | "checks")[]> = { type: "array", items: { enum: ["setup", "checks"] } };
 const count: Kind<number> = { type: "integer", minimum: 1 };
 const depth: Kind<number> = { type: "integer", minimum: 0 };
 const amount: Kind<number> = { type: "number", exclusiveMinimum: 0 };
@@ -147,6 +148,11 @@ const DECLARED = {
     isForOneRun: true,
   }),
   setup: setting(anyText, "a shell line that prepares each clone", { flag: "--setup <line>", group: "Proof" }),
+  setupInputs: setting(texts, "the paths that setup depends on; while they are unchanged, it does not run again"),
+  guessed: setting(guesses, "the settings that were detected, since neither a flag nor the file gave them", {
+    isForOneRun: true,
+  }),
+  hooks: setting(flag, "false: run none of the repository's git hooks in clones"),
   failFast: setting(flag, "stop at the first rejected task", { group: "Proof", isForOneRun: true }),
   copy: setting(texts, "ignored files, such as .env, to put in each clone", { default: [], needsConsent: true }),
   passEnv: setting(texts, "secret variables that agents and checks may see", { default: [], needsConsent: true }),

@@ -122,9 +122,8 @@ function putBack({ repository, workspace, run: { rootSlug } }: RunEnvironment): 
 
 function engineContext(environment: RunEnvironment, recording: RecordContext): EngineContext {
   const { repository, clones } = environment;
-  const { workspace, settings, mask, record } = recording;
-  // More clones than turns, so that a check that hangs holds up neither other tasks nor a landing.
-  const checkPool = new CheckPool({ ...clones, size: settings.limits.maxParallel + 2 });
+  const { workspace, mask, record } = recording;
+  const checkPool = new CheckPool(clones);
   const file = pino.destination({ dest: workspace.folder.open("logs/engine.log"), sync: true });
   // The journal is the record. A log that cannot be written is no reason to stop.
   file.on("error", () => {});

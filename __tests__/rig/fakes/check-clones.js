@@ -6,11 +6,11 @@
 export function fakeCheckClones(git, lines, ran, pause = async () => {}) {
   let clones = 0;
   return {
-    async run({ commit, setup, signal }, use) {
+    async use({ commit, setup, signal }, use) {
       const clone = ++clones;
       await pause("git");
       git.require(commit);
-      const runLine = async (line, onStdout) => {
+      const runLine = async (line, { onStdout } = {}) => {
         signal.throwIfAborted();
         if (!lines[line]) throw new Error(`a check was given a line that nobody wrote: ${line}`);
         await pause("check");
@@ -20,9 +20,9 @@ export function fakeCheckClones(git, lines, ran, pause = async () => {}) {
         const output = typeof answer === "string" ? answer : (answer?.failsWith ?? "");
         onStdout?.(output);
         ran.push({ clone, line, commit, passed });
-        return { passed, ending: `exited with ${passed ? 0 : 1}`, output };
+        return { passed, code: passed ? 0 : 1, ending: `exited with ${passed ? 0 : 1}`, output };
       };
-      return use(runLine, setup ? await runLine(setup) : null);
+      return use({ run: runLine, setup: setup ? await runLine(setup) : null });
     },
   };
 }

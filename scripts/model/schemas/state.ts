@@ -2,6 +2,7 @@ import Type, { type Static } from "typebox";
 import type { Settings } from "../settings.ts";
 import { closed, nullable } from "./parts.ts";
 import { Plan, Task, TaskType } from "./plan.ts";
+import { Observation } from "./proof.ts";
 
 const { Array: List, Boolean: Flag, Enum, Integer, Optional } = Type;
 const Text = Type.String();
@@ -239,6 +240,7 @@ export const State = closed(
     root: TaskState,
     tasks: List(TaskState),
     attention: List(closed({ at: Text, message: Text })),
+    observations: Optional(List(Observation, about("About the run; those about a task's commit are in its row"))),
     andon: Optional(Andon),
     releases: List(closed({ task: Text, agent: Agent }), about("Agents that are done and not yet released")),
     requests: List(Text, about("The latest requests applied, so that none is applied twice")),
