@@ -1,10 +1,11 @@
 // Holds a task's commit to the gates, and acts on what they find. Also tries `setup` before any task depends on it.
 import { describeFaults } from "../briefs/parts.ts";
-import { judge, runSteps } from "../gates/judge.ts";
+import { inspect, runSteps } from "../gates/judge.ts";
 import { oneSidedFiles } from "../gates/merge.ts";
 import type { Event } from "../model/events.ts";
 import { isReadonly } from "../model/schedule.ts";
 import type { TaskState } from "../model/schemas/state.ts";
+import { ruleOn } from "../proof/rulings.ts";
 import { errorMessage, isDiskFull, must } from "../util/errors.ts";
 import { listSome, oneLine } from "../util/text.ts";
 import { checkRun, latestTurnLog, type EngineContext } from "./context.ts";
@@ -37,11 +38,10 @@ async function taskGates(run: EngineContext, row: TaskState, signal: AbortSignal
   const task = row.name;
   const checks = taskCheckRun(run, row, row.commit, signal);
   const readonly = isReadonly(tree, row, run.roles);
-  const { evidence, changes, patch } = await judge(
-    { tree, row, readonly, copy: settings.copy, commits },
-    checker,
-    checks,
-  );
+  const input = { tree, row, readonly, settings, commits, commit: checks.commit };
+  const { seen, changes, patch } = await inspect(input, checks.acceptedCommit);
+  const { evidence, observations } = ruleOn(run, row, seen);
+  if (evidence.every(({ passed }) => passed)) evidence.push(...(await runSteps(row, checker, checks)));
   const log = latestTurnLog(run, row);
   log.write("diff.patch", patch);
   log.append(
@@ -53,7 +53,7 @@ async function taskGates(run: EngineContext, row: TaskState, signal: AbortSignal
       .join(""),
   );
 
-  const judged: Event = { type: "gates_judged", task, evidence, changes };
+  const judged: Event = { type: "gates_judged", task, evidence, observations, changes };
   if (evidence.some(({ passed }) => !passed)) {
     return [judged, ...sendBack(row, { reason: "gates", detail: describeFaults(evidence), note: faultNote(evidence) })];
   }

@@ -1,7 +1,10 @@
 import type { Step } from "../checks/checker.ts";
 import type { CommitStore } from "../git/commit-store.ts";
+import type { Observation } from "../model/schemas/proof.ts";
 import type { Evidence, TaskState } from "../model/schemas/state.ts";
+import type { Settings } from "../model/settings.ts";
 import type { Tree } from "../model/tree.ts";
+import { listSome } from "../util/text.ts";
 import type { OwnChanges } from "./own-changes.ts";
 
 export interface GateInput {
@@ -12,20 +15,24 @@ export interface GateInput {
   result: string;
   own: OwnChanges;
   readonly: boolean;
-  /** The `copy` files, which often hold secrets. */
-  copy: readonly string[];
+  settings: Settings;
   commits: CommitStore;
 }
 
-/** A gate observes, and the engine acts on its evidence. It reads git, runs commands, or does both. */
+/** What a gate reports. proof/policy.ts decides what follows. */
+export type Seen = Omit<Observation, "task">;
+
+/** A gate only observes. It reads git, runs commands, or does both. */
 export interface Gate {
+  /** Gates with one name share one piece of evidence. */
+  name: Evidence["gate"];
   /** Runs beside every other gate's `inspect`. Null if the gate does not apply. */
-  inspect?(input: GateInput): Promise<Evidence | null>;
+  inspect?(input: GateInput): Promise<Seen[] | null>;
   /** Run in order in one clone, once every `inspect` has passed. A verifier is held to these alone. */
   steps?(input: Pick<GateInput, "row">): Step[];
 }
 
-/** A pass, if there are no faults. */
-export function evidenceOf(gate: Evidence["gate"], faults: readonly string[]): Evidence {
-  return { gate, name: gate, passed: faults.length === 0, detail: faults.join("\n") };
+/** One observation that names the files after `what`, or none if there are no files. */
+export function seenIn(kind: Seen["kind"], what: string, files: readonly string[]): Seen[] {
+  return files.length > 0 ? [{ kind, files: files.slice(0, 50), detail: `${what}: ${listSome([...files], 40)}` }] : [];
 }

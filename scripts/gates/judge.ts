@@ -7,7 +7,7 @@ import type { Changes, Evidence, TaskState } from "../model/schemas/state.ts";
 import { must } from "../util/errors.ts";
 import { changeGate } from "./change.ts";
 import { checksGate } from "./checks.ts";
-import type { Gate, GateInput } from "./gate.ts";
+import type { Gate, GateInput, Seen } from "./gate.ts";
 import { markersGate } from "./markers.ts";
 import { measurementsGate } from "./measurements.ts";
 import { mergeGate } from "./merge.ts";
@@ -19,13 +19,12 @@ const GATES: Gate[] = [mergeGate, pathsGate, changeGate, markersGate, submodules
 
 const MAX_PATCH_BYTES = 2_000_000;
 
-export async function judge(
-  task: Omit<GateInput, "commit" | "result" | "own">,
-  checker: Checker,
-  checkRun: CheckRun,
-): Promise<{ evidence: Evidence[]; changes: Changes; patch: string }> {
-  const { tree, row, readonly, commits } = task;
-  const { commit, acceptedCommit } = checkRun;
+/** What the gates that read git see in a commit that is meant for `acceptedCommit`, by the gate's name. */
+export async function inspect(
+  task: Omit<GateInput, "result" | "own">,
+  acceptedCommit: string,
+): Promise<{ seen: Map<Gate["name"], Seen[]>; changes: Changes; patch: string }> {
+  const { tree, row, readonly, commits, commit } = task;
   // A read-only task never lands, so it may study any branch, and answers only for what it did there.
   const studied = readonly && row.spec.startingRef ? row.startingCommit : null;
   const result = studied ?? acceptedCommit;
@@ -40,32 +39,22 @@ export async function judge(
 
   const [patch, ...found] = await Promise.all([
     paths.length > 0 ? commits.patchBetween(own.before, own.merged, MAX_PATCH_BYTES) : "",
-    ...GATES.flatMap((gate) => gate.inspect?.({ ...task, commit, result, own }) ?? []),
+    ...GATES.map(async (gate) => gate.inspect?.({ ...task, result, own })),
   ]);
-  const evidence = joinByName(found.filter((one) => one !== null));
-  if (evidence.every(({ passed }) => passed)) evidence.push(...(await runSteps(row, checker, checkRun)));
+  const seen = new Map<Gate["name"], Seen[]>();
+  for (const [index, { name }] of GATES.entries())
+    if (found[index]) seen.set(name, [...(seen.get(name) ?? []), ...found[index]]);
 
   const sum = (key: "added" | "deleted") => own.files.reduce((total, file) => total + file[key], 0);
   const size = { files: paths.length, added: sum("added"), deleted: sum("deleted"), paths: paths.slice(0, 50) };
   const digest = createHash("sha256")
     .update(own.files.map(({ path, object }) => `${object} ${path}\0`).join(""))
     .digest("hex");
-  return { evidence, patch, changes: { ...size, digest, drafts: own.drafts } };
+  return { seen, patch, changes: { ...size, digest, drafts: own.drafts } };
 }
 
 /** With no step to run, no clone is prepared. */
 export async function runSteps(row: TaskState, checker: Checker, checkRun: CheckRun): Promise<Evidence[]> {
   const steps = GATES.flatMap((gate) => gate.steps?.({ row }) ?? []);
   return steps.length === 0 ? [] : checker.inClone(checkRun, steps);
-}
-
-/** Gates that report under one name share one piece of evidence. */
-function joinByName(found: readonly Evidence[]): Evidence[] {
-  const joined = new Map<string, Evidence>();
-  for (const one of found) {
-    const earlier = joined.get(one.name);
-    const detail = [earlier?.detail, one.detail].filter(Boolean).join("\n");
-    joined.set(one.name, { ...one, passed: one.passed && earlier?.passed !== false, detail });
-  }
-  return [...joined.values()];
 }

@@ -12,6 +12,7 @@ const DEFAULT_TOLERANCE = 0.1;
 
 /** Each number that the handoff claims must be what the plan's command measures. */
 export const measurementsGate: Gate = {
+  name: "measurement",
   steps: ({ row }) => (row.spec.measurements ?? []).map((spec) => (check) => measure(spec, row.claim, check)),
 };
 

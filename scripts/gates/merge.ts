@@ -1,13 +1,14 @@
 import type { CommitStore } from "../git/commit-store.ts";
 import type { Repair } from "../model/schemas/state.ts";
-import { evidenceOf, type Gate } from "./gate.ts";
+import type { Gate } from "./gate.ts";
 
 /** A repair must really merge the result, or the same conflict would come back at landing. */
 export const mergeGate: Gate = {
+  name: "merge",
   async inspect({ row: { repair }, commit, commits }) {
     if (!repair) return null;
-    const fault = `the branch does not contain ${repair.commit}; use \`git merge\`, and do not copy files or squash`;
-    return evidenceOf("merge", (await commits.isAncestor(repair.commit, commit)) ? [] : [fault]);
+    const detail = `the branch does not contain ${repair.commit}; use \`git merge\`, and do not copy files or squash`;
+    return (await commits.isAncestor(repair.commit, commit)) ? [] : [{ kind: "unmerged", files: [], detail }];
   },
 };
 

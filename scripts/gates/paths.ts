@@ -2,9 +2,7 @@ import { posix } from "node:path";
 import picomatch from "picomatch";
 import { WORKSPACES } from "../model/names.ts";
 import type { Task } from "../model/schemas/plan.ts";
-import type { Evidence } from "../model/schemas/state.ts";
-import { listSome } from "../util/text.ts";
-import { evidenceOf, type Gate, type GateInput } from "./gate.ts";
+import { seenIn, type Gate, type GateInput, type Seen } from "./gate.ts";
 
 /** The manifest that each lockfile goes with. */
 const MANIFESTS = new Map(
@@ -38,12 +36,13 @@ const isManifest = (path: string): boolean => [...MANIFESTS.values()].includes(p
 
 /** A task may change only what its own paths allow, and those of the subplanners above it. */
 export const pathsGate: Gate = {
+  name: "paths",
   async inspect(input) {
     const { commit, own, commits } = input;
     const paths = own.files.map(({ path }) => path);
-    const evidence = await judgePaths(input, paths);
-    const fork = evidence.passed ? null : await commits.mergeBase(own.before, commit);
-    if (fork === null) return evidence;
+    const seen = await judgePaths(input, paths);
+    const fork = seen.length === 0 ? null : await commits.mergeBase(own.before, commit);
+    if (fork === null) return seen;
     // A merge carries an edit along to where another task has since moved the file. The task answers for the old path.
     const movedFrom = await commits.renamesBetween(fork, own.before);
     const touched = new Set((await commits.changedFiles(fork, commit)).map(({ path }) => path));
@@ -52,12 +51,12 @@ export const pathsGate: Gate = {
   },
 };
 
-async function judgePaths(input: GateInput, changed: string[]): Promise<Evidence> {
-  const { tree, row, commit, readonly, copy, commits } = input;
-  const faults: string[] = [];
-  const report = (what: string, paths: string[]) => paths.length > 0 && faults.push(`${what}: ${listSome(paths, 40)}`);
+async function judgePaths(input: GateInput, changed: string[]): Promise<Seen[]> {
+  const { tree, row, commit, readonly, settings, commits } = input;
+  const seen: Seen[] = [];
+  const report = (what: string, paths: string[]) => seen.push(...seenIn("outside-paths", what, paths));
   report("the task is read-only, but changed", readonly ? changed : []);
-  report("copied from the user's checkout, and never to be committed", changed.filter(pathMatcher(copy)));
+  report("copied from the user's checkout, and never to be committed", changed.filter(pathMatcher(settings.copy)));
   // Git would overwrite the workspace without a word when the user merges, since it is ignored.
   report("in the run's own workspace", changed.filter(pathMatcher([`${WORKSPACES}/${tree.state.rootSlug}`])));
   const manifests = changed.some(isLockfile) ? (await commits.filesIn(commit)).filter(isManifest) : [];
@@ -67,11 +66,11 @@ async function judgePaths(input: GateInput, changed: string[]): Promise<Evidence
     report(`in pathsForbidden${whose}`, forbidden);
     report(`outside pathsAllowed${whose}`, outside);
   }
-  return evidenceOf("paths", faults);
+  return seen;
 }
 
 /** Each entry is a file, a folder or a glob. Routes such as `app/(site)/[id]` also match as plain text. */
-function pathMatcher(entries: readonly string[]): (path: string) => boolean {
+export function pathMatcher(entries: readonly string[]): (path: string) => boolean {
   const tests = entries.map((entry) => {
     const clean = entry
       .normalize()

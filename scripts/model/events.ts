@@ -83,7 +83,7 @@ type TaskEvent =
   | { type: "handed_off"; claim: Claim; handoffPath: string; prNumber: number | null }
   | { type: "reminded" }
   | { type: "gates_started" }
-  | { type: "gates_judged"; evidence: Evidence[]; changes: Changes | null }
+  | { type: "gates_judged"; evidence: Evidence[]; observations?: Observation[]; changes: Changes | null }
   | { type: "verifiers_called" }
   | { type: "verdict_given"; verdict: Verdict; target: string }
   | { type: "landing_queued" }

@@ -148,6 +148,7 @@ function reduceTask(tree: Tree, row: TaskState, event: AboutTask): void {
     case "gates_judged":
       row.evidence = [...row.evidence.filter(({ gate }) => gate === "final"), ...event.evidence];
       row.changes = event.changes;
+      if (event.observations) row.observations = event.observations;
       return;
     case "verifiers_called":
       row.phase = "verifiers";

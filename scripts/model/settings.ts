@@ -153,6 +153,13 @@ const DECLARED = {
     isForOneRun: true,
   }),
   hooks: setting(flag, "false: run none of the repository's git hooks in clones"),
+  standard: setting(texts, "more files, folders or globs that decide what passing means"),
+  protect: setting(texts, "files, folders or globs that no task may change"),
+  proof: setting(
+    oneOf(["guard", "strict", "report"]),
+    "guard (the default) sends back work that lowers the tests; strict also fails a run that is not proven or guarded; report only reports",
+    { flag: "--proof <mode>", group: "Proof" },
+  ),
   failFast: setting(flag, "stop at the first rejected task", { group: "Proof", isForOneRun: true }),
   copy: setting(texts, "ignored files, such as .env, to put in each clone", { default: [], needsConsent: true }),
   passEnv: setting(texts, "secret variables that agents and checks may see", { default: [], needsConsent: true }),

@@ -1,6 +1,7 @@
 import { Checker } from "../../../scripts/checks/checker.ts";
 import { Vault } from "../../../scripts/util/vault.ts";
-import { judge } from "../../../scripts/gates/judge.ts";
+import { inspect, runSteps } from "../../../scripts/gates/judge.ts";
+import { ruleOn } from "../../../scripts/proof/rulings.ts";
 import { ownChanges } from "../../../scripts/gates/own-changes.ts";
 import { fakeCheckClones } from "../../rig/fakes/check-clones.js";
 import { FakeRun } from "../../rig/fakes/fake-run.js";
@@ -10,23 +11,37 @@ import { task } from "../../rig/scratch.js";
 export class Submission {
   ran = [];
 
-  constructor(spec, changes, { base = {}, readonly = false, copy = [] } = {}) {
+  constructor(spec, changes, { base = {}, readonly = false, ...settings } = {}) {
     const { git, tree } = new FakeRun({ tasks: [task({ name: "a", ...spec })], files: base });
     this.git = git;
     this.row = tree.row("a");
     this.base = this.result = tree.root.commit;
     this.commit = git.commit([this.base], changes);
-    this.task = { tree, row: this.row, readonly, copy, commits: git };
+    this.task = { tree, row: this.row, readonly, settings: { copy: [], ...settings }, commits: git };
   }
 
-  async inspect(gate) {
+  /** What the gate reports. */
+  async see(gate) {
     const { git, commit, result } = this;
     return gate.inspect({ ...this.task, commit, result, own: await ownChanges(git, result, commit, []) });
   }
 
-  judge(lines = {}, setup = null) {
+  /** The gate's evidence, once the policy has decided. */
+  async inspect(gate) {
+    const seen = await this.see(gate);
+    return seen && ruleOn(this.task, this.row, new Map([[gate.name, seen]])).evidence[0];
+  }
+
+  async judge(lines = {}, setup = null) {
     const checker = new Checker(fakeCheckClones(this.git, lines, this.ran), new Vault([], {}, () => {}));
     const { signal } = new AbortController();
-    return judge(this.task, checker, { commit: this.commit, acceptedCommit: this.result, setup, signal, log() {} });
+    const { commit, result } = this;
+    const { seen, changes } = await inspect({ ...this.task, commit }, result);
+    const { evidence } = ruleOn(this.task, this.row, seen);
+    if (evidence.every(({ passed }) => passed))
+      evidence.push(
+        ...(await runSteps(this.row, checker, { commit, acceptedCommit: result, setup, signal, log() {} })),
+      );
+    return { evidence, changes };
   }
 }

@@ -27,6 +27,7 @@ export const Task = closed({
   brief: Optional(Type.String({ description: "Markdown shown before the assignment" })),
   pathsAllowed: Optional(texts("Files, folders or globs that the task may change")),
   pathsForbidden: Optional(texts("Files, folders or globs that the task must not change")),
+  mayChangeTests: Optional(texts("Files, folders or globs whose tests the task may remove, skip or reconfigure")),
   acceptance: Optional(texts("What must be true when the task is done")),
   verify: Optional(Type.String({ description: "How to check the work, in prose" })),
   checks: Optional(shellLines("Shell lines that must exit 0 on the task's commit")),

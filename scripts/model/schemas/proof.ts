@@ -26,6 +26,7 @@ const Kind = Enum([
   // What it does to the standard.
   "protected",
   "test-lost",
+  "test-removed",
   "checks-weakened",
   "test-changed",
   "check-changed",

@@ -2,7 +2,7 @@ import Type, { type Static } from "typebox";
 import type { Settings } from "../settings.ts";
 import { closed, nullable } from "./parts.ts";
 import { Plan, Task, TaskType } from "./plan.ts";
-import { Observation } from "./proof.ts";
+import { Observation, Proof } from "./proof.ts";
 
 const { Array: List, Boolean: Flag, Enum, Integer, Optional } = Type;
 const Text = Type.String();
@@ -36,7 +36,20 @@ export const Usage = closed(
 );
 
 const Evidence = closed({
-  gate: Enum(["paths", "change", "whole", "merge", "setup", "check", "measurement", "verifier", "landing", "final"]),
+  gate: Enum([
+    "paths",
+    "change",
+    "whole",
+    "merge",
+    "setup",
+    "check",
+    "content",
+    "measurement",
+    "verifier",
+    "tests",
+    "landing",
+    "final",
+  ]),
   name: Type.String(about("The check's shell line, the measurement's name or the verifier's id")),
   passed: Flag(),
   detail: Text,
@@ -173,6 +186,7 @@ const TaskState = closed({
   turn: nullable(Turn),
   claim: nullable(Claim),
   changes: nullable(Changes),
+  observations: Optional(List(Observation, about("What the gates saw in its commit, and let pass"))),
   repair: nullable(Repair),
   judged: nullable(closed({ commit: Text, digest: MaybeText }, about("What a verifier's verdict belongs to"))),
   scope: nullable(Scope),
@@ -241,6 +255,7 @@ export const State = closed(
     tasks: List(TaskState),
     attention: List(closed({ at: Text, message: Text })),
     observations: Optional(List(Observation, about("About the run; those about a task's commit are in its row"))),
+    proof: Optional(nullable(Proof)),
     andon: Optional(Andon),
     releases: List(closed({ task: Text, agent: Agent }), about("Agents that are done and not yet released")),
     requests: List(Text, about("The latest requests applied, so that none is applied twice")),
