@@ -3,14 +3,22 @@ import { randomUUID } from "node:crypto";
 import type { Git } from "./git.ts";
 import type { Repository } from "./repository.ts";
 
+/** A file, a link or a submodule that git already has. */
+export interface Stored {
+  mode: string;
+  object: string;
+}
+
 export interface FileCommit {
   parent: string | null;
   /** Null deletes the file. */
-  files: ReadonlyMap<string, string | null>;
+  files: ReadonlyMap<string, string | Stored | null>;
   /** Drop the parent's other files. */
   isWhole: boolean;
   message: string;
 }
+
+const quoted = (path: string) => `"${path.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
 
 /** One process, however many files there are. No ref is moved. */
 export function commitFiles({ git, identity }: Repository, commit: FileCommit): Promise<string> {
@@ -22,9 +30,12 @@ export function commitFiles({ git, identity }: Repository, commit: FileCommit): 
     data(`${commit.message} [skip ci]\n`),
     commit.parent ? `from ${commit.parent}\n` : "",
     commit.isWhole ? "deleteall\n" : "",
-    ...[...commit.files].map(([path, text]) =>
-      text === null ? `D ${JSON.stringify(path)}\n` : `M 100644 inline ${JSON.stringify(path)}\n${data(text)}`,
-    ),
+    // Deletions come first, since one would take with it a folder that had just replaced the file.
+    ...[...commit.files].map(([path, file]) => (file === null ? `D ${quoted(path)}\n` : "")),
+    ...[...commit.files].map(([path, file]) => {
+      if (typeof file === "string") return `M 100644 inline ${quoted(path)}\n${data(file)}`;
+      return file ? `M ${file.mode} ${file.object} ${quoted(path)}\n` : "";
+    }),
     `\nget-mark :1\nreset ${unused}\n\ndone\n`,
   ];
   const args = ["-c", "pack.compression=1", "-c", "core.looseCompression=1", "fast-import"];
