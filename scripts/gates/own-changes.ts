@@ -34,7 +34,8 @@ export async function ownChanges(
   // A conflict over a binary or a deleted file leaves the result's side in the tree, though the task did change it.
   const listed = new Set(files.map(({ path }) => path));
   for (const path of new Set(conflicts)) {
-    if (!listed.has(path)) files.push({ path, object: commit, isSubmodule: false, added: 0, deleted: 0 });
+    if (!listed.has(path))
+      files.push({ path, object: commit, mode: "", was: commit, isSubmodule: false, added: 0, deleted: 0 });
   }
   // Whoever joins drafts must settle their conflicts, also in files outside its own paths.
   const own = files.filter(({ path }) => !draftConflicts.has(path));

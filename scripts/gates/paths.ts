@@ -3,36 +3,11 @@ import picomatch from "picomatch";
 import { WORKSPACES } from "../model/names.ts";
 import type { Task } from "../model/schemas/plan.ts";
 import { seenIn, type Gate, type GateInput, type Seen } from "./gate.ts";
+import { MANIFEST_OF } from "./standard/places.ts";
 
-/** The manifest that each lockfile goes with. */
-const MANIFESTS = new Map(
-  Object.entries({
-    "package.json": [
-      "package-lock.json",
-      "npm-shrinkwrap.json",
-      "yarn.lock",
-      "pnpm-lock.yaml",
-      "bun.lock",
-      "bun.lockb",
-    ],
-    "deno.json": ["deno.lock"],
-    "Cargo.toml": ["Cargo.lock"],
-    "go.mod": ["go.sum", "go.work.sum"],
-    "pyproject.toml": ["poetry.lock", "uv.lock", "pdm.lock"],
-    Pipfile: ["Pipfile.lock"],
-    Gemfile: ["Gemfile.lock"],
-    "composer.json": ["composer.lock"],
-    "mix.exs": ["mix.lock"],
-    "pubspec.yaml": ["pubspec.lock"],
-    "Package.swift": ["Package.resolved"],
-    Podfile: ["Podfile.lock"],
-    "flake.nix": ["flake.lock"],
-  }).flatMap(([manifest, lockfiles]) => lockfiles.map((lockfile) => [lockfile, manifest] as const)),
-);
+const isLockfile = (path: string): boolean => MANIFEST_OF.has(posix.basename(path));
 
-const isLockfile = (path: string): boolean => MANIFESTS.has(posix.basename(path));
-
-const isManifest = (path: string): boolean => [...MANIFESTS.values()].includes(posix.basename(path));
+const isManifest = (path: string): boolean => [...MANIFEST_OF.values()].includes(posix.basename(path));
 
 /** A task may change only what its own paths allow, and those of the subplanners above it. */
 export const pathsGate: Gate = {
@@ -95,18 +70,20 @@ const widened = (entry: string) =>
     ? [entry, `${entry.replace(/\/+$/, "")}/**`, ...(entry.includes("/") ? [] : [`**/${entry}`])]
     : [entry];
 
+export const banMatcher = (entries: readonly string[]) => pathMatcher(entries.flatMap(widened));
+
 /** The changed paths that break a task's rules. `manifests` are those in the task's commit. */
 function strayPaths(
   rules: Pick<Task, "pathsAllowed" | "pathsForbidden">,
   changed: readonly string[],
   manifests: readonly string[],
 ): { forbidden: string[]; outside: string[] } {
-  const isForbidden = pathMatcher((rules.pathsForbidden ?? []).flatMap(widened));
+  const isForbidden = banMatcher(rules.pathsForbidden ?? []);
   const isAllowed = rules.pathsAllowed?.length ? pathMatcher(rules.pathsAllowed) : () => true;
   // In a workspace, the lockfile at the top serves the manifests below it.
   const goesWithManifest = (path: string) => {
     const folder = posix.dirname(path) === "." ? "" : `${posix.dirname(path)}/`;
-    const name = MANIFESTS.get(posix.basename(path));
+    const name = MANIFEST_OF.get(posix.basename(path));
     return manifests.some(
       (manifest) =>
         posix.basename(manifest) === name &&

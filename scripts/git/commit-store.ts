@@ -1,5 +1,7 @@
 import { OwnFolder } from "../process/own-folder.ts";
 import { submoduleAddress, withoutCredentials } from "./address.ts";
+import { readObjects } from "./blobs.ts";
+import { commitFiles, type FileCommit } from "./file-tree.ts";
 import * as history from "./history.ts";
 import { leftoverMarkers } from "./markers.ts";
 import { resolveCommit, type Repository } from "./repository.ts";
@@ -22,6 +24,10 @@ export function commitStoreOf(repository: Repository) {
     renamesBetween: history.renamesBetween.bind(null, git),
     patchBetween: history.patchBetween.bind(null, git),
     leftoverMarkers: leftoverMarkers.bind(null, git),
+    readObjects: readObjects.bind(null, git),
+    /** A child of `parent` in which these files are replaced. */
+    withFiles: (parent: string, files: FileCommit["files"], message: string) =>
+      commitFiles(repository, { parent, files, isWhole: false, message }),
     /** Those of `commits` that are gone, or of which a part is. */
     async incomplete(commits: readonly string[]): Promise<Set<string>> {
       const args = ["rev-list", "--quiet", "--objects", "--stdin", "--not", "--all"];

@@ -13,10 +13,16 @@ export interface FileChange {
   path: string;
   /** The new object, or zeros if the file was deleted. */
   object: string;
+  /** Git's, such as 100644; zeros if the file was deleted. */
+  mode: string;
+  /** The old object, or null if the file was added. */
+  was: string | null;
   isSubmodule: boolean;
   added: number;
   deleted: number;
 }
+
+export const isDeleted = ({ mode }: FileChange): boolean => mode === "000000";
 
 /** Follows the attributes in `ours`, as `git merge` would on that commit. */
 export async function mergeTrees(git: Git, ours: string, theirs: string): Promise<Merged> {
@@ -83,9 +89,10 @@ export async function changedFiles(git: Git, from: string, to: string): Promise<
   const changes = new Map<string, FileChange>();
   for (const field of fields) {
     if (field.startsWith(":")) {
-      const [, mode, , object = ""] = field.split(" ");
+      const [, mode = "", old = "", object = "", status] = field.split(" ");
+      const was = status === "A" ? null : old;
       const path = fields.next().value ?? "";
-      changes.set(path, { path, object, isSubmodule: mode === "160000", added: 0, deleted: 0 });
+      changes.set(path, { path, object, mode, was, isSubmodule: mode === "160000", added: 0, deleted: 0 });
     } else {
       const [, added, deleted, path = ""] = /^(\S+)\t(\S+)\t(.*)$/s.exec(field) ?? [];
       Object.assign(changes.get(path) ?? {}, { added: Number(added) || 0, deleted: Number(deleted) || 0 });

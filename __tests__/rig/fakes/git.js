@@ -5,7 +5,8 @@ const pathsIn = (...trees) => [...new Set(trees.flatMap(Object.keys))];
 
 /**
  * The `CommitStore` of scripts/git/commit-store.ts, in memory. A file merges as a whole, so any two different edits of
- * it conflict, and renames are not followed. A file whose text is `submodule <id>` is a submodule. The async methods are
+ * it conflict, and renames are not followed. A file whose text is `submodule <id>` is a submodule, and `link <path>` a link.
+ * The async methods are
  * git's, and fail on an object that was pruned. The others are for tests and agents, and see every object ever made.
  */
 export class FakeGit {
@@ -148,8 +149,32 @@ export class FakeGit {
       .map((path) => {
         const submodule = /^submodule (.+)/.exec(after[path] ?? "")?.[1];
         const size = { added: lines(after[path]), deleted: lines(before[path]) };
-        return { path, object: submodule ?? after[path] ?? "0", isSubmodule: !!submodule, ...size };
+        const mode = submodule
+          ? "160000"
+          : path in after
+            ? after[path].startsWith("link ")
+              ? "120000"
+              : "100644"
+            : "000000";
+        const objects = { object: submodule ?? after[path] ?? "0", was: before[path] ?? null };
+        return { path, mode, ...objects, isSubmodule: !!submodule, ...size };
       });
+  }
+
+  /** A file's text is its object's id. */
+  async readObjects(names) {
+    return names.map((name) => {
+      const [, commit, path] = /^([0-9a-f]{40}):(.*)$/s.exec(name) ?? [];
+      if (commit) this.require(commit);
+      const text = commit ? this.files(commit)[path] : name;
+      return text === undefined ? null : { size: text.length, text: text.replace(/^link /, "") };
+    });
+  }
+
+  async withFiles(parent, files) {
+    this.require(parent);
+    const textOf = (file) => (file?.mode === "160000" ? `submodule ${file.object}` : (file?.object ?? file));
+    return this.commit([parent], Object.fromEntries([...files].map(([path, file]) => [path, textOf(file)])));
   }
 
   async renamesBetween() {

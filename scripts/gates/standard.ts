@@ -1,0 +1,253 @@
+// The standard: the files that decide what passing means. What a change does to it, and commits that mix two of them.
+import { posix } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { overlay } from "../checks/overlay.ts";
+import type { CommitStore } from "../git/commit-store.ts";
+import { isDeleted, type FileChange } from "../git/history.ts";
+import { banMatcher } from "./paths.ts";
+import { maySteer, saysTheSame, steeredBy } from "./standard/gist.ts";
+import { differences, manifestAt, withOldValues } from "./standard/manifests.ts";
+import { isAboutDependencies, isCiFile, isFixture, isTestFile, readersOf } from "./standard/places.ts";
+import { reachOf, type Files, type Reach } from "./standard/reach.ts";
+import { isRecipeFile } from "./standard/recipes.ts";
+
+export { isTestFile };
+
+export interface StandardChange {
+  /** Changed, added or deleted tests, fixtures, snapshots and tests' helpers. */
+  tests: string[];
+  /** Tools' config, task runners' files, scripts that a check names, manifests whose settings changed, and the key `standard`. */
+  config: string[];
+  /** Those of `config` that the checks can run or read. When unsure, it is in. */
+  runs: string[];
+  /** CI files and orchestrate.json, where the change is more than comments or layout. */
+  ci: string[];
+  /** `config` is empty, and no file of `tests` lost a line. */
+  onlyGainedLines: boolean;
+  /** Something outside the standard changed too. */
+  changesCode: boolean;
+}
+
+interface Between {
+  from: string;
+  to: string;
+}
+
+/** `lines` are `setup` and the checks' lines; `standard` is the config's key. */
+export async function standardChange(
+  commits: CommitStore,
+  { from, to, lines, standard }: Between & { lines: readonly string[]; standard?: readonly string[] | undefined },
+): Promise<StandardChange> {
+  const files = await commits.changedFiles(from, to);
+  const change: StandardChange = { tests: [], config: [], runs: [], ci: [], onlyGainedLines: true, changesCode: false };
+  if (files.length === 0) return change;
+
+  const before = await reachOf(lines, filesOf(commits, from));
+  const changed = new Set(files.map(({ path }) => path));
+  const known = new Map([...textsOf(commits, from)].filter(([path]) => !changed.has(path)));
+  const after = await reachOf(lines, filesOf(commits, to, known));
+  const checks = { before, after, isAdded: banMatcher(standard ?? []) };
+
+  const texts = await bothTexts(commits, await filter(files, ({ path }) => needsText(path, checks)));
+  for (const file of files) {
+    const { path } = file;
+    const [old = null, now = null] = texts.get(path) ?? [];
+    const { part, runs, isCode } = await placeOf(file, old, now, checks);
+    if (part) change[part].push(path);
+    if (runs) change.runs.push(path);
+    if (isCiFile(path) && !(await saysTheSame(path, old, now))) change.ci.push(path);
+    change.changesCode ||= isCode === true;
+    // Git counts no lines in a binary file.
+    const isGain = file.was === null || (file.deleted === 0 && file.added > 0);
+    if (part === "config" || (part === "tests" && !isGain)) change.onlyGainedLines = false;
+  }
+  return change;
+}
+
+interface Checks {
+  before: Reach;
+  after: Reach;
+  /** By the key `standard`. */
+  isAdded(path: string): boolean;
+}
+
+const isIn = (path: string, ...named: Set<string>[]) =>
+  named.some((files) => files.has(path) || files.has(path.replace(/(\/index)?\.[cm]?[jt]s$/, "")));
+
+const isNamed = (path: string, { before, after }: Checks) =>
+  isIn(path, before.started, before.loaded, after.started, after.loaded);
+
+const needsText = async (path: string, checks: Checks) =>
+  isCiFile(path) ||
+  isRecipeFile(path) ||
+  maySteer(path) ||
+  isNamed(path, checks) ||
+  !!readersOf(path) ||
+  !!(await manifestAt(path));
+
+interface Place {
+  part?: "tests" | "config";
+  runs?: boolean;
+  isCode?: boolean;
+}
+
+async function placeOf(
+  { path, was }: FileChange,
+  old: string | null,
+  now: string | null,
+  checks: Checks,
+): Promise<Place> {
+  const { before, after } = checks;
+  const reaches = [before, after];
+  const isRun = (programs: Iterable<string>) =>
+    reaches.some((reach) => reach.isUnsure || [...programs].some((program) => reach.programs.has(program)));
+  const config = async (runs: boolean): Promise<Place> =>
+    old !== now && (await saysTheSame(path, old, now)) ? {} : { part: "config", runs };
+
+  if (isFixture(path)) return { part: "tests" };
+  if (/(^|\/)(node_modules|vendor)\//.test(path)) return { isCode: true };
+  const manifest = await manifestAt(path);
+  if (manifest) {
+    const found = differences(manifest, old, now);
+    if (!found) return { part: "config", runs: true };
+    const settings = found.filter(({ role }) => role === "setting").map(({ keys }) => keys);
+    const isCode = found.length > settings.length;
+    if (settings.length === 0) return { isCode };
+    const isReached = (keys: string[]) =>
+      /^(scripts|tasks)$/.test(`${keys[0]}`) && keys.length === 2
+        ? reaches.some(({ scripts }) => scripts.has(`${path} ${keys[1]}`))
+        : isRun(readersOfSetting(posix.basename(path), keys));
+    return { part: "config", runs: settings.some(isReached), isCode };
+  }
+  if (isRecipeFile(path)) return config(!isDeepStrictEqual(before.recipes.get(path), after.recipes.get(path)));
+  const readers = readersOf(path);
+  if (readers) return config(isRun(readers) || isNamed(path, checks));
+  const steered = steeredBy(path, old, now);
+  if (steered) return { part: "config", runs: isRun(steered) };
+  if (isIn(path, before.loaded, after.loaded)) return config(true);
+  // A script that the checks asked for before it existed is a new test.
+  if (isTestFile(path) || (was === null && isIn(path, before.started))) return { part: "tests" };
+  if (isNamed(path, checks)) return config(true);
+  if (checks.isAdded(path)) return { part: "config", runs: true };
+  return { isCode: !isCiFile(path) };
+}
+
+/** The programs that read one setting of a manifest. */
+function readersOfSetting(manifest: string, [first = "", second = ""]: string[]): string[] {
+  if (manifest === "pom.xml") return ["mvn"];
+  if (manifest === "Cargo.toml") return ["cargo"];
+  if (manifest.includes(".gradle")) return ["gradle"];
+  if (manifest.startsWith("deno")) return ["deno"];
+  const tool = (first === "tool" ? second : first).replace(/^tool:|[:-].*|Config$|Ignore$/g, "");
+  const others = {
+    coverage: ["pytest"],
+    babel: ["jest"],
+    nyc: ["c8"],
+    prettier: ["eslint"],
+    config: ["npm"],
+    pycodestyle: ["flake8"],
+    wireit: ["npm"],
+  };
+  return [tool, ...(Object.entries(others).find(([name]) => name === tool)?.[1] ?? [])];
+}
+
+/** `to` with the standard as `from` has it. Of a manifest, only the scripts and tools' settings are taken. */
+export function withOldStandard(
+  commits: CommitStore,
+  { from, to, change }: Between & { change: StandardChange },
+): Promise<string> {
+  const standard = pathsIn(change);
+  return undo(
+    commits,
+    { from, to },
+    "setting",
+    (path) => standard.has(path),
+    (path) => change.config.includes(path),
+  );
+}
+
+/** The standard of `to` over the code of `from`. Dependencies and lockfiles stay those of `to`. */
+export function withOldCode(
+  commits: CommitStore,
+  { from, to, change }: Between & { change: StandardChange },
+): Promise<string> {
+  const standard = pathsIn(change);
+  const isCode = (path: string) => !standard.has(path) && !isAboutDependencies(path);
+  return undo(commits, { from, to }, "entry", isCode, (path) => !change.tests.includes(path));
+}
+
+const pathsIn = ({ tests, config, ci }: StandardChange) => new Set([...tests, ...config, ...ci]);
+
+/** `to` without its changes to the files that `isUndone` picks, and to the values of one role in the manifests. */
+async function undo(
+  commits: CommitStore,
+  { from, to }: Between,
+  role: "setting" | "entry",
+  isUndone: (path: string) => boolean,
+  isSplit: (path: string) => boolean,
+): Promise<string> {
+  const files = await commits.changedFiles(from, to);
+  const paths = new Set(files.map(({ path }) => path).filter(isUndone));
+  const written = new Map<string, string>();
+  const manifests = await filter(files, async ({ path }) => isSplit(path) && !!(await manifestAt(path)));
+  for (const [path, [old, now]] of await bothTexts(commits, manifests)) {
+    const manifest = await manifestAt(path);
+    const found = manifest && differences(manifest, old, now);
+    if (!manifest || !found) continue;
+    // A new build file has no older form, and the new code cannot be built without it.
+    const undone =
+      old === null && (role === "entry" || /gradle/.test(path)) ? [] : found.filter((one) => one.role === role);
+    if (now === null || (old !== null && undone.length > 0 && undone.length === found.length)) paths.add(path);
+    else {
+      paths.delete(path);
+      if (undone.length > 0) written.set(path, withOldValues(manifest, now, undone));
+    }
+  }
+  return overlay(commits, to, from, [...paths], written);
+}
+
+async function filter<T>(items: readonly T[], keep: (item: T) => Promise<boolean>): Promise<T[]> {
+  const kept = await Promise.all(items.map(keep));
+  return items.filter((_item, index) => kept[index]);
+}
+
+/** Each file's text before and after the change, in one start. Null where it does not exist. */
+export async function bothTexts(commits: CommitStore, files: readonly FileChange[]) {
+  const idsOf = (file: FileChange) => [file.was, isDeleted(file) ? null : file.object];
+  const ids = files.flatMap(idsOf).filter((id) => id !== null);
+  const blobs = await commits.readObjects(ids);
+  const texts = new Map(ids.map((id, index) => [id, blobs[index]?.text]));
+  const textOf = (id?: string | null) => (typeof id === "string" ? (texts.get(id) ?? null) : null);
+  return new Map(files.map((file) => [file.path, idsOf(file).map(textOf) as [string | null, string | null]]));
+}
+
+type Texts = Map<string, string | null>;
+
+const MAX_COMMITS_KEPT = 200;
+
+// One task's `to` is the next one's `from`, so a run reads the files that its checks name about once.
+const textsRead = new WeakMap<CommitStore, Map<string, Texts>>();
+
+function textsOf(commits: CommitStore, commit: string, known: Texts = new Map()): Texts {
+  // A branch's name does not always mean the same files.
+  if (!/^[0-9a-f]{40,}$/.test(commit)) return known;
+  const byCommit = textsRead.get(commits) ?? new Map<string, Texts>();
+  const texts = byCommit.get(commit) ?? known;
+  textsRead.set(commits, byCommit.set(commit, texts));
+  if (byCommit.size > MAX_COMMITS_KEPT) byCommit.delete(`${byCommit.keys().next().value}`);
+  return texts;
+}
+
+function filesOf(commits: CommitStore, commit: string, known?: Texts): Files {
+  const texts = textsOf(commits, commit, known);
+  let listing: Promise<string[]> | undefined;
+  return {
+    list: () => (listing ??= commits.filesIn(commit)),
+    async read(paths) {
+      const unread = paths.filter((path) => !texts.has(path));
+      const blobs = await commits.readObjects(unread.map((path) => `${commit}:${path}`));
+      for (const [index, path] of unread.entries()) texts.set(path, blobs[index]?.text ?? null);
+      return paths.map((path) => texts.get(path) ?? null);
+    },
+  };
+}
