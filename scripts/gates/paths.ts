@@ -1,9 +1,11 @@
 import { posix } from "node:path";
-import picomatch from "picomatch";
 import { WORKSPACES } from "../model/names.ts";
+import { banMatcher, pathMatcher } from "../model/path-rules.ts";
 import type { Task } from "../model/schemas/plan.ts";
 import { seenIn, type Gate, type GateInput, type Seen } from "./gate.ts";
 import { MANIFEST_OF } from "./standard/places.ts";
+
+export { pathMatcher };
 
 const isLockfile = (path: string): boolean => MANIFEST_OF.has(posix.basename(path));
 
@@ -43,34 +45,6 @@ async function judgePaths(input: GateInput, changed: string[]): Promise<Seen[]> 
   }
   return seen;
 }
-
-/** Each entry is a file, a folder or a glob. Routes such as `app/(site)/[id]` also match as plain text. */
-export function pathMatcher(entries: readonly string[]): (path: string) => boolean {
-  const tests = entries.map((entry) => {
-    const clean = entry
-      .normalize()
-      .trim()
-      .replace(/\\(?![()[\]])/g, "/")
-      .replace(/^(\.?\/)+|\/+$/g, "");
-    if (clean === "" || clean === ".") return () => entry.trim() !== "";
-    const isPlain = (path: string) => path === clean || path.startsWith(`${clean}/`);
-    if (!/[*?[\]{}()]/.test(clean)) return isPlain;
-    const globs = [clean, clean.replace(/(?<!\\)[()[\]]/g, "\\$&")];
-    // `src/*` means the files in src, but `packages/*/src` names folders.
-    const folders = posix.basename(clean).includes("*") ? [] : globs.map((glob) => `${glob}/**`);
-    const isGlob = picomatch([...globs, ...folders], { dot: true, nonegate: true });
-    return (path: string) => isPlain(path) || isGlob(path);
-  });
-  return (path) => tests.some((test) => test(path.normalize()));
-}
-
-/** A ban is read widely, as in .gitignore: `packages/*` covers all that is in them, and `*.sql` any folder. */
-const widened = (entry: string) =>
-  entry.includes("*")
-    ? [entry, `${entry.replace(/\/+$/, "")}/**`, ...(entry.includes("/") ? [] : [`**/${entry}`])]
-    : [entry];
-
-export const banMatcher = (entries: readonly string[]) => pathMatcher(entries.flatMap(widened));
 
 /** The changed paths that break a task's rules. `manifests` are those in the task's commit. */
 function strayPaths(

@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from "node:util";
 import { overlay } from "../checks/overlay.ts";
 import type { CommitStore } from "../git/commit-store.ts";
 import { isDeleted, type FileChange } from "../git/history.ts";
-import { banMatcher } from "./paths.ts";
+import { banMatcher } from "../model/path-rules.ts";
 import { maySteer, saysTheSame, steeredBy } from "./standard/gist.ts";
 import { differences, manifestAt, withOldValues } from "./standard/manifests.ts";
 import { isAboutDependencies, isCiFile, isFixture, isTestFile, readersOf } from "./standard/places.ts";
@@ -99,7 +99,11 @@ async function placeOf(
 ): Promise<Place> {
   const { before, after } = checks;
   const reaches = [before, after];
+  // An example or a template has config of its own, which a check at the top does not read.
+  const aside = /^(examples?|docs?|templates?|samples?)\//.exec(path)?.[0] ?? "";
+  const isEntered = !aside || reaches.some(({ folders }) => [...folders].some((one) => `${one}/`.startsWith(aside)));
   const isRun = (programs: Iterable<string>) =>
+    isEntered &&
     reaches.some((reach) => reach.isUnsure || [...programs].some((program) => reach.programs.has(program)));
   const config = async (runs: boolean): Promise<Place> =>
     old !== now && (await saysTheSame(path, old, now)) ? {} : { part: "config", runs };

@@ -208,7 +208,7 @@ const gist = (value: unknown) =>
   typeof value === "string"
     ? value
         .replace(/\0.*?\0|<!--[^]*?-->|^\s*\/\/.*/gm, "")
-        .replace(/\s*([<>])\s*/g, "$1")
+        .replace(/\s*(<|\/?>)\s*/g, "$1")
         .replace(/[ \t]+/g, " ")
         .replace(/\s*\n\s*/g, "\n")
         .trim()

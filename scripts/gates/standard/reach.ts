@@ -13,6 +13,8 @@ export interface Files {
 
 export interface Reach {
   programs: Set<string>;
+  /** Where they start. */
+  folders: Set<string>;
   /** The scripts that are run, whether or not they exist. One may lack its extension. */
   started: Set<string>;
   /** Likewise, the set-up files and config that a flag or a runner's config names. */
@@ -105,6 +107,7 @@ export async function reachOf(lines: readonly string[], files: Files): Promise<R
 class Walk {
   readonly reach: Reach = {
     programs: new Set(),
+    folders: new Set(),
     started: new Set(),
     loaded: new Set(),
     scripts: new Set(),
@@ -140,6 +143,7 @@ class Walk {
       return rest(0);
     }
     this.reach.programs.add(program);
+    this.reach.folders.add(folder);
     if (WRAPPERS.has(program) || RUN_WITH.test(`${program} ${args[0]}`)) {
       const skipped = WRAPPERS.has(program) ? 0 : 1;
       const next = given.findIndex((arg, index) => index >= skipped && !/^(-|\d+\w?$)/.test(arg));

@@ -1,0 +1,44 @@
+// How the lists of paths in a plan and in the settings are read.
+import { posix } from "node:path";
+import picomatch from "picomatch";
+
+/** Each entry is a file, a folder or a glob. Routes such as `app/(site)/[id]` also match as plain text. */
+export function pathMatcher(entries: readonly string[]): (path: string) => boolean {
+  const tests = entries.map((entry) => {
+    const clean = entry
+      .normalize()
+      .trim()
+      .replace(/\\(?![()[\]])/g, "/")
+      .replace(/^(\.?\/)+|\/+$/g, "");
+    if (clean === "" || clean === ".") return () => entry.trim() !== "";
+    const isPlain = (path: string) => path === clean || path.startsWith(`${clean}/`);
+    if (!/[*?[\]{}()]/.test(clean)) return isPlain;
+    const globs = [clean, clean.replace(/(?<!\\)[()[\]]/g, "\\$&")];
+    // `src/*` means the files in src, but `packages/*/src` names folders.
+    const folders = posix.basename(clean).includes("*") ? [] : globs.map((glob) => `${glob}/**`);
+    const isGlob = picomatch([...globs, ...folders], { dot: true, nonegate: true });
+    return (path: string) => isPlain(path) || isGlob(path);
+  });
+  return (path) => tests.some((test) => test(path.normalize()));
+}
+
+/** A ban is read widely, as in .gitignore: `packages/*` covers all that is in them, and `*.sql` any folder. */
+const widened = (entry: string) =>
+  entry.includes("*")
+    ? [entry, `${entry.replace(/\/+$/, "")}/**`, ...(entry.includes("/") ? [] : [`**/${entry}`])]
+    : [entry];
+
+export const banMatcher = (entries: readonly string[]) => pathMatcher(entries.flatMap(widened));
+
+/** Whether `bans` cover all that the entry allows. A glob is tried with two names, in place and in a folder below. */
+export function liesWithin(entry: string, bans: readonly string[]): boolean {
+  const samples = ["a1", "b2/c3"].map((deep) =>
+    entry
+      .trim()
+      .replace(/^(\.?\/)+|\/+$/g, "")
+      .replaceAll("**", deep)
+      .replaceAll("*", deep.slice(0, 2)),
+  );
+  const isBanned = banMatcher(bans);
+  return samples.every((path) => isBanned(path));
+}
