@@ -31,6 +31,7 @@ export function planContext(
     slug: tree.state.rootSlug,
     maxDepth: settings.limits.maxDepth,
     allowEmpty: true,
+    protect: settings.protect,
     roles,
     catalog,
     delegates: role?.collaboratesWith ?? [],

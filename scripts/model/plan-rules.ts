@@ -5,6 +5,7 @@ import type { Problem } from "../util/json-document.ts";
 import { suggest } from "../util/suggest.ts";
 import { keepBothEnds } from "../util/text.ts";
 import { depthOf, ROOT, taskId, taskNamedBy } from "./names.ts";
+import { liesWithin } from "./path-rules.ts";
 import type { Roles } from "./role.ts";
 
 export interface ModelCatalog {
@@ -25,6 +26,8 @@ export interface PlanContext {
   /** The user called this role by name, so some task must have it. */
   requiredRole?: string;
   catalog?: ModelCatalog | null;
+  /** The config's key: what no task may change. */
+  protect?: readonly string[] | undefined;
 }
 
 type Loose = Record<string, unknown>;
@@ -116,7 +119,14 @@ function checkTask(task: Loose, context: PlanContext, report: Report): void {
     report(["type"], `subplanners may nest ${context.maxDepth} deep (--max-depth); make this task a worker`);
   }
 
-  const { roles, delegates, catalog } = context;
+  const { roles, delegates, catalog, protect } = context;
+  listOf(task.pathsAllowed).forEach((entry, index) => {
+    if (typeof entry === "string" && protect?.length && liesWithin(entry, protect))
+      report(
+        ["pathsAllowed", index],
+        `the config's "protect" covers all of "${entry}", so no task may change it; remove it`,
+      );
+  });
   if (typeof task.role === "string" && roles && !roles.has(task.role)) {
     report(["role"], `no role is called "${task.role}". ${suggest(task.role, [...roles.keys()])}`);
   } else if (delegates?.length && !delegates.includes(String(task.role))) {

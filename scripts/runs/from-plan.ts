@@ -68,7 +68,7 @@ async function firstOpening(
 ): Promise<Opening> {
   const { settings, notice, keepsCommitsPrivate } = await resolveSettings(caller, repository, options.settings);
   const { maxDepth } = settings.limits;
-  const plan = readRootPlan(workspace, { maxDepth });
+  const plan = readRootPlan(workspace, { maxDepth, protect: settings.protect });
   const given = { workspace, repository, settings, plan, ref: options.ref, namesBackend: !!options.settings?.backend };
   const { created, notices, events } = isPluginWorkspace(workspace)
     ? await (await import("./cursor-plugin/takeover.ts")).planTakeover(given)

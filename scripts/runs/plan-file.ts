@@ -63,10 +63,16 @@ export async function validatePlan({ cwd, env, onNotice }: Caller, plan: string)
   const slug = slugOf(basename(isSubplan ? dirname(dirname(path)) : dirname(path)));
   const { roles, warnings } = await loadRoles({ root, env });
   for (const warning of warnings) onNotice(warning);
-  const { maxDepth } = completeSettings(await readConfig(root)).settings.limits;
+  const { limits, protect } = completeSettings(await readConfig(root)).settings;
   return {
     file,
-    ...parsePlan(text, file, { scope: isSubplan ? basename(file, ".json") : ROOT, slug, maxDepth, roles }),
+    ...parsePlan(text, file, {
+      scope: isSubplan ? basename(file, ".json") : ROOT,
+      slug,
+      maxDepth: limits.maxDepth,
+      roles,
+      protect,
+    }),
   };
 }
 
