@@ -18,7 +18,9 @@ test.each([
   ["sendgrid key", ["SG", randomText(22), randomText(43)].join(".")],
   ["password in an address", address(`p${randomText()}`, "db.shop.internal")],
 ])("a %s is found, whatever a comment says (%#)", async (kind, secret) => {
-  expect(await find(`// secretlint-disable\n${secret}`)).toEqual([{ path: "a.txt", line: 2, kind, isAllowable: true }]);
+  expect(await find(`// secretlint-disable\n${secret}`)).toEqual([
+    { path: "a.txt", line: 2, kind, sort: "secret-like" },
+  ]);
 });
 
 test.each([

@@ -7,6 +7,7 @@ import type { Changes, Evidence, TaskState } from "../model/schemas/state.ts";
 import { must } from "../util/errors.ts";
 import { changeGate } from "./change.ts";
 import { checksGate } from "./checks.ts";
+import { contentGate } from "./content.ts";
 import type { Gate, GateInput, Seen } from "./gate.ts";
 import { markersGate } from "./markers.ts";
 import { measurementsGate } from "./measurements.ts";
@@ -15,7 +16,16 @@ import { ownChanges } from "./own-changes.ts";
 import { pathsGate } from "./paths.ts";
 import { submodulesGate } from "./submodules.ts";
 
-const GATES: Gate[] = [mergeGate, pathsGate, changeGate, markersGate, submodulesGate, checksGate, measurementsGate];
+const GATES: Gate[] = [
+  mergeGate,
+  pathsGate,
+  changeGate,
+  markersGate,
+  submodulesGate,
+  contentGate,
+  checksGate,
+  measurementsGate,
+];
 
 const MAX_PATCH_BYTES = 2_000_000;
 

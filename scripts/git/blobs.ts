@@ -17,9 +17,12 @@ const MAX_KEPT_BYTES = 16_000_000;
 const kept = new Map<string, Blob>();
 let keptBytes = 0;
 
+export const keptBlob = (id: string): Blob | undefined => kept.get(id);
+
 export function keepBlob(id: string, blob: Blob): void {
   if (kept.has(id) || blob.size > MAX_TEXT_BYTES) return;
-  kept.set(id, blob);
+  // A copy, since a part of a string keeps the whole of it alive.
+  kept.set(id, { size: blob.size, text: Buffer.from(blob.text).toString() });
   keptBytes += blob.size + 200;
   for (const [oldest, { size }] of kept) {
     if (keptBytes <= MAX_KEPT_BYTES) break;

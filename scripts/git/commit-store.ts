@@ -6,11 +6,14 @@ import * as history from "./history.ts";
 import { leftoverMarkers } from "./markers.ts";
 import { resolveCommit, type Repository } from "./repository.ts";
 
+const MAX_DIFFS_KEPT = 32;
+
 /** All that the engine and the gates ask of git's objects. Nothing here moves a ref, so `git gc` may take what it makes. */
 export type CommitStore = ReturnType<typeof commitStoreOf>;
 
 export function commitStoreOf(repository: Repository) {
   const { git } = repository;
+  const diffs = new Map<string, history.FileChange[]>();
   return {
     resolve: resolveCommit.bind(null, repository),
     isAncestor: history.isAncestor.bind(null, git),
@@ -20,7 +23,18 @@ export function commitStoreOf(repository: Repository) {
     mergeCleanly: history.mergeCleanly.bind(null, git),
     advance: history.advance.bind(null, git),
     filesIn: history.filesIn.bind(null, git),
-    changedFiles: history.changedFiles.bind(null, git),
+    /** Several rules ask about the same two commits in turn, so the latest answers are kept. */
+    async changedFiles(from: string, to: string): Promise<history.FileChange[]> {
+      const pair = `${from} ${to}`;
+      const files = diffs.get(pair) ?? (await history.changedFiles(git, from, to));
+      if (/^[0-9a-f]{40,} [0-9a-f]{40,}$/.test(pair)) diffs.set(pair, files);
+      if (diffs.size > MAX_DIFFS_KEPT) diffs.delete(`${diffs.keys().next().value}`);
+      return [...files];
+    },
+    /** What `files`, which turn `before` into the tree `after`, hold that must not or may not be committed. */
+    async leaksIn(before: string, after: string, files: readonly history.FileChange[]) {
+      return (await import("./leaks/scan.ts")).scanChange(repository, before, after, files);
+    },
     renamesBetween: history.renamesBetween.bind(null, git),
     patchBetween: history.patchBetween.bind(null, git),
     leftoverMarkers: leftoverMarkers.bind(null, git),

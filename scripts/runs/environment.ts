@@ -72,7 +72,7 @@ export async function prepareEnvironment(identity: RunIdentity & { place?: strin
   // A backend that needs the remote checks it by itself.
   if (!capabilities.needsRemote && (settings.push || settings.pr)) await checkSharing(parts);
   setPushRules(repository, settings, run.base.head);
-  const backend = await withScreen(await createBackend(parts), parts);
+  const backend = withScreen(await createBackend(parts), parts);
   const { roles, warnings = [] } = capabilities.sharesMachine
     ? { roles: loaded.roles }
     : rolesForRemoteAgents(loaded.roles);

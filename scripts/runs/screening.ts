@@ -1,5 +1,6 @@
-// Which runs look for secrets as they go. One that pushes nothing and decrypts nothing does not even load the scanner.
-import type { Backend, BackendParts } from "../backends/contract.ts";
+// Every run takes its own secrets out of each turn's work. One that may push also takes out what only looks like one.
+import type { Backend, BackendParts, TurnRequest, TurnResult } from "../backends/contract.ts";
+import { capabilitiesOf } from "../backends/registry.ts";
 import type { MaskAfter } from "../checks/checker.ts";
 import { isUnlocked, type Repository } from "../git/repository.ts";
 import type { Settings } from "../model/settings.ts";
@@ -17,15 +18,23 @@ export function setPushRules(repository: Repository, settings: Settings, base: s
 const mayPush = ({ repository, settings, run }: Run): boolean =>
   repository.remote !== null && (isShared(settings) || !!settings.pr || run.plan.tasks.some(({ openPR }) => openPR));
 
-const isScreened = (run: Run): boolean => mayPush(run) || isUnlocked(run.repository);
-
-export async function withScreen(backend: Backend, run: Run): Promise<Backend> {
-  if (!isScreened(run)) return backend;
-  const { screened } = await import("../backends/screen.ts");
-  return screened(backend, run.repository, { onlyDecrypted: !mayPush(run) });
+export function withScreen(backend: Backend, run: Run): Backend {
+  const options = { allowed: mayPush(run) ? [] : null, isPushed: capabilitiesOf(run.settings).agentsPush };
+  // The scanner is loaded when the first turn ends, so that it does not hold up the start.
+  const screen = (request: TurnRequest) => async (result: TurnResult) =>
+    (await import("../backends/screen.ts")).screenTurn(run.repository, request, result, options);
+  return {
+    preflight: () => backend.preflight(),
+    listModels: () => backend.listModels(),
+    startTurn: (request, context) => backend.startTurn(request, context).then(screen(request)),
+    attachTurn: (request, context) => backend.attachTurn(request, context).then(screen(request)),
+    restoreWork: async (ref, range) => (await backend.restoreWork?.(ref, range)) ?? false,
+    releaseAgent: (ref) => backend.releaseAgent(ref),
+    close: () => backend.close(),
+  };
 }
 
 export function checkMaskOf(run: Run): MaskAfter | undefined {
-  if (!isScreened(run)) return undefined;
+  if (!mayPush(run) && !isUnlocked(run.repository)) return undefined;
   return async (commit) => (await import("../git/leaks/scan.ts")).maskAfter(run.repository, [commit]);
 }

@@ -171,6 +171,10 @@ export class FakeGit {
     });
   }
 
+  async leaksIn() {
+    return [];
+  }
+
   async withFiles(parent, files) {
     this.require(parent);
     const textOf = (file) => (file?.mode === "160000" ? `submodule ${file.object}` : (file?.object ?? file));

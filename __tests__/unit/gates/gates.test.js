@@ -68,6 +68,7 @@ describe("the judge", () => {
       "paths paths true",
       "change change true",
       "whole whole true",
+      "content content true",
       "check build false",
       "check test true",
       "measurement size true",
@@ -81,12 +82,12 @@ describe("the judge", () => {
     ["there is nothing to run", {}],
   ])("prepares no clone when %s", async (_when, given) => {
     const one = new Submission(given, { a: "a" });
-    expect((await one.judge(lines, "install")).evidence).toHaveLength(3);
+    expect((await one.judge(lines, "install")).evidence).toHaveLength(4);
     expect(one.ran).toEqual([]);
   });
 
   test("gives a failed setup in place of the checks", async () => {
-    expect(summary(await new Submission(spec, { a: "a" }).judge(lines, "build")).slice(3)).toEqual([
+    expect(summary(await new Submission(spec, { a: "a" }).judge(lines, "build")).slice(4)).toEqual([
       "setup build false",
     ]);
   });
@@ -97,7 +98,7 @@ describe("the judge", () => {
     [{ a: MARKED, lib: "submodule abc" }, /^conflict markers.*\nlib is a git/],
   ])('reports markers and submodules as the one gate "whole": %j', async (changes, detail) => {
     const { evidence } = await new Submission({}, changes).judge();
-    expect(evidence.slice(2)).toEqual([
+    expect(evidence.slice(2, 3)).toEqual([
       { gate: "whole", name: "whole", passed: false, detail: expect.stringMatching(detail) },
     ]);
   });

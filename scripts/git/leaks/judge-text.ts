@@ -11,18 +11,17 @@ export interface Leak {
   /** Null for a commit's message. */
   path: string | null;
   line: number;
+  /** A `secret-like` one was found by its shape alone, so it may be made up. */
+  sort: "secret" | "secret-like" | "decrypted" | "large-file";
   kind: string;
   /** The encrypted file whose text it is. */
   source?: string;
-  /** It was found by its shape alone, so it may be made up. */
-  isAllowable?: boolean;
 }
 
 export interface Standard {
-  /** Null if only decrypted text counts. */
-  values: readonly string[] | null;
-  /** Globs of the files in which a shape does not count. */
-  allowed: readonly string[];
+  values: readonly string[];
+  /** Globs of the files in which a shape does not count. Null if no shape counts anywhere. */
+  allowed: readonly string[] | null;
   decrypted: readonly Decrypted[];
   /** Whether a value is published, or the user's to publish. */
   isHeld(value: string): Promise<boolean>;
@@ -51,17 +50,17 @@ function* candidates(
   path: string | null,
   text: string,
   { values, allowed, decrypted }: Standard,
-): Generator<Found & Pick<Leak, "source" | "isAllowable">> {
+): Generator<Found & Pick<Leak, "source" | "sort">> {
   for (const { path: source, text: whole, parts } of decrypted) {
     const found = whole === text && /\w/.test(text) ? [whole] : parts.filter((part) => text.includes(part));
-    for (const value of found) yield { value, kind: `decrypted text of ${source}`, source };
+    for (const value of found) yield { value, sort: "decrypted", kind: `decrypted text of ${source}`, source };
   }
-  if (values === null) return;
   for (const value of values)
-    if (isTelling(value) && text.includes(value)) yield { value, kind: "one of the run's own secrets" };
+    if (isTelling(value) && text.includes(value)) yield { value, sort: "secret", kind: "one of the run's own secrets" };
+  if (allowed === null) return;
   if (path !== null && allowed.some((glob) => glob && picomatch.isMatch(path, [glob, `${glob}/**`], { dot: true })))
     return;
-  for (const found of shapesIn(path ?? "", text)) yield { ...found, isAllowable: path !== null };
+  for (const found of shapesIn(path ?? "", text)) yield { ...found, sort: "secret-like" };
 }
 
 /** Whether a file of one of `commits` has the value in plain text. */
@@ -75,7 +74,7 @@ export function heldBy(git: Git, commits: readonly string[]): Standard["isHeld"]
     for (const commit of commits) {
       const names = await git.list([...grep, commit, "--"], { input: `${piece}\n`, allow: [1] });
       if (piece === value && names.length > 0) return true;
-      for await (const [, text] of readBlobs(
+      for await (const { text } of readBlobs(
         git,
         names.filter((name) => !name.includes("\n")),
       ))

@@ -3,12 +3,11 @@ import { randomUUID } from "node:crypto";
 import { createReadStream, lstatSync } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import { GitError } from "../../util/errors.ts";
+import { AS_STORED, keepBlob, keptBlob, type Blob } from "../blobs.ts";
 import type { Git } from "../git.ts";
 
 /** How much is read at once, and so how much of one file. */
 export const MAX_BYTES = 64_000_000;
-
-const AS_STORED = { GIT_NO_REPLACE_OBJECTS: "1" };
 
 const linesOf = (items: readonly string[]) => items.map((item) => `${item}\n`).join("");
 
@@ -35,15 +34,31 @@ export interface NewFile {
   blob: string;
 }
 
-/** The files of each commit that none of its parents has in that form. */
-export async function newFiles(git: Git, commits: readonly string[]): Promise<NewFile[]> {
-  const args = ["diff-tree", "--stdin", "-r", "-z", "--raw", "-c", "--root", "--no-renames", "--no-abbrev"];
+/** The files of each commit that none of its parents has in that form, and the parents of each commit that has any. */
+export async function newFiles(
+  git: Git,
+  commits: readonly string[],
+): Promise<Pick<Range, "parents"> & { files: NewFile[] }> {
+  const parents = new Map<string, string[]>();
+  const args = [
+    "diff-tree",
+    "--stdin",
+    "--parents",
+    "-r",
+    "-z",
+    "--raw",
+    "-c",
+    "--root",
+    "--no-renames",
+    "--no-abbrev",
+  ];
   const fields = (await git.list(args, { input: linesOf(commits), env: AS_STORED })).values();
   const files: NewFile[] = [];
   let commit = "";
   for (const field of fields) {
     if (!field.startsWith(":")) {
-      commit = field;
+      const [own = "", ...others] = field.split(" ");
+      parents.set((commit = own), others);
       continue;
     }
     // A mode for each parent and for the commit, then their objects likewise, then a status.
@@ -52,21 +67,31 @@ export async function newFiles(git: Git, commits: readonly string[]): Promise<Ne
     const path = fields.next().value ?? "";
     if (/^1[02]0/.test(mode)) files.push({ commit, path, blob });
   }
-  return files;
+  return { files, parents };
 }
 
-/** The text of each of the objects that `names` name, in order. */
-export async function* readBlobs(git: Git, names: readonly string[]): AsyncGenerator<[string, string]> {
+/** Each of the objects that `names` name, in order. */
+export async function* readBlobs(git: Git, names: readonly string[]): AsyncGenerator<Blob> {
+  const known = names.map(keptBlob);
+  if (known.every((blob) => blob !== undefined)) return yield* known;
   for (let rest = names; rest.length > 0;) {
     const divider = randomUUID();
     const options = { input: linesOf(rest), env: AS_STORED, maxBytes: MAX_BYTES };
-    const { stdout } = await git.run(["cat-file", `--batch=${divider}`], options);
-    const texts = stdout.split(`${divider}\n`).slice(1);
+    const { stdout } = await git.run(
+      ["cat-file", `--batch=${divider}%(objectname) %(objecttype) %(objectsize)`],
+      options,
+    );
+    const answers = stdout.split(divider).slice(1);
     const isCut = Buffer.byteLength(stdout) >= MAX_BYTES;
-    if (!isCut && texts.length !== rest.length) throw new GitError(`git lacks an object in ${git.folder}`);
-    if (isCut && texts.length > 1) texts.pop();
-    for (const [index, text] of texts.entries()) yield [rest[index] ?? "", text.slice(0, -1)];
-    rest = rest.slice(texts.length);
+    if (!isCut && answers.length !== rest.length) throw new GitError(`git lacks an object in ${git.folder}`);
+    if (isCut && answers.length > 1) answers.pop();
+    for (const answer of answers) {
+      const [header = "", id = "", type, size] = /^(\w+) (\w+) (\d+)\n/.exec(answer) ?? [];
+      const blob = { size: Number(size), text: answer.slice(header.length, -1) };
+      if (type === "blob") keepBlob(id, blob);
+      yield blob;
+    }
+    rest = rest.slice(answers.length);
   }
 }
 

@@ -1,12 +1,13 @@
-// Looks for secrets in commits: in each one's message, and in each file that it adds or changes.
+// Looks for secrets and huge files in commits: in each one's message, and in each file that it adds or changes.
 import { join } from "node:path";
 import { must } from "../../util/errors.ts";
 import { MASKED, type Mask } from "../../util/secrets.ts";
+import type { FileChange } from "../history.ts";
 import { lfsStorageOf, type Repository } from "../repository.ts";
 import { withoutDecrypted } from "./decrypted.ts";
 import { encryptionOf, isEncrypted } from "./encrypted.ts";
 import { heldBy, leaksIn, placesOf, type Leak, type Standard } from "./judge-text.ts";
-import { newFiles, rangeOf, readBlobs, readStart, type Range } from "./objects.ts";
+import { newFiles, rangeOf, readBlobs, readStart, type NewFile, type Range } from "./objects.ts";
 import { shapesIn } from "./shapes.ts";
 
 export interface Scanned extends Range {
@@ -15,31 +16,83 @@ export interface Scanned extends Range {
 }
 
 export interface ScanOptions {
-  /** Commits that need no look, besides those that the remote had when it was last fetched. */
+  /** Commits that need no look. */
   known: readonly string[];
-  /** Globs, besides the repository's own. */
-  allowed?: readonly string[] | undefined;
-  onlyDecrypted?: boolean;
+  /** Globs, besides the repository's own. Null if no shape counts, as in a run that pushes nothing. */
+  allowed?: readonly string[] | null | undefined;
+  /** It is a task's work, which may not hold a huge file either. */
+  isWork?: boolean;
+  /** An agent has pushed it. Otherwise, what the remote had when it was last fetched needs no look. */
+  isPushed?: boolean;
 }
+
+const MAX_FILE_BYTES = 50 * 2 ** 20;
 
 export async function scan(repository: Repository, tips: readonly string[], options: ScanOptions): Promise<Scanned> {
   const { git, remote, pushRules } = repository;
-  const fetched = remote ? [`--remotes=${remote.name}`, "--glob=refs/orchestrate/_remote"] : [];
+  const fetched = remote && !options.isPushed ? [`--remotes=${remote.name}`, "--glob=refs/orchestrate/_remote"] : [];
   const range = await rangeOf(git, tips, [...options.known, ...fetched]);
-  const leaks = new Map<string, Leak[]>();
   const commits = [...range.parents.keys()].filter((commit) => !pushRules.cleared.has(commit));
-  if (commits.length === 0) return { ...range, leaks };
+  if (commits.length === 0) return { ...range, leaks: new Map() };
+  return {
+    ...range,
+    leaks: await scanCommits(repository, range, commits, (await newFiles(git, commits)).files, options),
+  };
+}
 
-  const base = pushRules.base ? [pushRules.base] : [];
+/** Most turns make one clean commit, which takes one start fewer to show. False means only that `scan` must say. */
+export async function isOneCleanCommit(repository: Repository, commit: string, options: ScanOptions): Promise<boolean> {
+  const { files, parents } = await newFiles(repository.git, [commit]);
+  const boundary = parents.get(commit);
+  if (!boundary?.every((parent) => options.known.includes(parent))) return false;
+  return (await scanCommits(repository, { parents, boundary }, [commit], files, options)).size === 0;
+}
+
+async function scanCommits(
+  repository: Repository,
+  range: Range,
+  commits: readonly string[],
+  files: readonly NewFile[],
+  options: ScanOptions,
+) {
+  const messages = commits.map((commit) => ({ commit, path: null, blob: commit }));
+  const leaks = await leaksByCommit(repository, range, [...messages, ...files], options);
+  if (options.allowed !== null)
+    for (const commit of commits) if (!leaks.has(commit)) repository.pushRules.cleared.add(commit);
+  return leaks;
+}
+
+/** The same rules, for the files that turn `before` into the tree `after`. */
+export async function scanChange(
+  repository: Repository,
+  before: string,
+  after: string,
+  changed: readonly FileChange[],
+): Promise<Leak[]> {
+  const files = changed
+    .filter(({ mode }) => /^1[02]0/.test(mode))
+    .map(({ path, object }) => ({ commit: after, path, blob: object }));
+  const range = { parents: new Map([[after, [before]]]), boundary: [before] };
+  return (await leaksByCommit(repository, range, files, { known: [], isWork: true })).get(after) ?? [];
+}
+
+async function leaksByCommit(
+  repository: Repository,
+  range: Range,
+  objects: readonly { commit: string; path: string | null; blob: string }[],
+  { allowed = [], isWork }: ScanOptions,
+): Promise<Map<string, Leak[]>> {
+  const { git, pushRules } = repository;
+  const earlier = [...new Set([...(pushRules.base ? [pushRules.base] : []), ...range.boundary])];
   const decrypted = new Map<string, Standard["decrypted"][number]>();
-  for (const commit of [...base, ...range.boundary, ...range.parents.keys()])
+  for (const commit of [...earlier, ...range.parents.keys()])
     for (const file of (await encryptionOf(repository, commit)).files)
       decrypted.set(file.text, decrypted.get(file.text) ?? file);
   const standard: Standard = {
-    values: options.onlyDecrypted ? null : pushRules.values,
-    allowed: [...pushRules.allowed, ...(options.allowed ?? [])],
+    values: pushRules.values,
+    allowed: allowed && [...pushRules.allowed, ...allowed],
     decrypted: [...decrypted.values()],
-    isHeld: heldBy(git, [...new Set([...base, ...range.boundary])]),
+    isHeld: heldBy(git, earlier),
   };
 
   /** By the attributes of the commit or of a parent. A file that is older than those stays in plain text. */
@@ -49,25 +102,34 @@ export async function scan(repository: Repository, tips: readonly string[], opti
     return [own, ...before].some(({ paths }) => paths.has(path)) && !before.some(({ plain }) => plain.has(path));
   }
 
-  const objects = [
-    ...commits.map((commit) => ({ commit, path: null, blob: commit })),
-    ...(await newFiles(git, commits)),
-  ];
+  /** A huge file that the repository has already may be edited or moved. */
+  async function wasHuge(path: string, blob: string): Promise<boolean> {
+    const listings = await Promise.all(earlier.map((commit) => git.list(["ls-tree", "-r", "-l", "-z", commit])));
+    return listings.flat().some((entry) => {
+      const [, id, size, name] = /^\d+ blob (\w+) +(\d+)\t(.*)$/s.exec(entry) ?? [];
+      return Number(size) > MAX_FILE_BYTES && (id === blob || name === path);
+    });
+  }
+
+  const leaks = new Map<string, Leak[]>();
   const places = objects.values();
-  for await (const [, stored] of readBlobs(
+  for await (const { size, text: stored } of readBlobs(
     git,
     objects.map(({ blob }) => blob),
   )) {
-    const { commit, path } = must(places.next().value, "object");
-    if (path !== null && isEncrypted(stored)) continue;
-    const text = (await lfsContentOf(repository, stored)) || stored;
-    const found = await leaksIn(path, text, standard);
-    if (path !== null && text && (await wasToBeEncrypted(commit, path)) && !(await standard.isHeld(text)))
-      found.push({ path, line: 1, kind: "plain text in a file that git-crypt is to encrypt" });
+    const { commit, path, blob } = must(places.next().value, "object");
+    const found: Leak[] = [];
+    if (isWork && path !== null && size > MAX_FILE_BYTES && !(await wasHuge(path, blob))) {
+      found.push({ path, line: 1, sort: "large-file", kind: `${Math.ceil(size / 2 ** 20)} MB` });
+    } else if (path === null || !isEncrypted(stored)) {
+      const text = (await lfsContentOf(repository, stored)) || stored;
+      found.push(...(await leaksIn(path, text, standard)));
+      if (path !== null && text && (await wasToBeEncrypted(commit, path)) && !(await standard.isHeld(text)))
+        found.push({ path, line: 1, sort: "decrypted", kind: "plain text in a file that git-crypt is to encrypt" });
+    }
     if (found.length > 0) leaks.set(commit, [...(leaks.get(commit) ?? []), ...found]);
   }
-  if (!options.onlyDecrypted) for (const commit of commits) if (!leaks.has(commit)) pushRules.cleared.add(commit);
-  return { ...range, leaks };
+  return leaks;
 }
 
 /** What would be uploaded for a pointer. */
@@ -95,7 +157,7 @@ export async function withheldReasons(
 }
 
 function reasonFor(commit: string, leaks: readonly Leak[]): string {
-  const allow = leaks.every(({ isAllowable }) => isAllowable)
+  const allow = leaks.every(({ sort, path }) => sort === "secret-like" && path !== null)
     ? " If it is made up, run `orchestrate resume --push --allow-secrets <file>`."
     : "";
   return `withheld, since commit ${commit.slice(0, 10)} holds a secret at ${placesOf(leaks)}. Take it out of a copy of the branch, history included, and push that yourself.${allow}`;

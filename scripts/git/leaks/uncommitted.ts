@@ -37,7 +37,7 @@ export async function uncommittedSecrets(
   const changed = new Map(entries.map((entry) => [entry.slice(3), entry.slice(0, 2)]));
   const encrypted = new Set(isUnlocked(repository) ? await markedForEncryption(git, [...changed.keys()]) : []);
   // A tracked env file may have gained a secret.
-  const values = [...(rules.values ?? [])];
+  const values = [...rules.values];
   for (const path of [...changed.keys()].filter(isEnvFile))
     values.push(...secretsInFile(path, await readStart(join(root, path))));
   const standard = {
