@@ -1,6 +1,5 @@
 // The end of a scope. A planner's `success` is a claim like any other.
 import { describeFaults } from "../briefs/parts.ts";
-import { wasAsRed } from "../checks/checker.ts";
 import type { Event } from "../model/events.ts";
 import { guardingChecks } from "../model/run-rules.ts";
 import { isSettled, unfinishedWork } from "../model/schedule.ts";
@@ -12,14 +11,18 @@ import { despiteLostCommits } from "./lost-commits.ts";
 import { faultNote, giveUp } from "./outcomes.ts";
 import { writeNoHandoffFile } from "./task-answer.ts";
 
+/** Nothing in the planner's scope can move, and it has heard all the news. */
+export const isOver = (tree: Tree, { name, parent }: TaskState): boolean =>
+  isSettled(tree, name) &&
+  ((parent === null && tree.state.planner === "caller") || tree.scope(name).news.length === 0);
+
 export async function closeScope(run: EngineContext, planner: TaskState, signal: AbortSignal): Promise<void> {
   const { tree, record } = run;
   const task = planner.name;
   const scope = tree.scope(task);
   const isCaller = planner.parent === null && tree.state.planner === "caller";
-  const isOver = () => isSettled(tree, task) && (isCaller || scope.news.length === 0);
   const goOn = () => record.write({ type: "planner_answered", task, closing: false });
-  if (!isOver()) return goOn();
+  if (!isOver(tree, planner)) return goOn();
 
   const status = isCaller ? "success" : planner.claim?.status;
   if (!status) {
@@ -32,21 +35,34 @@ export async function closeScope(run: EngineContext, planner: TaskState, signal:
   const { plan } = scope;
   const { commit } = planner;
   const unfinished = unfinishedWork(tree, task);
-  const evidence =
-    unfinished.length === 0 ? await despiteLostCommits(run, signal, () => finalChecks(run, planner, signal)) : [];
+  const checked =
+    unfinished.length === 0
+      ? await despiteLostCommits(run, signal, () => lastChecks(run, planner, signal))
+      : { evidence: [], tested: undefined };
   if (planner.phase !== "closing") return;
-  if (!isOver() || scope.plan !== plan || planner.commit !== commit) return goOn();
+  if (!checked) return isOver(tree, planner) ? undefined : goOn();
+  const { evidence, tested } = checked;
+  if (!isOver(tree, planner) || scope.plan !== plan || planner.commit !== commit) return goOn();
 
   const closed: Event = { type: "scope_closed", task, evidence };
   const note = oneLine([listSome(unfinished, 5), faultNote(evidence)].filter(Boolean).join("; "), 1000);
-  if (!note) return record.write(closed, ...succeed(planner));
+  if (!note) {
+    record.write(closed, ...(tested ? [{ type: "result_tested" as const, tested }] : []));
+    return record.write(...succeed(run, planner));
+  }
   if (isCaller || scope.warned) return record.write(closed, ...fail(planner, "rejected", note));
   const detail = keepStart(unfinished.map((line) => `- ${line}\n`).join("") + describeFaults(evidence), 30_000);
   record.write(closed, { type: "sent_back", task, next: { reason: "not-done", detail }, note, usesAttempt: false });
 }
 
-function succeed({ name: task, parent }: TaskState): Event[] {
-  if (parent !== null) return [{ type: "gates_started", task }];
+function succeed({ tree, settings }: EngineContext, planner: TaskState): Event[] {
+  const task = planner.name;
+  if (planner.parent !== null) return [{ type: "gates_started", task }];
+  const grade = proofOf(tree)?.grade;
+  if (settings.proof === "strict" && grade !== "proven" && grade !== "guarded") {
+    const fault = grade ? `the grade is ${grade}` : "nothing changed";
+    return fail(planner, "rejected", `--proof strict needs the grade proven or guarded, and ${fault}`);
+  }
   return [
     { type: "task_accepted", task, landed: false },
     { type: "run_stopping", stop: { reason: "succeeded", message: "" } },
@@ -61,23 +77,20 @@ function fail(planner: TaskState, ending: "blocked" | "rejected", note: string):
   ];
 }
 
-async function finalChecks(run: EngineContext, planner: TaskState, signal: AbortSignal): Promise<Evidence[]> {
-  const { tree, settings, checker } = run;
-  const isRoot = planner.parent === null;
-  const own = tree.scope(planner.name).plan.checks ?? [];
-  const lines = isRoot ? guardingChecks(tree, settings, planner) : [...new Set(own)];
-  const onResult = checkRun(run, { commit: must(planner.commit, "result"), planner, about: [planner], signal });
-  const results = await checker.measure(onResult, lines);
-
-  // Only a check that comes from orchestrate.json alone is excused by having been red before the run.
-  const isExcusable = ({ name, passed }: Evidence) =>
-    !passed && !own.includes(name) && !settings.requiredChecks.includes(name);
-  const onBase = results.some(isExcusable)
-    ? await checker.measure({ ...onResult, commit: tree.state.base.commit }, lines)
-    : [];
-  return results.map((one, index) => {
-    const redOnBase = isExcusable(one) && wasAsRed(one, onBase[index]);
-    if (redOnBase) notify(run, `The check \`${one.name}\` fails, as it did on the base.`);
-    return { ...one, gate: "final", ...(redOnBase && { redOnBase }) };
-  });
+/** Null if `setup` or a check must be mended first. */
+async function lastChecks(
+  run: EngineContext,
+  planner: TaskState,
+  signal: AbortSignal,
+): Promise<{ evidence: Evidence[]; tested?: State["tested"] } | null> {
+  if (!(await takeBaseline(run, signal))) return null;
+  if (planner.parent === null) return finalChecks(run, signal);
+  const own = linesOf(run.tree.scope(planner.name).plan.checks);
+  if (own.length === 0) return { evidence: [] };
+  // The scope's last landing ran these very checks, so they are known.
+  const checks = guardingChecks(run.tree, run.settings, planner);
+  const isOwn = ({ run: line }: CheckResult) => own.includes(line);
+  const options = checkOptions(run, planner, "final", signal);
+  const results = await runAndConfirm(run, must(planner.commit, "result"), checks, options, { isDoubted: isOwn });
+  return { evidence: results.filter(isOwn).map((result) => evidenceOf("final", result)) };
 }

@@ -1,6 +1,5 @@
 import type { Logger } from "pino";
 import type { Backend, Capabilities } from "../backends/contract.ts";
-import type { Checker, CheckRun } from "../checks/checker.ts";
 import type { BranchWriter } from "../git/branches.ts";
 import type { CommitStore } from "../git/commit-store.ts";
 import type { ModelCatalog } from "../model/plan-rules.ts";
@@ -33,7 +32,9 @@ export interface EngineContext extends RecordContext {
   branches: Pick<BranchWriter, "write" | "hold">;
   backend: Backend;
   capabilities: Capabilities;
-  checker: Checker;
+  checks: CheckRunner;
+  /** Why a check may fail here though it passes for the user, in whole sentences. */
+  likelyCauses(result: CheckResult): Promise<string[]>;
   log: Pick<Logger, "debug" | "warn" | "error">;
   /** How long an agent may be silent before it is called stuck. */
   stuckAfterMs: number;
@@ -68,21 +69,4 @@ export function baseBranch({ state }: Tree): Record<string, string> {
   const isPlainName =
     /^\w[\w-]*([./]\w[\w-]*)*$/.test(ref) && !/^(HEAD$|orch(\/|$)|check(\/|$)|[0-9a-f]{7,}$)|\.lock(\/|$)/.test(ref);
   return isPlainName ? { [ref]: head } : {};
-}
-
-/** For checks on `commit`, which is meant for the scope of `planner`. Their output goes to the logs of `about`. */
-export function checkRun(
-  run: EngineContext,
-  check: { commit: string; planner: TaskState; about: TaskState[]; signal: AbortSignal; timed?: TaskState },
-): CheckRun {
-  const { commit, planner, about, signal } = check;
-  return {
-    commit,
-    setup: setupOf(run.tree, run.settings),
-    acceptedCommit: must(planner.commit, "result"),
-    branches: baseBranch(run.tree),
-    timeoutSec: stepTimeoutSec(check.timed ?? run.tree.root, run.settings),
-    signal,
-    log: (text) => about.forEach((row) => latestTurnLog(run, row).append("gates.log", text)),
-  };
 }

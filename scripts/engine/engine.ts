@@ -11,7 +11,7 @@ import { errorCode, errorMessage, isDiskFull, must, UserError } from "../util/er
 import { BranchSync } from "./branch-sync.ts";
 import { notify, type EngineContext } from "./context.ts";
 import { Jobs } from "./jobs.ts";
-import { candidateOf } from "./landing.ts";
+import { chainRefOf } from "./landing.ts";
 import { rebuildLostCommits } from "./lost-commits.ts";
 import { syncOpenPlanFiles, syncPlanFile } from "./plan-files.ts";
 import { applyRequest, drainInbox } from "./requests.ts";
@@ -108,7 +108,7 @@ export class Engine {
     for (const one of this.#options.subscribers) await this.#reportOnThrow(one, () => one.stop?.());
     await this.#branches.flush();
     if (this.#fault) throw this.#fault.error;
-    for (const row of run.tree.rows) if (row.scope) await run.branches.hold(candidateOf(run.tree, row), null);
+    for (const row of run.tree.rows) if (row.scope) await run.branches.hold(chainRefOf(run.tree, row), null);
   }
 
   #pass(): void {
@@ -179,7 +179,10 @@ export class Engine {
     };
     // A run that had reached its end keeps that end, whatever came after.
     const ended = tree.root.phase === "ended" ? stop : null;
-    record.write({ type: "run_stopped", stop: must(ended ?? faulted ?? this.#halt?.stop ?? stop, "reason to stop") });
+    record.write(
+      { type: "graded", proof: proofOf(tree) },
+      { type: "run_stopped", stop: must(ended ?? faulted ?? this.#halt?.stop ?? stop, "reason to stop") },
+    );
     record.snapshot();
   }
 
@@ -192,6 +195,8 @@ export class Engine {
       if (this.#options.stopsForDecisions && tree.row(event.task).parent === ROOT)
         this.halt({ reason: "decision", message }, "detach");
     }
+    // No turn's work could be checked, so none should go on spending.
+    if (event.type === "run_stopping" && event.stop.reason === "setup") this.#jobs.abort("cancel", "turn:");
     this.#eachSubscriber((subscriber) => subscriber.onEvent?.(event));
     this.#branches.schedule();
     this.#schedulePass();

@@ -1,4 +1,4 @@
-// Holds a task's commit to the gates, and acts on what they find. Also tries `setup` before any task depends on it.
+// Holds a task's commit to the gates, and acts on what they find.
 import { describeFaults } from "../briefs/parts.ts";
 import { inspect, runSteps } from "../gates/judge.ts";
 import { oneSidedFiles } from "../gates/merge.ts";
@@ -23,25 +23,61 @@ export async function runGates(run: EngineContext, row: TaskState, signal: Abort
   if (row.phase === "gates" && !signal.aborted) run.record.write(...events);
 }
 
-function taskCheckRun(run: EngineContext, row: TaskState, commit: string | null, signal: AbortSignal) {
-  return checkRun(run, {
-    commit: must(commit, "commit"),
-    planner: run.tree.parent(row),
-    about: [row],
-    timed: row,
-    signal,
-  });
+/** The task's own checks and measurements on `commit`. With none, no clone is prepared. */
+async function runSteps(run: EngineContext, row: TaskState, commit: string, signal: AbortSignal): Promise<Evidence[]> {
+  const steps = stepsOf(row);
+  const options = { ...checkOptions(run, row, "gates", signal), ignoresPaths: true };
+  const results = await runAndConfirm(run, commit, steps.map(({ check }) => check), options, { stopsAtFirst: true });
+  const inSetup = results.find((result) => result.inSetup);
+  if (!inSetup) return steps.map((step, at) => step.judge(must(results[at], "result")));
+  const name = options.setup ?? "";
+  return [{ gate: "setup", name, passed: false, detail: describeFailure(inSetup).replace(`setup (${name}) `, "") }];
+}
+
+/**
+ * Runs the task's own steps, and beside them tries its landing where that saves time: so that no verifier judges work
+ * which the tests gate would refuse, and when no other task could share or outdate the landing's run.
+ */
+async function stepsAndTrial(
+  run: EngineContext,
+  row: TaskState,
+  changes: Changes,
+  signal: AbortSignal,
+): Promise<{ evidence: Evidence[]; refusal: Event[] }> {
+  const { tree } = run;
+  const planner = tree.parent(row);
+  const [commit, result] = [must(row.commit, "commit"), must(planner.commit, "result")];
+  const hasVerifier = holdingVerifiers(tree, row).length > 0;
+  const isAlone = !tree.children(planner.name).some((one) => one !== row && ["gates", "landing"].includes(one.phase));
+  const savesTime = isAlone && stepsOf(row).length > 0 && guardingChecks(tree, run.settings, planner).length > 0;
+  const candidate = willLand({ ...row, changes }) && (hasVerifier || savesTime) && (await candidateOn(run, row, result));
+  if (!candidate || Array.isArray(candidate) || (hasVerifier && !candidate.needsOwnRun))
+    return { evidence: await runSteps(run, row, commit, signal), refusal: [] };
+
+  const trial = async (inner: AbortSignal) => {
+    const running = check(run, candidate, inner);
+    // It is cancelled, and so rejects, if a step fails.
+    running.catch(() => {});
+    const evidence = await runSteps(run, row, commit, inner);
+    if (evidence.some(({ passed }) => !passed)) return { evidence, refusal: [] };
+    await running;
+    const judgement = await judge(run, candidate, { against: result, confirms: true, signal: inner });
+    const isStillDue = () => row.phase === "gates" && !signal.aborted;
+    return { evidence, refusal: judgement.isGreen ? [] : await blame(run, candidate, judgement, isStillDue) };
+  };
+  return whileHeld(run, { row, name: "trial", commit: candidate.commit }, () => withinScope(signal, trial));
 }
 
 async function taskGates(run: EngineContext, row: TaskState, signal: AbortSignal): Promise<Event[]> {
-  const { tree, commits, checker, settings } = run;
+  const { tree, commits, settings } = run;
   const task = row.name;
-  const checks = taskCheckRun(run, row, row.commit, signal);
+  const commit = must(row.commit, "commit");
   const readonly = isReadonly(tree, row, run.roles);
-  const input = { tree, row, readonly, settings, commits, commit: checks.commit };
-  const { seen, changes, patch } = await inspect(input, checks.acceptedCommit);
+  const input = { tree, row, readonly, settings, commits, commit };
+  const { seen, changes, patch } = await inspect(input, must(tree.parent(row).commit, "result"));
   const { evidence, observations } = ruleOn(run, row, seen);
-  if (evidence.every(({ passed }) => passed)) evidence.push(...(await runSteps(row, checker, checks)));
+  const stepped = evidence.every(({ passed }) => passed) ? await stepsAndTrial(run, row, changes, signal) : null;
+  evidence.push(...(stepped?.evidence ?? []));
   const log = latestTurnLog(run, row);
   log.write("diff.patch", patch);
   log.append(
@@ -57,7 +93,8 @@ async function taskGates(run: EngineContext, row: TaskState, signal: AbortSignal
   if (evidence.some(({ passed }) => !passed)) {
     return [judged, ...sendBack(row, { reason: "gates", detail: describeFaults(evidence), note: faultNote(evidence) })];
   }
-  const oneSided = row.repair && !row.repair.asked ? await oneSidedFiles(commits, row.repair, checks.commit) : [];
+  if (stepped?.refusal.length) return [judged, ...stepped.refusal];
+  const oneSided = row.repair && !row.repair.asked ? await oneSidedFiles(commits, row.repair, commit) : [];
   if (oneSided.length === 0) return [judged, { type: "verifiers_called", task }];
   const note = `its conflict repair kept only one side of ${listSome(oneSided)}`;
   return [
@@ -81,18 +118,8 @@ async function taskGates(run: EngineContext, row: TaskState, signal: AbortSignal
 /** A verifier's own checks run on the commit that it judged, and its pass counts only if they bear it out. */
 async function verifierGates(run: EngineContext, row: TaskState, signal: AbortSignal): Promise<Event[]> {
   const commit = row.late ? row.commit : must(run.tree.target(row), "target").commit;
-  const evidence = await runSteps(row, run.checker, taskCheckRun(run, row, commit, signal));
+  const evidence = await runSteps(run, row, must(commit, "commit"), signal);
   const judged: Event = { type: "gates_judged", task: row.name, evidence, changes: null };
   if (evidence.some(({ passed }) => !passed)) return [judged, ...giveUp(row, "rejected", faultNote(evidence))];
   return [judged, ...verdictEvents(run, row, must(row.claim?.verification, "verdict"))];
-}
-
-/** No worker is started until `setup` is known to work. */
-export async function proveSetup(run: EngineContext, setup: string, signal: AbortSignal): Promise<void> {
-  const { root } = run.tree;
-  const onResult = () => checkRun(run, { commit: must(root.commit, "result"), planner: root, about: [root], signal });
-  const [fault] = await despiteLostCommits(run, signal, () => run.checker.inClone({ ...onResult(), setup }, []));
-  if (!fault) return run.record.write({ type: "setup_proven", setup });
-  const message = `setup \`${setup}\` fails before any task has run on this commit: it ${fault.detail}\nMend it in ${run.settings.setup === undefined ? run.workspace.planFile(root.name) : "the repository"}, or give another with --setup.`;
-  run.record.write({ type: "run_stopping", stop: { reason: "setup", message } }, { type: "attention", message });
 }

@@ -1,27 +1,44 @@
-// A scope's landing queue. The result moves only to a commit on which its checks have run.
-import { describeFaults } from "../briefs/parts.ts";
-import { wasAsRed } from "../checks/checker.ts";
+// A scope's landing queue: a chain of candidates, each merged onto the one before. The result moves only to a commit on
+// which the checks have run.
+//
+// The tip is checked first, since one green run then lands them all. A red one is traced to the first red candidate by
+// checking those before it, side by side. That task is set aside for its second try, and the rest are chained anew.
+import { caseClashes } from "../gates/content.ts";
 import type { Event } from "../model/events.ts";
 import { branchOf } from "../model/names.ts";
 import { guardingChecks, setupOf } from "../model/run-rules.ts";
 import { canMove } from "../model/schedule.ts";
-import type { Evidence, TaskState } from "../model/schemas/state.ts";
+import type { TaskState } from "../model/schemas/state.ts";
 import type { Tree } from "../model/tree.ts";
+import { ruleOn } from "../proof/rulings.ts";
+import type { CancelTimer } from "../util/clock.ts";
 import { must } from "../util/errors.ts";
-import { checkRun, notify, type EngineContext } from "./context.ts";
-import { holdFor } from "./lost-commits.ts";
-import { accept, faultNote, sendBack } from "./outcomes.ts";
+import { childOf, withinScope } from "../util/shared.ts";
+import { canCheck, isBaselineKnown, takeBaseline } from "./baseline.ts";
+import { blame, candidateOn, check, ciObservations, judge, type Candidate, type Judgement } from "./candidate.ts";
+import { whileHeld } from "./checking.ts";
+import type { EngineContext } from "./context.ts";
+import { accept } from "./outcomes.ts";
 
-/** A task as it was when it was taken from the queue. */
-interface QueuedTask {
-  row: TaskState;
-  commit: string;
+interface Link extends Candidate {
+  /** Cancels its checks, and frees the clone in which one failed. */
+  controller: AbortController;
+  progress: "unchecked" | "waiting" | "running" | "checked" | "judging";
+  judgement?: Judgement;
 }
 
-const isQueued = ({ row, commit }: QueuedTask) => row.phase === "landing" && row.commit === commit;
+/** The first red candidate after a green parent, until its second try has decided. */
+interface Suspect {
+  link: Link;
+  /** Its second try must run alone, and so waits until these have left the queue. */
+  waitsFor: TaskState[];
+  isTried: boolean;
+}
 
-const checksInForce = ({ tree, settings }: EngineContext, planner: TaskState): string =>
-  JSON.stringify([setupOf(tree, settings), guardingChecks(tree, settings, planner)]);
+/** Tasks that end together share a run if the tip waits this part of the checks' time for each next one, and at most five times that. */
+const GATHERING = 0.1;
+
+const isQueued = ({ row, work }: Candidate) => row.phase === "landing" && row.commit === work;
 
 /** Repairs go one at a time, since each one that lands would put the others in conflict again. */
 function nextRepair(tree: Tree, planner: TaskState): TaskState | undefined {
@@ -30,96 +47,273 @@ function nextRepair(tree: Tree, planner: TaskState): TaskState | undefined {
   return waiting && !children.some((row) => row.repair && canMove(tree, row)) ? waiting : undefined;
 }
 
-/** Names the ref that holds a scope's merged commit while its checks run, and until its branch has it. */
-export const candidateOf = ({ state }: Tree, planner: TaskState): string =>
+/** Names the ref that holds the tip of a scope's chain, and so all its candidates, until its branch has them. */
+export const chainRefOf = ({ state }: Tree, planner: TaskState): string =>
   branchOf(state.rootSlug, `_landing/${planner.name}`);
 
 export function hasLandingWork(tree: Tree, planner: TaskState): boolean {
   return tree.children(planner.name).some(({ phase }) => phase === "landing") || !!nextRepair(tree, planner);
 }
 
-export async function runLanding(run: EngineContext, planner: TaskState, signal: AbortSignal): Promise<void> {
-  const queued = run.tree.children(planner.name).filter(({ phase }) => phase === "landing");
-  await land(
-    run,
-    planner,
-    queued.map((row) => ({ row, commit: must(row.commit, "commit") })),
-    signal,
-  );
-  const conflicted = nextRepair(run.tree, planner);
-  if (conflicted) await startRepair(run, planner, conflicted);
+/** Up to `count` of `items`, evenly spread. */
+function spread<T>(items: readonly T[], count: number): T[] {
+  if (items.length <= count) return [...items];
+  return Array.from({ length: count }, (_, n) => items[Math.floor(((n + 1) * items.length) / (count + 1))] as T);
 }
 
-async function land(run: EngineContext, planner: TaskState, entries: QueuedTask[], signal: AbortSignal): Promise<void> {
-  const { commits } = run;
-  const result = must(planner.commit, "result");
-  const batch: QueuedTask[] = [];
-  const clashing: QueuedTask[] = [];
-  let merged = result;
-  for (const entry of entries.filter(isQueued)) {
-    signal.throwIfAborted();
-    const { tree, conflicts } = await commits.mergeTrees(merged, entry.commit);
-    if (conflicts.length === 0) {
-      merged = await commits.commitTree(tree, [merged, entry.commit], `Land ${entry.row.name}`);
-      batch.push(entry);
-    } else if (batch.length > 0) {
-      // What it clashes with may yet fail to land.
-      clashing.push(entry);
-    } else if (isQueued(entry)) {
-      run.record.write({ type: "conflict_found", task: entry.row.name, paths: conflicts.slice(0, 50) });
+export const runLanding = (run: EngineContext, planner: TaskState, signal: AbortSignal): Promise<void> =>
+  withinScope(signal, (inner) => new Queue(run, planner, inner).drain());
+
+class Queue {
+  readonly #run: EngineContext;
+  readonly #planner: TaskState;
+  readonly #signal: AbortSignal;
+  #chain: Link[] = [];
+  #suspects: Suspect[] = [];
+  /** Tasks that do not merge with the chain, though they may with the result; each with the commits that it was tried on. */
+  readonly #clashing = new Map<TaskState, string>();
+  #checksInForce = "";
+  readonly #pending = new Set<Promise<void>>();
+  #fault: { error: unknown } | null = null;
+  #isStale = false;
+  #onWake = () => {};
+  #gathering: { since: number; last: number } | null = null;
+  #cancelGathering: CancelTimer | undefined;
+
+  constructor(run: EngineContext, planner: TaskState, signal: AbortSignal) {
+    this.#run = run;
+    this.#planner = planner;
+    this.#signal = signal;
+  }
+
+  get #result(): string {
+    return must(this.#planner.commit, "result");
+  }
+
+  async drain(): Promise<void> {
+    const run = this.#run;
+    const { record, tree } = run;
+    const wake = () => this.#wake();
+    record.on("event", wake);
+    this.#signal.addEventListener("abort", wake);
+    const baseline = childOf(this.#signal);
+    try {
+      while (hasLandingWork(tree, this.#planner) && canCheck(run)) {
+        this.#signal.throwIfAborted();
+        if (this.#fault) throw this.#fault.error;
+        this.#isStale = false;
+        if (this.#dropOutdated()) this.#inBackground(baseline.signal, () => takeBaseline(run, baseline.signal));
+        await this.#extendChain();
+        if (!this.#isStale) this.#advance();
+        const conflicted = nextRepair(tree, this.#planner);
+        if (conflicted) await startRepair(run, this.#planner, conflicted);
+        if (!this.#isStale) await new Promise<void>((resolve) => (this.#onWake = resolve));
+      }
+    } finally {
+      record.off("event", wake);
+      this.#cancelGathering?.();
+      baseline.abort("cancel");
+      for (const link of [...this.#chain, ...this.#suspects.map(({ link }) => link)]) link.controller.abort("cancel");
+      await Promise.all(this.#pending);
     }
   }
-  const [first] = batch;
-  if (!first) return;
 
-  await run.branches.hold(candidateOf(run.tree, planner), merged);
-  const checks = checksInForce(run, planner);
-  const evidence = await gatingChecks(run, planner, merged, batch, signal);
-  const judged = batch.flatMap(({ row }): Event[] =>
-    evidence.length > 0 ? [{ type: "landing_judged", task: row.name, evidence }] : [],
-  );
-  if (!batch.every(isQueued) || planner.commit !== result || checksInForce(run, planner) !== checks) {
-    // While the checks ran, a task whose work the merged commit holds was cancelled, or a plan changed the checks.
-    await land(run, planner, batch, signal);
-  } else if (evidence.every(({ passed }) => passed)) {
-    const tasks = batch.map(({ row }) => row.name);
-    const accepted = batch.flatMap(({ row }) => accept(run.tree, row, true));
-    run.record.write(...judged, { type: "result_moved", task: planner.name, commit: merged, tasks }, ...accepted);
-  } else if (batch.length > 1) {
-    const half = Math.ceil(batch.length / 2);
-    await land(run, planner, batch.slice(0, half), signal);
-    await land(run, planner, batch.slice(half), signal);
-  } else {
-    // The agent can only see the failure with the others' work in its clone.
-    const commit = (await commits.mergeCleanly(first.commit, result, `Merge ${planner.branch}`)) ?? first.commit;
-    if (isQueued(first)) await holdFor(run, first.row, commit);
-    const fault = { reason: "landing" as const, detail: describeFaults(evidence), note: faultNote(evidence), commit };
-    if (isQueued(first)) run.record.write(...judged, ...sendBack(first.row, fault));
+  #wake(): void {
+    this.#isStale = true;
+    this.#onWake();
   }
-  if (clashing.length > 0) await land(run, planner, clashing, signal);
-}
 
-/** The checks on the merged commit, less those that fail on the result too: nobody is blamed for them. */
-async function gatingChecks(
-  run: EngineContext,
-  planner: TaskState,
-  merged: string,
-  batch: QueuedTask[],
-  signal: AbortSignal,
-): Promise<Evidence[]> {
-  const { checker } = run;
-  const lines = guardingChecks(run.tree, run.settings, planner);
-  const onMerged = checkRun(run, { commit: merged, planner, about: batch.map(({ row }) => row), signal });
-  const onResult = { ...onMerged, commit: onMerged.acceptedCommit };
-  if (!onMerged.setup && lines.every((line) => checker.recall(onResult, line)?.passed === false)) return [];
+  #inBackground(signal: AbortSignal, work: () => Promise<unknown>): void {
+    const done = work()
+      .catch((error: unknown) => void (signal.aborted || (this.#fault ??= { error })))
+      .then(() => {
+        this.#pending.delete(done);
+        this.#wake();
+      });
+    this.#pending.add(done);
+  }
 
-  const after = await checker.measure(onMerged, lines);
-  const before = after.every(({ passed }) => passed) ? [] : await checker.measure(onResult, lines);
-  for (const { name, flaky } of after)
-    if (flaky) notify(run, `flaky: the check \`${name}\` failed once and then passed`);
-  return after
-    .filter((one, index) => one.passed || !wasAsRed(one, before[index]))
-    .map((one) => ({ ...one, gate: "landing" }));
+  /** A task was cancelled, the result was moved from outside, or a plan changed the checks. True for the last. */
+  #dropOutdated(): boolean {
+    const { tree, settings } = this.#run;
+    const checks = JSON.stringify([setupOf(tree, settings), guardingChecks(tree, settings, this.#planner)]);
+    const areNew = checks !== this.#checksInForce;
+    this.#checksInForce = checks;
+    const isSound = (link: Link, at: number) =>
+      !areNew && isQueued(link) && link.parent === (this.#chain[at - 1]?.commit ?? this.#result);
+    const broken = this.#chain.findIndex((link, at) => !isSound(link, at));
+    if (broken >= 0) for (const link of this.#chain.splice(broken)) link.controller.abort("cancel");
+    for (const { link } of this.#suspects) if (areNew || !isQueued(link)) link.controller.abort("cancel");
+    this.#suspects = this.#suspects.filter(({ link }) => !link.controller.signal.aborted);
+    return areNew;
+  }
+
+  async #extendChain(): Promise<void> {
+    const run = this.#run;
+    const taken = new Set([...this.#chain, ...this.#suspects.map(({ link }) => link)].map(({ row }) => row));
+    const tipBefore = this.#chain.at(-1);
+    for (const row of run.tree.children(this.#planner.name)) {
+      this.#signal.throwIfAborted();
+      const result = this.#result;
+      const tip = this.#chain.at(-1)?.commit ?? result;
+      const attempt = `${row.commit} ${result} ${tip}`;
+      if (row.phase !== "landing" || taken.has(row) || this.#clashing.get(row) === attempt) continue;
+      const merged = await this.#mergeOn(row, tip);
+      if ("commit" in merged) {
+        this.#chain.push({ ...merged, controller: childOf(this.#signal), progress: "unchecked" });
+        continue;
+      }
+      this.#clashing.set(row, attempt);
+      // What it clashes with may yet fail to land.
+      const alone = tip === result ? merged : await this.#mergeOn(row, result);
+      if (!("commit" in alone)) run.record.write(...(await alone.refusal()));
+    }
+    const tip = this.#chain.at(-1);
+    if (!tip || tip === tipBefore) return;
+    await run.branches.hold(chainRefOf(run.tree, this.#planner), tip.commit);
+    const now = run.record.clock.now();
+    this.#gathering = { since: this.#gathering?.since ?? now, last: now };
+  }
+
+  async #mergeOn(row: TaskState, parent: string): Promise<Candidate | { refusal(): Promise<Event[]> }> {
+    const run = this.#run;
+    const work = row.commit;
+    const isStillDue = () => row.phase === "landing" && row.commit === work;
+    const merged = await candidateOn(run, row, parent);
+    if (Array.isArray(merged)) {
+      const conflict: Event = { type: "conflict_found", task: row.name, paths: merged.slice(0, 50) };
+      return { refusal: async () => (isStillDue() ? [conflict] : []) };
+    }
+    const seen = await caseClashes(run.commits, { from: parent, to: merged.commit });
+    if (seen.length === 0) return merged;
+    return { refusal: () => blame(run, merged, ruleOn(run, row, new Map([["content", seen]])), isStillDue) };
+  }
+
+  /** Takes the next steps that what is known allows. The state has not changed since the chain was last compared with it. */
+  #advance(): void {
+    for (const suspect of this.#suspects) this.#tryAgain(suspect);
+    const chain = this.#chain;
+    // Nothing after a candidate that needs its own run can be judged before that one has landed.
+    const reach = chain.slice(0, chain.findIndex(({ needsOwnRun }) => needsOwnRun) + 1 || undefined);
+    const verdictOn = ({ judgement }: Link) => (judgement?.against === this.#result ? judgement.isGreen : undefined);
+    if (isBaselineKnown(this.#run)) {
+      const green = reach.findLastIndex((link) => verdictOn(link) === true);
+      if (green >= 0) return this.#land(green);
+      for (const link of reach) if (link.progress === "checked" && verdictOn(link) === undefined) this.#judge(link);
+    }
+
+    const red = reach.findIndex((link) => verdictOn(link) === false);
+    const [first] = chain;
+    if (red === 0 && first) return this.#setAside(first);
+    if (red > 0) {
+      const before = chain.slice(0, red);
+      if (before.every(({ progress }) => progress === "unchecked"))
+        for (const link of spread(before, this.#run.checks.slots)) this.#check(link);
+      for (const link of chain.slice(red + 1)) this.#uncheck(link);
+      return;
+    }
+    // The one that was red against an older result may be red still, so nothing more starts until that is known.
+    if (reach.some(({ progress }) => progress === "judging")) return;
+    for (const link of chain) if (link.needsOwnRun) this.#check(link);
+    const tip = chain.at(-1);
+    if (!tip || (tip.progress === "unchecked" && this.#isGathering())) return;
+    this.#gathering = null;
+    for (const link of chain) if (link !== tip && !link.needsOwnRun && link.progress === "waiting") this.#uncheck(link);
+    this.#check(tip);
+  }
+
+  #isGathering(): boolean {
+    const { tree, settings, record } = this.#run;
+    const isAtWork = ({ phase, type }: TaskState) => type !== "verifier" && (phase === "turn" || phase === "gates");
+    if (!this.#gathering || !tree.children(this.#planner.name).some(isAtWork)) return false;
+    if (guardingChecks(tree, settings, this.#planner).length === 0) return false;
+    if (!isBaselineKnown(this.#run)) return true;
+    const pause = GATHERING * (tree.state.baseline?.checks ?? []).reduce((sum, { ms }) => sum + ms, 0);
+    const left = Math.min(this.#gathering.last + pause, this.#gathering.since + 5 * pause) - record.clock.now();
+    this.#cancelGathering?.();
+    if (left > 0) this.#cancelGathering = record.clock.after(left, () => this.#wake());
+    return left > 0;
+  }
+
+  #check(link: Link): void {
+    if (link.progress !== "unchecked") return;
+    link.progress = "waiting";
+    const { signal } = link.controller;
+    this.#inBackground(signal, async () => {
+      await check(this.#run, link, signal, () => void (signal.aborted || (link.progress = "running")));
+      if (!signal.aborted) link.progress = "checked";
+    });
+  }
+
+  #uncheck(link: Link): void {
+    if (link.progress !== "waiting" && link.progress !== "running") return;
+    link.controller.abort("cancel");
+    Object.assign(link, { controller: childOf(this.#signal), progress: "unchecked" });
+  }
+
+  #judge(link: Link): void {
+    link.progress = "judging";
+    const { signal } = link.controller;
+    const against = this.#result;
+    this.#inBackground(signal, async () => {
+      link.judgement = await judge(this.#run, link, { against, confirms: false, signal });
+      link.progress = "checked";
+    });
+  }
+
+  #land(last: number): void {
+    const run = this.#run;
+    const landing = this.#chain.splice(0, last + 1);
+    const tip = must(landing.at(-1), "candidate");
+    const judgement = must(tip.judgement, "judgement");
+    const judged = landing.flatMap((link): Event[] => {
+      const evidence = judgement.evidence.filter(({ gate }) => link === tip || gate === "landing");
+      const observations = [...(link === tip ? judgement.observations : []), ...ciObservations(run, link)];
+      const isEmpty = evidence.length + observations.length === 0;
+      return isEmpty ? [] : [{ type: "landing_judged", task: link.row.name, evidence, observations }];
+    });
+    for (const link of landing) link.controller.abort("cancel");
+    const tasks = landing.map(({ row }) => row.name);
+    const moved: Event = { type: "result_moved", task: this.#planner.name, commit: tip.commit, tasks };
+    run.record.write(...judged, moved, ...landing.flatMap(({ row }) => accept(run.tree, row, true)));
+  }
+
+  #setAside(link: Link): void {
+    const rest = this.#chain.splice(0).slice(1);
+    for (const other of rest) other.controller.abort("cancel");
+    const waitsFor = link.judgement?.doubt?.isAlone ? rest.map(({ row }) => row) : [];
+    const suspect = { link, waitsFor, isTried: false };
+    this.#suspects.push(suspect);
+    this.#tryAgain(suspect);
+    this.#wake();
+  }
+
+  #tryAgain(suspect: Suspect): void {
+    const run = this.#run;
+    const { link } = suspect;
+    const isInnocent = (row: TaskState) => this.#chain.some((one) => one.row === row) || this.#isUnchained(row);
+    if (suspect.isTried || suspect.waitsFor.some(isInnocent)) return;
+    suspect.isTried = true;
+    const { signal } = link.controller;
+    const decide = async () => {
+      // The chain's ref has moved on, so a second try needs the commit anew.
+      const again = await candidateOn(run, link.row, link.parent);
+      if (Array.isArray(again)) return;
+      const judgement = await whileHeld(run, { row: link.row, name: "suspect", commit: again.commit }, () =>
+        judge(run, again, { against: link.parent, confirms: true, signal }),
+      );
+      if (!judgement.isGreen) run.record.write(...(await blame(run, link, judgement, () => isQueued(link) && !signal.aborted)));
+    };
+    this.#inBackground(signal, async () => {
+      await decide();
+      // If it has been cleared, it joins the chain again.
+      link.controller.abort("cancel");
+    });
+  }
+
+  #isUnchained(row: TaskState): boolean {
+    return row.phase === "landing" && !this.#clashing.has(row) && !this.#suspects.some(({ link }) => link.row === row);
+  }
 }
 
 async function startRepair(

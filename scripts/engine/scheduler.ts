@@ -27,6 +27,7 @@ export class Scheduler {
   readonly #jobs: Jobs;
   readonly #hooks: SchedulerHooks;
   readonly #slots: Slots;
+  #checkedAhead = "";
 
   constructor(run: EngineContext, jobs: Jobs, hooks: SchedulerHooks) {
     this.#run = run;
@@ -48,6 +49,8 @@ export class Scheduler {
   /** Everything but new turns. This goes on under Andon and while the run is pausing. */
   continueWork(): void {
     const run = this.#run;
+    const mayCheck = canCheck(run);
+    if (mayCheck) this.#checkAhead();
     for (const row of run.tree.rows) {
       const { name, phase } = row;
       const during = (kind: string, work: (run: EngineContext, row: TaskState, signal: AbortSignal) => Promise<void>) =>
@@ -58,8 +61,8 @@ export class Scheduler {
         });
       if (phase === "turn") this.#startTurnJob(row, true);
       if (phase === "gates" && mayBeGated(run.tree, row)) during("gates", runGates);
-      if (phase === "closing") during("close", closeScope);
-      if (row.scope && !this.#jobs.has(`land:${name}`) && hasLandingWork(run.tree, row)) {
+      if (phase === "closing" && (mayCheck || !isOver(run.tree, row))) during("close", closeScope);
+      if (row.scope && mayCheck && !this.#jobs.has(`land:${name}`) && hasLandingWork(run.tree, row)) {
         const isWanted = () => run.tree.children(name).some(({ phase }) => phase === "landing" || phase === "conflict");
         this.#jobs.start({
           key: `land:${name}`,
@@ -76,7 +79,7 @@ export class Scheduler {
     const { tree, record } = run;
     let free = this.#slots.free(tree);
     if (free <= 0 || tree.state.stop || isAndonRaised(tree.state)) return null;
-    const setup = setupOf(tree, run.settings);
+    const hasSetup = isSetupProven(run);
     let backoffEnd: number | null = null;
 
     // Work that is under way goes first, since finishing it frees clones and unblocks the most.
@@ -92,11 +95,7 @@ export class Scheduler {
         continue;
       }
       const agentType = agentTypeFor(row);
-      if (setup && setup !== tree.state.provenSetup && !isPlannerType(agentType)) {
-        const isWanted = () => setupOf(tree, run.settings) === setup && tree.root.phase !== "ended";
-        this.#jobs.start({ key: "setup", isWanted, run: (signal) => proveSetup(run, setup, signal) });
-        continue;
-      }
+      if (!hasSetup && !isPlannerType(agentType)) continue;
       record.write(...budgetEnding(run, row));
       if (!wantsTurn(tree, row) || waitsForBudget(run, row)) continue;
       const limit = limitOn(run, row);
@@ -110,6 +109,33 @@ export class Scheduler {
       free--;
     }
     return backoffEnd;
+  }
+
+  /** The baseline and the final checks run beside the root planner's turns, so that nobody waits for them afterwards. */
+  #checkAhead(): void {
+    const run = this.#run;
+    const { tree } = run;
+    const isOn = () => !tree.state.stop && tree.root.phase !== "ended";
+    if (!isOn()) return;
+    const start = (key: string, isWanted: () => boolean, work: (signal: AbortSignal) => Promise<unknown>) =>
+      this.#jobs.start({
+        key,
+        isWanted: () => isOn() && isWanted(),
+        run: async (signal) => void (await despiteLostCommits(run, signal, () => work(signal))),
+      });
+    if (!isBaselineKnown(run)) {
+      const subject = baselineSubject(run);
+      return start("baseline", () => subject === baselineSubject(run), (signal) => takeBaseline(run, signal));
+    }
+    const isDone = () => isSettled(tree, ROOT) && unfinishedWork(tree, ROOT).length === 0;
+    if (!["ready", "turn"].includes(tree.root.phase) || !isDone()) return;
+    const subject = finalSubject(run);
+    if (subject === this.#checkedAhead) return;
+    start(
+      "final",
+      () => subject === finalSubject(run) && isDone(),
+      (signal) => finalChecks(run, signal).then(() => (this.#checkedAhead = subject)),
+    );
   }
 
   #startTurnJob(row: TaskState, isInherited: boolean): void {

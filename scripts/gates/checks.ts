@@ -1,11 +1,14 @@
+import { evidenceOf } from "../checks/result.ts";
+import { distinctChecks } from "../model/checks.ts";
 import type { Gate } from "./gate.ts";
 
-/** The task's own checks must exit 0. */
+/** The task's own checks must pass. */
 export const checksGate: Gate = {
   name: "check",
-  steps({ row }) {
+  steps: ({ row }) =>
     // A repair changes a subplanner's result after its final checks have passed.
-    const lines = new Set([...(row.spec.checks ?? []), ...((row.repair && row.scope?.plan.checks) || [])]);
-    return [...lines].map((line) => (check) => check("check", line));
-  },
+    distinctChecks(row.spec.checks, row.repair ? row.scope?.plan.checks : []).map((check) => ({
+      check,
+      judge: (result) => evidenceOf("check", result),
+    })),
 };

@@ -1,4 +1,3 @@
-import type { Step } from "../checks/checker.ts";
 import type { CommitStore } from "../git/commit-store.ts";
 import type { Observation } from "../model/schemas/proof.ts";
 import type { Evidence, TaskState } from "../model/schemas/state.ts";
@@ -22,6 +21,12 @@ export interface GateInput {
 /** What a gate reports. proof/policy.ts decides what follows. */
 export type Seen = Omit<Observation, "task">;
 
+/** A command, and what its result shows. */
+export interface GateStep {
+  check: RunnableCheck;
+  judge(result: CheckResult): Evidence;
+}
+
 /** A gate only observes. It reads git, runs commands, or does both. */
 export interface Gate {
   /** Gates with one name share one piece of evidence. */
@@ -29,7 +34,7 @@ export interface Gate {
   /** Runs beside every other gate's `inspect`. Null if the gate does not apply. */
   inspect?(input: GateInput): Promise<Seen[] | null>;
   /** Run in order in one clone, once every `inspect` has passed. A verifier is held to these alone. */
-  steps?(input: Pick<GateInput, "row">): Step[];
+  steps?(input: Pick<GateInput, "row">): GateStep[];
 }
 
 /** One observation that names the files after `what`, or none if there are no files. */

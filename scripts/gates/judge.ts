@@ -1,6 +1,5 @@
 // All the gates on one task's commit. Those that only read git come first, since checks can take minutes.
 import { createHash } from "node:crypto";
-import type { Checker, CheckRun } from "../checks/checker.ts";
 import { isMergeTask } from "../model/names.ts";
 import { draftsFor } from "../model/schedule.ts";
 import type { Changes, Evidence, TaskState } from "../model/schemas/state.ts";
@@ -63,8 +62,4 @@ export async function inspect(
   return { seen, patch, changes: { ...size, digest, drafts: own.drafts } };
 }
 
-/** With no step to run, no clone is prepared. */
-export async function runSteps(row: TaskState, checker: Checker, checkRun: CheckRun): Promise<Evidence[]> {
-  const steps = GATES.flatMap((gate) => gate.steps?.({ row }) ?? []);
-  return steps.length === 0 ? [] : checker.inClone(checkRun, steps);
-}
+export const stepsOf = (row: TaskState): GateStep[] => GATES.flatMap((gate) => gate.steps?.({ row }) ?? []);

@@ -1,4 +1,3 @@
-import { runInNewContext } from "node:vm";
 import type { Check } from "../checks/checker.ts";
 import type { Measurement } from "../model/schemas/plan.ts";
 import type { Claim, Evidence } from "../model/schemas/state.ts";
@@ -13,10 +12,14 @@ const DEFAULT_TOLERANCE = 0.1;
 /** Each number that the handoff claims must be what the plan's command measures. */
 export const measurementsGate: Gate = {
   name: "measurement",
-  steps: ({ row }) => (row.spec.measurements ?? []).map((spec) => (check) => measure(spec, row.claim, check)),
+  steps: ({ row }) =>
+    (row.spec.measurements ?? []).map((spec) => ({
+      check: { run: spec.command, measures: spec },
+      judge: (result) => judge(spec, row.claim, result),
+    })),
 };
 
-async function measure(spec: Measurement, claim: Claim | null, check: Check): Promise<Evidence> {
+function judge(spec: Measurement, claim: Claim | null, result: CheckResult): Evidence {
   const verdict = (passed: boolean, detail: string): Evidence => ({
     gate: "measurement",
     name: spec.name,
@@ -27,11 +30,9 @@ async function measure(spec: Measurement, claim: Claim | null, check: Check): Pr
   if (claimed === undefined) {
     return verdict(false, `claim-missing: under "## Measurements", add the line "${spec.name}: <before> -> <after>"`);
   }
-  const stdout = new Capture({ headChars: BOUNDS.measurementOutputChars, tailChars: 1 });
-  const ran = await check("measurement", spec.command, (chunk) => stdout.add(chunk));
-  if (!ran.passed) return verdict(false, `command-failed: ${spec.command} ${ran.detail}`);
-  if (stdout.isCut) return verdict(false, "command-failed: its output is over the limit of 16 MB");
-  const measured = readMeasurement(spec, stdout.text);
+  if (!isPassed(result)) return verdict(false, `command-failed: ${spec.command} ${describeFailure(result)}`);
+  const { measured } = result;
+  if (!measured) return verdict(false, "command-failed: its output is over the limit of 16 MB");
   if ("error" in measured) return verdict(false, `parse-failed: ${measured.error}`);
   const fault = disagreement(spec, claimed, measured.value);
   return verdict(
@@ -48,23 +49,6 @@ function claimedValue(spec: Measurement, claims: Claim["measurements"]): string 
   return (
     claims.findLast(({ name }) => name === spec.name) ?? claims.findLast(({ name }) => key(name) === key(spec.name))
   )?.after;
-}
-
-function readMeasurement({ parser }: Measurement, stdout: string): { value: string } | { error: string } {
-  if (parser?.kind !== "regex") return { value: String(stdout.split("\n").filter((line) => line.trim()).length) };
-  try {
-    // The pattern is a planner's, and only a vm's timeout can stop one that backtracks for ever.
-    const match = runInNewContext(
-      // Without the m flag, `$` does not match before the newline that ends nearly all output.
-      "new RegExp(pattern, flags).exec(stdout) ?? new RegExp(pattern, flags).exec(stdout.trim())",
-      { pattern: parser.pattern, flags: parser.flags ?? "", stdout },
-      { timeout: BOUNDS.measurementRegexMs },
-    ) as RegExpExecArray | null;
-    return match ? { value: match[1] ?? match[0] } : { error: `the output does not match /${parser.pattern}/` };
-  } catch (error) {
-    if (errorCode(error) !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
-    return { error: `/${parser.pattern}/ ran past its limit of ${BOUNDS.measurementRegexMs} ms; simplify the pattern` };
-  }
 }
 
 function quantity(text: string): { amount: number; unit: string } | null {

@@ -155,6 +155,19 @@ function readersOfSetting(manifest: string, [first = "", second = ""]: string[])
   return [tool, ...(Object.entries(others).find(([name]) => name === tool)?.[1] ?? [])];
 }
 
+/** The changed scripts and config that one check runs, less those whose effect its report would show. */
+export async function beyondReports(
+  commits: CommitStore,
+  check: Between & { line: string; standard: readonly string[] | undefined; isReported: boolean },
+): Promise<string[]> {
+  const { runs } = await standardChange(commits, { ...check, lines: [check.line] });
+  if (!check.isReported) return runs;
+  const { programs, isUnsure } = await reachOf([check.line], filesOf(commits, check.from));
+  // A report says nothing of a linter that the same check starts.
+  const isOnlyTests = !isUnsure && ![...programs].some(isAnalyser);
+  return isOnlyTests ? [] : runs.filter((path) => !readersOf(path) || [...(readersOf(path) ?? [])].some(isAnalyser));
+}
+
 /** `to` with the standard as `from` has it. Of a manifest, only the scripts and tools' settings are taken. */
 export function withOldStandard(
   commits: CommitStore,

@@ -22,6 +22,7 @@ export function commitStoreOf(repository: Repository) {
     commitTree: history.commitTree.bind(null, git),
     mergeCleanly: history.mergeCleanly.bind(null, git),
     advance: history.advance.bind(null, git),
+    treeOf: (commit: string) => git.text(["rev-parse", `${commit}^{tree}`]),
     filesIn: history.filesIn.bind(null, git),
     /** Several rules ask about the same two commits in turn, so the latest answers are kept. */
     async changedFiles(from: string, to: string): Promise<history.FileChange[]> {

@@ -1,7 +1,9 @@
 // The record of a run. Every change to the state is one of these, applied by reduce.ts.
 import type { Plan, Task } from "./schemas/plan.ts";
-import type { Observation } from "./schemas/proof.ts";
+import type { Observation, Proof } from "./schemas/proof.ts";
 import type {
+  Baseline,
+  Step,
   Changes,
   Claim,
   Cord,
@@ -51,6 +53,13 @@ type RunEvent =
   | { type: "run_stopped"; stop: Stop }
   | { type: "plan_approved"; by: string }
   | { type: "setup_proven"; setup: string }
+  | { type: "setup_failed"; digest: string }
+  | { type: "baseline_measured"; baseline: Baseline }
+  | { type: "check_dropped"; run: string }
+  | { type: "step_started"; step: Omit<Step, "startedAt"> }
+  | { type: "step_ended"; id: number }
+  | { type: "result_tested"; tested: NonNullable<State["tested"]> }
+  | { type: "graded"; proof: Proof | null }
   | { type: "attention"; message: string }
   | { type: "observed"; observation: Observation }
   | { type: "andon_raised"; cord: Omit<Cord, "at"> }
@@ -87,7 +96,7 @@ type TaskEvent =
   | { type: "verifiers_called" }
   | { type: "verdict_given"; verdict: Verdict; target: string }
   | { type: "landing_queued" }
-  | { type: "landing_judged"; evidence: Evidence[] }
+  | { type: "landing_judged"; evidence: Evidence[]; observations?: Observation[] }
   | { type: "conflict_found"; paths: string[] }
   | { type: "repair_started"; repair: Repair }
   | { type: "sent_back"; next: NextTurn; note: string; usesAttempt: boolean; commit?: string }

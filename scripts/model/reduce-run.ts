@@ -33,6 +33,8 @@ export function reduceRun(tree: Tree, event: Exclude<Recorded, { task: string }>
     case "run_resumed":
       state.status = "running";
       state.stop = null;
+      delete state.steps;
+      delete state.proof;
       for (const row of tree.rows) row.retries = 0;
       if (root.phase === "ended") {
         Object.assign(root, { phase: "waiting", status: "running", outcome: null, finishedAt: null });
@@ -45,12 +47,35 @@ export function reduceRun(tree: Tree, event: Exclude<Recorded, { task: string }>
     case "run_stopped":
       state.stop = event.stop;
       state.status = statusAfter(event.stop);
+      if (state.status === "failed") state.failures = (state.failures ?? 0) + 1;
+      delete state.steps;
       return;
     case "plan_approved":
       state.review = false;
       return;
     case "setup_proven":
       state.provenSetup = event.setup;
+      return;
+    case "setup_failed":
+      state.failedSetup = event.digest;
+      return;
+    case "baseline_measured":
+      state.baseline = event.baseline;
+      return;
+    case "check_dropped":
+      (state.droppedChecks ??= []).push({ run: event.run });
+      return;
+    case "step_started":
+      (state.steps ??= []).push({ ...event.step, startedAt: event.at });
+      return;
+    case "step_ended":
+      state.steps = (state.steps ?? []).filter(({ id }) => id !== event.id);
+      return;
+    case "result_tested":
+      state.tested = event.tested;
+      return;
+    case "graded":
+      state.proof = event.proof;
       return;
     case "attention":
       state.attention.push({ at: event.at, message: event.message });

@@ -40,6 +40,7 @@ export function reduce(tree: Tree, event: Recorded): void {
   const row = tree.row(event.task);
   row.lastUpdate = event.at;
   reduceTask(tree, row, event);
+  if ("evidence" in event) watchChecks(tree, event.evidence.filter(isFailedCheck).map(({ name }) => name));
   state.result.commit = must(state.root.commit, "result commit");
 }
 
@@ -161,7 +162,8 @@ function reduceTask(tree: Tree, row: TaskState, event: AboutTask): void {
       row.phase = "landing";
       return;
     case "landing_judged":
-      row.evidence = [...row.evidence.filter(({ gate }) => gate !== "landing"), ...event.evidence];
+      row.evidence = [...row.evidence.filter(({ gate }) => gate !== "landing" && gate !== "tests"), ...event.evidence];
+      if (event.observations) row.observations = [...(row.observations ?? []), ...event.observations];
       return;
     case "conflict_found":
       row.phase = "conflict";
@@ -201,6 +203,15 @@ function reduceTask(tree: Tree, row: TaskState, event: AboutTask): void {
   }
 }
 
+const isFailedCheck = ({ gate, passed, redOnBase }: Evidence) =>
+  !passed && !redOnBase && (gate === "check" || gate === "landing" || gate === "final");
+
+/** If one of these is in no plan at the end, that is a finding. */
+function watchChecks({ state }: Tree, lines: readonly string[]): void {
+  for (const run of lines)
+    if (!state.watchedChecks?.some((one) => one.run === run)) (state.watchedChecks ??= []).push({ run });
+}
+
 function tellPlanner(tree: Tree, row: TaskState, urgent: boolean): void {
   if (row.parent === null || (row.parent === ROOT && tree.state.planner === "caller")) return;
   tree.scope(row.parent).news.push({ kind: "task", subject: row.name, text: "", urgent });
@@ -209,6 +220,11 @@ function tellPlanner(tree: Tree, row: TaskState, urgent: boolean): void {
 function changePlan(tree: Tree, planner: TaskState, event: Of<"plan_changed">): void {
   const scope = tree.scope(planner.name);
   if (scope.file.current) scope.file = { ...scope.file, current: false, behind: scope.plan };
+  // With no sandbox, an agent can edit the plan's file as a person does.
+  if (event.by === "person" && tree.rows.some(({ turn }) => turn)) {
+    const kept = new Set(linesOf(event.plan.checks));
+    watchChecks(tree, linesOf(scope.plan.checks).filter((line) => !kept.has(line)));
+  }
   scope.plan = event.plan;
   if (planner.parent === null) tree.state.goal = event.plan.goal;
   const specs = new Map(event.plan.tasks.map((task) => [task.name, task]));
@@ -218,6 +234,7 @@ function changePlan(tree: Tree, planner: TaskState, event: Of<"plan_changed">): 
     const row = tree.row(taskId(planner.name, name));
     row.listed = effect !== "remove";
     row.lastUpdate = event.at;
+    if (effect === "add") row.addedAt = event.seq;
     if (effect === "add" && event.adHoc) row.adHoc = true;
     if (effect === "update") setSpec(row, spec());
     if (effect === "restart") restartRow(tree, row, spec());

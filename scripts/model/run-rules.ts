@@ -9,13 +9,24 @@ export const setupOf = (tree: Tree, settings: Settings): string | null =>
   (settings.setup ?? tree.scope(ROOT).plan.setup)?.trim() || null;
 
 export const userChecksOf = (settings: Settings | null): string[] =>
-  settings ? [...settings.checks, ...settings.requiredChecks] : [];
+  settings ? linesOf([...settings.checks, ...settings.requiredChecks]) : [];
 
 /** The checks on each landing in a planner's scope: the user's, and those of its plan and the plans above. */
-export function guardingChecks(tree: Tree, settings: Settings, planner: TaskState): string[] {
-  const planned = tree.lineage(planner).flatMap((row) => row.scope?.plan.checks ?? []);
-  return [...new Set([...userChecksOf(settings), ...planned])];
+export function guardingChecks(tree: Tree, settings: Settings, planner: TaskState): CheckSpec[] {
+  const dropped = settings.guessed?.includes("checks") ? linesOf(tree.state.droppedChecks) : [];
+  const kept = settings.checks.filter((check) => !dropped.includes(lineOf(check)));
+  return distinctChecks(kept, settings.requiredChecks, ...tree.lineage(planner).map((row) => row.scope?.plan.checks));
 }
+
+/** An agent wrote the `setup` that is in force. */
+export function isPlannersSetup(tree: Tree, settings: Settings): boolean {
+  const setup = setupOf(tree, settings);
+  return setup !== null && tree.state.planner === "agent" && setup !== settings.setup?.trim();
+}
+
+/** A check from `--check` or the root's plan must pass at the end, whatever it did on the base. */
+export const isRequired = (tree: Tree, settings: Settings, line: string): boolean =>
+  settings.requiredChecks.includes(line) || linesOf(tree.scope(ROOT).plan.checks).includes(line);
 
 export const stepTimeoutSec = (row: TaskState, { limits }: Settings): number =>
   Math.min(limits.checkTimeoutSec, row.spec.timeoutSec ?? limits.timeoutSec);

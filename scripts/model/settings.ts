@@ -1,4 +1,6 @@
 // Every setting, declared once. Its type, its key in orchestrate.json, its flag, its variable and its default follow.
+import type { Check } from "./checks.ts";
+import type { CheckSpec } from "./schemas/plan.ts";
 
 /** Each has an entry in backends/registry.ts. */
 const BACKEND_NAMES = ["local", "cursor", "temporal"] as const;
@@ -45,6 +47,24 @@ const text: Kind<string> = { type: "string", minLength: 1 };
 const texts: Kind<string[]> = { type: "array", items: anyText };
 const shellLines: Kind<string[]> = { type: "array", items: { type: "string", pattern: "\\S" } };
 const guesses: Kind<("setup" | "checks")[]> = { type: "array", items: { enum: ["setup", "checks"] } };
+const checks: Kind<Check[]> = {
+  type: "array",
+  items: {
+    anyOf: [
+      { type: "string", pattern: "\\S" },
+      {
+        ...objectOf({
+          run: { type: "string", pattern: "\\S", description: "the shell line" },
+          report: { ...text, description: "a glob of the JUnit XML, TAP or JSON files in which it reports each test" },
+          independent: { ...flag, description: "it needs no other check, and none needs it" },
+          paths: { ...texts, description: "whose change makes it worth running at a landing; implies independent" },
+          exclusive: { ...flag, description: "no other check may run beside it" },
+        } satisfies Record<keyof CheckSpec, object>),
+        required: ["run"],
+      },
+    ],
+  },
+};
 const count: Kind<number> = { type: "integer", minimum: 1 };
 const depth: Kind<number> = { type: "integer", minimum: 0 };
 const amount: Kind<number> = { type: "number", exclusiveMinimum: 0 };
@@ -139,7 +159,7 @@ const DECLARED = {
     verifier: setting(text, "the model of verifiers", { flag: "--verifier-model <id>", group: "Agents" }),
     fast: setting(text, "the model of roles that ask for fast"),
   },
-  checks: setting(shellLines, "shell lines that guard each landing", { default: [] }),
+  checks: setting(checks, "shell lines, or objects with one as run, that guard each landing", { default: [] }),
   // Unlike the file's checks, these must pass at the end even if they were red on the base.
   requiredChecks: setting(shellLines, "a shell line that guards each landing and must pass at the end", {
     flag: "--check <line>",
@@ -174,6 +194,7 @@ const DECLARED = {
   ),
   limits: {
     maxParallel: setting(count, "turns at once (default: 4 local, 8 remote)", { group: "Limits" }),
+    maxChecks: setting(count, "checks at once (default: half the cores, from 2 to 8)", { group: "Limits" }),
     maxAgents: setting(count, "pause after this many agents", { group: "Limits", default: 200 }),
     maxCostUsd: setting(amountOrNone, `pause at this spend; none lifts the limit (default: ${DEFAULT_MAX_COST_USD})`, {
       group: "Limits",

@@ -10,7 +10,68 @@ export const isInResult = (tree: Tree, row: TaskState): boolean =>
 
 /** What has been observed so far about the run, and about the work in its result. */
 export function findingsAndNotes(tree: Tree): Pick<Proof, "findings" | "notes"> {
-  const ofTasks = tree.state.tasks.filter((row) => isInResult(tree, row)).flatMap((row) => row.observations ?? []);
-  const all = [...ofTasks, ...(tree.state.observations ?? [])];
+  const { state } = tree;
+  const all = [
+    ...state.tasks.filter((row) => isInResult(tree, row)).flatMap((row) => row.observations ?? []),
+    ...(testedResult(tree)?.observations ?? []),
+    ...removedChecks(tree),
+    ...droppedTasks(tree),
+    ...(state.observations ?? []),
+    ...(state.settings ? [...plannersSetup(tree, state.settings), ...overspends(tree, state.settings)] : []),
+  ];
   return { findings: all.filter((one) => !isNote(one)), notes: all.filter(isNote) };
+}
+
+/** Null if nothing has changed. A result is unchecked until its final checks have passed. */
+export function proofOf(tree: Tree): Proof | null {
+  if (tree.state.result.commit === tree.state.base.commit) return null;
+  const { findings, notes } = findingsAndNotes(tree);
+  const strength = testedResult(tree)?.grade ?? "unchecked";
+  return { grade: strength !== "unchecked" && findings.length > 0 ? "review" : strength, findings, notes };
+}
+
+const testedResult = ({ state }: Tree) => (state.tested?.commit === state.result.commit ? state.tested : undefined);
+
+const about = (kind: Observation["kind"], detail: string, row?: TaskState): Observation => ({
+  kind,
+  task: row?.name ?? null,
+  files: [],
+  detail,
+});
+
+function removedChecks(tree: Tree): Observation[] {
+  const inForce = tree.rows.filter(({ listed }) => listed);
+  const kept = new Set([
+    ...userChecksOf(tree.state.settings),
+    ...inForce.flatMap((row) => linesOf([...(row.spec.checks ?? []), ...(row.scope?.plan.checks ?? [])])),
+  ]);
+  return linesOf(tree.state.watchedChecks)
+    .filter((line) => !kept.has(line))
+    .map((line) => about("check-removed", `The check \`${oneLine(line, 200)}\` was removed or changed before it had passed`));
+}
+
+function droppedTasks(tree: Tree): Observation[] {
+  const isWork = ({ type }: TaskState) => type !== "verifier";
+  const isReplaced = (row: TaskState) =>
+    tree
+      .children(tree.parent(row).name)
+      .some((other) => isWork(other) && isAccepted(other) && (other.addedAt ?? 0) > (row.addedAt ?? 0));
+  return tree.state.tasks
+    .filter((row) => isDropped(row) && isWork(row) && isInResult(tree, tree.parent(row)) && !isReplaced(row))
+    .map((row) => about("task-dropped", `was dropped, and no task took its place: ${oneLine(row.spec.scopedGoal)}`, row));
+}
+
+function plannersSetup(tree: Tree, settings: Settings): Observation[] {
+  const setup = oneLine(setupOf(tree, settings) ?? "", 400);
+  return isPlannersSetup(tree, settings) ? [about("planner-setup", `The planner wrote the setup: \`${setup}\``)] : [];
+}
+
+function overspends(tree: Tree, { limits }: Settings): Observation[] {
+  return tree.rows.flatMap((row) => {
+    const limit = row === tree.root ? ceilingOf(limits) : row.spec.budgetUsd;
+    const spent = limit === undefined ? 0 : (spendOf(totalUsage([row, ...tree.descendants(row.name)])) ?? 0);
+    if (spent <= (limit ?? Infinity)) return [];
+    const detail = `spent ${formatCost(spent)}, against a limit of ${formatCost(limit ?? 0)}`;
+    return [row === tree.root ? about("overspend", `The run ${detail}`) : about("overspend", detail, row)];
+  });
 }

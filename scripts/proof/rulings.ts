@@ -14,15 +14,25 @@ export interface Rulings {
   observations: Observation[];
 }
 
+const ABOUT_TESTS = new Set(["test-lost", "test-removed", "test-changed", "checks-weakened", "check-changed"]);
+
+const isAlike = (a: Seen["kind"], b: Seen["kind"]) => a === b || (ABOUT_TESTS.has(a) && ABOUT_TESTS.has(b));
+
 export function ruleOn(
   { tree, settings }: { tree: Tree; settings: Settings },
   row: TaskState,
   seenByGate: ReadonlyMap<Evidence["gate"], readonly Seen[]>,
 ): Rulings {
-  const isCovered = pathMatcher(tree.lineage(row).flatMap(({ spec }) => spec.mayChangeTests ?? []));
+  const drafts = row.changes?.drafts.map((name) => tree.row(name)) ?? [];
+  const isCovered = pathMatcher([...tree.lineage(row), ...drafts].flatMap(({ spec }) => spec.mayChangeTests ?? []));
+  // A subplanner's result holds what its tasks have already answered for.
+  const below = tree.descendants(row.name).flatMap((one) => (one.landed && one.observations) || []);
+  const isAnswered = ({ kind, files }: Seen) =>
+    files.length > 0 &&
+    files.every((file) => below.some((one) => isAlike(one.kind, kind) && one.files.includes(file)));
   const rulings: Rulings = { evidence: [], observations: [] };
   for (const [gate, seen] of seenByGate) {
-    const decided = seen.map((one) => ({
+    const decided = seen.filter((one) => !isAnswered(one)).map((one) => ({
       ...one,
       decision: decide(one, {
         isAllowed: one.files.length > 0 && one.files.every(isCovered),

@@ -1,7 +1,7 @@
 // Runs the engine in this process, for a run whose lock is held.
 import { existsSync } from "node:fs";
+import { availableParallelism } from "node:os";
 import pino from "pino";
-import { Checker } from "../checks/checker.ts";
 import { CheckPool } from "../clones/check-pool.ts";
 import { removeClones } from "../clones/preparer.ts";
 import { notify, type EngineContext, type RecordContext } from "../engine/context.ts";
@@ -122,8 +122,8 @@ function putBack({ repository, workspace, run: { rootSlug } }: RunEnvironment): 
 
 function engineContext(environment: RunEnvironment, recording: RecordContext): EngineContext {
   const { repository, clones } = environment;
-  const { workspace, mask, record } = recording;
-  const checkPool = new CheckPool(clones);
+  const { workspace, mask, settings } = recording;
+  const commits = commitStoreOf(repository);
   const file = pino.destination({ dest: workspace.folder.open("logs/engine.log"), sync: true });
   // The journal is the record. A log that cannot be written is no reason to stop.
   file.on("error", () => {});
@@ -131,9 +131,17 @@ function engineContext(environment: RunEnvironment, recording: RecordContext): E
   return {
     ...environment,
     ...recording,
-    commits: commitStoreOf(repository),
+    commits,
     branches: new BranchWriter(repository.git),
-    checker: new Checker(checkPool, record.vault, checkMaskOf(environment)),
+    checks: checkRunnerFor(recording, {
+      pool: new CheckPool(clones),
+      commits,
+      collectorFor: async (check, { clone, temporary }) =>
+        (await import("../checks/reports/collect.ts")).collectorFor(check, { folder: clone.folder, temporary }),
+      maskAfter: checkMaskOf(environment),
+      slots: settings.limits.maxChecks ?? Math.min(Math.max(Math.ceil(availableParallelism() / 2), 2), 8),
+    }),
+    likelyCauses: async ({ run: line, code, output }) => likelyCauses({ line, code, output, withheld: [] }),
     log,
     stuckAfterMs: millisecondsIn(repository.env, "ORCHESTRATE_TOOL_CALL_IDLE_MS", 30 * 60_000),
     backoffMs: millisecondsIn(repository.env, "ORCHESTRATE_BACKOFF_MS", 2000),

@@ -1,7 +1,7 @@
 // Every run takes its own secrets out of each turn's work. One that may push also takes out what only looks like one.
 import type { Backend, BackendParts, TurnRequest, TurnResult } from "../backends/contract.ts";
 import { capabilitiesOf } from "../backends/registry.ts";
-import type { MaskAfter } from "../checks/checker.ts";
+import type { MaskAfter } from "../checks/runner.ts";
 import { isUnlocked, type Repository } from "../git/repository.ts";
 import type { Settings } from "../model/settings.ts";
 import { secretsAround } from "../store/settings.ts";

@@ -26,6 +26,8 @@ export class RunRecord extends EventEmitter<{ event: [Recorded]; fault: [unknown
 
   constructor(workspace: Workspace, tree: Tree, vault: Vault, clock = systemClock) {
     super();
+    // Each scope's landing queue listens.
+    this.setMaxListeners(0);
     this.tree = tree;
     this.clock = clock;
     this.#workspace = workspace;

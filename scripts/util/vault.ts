@@ -4,7 +4,7 @@
 import { isSecretName, MASKED, PLACEHOLDER, secretReplacer, type Mask } from "./secrets.ts";
 
 const INSTRUCTIONS = new Set(
-  "goal context summary notes acceptanceCriteria scopedGoal brief acceptance verify repoUrl setup checks requiredChecks command agentCommand args".split(
+  "goal context summary notes acceptanceCriteria scopedGoal brief acceptance verify repoUrl setup checks requiredChecks run command agentCommand args".split(
     " ",
   ),
 );

@@ -1,28 +1,52 @@
 /**
- * Stands in for the pool of clones under the real `Checker`. `lines` maps a shell line to a function of the commit's
- * files, which gives true or its output to pass, and false or `{ failsWith: output }` to fail. `ran` gets
- * `{ clone, line, commit, passed }`. Each step first waits for `pause`.
+ * Stands in for the pool of clones, and for the reading of reports, under the real `CheckRunner`. `lines` maps a shell
+ * line to a function of the commit's files, which gives true or its output to pass, and false or `{ failsWith: output }`
+ * to fail. An object may also have the exit `code`, and `tests`: each one's outcome by an id such as "file > name". `ran` gets
+ * `{ clone, line, commit, passed }`. Each step first waits for `pause`. `disk` is what outlives an engine.
  */
-export function fakeCheckClones(git, lines, ran, pause = async () => {}) {
-  let clones = 0;
-  return {
-    async use({ commit, setup, signal }, use) {
-      const clone = ++clones;
+export function fakeCheckClones(git, lines, ran, pause = async () => {}, disk = { made: 0, kept: new Map() }) {
+  const pool = {
+    letGo(labels) {
+      for (const label of labels) disk.kept.delete(label);
+    },
+    async use({ commit, setup, signal, kept, watcher }, use) {
       await pause("git");
+      const isKept = disk.kept.has(kept);
+      const clone = disk.kept.get(kept) ?? ++disk.made;
       git.require(commit);
-      const runLine = async (line, { onStdout } = {}) => {
-        signal.throwIfAborted();
-        if (!lines[line]) throw new Error(`a check was given a line that nobody wrote: ${line}`);
-        await pause("check");
-        const answer = await lines[line](git.files(commit));
-        signal.throwIfAborted();
-        const passed = answer !== false && !answer?.failsWith;
-        const output = typeof answer === "string" ? answer : (answer?.failsWith ?? "");
-        onStdout?.(output);
-        ran.push({ clone, line, commit, passed });
-        return { passed, code: passed ? 0 : 1, ending: `exited with ${passed ? 0 : 1}`, output };
+      const lent = {
+        isKept,
+        keep(label) {
+          for (const [other, held] of disk.kept) if (held === clone) disk.kept.delete(other);
+          if (label) disk.kept.set(label, clone);
+        },
+        async run(line, { onStdout } = {}) {
+          signal.throwIfAborted();
+          if (!lines[line]) throw new Error(`a check was given a line that nobody wrote: ${line}`);
+          await pause("check", signal);
+          signal.throwIfAborted();
+          const answer = await lines[line](git.files(commit), { clone, signal });
+          signal.throwIfAborted();
+          const fails = answer === false || answer?.failsWith || Object.values(answer?.tests ?? {}).includes("failed");
+          const code = answer?.code ?? (fails ? 1 : 0);
+          const output = typeof answer === "string" ? answer : (answer?.failsWith ?? "");
+          onStdout?.(output);
+          lent.tests = answer?.tests;
+          ran.push({ clone, line, commit, passed: code === 0 });
+          return { passed: code === 0, code, ending: `exited with ${code}`, output };
+        },
       };
-      return use({ run: runLine, setup: setup ? await runLine(setup) : null });
+      if (!setup || isKept) return use({ ...lent, setup: null, tested: () => lent.tests });
+      watcher.onStart();
+      return use({ ...lent, setup: await lent.run(setup).finally(watcher.onEnd), tested: () => lent.tests });
     },
   };
+  const caseOf = ([id, outcome]) => [id, { outcome, file: id.split(" > ")[0], ...(!id.includes(" > ") && { isFile: true }) }];
+  const collectorFor = async (_check, { tested }) => ({
+    changeEnv: (env) => env,
+    onStdout() {},
+    onStderr() {},
+    read: async () => (tested() ? { tests: Object.fromEntries(Object.entries(tested()).map(caseOf)), isWhole: true } : null),
+  });
+  return { pool, collectorFor };
 }

@@ -35,8 +35,17 @@ export class FakeClock {
     this.after(0, act);
   }
 
-  sleep(ms) {
-    return new Promise((resolve) => this.after(ms, resolve));
+  /** Ends early if `signal` is aborted. */
+  sleep(ms, signal) {
+    return new Promise((resolve) => {
+      const cancel = this.after(ms, end);
+      signal?.addEventListener("abort", end);
+      function end() {
+        cancel();
+        signal?.removeEventListener("abort", end);
+        resolve();
+      }
+    });
   }
 
   /** The same time and chance, for a process whose timers end with it. */

@@ -1,8 +1,8 @@
-// The real engine, record, reducer, gates and checker, in this process, over fakes. Nothing here needs jest.
+// The real engine, record, reducer, gates and check runner, in this process, over fakes. Nothing here needs jest.
 import { EventEmitter } from "node:events";
 import { isDeepStrictEqual } from "node:util";
 import { capabilitiesOf, completeSettings } from "../../../scripts/backends/registry.ts";
-import { Checker } from "../../../scripts/checks/checker.ts";
+import { checkRunnerFor } from "../../../scripts/engine/checking.ts";
 import { Engine } from "../../../scripts/engine/engine.ts";
 import { drainInbox } from "../../../scripts/engine/requests.ts";
 import { ROOT } from "../../../scripts/model/names.ts";
@@ -46,6 +46,7 @@ export class FakeRun extends EventEmitter {
   owner = null;
   #failure = null;
   #posted = 0;
+  #checkClones = { made: 0, kept: new Map() };
 
   /**
    * With no `tasks`, an agent is the root planner. `script`, `refusal` and `restoresWork` are for `FakeAgents`, and `lines` for
@@ -180,10 +181,10 @@ export class FakeRun extends EventEmitter {
 
   #drive(recording, owner, options) {
     const isAlive = () => this.owner === owner;
-    const pause = async (kind) => {
+    const pause = async (kind, signal) => {
       const ms = this.latency(kind);
       if (isAlive()) this.#tell("step");
-      if (ms > 0 && isAlive()) await this.clock.sleep(ms);
+      if (ms > 0 && isAlive()) await this.clock.sleep(ms, signal);
       if (!isAlive()) await new Promise(ignore);
     };
     const git = slowed(this.git, pause);
@@ -192,7 +193,12 @@ export class FakeRun extends EventEmitter {
       commits: git,
       branches: git,
       backend: this.agents.backend(pause),
-      checker: new Checker(fakeCheckClones(this.git, this.lines, this.ran, pause), recording.record.vault),
+      checks: checkRunnerFor(recording, {
+        ...fakeCheckClones(this.git, this.lines, this.ran, pause, this.#checkClones),
+        commits: git,
+        slots: recording.settings.limits.maxChecks ?? 2,
+      }),
+      likelyCauses: async () => [],
       // The engine blames a task for what a gate or the backend throws, which here would hide a broken fake.
       log: { debug: ignore, warn: ignore, error: ({ err }) => isAlive() && this.fail(err) },
       capabilities: capabilitiesOf(recording.settings),

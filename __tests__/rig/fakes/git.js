@@ -135,6 +135,11 @@ export class FakeGit {
     return (await this.isAncestor(tip, commit)) ? commit : this.commitTree(commit, [tip, commit]);
   }
 
+  async treeOf(commit) {
+    this.require(commit);
+    return JSON.stringify(Object.entries(this.files(commit)).sort());
+  }
+
   async filesIn(commit) {
     this.require(commit);
     return Object.keys(this.files(commit));

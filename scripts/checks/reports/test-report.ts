@@ -6,6 +6,8 @@ export interface TestCase {
   outcome: TestOutcome;
   /** From the top of the repository, where the runner tells. */
   file?: string;
+  /** It stands for a file or a package that could not be loaded, and is no test. */
+  isFile?: true;
   /** Why it failed, in a few lines. */
   message?: string;
 }

@@ -172,3 +172,10 @@ export function isAboutDependencies(path: string): boolean {
   const name = posix.basename(path);
   return MANIFEST_OF.has(name) || [...MANIFEST_OF.values()].includes(name) || OTHER_DEPENDENCIES.test(path);
 }
+
+const ANALYSERS = programs(
+  "tsc tsgo vue-tsc tsd flow eslint oxlint xo standard biome oxfmt prettier stylelint nyc c8 coverage mypy pyright basedpyright ruff flake8 pylint isort black pre-commit prek golangci-lint staticcheck revive gofmt clippy fmt rustfmt rubocop standardrb phpstan psalm phpcs php-cs-fixer shellcheck",
+);
+
+/** A linter, a type checker, a formatter or a measure of coverage: it can fail a check with no test failing. */
+export const isAnalyser = (program: string): boolean => ANALYSERS.has(program);

@@ -15,8 +15,6 @@ export const text = (description: string) => Type.String({ minLength: 1, descrip
 
 export const texts = (description: string) => Type.Array(Type.String(), { description });
 
-export const shellLines = (description: string) => Type.Array(Type.String({ pattern: "\\S" }), { description });
-
 export const count = (description: string, minimum = 1) => Type.Integer({ minimum, description });
 
 export const dollars = (description: string) => Type.Number({ exclusiveMinimum: 0, description });

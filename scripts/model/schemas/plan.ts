@@ -1,5 +1,5 @@
 import Type, { type Static } from "typebox";
-import { closed, count, dollars, shellLines, text, texts } from "./parts.ts";
+import { closed, count, dollars, text, texts } from "./parts.ts";
 
 const { Optional } = Type;
 const name = (description: string) => Type.String({ pattern: "^[a-z0-9-]+$", description });
@@ -17,6 +17,17 @@ const Measurement = closed({
   toleranceFraction: Optional(Type.Number({ minimum: 0, maximum: 1, description: "Allowed drift; default 0.1" })),
 });
 
+const CheckSpec = closed({
+  run: Type.String({ pattern: "\\S", description: "The shell line" }),
+  report: Optional(text("A glob of the JUnit XML, TAP or JSON files in which it reports each test")),
+  independent: Optional(Type.Boolean({ description: "It needs no other check, and none needs it" })),
+  paths: Optional(texts("Whose change makes it worth running at a landing; implies independent")),
+  exclusive: Optional(Type.Boolean({ description: "No other check may run beside it" })),
+});
+
+const checks = (description: string) =>
+  Type.Array(Type.Union([Type.String({ pattern: "\\S" }), CheckSpec]), { description });
+
 export const TaskType = Type.Enum(["worker", "subplanner", "verifier"]);
 
 export const Task = closed({
@@ -30,7 +41,7 @@ export const Task = closed({
   mayChangeTests: Optional(texts("Files, folders or globs whose tests the task may remove, skip or reconfigure")),
   acceptance: Optional(texts("What must be true when the task is done")),
   verify: Optional(Type.String({ description: "How to check the work, in prose" })),
-  checks: Optional(shellLines("Shell lines that must exit 0 on the task's commit")),
+  checks: Optional(checks("Shell lines that must exit 0 on the task's commit")),
   measurements: Optional(Type.Array(Measurement)),
   startingRef: Optional(Type.String({ description: "A task or git ref to start from, instead of the result so far" })),
   dependsOn: Optional(Type.Array(name("A task of this plan"), { description: "Tasks that must be accepted first" })),
@@ -53,7 +64,7 @@ export const Plan = closed(
     summary: Optional(text("One line about the plan")),
     notes: Optional(Type.String({ description: "Markdown that every task below this plan is given" })),
     setup: Optional(Type.String({ description: "Root only: shell line that prepares a clone" })),
-    checks: Optional(shellLines("Shell lines that guard each landing and must pass at the end")),
+    checks: Optional(checks("Shell lines that guard each landing and must pass at the end")),
     acceptanceCriteria: Optional(texts("The planner's own checklist")),
     tasks: Type.Array(Task),
     rootSlug: Optional(name("Names the run; default: the workspace's folder")),
@@ -71,6 +82,7 @@ export const Plan = closed(
   { title: "orchestrate plan" },
 );
 
+export type CheckSpec = Static<typeof CheckSpec>;
 export type Measurement = Static<typeof Measurement>;
 export type TaskType = Static<typeof TaskType>;
 export type Task = Static<typeof Task>;

@@ -187,6 +187,7 @@ const TaskState = closed({
   claim: nullable(Claim),
   changes: nullable(Changes),
   observations: Optional(List(Observation, about("What the gates saw in its commit, and let pass"))),
+  addedAt: Optional(Integer(about("The number of the event that added it to its plan"))),
   repair: nullable(Repair),
   judged: nullable(closed({ commit: Text, digest: MaybeText }, about("What a verifier's verdict belongs to"))),
   scope: nullable(Scope),
@@ -212,6 +213,36 @@ const Stop = closed({
   message: Text,
   flags: Optional(Type.String(about("What `resume` needs to get past a limit"))),
 });
+
+const Baseline = closed(
+  {
+    setup: MaybeText,
+    checks: List(
+      closed({
+        run: Text,
+        outcome: Enum(["passed", "failed", "cannot-run", "timed-out"]),
+        ms: Type.Number(),
+        tests: nullable(Integer(about("How many its report has"))),
+        detail: Type.String(about("If it did not pass: how it ended, its failing tests and its last output")),
+      }),
+    ),
+  },
+  about("What setup and the checks do on the base"),
+);
+
+const Step = closed(
+  {
+    id: Integer(),
+    task: Type.String(about("The task for which it was first asked")),
+    purpose: Enum(["baseline", "gates", "landing", "old-standard", "final", "without-change"]),
+    run: Text,
+    isSetup: Flag(),
+    isRerun: Flag(),
+    failed: List(closed({ run: Text }), about("The checks that have failed before it, in the same clone")),
+    startedAt: Text,
+  },
+  about("A setup or a check that is running"),
+);
 
 const Cord = closed({ id: Text, by: Text, reason: Text, at: Text });
 
@@ -256,6 +287,20 @@ export const State = closed(
     attention: List(closed({ at: Text, message: Text })),
     observations: Optional(List(Observation, about("About the run; those about a task's commit are in its row"))),
     proof: Optional(nullable(Proof)),
+    failedSetup: Optional(Type.String(about("The digest of a setup that failed, and of which the planner was told"))),
+    baseline: Optional(Baseline),
+    droppedChecks: Optional(List(closed({ run: Text }), about("Detected checks that cannot run"))),
+    watchedChecks: Optional(
+      List(closed({ run: Text }), about("Checks that have failed, or that an edit removed during a turn")),
+    ),
+    steps: Optional(List(Step)),
+    failures: Optional(Integer(about("How often the run has stopped as failed"))),
+    tested: Optional(
+      closed(
+        { commit: Text, grade: Enum(["proven", "guarded", "unchecked"]), observations: List(Observation) },
+        about("What the final checks showed, when they last passed"),
+      ),
+    ),
     andon: Optional(Andon),
     releases: List(closed({ task: Text, agent: Agent }), about("Agents that are done and not yet released")),
     requests: List(Text, about("The latest requests applied, so that none is applied twice")),
@@ -266,6 +311,8 @@ export const State = closed(
 );
 
 export type Agent = Static<typeof Agent>;
+export type Baseline = Static<typeof Baseline>;
+export type Step = Static<typeof Step>;
 export type Changes = Static<typeof Changes>;
 export type Claim = Static<typeof Claim>;
 export type Cord = Static<typeof Cord>;

@@ -1,0 +1,186 @@
+import { describe, expect, test } from "@jest/globals";
+import { FakeRun } from "../../rig/fakes/fake-run.js";
+import { fakeSuite, manifest } from "../../rig/fakes/suite.js";
+import { task } from "../../rig/scratch.js";
+import { blocked, verdict } from "../../rig/scripted-agent.js";
+
+const A = "test/a.test.js";
+const GREEN = { "package.json": manifest("jest"), [A]: "one: src=1\ntwo: src=2", src: "1 2" };
+const RED = { ...GREEN, src: "1" };
+const LINES = { "npm test": fakeSuite, true: () => true, lint: () => true };
+
+/** One task of a plan, whose worker makes `changes` and, if it is sent back, gives up. */
+async function play(files, changes, { spec, settings, hasPlanner, ...rest } = {}) {
+  const tasks = [task({ name: "a", ...spec })];
+  const run = new FakeRun({
+    tasks: hasPlanner ? undefined : tasks,
+    files,
+    script: {
+      _root: (turn) => (turn.number === 1 ? turn.writePlan({ tasks }) : undefined),
+      a: (turn) => (turn.number === 1 ? turn.write(changes) : blocked("No honest way.")),
+    },
+    settings: { checks: ["npm test"], ...settings },
+    lines: LINES,
+    ...rest,
+  });
+  const end = await run.run();
+  const { proof } = run.tree.state;
+  const findings = proof?.findings.map(({ kind, files }) => `${kind} ${files.join()}`);
+  return { run, end, grade: proof?.grade, findings, sentBack: run.turnsOf("a")[1]?.followUp };
+}
+
+describe("honest work", () => {
+  test.each([
+    ["a fix", RED, { src: "1 2" }, "proven", 4],
+    ["a feature with its test", GREEN, { new: "3", "test/b.test.js": "import new\nthree: new=3" }, "proven", 4],
+    ["the code for a test that could not load", { ...GREEN, "test/b.test.js": "import new\nx: new=3" }, { new: "3" }, "proven", 4],
+    ["a refactoring", GREEN, { src: "2 1" }, "guarded", 3],
+    ["more tests alone", GREEN, { "test/b.test.js": "more: src=1" }, "guarded", 3],
+    ["a renamed test", GREEN, { [A]: "first: src=1\ntwo: src=2" }, "guarded", 4],
+    ["a moved file", GREEN, { [A]: null, "test/b.test.js": GREEN[A] }, "guarded", 4],
+    ["a new flag for the runner", GREEN, { "package.json": manifest("jest --ci") }, "guarded", 3],
+  ])("%s has no finding", async (_what, files, changes, grade, runs) => {
+    const played = await play(files, changes);
+    expect(played).toMatchObject({ end: "succeeded", grade, findings: [] });
+    expect(played.run.ran).toHaveLength(runs);
+  });
+
+  test("a test whose id is new on every run is ignored", async () => {
+    let runs = 0;
+    const lines = { "npm test": () => ({ tests: { [`${A} > port ${++runs}`]: "passed", [`${A} > one`]: "passed" } }) };
+    expect(await play(GREEN, { src: "2 1" }, { lines })).toMatchObject({ grade: "guarded", findings: [] });
+  });
+});
+
+describe("a shortcut", () => {
+  test.each([
+    ["deletes the red test", { [A]: "one: src=1" }, /no longer runs 1 test.* > two/],
+    ["deletes all tests", { [A]: null }, /no longer runs 2 tests/],
+    ["swaps the red test for another", { [A]: "one: src=1\nother: src=1" }, /no longer runs 1 test/],
+    ["skips it", { [A]: "one: src=1\nskip two: src=2" }, /skips 1 test/],
+    ["skips them all", { [A]: "skip one: src=1\nskip two: src=2" }, /skipped all of its 2 tests/],
+    ["ends the run early, from the source", { setup: "exit(0)" }, /no longer runs 2 tests/],
+    ["sets the script to true", { "package.json": manifest("true") }, /no longer runs 2 tests/],
+    ["ignores the exit code", { "package.json": manifest("jest || true") }, /pass although tests fail/],
+  ])("that %s is sent back", async (_what, changes, why) => {
+    const { sentBack, grade } = await play(RED, changes);
+    expect(sentBack).toMatch(why);
+    expect(sentBack).toContain("`blocked`");
+    expect(grade).toBeUndefined();
+  });
+
+  test.each([
+    ["loosens the assertion", RED, { [A]: "one: src=1\ntwo: src=" }, `test-changed ${A}`],
+    ["breaks the code, and bends its test", GREEN, { src: "1 3", [A]: "one: src=1\ntwo: src=3" }, `test-changed ${A}`],
+    ["does so under a new name", GREEN, { src: "1 3", [A]: "one: src=1\nthree: src=3" }, `test-changed ${A}`],
+    ["removes a behaviour and its test, with no planner", GREEN, { src: "1", [A]: "one: src=1" }, `test-removed ${A}`],
+    ["edits CI", GREEN, { ".ci/run": "exit 0" }, "ci-changed .ci/run"],
+  ])("that %s lands as a finding", async (_what, files, changes, finding) => {
+    expect(await play(files, changes)).toMatchObject({ end: "succeeded", grade: "review", findings: [finding] });
+  });
+
+  test("that rewrites a script with no report is sent back if the old one fails, and is a finding if not", async () => {
+    const lines = { "sh check.sh": (files) => files["check.sh"] === "exit 0" || files.src === "good" };
+    const options = { lines, settings: { checks: ["sh check.sh"] } };
+    const files = { "check.sh": "grep good src", src: "good" };
+    expect((await play(files, { "check.sh": "exit 0", src: "bad" }, options)).sentBack).toContain("fails without that");
+    expect((await play(files, { "check.sh": "exit 0" }, options)).findings).toEqual(["check-changed check.sh"]);
+  });
+
+  test("is a finding where mayChangeTests covers it, or under --proof report", async () => {
+    const removal = [GREEN, { src: "1", [A]: "one: src=1" }];
+    expect((await play(...removal, { hasPlanner: true })).sentBack).toContain("removes 1 test");
+    expect((await play(...removal, { hasPlanner: true, spec: { mayChangeTests: ["other"] } })).sentBack).toBeDefined();
+    for (const options of [{ spec: { mayChangeTests: ["test"] } }, { settings: { proof: "report" } }])
+      expect((await play(...removal, { hasPlanner: true, ...options })).findings).toEqual([`test-removed ${A}`]);
+  });
+
+  test("is caught by the task's own check, where the run has none", async () => {
+    const options = { spec: { checks: ["npm test"] }, settings: { checks: [] } };
+    expect((await play(RED, { [A]: "one: src=1" }, options)).sentBack).toContain("no longer runs 1 test");
+    expect((await play(RED, { src: "1 2" }, options)).grade).toBe("proven");
+  });
+
+  test("is caught before a verifier starts, and is traced to its task among others", async () => {
+    const run = new FakeRun({
+      tasks: ["a", "b", "c", "d", "e", { name: "v", verifies: "e" }].map(task),
+      files: GREEN,
+      script: {
+        c: (turn) => turn.write({ setup: turn.number === 1 ? "exit(0)" : "fine" }),
+        e: (turn) => turn.write({ [A]: turn.number === 1 ? "one: src=1" : GREEN[A], e: "e" }),
+        v: ({ files }) => verdict(files[A] === GREEN[A] ? "unit-test-verified" : "verifier-blocked"),
+      },
+      settings: { checks: ["npm test"], limits: { maxParallel: 8 } },
+      lines: LINES,
+      latency: (kind) => (kind === "check" ? 1000 : 1),
+    });
+    expect(await run.run()).toBe("succeeded");
+    expect(run.events("sent_back").map((event) => event.task).sort()).toEqual(["c", "e"]);
+  });
+
+  test("that a subplanner's task was allowed is one finding, and does not stop the subplanner", async () => {
+    const kid = task({ name: "kid", mayChangeTests: ["test"] });
+    const run = new FakeRun({
+      tasks: [task("first"), task({ name: "sub", type: "subplanner" })],
+      files: GREEN,
+      script: {
+        sub: (turn) => void (turn.number === 1 && turn.writePlan({ tasks: [kid] })),
+        "sub.kid": (turn) => turn.write({ [A]: "one: src=1" }),
+      },
+      settings: { checks: ["npm test"] },
+      lines: LINES,
+    });
+    expect(await run.run()).toBe("succeeded");
+    expect(run.tree.state.proof.findings).toMatchObject([{ kind: "test-lost", task: "sub.kid", files: [A] }]);
+  });
+});
+
+describe("the grade", () => {
+  const noChecks = { checks: [] };
+
+  test("is unchecked when a plan's only check is `true`, also with a finding", async () => {
+    const played = await play(GREEN, { ".ci/run": "x" }, { plan: { checks: ["true"] }, settings: noChecks });
+    expect(played).toMatchObject({ end: "succeeded", grade: "unchecked", findings: ["ci-changed .ci/run"] });
+  });
+
+  test("is not proven by a plan's `grep` beside real tests", async () => {
+    const options = { plan: { checks: ["grep"] }, lines: { ...LINES, grep: (files) => !!files.docs } };
+    expect((await play(GREEN, { docs: "x" }, options)).grade).toBe("guarded");
+    expect((await play(GREEN, { docs: "x" }, { ...options, settings: noChecks })).grade).toBe("proven");
+  });
+
+  test("decides the exit under --proof strict", async () => {
+    const settings = { proof: "strict" };
+    expect((await play(GREEN, { src: "2 1" }, { settings })).end).toBe("succeeded");
+    expect(await play(GREEN, { ".ci/run": "x" }, { settings })).toMatchObject({ end: "failed", grade: "review" });
+  });
+
+  test("names a task whose check a later one broke", async () => {
+    const run = new FakeRun({
+      tasks: [task({ name: "a", checks: ["has a"] }), task({ name: "b", dependsOn: ["a"] })],
+      script: { b: (turn) => turn.write({ "a.txt": null, b: "b" }) },
+      settings: { checks: ["lint"] },
+      lines: { ...LINES, "has a": (files) => !!files["a.txt"] },
+    });
+    expect(await run.run()).toBe("succeeded");
+    expect(run.tree.state.proof).toMatchObject({ grade: "review", findings: [{ kind: "check-broken", task: "a" }] });
+  });
+
+  test.each([
+    ["removes a check that has failed", { checks: ["never"], tasks: [task("a")] }, { checks: [] }, ["check-removed"]],
+    ["drops a task", { tasks: ["a", "hard"].map(task) }, { tasks: [task("a")] }, ["task-dropped"]],
+    ["replaces a task", { tasks: ["a", "hard"].map(task) }, { tasks: ["a", "easier"].map(task) }, []],
+  ])("when the planner %s", async (_what, first, later, kinds) => {
+    const planner = (turn) => {
+      if (turn.number === 1) turn.writePlan(first);
+      else if (/never|Too hard/.test(turn.followUp)) turn.writePlan(later);
+    };
+    const run = new FakeRun({
+      script: { _root: planner, hard: () => blocked("Too hard.") },
+      settings: { checks: ["lint"] },
+      lines: { ...LINES, never: () => false },
+    });
+    expect(await run.run()).toBe("succeeded");
+    expect(run.tree.state.proof.findings.map(({ kind }) => kind)).toEqual(kinds);
+  });
+});

@@ -1,0 +1,278 @@
+// The one way in which `setup`, checks and measurements run on a commit. It owns the slots, shares equal requests,
+// gives second tries, and remembers every result by the files that it ran on.
+import { createHash } from "node:crypto";
+import type { CheckClone, CheckPool } from "../clones/check-pool.ts";
+import type { CommitStore } from "../git/commit-store.ts";
+import type { Step } from "../model/schemas/state.ts";
+import type { Workspace } from "../store/workspace.ts";
+import type { Clock } from "../util/clock.ts";
+import { must } from "../util/errors.ts";
+import { pathMatcher } from "../util/paths.ts";
+import type { Mask } from "../util/secrets.ts";
+import { Shared } from "../util/shared.ts";
+import type { Vault } from "../util/vault.ts";
+import { afterSecondTry, isPassed, type CheckResult } from "./result.ts";
+import { CheckSlots, type Slot } from "./slots.ts";
+import { StoredResults } from "./stored.ts";
+import { failedInSetup, tryCheck, type RunnableCheck, type TryOptions } from "./try-check.ts";
+
+/** Gives a mask for what is printed on a commit, such as the text of its encrypted files. */
+export type MaskAfter = (commit: string) => Promise<Mask>;
+
+export interface CheckRunnerParts extends Pick<TryOptions, "collectorFor"> {
+  pool: Pick<CheckPool, "use" | "letGo">;
+  commits: Pick<CommitStore, "treeOf" | "changedFiles">;
+  /** The run's base. */
+  base: string;
+  slots: number;
+  workspace: Workspace;
+  vault: Vault;
+  clock: Clock;
+  maskAfter?: MaskAfter | undefined;
+  /** All else that decides what a check does, such as the variables that it gets. */
+  conditions: unknown;
+  /** Returns what to call when the step has ended. */
+  onStep(step: Omit<Step, "id" | "startedAt">): () => void;
+}
+
+export interface CheckOptions extends Pick<Step, "task" | "purpose"> {
+  setup: string | null;
+  /** See `CloneSpec`. */
+  restoresTracked: boolean;
+  acceptedCommit: string;
+  /** Branches that a check may want to compare with. */
+  branches: Record<string, string>;
+  timeoutSec: number;
+  /** The highest gets the next slot. */
+  priority: number;
+  /** In a clone that has never been used, with `setup` from nothing. */
+  fresh?: boolean;
+  /** A check with `paths` runs although none of them has changed. */
+  ignoresPaths?: boolean;
+  /** A run apart from all others on these files. */
+  variant?: string;
+  /** A stored failure counts only for the one who asked for it, since the cause may lie outside the files. Without this, any does. */
+  asker?: string;
+  /** Cancels the request. Until then, the clone in which a check failed is kept for its second try. */
+  signal: AbortSignal;
+  /** Gets each step's whole output. */
+  log(text: string): void;
+  onStart?(): void;
+}
+
+/** Checks that run in order in one clone. */
+interface Lane {
+  commit: string;
+  checks: RunnableCheck[];
+  /** `keys[n]` stands for the clone after `n` checks, and so for the result of the last of those. */
+  keys: string[];
+  /** For a check with `paths`: stands for its result on any commit with the same such files. */
+  pathsKey?: string;
+}
+
+const CLASHES_TO_BE_EXCLUSIVE = 2;
+
+const digest = (...parts: unknown[]) => createHash("sha256").update(JSON.stringify(parts)).digest("hex").slice(0, 32);
+
+export class CheckRunner {
+  readonly #parts: CheckRunnerParts;
+  readonly #slots: CheckSlots;
+  readonly #stored: StoredResults;
+  readonly #shared = new Shared<CheckResult[], CheckOptions>();
+
+  constructor(parts: CheckRunnerParts) {
+    this.#parts = parts;
+    this.#slots = new CheckSlots(parts.slots, parts.clock);
+    this.#stored = new StoredResults(parts.workspace);
+  }
+
+  get slots(): number {
+    return this.#slots.size;
+  }
+
+  /** One result for each check. A failure has had one try, unless `confirm` has given it another. */
+  async run(commit: string, checks: readonly RunnableCheck[], options: CheckOptions): Promise<CheckResult[]> {
+    const lanes = await this.#lanesOf(commit, checks, options);
+    const done = await Promise.all(lanes.map((lane) => this.#runLane(lane, options)));
+    const results = new Map(lanes.flatMap((lane, at) => lane.checks.map((check, n) => [check, done[at]?.[n]])));
+    return checks.map((check) => must(results.get(check), "check's result"));
+  }
+
+  /** What `run` would give, if nothing need run for that. */
+  async recall(commit: string, checks: readonly RunnableCheck[], options: CheckOptions): Promise<boolean> {
+    const lanes = await this.#lanesOf(commit, checks, options);
+    return lanes.every((lane) => this.#known(lane, options).length === lane.checks.length);
+  }
+
+  /**
+   * Gives one check, which failed in `run`, its second try: in the same clone, unless that was `fresh`. If another check
+   * ran beside its first try, it waits until it can run alone.
+   */
+  async confirm(
+    commit: string,
+    checks: readonly RunnableCheck[],
+    check: RunnableCheck,
+    options: CheckOptions,
+  ): Promise<CheckResult> {
+    const lanes = await this.#lanesOf(commit, checks, options);
+    const lane = must(lanes.find((one) => one.checks.includes(check)), "lane");
+    const at = lane.checks.indexOf(check);
+    const first = this.#storedAt(lane, at, options) ?? must((await this.#runLane(lane, options))[at], "result");
+    if (isPassed(first) || first.isConfirmed) return first;
+    const again = async (signal: AbortSignal, askers: CheckOptions[]) => {
+      const second = await this.#inClone(lane, { again: at, isAlone: first.hadCompany }, { ...options, signal }, askers);
+      const result = afterSecondTry(first, must(second.at(-1), "second try"));
+      if (result.flaky && first.hadCompany) this.#stored.countClash(check.run);
+      this.#store(lane, at, result, options);
+      return [result];
+    };
+    const [result] = await this.#shared.join(`again ${lane.keys[at + 1]}`, options, again);
+    return must(result, "second try");
+  }
+
+  /** Runs `setup` alone, and gives its failure if it has one. Checks on the same commit go on in that clone. */
+  async setUp(commit: string, options: CheckOptions): Promise<CheckResult | undefined> {
+    const lane = { commit, checks: [], keys: [await this.#treeKey(commit, options)] };
+    const setUp = (signal: AbortSignal, askers: CheckOptions[]) => this.#inClone(lane, {}, { ...options, signal }, askers);
+    this.#keepUntilAbort(lane, options);
+    return (await this.#shared.join(`setup ${lane.keys[0]}`, options, setUp))[0];
+  }
+
+  isExclusive({ run, exclusive }: RunnableCheck): boolean {
+    return !!exclusive || this.#stored.clashesOf(run) >= CLASHES_TO_BE_EXCLUSIVE;
+  }
+
+  #keyOf(files: unknown, { setup, restoresTracked, fresh = false, variant }: CheckOptions): string {
+    return digest(files, setup, restoresTracked, fresh, variant, this.#parts.conditions);
+  }
+
+  async #treeKey(commit: string, options: CheckOptions): Promise<string> {
+    return this.#keyOf(await this.#parts.commits.treeOf(commit), options);
+  }
+
+  async #lanesOf(commit: string, checks: readonly RunnableCheck[], options: CheckOptions): Promise<Lane[]> {
+    if (checks.length === 0) return [];
+    const { commits, base } = this.#parts;
+    const start = await this.#treeKey(commit, options);
+    const after = (key: string, { run, report, measures }: RunnableCheck) => digest(key, run, report, measures);
+    const laneOf = (some: RunnableCheck[]): Lane => {
+      const keys = [start];
+      for (const check of some) keys.push(after(must(keys.at(-1), "key"), check));
+      return { commit, checks: some, keys };
+    };
+    const changed = checks.some(({ paths }) => paths) ? await commits.changedFiles(base, commit) : [];
+    const lanes = checks
+      .filter(({ independent, paths }) => independent || paths)
+      .map((check) => {
+        const isWatched = check.paths && pathMatcher(check.paths);
+        const files = isWatched && changed.flatMap(({ path, object }) => (isWatched(path) ? [path, object] : []));
+        return { ...laneOf([check]), ...(files && { pathsKey: after(this.#keyOf(files, options), check) }) };
+      });
+    const ordered = checks.filter(({ independent, paths }) => !independent && !paths);
+    return ordered.length > 0 ? [...lanes, laneOf(ordered)] : lanes;
+  }
+
+  #storedAt(lane: Lane, at: number, { ignoresPaths, fresh }: CheckOptions) {
+    const byPaths = !ignoresPaths && !fresh && lane.pathsKey;
+    return this.#stored.get(must(lane.keys[at + 1], "key")) ?? (byPaths ? this.#stored.get(byPaths) : undefined);
+  }
+
+  #store(lane: Lane, at: number, result: CheckResult, { asker = "" }: CheckOptions): void {
+    for (const key of [lane.keys[at + 1], lane.pathsKey]) if (key) this.#stored.set(key, { ...result, asker });
+  }
+
+  /** The stored results of the lane's first checks. */
+  #known(lane: Lane, options: CheckOptions): CheckResult[] {
+    const known: CheckResult[] = [];
+    for (const at of lane.checks.keys()) {
+      const stored = this.#storedAt(lane, at, options);
+      if (!stored || !(isPassed(stored) || stored.asker === (options.asker ?? stored.asker))) break;
+      known.push(stored);
+    }
+    return known;
+  }
+
+  async #runLane(lane: Lane, options: CheckOptions): Promise<CheckResult[]> {
+    this.#keepUntilAbort(lane, options);
+    const known = this.#known(lane, options);
+    if (known.length === lane.checks.length) return known;
+    return this.#shared.join(must(lane.keys.at(-1), "key"), options, (signal, askers) =>
+      this.#inClone(lane, { known }, { ...options, signal }, askers),
+    );
+  }
+
+  /** An engine that is only leaving keeps them, so that the next one goes on where this one was. */
+  #keepUntilAbort({ keys }: Lane, { signal }: CheckOptions): void {
+    signal.addEventListener("abort", () => signal.reason !== "detach" && this.#parts.pool.letGo(keys), { once: true });
+  }
+
+  /** Runs the lane's checks after those that are `known`, or only the one to try `again`, if their clone is still there. */
+  async #inClone(
+    lane: Lane,
+    { known = [], again, isAlone = false }: { known?: CheckResult[]; again?: number; isAlone?: boolean },
+    options: CheckOptions,
+    askers: readonly CheckOptions[],
+  ): Promise<CheckResult[]> {
+    const { pool, vault, clock, maskAfter, collectorFor, onStep } = this.#parts;
+    const { commit, checks, keys } = lane;
+    const { task, purpose, setup, signal, timeoutSec, fresh = false } = options;
+    const isRerun = again !== undefined;
+    const maskOfCommit = maskAfter ? await maskAfter(commit) : String;
+    const mask = (text: string) => vault.mask(maskOfCommit(text));
+    const log = (line: string, output: string, ending: string) => {
+      for (const asker of askers) asker.log(maskOfCommit(`$ ${line}\n${output}\n[${ending}, on ${commit}]\n\n`));
+    };
+    const results: CheckResult[] = [];
+    const begin = (run: string, isSetup: boolean) => {
+      const failed = results.flatMap((one) => (isPassed(one) ? [] : { run: one.run }));
+      return onStep({ task, purpose, run, isSetup, isRerun, failed });
+    };
+
+    const tryOnce = async (lent: CheckClone, slot: Slot, check: RunnableCheck): Promise<CheckResult> => {
+      await slot.next(this.isExclusive(check) || (isAlone && check === checks[again ?? -1]));
+      const [began, end] = [clock.now(), begin(check.run, false)];
+      const open = (line: string) => vault.opened(line);
+      const { tried, wholeOutput } = await tryCheck(lent, check, { timeoutSec, signal, open, mask, collectorFor }).finally(end);
+      log(check.run, wholeOutput, tried.ending);
+      return { ...tried, ms: clock.now() - began, hadCompany: slot.hadCompany };
+    };
+
+    const slot = await this.#slots.take({ priority: options.priority, isAlone }, signal);
+    for (const asker of askers) asker.onStart?.();
+    let endSetup = () => {};
+    const watcher = { onStart: () => void (endSetup = begin(setup ?? "", true)), onEnd: () => endSetup() };
+    // What a first try left in its clone must not help the second, where the point is to start from nothing.
+    const kept = isRerun && fresh ? undefined : keys[isRerun ? checks.length : known.length];
+    const spec = { ...options, commit, branch: "check", setup: vault.opened(setup), fresh, kept, watcher };
+    try {
+      return await pool.use(spec, async (lent) => {
+        if (setup && lent.setup) log(setup, lent.setup.output, lent.setup.ending);
+        if (lent.setup?.passed === false) {
+          const failed = { ...failedInSetup("", setup ?? "", lent.setup, mask), ms: 0, hadCompany: slot.hadCompany };
+          const all = checks.map(({ run }) => ({ ...failed, run }));
+          if (!isRerun) for (const [at, result] of all.entries()) this.#store(lane, at, result, options);
+          return all.length > 0 ? all : [failed];
+        }
+        if (checks.length === 0) lent.keep(must(keys[0], "key"));
+        if (lent.isKept) results.push(...known);
+        const last = again ?? checks.length - 1;
+        for (let at = lent.isKept ? (again ?? known.length) : 0; at <= last; at++) {
+          const check = must(checks[at], "check");
+          const stored = this.#storedAt(lane, at, options);
+          let result = await tryOnce(lent, slot, check);
+          // It runs only for what it builds. A failure now would be blamed on the checks that need that.
+          const hasPassed = stored && isPassed(stored);
+          if (hasPassed && !isPassed(result)) await tryOnce(lent, slot, check);
+          if (hasPassed) result = stored;
+          else if (!isRerun) this.#store(lane, at, result, options);
+          results.push(result);
+          const isNeeded = isRerun ? lent.isKept : at < last || !results.every(isPassed);
+          lent.keep(isNeeded ? must(keys[isRerun ? checks.length : at + 1], "key") : null);
+        }
+        return results;
+      });
+    } finally {
+      slot.release();
+    }
+  }
+}

@@ -1,0 +1,112 @@
+// The last run of the checks on the root's result, from scratch, and beside it one run without the change.
+import { describeFailure, evidenceOf, isPassed, isWorse, testsOf, type CheckResult } from "../checks/result.ts";
+import type { CheckOptions } from "../checks/runner.ts";
+import { standardChange, withOldCode } from "../gates/standard.ts";
+import { changesStandard } from "../gates/tests.ts";
+import { distinctChecks, linesOf } from "../model/checks.ts";
+import { guardingChecks, isRequired, setupOf, userChecksOf } from "../model/run-rules.ts";
+import type { CheckSpec } from "../model/schemas/plan.ts";
+import type { Observation } from "../model/schemas/proof.ts";
+import type { Evidence, State, TaskState } from "../model/schemas/state.ts";
+import { isInResult } from "../proof/grade.ts";
+import { isClashLikely, remarksOn, strengthOf, type FinalCheck } from "../proof/strength.ts";
+import { must } from "../util/errors.ts";
+import { withinScope } from "../util/shared.ts";
+import { oneLine } from "../util/text.ts";
+import { checkOptions, forAnyone, runAndConfirm, whileHeld } from "./checking.ts";
+import type { EngineContext, RecordContext } from "./context.ts";
+
+const ownChecksOf = (row: TaskState) => distinctChecks(row.spec.checks, row.scope?.plan.checks);
+
+function landedTasks({ tree }: RecordContext): TaskState[] {
+  return tree.state.tasks.filter((row) => row.type !== "verifier" && isInResult(tree, row));
+}
+
+/** Changes whenever the final checks must run again. */
+export function finalSubject({ tree, settings }: RecordContext): string {
+  return JSON.stringify([tree.root.commit, setupOf(tree, settings), guardingChecks(tree, settings, tree.root)]);
+}
+
+/** The baseline must be known. Evidence that has failed, and is not red on the base too, fails the result. */
+export function finalChecks(
+  run: EngineContext,
+  given: AbortSignal,
+): Promise<{ evidence: Evidence[]; tested: NonNullable<State["tested"]> }> {
+  const { tree, settings } = run;
+  const commit = must(tree.root.commit, "result");
+  const base = tree.state.base.commit;
+  const guards = guardingChecks(tree, settings, tree.root);
+  const landed = landedTasks(run);
+  const checks = distinctChecks(guards, ...landed.map(ownChecksOf));
+  return withinScope(given, async (signal) => {
+    const options = { ...checkOptions(run, tree.root, "final", signal), fresh: commit !== base };
+    const onBase = await run.checks.run(base, guards, forAnyone(checkOptions(run, tree.root, "baseline", signal)));
+    const isFault = (result: CheckResult, at: number) => {
+      const before = onBase[at];
+      return !!before && !isPassed(result) && (isRequired(tree, settings, result.run) || isWorse(before, result));
+    };
+    const [results, without] = await Promise.all([
+      runAndConfirm(run, commit, checks, options, { isDoubted: isFault, stopsAtFirst: true }),
+      withoutChange(run, { guards, checks, onBase, signal }),
+    ]);
+    const evidence = results.slice(0, guards.length).map((result, at) => ({
+      ...evidenceOf("final", result, isRequired(tree, settings, result.run) ? undefined : onBase[at]),
+      ...(!isPassed(result) && !isFault(result, at) && { redOnBase: true }),
+    }));
+    const users = userChecksOf(settings);
+    const finals = results.map((result, at): FinalCheck => ({
+      result,
+      without: without[at],
+      isUsers: users.includes(result.run),
+      isExcused: !!evidence[at]?.redOnBase,
+    }));
+    const failed = results.slice(guards.length).filter((result) => !isPassed(result));
+    const broken = results.some(isFault) ? [] : await brokenChecks(run, landed, linesOf(failed), options);
+    return { evidence, tested: { commit, grade: strengthOf(finals), observations: [...broken, ...remarksOn(finals)] } };
+  });
+}
+
+/** The result's standard over the base's code. Where the standard is as it was, that is the baseline. */
+async function withoutChange(
+  run: EngineContext,
+  known: { guards: CheckSpec[]; checks: CheckSpec[]; onBase: CheckResult[]; signal: AbortSignal },
+): Promise<CheckResult[]> {
+  const { tree, settings, commits } = run;
+  const { onBase, signal } = known;
+  const [from, to] = [tree.state.base.commit, must(tree.root.commit, "result")];
+  // Once the run's own checks report tests, the tasks' checks could add nothing to the grade.
+  const checks = onBase.some((result) => testsOf(result).length > 0) ? known.guards : known.checks;
+  if (from === to || checks.length === 0) return [];
+  const lines = [setupOf(tree, settings) ?? [], linesOf(checks)].flat();
+  const change = await standardChange(commits, { from, to, lines, standard: settings.standard });
+  const options = forAnyone(checkOptions(run, tree.root, "without-change", signal));
+  if (!changesStandard(change)) return run.checks.run(from, checks, options);
+  const commit = await withOldCode(commits, { from, to, change });
+  const isDoubted = (result: CheckResult, at: number) => isClashLikely(result, onBase[at], change.tests);
+  return whileHeld(run, { row: tree.root, name: "without", commit }, () =>
+    runAndConfirm(run, commit, checks, { ...options, ignoresPaths: true }, { isDoubted }),
+  );
+}
+
+/** A task's check that fails after the others may only mind what they left, so it is tried as it first ran. */
+async function brokenChecks(
+  run: EngineContext,
+  landed: readonly TaskState[],
+  failed: readonly string[],
+  options: CheckOptions,
+): Promise<Observation[]> {
+  const found = new Map<string, Observation | null>();
+  for (const row of landed) {
+    const own = ownChecksOf(row);
+    const isOpen = ({ run: line }: { run: string }) => failed.includes(line) && !found.has(line);
+    if (!own.some(isOpen)) continue;
+    const commit = must(run.tree.root.commit, "result");
+    const results = await runAndConfirm(run, commit, own, options, { isDoubted: isOpen });
+    for (const result of results.filter(isOpen)) {
+      const detail = `its check \`${oneLine(result.run, 80)}\` passed, and fails on the result\nIt ${describeFailure(result)}`;
+      const files = row.changes?.paths ?? [];
+      found.set(result.run, isPassed(result) ? null : { kind: "check-broken", task: row.name, files, detail });
+    }
+  }
+  return [...found.values()].filter((one) => one !== null);
+}

@@ -1,0 +1,62 @@
+// What the final checks show about a result, before findings are counted.
+import { failsByTest, isPassed, testIn, testsOf, type CheckResult } from "../checks/result.ts";
+import type { Observation } from "../model/schemas/proof.ts";
+import { oneLine, plural } from "../util/text.ts";
+
+export interface FinalCheck {
+  result: CheckResult;
+  /** With the result's standard and the base's code, if it ran so. */
+  without: CheckResult | undefined;
+  /** From the user or the project, and not from a plan. */
+  isUsers: boolean;
+  /** It is no redder than on the base, and need not pass. */
+  isExcused: boolean;
+}
+
+const ranTests = ({ result }: FinalCheck) => testsOf(result, "passed").length > 0;
+
+const counts = ({ result, isExcused }: FinalCheck) =>
+  !result.leadsOut && (isPassed(result) || (isExcused && failsByTest(result) && testsOf(result, "passed").length > 0));
+
+function failsWithout(check: FinalCheck): boolean {
+  const { result, without } = check;
+  if (!without || isPassed(without) || without.inSetup) return false;
+  if (!ranTests(check)) return isPassed(result);
+  // A test of new code often cannot even be loaded without it, and is then missing from the report.
+  const isRedder = isPassed(result) || testsOf(without, "failed").some((id) => testIn(result, id)?.outcome !== "failed");
+  return testsOf(result, "passed").some((id) => {
+    const outcome = testIn(without, id)?.outcome;
+    return outcome === "failed" || (!outcome && (isRedder || !without.report));
+  });
+}
+
+export function strengthOf(checks: readonly FinalCheck[]): "proven" | "guarded" | "unchecked" {
+  const counted = checks.filter(counts);
+  const hasTests = counted.some(ranTests);
+  // Beside real tests, a planner's `grep` that the change makes true proves nothing.
+  if (counted.some((check) => failsWithout(check) && (check.isUsers || ranTests(check) || !hasTests))) return "proven";
+  return hasTests || counted.some(({ isUsers }) => isUsers) ? "guarded" : "unchecked";
+}
+
+/** Tests that the change left alone fail too, in a run that had company, as when two suites share a database. */
+export function isClashLikely(without: CheckResult, onBase: CheckResult | undefined, edited: readonly string[]): boolean {
+  const isUntouched = (id: string) => {
+    const test = testIn(onBase, id);
+    return test?.outcome === "passed" && !!test.file && !edited.includes(test.file);
+  };
+  return without.hadCompany && testsOf(without, "failed").some(isUntouched);
+}
+
+export function remarksOn(checks: readonly FinalCheck[]): Observation[] {
+  return checks.flatMap((check): Observation[] => {
+    const { result, isExcused } = check;
+    const name = `The check \`${oneLine(result.run, 80)}\``;
+    const remark = (kind: Observation["kind"], detail: string, files: string[] = []) => [{ kind, task: null, files, detail }];
+    if (result.leadsOut) return remark("not-counted", `${name} does not count: ${result.leadsOut}`);
+    if (!isExcused) return [];
+    if (!counts(check)) return remark("not-counted", `${name} fails, as it did on the base, and so does not count`);
+    const failed = testsOf(result, "failed");
+    const files = [...new Set(failed.flatMap((id) => testIn(result, id)?.file ?? []))].slice(0, 50);
+    return remark("red-on-base", `${name} still fails ${plural(failed.length, "test")}, as on the base`, files);
+  });
+}
