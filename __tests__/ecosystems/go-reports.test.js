@@ -31,7 +31,11 @@ const OUTCOMES = {
 test("go test gives each test, and stays as quiet or as verbose as it was asked to be", async () => {
   const project = goProject(FILES);
   const quiet = await project.check("go test ./...");
-  expect([quiet.code, quiet.outcomes, quiet.isWhole]).toEqual([1, { ...OUTCOMES, "example.com/m/broken": "failed" }, true]);
+  expect([quiet.code, quiet.outcomes, quiet.isWhole]).toEqual([
+    1,
+    { ...OUTCOMES, "example.com/m/broken": "failed" },
+    true,
+  ]);
   expect(quiet.tests["example.com/m/sum > TestTable/two"]).toEqual({
     outcome: "failed",
     file: "sum/sum_test.go",

@@ -59,7 +59,7 @@ test.each([
   ["make, with a PYTHONPATH of its own", "make test", { Makefile: "test:\n\tPYTHONPATH=src python -m pytest\n" }],
   [
     "tox",
-    'PYTEST=$(command -v pytest) tox -e py',
+    "PYTEST=$(command -v pytest) tox -e py",
     { "tox.ini": "[testenv]\nskip_install = true\nallowlist_externals = *\ncommands = {env:PYTEST}\n" },
   ],
 ])("pytest reports under %s", async (_name, line, files) => {
@@ -124,6 +124,8 @@ class Sum(unittest.TestCase):
   expect(result.isWhole).toBe(true);
   expect(seen(result)).toEqual(seen(await project.plain("python -m unittest")));
 
-  project.write({ "exits.py": "import os, unittest\nclass A(unittest.TestCase):\n  def test(_): os._exit(0)\nunittest.main()" });
+  project.write({
+    "exits.py": "import os, unittest\nclass A(unittest.TestCase):\n  def test(_): os._exit(0)\nunittest.main()",
+  });
   expect(await project.check("python exits.py")).toMatchObject({ code: 0, report: { tests: {}, isWhole: false } });
 });

@@ -43,7 +43,11 @@ test("node --test gives each test, and prints and exits as it does by itself", a
     "test/broken.mjs": "failed",
     "test/script.mjs": "passed",
   });
-  expect(result.tests["test/a.mjs > sum > adds #2"]).toEqual({ outcome: "failed", file: "test/a.mjs", message: "not 3" });
+  expect(result.tests["test/a.mjs > sum > adds #2"]).toEqual({
+    outcome: "failed",
+    file: "test/a.mjs",
+    message: "not 3",
+  });
   expect(result.tests["test/broken.mjs"].message).toContain("'test/missing.mjs'");
   expect(result.isWhole).toBe(true);
   expect(seen(result)).toEqual(seen(await project.plain(line)));

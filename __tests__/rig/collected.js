@@ -38,5 +38,7 @@ export const outcomesOf = (report) =>
 /** What a person sees of a run, but for its times. */
 export const seen = ({ code, stdout, stderr }) => ({
   code,
-  output: `${stdout}\n${stderr}`.replace(/ \(\d+ ?ms\)|, estimated \d+ s/g, "").replace(/\d+(?:\.\d+)?(?:m?s\b)?/g, "0"),
+  output: `${stdout}\n${stderr}`
+    .replace(/ \(\d+ ?ms\)|, estimated \d+ s/g, "")
+    .replace(/\d+(?:\.\d+)?(?:m?s\b)?/g, "0"),
 });

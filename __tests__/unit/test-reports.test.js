@@ -114,7 +114,10 @@ describe("a declared report", () => {
   test("is what this check wrote, outside node_modules", async () => {
     const files = { "out/old.xml": suite(`<testcase name="old"/>`), "a/out/again.xml": "" };
     const write = ({ project }) => project.write({ "a/out/again.xml": ONE, "node_modules/x/out/b.xml": ONE });
-    expect(await collect(write, { check, files })).toEqual({ tests: { "s > a": { outcome: "passed" } }, isWhole: true });
+    expect(await collect(write, { check, files })).toEqual({
+      tests: { "s > a": { outcome: "passed" } },
+      isWhole: true,
+    });
   });
 
   test.each([
@@ -158,11 +161,14 @@ describe("without a declared report", () => {
     await collect(({ collector }) => {
       const env = collector.changeEnv({ NODE_OPTIONS: "--a", PYTHONPATH: "src", GOFLAGS: "-exec=mine", PATH: "/bin" });
       expect(env).toMatchObject({ GOFLAGS: "-exec=mine", PATH: "/bin" });
-      expect([env.NODE_OPTIONS, env.PYTHONPATH]).toEqual([expect.stringMatching(/^--a /), expect.stringMatching(/:src$/)]);
+      expect([env.NODE_OPTIONS, env.PYTHONPATH]).toEqual([
+        expect.stringMatching(/^--a /),
+        expect.stringMatching(/:src$/),
+      ]);
     });
   });
 
-  test.each(["mkfifo a.jsonl", "ln -s /dev/zero a.jsonl", `echo '{"na{"end":true}' > a.jsonl`, `rmdir "$PWD"`])(
+  test.each(["mkfifo a.jsonl", "ln -s /dev/zero a.jsonl", `echo '{"na{"end":true}' > a.jsonl`, `rm -r "$PWD"`])(
     "records are not whole after %s",
     async (line) => {
       expect(await collect(({ project, records }) => project.sh(line, records))).toEqual(UNREAD);
@@ -175,7 +181,8 @@ describe("without a declared report", () => {
   });
 
   const run = (name) => `running 1 test\ntest ${name} ... ok\n\ntest result: ok. 1 passed\n`;
-  const NAMES = "  Running unittests src/lib.rs (target/debug/deps/a-01ab)\n  Running tests/b.rs (x/b-02)\n  Doc-tests a\n";
+  const NAMES =
+    "  Running unittests src/lib.rs (target/debug/deps/a-01ab)\n  Running tests/b.rs (x/b-02)\n  Doc-tests a\n";
   const RUNS = run("one") + run("two") + run("src/lib.rs - f (line 3)") + run("src/lib.rs - g (line 9) - compile fail");
 
   test("cargo's ids do not depend on which stream comes first, or on where chunks end", async () => {

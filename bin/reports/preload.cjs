@@ -49,8 +49,7 @@ function jestWrappers() {
       const outcome = status === "failed" || (status === "passed" && !failing) ? status : "skipped";
       record.add({ file, names: [...project, ...ancestorTitles, title], outcome, message: failureMessages[0] });
     }
-    if (result.testExecError)
-      record.add({ file, names: project, outcome: "failed", message: result.failureMessage });
+    if (result.testExecError) record.add({ file, names: project, outcome: "failed", message: result.failureMessage });
   };
   return {
     "@jest/core": (core) =>

@@ -44,7 +44,7 @@ function quietly(action) {
   return function (...args) {
     try {
       return action.apply(this, args);
-    } catch (_error) {
+    } catch {
       return undefined;
     }
   };

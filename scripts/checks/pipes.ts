@@ -1,5 +1,6 @@
 // In a shell, `npm test | tail` passes whatever the tests do. `pipefail` is no cure, since it also fails `yes | prog`.
-import { forEachChild, parse, type CommandNode, type SyntaxNode } from "unbash";
+import { createRequire } from "node:module";
+import type * as Unbash from "unbash";
 
 const PASSES_ON = /^(?:.*\/)?(?:tail|tee|cat)$/;
 const MAY_HIDE = /\|[^]*\b(?:tail|tee|cat)\b/;
@@ -8,11 +9,12 @@ const MAY_HIDE = /\|[^]*\b(?:tail|tee|cat)\b/;
 export function strictPipes(line: string): string {
   // A line that reads the statuses itself must find them as they were.
   if (!MAY_HIDE.test(line) || line.includes("PIPESTATUS")) return line;
+  const { parse, forEachChild } = createRequire(import.meta.url)("unbash") as typeof Unbash;
   const script = parse(line);
   if (script.errors?.length) return line;
 
   const inserts: [at: number, text: string][] = [];
-  const visit = (node: SyntaxNode): void => {
+  const visit = (node: Unbash.SyntaxNode): void => {
     // Between backticks, escapes shift the parser's positions.
     if (node.type === "CommandExpansion" && node.text.startsWith("`")) return;
     if (node.type === "Pipeline") {
@@ -30,4 +32,5 @@ export function strictPipes(line: string): string {
     .reduce((text, [at, insert]) => text.slice(0, at) + insert + text.slice(at), line);
 }
 
-const passesOn = (command: CommandNode) => command.type === "Command" && PASSES_ON.test(command.name?.value ?? "");
+const passesOn = (command: Unbash.CommandNode) =>
+  command.type === "Command" && PASSES_ON.test(command.name?.value ?? "");

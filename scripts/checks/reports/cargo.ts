@@ -64,7 +64,8 @@ export class CargoOutput {
   #readError(line: string): void {
     this.#firstError ||= line;
     const [, crate, what] = /^error: could not compile `(.+?)` \((.*\btest\b.*?)\)/.exec(line) ?? [];
-    if (crate && what) this.#unbuilt.push({ group: crate, names: [what], outcome: "failed", message: this.#firstError });
+    if (crate && what)
+      this.#unbuilt.push({ group: crate, names: [what], outcome: "failed", message: this.#firstError });
     // Cargo stops at the first program that fails, unless it is told not to, and then it counts them.
     if (line.startsWith("error: test failed, to rerun")) this.#isCutShort = true;
     if (/^error: \d+ targets? failed/.test(line)) this.#isCutShort = false;
@@ -83,7 +84,7 @@ export class CargoOutput {
       // A target with `harness = false` has a main function of its own, and need print no run.
       const usual: Target[] = [];
       for (const target of targets) {
-        const text = /^src\//.test(target.source) ? "" : await files.read(join(folder, roots.get(target) ?? ""));
+        const text = target.source.startsWith("src/") ? "" : await files.read(join(folder, roots.get(target) ?? ""));
         if (!/\bfn main\(|_main!/.test(text ?? "")) usual.push(target);
       }
       paired = pair(usual, runs);
@@ -156,7 +157,8 @@ function testsOf(run: Run, group: string | undefined, root: string, folder: stri
       const result = { outcome, message: test.message };
       // A doctest's line moves with every edit above it.
       const [, path, item = ""] = DOCTEST.exec(name) ?? [];
-      if (!path) return [{ group: group ?? "", file: root && moduleFile(folder, root, name), names: [name], ...result }];
+      if (!path)
+        return [{ group: group ?? "", file: root && moduleFile(folder, root, name), names: [name], ...result }];
       return [{ group: path, file: isFile(folder, path) ? path : undefined, names: ["doctest", item], ...result }];
     });
 }

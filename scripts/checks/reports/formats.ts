@@ -47,7 +47,10 @@ function parseJson(text: string): Found {
     return { tests: report.testResults.flatMap(jestFile), isWhole: report.wasInterrupted !== true };
   if (report.stats && Array.isArray(report.passes)) return { tests: mochaTests(report), isWhole: true };
   if (Array.isArray(report.examples))
-    return { tests: report.examples.map(rspecExample), isWhole: !fieldsOf(report.summary).errors_outside_of_examples_count };
+    return {
+      tests: report.examples.map(rspecExample),
+      isWhole: !fieldsOf(report.summary).errors_outside_of_examples_count,
+    };
   return goEvents(text);
 }
 

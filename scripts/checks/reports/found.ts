@@ -40,7 +40,8 @@ export function reportOf(all: readonly Found[], folders: readonly string[]): Tes
   const counts = new Map<string, number>();
   for (const { file: path, group, names, outcome, message } of all.flatMap((found) => found.tests)) {
     const file = path ? fromTop(path, folders) : undefined;
-    const name = portable([group ?? file ?? path, ...names].filter(Boolean).join(" > ")).replace(/\s+/g, " ") || "tests";
+    const name =
+      portable([group ?? file ?? path, ...names].filter(Boolean).join(" > ")).replace(/\s+/g, " ") || "tests";
     let [id, count] = [name, counts.get(name) ?? 1];
     // A test may itself be called "x #2".
     while (tests.has(id)) id = `${name} #${++count}`;

@@ -49,7 +49,9 @@ export function withHooks(env: Env, records: string, scripts: string): Env {
 /** Those of `go env -w`, which a variable would displace. */
 function storedGoFlags({ GOENV, HOME = "/", XDG_CONFIG_HOME }: Env): string {
   const config =
-    process.platform === "darwin" ? join(HOME, "Library/Application Support") : XDG_CONFIG_HOME || join(HOME, ".config");
+    process.platform === "darwin"
+      ? join(HOME, "Library/Application Support")
+      : XDG_CONFIG_HOME || join(HOME, ".config");
   try {
     return /^GOFLAGS=(.*)/m.exec(readFileSync(GOENV || join(config, "go/env"), "utf8"))?.[1] ?? "";
   } catch {

@@ -46,7 +46,8 @@ export class JvmBuild {
     else if (ENDED.test(line)) [this.#isSeen, this.#isRunning] = [true, false];
     else if (this.#isSeen && BROKE_OFF.test(line)) this.#hasBrokenOff = true;
     const [, file, message] = (this.#isSeen && UNCOMPILED.exec(line)) || [];
-    if (file && !this.#uncompiled.has(file)) this.#uncompiled.set(file, { file, names: [], outcome: "failed", message });
+    if (file && !this.#uncompiled.has(file))
+      this.#uncompiled.set(file, { file, names: [], outcome: "failed", message });
   }
 
   /** Takes only the files that were written after `startMs`. */
