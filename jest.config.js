@@ -1,6 +1,7 @@
 const shared = {
   extensionsToTreatAsEsm: [".ts"],
   transform: { "\\.ts$": "<rootDir>/bin/strip-types.js" },
+  moduleNameMapper: { "^unbash$": "<rootDir>/__tests__/rig/unbash.cjs" },
   modulePathIgnorePatterns: ["<rootDir>/examples", "<rootDir>/.cache"],
 };
 
