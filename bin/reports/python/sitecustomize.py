@@ -18,10 +18,10 @@ class Watcher(object):
         others = [finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec")]
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
         if spec and type(spec.loader).__name__ == "SourceFileLoader":
+            load = spec.loader.exec_module
 
             def exec_module(module):
-                del spec.loader.exec_module
-                spec.loader.exec_module(module)
+                load(module)
                 self.call(self.waiting.pop(name, None), module)
 
             spec.loader.exec_module = exec_module

@@ -21,7 +21,8 @@ export class JvmBuild {
   readonly #isGradle: boolean;
   readonly #uncompiled = new Map<string, FoundTest>();
   #isSeen: boolean;
-  #isRunning = false;
+  #hasBegun = false;
+  #hasEnded = false;
   #hasBrokenOff = false;
 
   /** `scripts` is the text of the check's line and of the scripts that it is likely to call. */
@@ -42,8 +43,8 @@ export class JvmBuild {
   }
 
   readLine(line: string): void {
-    if (BEGAN.test(line)) this.#isSeen = this.#isRunning = true;
-    else if (ENDED.test(line)) [this.#isSeen, this.#isRunning] = [true, false];
+    if (BEGAN.test(line)) this.#isSeen = this.#hasBegun = true;
+    else if (ENDED.test(line)) this.#isSeen = this.#hasEnded = true;
     else if (this.#isSeen && BROKE_OFF.test(line)) this.#hasBrokenOff = true;
     const [, file, message] = (this.#isSeen && UNCOMPILED.exec(line)) || [];
     if (file && !this.#uncompiled.has(file))
@@ -69,7 +70,7 @@ export class JvmBuild {
         all.push({ tests: tests.map((test) => ({ ...test, group, file })), isWhole });
       }
     }
-    if (this.#isRunning || this.#hasBrokenOff || this.#uncompiled.size > 0)
+    if ((this.#hasBegun && !this.#hasEnded) || this.#hasBrokenOff || this.#uncompiled.size > 0)
       all.push({ tests: [...this.#uncompiled.values()], isWhole: false });
     return all;
   }
