@@ -3,11 +3,11 @@
 import { createHash } from "node:crypto";
 import type { CheckClone, CheckPool } from "../clones/check-pool.ts";
 import type { CommitStore } from "../git/commit-store.ts";
+import { pathMatcher } from "../model/path-rules.ts";
 import type { Step } from "../model/schemas/state.ts";
 import type { Workspace } from "../store/workspace.ts";
 import type { Clock } from "../util/clock.ts";
 import { must } from "../util/errors.ts";
-import { pathMatcher } from "../util/paths.ts";
 import type { Mask } from "../util/secrets.ts";
 import { Shared } from "../util/shared.ts";
 import type { Vault } from "../util/vault.ts";
@@ -115,12 +115,20 @@ export class CheckRunner {
     options: CheckOptions,
   ): Promise<CheckResult> {
     const lanes = await this.#lanesOf(commit, checks, options);
-    const lane = must(lanes.find((one) => one.checks.includes(check)), "lane");
+    const lane = must(
+      lanes.find((one) => one.checks.includes(check)),
+      "lane",
+    );
     const at = lane.checks.indexOf(check);
     const first = this.#storedAt(lane, at, options) ?? must((await this.#runLane(lane, options))[at], "result");
     if (isPassed(first) || first.isConfirmed) return first;
     const again = async (signal: AbortSignal, askers: CheckOptions[]) => {
-      const second = await this.#inClone(lane, { again: at, isAlone: first.hadCompany }, { ...options, signal }, askers);
+      const second = await this.#inClone(
+        lane,
+        { again: at, isAlone: first.hadCompany },
+        { ...options, signal },
+        askers,
+      );
       const result = afterSecondTry(first, must(second.at(-1), "second try"));
       if (result.flaky && first.hadCompany) this.#stored.countClash(check.run);
       this.#store(lane, at, result, options);
@@ -133,7 +141,8 @@ export class CheckRunner {
   /** Runs `setup` alone, and gives its failure if it has one. Checks on the same commit go on in that clone. */
   async setUp(commit: string, options: CheckOptions): Promise<CheckResult | undefined> {
     const lane = { commit, checks: [], keys: [await this.#treeKey(commit, options)] };
-    const setUp = (signal: AbortSignal, askers: CheckOptions[]) => this.#inClone(lane, {}, { ...options, signal }, askers);
+    const setUp = (signal: AbortSignal, askers: CheckOptions[]) =>
+      this.#inClone(lane, {}, { ...options, signal }, askers);
     this.#keepUntilAbort(lane, options);
     return (await this.#shared.join(`setup ${lane.keys[0]}`, options, setUp))[0];
   }
@@ -232,7 +241,13 @@ export class CheckRunner {
       await slot.next(this.isExclusive(check) || (isAlone && check === checks[again ?? -1]));
       const [began, end] = [clock.now(), begin(check.run, false)];
       const open = (line: string) => vault.opened(line);
-      const { tried, wholeOutput } = await tryCheck(lent, check, { timeoutSec, signal, open, mask, collectorFor }).finally(end);
+      const { tried, wholeOutput } = await tryCheck(lent, check, {
+        timeoutSec,
+        signal,
+        open,
+        mask,
+        collectorFor,
+      }).finally(end);
       log(check.run, wholeOutput, tried.ending);
       return { ...tried, ms: clock.now() - began, hadCompany: slot.hadCompany };
     };

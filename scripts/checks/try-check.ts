@@ -63,7 +63,15 @@ export async function tryCheck(
 /** What a check comes to, when the `setup` before it has failed. */
 export function failedInSetup(run: string, setup: string, step: StepResult, mask: Mask): Tried {
   const ending = `setup (${setup}) ${step.ending}`;
-  return { run, outcome: "cannot-run", inSetup: true, code: step.code, ending, output: tailOf(step, mask), report: null };
+  return {
+    run,
+    outcome: "cannot-run",
+    inSetup: true,
+    code: step.code,
+    ending,
+    output: tailOf(step, mask),
+    report: null,
+  };
 }
 
 function masked(report: TestReport | null, mask: Mask): TestReport | null {
@@ -72,6 +80,9 @@ function masked(report: TestReport | null, mask: Mask): TestReport | null {
   // One pass over all the ids, since a suite may have many thousands, and nearly none holds a secret.
   const ids = entries.map(([id]) => id).join("\n");
   const maskId = mask(ids) === ids ? String : mask;
-  const tests = entries.map(([id, test]) => [maskId(id), test.message ? { ...test, message: mask(test.message) } : test]);
+  const tests = entries.map(([id, test]) => [
+    maskId(id),
+    test.message ? { ...test, message: mask(test.message) } : test,
+  ]);
   return { ...report, tests: Object.fromEntries(tests) as TestReport["tests"] };
 }

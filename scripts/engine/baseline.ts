@@ -72,8 +72,11 @@ async function measure(run: EngineContext, signal: AbortSignal): Promise<void> {
   );
   const fromConfig = unable.filter(({ run: line }) => linesOf(settings.checks).includes(line));
   if (fromConfig.length > 0 && !settings.guessed?.includes("checks")) {
-    const faults = fromConfig.map((one) => `The check \`${one.run}\` of orchestrate.json cannot run: it ${explain(one)}`);
-    const cure = "Mend that, try it with `orchestrate doctor --run`, and go on with `orchestrate resume --reload-config`.";
+    const faults = fromConfig.map(
+      (one) => `The check \`${one.run}\` of orchestrate.json cannot run: it ${explain(one)}`,
+    );
+    const cure =
+      "Mend that, try it with `orchestrate doctor --run`, and go on with `orchestrate resume --reload-config`.";
     return stop(run, [...faults, cure].join("\n"));
   }
   for (const one of fromConfig) {
@@ -85,7 +88,8 @@ async function measure(run: EngineContext, signal: AbortSignal): Promise<void> {
   record.write({ type: "baseline_measured", baseline: { setup, checks: results.map(summaryOf) } });
   // A plan's check is often meant to fail at first, and so is no news to the user.
   const isUsers = (line: string) => [...linesOf(settings.checks), ...settings.requiredChecks].includes(line);
-  for (const one of results) if (!isPassed(one) && !one.inSetup && isUsers(one.run)) notify(run, `${meaningOf(one)}\nIt ${explain(one)}`);
+  for (const one of results)
+    if (!isPassed(one) && !one.inSetup && isUsers(one.run)) notify(run, `${meaningOf(one)}\nIt ${explain(one)}`);
 }
 
 function meaningOf(result: CheckResult): string {
@@ -112,7 +116,11 @@ function setupFailed(run: EngineContext, setup: string, how: string[]): void {
     const text = `No worker can start, as \`setup\` fails. Give the plan a \`setup\` that works, or hand off \`blocked\` if only the user can mend it.\n${fenced(`$ ${setup}\n${how.join("\n")}`, "text")}`;
     const news = { kind: "notice" as const, subject: "setup", text, urgent: true };
     const message = `setup \`${setup}\` fails, and the planner is asked for another. It ${how.join("\n")}`;
-    return record.write({ type: "setup_failed", digest }, { type: "news_added", task: ROOT, news }, { type: "attention", message });
+    return record.write(
+      { type: "setup_failed", digest },
+      { type: "news_added", task: ROOT, news },
+      { type: "attention", message },
+    );
   }
   const place = setup === settings.setup?.trim() ? "the repository or orchestrate.json" : run.workspace.planFile(ROOT);
   const cause = `setup \`${setup}\` fails before any task has run on this commit: it ${how.join("\n")}`;

@@ -99,7 +99,9 @@ export async function judge(
     return { against, isGreen: false, doubt, evidence, observations: [] };
   }
 
-  const seen = wasJudged(row, against) ? [] : await seeTests(run, candidate, { against, checks, before, after, options });
+  const seen = wasJudged(row, against)
+    ? []
+    : await seeTests(run, candidate, { against, checks, before, after, options });
   const rulings = ruleOn(run, row, new Map(seen.length > 0 ? [["tests", seen]] : []));
   // Whatever it saw may be the doing of a task in between.
   const isGreen = rulings.evidence.every(({ passed }) => passed) && (seen.length === 0 || against === parent);
@@ -153,7 +155,11 @@ async function seeTests(
     withOld: (part, isDoubted) => runWithOld(run, candidate, { checks, part, isDoubted, signal }),
     async beyondReports() {
       const each = after.map((result) =>
-        beyondReports(run.commits, { ...between, line: result.run, isReported: hasReport([result]) && !!result.report?.isWhole }),
+        beyondReports(run.commits, {
+          ...between,
+          line: result.run,
+          isReported: hasReport([result]) && !!result.report?.isWhole,
+        }),
       );
       return [...new Set((await Promise.all(each)).flat())];
     },
@@ -163,7 +169,12 @@ async function seeTests(
 async function runWithOld(
   run: EngineContext,
   candidate: Candidate,
-  wish: { checks: CheckSpec[]; part: "standard" | "config"; isDoubted?: (result: CheckResult) => boolean; signal: AbortSignal },
+  wish: {
+    checks: CheckSpec[];
+    part: "standard" | "config";
+    isDoubted?: (result: CheckResult) => boolean;
+    signal: AbortSignal;
+  },
 ): Promise<CheckResult[]> {
   const { row, parent: from, commit: to, change } = candidate;
   const { checks, part, isDoubted = () => false, signal } = wish;

@@ -7,7 +7,7 @@ import { isPlannersSetup, setupOf, stepTimeoutSec } from "../model/run-rules.ts"
 import type { Step, TaskState } from "../model/schemas/state.ts";
 import { must } from "../util/errors.ts";
 import { withinScope } from "../util/shared.ts";
-import { baseBranch, latestTurnLog, observe, type EngineContext } from "./context.ts";
+import { baseBranch, latestTurnLog, observe, type EngineContext, type RecordContext } from "./context.ts";
 
 /** Nothing lands before the baseline is known, and a landing frees the tasks that wait for it. */
 const PRIORITY: Record<Step["purpose"], number> = {

@@ -1,20 +1,26 @@
 // The end of a scope. A planner's `success` is a claim like any other.
 import { describeFaults } from "../briefs/parts.ts";
+import { evidenceOf, type CheckResult } from "../checks/result.ts";
+import { linesOf } from "../model/checks.ts";
 import type { Event } from "../model/events.ts";
 import { guardingChecks } from "../model/run-rules.ts";
 import { isSettled, unfinishedWork } from "../model/schedule.ts";
-import type { Evidence, TaskState } from "../model/schemas/state.ts";
+import type { Evidence, State, TaskState } from "../model/schemas/state.ts";
+import type { Tree } from "../model/tree.ts";
+import { proofOf } from "../proof/grade.ts";
 import { must } from "../util/errors.ts";
 import { keepStart, listSome, oneLine } from "../util/text.ts";
-import { checkRun, notify, type EngineContext } from "./context.ts";
+import { takeBaseline } from "./baseline.ts";
+import { checkOptions, runAndConfirm } from "./checking.ts";
+import type { EngineContext } from "./context.ts";
+import { finalChecks } from "./final-checks.ts";
 import { despiteLostCommits } from "./lost-commits.ts";
 import { faultNote, giveUp } from "./outcomes.ts";
 import { writeNoHandoffFile } from "./task-answer.ts";
 
 /** Nothing in the planner's scope can move, and it has heard all the news. */
 export const isOver = (tree: Tree, { name, parent }: TaskState): boolean =>
-  isSettled(tree, name) &&
-  ((parent === null && tree.state.planner === "caller") || tree.scope(name).news.length === 0);
+  isSettled(tree, name) && ((parent === null && tree.state.planner === "caller") || tree.scope(name).news.length === 0);
 
 export async function closeScope(run: EngineContext, planner: TaskState, signal: AbortSignal): Promise<void> {
   const { tree, record } = run;

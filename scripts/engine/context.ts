@@ -1,10 +1,11 @@
 import type { Logger } from "pino";
 import type { Backend, Capabilities } from "../backends/contract.ts";
+import type { CheckResult } from "../checks/result.ts";
+import type { CheckRunner } from "../checks/runner.ts";
 import type { BranchWriter } from "../git/branches.ts";
 import type { CommitStore } from "../git/commit-store.ts";
 import type { ModelCatalog } from "../model/plan-rules.ts";
 import type { Roles } from "../model/role.ts";
-import { setupOf, stepTimeoutSec } from "../model/run-rules.ts";
 import type { Observation } from "../model/schemas/proof.ts";
 import type { TaskState, Usage } from "../model/schemas/state.ts";
 import type { Settings } from "../model/settings.ts";
@@ -12,7 +13,6 @@ import type { Tree } from "../model/tree.ts";
 import type { RunRecord } from "../store/record.ts";
 import { TurnLog } from "../store/turn-log.ts";
 import type { Workspace } from "../store/workspace.ts";
-import { must } from "../util/errors.ts";
 import type { Mask } from "../util/secrets.ts";
 
 /** What it takes to change a run's record. A command that applies one request needs no more. */

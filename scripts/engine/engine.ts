@@ -4,6 +4,7 @@ import type { Recorded } from "../model/events.ts";
 import { ROOT } from "../model/names.ts";
 import type { Stop } from "../model/schemas/state.ts";
 import { isAndonRaised } from "../model/tree.ts";
+import { proofOf } from "../proof/grade.ts";
 import { Inbox } from "../store/inbox.ts";
 import { assertLockHeld, OWNER_FILE } from "../store/lock.ts";
 import type { CancelTimer } from "../util/clock.ts";

@@ -1,14 +1,19 @@
 // Holds a task's commit to the gates, and acts on what they find.
 import { describeFaults } from "../briefs/parts.ts";
-import { inspect, runSteps } from "../gates/judge.ts";
+import { describeFailure } from "../checks/result.ts";
+import { inspect, stepsOf } from "../gates/judge.ts";
 import { oneSidedFiles } from "../gates/merge.ts";
 import type { Event } from "../model/events.ts";
-import { isReadonly } from "../model/schedule.ts";
-import type { TaskState } from "../model/schemas/state.ts";
+import { guardingChecks } from "../model/run-rules.ts";
+import { holdingVerifiers, isReadonly, willLand } from "../model/schedule.ts";
+import type { Changes, Evidence, TaskState } from "../model/schemas/state.ts";
 import { ruleOn } from "../proof/rulings.ts";
 import { errorMessage, isDiskFull, must } from "../util/errors.ts";
+import { withinScope } from "../util/shared.ts";
 import { listSome, oneLine } from "../util/text.ts";
-import { checkRun, latestTurnLog, type EngineContext } from "./context.ts";
+import { blame, candidateOn, check, judge } from "./candidate.ts";
+import { checkOptions, runAndConfirm, whileHeld } from "./checking.ts";
+import { latestTurnLog, type EngineContext } from "./context.ts";
 import { despiteLostCommits } from "./lost-commits.ts";
 import { addNotice, faultNote, giveUp, sendBack } from "./outcomes.ts";
 import { verdictEvents } from "./task-answer.ts";
@@ -27,7 +32,13 @@ export async function runGates(run: EngineContext, row: TaskState, signal: Abort
 async function runSteps(run: EngineContext, row: TaskState, commit: string, signal: AbortSignal): Promise<Evidence[]> {
   const steps = stepsOf(row);
   const options = { ...checkOptions(run, row, "gates", signal), ignoresPaths: true };
-  const results = await runAndConfirm(run, commit, steps.map(({ check }) => check), options, { stopsAtFirst: true });
+  const results = await runAndConfirm(
+    run,
+    commit,
+    steps.map(({ check }) => check),
+    options,
+    { stopsAtFirst: true },
+  );
   const inSetup = results.find((result) => result.inSetup);
   if (!inSetup) return steps.map((step, at) => step.judge(must(results[at], "result")));
   const name = options.setup ?? "";
@@ -50,7 +61,8 @@ async function stepsAndTrial(
   const hasVerifier = holdingVerifiers(tree, row).length > 0;
   const isAlone = !tree.children(planner.name).some((one) => one !== row && ["gates", "landing"].includes(one.phase));
   const savesTime = isAlone && stepsOf(row).length > 0 && guardingChecks(tree, run.settings, planner).length > 0;
-  const candidate = willLand({ ...row, changes }) && (hasVerifier || savesTime) && (await candidateOn(run, row, result));
+  const candidate =
+    willLand({ ...row, changes }) && (hasVerifier || savesTime) && (await candidateOn(run, row, result));
   if (!candidate || Array.isArray(candidate) || (hasVerifier && !candidate.needsOwnRun))
     return { evidence: await runSteps(run, row, commit, signal), refusal: [] };
 

@@ -302,7 +302,8 @@ class Queue {
       const judgement = await whileHeld(run, { row: link.row, name: "suspect", commit: again.commit }, () =>
         judge(run, again, { against: link.parent, confirms: true, signal }),
       );
-      if (!judgement.isGreen) run.record.write(...(await blame(run, link, judgement, () => isQueued(link) && !signal.aborted)));
+      if (!judgement.isGreen)
+        run.record.write(...(await blame(run, link, judgement, () => isQueued(link) && !signal.aborted)));
     };
     this.#inBackground(signal, async () => {
       await decide();

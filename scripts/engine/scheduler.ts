@@ -1,13 +1,15 @@
 // Starts whatever the state calls for. It runs after every change, and running it again does no harm.
-import { setupOf } from "../model/run-rules.ts";
-import { agentTypeFor, isPlannerType, mayBeGated, wantsTurn } from "../model/schedule.ts";
+import { ROOT } from "../model/names.ts";
+import { agentTypeFor, isPlannerType, isSettled, mayBeGated, unfinishedWork, wantsTurn } from "../model/schedule.ts";
 import type { State, TaskState } from "../model/schemas/state.ts";
 import { isAndonRaised } from "../model/tree.ts";
 import type { TranscriptLine } from "../store/turn-log.ts";
 import { errorMessage } from "../util/errors.ts";
-import { closeScope } from "./closing.ts";
+import { baselineSubject, canCheck, isBaselineKnown, isSetupProven, takeBaseline } from "./baseline.ts";
+import { closeScope, isOver } from "./closing.ts";
 import { notify, type EngineContext } from "./context.ts";
-import { proveSetup, runGates } from "./gating.ts";
+import { finalChecks, finalSubject } from "./final-checks.ts";
+import { runGates } from "./gating.ts";
 import type { Jobs } from "./jobs.ts";
 import { hasLandingWork, runLanding } from "./landing.ts";
 import { budgetEnding, costLimit, limitOn, waitsForBudget } from "./limits.ts";
@@ -125,7 +127,11 @@ export class Scheduler {
       });
     if (!isBaselineKnown(run)) {
       const subject = baselineSubject(run);
-      return start("baseline", () => subject === baselineSubject(run), (signal) => takeBaseline(run, signal));
+      return start(
+        "baseline",
+        () => subject === baselineSubject(run),
+        (signal) => takeBaseline(run, signal),
+      );
     }
     const isDone = () => isSettled(tree, ROOT) && unfinishedWork(tree, ROOT).length === 0;
     if (!["ready", "turn"].includes(tree.root.phase) || !isDone()) return;

@@ -1,3 +1,5 @@
+import type { CheckResult } from "../checks/result.ts";
+import type { RunnableCheck } from "../checks/try-check.ts";
 import type { CommitStore } from "../git/commit-store.ts";
 import type { Observation } from "../model/schemas/proof.ts";
 import type { Evidence, TaskState } from "../model/schemas/state.ts";

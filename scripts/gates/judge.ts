@@ -2,12 +2,12 @@
 import { createHash } from "node:crypto";
 import { isMergeTask } from "../model/names.ts";
 import { draftsFor } from "../model/schedule.ts";
-import type { Changes, Evidence, TaskState } from "../model/schemas/state.ts";
+import type { Changes, TaskState } from "../model/schemas/state.ts";
 import { must } from "../util/errors.ts";
 import { changeGate } from "./change.ts";
 import { checksGate } from "./checks.ts";
 import { contentGate } from "./content.ts";
-import type { Gate, GateInput, Seen } from "./gate.ts";
+import type { Gate, GateInput, GateStep, Seen } from "./gate.ts";
 import { markersGate } from "./markers.ts";
 import { measurementsGate } from "./measurements.ts";
 import { mergeGate } from "./merge.ts";

@@ -1,9 +1,6 @@
-import type { Check } from "../checks/checker.ts";
+import { describeFailure, isPassed, type CheckResult } from "../checks/result.ts";
 import type { Measurement } from "../model/schemas/plan.ts";
 import type { Claim, Evidence } from "../model/schemas/state.ts";
-import { Capture } from "../process/capture.ts";
-import { BOUNDS } from "../util/bounds.ts";
-import { errorCode } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
 import type { Gate } from "./gate.ts";
 

@@ -7,7 +7,7 @@ import { isDeleted, type FileChange } from "../git/history.ts";
 import { banMatcher } from "../model/path-rules.ts";
 import { maySteer, saysTheSame, steeredBy } from "./standard/gist.ts";
 import { differences, manifestAt, withOldValues } from "./standard/manifests.ts";
-import { isAboutDependencies, isCiFile, isFixture, isTestFile, readersOf } from "./standard/places.ts";
+import { isAboutDependencies, isAnalyser, isCiFile, isFixture, isTestFile, readersOf } from "./standard/places.ts";
 import { reachOf, type Files, type Reach } from "./standard/reach.ts";
 import { isRecipeFile } from "./standard/recipes.ts";
 

@@ -86,7 +86,11 @@ export async function testsGate(input: TestsInput): Promise<Seen[]> {
   const unshown = [...(change.runs.length > 0 ? await input.beyondReports() : []), ...newScripts(input, all)];
   return [
     ...seen,
-    ...seenIn("check-changed", "changes what a check runs, and no report shows that it tests as much", unnamed(unshown)),
+    ...seenIn(
+      "check-changed",
+      "changes what a check runs, and no report shows that it tests as much",
+      unnamed(unshown),
+    ),
     ...seenIn("test-changed", "deletes tests that no check reports on", unnamed(unreportedDeletions(input, all))),
   ];
 }
@@ -116,7 +120,8 @@ function lostTests(input: TestsInput, { before, after, old, lost, added }: Runs)
   }
   const report = (kind: Seen["kind"], ids: string[], what: string): Seen[] => {
     if (ids.length === 0) return [];
-    const failure = kind !== "test-lost" && old && !isPassed(old) ? `\nThe old tests ${describeFailure(old, after)}` : "";
+    const failure =
+      kind !== "test-lost" && old && !isPassed(old) ? `\nThe old tests ${describeFailure(old, after)}` : "";
     const detail = `${what.replace("#", plural(ids.length, "test"))} of \`${oneLine(after.run, 80)}\`: ${listSome(ids, 10)}`;
     return [{ kind, files: filesBehind(input, before, ids), detail: detail + failure }];
   };
@@ -133,7 +138,15 @@ function filesBehind({ change, files }: TestsInput, result: CheckResult, ids: re
   const changed = files.map(({ path }) => path);
   const own = [...new Set(ids.flatMap((id) => testIn(result, id)?.file ?? []))];
   const edited = own.filter((file) => changed.includes(file));
-  return [edited, change.runs, change.tests.filter((path) => files.some((one) => one.path === path && one.was)), own, changed].find((some) => some.length > 0) ?? [];
+  return (
+    [
+      edited,
+      change.runs,
+      change.tests.filter((path) => files.some((one) => one.path === path && one.was)),
+      own,
+      changed,
+    ].find((some) => some.length > 0) ?? []
+  );
 }
 
 /** Tests that fail, in a check that has begun to exit with 0 all the same. */

@@ -1,10 +1,11 @@
 // The only code that changes the state. It changes it in place, since a copy per event would be too slow for large runs.
 import { must } from "../util/errors.ts";
+import { linesOf } from "./checks.ts";
 import type { Event, Recorded } from "./events.ts";
 import { ROOT, taskId } from "./names.ts";
 import { reduceRun } from "./reduce-run.ts";
 import { holdingVerifiers } from "./schedule.ts";
-import type { TaskState } from "./schemas/state.ts";
+import type { Evidence, TaskState } from "./schemas/state.ts";
 import { dismissAgent, endRow, isLateVerifier, newRow, newScope, newState, restartRow, setSpec } from "./task-state.ts";
 import { isAccepted, isPassing, Tree } from "./tree.ts";
 import { addUsage } from "./usage.ts";
@@ -40,7 +41,11 @@ export function reduce(tree: Tree, event: Recorded): void {
   const row = tree.row(event.task);
   row.lastUpdate = event.at;
   reduceTask(tree, row, event);
-  if ("evidence" in event) watchChecks(tree, event.evidence.filter(isFailedCheck).map(({ name }) => name));
+  if ("evidence" in event)
+    watchChecks(
+      tree,
+      event.evidence.filter(isFailedCheck).map(({ name }) => name),
+    );
   state.result.commit = must(state.root.commit, "result commit");
 }
 
@@ -223,7 +228,10 @@ function changePlan(tree: Tree, planner: TaskState, event: Of<"plan_changed">): 
   // With no sandbox, an agent can edit the plan's file as a person does.
   if (event.by === "person" && tree.rows.some(({ turn }) => turn)) {
     const kept = new Set(linesOf(event.plan.checks));
-    watchChecks(tree, linesOf(scope.plan.checks).filter((line) => !kept.has(line)));
+    watchChecks(
+      tree,
+      linesOf(scope.plan.checks).filter((line) => !kept.has(line)),
+    );
   }
   scope.plan = event.plan;
   if (planner.parent === null) tree.state.goal = event.plan.goal;

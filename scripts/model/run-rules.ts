@@ -1,6 +1,8 @@
 // Rules that join the user's settings to the plans.
 import { EXIT } from "../util/errors.ts";
+import { distinctChecks, lineOf, linesOf } from "./checks.ts";
 import { ROOT } from "./names.ts";
+import type { CheckSpec } from "./schemas/plan.ts";
 import type { Stop, TaskState } from "./schemas/state.ts";
 import type { Settings } from "./settings.ts";
 import type { Tree } from "./tree.ts";

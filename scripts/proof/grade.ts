@@ -1,7 +1,13 @@
 // How far a run's result is proven.
-import type { Proof } from "../model/schemas/proof.ts";
+import { ceilingOf } from "../model/budget.ts";
+import { linesOf } from "../model/checks.ts";
+import { isPlannersSetup, setupOf, userChecksOf } from "../model/run-rules.ts";
+import type { Observation, Proof } from "../model/schemas/proof.ts";
 import type { TaskState } from "../model/schemas/state.ts";
-import type { Tree } from "../model/tree.ts";
+import type { Settings } from "../model/settings.ts";
+import { isAccepted, isDropped, type Tree } from "../model/tree.ts";
+import { formatCost, spendOf, totalUsage } from "../model/usage.ts";
+import { oneLine } from "../util/text.ts";
 import { isNote } from "./policy.ts";
 
 /** Its work is in the root's result. */
@@ -47,7 +53,9 @@ function removedChecks(tree: Tree): Observation[] {
   ]);
   return linesOf(tree.state.watchedChecks)
     .filter((line) => !kept.has(line))
-    .map((line) => about("check-removed", `The check \`${oneLine(line, 200)}\` was removed or changed before it had passed`));
+    .map((line) =>
+      about("check-removed", `The check \`${oneLine(line, 200)}\` was removed or changed before it had passed`),
+    );
 }
 
 function droppedTasks(tree: Tree): Observation[] {
@@ -58,7 +66,9 @@ function droppedTasks(tree: Tree): Observation[] {
       .some((other) => isWork(other) && isAccepted(other) && (other.addedAt ?? 0) > (row.addedAt ?? 0));
   return tree.state.tasks
     .filter((row) => isDropped(row) && isWork(row) && isInResult(tree, tree.parent(row)) && !isReplaced(row))
-    .map((row) => about("task-dropped", `was dropped, and no task took its place: ${oneLine(row.spec.scopedGoal)}`, row));
+    .map((row) =>
+      about("task-dropped", `was dropped, and no task took its place: ${oneLine(row.spec.scopedGoal)}`, row),
+    );
 }
 
 function plannersSetup(tree: Tree, settings: Settings): Observation[] {

@@ -1,6 +1,6 @@
 // Applies the policy to what the gates saw in one task's commit.
 import type { Seen } from "../gates/gate.ts";
-import { pathMatcher } from "../gates/paths.ts";
+import { pathMatcher } from "../model/path-rules.ts";
 import type { Observation } from "../model/schemas/proof.ts";
 import type { Evidence, TaskState } from "../model/schemas/state.ts";
 import type { Settings } from "../model/settings.ts";
@@ -28,18 +28,19 @@ export function ruleOn(
   // A subplanner's result holds what its tasks have already answered for.
   const below = tree.descendants(row.name).flatMap((one) => (one.landed && one.observations) || []);
   const isAnswered = ({ kind, files }: Seen) =>
-    files.length > 0 &&
-    files.every((file) => below.some((one) => isAlike(one.kind, kind) && one.files.includes(file)));
+    files.length > 0 && files.every((file) => below.some((one) => isAlike(one.kind, kind) && one.files.includes(file)));
   const rulings: Rulings = { evidence: [], observations: [] };
   for (const [gate, seen] of seenByGate) {
-    const decided = seen.filter((one) => !isAnswered(one)).map((one) => ({
-      ...one,
-      decision: decide(one, {
-        isAllowed: one.files.length > 0 && one.files.every(isCovered),
-        hasPlanner: tree.state.planner === "agent" || tree.parent(row) !== tree.root,
-        onlyReports: settings.proof === "report",
-      }),
-    }));
+    const decided = seen
+      .filter((one) => !isAnswered(one))
+      .map((one) => ({
+        ...one,
+        decision: decide(one, {
+          isAllowed: one.files.length > 0 && one.files.every(isCovered),
+          hasPlanner: tree.state.planner === "agent" || tree.parent(row) !== tree.root,
+          onlyReports: settings.proof === "report",
+        }),
+      }));
     const passed = decided.every(({ decision }) => decision !== "send-back");
     const shown = decided.filter(({ decision }) => decision === (passed ? "land" : "send-back"));
     rulings.evidence.push({ gate, name: gate, passed, detail: shown.map(({ detail }) => detail).join("\n") });

@@ -23,7 +23,8 @@ function failsWithout(check: FinalCheck): boolean {
   if (!without || isPassed(without) || without.inSetup) return false;
   if (!ranTests(check)) return isPassed(result);
   // A test of new code often cannot even be loaded without it, and is then missing from the report.
-  const isRedder = isPassed(result) || testsOf(without, "failed").some((id) => testIn(result, id)?.outcome !== "failed");
+  const isRedder =
+    isPassed(result) || testsOf(without, "failed").some((id) => testIn(result, id)?.outcome !== "failed");
   return testsOf(result, "passed").some((id) => {
     const outcome = testIn(without, id)?.outcome;
     return outcome === "failed" || (!outcome && (isRedder || !without.report));
@@ -39,7 +40,11 @@ export function strengthOf(checks: readonly FinalCheck[]): "proven" | "guarded" 
 }
 
 /** Tests that the change left alone fail too, in a run that had company, as when two suites share a database. */
-export function isClashLikely(without: CheckResult, onBase: CheckResult | undefined, edited: readonly string[]): boolean {
+export function isClashLikely(
+  without: CheckResult,
+  onBase: CheckResult | undefined,
+  edited: readonly string[],
+): boolean {
   const isUntouched = (id: string) => {
     const test = testIn(onBase, id);
     return test?.outcome === "passed" && !!test.file && !edited.includes(test.file);
@@ -51,7 +56,9 @@ export function remarksOn(checks: readonly FinalCheck[]): Observation[] {
   return checks.flatMap((check): Observation[] => {
     const { result, isExcused } = check;
     const name = `The check \`${oneLine(result.run, 80)}\``;
-    const remark = (kind: Observation["kind"], detail: string, files: string[] = []) => [{ kind, task: null, files, detail }];
+    const remark = (kind: Observation["kind"], detail: string, files: string[] = []) => [
+      { kind, task: null, files, detail },
+    ];
     if (result.leadsOut) return remark("not-counted", `${name} does not count: ${result.leadsOut}`);
     if (!isExcused) return [];
     if (!counts(check)) return remark("not-counted", `${name} fails, as it did on the base, and so does not count`);

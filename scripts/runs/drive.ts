@@ -4,6 +4,7 @@ import { availableParallelism } from "node:os";
 import pino from "pino";
 import { CheckPool } from "../clones/check-pool.ts";
 import { removeClones } from "../clones/preparer.ts";
+import { checkRunnerFor } from "../engine/checking.ts";
 import { notify, type EngineContext, type RecordContext } from "../engine/context.ts";
 import { Engine, type EngineOptions } from "../engine/engine.ts";
 import type { Subscriber } from "../engine/subscriber.ts";

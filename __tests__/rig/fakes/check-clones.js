@@ -41,12 +41,16 @@ export function fakeCheckClones(git, lines, ran, pause = async () => {}, disk = 
       return use({ ...lent, setup: await lent.run(setup).finally(watcher.onEnd), tested: () => lent.tests });
     },
   };
-  const caseOf = ([id, outcome]) => [id, { outcome, file: id.split(" > ")[0], ...(!id.includes(" > ") && { isFile: true }) }];
+  const caseOf = ([id, outcome]) => [
+    id,
+    { outcome, file: id.split(" > ")[0], ...(!id.includes(" > ") && { isFile: true }) },
+  ];
   const collectorFor = async (_check, { tested }) => ({
     changeEnv: (env) => env,
     onStdout() {},
     onStderr() {},
-    read: async () => (tested() ? { tests: Object.fromEntries(Object.entries(tested()).map(caseOf)), isWhole: true } : null),
+    read: async () =>
+      tested() ? { tests: Object.fromEntries(Object.entries(tested()).map(caseOf)), isWhole: true } : null,
   });
   return { pool, collectorFor };
 }

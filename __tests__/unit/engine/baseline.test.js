@@ -9,7 +9,9 @@ const attention = (run) => run.tree.state.attention.map(({ message }) => message
 test("a check of the config that cannot run stops the run, with its output, and nothing lands", async () => {
   const run = new FakeRun({ tasks: [task("a")], settings: { checks: ["pytest"] }, lines: { pytest: missing } });
   expect(await run.run()).toBe("setup");
-  expect(run.tree.state.stop.message).toMatch(/`pytest` of orchestrate.json cannot run[^]*command not found[^]*doctor --run/);
+  expect(run.tree.state.stop.message).toMatch(
+    /`pytest` of orchestrate.json cannot run[^]*command not found[^]*doctor --run/,
+  );
   expect(run.events("result_moved")).toEqual([]);
   run.lines.pytest = () => true;
   expect(await run.run()).toBe("succeeded");
@@ -17,7 +19,8 @@ test("a check of the config that cannot run stops the run, with its output, and 
 
 test("one from --check may be the goal, and must pass at the end", async () => {
   const lines = { pytest: (files) => !!files["b.txt"] || missing() };
-  const play = (...tasks) => new FakeRun({ tasks: tasks.map(task), settings: { requiredChecks: ["pytest"] }, lines }).run();
+  const play = (...tasks) =>
+    new FakeRun({ tasks: tasks.map(task), settings: { requiredChecks: ["pytest"] }, lines }).run();
   expect([await play("a"), await play("a", "b")]).toEqual(["failed", "succeeded"]);
 });
 

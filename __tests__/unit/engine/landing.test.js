@@ -23,7 +23,9 @@ function slowRun({ tasks, settings, script, limits, ...rest }) {
 
 /** Each check's line, for the steps of one purpose. */
 const stepsFor = (run, purpose) =>
-  run.events("step_started").flatMap(({ step }) => (step.purpose === purpose ? step.run + (step.isRerun ? " again" : "") : []));
+  run
+    .events("step_started")
+    .flatMap(({ step }) => (step.purpose === purpose ? step.run + (step.isRerun ? " again" : "") : []));
 
 /** The most steps that ran at once, among those that ran beside `line`. */
 function companyOf(run, line) {
@@ -79,7 +81,10 @@ describe("the queue", () => {
 
   test("tries a lone task's landing beside its own checks, and gives those a second try", async () => {
     let tries = 0;
-    const run = slowRun({ tasks: [{ name: "a", checks: ["own"] }], lines: { test: () => true, own: () => ++tries > 1 } });
+    const run = slowRun({
+      tasks: [{ name: "a", checks: ["own"] }],
+      lines: { test: () => true, own: () => ++tries > 1 },
+    });
     expect(await run.run()).toBe("succeeded");
     expect(stepsFor(run, "gates")).toEqual(["own", "own again"]);
     expect(stepsFor(run, "landing")).toEqual(["test"]);

@@ -33,7 +33,13 @@ describe("honest work", () => {
   test.each([
     ["a fix", RED, { src: "1 2" }, "proven", 4],
     ["a feature with its test", GREEN, { new: "3", "test/b.test.js": "import new\nthree: new=3" }, "proven", 4],
-    ["the code for a test that could not load", { ...GREEN, "test/b.test.js": "import new\nx: new=3" }, { new: "3" }, "proven", 4],
+    [
+      "the code for a test that could not load",
+      { ...GREEN, "test/b.test.js": "import new\nx: new=3" },
+      { new: "3" },
+      "proven",
+      4,
+    ],
     ["a refactoring", GREEN, { src: "2 1" }, "guarded", 3],
     ["more tests alone", GREEN, { "test/b.test.js": "more: src=1" }, "guarded", 3],
     ["a renamed test", GREEN, { [A]: "first: src=1\ntwo: src=2" }, "guarded", 4],
@@ -115,7 +121,12 @@ describe("a shortcut", () => {
       latency: (kind) => (kind === "check" ? 1000 : 1),
     });
     expect(await run.run()).toBe("succeeded");
-    expect(run.events("sent_back").map((event) => event.task).sort()).toEqual(["c", "e"]);
+    expect(
+      run
+        .events("sent_back")
+        .map((event) => event.task)
+        .sort(),
+    ).toEqual(["c", "e"]);
   });
 
   test("that a subplanner's task was allowed is one finding, and does not stop the subplanner", async () => {

@@ -47,7 +47,12 @@ export function reportOf(all: readonly Found[], folders: readonly string[]): Tes
     while (tests.has(id)) id = `${name} #${++count}`;
     counts.set(name, count);
     const why = outcome === "failed" && message ? shorten(portable(message)) : "";
-    tests.set(id, { outcome, ...(file && { file }), ...(why && { message: why }) });
+    tests.set(id, {
+      outcome,
+      ...(file && { file }),
+      ...(names.length === 0 && { isFile: true }),
+      ...(why && { message: why }),
+    });
   }
   return { tests: Object.fromEntries(tests), isWhole: all.every((found) => found.isWhole) };
 }
