@@ -39,7 +39,7 @@ test("a plan's errors all come at once, each with its line, column, cause and th
   "tasks": [
     { "name": "Api", "type": "wroker", "scopedGoal": "x", "dependOn": [], },
     { "name": "web", "type": "worker", "dependsOn": ["wbe2", "web"] },
-    { "name": "v", "type": "verifier", "scopedGoal": "x", "checks": "npm test" },
+    { "name": "v", "type": "verifier", "scopedGoal": "x", "checks": "pytest, ruff" },
   ],
   "__proto__": {},
 }`;
@@ -52,7 +52,7 @@ test("a plan's errors all come at once, each with its line, column, cause and th
     expect.stringContaining('p:5:54: tasks[1].dependsOn[0]: no task is called "wbe2".'),
     "p:5:62: tasks[1].dependsOn[1]: a task cannot name itself; remove this",
     'p:6:5: tasks[2]: a verifier needs "verifies", the name of the task to judge',
-    'p:6:69: tasks[2].checks: must be a list in [ ], not "npm test"',
+    'p:6:69: tasks[2].checks: "pytest, ruff" may be one item or several; write a list, as in ["a", "b"]',
     expect.stringContaining("p:8:3: __proto__: unknown key."),
   ]);
 });

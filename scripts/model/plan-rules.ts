@@ -3,7 +3,7 @@ import { BOUNDS, isOverlongLine, LINE_TOO_LONG } from "../util/bounds.ts";
 import { errorMessage } from "../util/errors.ts";
 import type { Problem } from "../util/json-document.ts";
 import { suggest } from "../util/suggest.ts";
-import { keepBothEnds } from "../util/text.ts";
+import { keepBothEnds, oneLine } from "../util/text.ts";
 import { depthOf, ROOT, taskId, taskNamedBy } from "./names.ts";
 import { liesWithin } from "./path-rules.ts";
 import type { Roles } from "./role.ts";
@@ -28,6 +28,8 @@ export interface PlanContext {
   catalog?: ModelCatalog | null;
   /** The config's key: what no task may change. */
   protect?: readonly string[] | undefined;
+  /** For a plan that is new. Gives, for the run of this name, why no task may change what an allowed path names. */
+  banned?: (slug: string) => (entry: string) => string | null;
 }
 
 type Loose = Record<string, unknown>;
@@ -64,9 +66,14 @@ export function checkPlan(plan: unknown, context: PlanContext): Problem[] {
 
   const names = [...indexOf.keys()];
   const slug = typeof plan.rootSlug === "string" ? plan.rootSlug : (context.slug ?? "");
+  const whyBanned = context.banned?.(slug);
   const edges = tasks.map((task, index) => {
     const reportHere: Report = (path, message) => report(["tasks", index, ...path], message);
     checkTask(task, context, reportHere);
+    listOf(task.pathsAllowed).forEach((entry, at) => {
+      const why = typeof entry === "string" && whyBanned?.(entry);
+      if (why) reportHere(["pathsAllowed", at], `${oneLine(JSON.stringify(entry), 100)} ${why}`);
+    });
     const references = listOf(task.dependsOn).map((name, at) => ({ name, path: ["dependsOn", at] }));
     const { startingRef } = task;
     const source =
@@ -98,7 +105,7 @@ function checkLines({ setup, checks, measurements }: Loose, report: Report): voi
   const check = (line: unknown, ...path: (string | number)[]) =>
     isOverlongLine(line) && report(path, `this line ${LINE_TOO_LONG}`);
   check(setup, "setup");
-  listOf(checks).forEach((line, index) => check(line, "checks", index));
+  listOf(checks).forEach((line, index) => check(isObject(line) ? line.run : line, "checks", index));
   listOf(measurements).forEach((one, index) => isObject(one) && check(one.command, "measurements", index, "command"));
 }
 

@@ -1,13 +1,7 @@
 // JSON as people write it, checked against a schema, with every problem traced to its line and column.
 import { Ajv, type AnySchemaObject, type ErrorObject } from "ajv";
-import {
-  findNodeAtLocation,
-  parseTree,
-  printParseErrorCode,
-  type JSONPath,
-  type Node,
-  type ParseError,
-} from "jsonc-parser";
+import { createScanner, parseTree, printParseErrorCode, type JSONPath, type Node, type ParseError } from "jsonc-parser";
+import { asMeant, formsOf, isOfForm, lettersOf, mayBeSeveral, type Schema } from "./as-meant.ts";
 import { suggest } from "./suggest.ts";
 import { oneLine } from "./text.ts";
 
@@ -70,18 +64,16 @@ export function parseDocument<T>(text: string, rules: DocumentRules): Parsed<T> 
   if (text.includes("\0")) return fail([{ offset: 0, message: "this is not UTF-8 text; save the file as UTF-8" }]);
   if (!text.trim()) return fail([{ offset: 0, message: "the file is empty" }]);
 
-  if (text.trimStart().startsWith("```"))
-    return fail([
-      { offset: text.indexOf("`"), message: "this is a Markdown fence; remove the lines that start with ```" },
-    ]);
+  const { json, rivalAt } = jsonIn(text);
+  if (rivalAt !== undefined) return fail([{ offset: rivalAt, message: "this is a second JSON document; keep one" }]);
 
   const syntaxErrors: ParseError[] = [];
   const slips: { offset: number; message: string }[] = [];
   let tree: Node | undefined;
   let value: unknown;
   try {
-    tree = parseTree(text, syntaxErrors, { allowTrailingComma: true });
-    if (tree && syntaxErrors.length === 0) value = toValue(tree, slips, 0);
+    tree = parseTree(json, syntaxErrors, { allowTrailingComma: true });
+    if (tree && syntaxErrors.length === 0) value = asMeant(toValue(tree, slips, 0), rules.schema);
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
     return fail([{ offset: 0, message: `lists and objects nest more than ${MAX_NESTING} deep` }]);
@@ -90,9 +82,7 @@ export function parseDocument<T>(text: string, rules: DocumentRules): Parsed<T> 
 
   ajv ??= new Ajv({ allErrors: true, verbose: true, validateSchema: false });
   const validate = ajv.compile(rules.schema);
-  // These two only sum up the errors of their branches.
-  const isCause = ({ keyword }: ErrorObject) => keyword !== "anyOf" && keyword !== "if";
-  const schemaErrors = validate(value) ? [] : (validate.errors ?? []).filter(isCause);
+  const schemaErrors = validate(value) ? [] : causesAmong(validate.errors ?? []);
   const problems = [
     ...schemaErrors.map((error, index) => describeSchemaError(error, rules, index < MAX_ERRORS_SHOWN)),
     ...(rules.check?.(value) ?? []),
@@ -103,6 +93,57 @@ export function parseDocument<T>(text: string, rules: DocumentRules): Parsed<T> 
     message: problem.path.length > 0 ? `${showPath(problem.path)}: ${problem.message}` : problem.message,
   }));
   return fail([...slips, ...placed]);
+}
+
+function opensObject(text: string): boolean {
+  const scanner = createScanner(text, true);
+  scanner.scan();
+  return text[scanner.getTokenOffset()] === "{";
+}
+
+const FENCED = /^([ \t]*([`~])\2{2,}[ \t]*(\w*))([^]*?)(?:(?<!\2)\2{3,}[ \t]*$|(?![^]))/gm;
+
+/**
+ * The text, in which a Markdown fence around the JSON and any prose are blanked, so that every offset stays.
+ * `rivalAt` is where a second document starts.
+ */
+export function jsonIn(text: string): { json: string; rivalAt?: number | undefined } {
+  if (opensObject(text)) return { json: text };
+  const blank = (part: string) => part.replace(/[^\r\n]/g, " ");
+  const blocks = [...text.matchAll(FENCED)].flatMap(({ index, 1: opening = "", 3: language = "", 4: body = "" }) =>
+    /^(json[c5]?|js|javascript|)$/i.test(language) && opensObject(body) ? [{ at: index + opening.length, body }] : [],
+  );
+  const [first, second] = blocks;
+  if (!first) return { json: text };
+  const { at, body } = first;
+  const unfenced = /^\{/m.exec(text.replace(FENCED, blank))?.index;
+  const rivalAt = second ? text.indexOf("{", second.at) : unfenced;
+  return { json: blank(text.slice(0, at)) + body + blank(text.slice(at + body.length)), rivalAt };
+}
+
+/** A value that fails a union fails each member. Only the errors of the member that was meant say why. */
+function causesAmong(errors: ErrorObject[]): ErrorObject[] {
+  const causes: ErrorObject[] = [];
+  for (const error of errors) {
+    if (error.keyword !== "anyOf") {
+      // An `if` only sums up the errors of its branch.
+      if (error.keyword !== "if") causes.push(error);
+      continue;
+    }
+    // The members' errors come just before the union's own.
+    const isOfMember = ({ schemaPath, instancePath }: ErrorObject) =>
+      schemaPath.startsWith(`${error.schemaPath}/`) && `${instancePath}/`.startsWith(`${error.instancePath}/`);
+    const ofMembers = causes.splice(causes.findLastIndex((one) => !isOfMember(one)) + 1);
+    const [fewest = [error]] = (error.schema as Schema[])
+      .flatMap((member, index) =>
+        formsOf(member).some((form) => isOfForm(error.data, form))
+          ? [ofMembers.filter(({ schemaPath }) => schemaPath.startsWith(`${error.schemaPath}/${index}/`))]
+          : [],
+      )
+      .sort((a, b) => a.length - b.length);
+    for (const one of fewest) causes.push(one);
+  }
+  return causes;
 }
 
 function showPath(path: JSONPath): string {
@@ -159,9 +200,21 @@ function describeSchemaError(error: ErrorObject, rules: DocumentRules, withAdvic
     case "required":
       return { path, message: `"${params.missingProperty}" is missing` };
     case "enum":
-      return { path, message: `${found()} is not allowed. ${suggest(String(error.data), error.schema as string[])}` };
-    case "type":
-      return { path, message: `must be ${TYPES[String(params.type)] ?? params.type}, not ${found()}` };
+      return {
+        path,
+        message: `${found()} is not allowed. ${suggest(String(error.data), (error.schema as unknown[]).map(String))}`,
+      };
+    case "anyOf":
+    case "type": {
+      const forms = formsOf(error.parentSchema as Schema);
+      const { data } = error;
+      if (typeof data === "string" && forms.some((form) => form.type === "array" && mayBeSeveral(data, form)))
+        return { path, message: `${found()} may be one item or several; write a list, as in ["a", "b"]` };
+      const names = forms.flatMap(
+        (form) => form.enum?.map((one) => JSON.stringify(one)) ?? TYPES[String(form.type)] ?? form.type,
+      );
+      return { path, message: `must be ${names.join(" or ")}, not ${found()}` };
+    }
     case "pattern":
       return { path, message: `${found()} ${PATTERNS[String(params.pattern)] ?? error.message}` };
     case "minLength":
@@ -180,12 +233,20 @@ function adviseOnKey(key: string, schema: AnySchemaObject | undefined): string {
 /** For a text that the reader has never seen, in which a line and column would point at nothing. */
 export const withoutPosition = (error: string): string => error.replace(/:\d+:\d+:/, ":");
 
+/** As far along the path as the text goes. It may spell a key otherwise, or have a list's one item in the list's place. */
 function offsetOf(tree: Node, { path, atKey }: Problem): number {
-  for (let length = path.length; length > 0; length--) {
-    const node = findNodeAtLocation(tree, path.slice(0, length));
-    if (node) return atKey && node.parent ? node.parent.offset : node.offset;
+  let node = tree;
+  for (const part of path) {
+    const spelt = (isIt: (key: string) => boolean) =>
+      node.children?.find(({ children }) => isIt(String(children?.[0]?.value)))?.children?.[1];
+    const inner =
+      node.type === "array"
+        ? node.children?.[Number(part)]
+        : (spelt((key) => key === String(part)) ?? spelt((key) => lettersOf(key) === lettersOf(String(part))));
+    if (!inner) break;
+    node = inner;
   }
-  return tree.offset;
+  return atKey && node.parent ? node.parent.offset : node.offset;
 }
 
 function locate(text: string, file: string, found: { offset: number; message: string }[]): string[] {
