@@ -1,4 +1,5 @@
 // What follows from a planner's turn: its edit of the plan, and its message.
+import { whyBanned } from "../gates/banned-paths.ts";
 import type { Event } from "../model/events.ts";
 import { taskId } from "../model/names.ts";
 import { mergePlannerEdit, planChange } from "../model/plan-edit.ts";
@@ -45,7 +46,10 @@ function readEdit(run: RecordContext, row: TaskState, text: string): { events: E
   const { tree } = run;
   const scope = tree.scope(row.name);
   const context = planContext(run, row);
-  const returned = parsePlannerAnswer(text, "plan.json", context);
+  const returned = parsePlannerAnswer(text, "plan.json", {
+    ...context,
+    banned: () => whyBanned(tree.state.rootSlug, run.settings),
+  });
   if (!returned.ok) return returned;
   const { vault } = run.record;
   const given = scope.given ?? scope.plan;

@@ -9,7 +9,7 @@ import { loadRun, tailJournal } from "../store/load.ts";
 import type { Workspace } from "../store/workspace.ts";
 import { BOUNDS } from "../util/bounds.ts";
 import { EXIT, UserError } from "../util/errors.ts";
-import { withoutPosition } from "../util/json-document.ts";
+import { jsonIn, withoutPosition } from "../util/json-document.ts";
 import { resumeInBackground } from "./background.ts";
 import type { Caller } from "./caller.ts";
 import { runToChange } from "./choose.ts";
@@ -51,7 +51,7 @@ function addToFile(workspace: Workspace, task: Task): void {
   const before = readText(file, BOUNDS.planBytes) ?? "";
   const text = applyEdits(
     before,
-    modify(before, ["tasks", -1], task, { formattingOptions: { insertSpaces: true, tabSize: 2 } }),
+    modify(jsonIn(before).json, ["tasks", -1], task, { formattingOptions: { insertSpaces: true, tabSize: 2 } }),
   );
   const parsed = parsePlan(text, "plan.json with the new task", { scope: ROOT, maxDepth: Infinity });
   if (!parsed.ok)
