@@ -1,5 +1,5 @@
 // Finds the roles of a project and of its user.
-import { readdirSync } from "node:fs";
+import { readdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import type { Role, Roles } from "../model/role.ts";
 import { readText } from "../store/files.ts";
@@ -50,10 +50,17 @@ export async function loadRoles(checkout: Checkout, base = "HEAD"): Promise<{ ro
   return { roles, warnings };
 }
 
-function roleFiles(folder: string, warnings: string[]): string[] {
+/** A folder's own files come before those of its subfolders. `seen` ends a loop of links. */
+function roleFiles(folder: string, warnings: string[], seen = new Set<string>()): string[] {
   try {
-    const names = readdirSync(folder).filter((name) => /\.md$/i.test(name) && !/^(\.|readme\.)/i.test(name));
-    return names.sort().map((name) => join(folder, name));
+    const real = realpathSync(folder);
+    if (seen.has(real)) return [];
+    seen.add(real);
+    const names = readdirSync(folder).filter((name) => !/^(\.|readme\.|node_modules$)/i.test(name));
+    const paths = names.sort().map((name) => join(folder, name));
+    const isRole = (path: string) => /\.md$/i.test(path);
+    const below = paths.filter((path) => !isRole(path)).flatMap((path) => roleFiles(path, warnings, seen));
+    return [...paths.filter(isRole), ...below];
   } catch (error) {
     if (errorCode(error) !== "ENOENT" && errorCode(error) !== "ENOTDIR")
       warnings.push(`roles left out: ${errorMessage(error)}`);
