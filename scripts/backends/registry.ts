@@ -55,10 +55,12 @@ export function yieldingTo(given: Overrides, file: Overrides): Overrides {
 /** Chooses the backend where none is set, says why, and fills in the defaults, one of which depends on it. */
 export function completeSettings(chosen: Overrides, facts: { keys?: Env; hasRemote?: boolean } = {}) {
   const pick = (backend: BackendName, why: string, isInferred = false) => ({
-    settings: withDefaults(chosen, backend, BACKENDS[backend].maxParallel),
+    settings: withDefaults(
+      isInferred ? { ...chosen, sources: { ...chosen.sources, backend: "inferred" } } : chosen,
+      backend,
+      BACKENDS[backend].maxParallel,
+    ),
     notice: `backend: ${backend} (${why})`,
-    /** Nobody asked for a run that pushes, so it may publish only its own work. */
-    keepsCommitsPrivate: isInferred && !chosen.push,
   });
   if (chosen.backend) return pick(chosen.backend, "as set");
   if (chosen.host === "cloud") return pick("cursor", "the host is the cloud");

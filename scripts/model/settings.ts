@@ -65,6 +65,7 @@ const checks: Kind<Check[]> = {
     ],
   },
 };
+const sources: Kind<Record<string, "flag" | "variable" | "file" | "inferred">> = { type: "object" };
 const count: Kind<number> = { type: "integer", minimum: 1 };
 const depth: Kind<number> = { type: "integer", minimum: 0 };
 const amount: Kind<number> = { type: "number", exclusiveMinimum: 0 };
@@ -170,6 +171,9 @@ const DECLARED = {
   setup: setting(anyText, "a shell line that prepares each clone", { flag: "--setup <line>", group: "Proof" }),
   setupInputs: setting(texts, "the paths that setup depends on; while they are unchanged, it does not run again"),
   guessed: setting(guesses, "the settings that were detected, since neither a flag nor the file gave them", {
+    isForOneRun: true,
+  }),
+  sources: setting(sources, "by key, what gave each setting that is neither a default nor a guess", {
     isForOneRun: true,
   }),
   hooks: setting(flag, "false: run none of the repository's git hooks in clones"),
