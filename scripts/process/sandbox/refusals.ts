@@ -19,7 +19,8 @@ const MISSING = /ENOENT|no such file|not found|cannot find|can't open|does not e
 const PATH = /['"‘`](\/[^'"’`\n]+)['"’`]|(?<![\w./~-])(\/[^\s'"‘’`:,;()<>[\]]+)/g;
 const MAX_TOLD = 3;
 
-const allowWith = (key: string, value: string) => `"sandbox": { "${key}": [${JSON.stringify(value)}] }`;
+const allowWith = (key: string, value: string) =>
+  `"sandbox": { "${key}": [${JSON.stringify(value)}] } (a run that has begun takes it with --reload-config)`;
 
 export const hostRefusal = (target: string): string =>
   `The sandbox refused a connection to ${target}. To allow it, put this in orchestrate.json: ${allowWith("allowHosts", target)}`;
