@@ -2,7 +2,7 @@
 import { expect, test } from "@jest/globals";
 import { cursorCloud } from "../rig/cursor-cloud.js";
 import { LAUNCHER, Scratch, writeFiles } from "../rig/scratch.js";
-import { runPlan, scriptedAgent } from "../rig/scripted-agent.js";
+import { plans, runPlan, scriptedAgent } from "../rig/scripted-agent.js";
 
 const asks = { code: 2, stderr: expect.stringContaining("--trust") };
 
@@ -129,4 +129,43 @@ test("a backend that was inferred from a key publishes nothing new until --push"
   expect(await Promise.all(tries)).toMatchObject([refused, refused, refused]);
   expect(box.git("ls-remote", "--heads", "origin")).toMatch(/^\w+\trefs\/heads\/main$/);
   expect(await cli("run", "job", "--push")).toMatchObject({ code: 0 });
+});
+
+test("nor does it publish a commit that a planner names later", async () => {
+  const box = new Scratch();
+  const tasks = [
+    { name: "a", startingRef: "private" },
+    { name: "b", startingRef: "origin/main" },
+  ];
+  const cloud = await cursorCloud(box, { _root: plans(tasks) });
+  box.sh("git checkout -qb private && git commit -q --allow-empty -m Private && git checkout -q main");
+  // In the background, so that the rule must come from the journal.
+  expect(await box.cli(["kickoff", "Do it", "--name", "job"], { env: cloud.env })).toMatchObject({ code: 0 });
+  await box.cli(["wait", "job"]);
+  expect(box.outcomes()).toEqual({ a: "error", b: "accepted" });
+  expect(box.row("a").note).toMatch(/1 commit that origin lacks.*--push/);
+  expect(box.git("-C", "../remote.git", "log", "--all", "--format=%s")).not.toContain("Private");
+});
+
+test("a run from the remote's state branch brings no grant to a machine that has not seen it", async () => {
+  const box = new Scratch();
+  const remote = box.addRemote();
+  box.write({ "orchestrate.json": { passEnv: ["NPM_TOKEN"] } });
+  box.writePlan(["a", { name: "b", dependsOn: ["a"] }, { name: "c", dependsOn: ["b"] }]);
+  const { agent, code } = await runPlan(box, {}, ["--push", "--no-sandbox", "--max-agents", "1"]);
+  expect(code).toBe(3);
+
+  box.git("clone", "--quiet", remote, "../other");
+  const cwd = `${box.root}/other`;
+  const elsewhere = { cwd, env: { XDG_STATE_HOME: `${box.root}/another-machine` } };
+  const refused = /state branch.*agentCommand.*passEnv.*sandbox: false.*--trust/s;
+  // The second time, the record is already in the workspace.
+  for (const flags of [[], ["--max-agents", "2"]])
+    expect(await box.cli(["resume", "job", ...flags], elsewhere)).toMatchObject({
+      code: 2,
+      stderr: expect.stringMatching(refused),
+    });
+  expect(agent.of("b")).toEqual([]);
+  expect(await box.cli(["resume", "job", "--max-agents", "2", "--trust"], elsewhere)).toMatchObject({ code: 3 });
+  expect(await box.cli(["resume", "job", "--max-agents", "3"])).toMatchObject({ code: 0 });
 });

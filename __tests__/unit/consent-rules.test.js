@@ -1,5 +1,6 @@
 import { expect, test } from "@jest/globals";
 import { completeSettings, yieldingTo } from "../../scripts/backends/registry.ts";
+import { keepsCommitsPrivate } from "../../scripts/model/run-rules.ts";
 import { grantsIn, grantText } from "../../scripts/model/consent.ts";
 import { keysInDotEnv } from "../../scripts/model/dot-env.ts";
 import { layerSettings } from "../../scripts/model/settings.ts";
@@ -50,7 +51,7 @@ test.each([
 test("only a backend that nobody chose keeps commits private", () => {
   const facts = { keys: { CURSOR_API_KEY: "k" }, hasRemote: true };
   const chosen = [{}, { push: true }, { backend: "cursor" }, { host: "cloud" }, { agent: "claude" }];
-  expect(chosen.filter((one) => completeSettings(one, facts).keepsCommitsPrivate)).toEqual([{}]);
+  expect(chosen.filter((one) => keepsCommitsPrivate(completeSettings(one, facts).settings))).toEqual([{}]);
 });
 
 test(".env gives Slack and GitHub tokens only under our names, and never outranks the environment", () => {

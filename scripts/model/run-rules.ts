@@ -30,8 +30,14 @@ export function isPlannersSetup(tree: Tree, settings: Settings): boolean {
 export const isRequired = (tree: Tree, settings: Settings, line: string): boolean =>
   settings.requiredChecks.includes(line) || linesOf(tree.scope(ROOT).plan.checks).includes(line);
 
-export const stepTimeoutSec = (row: TaskState, { limits }: Settings): number =>
-  Math.min(limits.checkTimeoutSec, row.spec.timeoutSec ?? limits.timeoutSec);
+/** Of `setup` and each check. Only the default yields to a turn's shorter limit. */
+export const stepTimeoutSec = (row: TaskState, { limits, sources }: Settings): number =>
+  sources?.["limits.checkTimeoutSec"]
+    ? limits.checkTimeoutSec
+    : Math.min(limits.checkTimeoutSec, row.spec.timeoutSec ?? limits.timeoutSec);
+
+/** Only a key chose a backend that pushes, so the run may publish nothing but its own work. */
+export const keepsCommitsPrivate = ({ sources, push }: Settings): boolean => sources?.backend === "inferred" && !push;
 
 export function exitCodeOf({ reason }: Stop): number {
   switch (reason) {

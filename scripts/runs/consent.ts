@@ -1,38 +1,79 @@
-// A file that git tracks may be anyone's work, so it hands over no secret and lifts no protection unasked.
+// A file that git tracks, or that comes from the remote, may be anyone's work. So it hands over no secret and lifts no
+// protection unasked.
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Repository } from "../git/repository.ts";
 import { isTracked } from "../git/tracked.ts";
-import { grantText, type Grant } from "../model/consent.ts";
+import { grantsIn, grantText, type Grant } from "../model/consent.ts";
+import type { State } from "../model/schemas/state.ts";
+import { valueAt, type Overrides } from "../model/settings.ts";
 import { OwnFolder } from "../process/own-folder.ts";
+import { hostTicket } from "../remote/lease.ts";
 import { stateFolder } from "../store/state-folder.ts";
+import type { Workspace } from "../store/workspace.ts";
 import { UserError } from "../util/errors.ts";
+import type { Env } from "../util/secrets.ts";
 import { callingTask, type Caller } from "./caller.ts";
+
+const consentFolder = (env: Env) => new OwnFolder(join(stateFolder(env), "consent"), stateFolder(env));
+
+const isOnFile = (env: Env, receipt: string) => existsSync(join(consentFolder(env).path, receipt));
 
 /** Throws a UserError unless `file` is the user's own, or they have accepted all of `grants`. */
 export async function requireConsent(caller: Caller, repository: Repository, file: string, grants: Grant[]) {
-  const folder = new OwnFolder(join(stateFolder(caller.env), "consent"), stateFolder(caller.env));
-  const open = grants.filter((grant) => !existsSync(join(folder.path, receiptOf(repository, grant))));
+  const open = grants.filter((grant) => !isOnFile(caller.env, receiptOf(repository, grant)));
   if (open.length === 0 || !isTracked(file, caller.env)) return;
+  await ask(caller, `Git tracks ${file}`, open, " `orchestrate doctor --trust` does that and starts nothing.");
+  for (const grant of open) consentFolder(caller.env).write(receiptOf(repository, grant), "");
+}
 
+/**
+ * Likewise for a run's journal, which may have come with a clone, or from a state branch to which others push.
+ * `usual` is what this machine would choose by itself.
+ */
+export async function requireJournalConsent(
+  caller: Caller,
+  repository: Repository,
+  { workspace, run }: { workspace: Workspace; run: Pick<State, "id"> },
+  grants: Grant[],
+  usual: Overrides,
+) {
+  await requireConsent(caller, repository, workspace.file("events.jsonl"), grants);
+  // A cloud host has no other source of settings, and nobody to ask.
+  if (!workspace.wasRestored || hostTicket(caller.env)) return;
+  const open = grants.filter(
+    (grant) =>
+      // Only a flag to `resume` moves an engine to a host.
+      grant.key !== "host" &&
+      grant.value !== valueAt(usual, grant.key) &&
+      !isOnFile(caller.env, receiptOf(repository, grant)) &&
+      !isOnFile(caller.env, hashOf(run.id, grant)),
+  );
+  if (open.length > 0) await ask(caller, "This run's record comes from its state branch", open);
+}
+
+/** What a run has been granted on this machine is not asked for again, when it comes back from its state branch. */
+export function rememberGrants(env: Env, run: Pick<State, "id">, ...versions: Overrides[]): void {
+  for (const grant of versions.flatMap((settings) => grantsIn(settings))) {
+    if (!isOnFile(env, hashOf(run.id, grant))) consentFolder(env).write(hashOf(run.id, grant), "");
+  }
+}
+
+async function ask(caller: Caller, why: string, grants: Grant[], more = ""): Promise<void> {
   const shown = [
-    `Git tracks ${file}, and these of its settings hand over a secret or lift a protection:`,
-    ...open.map((grant) => `  ${grantText(grant)}`),
+    `${why}, and these of its settings hand over a secret or lift a protection:`,
+    ...grants.map((grant) => `  ${grantText(grant)}`),
   ].join("\n");
   if (callingTask(caller)) throw new UserError(shown, "An agent cannot accept them. That is for the user to do.");
-  if (!(await caller.askConsent?.(shown))) {
-    const next =
-      "They are the user's to accept, with --trust. `orchestrate doctor --trust` does that and starts nothing.";
-    throw new UserError(shown, next);
-  }
-  for (const grant of open) folder.write(receiptOf(repository, grant), "");
+  if (!(await caller.askConsent?.(shown)))
+    throw new UserError(shown, `They are the user's to accept, with --trust.${more}`);
 }
+
+const hashOf = (...parts: unknown[]): string => createHash("sha256").update(JSON.stringify(parts)).digest("hex");
 
 /** The first remote tells a repository from another that is later cloned to the same path. */
 function receiptOf({ commonDir, config }: Repository, grant: Grant): string {
   const origin = config.find(([key]) => /^remote\..+\.url$/.test(key))?.[1];
-  return createHash("sha256")
-    .update(JSON.stringify([commonDir, origin, grant]))
-    .digest("hex");
+  return hashOf(commonDir, origin, grant);
 }

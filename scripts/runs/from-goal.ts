@@ -1,5 +1,6 @@
 // A new run, whose planner is given a goal.
 import { join, resolve } from "node:path";
+import { keepsCommitsPrivate } from "../model/run-rules.ts";
 import { runCreated } from "../model/task-state.ts";
 import { calledRole } from "../roles/called-role.ts";
 import { readInput } from "../store/files.ts";
@@ -16,6 +17,7 @@ import { repositoryFrom } from "./locate.ts";
 import { requireText } from "./requests.ts";
 import { excludeOtherStarts, freeName } from "./run-names.ts";
 import { resolveSettings } from "./settings.ts";
+import { startingFolder } from "./starting-folder.ts";
 import { findTwins } from "./twins.ts";
 import { requirePublished } from "./unpublished.ts";
 
@@ -47,11 +49,12 @@ export async function startRun(caller: Caller, options: GoalOptions): Promise<Ru
   }
   const contexts = readContexts(caller, options.context ?? []);
   const repository = await repositoryFrom(caller, options.repo);
-  const { settings, notice, keepsCommitsPrivate } = await resolveSettings(caller, repository, options.settings);
+  const { settings, notice } = await resolveSettings(caller, repository, options.settings);
   const place = settings.host === "cloud" ? "cloud" : options.inBackground ? "background" : "here";
   const { base, notices } = await chooseBase(repository, { ref, withChanges: includeChanges ? settings : undefined });
   const earlier = from === undefined ? null : await followUp(caller, repository, from, base.commit);
-  const context = [...contexts, earlier?.context].filter(Boolean).join("\n\n");
+  const folder = await startingFolder(resolve(caller.cwd, options.repo ?? "."), repository, base.commit);
+  const context = [folder?.context, ...contexts, earlier?.context].filter(Boolean).join("\n\n");
   const start = { base, commit: earlier?.commit ?? base.commit, context, review };
 
   const letOthersStart = await excludeOtherStarts(repository);
@@ -65,7 +68,7 @@ export async function startRun(caller: Caller, options: GoalOptions): Promise<Ru
     const rootSlug = await freeName(repository, settings, name ?? slugOf(goal));
     const plan = { goal, rootSlug, baseBranch: base.ref, ...(context && { notes: context }), tasks: [] };
     const created = runCreated({ rootSlug, plan, planner: "agent", ...start });
-    if (keepsCommitsPrivate) await requirePublished(repository, created, earlier ? [earlier.result] : []);
+    if (keepsCommitsPrivate(settings)) await requirePublished(repository, created, earlier ? [earlier.result] : []);
     const workspace = new Workspace(join(runsFolder(repository.root), created.rootSlug));
     return await launch(caller, engineLock(workspace), async () => ({
       repository,
@@ -76,7 +79,12 @@ export async function startRun(caller: Caller, options: GoalOptions): Promise<Ru
       maxRuntimeSec: options.maxRuntimeSec,
       notices: {
         first: [`run: ${created.rootSlug}`, notice],
-        last: [...notices, ...(earlier ? [earlier.notice] : []), ...(twins?.notices ?? [])],
+        last: [
+          ...(folder ? [folder.notice] : []),
+          ...notices,
+          ...(earlier ? [earlier.notice] : []),
+          ...(twins?.notices ?? []),
+        ],
       },
       admit: async ({ roles }) => ({ created: { ...created, calledRole: calledRole(goal, roles) } }),
       onRecorded: () => void (place === "background" || letOthersStart()),

@@ -3,8 +3,8 @@ import { basename, join } from "node:path";
 import type { Repository } from "../git/repository.ts";
 import type { Event } from "../model/events.ts";
 import { ROOT } from "../model/names.ts";
+import { keepsCommitsPrivate } from "../model/run-rules.ts";
 import type { State } from "../model/schemas/state.ts";
-import type { Overrides } from "../model/settings.ts";
 import type { Tree } from "../model/tree.ts";
 import {
   catchUpWithRemote,
@@ -35,7 +35,7 @@ import { readRun, type ReadRun } from "./read.ts";
 import { savedSettings } from "./records.ts";
 import { sendRequest } from "./requests.ts";
 import { requirePlanSecrets } from "./secrets.ts";
-import { isShared, resolveSettings } from "./settings.ts";
+import { isShared, resolveSettings, resumeSettings } from "./settings.ts";
 import { requirePublished } from "./unpublished.ts";
 
 export interface ResumeOptions extends LaunchOptions {
@@ -67,7 +67,7 @@ export async function resumeRun(
   );
   const { workspace, repository, remote, kept } = found;
   const approved =
-    options.takeOver || hostTicket(caller.env) ? null : await approveAtLiveEngine(caller, found, options.settings);
+    options.takeOver || hostTicket(caller.env) ? null : await approveAtLiveEngine(caller, found, options);
   if (approved) {
     caller.onNotice("Approved. The engine that waited for it goes on, with the settings that it started with.");
     return openRun(caller, approved.path);
@@ -90,24 +90,27 @@ export async function resumeRun(
         `To reopen it, name it: \`orchestrate resume ${rootSlug}\`.`,
       );
     }
-    return { ...(await reopen(claimant, tree, options.settings)), maxRuntimeSec: options.maxRuntimeSec };
+    return { ...(await reopen(claimant, tree, options)), maxRuntimeSec: options.maxRuntimeSec };
   });
 }
 
 /** For a run whose lock is held. */
-export async function reopen(claimant: Claimant & Caller, read: Tree, given: Overrides = {}): Promise<Opening> {
+export async function reopen(claimant: Claimant & Caller, read: Tree, options: LaunchOptions): Promise<Opening> {
+  const { settings: given = {}, reloadConfig: reloads = false } = options;
   const { workspace, repository } = claimant;
   const remote = await followRemote(claimant, read.state);
   let tree = remote ? readTree(workspace) : read;
   const { state } = tree;
   const saved = savedSettings(repository, workspace, tree);
-  const begun = { saved, journal: workspace.file("events.jsonl") };
-  const { settings, notice, keepsCommitsPrivate } = await resolveSettings(claimant, repository, given, begun);
-  if (keepsCommitsPrivate) await requirePublished(repository, { base: state.base, plan: tree.scope(ROOT).plan });
+  const { settings, notice } = saved
+    ? await resumeSettings(claimant, repository, given, { saved, run: state, workspace, reloads })
+    : await resolveSettings(claimant, repository, given);
+  if (!saved && keepsCommitsPrivate(settings))
+    await requirePublished(repository, { base: state.base, plan: tree.scope(ROOT).plan });
   if (saved && saved.backend !== settings.backend && tree.rows.some(({ agent }) => agent)) {
     throw new UserError(
       `The run has agents on the ${saved.backend} backend.`,
-      "Leave out --backend, or `orchestrate kill` their tasks first.",
+      `Give --backend ${saved.backend}, or \`orchestrate kill\` their tasks first.`,
     );
   }
   const isHost = !!hostTicket(repository.env);
@@ -178,12 +181,16 @@ async function findRun(caller: Caller, run: string | undefined, repo: string | u
 async function approveAtLiveEngine(
   caller: Caller,
   { workspace, repository, remote }: FoundRun,
-  given: Overrides = {},
+  { settings: given = {}, reloadConfig }: LaunchOptions,
 ): Promise<Workspace | null> {
   const mayBeHosted = remote ? remote.lease?.beats : unlessDamaged(() => isHosted(loadRun(workspace).tree.state));
   if (!mayBeHosted && !liveOwner(ownerFile(workspace))) return null;
   const run = await readRun({ ...caller, cwd: repository.root }, remote?.slug ?? workspace.path);
   if (liveOwner(ownerFile(run.workspace))?.kind !== "engine" || run.tree.state.stop?.reason !== "review") return null;
+  if (reloadConfig) {
+    const next = "Approve the plan with a plain `orchestrate resume`, or stop that engine first.";
+    throw new UserError("The run's engine is live, and cannot take orchestrate.json again.", next);
+  }
   const inForce = run.tree.state.settings?.requiredChecks.map(maskFor(repository, null)) ?? [];
   if (given.requiredChecks?.map(maskFor(repository, null)).some((line) => !inForce.includes(line))) {
     const next = 'Add it to "checks" in plan.json, then approve the plan with `orchestrate resume`.';

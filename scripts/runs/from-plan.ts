@@ -1,9 +1,11 @@
 // A run of a plan.json that its caller wrote. The same call carries it on.
 import { existsSync, realpathSync } from "node:fs";
 import { capabilitiesOf } from "../backends/registry.ts";
+import { whyBanned } from "../gates/banned-paths.ts";
 import type { Repository } from "../git/repository.ts";
 import { ROOT } from "../model/names.ts";
 import { planChange } from "../model/plan-edit.ts";
+import { keepsCommitsPrivate } from "../model/run-rules.ts";
 import type { Plan } from "../model/schemas/plan.ts";
 import type { Tree } from "../model/tree.ts";
 import { isPluginWorkspace, replayJournal } from "../store/load.ts";
@@ -50,7 +52,7 @@ export async function runPlan(caller: Caller, run: string, options: PlanOptions 
     const tree = replayJournal(workspace);
     if (!tree) letOthersStart = await excludeOtherStarts(repository);
     const opening = tree
-      ? await reopen({ ...caller, repository, workspace, takesOver: false }, tree, options.settings)
+      ? await reopen({ ...caller, repository, workspace, takesOver: false }, tree, options)
       : await firstOpening(caller, workspace, repository, options);
     // Turns that go on without the engine let the caller be told at once, and call again.
     const { outlivesEngine } = capabilitiesOf(opening.settings);
@@ -66,15 +68,19 @@ async function firstOpening(
   repository: Repository,
   options: PlanOptions,
 ): Promise<Opening> {
-  const { settings, notice, keepsCommitsPrivate } = await resolveSettings(caller, repository, options.settings);
+  const { settings, notice } = await resolveSettings(caller, repository, options.settings);
   const { maxDepth } = settings.limits;
-  const plan = readRootPlan(workspace, { maxDepth, protect: settings.protect });
+  const isUnderWay = isPluginWorkspace(workspace);
+  const plan = readRootPlan(workspace, {
+    maxDepth,
+    ...(!isUnderWay && { banned: (slug) => whyBanned(slug, settings) }),
+  });
   const given = { workspace, repository, settings, plan, ref: options.ref, namesBackend: !!options.settings?.backend };
-  const { created, notices, events } = isPluginWorkspace(workspace)
+  const { created, notices, events } = isUnderWay
     ? await (await import("./cursor-plugin/takeover.ts")).planTakeover(given)
     : await planFirstRun(given);
   await requireFreeSlug(repository, created.rootSlug);
-  if (keepsCommitsPrivate) await requirePublished(repository, { ...created, plan });
+  if (keepsCommitsPrivate(settings)) await requirePublished(repository, { ...created, plan });
   return {
     workspace,
     repository,

@@ -2,6 +2,8 @@
 import { statSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
 import { capabilitiesOf, completeSettings } from "../backends/registry.ts";
+import { whyBanned } from "../gates/banned-paths.ts";
+import { openRepository } from "../git/repository.ts";
 import type { RunCreated } from "../model/events.ts";
 import { ROOT, WORKSPACES } from "../model/names.ts";
 import { planChange } from "../model/plan-edit.ts";
@@ -22,6 +24,7 @@ import { UserError } from "../util/errors.ts";
 import { slugOf } from "../util/slug.ts";
 import { plural } from "../util/text.ts";
 import type { Caller } from "./caller.ts";
+import { filesToCopy } from "./settings.ts";
 
 export const invalidPlan = (errors: string[]): UserError =>
   new UserError(
@@ -63,16 +66,14 @@ export async function validatePlan({ cwd, env, onNotice }: Caller, plan: string)
   const slug = slugOf(basename(isSubplan ? dirname(dirname(path)) : dirname(path)));
   const { roles, warnings } = await loadRoles({ root, env });
   for (const warning of warnings) onNotice(warning);
-  const { limits, protect } = completeSettings(await readConfig(root)).settings;
+  const { settings } = completeSettings(await readConfig(root));
+  const { maxDepth } = settings.limits;
+  // Git is started only if there is something to copy.
+  const copy = settings.copy.length > 0 ? await filesToCopy(await openRepository(root, env), settings.copy) : [];
+  const banned = (name: string) => whyBanned(name, { ...settings, copy });
   return {
     file,
-    ...parsePlan(text, file, {
-      scope: isSubplan ? basename(file, ".json") : ROOT,
-      slug,
-      maxDepth: limits.maxDepth,
-      roles,
-      protect,
-    }),
+    ...parsePlan(text, file, { scope: isSubplan ? basename(file, ".json") : ROOT, slug, maxDepth, roles, banned }),
   };
 }
 

@@ -1,57 +1,111 @@
 // Where a run's settings come from.
 import { isAbsolute, posix } from "node:path";
-import { isDeepStrictEqual } from "node:util";
 import { capabilitiesOf, completeSettings, yieldingTo } from "../backends/registry.ts";
 import { untrackedPartsOf, type Repository } from "../git/repository.ts";
-import { grantsIn } from "../model/consent.ts";
+import { grantsIn, type Grant } from "../model/consent.ts";
+import type { State } from "../model/schemas/state.ts";
+import { aboveFile, carriedOn, differences, reloaded, started } from "../model/setting-sources.ts";
 import { layerSettings, settingsFrom, valueAt, type Overrides, type Settings } from "../model/settings.ts";
 import { LOCAL_FILE } from "../store/local-facts.ts";
 import { restored } from "../store/migrate.ts";
-import { configFile, dotEnvKeys, readConfig } from "../store/settings.ts";
+import { configFile, dotEnvKeys, readConfig, secretsAround } from "../store/settings.ts";
+import type { Workspace } from "../store/workspace.ts";
 import { isOverlongLine, LINE_TOO_LONG } from "../util/bounds.ts";
 import { UserError } from "../util/errors.ts";
-import { MASKED, PLACEHOLDER } from "../util/secrets.ts";
+import { MASKED, maskOf, PLACEHOLDER, type Env } from "../util/secrets.ts";
 import { oneLine } from "../util/text.ts";
 import { lacksSecrets } from "../util/vault.ts";
 import type { Caller } from "./caller.ts";
-import { requireConsent } from "./consent.ts";
+import { requireConsent, requireJournalConsent } from "./consent.ts";
+
+type Resolved = ReturnType<typeof completeSettings>;
+
+/** A run that has begun. */
+export interface Begun {
+  saved: Settings;
+  run: Pick<State, "id">;
+  workspace: Workspace;
+  /** Take orchestrate.json as it is now. */
+  reloads: boolean;
+}
 
 /**
- * What the caller sets, then the environment, then orchestrate.json. A run that has begun has in their place the
- * settings that are `saved` in its journal. Throws a UserError if they need a consent that the user does not give.
+ * What the caller sets, then the environment, then orchestrate.json. Throws a UserError if they need a consent that the
+ * user does not give.
  */
 export async function resolveSettings(
   caller: Caller,
   repository: Repository,
   given: Overrides = {},
-  begun: { saved: Settings | null; journal: string } | null = null,
-): Promise<ReturnType<typeof completeSettings>> {
-  if (given.requiredChecks?.some((line) => !line.trim()))
-    throw new UserError("A --check is empty.", "Give it a shell line, such as 'npm test'.");
-  const saved = begun?.saved;
+): Promise<Resolved> {
+  const { keys, environment } = surroundings(caller, repository);
+  const file = yieldingTo(given, await readConfig(repository.root));
+  const resolved = await complete(repository, keys, started({ file, environment, given }));
+  await requireConsent(caller, repository, configFile(repository.root), grantsIn(file, environment, given));
+  return resolved;
+}
+
+/** Likewise for a run that has begun, whose settings are those in its journal, under what the caller sets. */
+export async function resumeSettings(
+  caller: Caller,
+  repository: Repository,
+  flags: Overrides,
+  begun: Begun,
+): Promise<Resolved> {
+  const { keys, environment } = surroundings(caller, repository);
+  const secrets = await secretsInConfig(repository, begun.saved, flags);
+  const saved = withSecrets(begun.saved, secrets);
+  const given = { ...flags, requiredChecks: withEarlierChecks(begun.saved, flags.requiredChecks) };
+  const layersOf = (config: Overrides) => ({
+    file: yieldingTo(layerSettings(aboveFile(saved, config), given), config),
+    environment,
+    given,
+  });
+  // A file that has been broken since is no reason to hold up a run that does not take it.
+  const unlessBroken = (error: unknown) => {
+    if (begun.reloads || !(error instanceof UserError)) throw error;
+    caller.onNotice(`orchestrate.json cannot be used, but this run has its own settings:\n${error.message}`);
+  };
+  const config = await readConfig(repository.root).catch(unlessBroken);
+  const layers = layersOf(config ?? {});
+  const kept = await complete(repository, keys, carriedOn(saved, layers));
+  const fresh = config && (await complete(repository, keys, reloaded(saved, layers)).catch(unlessBroken));
+  const resolved = (begun.reloads && fresh) || kept;
+  requireSecrets(resolved.settings);
+
+  const above = aboveFile(saved, layers.file);
+  const fromFile = begun.reloads ? grantsIn(layers.file, above, given) : [];
+  await requireConsent(caller, repository, configFile(repository.root), [...grantsIn(secrets, given), ...fromFile]);
+  // What this machine would choose by itself is nobody else's choice.
+  const usual = layerSettings(environment, completeSettings({}, { keys, hasRemote: true }).settings);
+  const stays = ({ key }: Grant) => !begun.reloads || valueAt(reloaded(saved, layers), key) === valueAt(saved, key);
+  const fromJournal = grantsIn(begun.saved, given).filter(stays);
+  await requireJournalConsent(caller, repository, begun, fromJournal, usual);
+  if (fresh) tellDifferences(caller, repository, [kept.settings, fresh.settings], begun.reloads);
+  return resolved;
+}
+
+function surroundings(caller: Caller, repository: Repository): { keys: Env; environment: Overrides } {
   const dotEnv = dotEnvKeys(repository);
   for (const notice of dotEnv.notices) caller.onNotice(notice);
   const keys = { ...dotEnv.keys, ...repository.env };
-  const environment = settingsFrom(({ variable }) => (variable && keys[variable]) || undefined);
-  const sandbox = saved ? await newSandboxIn(repository, saved) : {};
-  const file = saved
-    ? { ...(await secretsInConfig(repository, saved, given)), ...sandbox }
-    : yieldingTo(given, await readConfig(repository.root));
-  const earlier = saved ? [environment, withSecrets(saved, file), sandbox] : [file, environment];
-  // A check that the run has is never dropped by giving another.
-  const requiredChecks = [...new Set([...(saved?.requiredChecks ?? []), ...(given.requiredChecks ?? [])])];
-  const isGivenAgain = (line: string) =>
-    given.requiredChecks?.some(
-      (whole) => restored(line.replace(PLACEHOLDER, MASKED), whole) === whole && whole !== line,
-    );
-  const chosen = layerSettings(...earlier, given, {
-    requiredChecks: requiredChecks.filter((line) => !isGivenAgain(line)),
-  });
+  return { keys, environment: settingsFrom(({ variable }) => (variable && keys[variable]) || undefined) };
+}
+
+/** Throws a UserError for a value that no run can use. */
+async function complete(repository: Repository, keys: Env, chosen: Overrides): Promise<Resolved> {
+  const requiredChecks = [...new Set(chosen.requiredChecks)];
+  if (requiredChecks.some((line) => !line.trim()))
+    throw new UserError("A --check is empty.", "Give it a shell line, such as 'npm test'.");
   const long = [chosen.setup, chosen.agentCommand, ...(chosen.checks ?? []), ...requiredChecks].find(isOverlongLine);
   if (long)
     throw new UserError(`The shell line "${oneLine(long, 40)}" ${LINE_TOO_LONG}`, "Mend orchestrate.json or the flag.");
+  const copy = await filesToCopy(repository, chosen.copy ?? []);
+  return completeSettings({ ...chosen, requiredChecks, copy }, { keys, hasRemote: repository.remote !== null });
+}
 
-  const copy = (chosen.copy ?? []).map((path) => posix.normalize(path).replace(/\/$/, ""));
+export async function filesToCopy(repository: Repository, entries: readonly string[]): Promise<string[]> {
+  const copy = entries.map((path) => posix.normalize(path).replace(/\/$/, ""));
   const stray = copy.find((path) => isAbsolute(path) || /^(\.\.?|\.git|\.orchestrate)(\/|$)/.test(path));
   if (stray)
     throw new UserError(
@@ -59,26 +113,33 @@ export async function resolveSettings(
       'Give paths from the top of the repository, such as ".env".',
     );
   // Tracked files come with the commit, and a copy over them would hide the task's own edits.
-  const parts = (await Promise.all(copy.map((path) => untrackedPartsOf(repository, path)))).flat();
-  const resolved = completeSettings({ ...chosen, copy: parts }, { keys, hasRemote: repository.remote !== null });
-  if (saved) requireSecrets(resolved.settings);
-  await requireConsent(
-    caller,
-    repository,
-    configFile(repository.root),
-    grantsIn(file, saved ? {} : environment, given),
-  );
-  // A workspace can be committed too, and come with a clone.
-  if (saved) await requireConsent(caller, repository, begun.journal, grantsIn(saved, sandbox, given));
-  return resolved;
+  return (await Promise.all(copy.map((path) => untrackedPartsOf(repository, path)))).flat();
 }
 
-/** A refusal tells the user to add a line to orchestrate.json, so that line must count for the run that was refused. */
-async function newSandboxIn({ root }: Repository, saved: Settings): Promise<Overrides> {
-  // A file that has been broken since is no reason to hold up a run.
-  const { sandbox } = await readConfig(root).catch((): Overrides => ({}));
-  const isNew = sandbox !== undefined && saved.sandbox !== false && !isDeepStrictEqual(sandbox, saved.sandbox);
-  return isNew ? { sandbox } : {};
+/** A check that the run has is never dropped by giving another. One that lacks its secret yields to the whole line. */
+function withEarlierChecks({ requiredChecks }: Settings, given: string[] = []): string[] {
+  const isGivenAgain = (line: string) =>
+    given.some((whole) => restored(line.replace(PLACEHOLDER, MASKED), whole) === whole && whole !== line);
+  return [...requiredChecks, ...given].filter((line) => !isGivenAgain(line));
+}
+
+function tellDifferences(caller: Caller, repository: Repository, both: [Settings, Settings], isTaken: boolean): void {
+  const changes = differences(...both);
+  if (changes.length === 0) return;
+  const mask = maskOf(both.flatMap((settings) => secretsAround(repository, settings)));
+  const show = (value: unknown) => (value === undefined ? "none" : oneLine(mask(JSON.stringify(value)), 200));
+  // A profile's variables may hold secrets in any shape.
+  const lines = changes.map(
+    ({ key, from, to }) => `  ${key}${key === "agents" ? "" : `: ${show(from)} -> ${show(to)}`}`,
+  );
+  const told = isTaken
+    ? ["Taken from orchestrate.json:", ...lines]
+    : [
+        "orchestrate.json differs from the run's settings:",
+        ...lines,
+        "The run keeps its own. --reload-config takes the file's.",
+      ];
+  caller.onNotice(told.join("\n"));
 }
 
 /** Agents' commands count only where the agents run on this machine. */

@@ -62,15 +62,18 @@ function wishOf(workspace: Workspace, { state }: Tree): Omit<Wish, "goal" | "nam
   return first?.type === "run_created" && state.settings ? { ...first, settings: state.settings } : null;
 }
 
+/** It is all one whether a flag or the file gave a value. */
+const valuesOf = (settings: Settings): unknown => JSON.parse(JSON.stringify({ ...settings, sources: undefined }));
+
 async function differencesOf({ git }: Repository, theirs: Omit<Wish, "goal" | "name">, ours: Wish): Promise<string[]> {
   // Each kickoff makes its own commit of uncommitted changes and of --from, so only their files can be compared.
   const files = await git.text(["diff-tree", "--name-only", theirs.commit, ours.commit, "--"]).catch(() => "unknown");
   const isSame = {
     base: theirs.base.ref === ours.base.ref && theirs.base.head === ours.base.head,
     "starting files": files === "",
-    context: theirs.context === ours.context,
+    "folder or context": theirs.context === ours.context,
     "--review": theirs.review === ours.review,
-    settings: isDeepStrictEqual(theirs.settings, JSON.parse(JSON.stringify(ours.settings))),
+    settings: isDeepStrictEqual(valuesOf(theirs.settings), valuesOf(ours.settings)),
   };
   return Object.entries(isSame).flatMap(([what, same]) => (same ? [] : [what]));
 }

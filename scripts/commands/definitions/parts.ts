@@ -37,7 +37,10 @@ export function commandsIn(parent: Command, load: () => Promise<object>) {
 }
 
 export const trustOption = (): Option =>
-  new Option("--trust", "accept what a tracked orchestrate.json hands over or lifts, and remember that");
+  new Option(
+    "--trust",
+    "accept what a tracked orchestrate.json or a fetched run hands over or lifts, and remember that",
+  );
 
 export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 

@@ -15,6 +15,9 @@ function withRunFlags(command: Command): Command {
     .optionsGroup("Options:");
 }
 
+const reloadOption = () =>
+  new Option("--reload-config", "take orchestrate.json as it is now; the flags that the run was given still win");
+
 export function defineRunningCommands(program: Command): void {
   const command = commandsIn(program, () => import("../running.ts"));
 
@@ -51,6 +54,7 @@ export function defineRunningCommands(program: Command): void {
     'run my-plan --check "make test"',
   ])
     .option("--ref <ref>", "the base, on the first run (default: the plan's baseBranch, else HEAD)")
+    .addOption(reloadOption())
     .option("--exit-on-all-done", "with cloud agents, finish all that can move before reporting a failure")
     .addOption(
       new Option("--root", "accepted for users of Cursor's plugin; every plan that you run is a root").hideHelp(),
@@ -64,6 +68,7 @@ export function defineRunningCommands(program: Command): void {
   )
     .argument("[run]", RUN_TO_CHANGE)
     .addOption(settingOption("host", "cloud: hand the run to a new cloud host (default: carry it on here)"))
+    .addOption(reloadOption())
     .option("--take-over", "take the run from a live engine on another machine");
   withRunFlags(resume);
 
