@@ -35,6 +35,8 @@ export interface EngineContext extends RecordContext {
   checks: CheckRunner;
   /** Why a check may fail here though it passes for the user, in whole sentences. */
   likelyCauses(result: CheckResult): Promise<string[]>;
+  /** Set if the run may publish only its own work: why a task may not start from this commit of the user's. */
+  whyPrivate?: (commit: string) => Promise<string | null>;
   log: Pick<Logger, "debug" | "warn" | "error">;
   /** How long an agent may be silent before it is called stuck. */
   stuckAfterMs: number;

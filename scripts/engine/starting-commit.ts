@@ -23,6 +23,7 @@ export async function startingCommit(
     const ref = row.spec.startingRef;
     return { refusal: `its startingRef "${ref}" is neither a task that has a branch nor a ref in this repository` };
   }
+  if ("refusal" in source) return source;
   const commit = await joinToBranch(run, row, source);
   if (typeof commit !== "string") return commit;
   await holdFor(run, row, commit);
@@ -63,7 +64,7 @@ async function redirect(run: EngineContext, row: TaskState, tip: string, source:
   return commits.advance(tip, kept);
 }
 
-async function sourceOf(run: EngineContext, row: TaskState): Promise<Start | null> {
+async function sourceOf(run: EngineContext, row: TaskState): Promise<Start | Refusal | null> {
   const { tree, commits } = run;
   const tipOf = ({ commit, branch }: TaskState) => (commit === null ? null : { commit, startingRef: branch });
   const target = tree.target(row);
@@ -82,7 +83,9 @@ async function sourceOf(run: EngineContext, row: TaskState): Promise<Start | nul
     if (startingRef === base.ref) return { commit: base.commit, startingRef };
     if (startingRef === row.branch && row.commit) return tipOf(row);
     const commit = await commits.resolve(startingRef);
-    return commit === null ? null : { commit, startingRef };
+    if (commit === null) return null;
+    const why = await run.whyPrivate?.(commit);
+    return why ? { refusal: `its startingRef "${startingRef}" ${why}` } : { commit, startingRef };
   }
   if (target?.spec.integrate === false && !target.landed) return tipOf(target);
   // Its pull request should show its own work alone.

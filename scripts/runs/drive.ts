@@ -10,6 +10,7 @@ import { Engine, type EngineOptions } from "../engine/engine.ts";
 import type { Subscriber } from "../engine/subscriber.ts";
 import { BranchWriter } from "../git/branches.ts";
 import { commitStoreOf } from "../git/commit-store.ts";
+import { keepsCommitsPrivate } from "../model/run-rules.ts";
 import type { Stop } from "../model/schemas/state.ts";
 import { isFinished } from "../model/tree.ts";
 import { assertLockHeld } from "../store/lock.ts";
@@ -25,6 +26,7 @@ import type { RunEnvironment } from "./environment.ts";
 import { publishingSubscribers } from "./publishing.ts";
 import { checkMaskOf } from "./screening.ts";
 import { slackSubscribers } from "./slack.ts";
+import { whyUnpublished } from "./unpublished.ts";
 
 export interface DriveOptions extends Partial<Pick<EngineOptions, "stopsForDecisions" | "onlyTidies">> {
   maxRuntimeSec?: number | undefined;
@@ -133,6 +135,9 @@ function engineContext(environment: RunEnvironment, recording: RecordContext): E
     ...environment,
     ...recording,
     commits,
+    ...(keepsCommitsPrivate(recording.settings) && {
+      whyPrivate: (commit) => whyUnpublished(repository, recording.tree.state, commit),
+    }),
     branches: new BranchWriter(repository.git),
     checks: checkRunnerFor(recording, {
       pool: new CheckPool(clones),

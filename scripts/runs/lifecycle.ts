@@ -12,6 +12,7 @@ import type { Workspace } from "../store/workspace.ts";
 import { UserError } from "../util/errors.ts";
 import { resumeInBackground } from "./background.ts";
 import type { Caller } from "./caller.ts";
+import { rememberGrants } from "./consent.ts";
 import { drive, type DriveOptions } from "./drive.ts";
 import { prepareEnvironment, type RunEnvironment, type RunIdentity } from "./environment.ts";
 import { RunHandle } from "./handle.ts";
@@ -22,6 +23,8 @@ export interface LaunchOptions {
   /** A path or an address. By default, the repository that the caller is in. */
   repo?: string | undefined;
   settings?: Overrides;
+  /** A run that has begun takes orchestrate.json as it is now. */
+  reloadConfig?: boolean | undefined;
   /** An engine in this process stops after this long. */
   maxRuntimeSec?: number | undefined;
 }
@@ -67,6 +70,9 @@ export async function launch(caller: Caller, lock: RunLock, open: () => Promise<
       catalog: environment.catalog,
     };
     const { record, tree } = run;
+    // Also as the journal has them, which is how they come to a clone that lacks their secrets. Tidying asks no consent.
+    if (repository.remote && !opening.onlyTidies)
+      rememberGrants(caller.env, tree.state, opening.settings, run.settings);
     if (!workspace.fs.exists(workspace.planFile(ROOT))) syncPlanFile(run, ROOT);
     opening.onRecorded?.();
     if (opening.place === "background") {
