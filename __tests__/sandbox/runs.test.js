@@ -39,6 +39,24 @@ describe.each(TIERS)("%s", (tier) => {
     expect(box.resultFiles()).toEqual(["README.md", "asked.txt", "half.txt"]);
   });
 
+  test("a change to the agent's own settings is named though the engine was killed, once", async () => {
+    const box = scratchIn(tier);
+    writeFiles(box.home, { ".claude/.credentials.json": "{}" });
+    box.writePlan(["a"]);
+    const lines = `[ $ORCHESTRATE_TURN != 1 ] || echo {} > ~/.claude/settings.json\n${SLEEPS_ONCE}`;
+    // A command that names the program gets that program's folder.
+    const [flag, command] = agentThat(box, lines);
+    const first = box.start(["run", "job", flag, `${command} claude`]);
+    await until(() => sleepers(box).length === 1);
+    first.child.kill("SIGKILL");
+    await first.done;
+
+    const { code, stdout } = await box.cli(["resume", "job"]);
+    expect([code, stdout]).toEqual([3, expect.stringMatching(/settings changed.*\.claude\/settings\.json/)]);
+    expect(await box.cli(["resume", "job"])).toMatchObject({ code: 0 });
+    expect(box.resultFiles()).toContain("half.txt");
+  });
+
   test("a check is stopped at its time limit, with all that it started", async () => {
     const box = scratchIn(tier);
     box.writePlan([{ name: "a", maxAttempts: 1, checks: ["setsid sleep 1000 & wait"] }]);

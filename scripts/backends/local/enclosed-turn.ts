@@ -2,14 +2,16 @@
 import { createHash } from "node:crypto";
 import { lstatSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
+import type { Failure } from "../../model/failure.ts";
 import { OwnFolder } from "../../process/own-folder.ts";
 import { NO_ENCLOSURE, type Enclosure } from "../../process/sandbox/enclosure.ts";
 import { hostOf } from "../../process/sandbox/hosts.ts";
 import { hide, isWithin, read, write, type Rule } from "../../process/sandbox/rules.ts";
-import { readText } from "../../store/files.ts";
+import { readJson, readText } from "../../store/files.ts";
 import { homeFolder } from "../../store/state-folder.ts";
 import type { Env } from "../../util/secrets.ts";
 import { listSome } from "../../util/text.ts";
+import type { TurnRequest } from "../contract.ts";
 import type { AgentHome, AgentNeeds } from "./agent-homes.ts";
 import type { DriverResult, DriverTurn } from "./driver.ts";
 
@@ -40,21 +42,39 @@ export async function enclosedTurn(
       mustWriteFolder ? settings.map((name) => join(folder, name)) : [],
     )
     .filter((path) => !isGuarded(path));
-  const before = fingerprints(exposed);
+  const before = { exposed, found: [...fingerprints(exposed)] };
+  if (exposed.length > 0) new OwnFolder(turn.request.logFolder).write(BEFORE_FILE, JSON.stringify(before));
   const result = await work(enclosure);
-  const changed = differences(before, fingerprints(exposed));
+  const failure = exposed.length > 0 ? changeOfSettings(turn.request, turn.onNotice, before) : null;
 
   const refusals = enclosure.explain("failure" in result ? result.failure.detail : result.message);
-  if (changed.length > 0) {
-    const detail = `the agent's own settings changed during this turn: ${listSome(changed, 5)}`;
-    // Also as a notice, since an interrupted turn reports no failure.
-    turn.onNotice(detail);
-    const cure =
-      "They act outside the sandbox when you next use that agent. Undo whatever you did not change yourself.";
-    return { failure: { class: "sandbox", detail, cure }, usage: result.usage };
-  }
+  if (failure) return { failure, usage: result.usage };
   if (!("failure" in result) || result.failure.class !== "crash" || refusals.length === 0) return result;
   return { ...result, failure: { ...result.failure, cure: refusals.join(" ") } };
+}
+
+/** In the turn's folder while the agent works, for the next engine if this one is killed. */
+const BEFORE_FILE = "settings-before.json";
+
+interface Before {
+  exposed: string[];
+  found: [string, string][];
+}
+
+/** For a turn whose program has ended. Null unless the agent's own settings are no longer as they were. */
+export function changeOfSettings(
+  { logFolder }: TurnRequest,
+  onNotice: (message: string) => void,
+  before = readJson<Before>(join(logFolder, BEFORE_FILE)),
+): Failure | null {
+  if (!before) return null;
+  const changed = differences(new Map(before.found), fingerprints(before.exposed));
+  const detail = `the agent's own settings changed during this turn: ${listSome(changed, 5)}`;
+  // Also as a notice, since an interrupted turn reports no failure.
+  if (changed.length > 0) onNotice(detail);
+  new OwnFolder(logFolder).remove(BEFORE_FILE);
+  const cure = "They act outside the sandbox when you next use that agent. Undo whatever you did not change yourself.";
+  return changed.length > 0 ? { class: "sandbox", detail, cure } : null;
 }
 
 const isPlain = (path: string) => lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() === false;

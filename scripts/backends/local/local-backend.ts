@@ -24,6 +24,7 @@ import { fenced, keepEnd } from "../../util/text.ts";
 import type { AgentRef, Backend, BackendParts, SetAside, TurnContext, TurnRequest, TurnResult } from "../contract.ts";
 import { chooseDriver } from "./choose-driver.ts";
 import type { Driver, DriverResult } from "./driver.ts";
+import { changeOfSettings } from "./enclosed-turn.ts";
 import { reportedUsage, usageFile, watchUsage } from "./usage-file.ts";
 
 export interface LocalBackendOptions {
@@ -116,11 +117,13 @@ export class LocalBackend implements Backend {
   }
 
   /** The program died with its engine or has been stopped since, so all that is left to do is to save its edits. */
-  async attachTurn(request: TurnRequest): Promise<TurnResult> {
+  async attachTurn(request: TurnRequest, context: TurnContext): Promise<TurnResult> {
     const { commit, setAside } = await this.#save(request);
     // The clone may still be as the agent's previous turn left it.
     const isNew = commit !== null && (await isAncestor(this.#options.git, request.start, commit));
-    return { kind: "interrupted", commit: isNew ? commit : null, setAside, usage: reportedUsage(request) ?? NO_USAGE };
+    const saved = { commit: isNew ? commit : null, setAside, usage: reportedUsage(request) ?? NO_USAGE };
+    const failure = changeOfSettings(request, (message) => context.onNotice(message));
+    return failure ? { kind: "failed", failure, ...saved } : { kind: "interrupted", ...saved };
   }
 
   restoreWork(ref: AgentRef, range: { since: string; commit: string }): Promise<boolean> {
