@@ -64,8 +64,11 @@ const judged = (tree: Tree): TaskState[] =>
 export function statusText(tree: Tree, facts: StatusFacts): string {
   const { state } = tree;
   const { tasks, attention, andon } = state;
+  // Only a turn can go on without an engine. A workspace of Cursor's plugin has no journal to tell.
+  const isStopped = (row: TaskState) => row.status === "running" && !row.turn && !facts.isLive && state.journal.seq > 0;
+  const counts = countBy(tasks, (row) => (isStopped(row) ? "stopped" : row.status));
   const lines = [
-    `orchestrate[${state.rootSlug}]: ${countsText(countBy(tasks, (row) => row.status))}${attention.length > 0 ? `, ${attention.length} attention` : ""}`,
+    `orchestrate[${state.rootSlug}]: ${countsText(counts)}${attention.length > 0 ? `, ${attention.length} attention` : ""}`,
   ];
   if (isAndonRaised(state)) lines.push(`ANDON raised by ${andon?.raisedBy} at ${andon?.raisedAt}: ${andon?.reason}`);
   else if (andon?.cleared) lines.push(`Andon was cleared at ${andon.clearedAt}`);
