@@ -12,7 +12,7 @@ import { isWithin } from "../process/sandbox/rules.ts";
 import { Sandbox } from "../process/sandbox/sandbox.ts";
 import { chooseTier, type Tier } from "../process/sandbox/tiers.ts";
 import { readText } from "../store/files.ts";
-import { homeFolder, shortHash, stateFolder } from "../store/state-folder.ts";
+import { cachesFolder, homeFolder, shortHash, stateFolder } from "../store/state-folder.ts";
 import { UserError } from "../util/errors.ts";
 import type { Env } from "../util/secrets.ts";
 
@@ -29,7 +29,7 @@ export interface SandboxWish {
 }
 
 export async function sandboxFor(repository: Repository, settings: Settings, wish: SandboxWish): Promise<Sandbox> {
-  const { env, commonDir } = repository;
+  const { env } = repository;
   const mode = modeIn(env);
   const given = settings.sandbox || {};
   // A store that the user has chosen is inherited by each clone, and is a cache like those in `allowWrite`.
@@ -43,14 +43,12 @@ export async function sandboxFor(repository: Repository, settings: Settings, wis
     placesOf(repository, settings.copy, wish.workspace),
   ]);
   const tmp = env.TMPDIR?.startsWith("/") && env.TMPDIR.length <= MAX_TMPDIR_CHARS ? env.TMPDIR : "/tmp";
-  // One repository's code must not be able to spoil another's packages.
-  const caches = join(places.state, "caches", shortHash(commonDir));
   return new Sandbox({
     ...choice,
     places,
     allowances,
     env,
-    caches,
+    caches: cachesFolder(repository),
     temporary: join(tmp, `orch-${shortHash(wish.folder)}`),
   });
 }

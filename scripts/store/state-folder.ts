@@ -114,3 +114,7 @@ export const gitFolderOf = ({ commonDir }: { commonDir: string }, slug: string):
 
 /** Clones that hold work which exists nowhere else. */
 export const keptFolder = (env: Env): string => join(stateFolder(env), "kept");
+
+/** The package caches of the sandbox. One repository's code must not be able to spoil another's packages. */
+export const cachesFolder = ({ env, commonDir }: { env: Env; commonDir: string }): string =>
+  join(stateFolder(env), "caches", shortHash(commonDir));
