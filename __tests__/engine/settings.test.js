@@ -1,7 +1,9 @@
 // Where a run's settings and its folder come from, and what changes them once it has begun.
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
-import { Scratch } from "../rig/scratch.js";
+import { cachesFolder } from "../../scripts/store/state-folder.ts";
+import { Scratch, writeFiles } from "../rig/scratch.js";
 import { forever, plans, scriptedAgent } from "../rig/scripted-agent.js";
 
 test("resume says how a mended orchestrate.json differs, and --reload-config takes it below the flags", async () => {
@@ -80,4 +82,26 @@ test("validate and run refuse a path that no task may change, and roles load fro
   ]);
   for (const result of results) expect(result).toMatchObject({ code: 2, stderr: expect.stringMatching(errors) });
   expect(results[0].stderr).not.toContain("left out");
+});
+
+test("after Ctrl-C nothing is said to run, and the repository's caches go with its last run", async () => {
+  const box = new Scratch();
+  const agent = await scriptedAgent(box, { a: (turn) => (turn.number === 1 ? forever() : turn.write({ a: "a" })) });
+  box.writePlan(["a"]);
+  box.writePlan(["b"], {}, "other");
+  const first = box.start(["run", "job", ...agent.flags]);
+  await agent.reaches("a");
+  first.child.kill("SIGINT");
+  await first.done;
+  const [status, other] = await Promise.all([box.cli(["status", "job"]), box.cli(["run", "other", ...agent.flags])]);
+  expect([status.stdout.split("\n")[0], other.code]).toEqual(["orchestrate[job]: 1 stopped", 0]);
+
+  const folderOf = (commonDir) => cachesFolder({ env: box.env, root: box.repo, commonDir });
+  const folders = [join(box.repo, ".git"), "/another/.git"].map(folderOf);
+  for (const folder of folders) writeFiles(folder, { "checks/.npm/a": "a" });
+  await box.cli(["clean"]);
+  expect(folders.map(existsSync)).toEqual([true, true]);
+  expect(await box.cli(["resume", "job"])).toMatchObject({ code: 0 });
+  await box.cli(["clean"]);
+  expect(folders.map(existsSync)).toEqual([false, true]);
 });

@@ -12,7 +12,7 @@ import { remoteCopyOf } from "../remote/remote-copy.ts";
 import { loadRun, unlessDamaged } from "../store/load.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
 import { sortFiles } from "../store/own-files.ts";
-import { gitFolderOf, keptFolder, scratchFolder, stateFolder } from "../store/state-folder.ts";
+import { cachesFolder, gitFolderOf, keptFolder, scratchFolder, stateFolder } from "../store/state-folder.ts";
 import { findWorkspace, listWorkspaces, type Workspace } from "../store/workspace.ts";
 import { errorMessage, EXIT, UserError } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
@@ -78,6 +78,9 @@ export async function clean(caller: Caller, run: string | undefined, options: Cl
     if (options.branches && (slug === undefined ? run === undefined : slugs.has(slug))) sweep.refs.set(ref, commit);
   }
   for (const slug of slugs) addPath(sweep, new OwnFolder(stateFolder(caller.env)), remoteCopyOf(repository, slug).path);
+  // All runs of the repository share them, in every worktree.
+  if (slugs.size > 0 && homes.every(({ slug }) => slugs.has(slug)))
+    addPath(sweep, new OwnFolder(dirname(cachesFolder(repository))), cachesFolder(repository));
   if (options.branches)
     await sweepRefs(
       repository,
