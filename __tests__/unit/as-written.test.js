@@ -66,6 +66,12 @@ test("the plan's rules see what was meant, and an error points at what was writt
   ]);
 });
 
+test("an error is one plain line, whatever the names that it quotes hold", () => {
+  const { errors } = plan(withTask({ name: "\u001b[32ma\nb", dependsOn: ["a\nc"] }));
+  expect(errors.length).toBeGreaterThan(1);
+  expect(errors.filter((error) => /\p{Cc}/u.test(error))).toEqual([]);
+});
+
 const json = JSON.stringify(withTask({ brief: "```json\n{}\n```" }), null, 2);
 
 test.each([

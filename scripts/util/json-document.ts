@@ -3,7 +3,7 @@ import { Ajv, type AnySchemaObject, type ErrorObject } from "ajv";
 import { createScanner, parseTree, printParseErrorCode, type JSONPath, type Node, type ParseError } from "jsonc-parser";
 import { asMeant, formsOf, isOfForm, lettersOf, mayBeSeveral, type Schema } from "./as-meant.ts";
 import { suggest } from "./suggest.ts";
-import { oneLine } from "./text.ts";
+import { oneLine, printable } from "./text.ts";
 
 export interface Problem {
   path: JSONPath;
@@ -258,7 +258,7 @@ function locate(text: string, file: string, found: { offset: number; message: st
       line++;
       lineStart = end + 1;
     }
-    return `${file}:${line}:${offset - lineStart + 1}: ${message}`;
+    return `${file}:${line}:${offset - lineStart + 1}: ${printable(message).replace(/[\n\t]/g, " ")}`;
   });
   return found.length > shown.length ? [...lines, `${file}: ${found.length - shown.length} more errors`] : lines;
 }
