@@ -130,7 +130,7 @@ test("SIGTERM with --push leaves a run that a fresh clone carries on, with the w
 
   const masked = await box.cli(["resume", "job"]);
   expect(masked).toMatchObject({ code: 2, stderr: expect.stringMatching(/came without theirs: requiredChecks/) });
-  expect((await box.cli(["resume", "job", ...check], { env })).code).toBe(0);
+  expect((await box.cli(["resume", "job", "--trust", ...check], { env })).code).toBe(0);
   expect(remote.git("show", "orch/job/_result:b.txt")).toBe("half and the rest");
   expect(agent.of("a")).toHaveLength(1);
   expect(remote.pushed("state.json").status).toBe("succeeded");

@@ -120,7 +120,7 @@ test("a fresh clone reads a pushed run, finishes it and pushes the result", asyn
   const onRemote = (...args) => box.git("-C", "../remote.git", ...args);
   const stateBefore = onRemote("rev-parse", "orch/job/_state");
 
-  await resume(box, "--max-agents", "9");
+  await resume(box, "--max-agents", "9", "--trust");
   expectCarriedOn(box, agent, summary);
   expect(onRemote("ls-tree", "--name-only", "orch/job/_result").split("\n")).toEqual(THREE_FILES);
   expect(onRemote("rev-list", "orch/job/_state").split("\n")).toContain(stateBefore);

@@ -130,7 +130,7 @@ test("a tracked file lifts the sandbox only with consent, also on resume", async
   const paused = await box.cli(["run", "job", "--agent-command", "echo 'invalid api key' >&2; exit 1"]);
   expect(paused).toMatchObject({ code: 3 });
   box.commit({ "orchestrate.json": { sandbox: false } });
-  const args = ["resume", "job", ...agentThat(box, "echo a > a.txt")];
+  const args = ["resume", "job", "--reload-config", ...agentThat(box, "echo a > a.txt")];
   expect(await box.cli(args)).toMatchObject({ code: 2, stderr: expect.stringContaining("sandbox: false") });
   expect(await box.cli([...args, "--trust"])).toMatchObject({
     code: 0,
