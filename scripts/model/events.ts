@@ -60,6 +60,8 @@ type RunEvent =
   | { type: "step_ended"; id: number }
   | { type: "result_tested"; tested: NonNullable<State["tested"]> }
   | { type: "graded"; proof: Proof | null }
+  /** `digest` stands for the user's words, to which the result is held. */
+  | { type: "audit_called"; digest: string }
   | { type: "attention"; message: string }
   | { type: "observed"; observation: Observation }
   | { type: "andon_raised"; cord: Omit<Cord, "at"> }
@@ -85,6 +87,7 @@ type TurnEvent =
   | { type: "turn_stuck"; stuck: boolean }
   | { type: "turn_ended"; resultStatus: "finished" | "error" | "cancelled"; commit: string | null; usage: Usage }
   | { type: "turn_requeued"; notBefore?: string; note: string; resumed: boolean }
+  | { type: "tools_used" }
   | { type: "usage_added"; usage: Usage }
   | { type: "agent_released"; number: number };
 

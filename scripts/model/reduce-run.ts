@@ -3,6 +3,7 @@ import { must } from "../util/errors.ts";
 import type { Recorded } from "./events.ts";
 import { ROOT } from "./names.ts";
 import type { State, Stop } from "./schemas/state.ts";
+import { callAudit } from "./task-state.ts";
 import type { Tree } from "./tree.ts";
 
 const REMEMBERED_REQUESTS = 200;
@@ -39,6 +40,8 @@ export function reduceRun(tree: Tree, event: Exclude<Recorded, { task: string }>
       if (root.phase === "ended") {
         Object.assign(root, { phase: "waiting", status: "running", outcome: null, finishedAt: null });
         Object.assign(tree.scope(ROOT), { given: null, invalidPlans: 0, crashes: 0, warned: false });
+        // An audit that gave no verdict is tried again.
+        if (state.audit && !["accepted", "rejected"].includes(state.audit.outcome ?? "")) state.audit.judged = null;
       }
       return;
     case "run_stopping":
@@ -77,6 +80,8 @@ export function reduceRun(tree: Tree, event: Exclude<Recorded, { task: string }>
     case "graded":
       state.proof = event.proof;
       return;
+    case "audit_called":
+      return callAudit(tree, event.digest);
     case "attention":
       state.attention.push({ at: event.at, message: event.message });
       return;

@@ -2,13 +2,14 @@
 import { must } from "../util/errors.ts";
 import { linesOf } from "./checks.ts";
 import type { Event, Recorded } from "./events.ts";
-import { ROOT, taskId } from "./names.ts";
+import { AUDIT, ROOT, taskId } from "./names.ts";
 import { reduceRun } from "./reduce-run.ts";
 import { holdingVerifiers } from "./schedule.ts";
 import type { Evidence, TaskState } from "./schemas/state.ts";
 import { dismissAgent, endRow, isLateVerifier, newRow, newScope, newState, restartRow, setSpec } from "./task-state.ts";
 import { isAccepted, isPassing, Tree } from "./tree.ts";
 import { addUsage } from "./usage.ts";
+import { rememberVerdict } from "./verdicts.ts";
 
 type Of<T extends Event["type"]> = Extract<Recorded, { type: T }>;
 type AboutTask = Extract<Recorded, { task: string }>;
@@ -128,6 +129,9 @@ function reduceTask(tree: Tree, row: TaskState, event: AboutTask): void {
       if (row.scope && row.agent?.type !== "worker") row.scope.plannerTurns--;
       return;
     }
+    case "tools_used":
+      must(row.agent, "agent").usedTools = true;
+      return;
     case "usage_added":
       row.usage = addUsage(row.usage, event.usage);
       return;
@@ -180,6 +184,7 @@ function reduceTask(tree: Tree, row: TaskState, event: AboutTask): void {
       row.next = { reason: "conflict", detail: "" };
       return;
     case "sent_back":
+      if (event.next.reason === "void") dismissAgent(tree.state, row);
       return sendBack(row, event);
     case "task_accepted":
       row.landed = event.landed;
@@ -218,7 +223,7 @@ function watchChecks({ state }: Tree, lines: readonly string[]): void {
 }
 
 function tellPlanner(tree: Tree, row: TaskState, urgent: boolean): void {
-  if (row.parent === null || (row.parent === ROOT && tree.state.planner === "caller")) return;
+  if (row.parent === null || row.name === AUDIT || (row.parent === ROOT && tree.state.planner === "caller")) return;
   tree.scope(row.parent).news.push({ kind: "task", subject: row.name, text: "", urgent });
 }
 
@@ -268,7 +273,8 @@ function startTurn(tree: Tree, row: TaskState, event: Of<"turn_started">): void 
     row.agent = { number: ++row.agents, type: event.agentType, id: null, url: null, session: null, briefed: false };
   }
   // Until a turn has been based, the next one must choose the commit again.
-  const start = opening || (row.next?.reason === "start" && !row.agent.id && row.parent !== null) ? null : row.commit;
+  const isFresh = row.next?.reason === "start" || row.next?.reason === "void";
+  const start = opening || (isFresh && !row.agent.id && row.parent !== null) ? null : row.commit;
   row.turn = { number: ++row.turns, startedAt: event.at, agentStartedAt: null, start, runId: null, stuck: false };
   row.phase = "turn";
   row.status = "running";
@@ -285,6 +291,7 @@ function giveVerdict(tree: Tree, row: TaskState, event: Of<"verdict_given">): vo
   Object.assign(row, { phase: "judged", status: "handed-off", verification: event.verdict, next: null });
   row.judged = { commit: target.commit ?? "", digest: target.changes?.digest ?? null };
   dismissAgent(tree.state, row);
+  rememberVerdict(tree, row, target, event.verdict, event.at);
   const dissent = tree
     .verifiers(target.name)
     .find((other) => other.judged?.commit === target.commit && other.listed && !isPassing(other.verification));

@@ -25,6 +25,8 @@ export interface Setting<T = unknown> {
   /** The flag of another setting that cannot be given with this one, and flags that this one stands for. */
   conflicts?: string;
   implies?: Record<string, string>;
+  /** The help of a switch's `--no-` flag, if it has one. */
+  negation?: string;
   variable?: string;
   default?: T;
   /** It is no key of orchestrate.json. */
@@ -184,6 +186,10 @@ const DECLARED = {
     "guard (the default) sends back work that lowers the tests; strict also fails a run that is not proven or guarded; report only reports",
     { flag: "--proof <mode>", group: "Proof" },
   ),
+  audit: setting(flag, "review the result against the goal at the end (default: if an agent planned the run)", {
+    group: "Proof",
+    negation: "end without that review",
+  }),
   failFast: setting(flag, "stop at the first rejected task", { group: "Proof", isForOneRun: true }),
   copy: setting(texts, "ignored files, such as .env, to put in each clone", { default: [], needsConsent: true }),
   passEnv: setting(texts, "secret variables that agents and checks may see", { default: [], needsConsent: true }),

@@ -8,7 +8,12 @@ function withRunFlags(command: Command): Command {
     .option("--repo <path>", "the repository (default: the one you are in); for cloud runs also a URL")
     .addOption(trustOption())
     .option("--json", "print the outcome as JSON");
-  for (const [key, { group }] of SETTINGS) if (group) command.addOption(settingOption(key).helpGroup(`${group}:`));
+  for (const [key, { group, negation }] of SETTINGS) {
+    if (!group) continue;
+    const option = settingOption(key).helpGroup(`${group}:`);
+    command.addOption(option);
+    if (negation) command.addOption(new Option(`--no-${option.name()}`, negation).helpGroup(`${group}:`));
+  }
   return command
     .optionsGroup("Limits:")
     .option("--max-runtime-sec <n>", "in the foreground, stop with exit code 100 after this long", positiveInteger)

@@ -77,6 +77,19 @@ const Changes = closed({
   paths: List(Text, about("The first 50")),
   digest: Type.String(about("Stays the same while the changed files do")),
   drafts: List(Text, about("Accepted tasks with integrate: false that this one builds on")),
+  holdsFailed: Optional(List(Integer(), about("The places in failedVerdicts of those on others' work that it holds"))),
+});
+
+const FailedVerdict = closed({
+  verifier: Text,
+  target: Text,
+  commit: Text,
+  work: Type.String(about("Stays the same while the target's work does")),
+  paths: List(Text, about("The first 50 that the target had changed")),
+  findings: Text,
+  at: Text,
+  late: Flag(about("The target had been accepted already")),
+  lifted: Flag(about("It was late, and the target has passed since")),
 });
 
 const NextTurn = closed(
@@ -91,6 +104,8 @@ const NextTurn = closed(
       "one-sided",
       "invalid-plan",
       "not-done",
+      "void",
+      "audit",
     ]),
     detail: Text,
     reminder: Optional(Flag(about("The last message held no handoff"))),
@@ -107,6 +122,7 @@ const Agent = closed({
   url: MaybeText,
   session: MaybeText,
   briefed: Flag(about("Has finished a turn, so it knows the task")),
+  usedTools: Optional(Flag(about("A verifier that may have called a tool in an earlier turn"))),
 });
 
 const Turn = closed({
@@ -284,6 +300,8 @@ export const State = closed(
     provenSetup: MaybeText,
     root: TaskState,
     tasks: List(TaskState),
+    audit: Optional(TaskState),
+    failedVerdicts: Optional(List(FailedVerdict)),
     attention: List(closed({ at: Text, message: Text })),
     observations: Optional(List(Observation, about("About the run; those about a task's commit are in its row"))),
     proof: Optional(nullable(Proof)),
@@ -317,6 +335,7 @@ export type Changes = Static<typeof Changes>;
 export type Claim = Static<typeof Claim>;
 export type Cord = Static<typeof Cord>;
 export type Evidence = Static<typeof Evidence>;
+export type FailedVerdict = Static<typeof FailedVerdict>;
 export type FailureMode = Static<typeof FailureMode>;
 export type News = Static<typeof News>;
 export type NextTurn = Static<typeof NextTurn>;

@@ -67,7 +67,12 @@ const Heartbeat = closed({
 });
 
 const SetAside = closed({ note: Text, cure: nullable(Text) });
-const saved = { commit: nullable(Commit), usage: Spent, setAside: Optional(List(SetAside)) };
+const saved = {
+  commit: nullable(Commit),
+  usage: Spent,
+  setAside: Optional(List(SetAside)),
+  usedTools: Optional(Type.Boolean()),
+};
 
 const Answer = closed({
   result: tagged("kind", [
