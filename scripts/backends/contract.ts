@@ -70,7 +70,13 @@ export interface SetAside {
 }
 
 /** `commit` is the saved work: in the repository, and descending from `start`. Null means that there is none. */
-type Saved = { commit: string | null; usage: Usage; setAside?: SetAside[] };
+interface Saved {
+  commit: string | null;
+  usage: Usage;
+  setAside?: SetAside[];
+  /** Whether the agent called a tool in this turn. Leave it out unless every call would have been seen. */
+  usedTools?: boolean;
+}
 
 export type TurnResult =
   /** `plan` is the planner's file, if it changed it. Otherwise the engine looks for a plan in the message. */

@@ -20,6 +20,9 @@ const PACKAGE = fileURLToPath(new URL("../..", import.meta.url));
 const UNHELD = "Agents, setup and checks run here with your full rights.";
 const MAX_TMPDIR_CHARS = 50;
 
+/** All of a workspace that can be read from inside. */
+export const SHOWN_TO_AGENTS = ["handoffs", "plans", "plan.json"];
+
 export interface SandboxWish {
   /** Of the clones. */
   folder: string;
@@ -102,7 +105,7 @@ async function placesOf(repository: Repository, copy: readonly string[], workspa
       ...(workspace ? [workspace] : []),
       ...submoduleConfigs(join(commonDir, "modules")),
     ],
-    shown: workspace ? ["handoffs", "plans", "plan.json"].map((name) => join(workspace, name)) : [],
+    shown: workspace ? SHOWN_TO_AGENTS.map((name) => join(workspace, name)) : [],
   };
 }
 

@@ -123,8 +123,9 @@ export class CloudTurn {
     const isBlank = view.ending === "error" && !view.run.error?.message;
     this.#save({ ...session, after: addUsage(before, usage), isBlank });
 
+    const tools = view.usedTools !== undefined && { usedTools: view.usedTools };
     if (view.ending === "finished")
-      return { kind: "finished", message: view.run.result ?? "", plan: null, commit, usage };
+      return { kind: "finished", message: view.run.result ?? "", plan: null, commit, usage, ...tools };
     if (context.signal.reason === "cancel") return { kind: "interrupted", commit, usage };
     return { kind: "failed", failure: failureIn(view, followsBlank), commit, usage };
   }

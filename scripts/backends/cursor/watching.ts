@@ -20,8 +20,13 @@ export interface Watch {
   onPoll(): Promise<void>;
 }
 
+export interface WatchedRun extends RunView {
+  /** Unknown if no stream was read as far as the final message. */
+  usedTools?: boolean;
+}
+
 /** Null if the engine is leaving. After a cancel, the run may still turn out to have finished. */
-export async function watchRun(watch: Watch, first: Run): Promise<RunView | null> {
+export async function watchRun(watch: Watch, first: Run): Promise<WatchedRun | null> {
   const { service, context } = watch;
   const { signal } = context;
   const { agentId, id } = first;
@@ -66,6 +71,7 @@ class Transcript {
   readonly #log: OwnFolder;
   #told: number;
   #text = "";
+  #sawTool = false;
 
   constructor({ context, logFolder }: Watch) {
     this.#context = context;
@@ -90,10 +96,11 @@ class Transcript {
   }
 
   /** Adds the final message if no stream brought it. */
-  complete(view: RunView): RunView {
+  complete(view: RunView): WatchedRun {
     const text = view.run.result?.trim() ?? "";
-    if (!this.#text.includes(text.slice(-200))) this.#context.onActivity({ kind: "text", text: `\n${text}\n` });
-    return view;
+    const wasStreamed = this.#text.includes(text.slice(-200));
+    if (!wasStreamed) this.#context.onActivity({ kind: "text", text: `\n${text}\n` });
+    return this.#sawTool || (text && wasStreamed) ? { ...view, usedTools: this.#sawTool } : view;
   }
 
   async #read(run: Run, closed: AbortSignal): Promise<void> {
@@ -102,6 +109,7 @@ class Transcript {
       const activity = activityOf(message);
       if (!activity || closed.aborted) continue;
       if (activity.kind === "text") this.#text = (this.#text + activity.text).slice(-2000);
+      this.#sawTool ||= activity.kind === "tool";
       if (++count <= this.#told) continue;
       this.#context.onActivity(activity);
       this.#log.write(COUNT_FILE, String((this.#told = count)));

@@ -22,7 +22,7 @@ export interface DriverTurn extends Pick<TurnContext, "signal" | "onActivity" | 
   onSession(session: string): void;
 }
 
-export type DriverResult = ({ message: string } | { failure: Failure }) & { usage: Usage };
+export type DriverResult = ({ message: string } | { failure: Failure }) & { usage: Usage; usedTools?: boolean };
 
 /** Runs one kind of agent program. When `run` returns, nothing that it started is left running. */
 export interface Driver {

@@ -2,17 +2,18 @@
 import { dirname, join } from "node:path";
 import { AgentPool } from "../../clones/agent-pool.ts";
 import { freePort } from "../../clones/preparer.ts";
+import { SHOWN_TO_AGENTS } from "../../clones/sandbox.ts";
 import { ownRefOf } from "../../git/branches.ts";
 import type { Clone } from "../../git/clone.ts";
 import type { Git } from "../../git/git.ts";
 import { isAncestor } from "../../git/history.ts";
 import type { Leftover } from "../../git/leftovers.ts";
-import { WORKSPACES } from "../../model/names.ts";
+import { AUDIT, WORKSPACES } from "../../model/names.ts";
 import { NO_USAGE } from "../../model/usage.ts";
 import { throwIfDiskFull } from "../../process/disk.ts";
 import { OwnFolder } from "../../process/own-folder.ts";
 import { HATCH, openHatch } from "../../process/sandbox/hatch.ts";
-import { read, write } from "../../process/sandbox/rules.ts";
+import { hide, read, write } from "../../process/sandbox/rules.ts";
 import type { Sandbox } from "../../process/sandbox/sandbox.ts";
 import { readText } from "../../store/files.ts";
 import { maskFor } from "../../store/settings.ts";
@@ -109,7 +110,9 @@ export class LocalBackend implements Backend {
     if ("failure" in result) throwIfDiskFull(cwd);
     // Through a link, the engine would read for the planner what the sandbox hides from it.
     const plan = request.plan === null || files.linkAt(PLAN_PATH) ? null : readPlan(planFile);
-    const saved = { ...(await this.#save(request)), usage: reportedUsage(request) ?? result.usage };
+    const { usage, usedTools } = result;
+    const tools = usedTools !== undefined && { usedTools };
+    const saved = { ...(await this.#save(request)), usage: reportedUsage(request) ?? usage, ...tools };
 
     if (signal.aborted) return { kind: "interrupted", ...saved };
     if ("failure" in result) return { kind: "failed", failure: result.failure, ...saved };
@@ -150,11 +153,14 @@ export class LocalBackend implements Backend {
     const folders = [artifacts, dirname(usageFile(request))];
     for (const folder of folders) new OwnFolder(folder, workspacePath).makeFolder();
     const hatch = sandbox.mechanism && answerAgent && sandbox.newSocket();
-    const rules = [...folders.map(write), ...(hatch ? [read(hatch)] : [])];
+    // The audit must judge the result without hearing from those who made it.
+    const isAudit = request.task === AUDIT;
+    const hidden = isAudit ? SHOWN_TO_AGENTS.map((name) => hide(join(workspacePath, name))) : [];
+    const rules = [...hidden, ...folders.map(write), ...(hatch ? [read(hatch)] : [])];
     const variables = {
       ORCHESTRATE_TYPE: request.agent.type,
       ORCHESTRATE_TASK: request.task,
-      ORCHESTRATE_WORKSPACE: workspacePath,
+      ORCHESTRATE_WORKSPACE: isAudit ? undefined : workspacePath,
       ORCHESTRATE_TURN: String(request.number),
       ORCHESTRATE_USAGE: usageFile(request),
       ORCHESTRATE_ARTIFACTS: artifacts,

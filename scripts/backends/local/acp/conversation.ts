@@ -87,14 +87,15 @@ export class Conversation {
     clearTimeout(overdue);
 
     const usage = this.#meter.finish();
-    if (!("error" in ending)) return { ...ending, usage };
+    const { usedTools } = this.#reply;
+    if (!("error" in ending)) return { ...ending, usage, usedTools };
     const { error } = ending;
     const failure =
       error instanceof acp.RequestError
         ? failureOfError(error)
         : failureOfExit(`${profile.name} gave no answer (${errorMessage(error)}; ${exit})`, this.#stderr.masked);
     const cure = this.#cureFor(failure);
-    return { failure: { ...failure, ...(cure && { cure }) }, usage };
+    return { failure: { ...failure, ...(cure && { cure }) }, usage, usedTools };
   }
 
   #cureFor(failure: Failure): string | undefined {

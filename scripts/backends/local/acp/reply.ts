@@ -19,6 +19,7 @@ interface Tool {
 export class Reply {
   /** Codex ends a turn whose model call failed as it ends any other, with the error as its message. */
   isError = false;
+  usedTools = false;
   readonly #mask: Mask;
   #message: Capture;
   #messageId: string | null = null;
@@ -73,6 +74,7 @@ export class Reply {
   }
 
   #use(call: ToolCall | ToolCallUpdate): Activity {
+    this.usedTools = true;
     const id = call.toolCallId;
     const known = this.#tools.get(id);
     const title = call.title ?? known?.title ?? "";
