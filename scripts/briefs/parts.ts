@@ -2,6 +2,7 @@
 import type { Capabilities } from "../backends/contract.ts";
 import type { ModelCatalog } from "../model/plan-rules.ts";
 import type { Role, Roles } from "../model/role.ts";
+import type { Observation } from "../model/schemas/proof.ts";
 import type { Evidence, TaskState } from "../model/schemas/state.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Tree } from "../model/tree.ts";
@@ -17,6 +18,9 @@ export interface Briefing {
   capabilities: Capabilities;
   workspacePath: string;
   readHandoff(id: string): string | null;
+  /** For the audit: the run's findings, and what it changed. */
+  findings?: readonly Observation[];
+  diff?: { text: string; isWhole: boolean } | undefined;
 }
 
 const MAX_QUOTED_HANDOFFS = 200;

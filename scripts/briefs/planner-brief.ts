@@ -34,6 +34,7 @@ export function plannerBrief(briefing: Briefing, row: TaskState): string {
     fixedChecks: shellBlock([...settings.requiredChecks, ...settings.checks, ...inherited]),
     needsSetup: isRoot && !setupOf(tree, settings),
     needsChecks: guardingChecks(tree, settings, row).length === 0,
+    isAudited: isRoot && settings.audit !== false,
     maxParallel: settings.limits.maxParallel,
     maxPlannerTurns: settings.limits.maxPlannerTurns,
     mayNest: depthOf(row.name) < settings.limits.maxDepth,
@@ -69,6 +70,8 @@ export function plannerNews(briefing: Briefing, row: TaskState, remembers: boole
   const line = (child: TaskState) => `${child.spec.name} ${standing(briefing, child)}`;
   const notices = news.filter(({ kind }) => kind === "notice").slice(0, 100);
   const reason = row.next?.reason ?? "start";
+  const { audit } = tree.state;
+  const hasFailedAudit = row.parent === null && audit?.outcome === "rejected" && (!remembers || reason === "audit");
 
   return render("planner-turn", {
     agentsPush,
@@ -92,6 +95,7 @@ export function plannerNews(briefing: Briefing, row: TaskState, remembers: boole
     })),
     invalidPlan: reason === "invalid-plan" && fenced(row.next?.detail ?? "", "text"),
     notDone: reason === "not-done" && row.next?.detail,
+    audit: hasFailedAudit && { report: quoteHandoffs(briefing, [audit]).get(audit), isLast: row.attempts > 1 },
     sentBack: ["gates", "verifier", "landing"].includes(reason) && row.next?.detail,
     lastMessage: !remembers && news.some(({ kind }) => kind === "steer") && lastMessage(briefing, row),
   });
@@ -111,6 +115,7 @@ function factsOf(row: TaskState): string[] {
   return [
     row.commit ? `Branch ${row.branch}${row.spec.integrate === false && !row.landed ? " (not landed)" : ""}` : "",
     describeChanges(row),
+    ...(row.observations ?? []).slice(0, 10).map(({ detail }) => oneLine(`Reported to the user: ${detail}`, 400)),
     ...passed
       .slice(0, 10)
       .map(({ gate, name, detail, flaky }) => oneLine(`Passed (${gate}${flaky ? ", flaky" : ""}): ${name} ${detail}`)),

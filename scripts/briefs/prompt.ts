@@ -1,5 +1,7 @@
+import { AUDIT } from "../model/names.ts";
 import { agentTypeFor, isPlannerType } from "../model/schedule.ts";
 import type { TaskState } from "../model/schemas/state.ts";
+import { auditBrief } from "./audit-brief.ts";
 import type { Briefing } from "./parts.ts";
 import { plannerBrief, plannerNews } from "./planner-brief.ts";
 import { lastMessage, taskBrief, taskNews } from "./task-brief.ts";
@@ -15,10 +17,13 @@ export function promptsFor(briefing: Briefing, row: TaskState): { prompt: string
     row.next?.reminder
       ? render("reminder", { isVerifier: type === "verifier", last: !remembers && lastMessage(briefing, row) })
       : "";
-  const ending = isPlanner ? "" : render(`${type}-handoff`, { branch: row.branch, target: row.spec.verifies });
+  const isAudit = row.name === AUDIT;
+  const ending = isPlanner
+    ? ""
+    : render(`${isAudit ? "audit" : type}-handoff`, { branch: row.branch, target: row.spec.verifies });
   const join = (...parts: string[]) => parts.filter(Boolean).join("\n");
 
-  const brief = isPlanner ? plannerBrief(briefing, row) : taskBrief(briefing, row);
+  const brief = (isPlanner ? plannerBrief : isAudit ? auditBrief : taskBrief)(briefing, row);
   const prompt = join(brief, news(false), resumed, reminder(false), ending);
   if (!row.agent?.briefed) return { prompt, followUp: null };
   const update = row.next?.reminder && !isPlanner ? "" : news(true);

@@ -4,10 +4,13 @@ import { roleOf } from "../model/role.ts";
 import { guardingChecks, setupOf } from "../model/run-rules.ts";
 import { isReadonly } from "../model/schedule.ts";
 import type { TaskState } from "../model/schemas/state.ts";
+import { verdictsAgainst } from "../model/verdicts.ts";
 import { LAUNCHER } from "../process/background.ts";
 import { fenced, keepBothEnds, shellWord } from "../util/text.ts";
 import { bullets, describeChanges, notesFor, quoteHandoffs, roleView, shellBlock, type Briefing } from "./parts.ts";
 import { render } from "./template.ts";
+
+const MAX_FAILED_VERDICTS = 5;
 
 /** The branch that holds the commit which a conflict repair must merge. */
 export const mergeRefOf = (slug: string, row: TaskState): string => branchOf(slug, `${row.name}_merge`);
@@ -39,6 +42,8 @@ export function assignmentView(briefing: Briefing, row: TaskState) {
     outerPaths: bullets(
       above.flatMap((one) => (one.spec.pathsAllowed?.length ? one.spec.pathsAllowed.join(", ") : [])),
     ),
+    mayChangeTests: bullets([...above, row].flatMap((one) => one.spec.mayChangeTests ?? [])),
+    protect: bullets(settings.protect),
     checks: shellBlock(spec.checks),
     landingChecks: spec.integrate === false ? "" : shellBlock(guardingChecks(tree, settings, tree.parent(row))),
     measurements: bullets(
@@ -75,9 +80,12 @@ export function taskBrief(briefing: Briefing, row: TaskState): string {
   const target = briefing.tree.target(row);
   if (!target) return render("worker", view);
   const { spec } = target;
+  const earlier = verdictsAgainst(briefing.tree, target)
+    .slice(-MAX_FAILED_VERDICTS)
+    .map((failed) => `From ${failed.verifier}, on ${failed.target}:\n${fenced(failed.findings, "text")}`);
   return render("verifier", {
     ...view,
-    earlier: row.turns > 1 && row.next?.reason === "start" && lastMessage(briefing, row),
+    earlier: earlier.join("\n\n"),
     target: {
       name: target.name,
       targetBranch: target.branch,
@@ -108,6 +116,8 @@ export function taskNews(briefing: Briefing, row: TaskState): string {
     case "verifier":
     case "landing":
       return render("sent-back", { ...view, [next.reason]: true });
+    case "void":
+      return render("void", view);
     case "one-sided":
       return render("one-sided", view);
     case "conflict": {

@@ -1,5 +1,6 @@
 import { ceilingOf, costPause, isSpent, roomFor, turnCosts } from "../model/budget.ts";
 import type { Event } from "../model/events.ts";
+import { AUDIT } from "../model/names.ts";
 import { agentTypeFor, isPlannerType, needsNewAgent } from "../model/schedule.ts";
 import type { Stop, TaskState, Usage } from "../model/schemas/state.ts";
 import { addUsage, formatCost, formatSpend, spendOf, totalUsage } from "../model/usage.ts";
@@ -29,7 +30,9 @@ export function costLimit(run: EngineContext): Stop | null {
 export function limitOn(run: EngineContext, row: TaskState): Stop | "wait" | null {
   const { limits } = run.settings;
   const { rows } = run.tree;
-  const agents = needsNewAgent(row) ? rows.reduce((sum, one) => sum + one.agents, 0) : 0;
+  const isCounted = ({ name }: TaskState) => name !== AUDIT;
+  const agents =
+    needsNewAgent(row) && isCounted(row) ? rows.filter(isCounted).reduce((sum, one) => sum + one.agents, 0) : 0;
   if (agents >= limits.maxAgents) {
     const what = `The run has started its ${limits.maxAgents} agents, and ${row.name} needs another.`;
     return pause(what, "--max-agents", agents);

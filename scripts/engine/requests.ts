@@ -1,6 +1,6 @@
 // What a person, or Slack on a person's behalf, may do to a run.
 import type { Event } from "../model/events.ts";
-import { ROOT } from "../model/names.ts";
+import { AUDIT, ROOT } from "../model/names.ts";
 import { planChange } from "../model/plan-edit.ts";
 import { formatPlan, parsePlan } from "../model/plan.ts";
 import { dependents, killTargets, type Reply, type Request } from "../model/requests.ts";
@@ -154,6 +154,7 @@ function spawn(run: RecordContext, task: Task): Decision {
 function respawn(tree: Tree, { task, cascade }: Of<"respawn">): Decision {
   const row = tree.row(task);
   if (row.parent === null) return refuse("To carry on the run itself, use `orchestrate resume`.");
+  if (task === AUDIT) return refuse("The engine starts the audit itself, whenever the result has changed.");
   if (!isRestartable(row))
     return refuse(`${task} is ${stateWord(row)}. Only a task that ended unaccepted can run again.`);
   if (!row.listed) return refuse(`${task} was removed from its plan. Add it again there.`);

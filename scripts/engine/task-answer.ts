@@ -1,39 +1,42 @@
 // What follows from a worker's or verifier's final message.
 import type { SetAside } from "../backends/contract.ts";
 import type { Event } from "../model/events.ts";
-import { handoffFile, noHandoffFile, sidecarName } from "../model/handoff-file.ts";
+import { claimWithRepair, handoffFile, noHandoffFile, sidecarName, withRepair } from "../model/handoff-file.ts";
 import { parseHandoff } from "../model/handoff.ts";
+import { AUDIT } from "../model/names.ts";
 import type { Claim, TaskState, Verdict } from "../model/schemas/state.ts";
 import { isPassing } from "../model/tree.ts";
+import { BOUNDS } from "../util/bounds.ts";
 import { timestamp } from "../util/clock.ts";
 import { must } from "../util/errors.ts";
-import { oneLine } from "../util/text.ts";
+import { keepBothEnds, oneLine } from "../util/text.ts";
 import type { RecordContext } from "./context.ts";
 import { addNotice, giveUp, raiseAndon, sendBack } from "./outcomes.ts";
 
-const EARLIER = "\n\n---\n\nThe handoff before this task merged the result:\n\n";
-
-/** Saves the masked message as the task's handoff, and returns the events for what it says. */
+/** Saves the masked message in the task's handoff. Returns what it says, and the events for that. */
 export function receiveHandoff(
   { workspace, mask, record }: RecordContext,
   row: TaskState,
   message: string,
+  isVoid = false,
 ): { claim: Claim; events: Event[] } {
   const { claim, andon, prNumber } = parseHandoff(message);
   // A name is never masked, though the message around it was.
   for (const one of claim.measurements)
     one.name = row.spec.measurements?.find(({ name }) => mask(name) === one.name)?.name ?? one.name;
-  // A repair's message may speak of the merge alone, but dependents and the planner still need to hear of the work.
-  const earlier = row.repair ? workspace.readHandoff(row.name)?.split(EARLIER).at(-1) : undefined;
-  const text = earlier && earlier !== message.trim() ? message.trim() + EARLIER + earlier : message;
+  // A worker that was sent back may speak of its repair alone, but dependents and the planner need to hear of the work.
+  const isRepair = row.agent?.type === "worker" && (row.next?.reason !== "start" || !!row.next.reminder);
+  const text = isRepair ? withRepair(workspace.readHandoff(row.name) ?? "", message) : message;
   workspace.fs.write(workspace.handoffFile(row.name), handoffFile(row, text, timestamp(record.clock)), { flush: true });
-  if (row.repair && row.claim) {
-    claim.measurements = [...row.claim.measurements, ...claim.measurements];
-    claim.summary = row.claim.summary || claim.summary;
-  }
+  const whole = isRepair && row.claim ? claimWithRepair(row.claim, claim) : { ...claim };
+  // Whoever judges this work next is shown why it failed, whatever headings that stood under.
+  if (row.type === "verifier" && claim.verification === "verifier-failed")
+    whole.findings ||= keepBothEnds(message.trim(), BOUNDS.evidenceChars);
+  // No view may show a pass that does not count.
+  if (isVoid && isPassing(claim.verification)) whole.verification = "not-verified";
 
   const events: Event[] = [
-    { type: "handed_off", task: row.name, claim, handoffPath: `handoffs/${row.name}.md`, prNumber },
+    { type: "handed_off", task: row.name, claim: whole, handoffPath: `handoffs/${row.name}.md`, prNumber },
   ];
   if (andon) events.push(...raiseAndon(`${row.name}#${row.turns}`, row.name, andon));
   return { claim, events };
@@ -51,12 +54,18 @@ export function reportSetAside({ tree, record, mask }: RecordContext, row: TaskS
   for (const { note } of setAside) {
     const message = `${row.name}: ${mask(note)}`;
     if (tree.state.attention.some((entry) => entry.message === message)) continue;
-    record.write({ type: "attention", message }, addNotice(tree.parent(row).name, row.name, message));
+    const told = row.name === AUDIT ? [] : [addNotice(tree.parent(row).name, row.name, message)];
+    record.write({ type: "attention", message }, ...told);
   }
 }
 
-export function taskAnswer(run: RecordContext, row: TaskState, message: string, setAside: SetAside[] = []): Event[] {
-  const { claim, events } = receiveHandoff(run, row, message);
+/** `whyVoid` says why a verifier's pass would not count. */
+export function taskAnswer(
+  run: RecordContext,
+  row: TaskState,
+  { message, setAside = [], whyVoid }: { message: string; setAside?: SetAside[] | undefined; whyVoid: string | null },
+): Event[] {
+  const { claim, events } = receiveHandoff(run, row, message, whyVoid !== null);
   const task = row.name;
   const isVerifier = row.type === "verifier";
   if (isVerifier ? !claim.verification : !claim.status) {
@@ -67,6 +76,8 @@ export function taskAnswer(run: RecordContext, row: TaskState, message: string, 
       ...giveUp(row, "blocked", `gave no ${isVerifier ? "verdict" : "status"}, even after a reminder`),
     ];
   }
+  if (whyVoid && isPassing(claim.verification)) return [...events, ...voidPass(row, whyVoid)];
+  if (task === AUDIT) return [...events, ...auditVerdict(row, claim)];
   if (isVerifier) {
     const hasGates = !!row.spec.checks?.length || !!row.spec.measurements?.length;
     if (hasGates && isPassing(claim.verification)) return [...events, { type: "gates_started", task }];
@@ -83,6 +94,20 @@ export function taskAnswer(run: RecordContext, row: TaskState, message: string, 
     ...events,
     ...giveUp(row, "blocked", oneLine(`handed off ${claim.status}. ${claim.risks || claim.summary}`, 300)),
   ];
+}
+
+/** A new agent tries once more, on the files as they were given. */
+function voidPass(row: TaskState, why: string): Event[] {
+  const note = oneLine(`its pass is void, since ${why}`, 400);
+  if (row.next?.reason === "void") return giveUp(row, "blocked", `gave no verdict in two tries: ${note}`);
+  return [{ type: "sent_back", task: row.name, next: { reason: "void", detail: why }, note, usesAttempt: false }];
+}
+
+function auditVerdict(row: TaskState, { verification, summary, findings, risks }: Claim): Event[] {
+  if (isPassing(verification)) return [{ type: "task_accepted", task: row.name, landed: false }];
+  const why = oneLine(summary || findings || risks || "See its handoff.", 600);
+  if (verification !== "verifier-failed") return giveUp(row, "blocked", `it said ${verification}. ${why}`.trim());
+  return [{ type: "task_ended", task: row.name, ending: "rejected", note: why }];
 }
 
 /** A verifier that holds its target back stays `judged`, and shares the target's fate. */

@@ -2,17 +2,19 @@ import type { TurnRequest } from "../backends/contract.ts";
 import type { Briefing } from "../briefs/parts.ts";
 import { promptsFor } from "../briefs/prompt.ts";
 import { mergeRefOf } from "../briefs/task-brief.ts";
+import { AUDIT } from "../model/names.ts";
 import { formatPlan } from "../model/plan.ts";
 import { roleOf } from "../model/role.ts";
 import { setupOf, stepTimeoutSec } from "../model/run-rules.ts";
 import { isPlannerType, isReadonly } from "../model/schedule.ts";
 import type { Agent, TaskState } from "../model/schemas/state.ts";
+import { findingsAndNotes } from "../proof/grade.ts";
 import { BOUNDS } from "../util/bounds.ts";
 import { must } from "../util/errors.ts";
 import { baseBranch, notify, type EngineContext, type RecordContext } from "./context.ts";
 
 /** Made from the state alone, so that an engine which takes the turn over asks for the same. */
-export function turnRequest(run: EngineContext, row: TaskState): TurnRequest {
+export function turnRequest(run: EngineContext, row: TaskState, diff?: Briefing["diff"]): TurnRequest {
   const { tree, settings, workspace } = run;
   const { vault } = run.record;
   const turn = must(row.turn, "turn");
@@ -22,6 +24,7 @@ export function turnRequest(run: EngineContext, row: TaskState): TurnRequest {
     ...run,
     workspacePath: workspace.path,
     readHandoff: (id) => workspace.readHandoff(id),
+    ...(row.name === AUDIT && { findings: findingsAndNotes(tree).findings, diff }),
   };
 
   const branches = baseBranch(tree);

@@ -2,6 +2,7 @@
 import type { TurnContext, TurnResult } from "../backends/contract.ts";
 import type { Event } from "../model/events.ts";
 import { fencedPlan } from "../model/handoff.ts";
+import { AUDIT } from "../model/names.ts";
 import { isPlannerType } from "../model/schedule.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import { NO_USAGE, spendOf } from "../model/usage.ts";
@@ -10,6 +11,7 @@ import { BOUNDS } from "../util/bounds.ts";
 import { timestamp } from "../util/clock.ts";
 import { errorMessage, GitError, isDiskFull, must } from "../util/errors.ts";
 import { keepBothEnds } from "../util/text.ts";
+import { diffToAudit } from "./audit.ts";
 import { latestTurnLog, notify, type EngineContext } from "./context.ts";
 import { unmeteredPause } from "./limits.ts";
 import { despiteLostCommits, rebuildLostCommits, withWorkHeld } from "./lost-commits.ts";
@@ -21,6 +23,7 @@ import { reportSetAside, taskAnswer } from "./task-answer.ts";
 import { turnFailure, type LastSeen } from "./turn-failure.ts";
 import { turnRequest } from "./turn-request.ts";
 import { TurnTimers } from "./turn-timers.ts";
+import { whyVoid } from "./void-pass.ts";
 
 export interface TurnJob {
   row: TaskState;
@@ -48,6 +51,7 @@ export async function takeTurn(run: EngineContext, job: TurnJob): Promise<void> 
   const seen: LastSeen = { lastActivityAt: null, lastTool: null };
   const returned = await runOnBackend(run, { ...job, isInherited: job.isInherited && hadStart }, log, seen);
   const result = await withWorkHeld(run, row, returned);
+  const voidBecause = await whyVoid(run, row, result);
   const usageSoFar = run.liveUsage.get(task);
   run.liveUsage.delete(task);
   if (result.kind === "detached") return;
@@ -56,6 +60,9 @@ export async function takeTurn(run: EngineContext, job: TurnJob): Promise<void> 
   const resultStatus = ({ finished: "finished", failed: "error", interrupted: "cancelled" } as const)[result.kind];
   const ended: Event = { type: "turn_ended", task, resultStatus, commit: result.commit, usage };
   reportSetAside(run, row, result.setAside);
+  // Where a backend cannot tell, the verifier has the benefit of the doubt.
+  const mayHaveUsedTools = result.usedTools ?? turn.agentStartedAt !== null;
+  if (row.agent?.type === "verifier" && mayHaveUsedTools) run.record.write({ type: "tools_used", task });
   const isRefused = result.kind === "failed" && result.failure.class === "capacity";
   if (!isRefused) slots.freed();
   // The task was cancelled or restarted meanwhile: its work is kept, and its answer counts for nothing.
@@ -76,7 +83,7 @@ export async function takeTurn(run: EngineContext, job: TurnJob): Promise<void> 
   const plan = () => result.plan ?? fencedPlan(keepBothEnds(result.message, BOUNDS.handoffChars));
   const answer = isPlannerType(must(row.agent, "agent").type)
     ? plannerAnswer(run, row, message, plan())
-    : taskAnswer(run, row, message, result.setAside);
+    : taskAnswer(run, row, { message, setAside: result.setAside, whyVoid: voidBecause });
   // A stop in the answer, such as a question, must not be lost to this one.
   const pause = answer.some(({ type }) => type === "run_stopping") ? [] : unmeteredPause(run, row, usage);
   run.record.write(ended, ...answer, ...pause);
@@ -102,7 +109,7 @@ async function runOnBackend(run: EngineContext, job: TurnJob, log: TurnLog, seen
   const { row } = job;
   const task = row.name;
   const turn = must(row.turn, "turn");
-  const request = turnRequest(run, row);
+  const request = turnRequest(run, row, task === AUDIT ? await diffToAudit(run, row) : undefined);
   const { timeoutSec } = request;
   const guarded =
     <A extends unknown[]>(act: (...args: A) => void) =>

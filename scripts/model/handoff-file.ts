@@ -1,7 +1,8 @@
 // The files under handoffs/, in the shapes that users of Cursor's plugin know.
-import { fenced, keepEnd, oneLine } from "../util/text.ts";
+import { BOUNDS } from "../util/bounds.ts";
+import { fenced, keepBothEnds, keepEnd, oneLine } from "../util/text.ts";
 import { ADVICE, failureModeOf, type Failure } from "./failure.ts";
-import type { TaskState } from "./schemas/state.ts";
+import type { Claim, TaskState } from "./schemas/state.ts";
 import type { Tree } from "./tree.ts";
 
 function header(title: string, row: TaskState, fields: Record<string, string>): string {
@@ -13,6 +14,38 @@ function header(title: string, row: TaskState, fields: Record<string, string>): 
 export function handoffFile(row: TaskState, message: string, at: string): string {
   const body = message.trim() || "_(empty final message)_";
   return `${header("handoff", row, { resultStatus: "finished", finishedAt: at })}${body}\n`;
+}
+
+const EARLIER = "\n\n---\n\nEarlier in this task; where they differ, the text above holds:\n\n";
+const MAX_REPAIRS = 4;
+const MAX_REPAIR_CHARS = 4000;
+
+/** A repair's message on top of the handoff so far. The first, which tells of the work, stays; old repairs give way. */
+export function withRepair(handoff: string, message: string): string {
+  const latest = message.trim();
+  const earlier = handoff.split(EARLIER).filter((part) => !latest.includes(part));
+  const first = earlier.pop();
+  if (first === undefined) return latest;
+  const repairs = earlier.slice(0, MAX_REPAIRS).map((part) => keepBothEnds(part, MAX_REPAIR_CHARS));
+  // With room for the rules between them, and the notes of what was cut.
+  const room = BOUNDS.handoffChars - (MAX_REPAIRS + 1) * MAX_REPAIR_CHARS;
+  const top = keepBothEnds(latest, Math.max(room / 2, room - first.length));
+  return [top, ...repairs, keepBothEnds(first, room - top.length)].filter(Boolean).join(EARLIER);
+}
+
+/** The same for what the two claim. */
+export function claimWithRepair(earlier: Claim, latest: Claim): Claim {
+  const both = (before: string, now: string) =>
+    now.includes(before) ? now : keepBothEnds([before, now].filter(Boolean).join("\n\nThen: "), MAX_REPAIR_CHARS);
+  const restated = new Set(latest.measurements.map(({ name }) => name));
+  return {
+    ...latest,
+    verification: latest.verification ?? earlier.verification,
+    measurements: [...earlier.measurements.filter(({ name }) => !restated.has(name)), ...latest.measurements],
+    summary: both(earlier.summary, latest.summary),
+    findings: both(earlier.findings, latest.findings),
+    risks: both(earlier.risks, latest.risks),
+  };
 }
 
 export const handoffBody = (file: string): string => file.replace(/^<!-- orchestrate [^]*?-->\s*/, "").trim();

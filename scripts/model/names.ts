@@ -1,5 +1,8 @@
 export const ROOT = "_root";
 
+/** The verifier that holds the root's result to the user's words. It is in no plan. */
+export const AUDIT = "_audit";
+
 /** The folder, at the top of a repository, that holds a workspace for each run. */
 export const WORKSPACES = ".orchestrate";
 

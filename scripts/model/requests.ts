@@ -69,7 +69,8 @@ export function killTargets(tree: Tree, { task = ROOT, cascade }: { task?: strin
   if (!row) return [];
   const waiting =
     cascade && row.parent !== null && !isAccepted(row) ? dependents(tree, row, (one) => !isAccepted(one)) : [];
-  return [row, ...waiting]
+  const { audit } = tree.state;
+  return [row, ...waiting, ...(audit && row.parent === null ? [audit] : [])]
     .flatMap((head) => [head, ...tree.descendants(head.name)])
     .filter(({ phase, parent }) => parent !== null && phase !== "ended");
 }

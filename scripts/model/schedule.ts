@@ -2,9 +2,10 @@
 import { must } from "../util/errors.ts";
 import { ROOT, taskId, taskNamedBy } from "./names.ts";
 import { roleOf, type Roles } from "./role.ts";
-import type { Agent, TaskState } from "./schemas/state.ts";
+import type { Agent, FailedVerdict, TaskState } from "./schemas/state.ts";
 import { isLateVerifier } from "./task-state.ts";
 import { isAccepted, isPassing, type Tree } from "./tree.ts";
+import { failuresInResult, verdictsAgainst, workOf } from "./verdicts.ts";
 
 /** The task whose branch a row's `startingRef` names, if any. */
 export function startingTask(tree: Tree, row: TaskState): TaskState | undefined {
@@ -55,17 +56,29 @@ export function verdictOn(tree: Tree, row: TaskState): "passed" | "failed" | "op
   const verifiers = holdingVerifiers(tree, row);
   if (verifiers.some((verifier) => verifier.phase !== "ended" && !hasJudged(verifier, row))) return "open";
   if (failedVerdicts(tree, row).length > 0) return "failed";
+  if (lacksVerifier(tree, row)) return "open";
   return verifiers.every((verifier) => hasJudged(verifier, row) && isPassing(verifier.verification))
     ? "passed"
     : "open";
 }
 
 /** Removing a verifier does not undo its verdict on these files. */
-export function failedVerdicts(tree: Tree, row: TaskState): TaskState[] {
-  return tree.verifiers(row.name).filter(({ verification, judged, listed, phase }) => {
-    if (verification !== "verifier-failed" || !judged) return false;
-    return listed ? phase === "judged" && judged.commit === row.commit : judged.digest === row.changes?.digest;
+export function failedVerdicts(tree: Tree, row: TaskState): FailedVerdict[] {
+  const holding = holdingVerifiers(tree, row);
+  const standing = verdictsAgainst(tree, row).filter((failed) => {
+    const verifier = holding.find(({ name }) => name === failed.verifier);
+    if (verifier) return hasJudged(verifier, row) && verifier.verification === "verifier-failed";
+    return failed.target === row.name && failed.work === workOf(row);
   });
+  return [...new Map(standing.map((failed) => [failed.verifier, failed])).values()];
+}
+
+/** The task holds work that failed a verdict, and its plan has nobody to give a new one. */
+export const lacksVerifier = (tree: Tree, row: TaskState): boolean =>
+  verdictsAgainst(tree, row).length > 0 && holdingVerifiers(tree, row).length === 0;
+
+function needsNewVerdict({ spec }: TaskState, { verifier, target }: FailedVerdict): string {
+  return `holds work of ${target} that ${verifier} failed, and needs a new verdict: add a verifier with "verifies": "${spec.name}"`;
 }
 
 export function canMove(tree: Tree, row: TaskState): boolean {
@@ -114,7 +127,12 @@ export function draftsFor(tree: Tree, row: TaskState): TaskState[] {
 export function unfinishedWork(tree: Tree, scope: string): string[] {
   const listed = tree.children(scope).filter((row) => row.listed);
   if (listed.length === 0) return ["the plan has no tasks"];
-  return listed.filter((row) => !isAccepted(row)).map((row) => `${row.name} ${whyNotAccepted(tree, row)}`);
+  const open = listed.filter((row) => !isAccepted(row));
+  const failures = failuresInResult(tree, scope).filter((failed) => !open.includes(tree.row(failed.verifier)));
+  return [
+    ...open.map((row) => `${row.name} ${whyNotAccepted(tree, row)}`),
+    ...failures.map((failed) => `the result ${needsNewVerdict(tree.row(failed.target), failed)}`),
+  ];
 }
 
 export function whyNotAccepted(tree: Tree, row: TaskState): string {
@@ -122,7 +140,10 @@ export function whyNotAccepted(tree: Tree, row: TaskState): string {
     const how = row.status === "error" ? "ended in error" : `is ${row.outcome ?? row.status}`;
     return row.note ? `${how}: ${row.note}` : how;
   }
-  if (row.phase === "verifiers") return "waits for a passing verdict";
+  if (row.phase === "verifiers") {
+    const failed = lacksVerifier(tree, row) && verdictsAgainst(tree, row).at(-1);
+    return failed ? needsNewVerdict(row, failed) : "waits for a passing verdict";
+  }
   if (row.phase === "judged") return `gave the verdict ${row.verification}, and its target was not accepted`;
   if (row.phase !== "pending" && (row.phase !== "gates" || mayBeGated(tree, row))) return "has not finished";
   const missing = row.dependsOn.filter((id) => !isAccepted(tree.find(id)));

@@ -1,6 +1,6 @@
 // How rows and the state begin, and how a row ends or starts again.
 import type { Ending, RunCreated } from "./events.ts";
-import { branchOf, ROOT, taskId } from "./names.ts";
+import { AUDIT, branchOf, ROOT, taskId } from "./names.ts";
 import type { Plan, Task } from "./schemas/plan.ts";
 import type { Scope, State, TaskState } from "./schemas/state.ts";
 import { isAccepted, type Tree } from "./tree.ts";
@@ -136,6 +136,8 @@ export function endRow(tree: Tree, row: TaskState, ending: Ending | "accepted", 
     Object.assign(verifier, { phase: "pending", status: "pending", next: null });
     dismissAgent(tree.state, verifier);
   }
+  const { audit } = tree.state;
+  if (row.name === ROOT && audit && audit.phase !== "ended") endRow(tree, audit, "cancelled", "the run has ended", at);
   if (ending === "rejected" || ending === "blocked") return;
   for (const child of tree.children(row.name)) {
     // The root's pending tasks can still run after `resume`.
@@ -155,6 +157,17 @@ export function restartRow(tree: Tree, row: TaskState, spec: Task): void {
   }
   if (row.scope) Object.assign(row.scope, { given: null, invalidPlans: 0, crashes: 0, warned: false });
   dismissAgent(tree.state, row);
+}
+
+/** The audit begins, with a new agent, on the result as it is now. Like a late verifier, it waits for no task. */
+export function callAudit(tree: Tree, digest: string): void {
+  const { rootSlug, result } = tree.state;
+  const spec: Task = { name: "audit", type: "verifier", scopedGoal: "Hold the result to what the user asked for" };
+  if (!tree.state.audit)
+    tree.add({ ...newRow(rootSlug, ROOT, spec, result.branch), name: AUDIT, branch: branchOf(rootSlug, AUDIT) });
+  const row = tree.row(AUDIT);
+  restartRow(tree, row, spec);
+  Object.assign(row, { late: true, note: null, verification: null, judged: { commit: result.commit, digest } });
 }
 
 /** A verifier that starts after its target was accepted has nothing left to hold back. */

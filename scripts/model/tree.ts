@@ -1,8 +1,8 @@
 import { must } from "../util/errors.ts";
-import { ROOT, taskId } from "./names.ts";
+import { AUDIT, ROOT, taskId } from "./names.ts";
 import type { Scope, State, TaskState, Verdict } from "./schemas/state.ts";
 
-/** The state with its rows indexed. The root planner is a row too, though not one of `state.tasks`. */
+/** The state with its rows indexed. The root planner and the audit are rows too, though not among `state.tasks`. */
 export class Tree {
   readonly state: State;
   readonly #rows = new Map<string, TaskState>();
@@ -11,7 +11,7 @@ export class Tree {
 
   constructor(state: State) {
     this.state = state;
-    for (const row of [state.root, ...state.tasks]) this.#index(row);
+    for (const row of this.rows) this.#index(row);
   }
 
   get root(): TaskState {
@@ -19,11 +19,13 @@ export class Tree {
   }
 
   get rows(): TaskState[] {
-    return [this.state.root, ...this.state.tasks];
+    const { root, tasks, audit } = this.state;
+    return audit ? [root, ...tasks, audit] : [root, ...tasks];
   }
 
   add(row: TaskState): void {
-    this.state.tasks.push(row);
+    if (row.name === AUDIT) this.state.audit = row;
+    else this.state.tasks.push(row);
     this.#index(row);
   }
 
@@ -81,7 +83,7 @@ export class Tree {
 
   #index(row: TaskState): void {
     this.#rows.set(row.name, row);
-    if (row.parent !== null) append(this.#children, row.parent, row);
+    if (row.parent !== null && row.name !== AUDIT) append(this.#children, row.parent, row);
     this.#verifiers = null;
   }
 }
