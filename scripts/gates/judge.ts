@@ -7,6 +7,7 @@ import { must } from "../util/errors.ts";
 import { changeGate } from "./change.ts";
 import { checksGate } from "./checks.ts";
 import { contentGate } from "./content.ts";
+import { failedWorkIn } from "./failed-work.ts";
 import type { Gate, GateInput, GateStep, Seen } from "./gate.ts";
 import { markersGate } from "./markers.ts";
 import { measurementsGate } from "./measurements.ts";
@@ -59,7 +60,8 @@ export async function inspect(
   const digest = createHash("sha256")
     .update(own.files.map(({ path, object }) => `${object} ${path}\0`).join(""))
     .digest("hex");
-  return { seen, patch, changes: { ...size, digest, drafts: own.drafts } };
+  const holdsFailed = await failedWorkIn({ ...task, result, own });
+  return { seen, patch, changes: { ...size, digest, drafts: own.drafts, holdsFailed } };
 }
 
 export const stepsOf = (row: TaskState): GateStep[] => GATES.flatMap((gate) => gate.steps?.({ row }) ?? []);

@@ -5,9 +5,8 @@ import type { Task } from "../model/schemas/plan.ts";
 import { seenIn, type Gate, type GateInput, type Seen } from "./gate.ts";
 import { MANIFEST_OF } from "./standard/places.ts";
 
-export { pathMatcher };
 
-const isLockfile = (path: string): boolean => MANIFEST_OF.has(posix.basename(path));
+export const isLockfile = (path: string): boolean => MANIFEST_OF.has(posix.basename(path));
 
 const isManifest = (path: string): boolean => [...MANIFEST_OF.values()].includes(posix.basename(path));
 
