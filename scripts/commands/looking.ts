@@ -19,9 +19,9 @@ export async function status(run: string | undefined, flags: JsonFlag): Promise<
 
 export async function tree(run: string | undefined, flags: JsonFlag): Promise<void> {
   const { tree } = await readRun(caller, run);
-  const { rootSlug, status } = tree.state;
+  const { rootSlug, status, audit = null } = tree.state;
   const nested = (id: string): object[] => tree.children(id).map((row) => ({ ...row, children: nested(row.name) }));
-  show(flags, { rootSlug, status, tasks: nested(tree.root.name) }, () => treeText(tree));
+  show(flags, { rootSlug, status, tasks: nested(tree.root.name), audit }, () => treeText(tree));
 }
 
 export async function list(run: string | undefined, flags: JsonFlag & { status?: string }): Promise<void> {

@@ -1,7 +1,7 @@
 // The loop of a run. Each event, request or finished job leads to one more pass; nothing is polled.
 import type { AbortReason } from "../backends/contract.ts";
 import type { Recorded } from "../model/events.ts";
-import { ROOT } from "../model/names.ts";
+import { AUDIT, ROOT } from "../model/names.ts";
 import type { Stop } from "../model/schemas/state.ts";
 import { isAndonRaised } from "../model/tree.ts";
 import { proofOf } from "../proof/grade.ts";
@@ -190,7 +190,7 @@ export class Engine {
   #onEvent(event: Recorded): void {
     const { settings, tree, log } = this.#run;
     log.debug({ seq: event.seq, type: event.type, task: "task" in event ? event.task : undefined }, "event");
-    if (event.type === "task_ended" && event.task !== ROOT && event.ending !== "cancelled") {
+    if (event.type === "task_ended" && event.task !== ROOT && event.task !== AUDIT && event.ending !== "cancelled") {
       const message = `${event.task} is ${event.ending}: ${event.note}`;
       if (settings.failFast && event.ending === "rejected") this.halt({ reason: "fail-fast", message }, "cancel");
       if (this.#options.stopsForDecisions && tree.row(event.task).parent === ROOT)

@@ -8,6 +8,7 @@ import type { Settings } from "../model/settings.ts";
 import { isAccepted, isDropped, type Tree } from "../model/tree.ts";
 import { formatCost, spendOf, totalUsage } from "../model/usage.ts";
 import { oneLine } from "../util/text.ts";
+import { missingAudit } from "./audit.ts";
 import { isNote } from "./policy.ts";
 
 /** Its work is in the root's result. */
@@ -22,6 +23,7 @@ export function findingsAndNotes(tree: Tree): Pick<Proof, "findings" | "notes"> 
     ...(testedResult(tree)?.observations ?? []),
     ...removedChecks(tree),
     ...droppedTasks(tree),
+    ...missingAudit(tree),
     ...(state.observations ?? []),
     ...(state.settings ? [...plannersSetup(tree, state.settings), ...overspends(tree, state.settings)] : []),
   ];

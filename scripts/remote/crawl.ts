@@ -110,9 +110,13 @@ export interface CrawledRow {
 /** Null if the text is no state at all. Rows that make no sense are skipped. The plugin's state has no `id`. */
 function parseCrawledState(text: string) {
   try {
-    const { id, root, tasks } = JSON.parse(text) as { id?: unknown; root?: unknown; tasks: unknown[] };
+    const { id, root, tasks, audit } = JSON.parse(text) as Record<string, unknown> & { tasks: unknown[] };
     const [rootRow = null] = rowOf(root);
-    return { id: rootRow?.name === ROOT ? textOf(id) : null, root: rootRow, rows: tasks.flatMap(rowOf) };
+    return {
+      id: rootRow?.name === ROOT ? textOf(id) : null,
+      root: rootRow,
+      rows: tasks.concat([audit]).flatMap(rowOf),
+    };
   } catch {
     return null;
   }

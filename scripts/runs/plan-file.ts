@@ -15,6 +15,7 @@ import type { State } from "../model/schemas/state.ts";
 import { layerSettings } from "../model/settings.ts";
 import { runCreated } from "../model/task-state.ts";
 import type { Tree } from "../model/tree.ts";
+import { findingsAndNotes } from "../proof/grade.ts";
 import { loadRoles } from "../roles/load.ts";
 import { readText } from "../store/files.ts";
 import { maskOfRun, readConfig } from "../store/settings.ts";
@@ -95,7 +96,7 @@ export async function promptFor(
   const place = { capabilities: capabilitiesOf(settings), workspacePath: workspace.path, readHandoff };
   const { promptsFor } = await import("../briefs/prompt.ts");
   const { prompt } = promptsFor(
-    { tree, settings, roles, catalog: null, ...place },
+    { tree, settings, roles, catalog: null, ...place, findings: findingsAndNotes(tree).findings },
     await findTask(tree, workspace, id),
   );
   return maskOfRun(workspace, tree, env)(prompt);

@@ -1,13 +1,13 @@
 // What the thread says, as a function of the run's state.
 import type { types } from "@slack/bolt";
 import prettyMs from "pretty-ms";
-import { ROOT } from "../model/names.ts";
+import { AUDIT, ROOT } from "../model/names.ts";
 import { whyNotAccepted } from "../model/schedule.ts";
 import type { State, Stop, TaskState } from "../model/schemas/state.ts";
 import { isAccepted, isAndonRaised, isDropped, isRestartable, type Tree } from "../model/tree.ts";
 import { formatTotalCost, spendOf, totalUsage } from "../model/usage.ts";
 import { listSome, plural } from "../util/text.ts";
-import { countBy, countsText, droppedNames, wordOf } from "../views/status.ts";
+import { auditWords, countBy, countsText, droppedNames, wordOf } from "../views/status.ts";
 import { resumeCommand } from "../views/summary.ts";
 import { diffstat } from "../views/tables.ts";
 import { recall } from "./memos.ts";
@@ -120,7 +120,8 @@ export const isTrouble = (row: TaskState): boolean =>
 export function taskMessage(context: MessageContext, row: TaskState): Message {
   const { tree, write } = context;
   const word = taskWord(row);
-  const canRetry = context.hasButtons && row.phase === "ended" && row.listed && isRestartable(row);
+  const canRetry =
+    context.hasButtons && row.phase === "ended" && row.listed && isRestartable(row) && row.name !== AUDIT;
   return {
     username: write.username(row.name),
     text: joinLines(
@@ -138,6 +139,7 @@ export function taskMessage(context: MessageContext, row: TaskState): Message {
 function taskDetail({ tree, write }: MessageContext, row: TaskState, word: string): string {
   const goal = write.line(row.spec.scopedGoal, 150);
   const note = write.line(row.note ?? "", 600);
+  if (row.name === AUDIT) return write.line(auditWords(row), 600);
   switch (word) {
     case "accepted":
       if (row.type === "verifier") return dotted(row.verification, write.line(`on ${tree.target(row)?.name}`));

@@ -1,6 +1,6 @@
 // What the journal knows and the state forgets: when each step ran, what it waited for, and what was decided.
 import type { Recorded } from "../model/events.ts";
-import { ROOT, taskId } from "../model/names.ts";
+import { AUDIT, ROOT, taskId } from "../model/names.ts";
 import { startingTask } from "../model/schedule.ts";
 import type { Evidence } from "../model/schemas/state.ts";
 import type { Tree } from "../model/tree.ts";
@@ -150,6 +150,7 @@ export class History {
     const tree = this.#tree;
     const row = tree.row(task);
     const related = [row, startingTask(tree, row), ...tree.children(task), ...tree.verifiers(task)];
+    if (task === AUDIT || task === ROOT) related.push(tree.root, tree.state.audit);
     const awaited = [...row.dependsOn, ...related.flatMap((one) => one?.name ?? [])];
     const step: Step = { kind, startMs: this.#clockMs, endMs: null, failed: false };
     const history = this.#of(task);

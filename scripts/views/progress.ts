@@ -1,5 +1,5 @@
 import type { Recorded } from "../model/events.ts";
-import { ROOT } from "../model/names.ts";
+import { AUDIT, ROOT } from "../model/names.ts";
 import type { Agent } from "../model/schemas/state.ts";
 import type { Tree } from "../model/tree.ts";
 import { listSome, oneLine, plural } from "../util/text.ts";
@@ -47,6 +47,7 @@ function describe(tree: Tree, event: Recorded): string | null {
     case "repair_started":
       return "sent to merge the result in";
     case "task_accepted": {
+      if (event.task === AUDIT) return "passed the result";
       const stat = diffstat(tree.row(event.task));
       return event.task === ROOT ? null : `accepted${event.landed ? " and landed" : ""}${stat && ` (${stat})`}`;
     }

@@ -1,7 +1,7 @@
 // The view model: all that the terminal, the report and the page say of a run. Its text is masked and printable.
 import prettyMs from "pretty-ms";
-import { ROOT } from "../model/names.ts";
-import { holdingVerifiers } from "../model/schedule.ts";
+import { AUDIT, ROOT } from "../model/names.ts";
+import { holdingVerifiers, lacksVerifier, whyNotAccepted } from "../model/schedule.ts";
 import type { State, TaskState, Usage } from "../model/schemas/state.ts";
 import { isDropped, type Tree } from "../model/tree.ts";
 import { formatTotalCost, totalUsage } from "../model/usage.ts";
@@ -49,11 +49,11 @@ export interface RunView {
   /** The total, in words that say whether it is complete. */
   cost: string;
   usage: Usage;
-  /** Of the tasks, without the root planner. */
+  /** Of the tasks, without the root planner and the audit. */
   tones: Record<Tone, number>;
   states: Record<string, number>;
   total: number;
-  /** The root planner first, and each planner right before its tasks. */
+  /** The root planner first, and each planner right before its tasks. The audit comes last. */
   tasks: TaskView[];
 }
 
@@ -84,20 +84,20 @@ export const SIGNS: Record<Tone, string> = { good: "✓", bad: "✗", active: "�
 export const duration = (ms: number): string =>
   ms < 10_000 ? `${(ms / 1000).toFixed(1)}s` : prettyMs(ms, { secondsDecimalDigits: 0, unitCount: 2 });
 
-export const labelOf = (id: string): string => (id === ROOT ? "planner" : id);
+export const labelOf = (id: string): string => (id === ROOT ? "planner" : id === AUDIT ? "the audit" : id);
 
 export function runView(facts: ViewFacts): RunView {
   const { tree, history, mask, hasRun, isLive, now } = facts;
   const { state } = tree;
   const status = !hasRun ? "not started" : state.status === "running" && !isLive ? "stopped" : state.status;
-  const rows = [tree.root, ...tree.descendants(ROOT)];
+  const rows = [tree.root, ...tree.descendants(ROOT), ...(state.audit ? [state.audit] : [])];
   const stepsOf = history ? (row: TaskState) => history.steps(row.name) : stepsFromState(tree);
   const elapsedMs = history
     ? history.clockMs(status === "running" ? now : undefined)
     : rows.flatMap(stepsOf).reduce((latest, { endMs }) => Math.max(latest, endMs ?? 0), 0);
   const tasks = rows.map((row) => taskView(facts, row, stepsOf(row), elapsedMs));
   const tones = { good: 0, bad: 0, active: 0, waiting: 0, off: 0 };
-  for (const { tone } of tasks.slice(1)) tones[tone]++;
+  for (const { id, tone } of tasks) if (id !== ROOT && id !== AUDIT) tones[tone]++;
   const line = (text: string, maxChars = 500) => oneLine(mask(text), maxChars);
   return {
     slug: line(state.rootSlug),
@@ -126,7 +126,7 @@ function taskView(facts: ViewFacts, row: TaskState, steps: readonly Step[], cloc
   const activity = activityOf(facts, row);
   return {
     id: row.name,
-    name: row.parent === null ? labelOf(ROOT) : row.spec.name,
+    name: row.parent === null || row.name === AUDIT ? labelOf(row.name) : row.spec.name,
     type: row.parent === null ? "planner" : row.type,
     parent: row.parent,
     depth: tree.lineage(row).length - 1,
@@ -176,6 +176,8 @@ function activityOf(facts: ViewFacts, row: TaskState): string {
     case "gates":
       return "checking its commit";
     case "verifiers": {
+      if (row.parent === null) return "waits for the audit";
+      if (lacksVerifier(tree, row)) return whyNotAccepted(tree, row);
       const awaited = shortly(holdingVerifiers(tree, row));
       return awaited ? `waits for ${awaited}` : "passed the gates";
     }

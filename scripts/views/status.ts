@@ -20,6 +20,19 @@ export const wordOf = (row: TaskState): string => (isDropped(row) ? "dropped" : 
 
 export const droppedNames = ({ tasks }: State): string[] => tasks.filter(isDropped).map(({ name }) => name);
 
+/** Where the audit stands, in a few words. */
+export function auditWords({ phase, outcome, note }: TaskState): string {
+  if (phase !== "ended") return phase === "turn" ? "holding the result to the goal" : "waits for its turn";
+  if (outcome === "accepted") return "passed";
+  return `${outcome === "rejected" ? "failed" : "no verdict"}: ${oneLine(note ?? "", 400)}`;
+}
+
+export function auditData({ audit }: State) {
+  if (!audit) return null;
+  const { status, outcome, verification, attempts, note, usage, handoffPath } = audit;
+  return { status, outcome, verification, commit: audit.judged?.commit ?? null, attempts, note, usage, handoffPath };
+}
+
 /** In alphabetical order. */
 export function countBy(rows: readonly TaskState[], word: (row: TaskState) => string): Record<string, number> {
   const counts: Record<string, number> = {};
@@ -49,6 +62,7 @@ export function statusData(tree: Tree, facts: StatusFacts) {
     states: countBy(tasks, stateWord),
     verdicts: Object.fromEntries(judged(tree).map((row) => [row.name, row.verification])),
     dropped: droppedNames(tree.state),
+    audit: auditData(tree.state),
     usage: totalUsage(tree.rows),
     attention,
     andon: andon ?? null,
@@ -83,6 +97,7 @@ export function statusText(tree: Tree, facts: StatusFacts): string {
   if (verdicts.length > 0) lines.push(`verdicts: ${listSome(verdicts, 10)}`);
   const dropped = droppedNames(tree.state);
   if (dropped.length > 0) lines.push(`dropped: ${listSome(dropped, 10)}`);
+  if (state.audit) lines.push(`audit: ${auditWords(state.audit)}`);
   lines.push(`result: ${state.result.branch} at ${state.result.commit.slice(0, 10)}`);
   lines.push(`cost: ${formatTotalCost(tree.rows)}; tokens: ${formatTokens(totalUsage(tree.rows))}`);
   return [...lines, ...attention.slice(-3).map(({ message }) => `! ${oneLine(message, 300)}`)].join("\n");

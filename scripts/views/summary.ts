@@ -9,7 +9,7 @@ import { isAccepted, type Tree } from "../model/tree.ts";
 import { formatSpend, formatTokens, formatTotalCost, spendOf, totalUsage } from "../model/usage.ts";
 import { must } from "../util/errors.ts";
 import { keepStart, oneLine, shellWord } from "../util/text.ts";
-import { countBy, countsText, droppedNames, wordOf } from "./status.ts";
+import { auditData, auditWords, countBy, countsText, droppedNames, wordOf } from "./status.ts";
 import { columns, diffstat, joinPresent } from "./tables.ts";
 
 export interface SummaryFacts {
@@ -76,6 +76,7 @@ export function summaryData(tree: Tree, facts: SummaryFacts) {
     }),
     dropped: droppedNames(tree.state),
     verifiers: verifierNotes(tree),
+    audit: auditData(tree.state),
     usage: totalUsage(tree.rows),
     attention,
   };
@@ -97,6 +98,7 @@ export function summaryText(tree: Tree, facts: SummaryFacts): string {
     verdicts.length > 0 && `Verifiers:\n${verdicts.join("\n")}`,
     joinPresent("\n", [
       `Checks: ${checksLine(tree, facts.userChecks)}`,
+      state.audit && `Audit: ${auditWords(state.audit)}`,
       `Cost: ${formatTotalCost(tree.rows)}; tokens: ${formatTokens(totalUsage(tree.rows))}`,
       `Handoffs: ${facts.workspacePath}/handoffs`,
       state.attention.length > 0 && `Attention: ${state.attention.length} in ${facts.workspacePath}/attention.log`,

@@ -25,13 +25,19 @@ export function treeText(tree: Tree): string {
   const lines = (id: string, indent: string): string[] =>
     tree.children(id).flatMap((row, index, siblings) => {
       const isLast = index === siblings.length - 1;
-      const name = `${indent}${isLast ? "└─" : "├─"} ${row.name}`;
-      const cells = [name.padEnd(35), row.type.padEnd(11), row.status.padEnd(11), oneLine(row.branch)];
-      const line = [...cells, ...treeDetails(row)].join(" ");
+      const line = treeLine(`${indent}${isLast ? "└─" : "├─"} ${row.name}`, row);
       return [line, ...lines(row.name, indent + (isLast ? "   " : "│  "))];
     });
   const andon = isAndonRaised(state) ? [`>> ANDON ACTIVE (raised ${state.andon?.raisedAt})`] : [];
-  return [...andon, `${state.rootSlug}/  (${state.tasks.length} tasks)`, ...lines(tree.root.name, "")].join("\n");
+  const audit = state.audit ? [treeLine(state.audit.name, state.audit)] : [];
+  return [...andon, `${state.rootSlug}/  (${state.tasks.length} tasks)`, ...lines(tree.root.name, ""), ...audit].join(
+    "\n",
+  );
+}
+
+function treeLine(name: string, row: TaskState): string {
+  const cells = [name.padEnd(35), row.type.padEnd(11), row.status.padEnd(11), oneLine(row.branch)];
+  return [...cells, ...treeDetails(row)].join(" ");
 }
 
 function treeDetails(row: TaskState): string[] {
