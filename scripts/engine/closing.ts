@@ -10,6 +10,7 @@ import type { Tree } from "../model/tree.ts";
 import { proofOf } from "../proof/grade.ts";
 import { must } from "../util/errors.ts";
 import { keepStart, listSome, oneLine } from "../util/text.ts";
+import { heldByAudit } from "./audit.ts";
 import { takeBaseline } from "./baseline.ts";
 import { checkOptions, runAndConfirm } from "./checking.ts";
 import type { EngineContext } from "./context.ts";
@@ -54,7 +55,7 @@ export async function closeScope(run: EngineContext, planner: TaskState, signal:
   const note = oneLine([listSome(unfinished, 5), faultNote(evidence)].filter(Boolean).join("; "), 1000);
   if (!note) {
     record.write(closed, ...(tested ? [{ type: "result_tested" as const, tested }] : []));
-    return record.write(...succeed(run, planner));
+    return record.write(...(heldByAudit(run, planner) ?? succeed(run, planner)));
   }
   if (isCaller || scope.warned) return record.write(closed, ...fail(planner, "rejected", note));
   const detail = keepStart(unfinished.map((line) => `- ${line}\n`).join("") + describeFaults(evidence), 30_000);
