@@ -18,6 +18,8 @@ const USAGE = {
   completion_tokens: TOKENS.output,
 };
 
+const passes = () => ["## Verification\nunit-test-verified\n"];
+
 const textOf = ({ content }) =>
   typeof content === "string" ? content : (content ?? []).map((part) => part.text ?? "").join("\n");
 const isPrompt = (message) => message.role === "user" && /^## Your (final message|turn)$/m.test(textOf(message));
@@ -25,7 +27,7 @@ const isPrompt = (message) => message.role === "user" && /^## Your (final messag
 /**
  * `script` maps a task id to a function of its turn, which returns the turn's steps: `{ run }` for a shell line,
  * `{ status, error }` for a failed call, a promise to hold the call, and last the final message.
- * The model learns whose turn it is by running a command, as a real one could.
+ * An audit with no entry passes. The model learns whose turn it is by running a command, as a real one could.
  */
 export async function scriptedModel(script) {
   const turns = [];
@@ -50,7 +52,7 @@ export async function scriptedModel(script) {
     if (!turn) {
       const history = messages.slice(0, at).map(textOf).join("\n");
       turn = { task, number: Number(number), model, prompt: textOf(messages[at]), history, calls: 1 };
-      turn.steps = script[task](turn);
+      turn.steps = { _audit: passes, ...script }[task](turn);
       turns.push(turn);
     }
     turn.calls += 1;

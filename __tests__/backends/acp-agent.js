@@ -6,7 +6,7 @@ import { createInterface } from "node:readline";
 import { Readable, Writable } from "node:stream";
 import * as acp from "@agentclientprotocol/sdk";
 import { onCleanup, PACKAGE, until, writeFiles } from "../rig/scratch.js";
-import { success } from "../rig/scripted-agent.js";
+import { success, verdict } from "../rig/scripted-agent.js";
 
 const MODELS = [
   { value: "small", name: "Small" },
@@ -56,7 +56,9 @@ function serve({ turns, sessions, reopens, script }, socket, started) {
   turn.spend = (amount) =>
     turn.send({ sessionUpdate: "usage_update", used: 1, size: 9, cost: { amount, currency: "USD" } });
   turn.write = (files) => writeFiles(cwd, files);
-  turn.finish = () => {
+  turn.useTool = () => turn.send({ sessionUpdate: "tool_call", toolCallId: "look", title: "git diff" });
+  turn.finish = async () => {
+    if (env.ORCHESTRATE_TYPE === "verifier") return turn.useTool().then(() => turn.say(verdict("unit-test-verified")));
     turn.write({ [`${turn.task}.txt`]: "done\n" });
     return turn.say(success());
   };

@@ -19,6 +19,9 @@ export const plans =
     if (turn.readPlan().tasks.length === 0) turn.writePlan(tasks, rest);
   };
 
+/** What `script` has for a task. `*` stands for the tasks and planners, and not for the audit. */
+const entryFor = (script, id) => (Object.hasOwn(script, id) ? script[id] : id === "_audit" ? undefined : script["*"]);
+
 function byDefault(turn) {
   if (turn.type === "verifier") return verdict("unit-test-verified");
   if (turn.type === "worker") turn.write({ [`${turn.task}.txt`]: `${turn.task}\n` });
@@ -27,6 +30,7 @@ function byDefault(turn) {
 /**
  * `script` maps a task id (or `*`) to a function of the turn. It returns the final message, or
  * `{ stdout, stderr, code }`, or nothing for `success`. A worker with no entry writes `<id>.txt`; a verifier passes.
+ * So does the audit, unless `_audit` itself has an entry.
  */
 export async function scriptedAgent(box, script = {}) {
   const turns = [];
@@ -40,7 +44,7 @@ export async function scriptedAgent(box, script = {}) {
         const turn = describeTurn(box, JSON.parse(line));
         turn.ended = new Promise((resolve) => socket.on("close", resolve));
         turns.push(turn);
-        const act = Object.hasOwn(script, turn.task) ? script[turn.task] : (script["*"] ?? byDefault);
+        const act = entryFor(script, turn.task) ?? byDefault;
         Promise.resolve()
           .then(() => act(turn))
           .then((reply = success()) =>

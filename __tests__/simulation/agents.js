@@ -1,5 +1,5 @@
 // What the agents do with their turns.
-import { depthOf, ROOT, taskId } from "../../scripts/model/names.ts";
+import { AUDIT, depthOf, ROOT, taskId } from "../../scripts/model/names.ts";
 import { drawEdit, drawPlan, dropTask, FLAWS } from "./scenario.js";
 
 const FAILURES = ["rate-limit", "network", "capacity", "auth", "quota", "model", "timeout", "oom", "tool", "crash"];
@@ -46,8 +46,11 @@ export function drawAgents(world) {
   function verifier(turn) {
     if (happens("oddHandoff")) return "Looks fine to me.";
     const bad = ["verifier-failed", "verifier-failed", "verifier-blocked", "not-verified"];
-    turn.passes = !happens("badVerdict");
-    const verdict = turn.passes ? "unit-test-verified" : dice.pick(bad);
+    const verdict = happens("badVerdict") ? dice.pick(bad) : "unit-test-verified";
+    turn.write({ scratch: `${turn.task} in turn ${turn.number}` });
+    const mends = happens("voidPass");
+    if (mends) turn.write({ shared: `mended by ${turn.task} in turn ${turn.number}` });
+    turn.passes = verdict === "unit-test-verified" && !mends;
     return `## Verification\n${verdict}\n\n## Findings\n${dice.text("Looked")}\n`;
   }
 
@@ -59,10 +62,16 @@ export function drawAgents(world) {
     // The mistake of an invalid plan is its unknown key.
     let { mistake: _mended, ...plan } = JSON.parse(turn.plan);
     if (plan.tasks.length === 0) plan = { ...plan, ...drawPlan(dice, { isRoot, mayNest: mayNest && isPatient }) };
-    else if (isPatient && happens("planEdit")) plan = drawEdit(dice, plan, mayNest);
+    else if (isPatient && (happens("planEdit") || turn.followUp?.includes("The audit failed")))
+      plan = drawEdit(dice, plan, mayNest);
 
     for (const { name } of plan.tasks) {
       const row = world.tree.find(taskId(task, name));
+      if (row && turn.prompt.includes(`add a verifier with "verifies": "${name}"`) && dice.chance(0.7))
+        plan.tasks = [
+          ...plan.tasks,
+          { name: dice.name("v"), type: "verifier", verifies: name, scopedGoal: "Judge it" },
+        ];
       if (row?.phase !== "ended" || row.outcome === "accepted") continue;
       const again = (one) => (one.name === name ? { ...one, retry: (one.retry ?? 0) + 1 } : one);
       plan.tasks = isPatient && dice.chance(0.7) ? plan.tasks.map(again) : dropTask(plan.tasks, name);
@@ -94,5 +103,5 @@ export function drawAgents(world) {
     return failure(outage >= 0 ? ["network"] : REFUSALS);
   }
 
-  return { script: { "*": act }, refusal };
+  return { script: { "*": act, [AUDIT]: act }, refusal };
 }

@@ -1,9 +1,10 @@
 // What must hold in every run. Facts come from the fakes, the person and the journal's events. The engine's state is
 // asked only for the shape of the tree and what its plans say, unless that state is what is being judged.
 import { isDeepStrictEqual as same } from "node:util";
-import { ROOT, taskId } from "../../scripts/model/names.ts";
+import { AUDIT, ROOT, taskId } from "../../scripts/model/names.ts";
 import { replay } from "../../scripts/model/reduce.ts";
 import { Tree } from "../../scripts/model/tree.ts";
+import { findingsAndNotes } from "../../scripts/proof/grade.ts";
 import { replayJournal } from "../../scripts/store/load.ts";
 import { SECRET } from "./scenario.js";
 
@@ -25,6 +26,9 @@ const costOf = (turns) => turns.reduce((sum, { usage }) => sum + (usage.costUsd 
 const workIn = (files) => Object.keys(files).filter((path) => path.startsWith("work/"));
 const unsealed = (line) => line.replace(/\[redacted:\w+\]/, SECRET);
 
+/** A verifier's turn may begin with the scratch file of its last. */
+const hasPassedFiles = (turn, files) => turn.passes && same({ ...turn.files, scratch: "" }, { ...files, scratch: "" });
+
 /** Whether a check clone ran the line on exactly these files, with that result. */
 const ranOn = ({ run: { ran, git } }, line, commit, passed) =>
   ran.some((one) => one.line === line && one.passed === passed && same(git.files(one.commit), git.files(commit)));
@@ -42,7 +46,9 @@ const hasEdit = (event, task, effects) =>
 const restarts = (event, task) =>
   task === ROOT
     ? event.type === "run_resumed"
-    : (event.type === "task_respawned" && event.task === task) || hasEdit(event, task, ["restart"]);
+    : (event.type === "audit_called" && task === AUDIT) ||
+      (event.type === "task_respawned" && event.task === task) ||
+      hasEdit(event, task, ["restart"]);
 
 /** Why the task must be at rest: a person or a plan stopped it or a planner above it, and nobody has restarted that. */
 function whyStopped({ history, person, tree }, task) {
@@ -118,7 +124,10 @@ export const ORACLES = {
 
   "no accepted task runs again": {
     turn: (world, { task }) =>
-      task !== ROOT && eventsOf(world, "task_accepted", task).length > 0 && `${task} starts another turn`,
+      task !== ROOT &&
+      task !== AUDIT &&
+      eventsOf(world, "task_accepted", task).length > 0 &&
+      `${task} starts another turn`,
     event: when("result_moved", (world, { tasks, seq }) =>
       anyOf(tasks, (task) => {
         const earlier = eventsOf(world, "result_moved").find((one) => one.seq < seq && one.tasks.includes(task));
@@ -179,9 +188,43 @@ export const ORACLES = {
       if (isRequeued.type === "conflict_found") return false;
       const files = run.git.files(tree.row(task).commit);
       return anyOf(tree.verifiers(task), ({ name, listed, late }) => {
-        const hasPassed = run.turnsOf(name).some((turn) => turn.passes && same(turn.files, files));
+        const hasPassed = run.turnsOf(name).some((turn) => hasPassedFiles(turn, files));
         return listed && !late && !hasPassed && `${name} has not passed the files of ${task}`;
       });
+    }),
+  },
+
+  "work that failed a verdict lands only with a later pass": {
+    event: when("result_moved", (world, event) => {
+      const { git, turns } = world.run;
+      const { before, merged } = landingIn(world, event);
+      const verdicts = turns.filter(({ type, task, recorded }) => type === "verifier" && task !== AUDIT && recorded);
+      return anyOf(world.tree.state.failedVerdicts ?? [], (failed) => {
+        const holds = (commit) => git.ancestors(commit).has(failed.commit);
+        if (failed.late || failed.paths.length === 0 || holds(before)) return false;
+        return anyOf(merged, ([task, commit]) => {
+          const hasPassed = verdicts.some(
+            ({ passes, start, at }) => passes && holds(start) && at >= Date.parse(failed.at),
+          );
+          return holds(commit) && !hasPassed && `${task} lands what ${failed.verifier} failed`;
+        });
+      });
+    }),
+  },
+
+  "a run succeeds only with its audit's pass, or a finding": {
+    event: when("run_stopping", (world, { stop }) => {
+      const { run, tree } = world;
+      const isWanted = run.settings.audit ?? tree.state.planner === "agent";
+      if (!isWanted) return run.turnsOf(AUDIT).length > 0 && "an audit ran that nobody asked for";
+      if (stop.reason !== "succeeded" || eventsOf(world, "result_moved", ROOT).length === 0) return false;
+      const last = run.turnsOf(AUDIT).at(-1);
+      const unheard = eventsOf(world, "news_added").find(
+        ({ news }) => news.kind === "steer" && !last?.prompt.includes(unsealed(news.text)),
+      );
+      if (last && hasPassedFiles(last, run.git.files(tree.root.commit)) && !unheard) return false;
+      const isOwnedUpTo = findingsAndNotes(tree).findings.some(({ kind }) => kind === "no-audit");
+      return !isOwnedUpTo && "no audit passed these files with every steer, and no finding says so";
     }),
   },
 
@@ -228,7 +271,9 @@ export const ORACLES = {
       const { maxParallel, maxAgents } = settings.limits;
       if (agents.live.length >= maxParallel)
         return `${agents.live.length + 1} turns at once, with a limit of ${maxParallel}`;
-      const started = new Set([...agents.turns, turn].map(({ agentId }) => agentId)).size;
+      const started = new Set(
+        [...agents.turns, turn].filter(({ task }) => task !== AUDIT).map(({ agentId }) => agentId),
+      ).size;
       return started > maxAgents && `${started} agents, with a limit of ${maxAgents}`;
     },
     event: when("turn_started", (world, { task, agentType }) => {

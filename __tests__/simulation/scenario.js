@@ -32,6 +32,7 @@ const ODDS = {
   clash: 0.5,
   badRepair: 0.3,
   badVerdict: 0.3,
+  voidPass: 0.15,
   flake: 0.2,
   tightLimit: 0.4,
 };
@@ -201,6 +202,7 @@ export function drawScenario(dice) {
         limits,
         checks: [...drawChecks(dice), ...(dice.chance(0.1) ? ["red"] : [])],
         requiredChecks: dice.chance(0.2) ? drawChecks(dice) : [],
+        ...(dice.chance(0.2) && { audit: !hasPlanner }),
         failFast: dice.chance(0.05),
         ...(dice.chance(0.2) && { setup: drawSetup(dice) }),
       },

@@ -22,6 +22,10 @@ const FOUND_AFTERWARDS = {
   "a read-only task is accepted": event("task_accepted", (_, row) => row.spec.readonly),
   "a task starts from another's branch": event("turn_based", (_, row) => /^[wsv]\d/.test(row.spec.startingRef)),
   "a late verdict": event("verdict_given", (_, row) => row.late),
+  "an audit passes": event("task_accepted", ({ task }) => task === "_audit"),
+  "an audit fails the run": event("run_stopping", ({ stop }) => stop.message.startsWith("the audit failed")),
+  "an audit is overtaken": event("task_ended", ({ task, note }) => task === "_audit" && note.includes("has changed")),
+  "failed work waits for a new verdict": event("attention", ({ message }) => message.includes("needs a new verdict")),
   "a conflict is repaired": event("repair_started"),
   "a flaky check": event("attention", ({ message }) => message.startsWith("flaky")),
   "a check is as red as on the base": event("scope_closed", ({ evidence }) => evidence.some((one) => one.redOnBase)),
@@ -41,7 +45,7 @@ const FOUND_AFTERWARDS = {
     `a plan's edit: ${effect}`,
     event("plan_changed", ({ edits }) => edits.some((edit) => edit.effect === effect)),
   ]),
-  ...each("gates verifier landing one-sided invalid-plan not-done", (reason) => [
+  ...each("gates verifier landing one-sided invalid-plan not-done void audit", (reason) => [
     `sent back: ${reason}`,
     event("sent_back", ({ next }) => next.reason === reason),
   ]),

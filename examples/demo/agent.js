@@ -14,6 +14,8 @@ function write(files) {
 
 const handoff = (heading, text) => `## Status\nsuccess\n\n## ${heading}\n${text}\n`;
 
+const textstats = (input) => execFileSync(process.execPath, ["textstats.mjs"], { input, encoding: "utf8" }).trim();
+
 const worker = (name, scopedGoal, more = {}) => ({
   name,
   type: "worker",
@@ -121,12 +123,24 @@ console.log(\`\${words(input).length} words; commonest: \${commonest(input)}; lo
   },
 
   "try-command"() {
-    const output = execFileSync(process.execPath, ["textstats.mjs"], {
-      input: "The cat saw the elephant.",
-      encoding: "utf8",
-    }).trim();
+    const output = textstats("The cat saw the elephant.");
     const passed = output === "5 words; commonest: the; longest: elephant";
     return `## Verification\n${passed ? "live-ui-verified" : "verifier-failed"}\n\n## Findings\nIt printed: ${output}\n\n## Notes & suggestions\nOnly English text was tried.\n`;
+  },
+
+  // The audit has seen no plan. It tries each thing that the goal asks for, on a text that no check uses.
+  _audit() {
+    const output = textstats("To be, or not to be: that is the question, to me.");
+    const asked = {
+      "the word count": "12 words",
+      "the commonest word": "commonest: to;",
+      "the longest word": "longest: question",
+    };
+    const lines = Object.entries(asked).map(
+      ([what, wanted]) => `- ${output.includes(wanted) ? "met" : "NOT met"}: ${what}`,
+    );
+    const passed = Object.values(asked).every((wanted) => output.includes(wanted));
+    return `## Verification\n${passed ? "live-ui-verified" : "verifier-failed"}\n\n## Findings\n\`node textstats.mjs\` printed: ${output}\n${lines.join("\n")}\n`;
   },
 };
 

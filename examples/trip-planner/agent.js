@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { text } from "node:stream/consumers";
 
-const { ORCHESTRATE_ROLE: role, ORCHESTRATE_PLAN: planFile } = process.env;
+const { ORCHESTRATE_TASK: id, ORCHESTRATE_ROLE: role, ORCHESTRATE_PLAN: planFile } = process.env;
 const prompt = await text(process.stdin);
 const trip = /(?<nights>\d+) nights in (?<to>\w+) from (?<from>\w+)/.exec(prompt)?.groups;
 
@@ -46,4 +46,16 @@ function write() {
   return handoff("success", "Wrote trip.md.");
 }
 
-console.log(planFile ? coordinate() : role === "itinerary-writer" ? write() : research());
+/** Holds trip.md to the goal: the stay that was asked for, a flight, a hotel, and a total that adds up. */
+function audit() {
+  const page = readFileSync("trip.md", "utf8");
+  const [flight, hotel, total] = ["- Flight", "- Hotel", "Total"].map((start) =>
+    Number(new RegExp(`^${start}.* (\\d+) EUR$`, "m").exec(page)?.[1]),
+  );
+  const isMet = page.includes(`${trip.nights} nights in ${trip.to}`) && flight + hotel === total;
+  const found = `trip.md has a flight for ${flight} EUR, a hotel for ${hotel} EUR and a total of ${total} EUR.`;
+  return `## Verification\n${isMet ? "type-check-only" : "verifier-failed"}\n\n## Findings\n${found}\n`;
+}
+
+if (id === "_audit") console.log(audit());
+else console.log(planFile ? coordinate() : role === "itinerary-writer" ? write() : research());

@@ -56,14 +56,19 @@ export class Machine {
     if (this.branch !== this.repo.startingRef) await this.git("checkout", "--quiet", "-b", this.branch);
   }
 
-  /** Returns `{ stdout, stderr, code }`, as a script of rig/scripted-agent.js may, after pushing the work. */
+  /**
+   * Returns `{ stdout, stderr, code }`, as a script of rig/scripted-agent.js may, after pushing the work. A verifier
+   * makes a tool call, unless the script sets its turn's `isIdle`.
+   */
   async play(script, facts, onTurn) {
     await this.#obey(facts.prompt);
     const choices = { plan: null, pushTo: this.branch };
     const turn = this.#describe(facts, choices);
     onTurn(turn);
-    const act = Object.hasOwn(script, this.task) ? script[this.task] : (script["*"] ?? byDefault);
+    const others = this.task === "_audit" ? null : script["*"];
+    const act = Object.hasOwn(script, this.task) ? script[this.task] : (others ?? byDefault);
     const reply = (await act(turn)) ?? SUCCESS;
+    if (this.type === "verifier" && !turn.isIdle) turn.tool("shell", { command: "git diff" }, "");
     const { stdout = "", ...rest } = typeof reply === "string" ? { stdout: reply } : reply;
     if (choices.pushTo && facts.isLive()) await this.#push(choices.pushTo);
     const plan = choices.plan ? `\n\`\`\`json\n${JSON.stringify(choices.plan)}\n\`\`\`\n` : "";

@@ -1,3 +1,4 @@
+import { AUDIT } from "../../../scripts/model/names.ts";
 import { NO_USAGE } from "../../../scripts/model/usage.ts";
 
 function byDefault({ type, task, write }) {
@@ -11,7 +12,8 @@ const NOTHING = { commit: null, usage: NO_USAGE };
 /**
  * The agents of a run, over all its engines. `script` maps a task id (or `*`) to a function of the turn, which gives
  * the final message, `{ failure }`, or nothing for `success`. A worker with no entry writes `<id>.txt`, and a verifier
- * passes. `refusal` may give the failure with which a turn is turned away before its agent starts.
+ * passes, as does the audit, for which `*` does not stand. A turn may set its `usedTools`.
+ * `refusal` may give the failure with which a turn is turned away before its agent starts.
  *
  * Local agents die with their engine, and their clones borrow the repository's objects. Those that are `remote` go on,
  * and keep whole histories.
@@ -96,7 +98,7 @@ export class FakeAgents {
     if (turn.plan !== null) return { commit: null, usage: turn.usage };
     this.#fetch(turn);
     this.#options.git.require(turn.commit);
-    return { commit: turn.commit, usage: turn.usage };
+    return { commit: turn.commit, usage: turn.usage, usedTools: turn.usedTools };
   }
 
   #fetch({ commit, made }) {
@@ -112,7 +114,9 @@ export class FakeAgents {
       if (!turn.ending) turn.made.push((turn.commit = git.commit(parents, files)));
     };
     const act = async () => {
-      const reply = (await (script[request.task] ?? script["*"] ?? byDefault)(turn)) ?? "## Status\nsuccess\n";
+      const reply =
+        (await (script[request.task] ?? (request.task === AUDIT ? null : script["*"]) ?? byDefault)(turn)) ??
+        "## Status\nsuccess\n";
       turn.end(reply.failure ? { kind: "failed", ...reply } : { kind: "finished", message: reply, plan });
     };
     const turn = {

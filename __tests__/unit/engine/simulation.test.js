@@ -10,7 +10,7 @@ test("a short simulation finds nothing lost, doubled or wedged", async () => {
 test("a seed gives the same run each time", async () => {
   const traces = [[], []];
   for (const lines of traces)
-    await simulate({ firstSeed: 2, isEnough: (sofar) => sofar.has("runs"), onTrace: (line) => lines.push(line) });
+    await simulate({ firstSeed: 2, isEnough: (sofar) => sofar.has("crashes"), onTrace: (line) => lines.push(line) });
   expect(traces[0].join("\n")).toContain("-- crashes");
   expect(traces[1]).toEqual(traces[0]);
 });

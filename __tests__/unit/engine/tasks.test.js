@@ -12,7 +12,7 @@ test("a task goes from a planner's plan to the result", async () => {
   });
   expect(await run.run()).toBe("succeeded");
 
-  expect(run.turns.map((turn) => turn.task)).toEqual(["_root", "a", "b", "_root"]);
+  expect(run.turns.map((turn) => turn.task)).toEqual(["_root", "a", "b", "_root", "_audit"]);
   const life = run.events().filter((event) => event.task === "a" && event.type !== "agent_released");
   expect(life.map(({ type }) => type).join(" ")).toBe(
     "turn_started turn_based agent_started turn_ended handed_off gates_started gates_judged verifiers_called landing_queued landing_judged task_accepted",
