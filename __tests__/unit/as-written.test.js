@@ -1,6 +1,5 @@
 // Plans and configs as people and agents write them.
 import { expect, test } from "@jest/globals";
-import { whyBanned } from "../../scripts/gates/banned-paths.ts";
 import { parsePlan } from "../../scripts/model/plan.ts";
 import { configSchema } from "../../scripts/model/settings.ts";
 import { parseDocument } from "../../scripts/util/json-document.ts";
@@ -128,8 +127,8 @@ test("a union's error is that of the member which was meant", () => {
 
 test("a plan may not allow what no task may change", () => {
   const pathsAllowed = ["src", "./.orchestrate/job/notes.md", ".orchestrate/other/a", ".env", "data/**", "**"];
-  const banned = (slug) => whyBanned(slug, { copy: [".env", "data"] });
-  expect(errorsOf(plan(withTask({ pathsAllowed }), { slug: "job", banned }))).toEqual([
+  const bans = { copy: [".env", "data"] };
+  expect(errorsOf(plan(withTask({ pathsAllowed }), { slug: "job", bans }))).toEqual([
     expect.stringMatching(/pathsAllowed\[1\]: .*run's own workspace.*handoff/),
     expect.stringMatching(/pathsAllowed\[3\]: .*copied/),
     expect.stringMatching(/pathsAllowed\[4\]: .*copied/),

@@ -27,8 +27,20 @@ const MAX_QUOTED_HANDOFFS = 200;
 
 export const bullets = (items: readonly string[] = []): string => items.map((item) => `- ${item}`).join("\n");
 
-export const shellBlock = (lines: readonly string[] = []): string =>
-  lines.length > 0 ? fenced(lines.join("\n"), "sh") : "";
+export const shellBlock = (checks: readonly Check[] = []): string =>
+  checks.length > 0 ? fenced(linesOf(checks).join("\n"), "sh") : "";
+
+/** What the checks did before the run; empty until that is known. Failures are shown with their output if `isWhole`. */
+export function describeBaseline({ state }: Tree, isWhole: boolean): string {
+  const endings = { passed: "passes", failed: "fails", "cannot-run": "cannot run", "timed-out": "runs out of time" };
+  const shown = state.baseline?.checks.filter(({ outcome }) => isWhole || outcome !== "passed") ?? [];
+  const lines = shown.map(({ run, outcome, ms, tests, detail }) => {
+    const facts = `${tests === null ? "" : `${plural(tests, "test")}, `}${Math.ceil(ms / 1000)} s`;
+    const output = detail && `\n${fenced(isWhole ? detail : keepStart(detail, 600), "text")}`;
+    return `\`${oneLine(run)}\` ${endings[outcome]} (${facts})${output}`;
+  });
+  return bullets(lines);
+}
 
 export function roleView(role: Role | undefined) {
   const skills = role?.skills.map(({ name, path, script, arguments: args }) =>

@@ -26,12 +26,13 @@ export function plannerBrief(briefing: Briefing, row: TaskState): string {
     .lineage(row)
     .slice(0, -1)
     .flatMap((planner) => planner.scope?.plan.checks ?? []);
+  const isFixed = new Set([...userChecksOf(settings), ...linesOf(inherited)]);
   return render("planner", {
     ...assignmentView(briefing, row),
     isRoot,
     manual: packageText("references/planner.md").replace(/^#/gm, "##").trim(),
     userSetup: shellBlock(settings.setup ? [settings.setup] : []),
-    fixedChecks: shellBlock([...settings.requiredChecks, ...settings.checks, ...inherited]),
+    fixedChecks: shellBlock(guardingChecks(tree, settings, row).filter(({ run }) => isFixed.has(run))),
     needsSetup: isRoot && !setupOf(tree, settings),
     needsChecks: guardingChecks(tree, settings, row).length === 0,
     isAudited: isRoot && settings.audit !== false,
@@ -79,6 +80,7 @@ export function plannerNews(briefing: Briefing, row: TaskState, remembers: boole
     branch: row.branch,
     commit: row.turn?.start ?? row.commit ?? tree.parent(row).commit,
     isFirst: children.length === 0,
+    baseline: describeBaseline(tree, true),
     // A remote planner has no file, and must answer with the whole plan, so it is never given a cut one.
     plan: agentsPush || plan.length <= MAX_PLAN_CHARS ? fenced(plan, "json") : "",
     standing: bullets(listed.slice(0, MAX_LISTED_TASKS).map(line)),

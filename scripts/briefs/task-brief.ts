@@ -46,6 +46,7 @@ export function assignmentView(briefing: Briefing, row: TaskState) {
     protect: bullets(settings.protect),
     checks: shellBlock(spec.checks),
     landingChecks: spec.integrate === false ? "" : shellBlock(guardingChecks(tree, settings, tree.parent(row))),
+    redOnBase: spec.integrate === false ? "" : describeBaseline(tree, false),
     measurements: bullets(
       spec.measurements?.map(
         ({ name, command, parser }) =>

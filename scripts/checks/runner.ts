@@ -32,7 +32,7 @@ export interface CheckRunnerParts extends Pick<TryOptions, "collectorFor"> {
   /** All else that decides what a check does, such as the variables that it gets. */
   conditions: unknown;
   /** Returns what to call when the step has ended. */
-  onStep(step: Omit<Step, "id" | "startedAt">): () => void;
+  onStep: (step: Omit<Step, "id" | "startedAt">) => () => void;
 }
 
 export interface CheckOptions extends Pick<Step, "task" | "purpose"> {

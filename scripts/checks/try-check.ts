@@ -23,7 +23,7 @@ export interface TryOptions {
   /** Puts the secrets back in a line. */
   open(line: string): string;
   mask: Mask;
-  collectorFor(check: CheckSpec, lent: CheckClone): Promise<Collector>;
+  collectorFor: (check: CheckSpec, lent: CheckClone) => Promise<Collector>;
 }
 
 export type Tried = Omit<CheckResult, "ms" | "hadCompany">;

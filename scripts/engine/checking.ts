@@ -35,7 +35,7 @@ export function checkRunnerFor(
     onStep(step) {
       const id = tree.state.journal.seq + 1;
       record.write({ type: "step_started", step: { id, ...step } });
-      return () => void (tree.state.steps?.some((one) => one.id === id) && record.write({ type: "step_ended", id }));
+      return () => record.write({ type: "step_ended", id });
     },
   });
 }

@@ -60,8 +60,8 @@ export function finalChecks(
       isUsers: users.includes(result.run),
       isExcused: !!evidence[at]?.redOnBase,
     }));
-    const failed = results.slice(guards.length).filter((result) => !isPassed(result));
-    const broken = results.some(isFault) ? [] : await brokenChecks(run, landed, linesOf(failed), options);
+    const failed = results.slice(guards.length).flatMap((result) => (isPassed(result) ? [] : result.run));
+    const broken = results.some(isFault) ? [] : await brokenChecks(run, landed, failed, options);
     return { evidence, tested: { commit, grade: strengthOf(finals), observations: [...broken, ...remarksOn(finals)] } };
   });
 }

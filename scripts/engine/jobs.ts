@@ -5,7 +5,7 @@ export interface Job {
   key: string;
   /** Once false, the job is cancelled. */
   isWanted(): boolean;
-  run(signal: AbortSignal): Promise<void>;
+  run(signal: AbortSignal): Promise<unknown>;
 }
 
 /** The work in progress. None of it is state: a new engine derives the same jobs from the record. */

@@ -125,7 +125,9 @@ class Queue {
 
   #inBackground(signal: AbortSignal, work: () => Promise<unknown>): void {
     const done = work()
-      .catch((error: unknown) => void (signal.aborted || (this.#fault ??= { error })))
+      .catch((error: unknown) => {
+ if (!signal.aborted) this.#fault ??= { error };
+})
       .then(() => {
         this.#pending.delete(done);
         this.#wake();
@@ -240,7 +242,7 @@ class Queue {
     link.progress = "waiting";
     const { signal } = link.controller;
     this.#inBackground(signal, async () => {
-      await check(this.#run, link, signal, () => void (signal.aborted || (link.progress = "running")));
+      await check(this.#run, link, signal, () => signal.aborted || (link.progress = "running"));
       if (!signal.aborted) link.progress = "checked";
     });
   }

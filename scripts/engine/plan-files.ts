@@ -31,7 +31,6 @@ export function planContext(
     slug: tree.state.rootSlug,
     maxDepth: settings.limits.maxDepth,
     allowEmpty: true,
-    protect: settings.protect,
     roles,
     catalog,
     delegates: role?.collaboratesWith ?? [],

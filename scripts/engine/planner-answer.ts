@@ -1,5 +1,4 @@
 // What follows from a planner's turn: its edit of the plan, and its message.
-import { whyBanned } from "../gates/banned-paths.ts";
 import type { Event } from "../model/events.ts";
 import { taskId } from "../model/names.ts";
 import { mergePlannerEdit, planChange } from "../model/plan-edit.ts";
@@ -48,7 +47,7 @@ function readEdit(run: RecordContext, row: TaskState, text: string): { events: E
   const context = planContext(run, row);
   const returned = parsePlannerAnswer(text, "plan.json", {
     ...context,
-    banned: () => whyBanned(tree.state.rootSlug, run.settings),
+    bans: run.settings,
   });
   if (!returned.ok) return returned;
   const { vault } = run.record;

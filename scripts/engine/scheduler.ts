@@ -123,7 +123,7 @@ export class Scheduler {
       this.#jobs.start({
         key,
         isWanted: () => isOn() && isWanted(),
-        run: async (signal) => void (await despiteLostCommits(run, signal, () => work(signal))),
+        run: (signal) => despiteLostCommits(run, signal, () => work(signal)),
       });
     if (!isBaselineKnown(run)) {
       const subject = baselineSubject(run);

@@ -31,7 +31,7 @@ const widened = (entry: string) =>
 export const banMatcher = (entries: readonly string[]) => pathMatcher(entries.flatMap(widened));
 
 /** Whether `bans` cover all that the entry allows. A glob is tried with two names, in place and in a folder below. */
-export function liesWithin(entry: string, bans: readonly string[]): boolean {
+function liesWithin(entry: string, bans: readonly string[]): boolean {
   const samples = ["a1", "b2/c3"].map((deep) =>
     entry
       .trim()
@@ -41,4 +41,19 @@ export function liesWithin(entry: string, bans: readonly string[]): boolean {
   );
   const isBanned = banMatcher(bans);
   return samples.every((path) => isBanned(path));
+}
+
+/** For an entry of `pathsAllowed`: why no task of the run may change what it names, and what to do. Null if one may. */
+export function whyBannedIn(
+  slug: string,
+  { copy, protect = [] }: Pick<Settings, "copy" | "protect">,
+): (entry: string) => string | null {
+  const [isInWorkspace, isCopied] = [pathMatcher([`${WORKSPACES}/${slug}`]), pathMatcher(copy)];
+  return (entry) => {
+    const path = posix.normalize(`./${entry.trim().replaceAll("\\", "/")}`);
+    if (isInWorkspace(path))
+      return "is in the run's own workspace, which no task may change; choose another place, or ask for the text in the handoff";
+    if (isCopied(path)) return "is copied from the user's checkout, and is never committed; remove it";
+    return protect.length > 0 && liesWithin(entry, protect) ? `is closed by the config's "protect"; remove it` : null;
+  };
 }

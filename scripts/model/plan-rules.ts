@@ -26,10 +26,8 @@ export interface PlanContext {
   /** The user called this role by name, so some task must have it. */
   requiredRole?: string;
   catalog?: ModelCatalog | null;
-  /** The config's key: what no task may change. */
-  protect?: readonly string[] | undefined;
-  /** For a plan that is new. Gives, for the run of this name, why no task may change what an allowed path names. */
-  banned?: (slug: string) => (entry: string) => string | null;
+  /** For a plan that is new: the settings that close paths to every task. */
+  bans?: Pick<Settings, "copy" | "protect">;
 }
 
 type Loose = Record<string, unknown>;
@@ -66,7 +64,7 @@ export function checkPlan(plan: unknown, context: PlanContext): Problem[] {
 
   const names = [...indexOf.keys()];
   const slug = typeof plan.rootSlug === "string" ? plan.rootSlug : (context.slug ?? "");
-  const whyBanned = context.banned?.(slug);
+  const whyBanned = context.bans && whyBannedIn(slug, context.bans);
   const edges = tasks.map((task, index) => {
     const reportHere: Report = (path, message) => report(["tasks", index, ...path], message);
     checkTask(task, context, reportHere);
@@ -126,14 +124,7 @@ function checkTask(task: Loose, context: PlanContext, report: Report): void {
     report(["type"], `subplanners may nest ${context.maxDepth} deep (--max-depth); make this task a worker`);
   }
 
-  const { roles, delegates, catalog, protect } = context;
-  listOf(task.pathsAllowed).forEach((entry, index) => {
-    if (typeof entry === "string" && protect?.length && liesWithin(entry, protect))
-      report(
-        ["pathsAllowed", index],
-        `the config's "protect" covers all of "${entry}", so no task may change it; remove it`,
-      );
-  });
+  const { roles, delegates, catalog } = context;
   if (typeof task.role === "string" && roles && !roles.has(task.role)) {
     report(["role"], `no role is called "${task.role}". ${suggest(task.role, [...roles.keys()])}`);
   } else if (delegates?.length && !delegates.includes(String(task.role))) {

@@ -1,7 +1,6 @@
 // A run of a plan.json that its caller wrote. The same call carries it on.
 import { existsSync, realpathSync } from "node:fs";
 import { capabilitiesOf } from "../backends/registry.ts";
-import { whyBanned } from "../gates/banned-paths.ts";
 import type { Repository } from "../git/repository.ts";
 import { ROOT } from "../model/names.ts";
 import { planChange } from "../model/plan-edit.ts";
@@ -73,7 +72,7 @@ async function firstOpening(
   const isUnderWay = isPluginWorkspace(workspace);
   const plan = readRootPlan(workspace, {
     maxDepth,
-    ...(!isUnderWay && { banned: (slug) => whyBanned(slug, settings) }),
+    ...(!isUnderWay && { bans: settings }),
   });
   const given = { workspace, repository, settings, plan, ref: options.ref, namesBackend: !!options.settings?.backend };
   const { created, notices, events } = isUnderWay

@@ -2,7 +2,6 @@
 import { statSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
 import { capabilitiesOf, completeSettings } from "../backends/registry.ts";
-import { whyBanned } from "../gates/banned-paths.ts";
 import { openRepository } from "../git/repository.ts";
 import type { RunCreated } from "../model/events.ts";
 import { ROOT, WORKSPACES } from "../model/names.ts";
@@ -71,10 +70,10 @@ export async function validatePlan({ cwd, env, onNotice }: Caller, plan: string)
   const { maxDepth } = settings.limits;
   // Git is started only if there is something to copy.
   const copy = settings.copy.length > 0 ? await filesToCopy(await openRepository(root, env), settings.copy) : [];
-  const banned = (name: string) => whyBanned(name, { ...settings, copy });
+  const bans = { ...settings, copy };
   return {
     file,
-    ...parsePlan(text, file, { scope: isSubplan ? basename(file, ".json") : ROOT, slug, maxDepth, roles, banned }),
+    ...parsePlan(text, file, { scope: isSubplan ? basename(file, ".json") : ROOT, slug, maxDepth, roles, bans }),
   };
 }
 

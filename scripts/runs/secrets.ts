@@ -35,7 +35,7 @@ export async function publicValuesIn(repository: Repository, settings: Settings,
 function commandsOf(id: string, task: Task | null, plan?: Plan): [place: string, line: string][] {
   const lines = {
     setup: plan?.setup ? [plan.setup] : [],
-    checks: [...(task?.checks ?? []), ...(plan?.checks ?? [])],
+    checks: linesOf([...(task?.checks ?? []), ...(plan?.checks ?? [])]),
     measurements: task?.measurements?.map(({ command }) => command) ?? [],
   };
   return Object.entries(lines).flatMap(([key, all]) => all.map((line): [string, string] => [`${id}: ${key}`, line]));

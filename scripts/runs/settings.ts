@@ -97,7 +97,7 @@ async function complete(repository: Repository, keys: Env, chosen: Overrides): P
   const requiredChecks = [...new Set(chosen.requiredChecks)];
   if (requiredChecks.some((line) => !line.trim()))
     throw new UserError("A --check is empty.", "Give it a shell line, such as 'npm test'.");
-  const long = [chosen.setup, chosen.agentCommand, ...(chosen.checks ?? []), ...requiredChecks].find(isOverlongLine);
+  const long = [chosen.setup, chosen.agentCommand, ...linesOf(chosen.checks), ...requiredChecks].find(isOverlongLine);
   if (long)
     throw new UserError(`The shell line "${oneLine(long, 40)}" ${LINE_TOO_LONG}`, "Mend orchestrate.json or the flag.");
   const copy = await filesToCopy(repository, chosen.copy ?? []);

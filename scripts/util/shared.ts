@@ -14,7 +14,7 @@ export class Shared<T, Asker extends { signal: AbortSignal }> {
       const [askers, controller] = [[] as Asker[], new AbortController()];
       const result = Promise.resolve().then(() => work(controller.signal, askers));
       const made = (entry = { askers, controller, result });
-      const forget = () => void (this.#running.get(key) === made && this.#running.delete(key));
+      const forget = () => this.#running.get(key) === made && this.#running.delete(key);
       result.then(forget, forget);
       this.#running.set(key, made);
     }

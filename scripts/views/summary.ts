@@ -138,11 +138,11 @@ function planLines(tree: Tree): string {
     Object.entries(named).flatMap(([name, values]) =>
       values?.some(Boolean) ? `${indent}${name}: ${oneLine(values.join(", "), 600)}` : [],
     );
-  const linesOf = ({ name, type, scopedGoal, verifies, dependsOn, pathsAllowed, checks }: Task) => [
+  const describe = ({ name, type, scopedGoal, verifies, dependsOn, pathsAllowed, checks }: Task) => [
     `  ${name} (${type}): ${oneLine(scopedGoal, 600)}`,
-    ...fields("    ", { verifies: [verifies], after: dependsOn, paths: pathsAllowed, checks }),
+    ...fields("    ", { verifies: [verifies], after: dependsOn, paths: pathsAllowed, checks: linesOf(checks) }),
   ];
-  return ["Plan:", ...fields("  ", { setup: [setup], checks, notes: [notes] }), ...tasks.flatMap(linesOf)].join("\n");
+  return ["Plan:", ...fields("  ", { setup: [setup], checks: linesOf(checks), notes: [notes] }), ...tasks.flatMap(describe)].join("\n");
 }
 
 export function checksLine(tree: Tree, userChecks: readonly string[]): string {

@@ -69,7 +69,7 @@ describe("the queue", () => {
   });
 
   test("does not check a subplanner's result again on a parent that has not moved", async () => {
-    const plan = (turn) => void (turn.number === 1 && turn.writePlan({ tasks: [task("kid")], checks: ["own"] }));
+    const plan = (turn) => turn.writePlan({ tasks: [task("kid")], checks: ["own"] });
     const run = slowRun({
       tasks: [{ name: "sub", type: "subplanner" }],
       script: { sub: plan, "sub.kid": (turn) => turn.write({ "test/a.test.js": "new" }) },

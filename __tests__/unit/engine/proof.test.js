@@ -135,7 +135,7 @@ describe("a shortcut", () => {
       tasks: [task("first"), task({ name: "sub", type: "subplanner" })],
       files: GREEN,
       script: {
-        sub: (turn) => void (turn.number === 1 && turn.writePlan({ tasks: [kid] })),
+        sub: (turn) => turn.writePlan({ tasks: [kid] }),
         "sub.kid": (turn) => turn.write({ [A]: "one: src=1" }),
       },
       settings: { checks: ["npm test"] },
