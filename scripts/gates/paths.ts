@@ -1,14 +1,9 @@
 import { posix } from "node:path";
+import { isLockfile, isManifest, isManifestOf } from "../model/lockfiles.ts";
 import { WORKSPACES } from "../model/names.ts";
 import { banMatcher, pathMatcher } from "../model/path-rules.ts";
 import type { Task } from "../model/schemas/plan.ts";
 import { seenIn, type Gate, type GateInput, type Seen } from "./gate.ts";
-import { MANIFEST_OF } from "./standard/places.ts";
-
-
-export const isLockfile = (path: string): boolean => MANIFEST_OF.has(posix.basename(path));
-
-const isManifest = (path: string): boolean => [...MANIFEST_OF.values()].includes(posix.basename(path));
 
 /** A task may change only what its own paths allow, and those of the subplanners above it. */
 export const pathsGate: Gate = {
@@ -53,18 +48,8 @@ function strayPaths(
 ): { forbidden: string[]; outside: string[] } {
   const isForbidden = banMatcher(rules.pathsForbidden ?? []);
   const isAllowed = rules.pathsAllowed?.length ? pathMatcher(rules.pathsAllowed) : () => true;
-  // In a workspace, the lockfile at the top serves the manifests below it.
-  const goesWithManifest = (path: string) => {
-    const folder = posix.dirname(path) === "." ? "" : `${posix.dirname(path)}/`;
-    const name = MANIFEST_OF.get(posix.basename(path));
-    return manifests.some(
-      (manifest) =>
-        posix.basename(manifest) === name &&
-        manifest.startsWith(folder) &&
-        isAllowed(manifest) &&
-        !isForbidden(manifest),
-    );
-  };
+  const goesWithManifest = (path: string) =>
+    manifests.some((manifest) => isManifestOf(manifest, path) && isAllowed(manifest) && !isForbidden(manifest));
   return {
     forbidden: changed.filter(isForbidden),
     outside: changed.filter((path) => !isForbidden(path) && !isAllowed(path) && !goesWithManifest(path)),

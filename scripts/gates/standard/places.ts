@@ -138,39 +138,12 @@ export function runnerConfigs(program: string): string[] {
   return program === "phpunit" ? ["phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml"] : [];
 }
 
-/** The manifest that each lockfile goes with. */
-export const MANIFEST_OF = new Map(
-  Object.entries({
-    "package.json": [
-      "package-lock.json",
-      "npm-shrinkwrap.json",
-      "yarn.lock",
-      "pnpm-lock.yaml",
-      "bun.lock",
-      "bun.lockb",
-    ],
-    "deno.json": ["deno.lock"],
-    "Cargo.toml": ["Cargo.lock"],
-    "go.mod": ["go.sum", "go.work.sum"],
-    "pyproject.toml": ["poetry.lock", "uv.lock", "pdm.lock"],
-    Pipfile: ["Pipfile.lock"],
-    Gemfile: ["Gemfile.lock"],
-    "composer.json": ["composer.lock"],
-    "mix.exs": ["mix.lock"],
-    "pubspec.yaml": ["pubspec.lock"],
-    "Package.swift": ["Package.resolved"],
-    Podfile: ["Podfile.lock"],
-    "flake.nix": ["flake.lock"],
-  }).flatMap(([manifest, lockfiles]) => lockfiles.map((lockfile) => [lockfile, manifest] as const)),
-);
-
 const OTHER_DEPENDENCIES =
   /(^|\/)(vendor|node_modules|requirements|\.yarn)\/|(^|\/)([^/]*(requirements|constraints)[^/]*\.(txt|in)|setup\.py|pnpm-workspace\.yaml|[^/]+\.(gemspec|lockfile|versions\.toml))$/;
 
 /** It says which packages are installed, or holds them. */
 export function isAboutDependencies(path: string): boolean {
-  const name = posix.basename(path);
-  return MANIFEST_OF.has(name) || [...MANIFEST_OF.values()].includes(name) || OTHER_DEPENDENCIES.test(path);
+  return isLockfile(path) || isManifest(path) || OTHER_DEPENDENCIES.test(path);
 }
 
 const ANALYSERS = programs(
