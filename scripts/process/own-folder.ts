@@ -1,7 +1,7 @@
 // The one way to write and delete. Agents, checks and the user's own commits can all put a link where a folder is
 // expected, and what lies behind a link is someone else's. So no path is followed through one.
 import fs from "node:fs";
-import { chmod, readdir, rm } from "node:fs/promises";
+import { chmod, readdir, rm, rmdir } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join, relative, resolve, sep } from "node:path";
 import { errorCode, UserError } from "../util/errors.ts";
@@ -94,7 +94,7 @@ export class OwnFolder {
   copyIn(
     source: string,
     name: string,
-    options: Pick<fs.CopySyncOptions, "dereference" | "verbatimSymlinks"> = {},
+    options: Pick<fs.CopySyncOptions, "dereference" | "verbatimSymlinks" | "filter" | "mode"> = {},
   ): void {
     const path = this.#writable(name);
     fs.rmSync(path, { recursive: true, force: true });
@@ -143,6 +143,18 @@ export class OwnFolder {
       await unlock(path);
       await remove();
     });
+  }
+
+  /** For a name that need not be UTF-8, and so may not survive as a string. */
+  async removeTreeNamed(name: Buffer): Promise<void> {
+    const text = name.toString();
+    if (name.equals(Buffer.from(text))) return this.removeTree(text);
+    if (this.#linkAbove(this.#pathOf(text))) return;
+    await rm(Buffer.concat([Buffer.from(`${this.path}/`), name]), { recursive: true, force: true });
+  }
+
+  async removeIfEmpty(): Promise<void> {
+    await rmdir(this.path).catch(() => {});
   }
 
   #pathOf(name: string): string {
