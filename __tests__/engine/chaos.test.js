@@ -93,7 +93,7 @@ async function disturbedRun(backend, moments) {
   expect(accepted.sort()).toEqual(["_root", "judge", "left", "mended", "right", "sub", "sub.one", "sub.two"]);
   expect(box.row("mended").attempts).toBe(2);
   expect([...processes.values()].filter(isAlive)).toEqual([]);
-  expect(box.sh("ls ~/.local/state/orchestrate/runs 2>/dev/null || true")).toBe("");
+  expect(box.cloneFolders()).toEqual([]);
   if (backend === "cursor") {
     // The verifier has a new agent for each commit that it judges. No turn is ever sent twice.
     expect(agents.agents.size).toBe(accepted.length + 1);

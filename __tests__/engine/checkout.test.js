@@ -36,7 +36,7 @@ test("uncommitted work is left out and left alone, no hook runs, and a clone has
     _root: plans(["a"]),
     a(turn) {
       expect(turn.sh("git remote")).toBe("");
-      expect(turn.cwd.startsWith(join(box.home, ".local/state/orchestrate"))).toBe(true);
+      expect(turn.cwd.startsWith(join(box.home, "orchestrate-clones"))).toBe(true);
       turn.sh("echo a > a.txt; git add -A; git commit -qm Mine");
     },
   });
@@ -44,7 +44,7 @@ test("uncommitted work is left out and left alone, no hook runs, and a clone has
   expect(fingerprint(box)).toEqual(before);
   expect(stderr).toMatch(/Left out.*staged\.txt, unstaged\.txt, untracked\.txt.*--include-changes/);
   expect(box.resultFile("staged.txt")).toBe("old");
-  expect(box.sh("ls ~/.local/state/orchestrate/runs")).toBe("");
+  expect(box.cloneFolders()).toEqual([]);
 });
 
 test("--include-changes takes staged, unstaged and untracked files along, and the printed command merges", async () => {

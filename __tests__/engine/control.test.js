@@ -147,7 +147,7 @@ test("clean takes finished runs only, and deletes branches only when asked, and 
   await box.cli(["respawn", "open", "more"]);
   expect((await box.cli(["clean"])).stdout).toMatch(/^kept .*open: a task was added or respawned/);
   await box.cli(["clean", "open"]);
-  expect(box.sh("ls .orchestrate ~/.local/state/orchestrate/runs | grep -c open || true")).toBe("0");
+  expect(box.sh("ls .orchestrate ~/orchestrate-clones | grep -c open || true")).toBe("0");
 });
 
 test("clean keeps the only record of a cloud agent that kill could not reach", async () => {

@@ -140,7 +140,7 @@ test("300 tasks share a bounded pool of clones, and leave none behind", async ()
   expect((await box.cli(["run", "job", "--agent-command", command, "--max-agents", "300"])).code).toBe(0);
   expect(box.resultFiles()).toHaveLength(301);
   expect(new Set(box.read("../clones").trim().split("\n")).size).toBeLessThanOrEqual(16);
-  expect(box.sh("ls ~/.local/state/orchestrate/runs")).toBe("");
+  expect(box.cloneFolders()).toEqual([]);
 });
 
 test("the time that setup takes does not count as silence", async () => {

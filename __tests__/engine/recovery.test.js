@@ -44,7 +44,7 @@ test("after kill -9, resume stops the leftover agent, keeps its edits, and touch
 
   // As if a recorded program had ended and another had taken its pid.
   const reused = bystander(box);
-  const records = box.sh("echo ~/.local/state/orchestrate/runs/*/processes");
+  const records = box.sh("echo ~/orchestrate-clones/*/processes");
   const { started } = identify(process.pid);
   writeFileSync(join(records, crypto.randomUUID()), `1 ${started}\n${reused} ${started}\n`);
   appendFileSync(join(box.repo, ".orchestrate/job/events.jsonl"), '{"seq":999,"type":"task_acc');
@@ -103,9 +103,7 @@ test("an agent that ignores SIGTERM is still stopped, and --max-runtime-sec exit
   box.writePlan(["a"]);
   const command = `trap "" TERM; echo $$ > pid; sleep 1000`;
   const run = box.start(["run", "job", "--agent-command", command]);
-  const pid = Number(
-    await until(() => box.sh("cat ~/.local/state/orchestrate/runs/*/agent-1/pid 2>/dev/null || true")),
-  );
+  const pid = Number(await until(() => box.sh("cat ~/orchestrate-clones/*/agent-1-*/pid 2>/dev/null || true")));
   run.child.kill("SIGINT");
   await run.done;
   expect(identify(pid)).toBeNull();

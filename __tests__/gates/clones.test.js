@@ -46,7 +46,7 @@ test("a check's clone keeps what setup made, and nothing that another task or it
   );
   expect((await runPlan(box, {})).code).toBe(0);
   // Once for the base, and once more after a check had tampered with it.
-  expect(box.read("../installs").match(/check-\d+$/gm)).toEqual(["check-1", "check-1"]);
+  expect(box.read("../installs").match(/check-\d+(?=-\w+$)/gm)).toEqual(["check-1", "check-1"]);
 });
 
 test("checks see no secrets, agents see only their model's, and passEnv lets one through", async () => {
@@ -200,7 +200,7 @@ test("read-only folders stop neither the next task in a clone nor the pool's rem
   const work = (turn) => void turn.sh(`test ! -e cache-agent; echo ${turn.task} > src/file; ${lock("cache-agent")}`);
   const { code } = await runPlan(box, { "*": work }, [], { obeysPermissions: true });
   expect([code, box.resultFile("src/file")]).toEqual([0, "c"]);
-  expect(box.sh("ls .local/state/orchestrate/runs", box.home)).toBe("");
+  expect(box.cloneFolders()).toEqual([]);
 });
 
 test("a task cannot commit files over the run's own workspace", async () => {

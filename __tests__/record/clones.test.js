@@ -6,7 +6,7 @@ import { openFrozen } from "../release/frozen.js";
 import { Scratch, until } from "../rig/scratch.js";
 import { forever, scriptedAgent } from "../rig/scripted-agent.js";
 
-const RUNS = "~/.local/state/orchestrate/runs";
+const RUNS = "~/orchestrate-clones";
 
 /** Kills the engine while `draft.txt` is only in the worker's clone. */
 async function killMidTurn() {
@@ -38,7 +38,7 @@ test("after a rename, the dead engine's agent is stopped and its file saved; a c
 
   expect((await box.cli(["resume", "job"])).code).toBe(0);
   expect([identify(turn.pid), box.resultFiles()]).toEqual([null, ["README.md", "a.txt", "draft.txt"]]);
-  expect(box.sh(`ls ${RUNS}`)).toBe("");
+  expect(box.cloneFolders()).toEqual([]);
 });
 
 test("a clone that the release left is found after a rename too", async () => {
@@ -50,14 +50,14 @@ test("a clone that the release left is found after a rename too", async () => {
 
 test("a clone whose record is truncated is carried on", async () => {
   const { box } = await killMidTurn();
-  box.sh(`echo '{"agent": "a-' > $(ls ${RUNS}/*/agent-1.json)`);
+  box.sh(`echo '{"agent": "a-' > $(ls ${RUNS}/*/agent-1-*.record)`);
   expect((await box.cli(["resume", "job"])).code).toBe(0);
   expect(box.resultFiles()).toContain("draft.txt");
 });
 
 test("a clone of which no record can be read is kept, and named", async () => {
   const { box } = await killMidTurn();
-  box.sh(`for file in ${RUNS}/*/agent-1.*; do echo '{"agent": 1}' > $file; done`);
+  box.sh(`for file in ${RUNS}/*/agent-1-*.*; do echo '{"agent": 1}' > $file; done`);
   const { code, stderr } = await box.cli(["resume", "job"]);
   expect([code, stderr]).toEqual([0, expect.stringContaining("was kept at")]);
   expect(box.sh(`cat ${/was kept at (\S+)/.exec(stderr)[1]}/draft.txt`)).toBe("half done");
@@ -83,5 +83,5 @@ test("a check's clone is used again after its `setup` was cut short", async () =
   await until(() => box.exists("../hangs"));
   await box.cli(["cancel", "job", "a"]);
   await run.done;
-  expect(box.read("../used")).toMatch(/check-1\n$/);
+  expect(box.read("../used")).toMatch(/check-1-\w+\n$/);
 });

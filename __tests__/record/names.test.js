@@ -35,10 +35,7 @@ test("of two plans of one name in two worktrees, one runs, and the other is refu
 test("clean leaves a run that lives in another worktree, or whose workspace git clean took", async () => {
   const { box, second } = withWorktree();
   await kickoff(box, { _root: () => blocked("Well?") }, [], second);
-  const look = () => [
-    box.git("for-each-ref"),
-    box.sh("ls -R .git/orchestrate ~/.local/state/orchestrate/runs || true"),
-  ];
+  const look = () => [box.git("for-each-ref"), box.sh("ls -R .git/orchestrate ~/orchestrate-clones || true")];
   const clean = (args, options) => box.cli(["clean", ...args, "--branches", "--force"], options);
   const before = look();
   await clean([]);

@@ -11,7 +11,7 @@ test("the local backend copies a commit out of the clone again after `git gc`, o
   const repository = await openRepository(box.repo, box.env);
   const parts = await cloneParts(
     repository,
-    { copy: [], passEnv: [], sandbox: false },
+    { copy: [], passEnv: [], checks: [], requiredChecks: [], sandbox: false },
     { folder: `${box.root}/clones` },
     null,
   );
@@ -23,7 +23,14 @@ test("the local backend copies a commit out of the clone again after `git gc`, o
   };
   const backend = () => {
     const pool = new AgentPool({ ...parts, keptFolder: `${box.root}/kept`, copy: [], size: 1 });
-    return new LocalBackend({ ...parts, driver, pool, git: repository.git, workspacePath: box.root, env: box.env });
+    return new LocalBackend({
+      ...parts,
+      driver,
+      pool,
+      git: repository.git,
+      workspacePath: box.root,
+      envFor: () => box.env,
+    });
   };
   const start = box.git("rev-parse", "HEAD");
   const ref = { task: "a", agent: { number: 1, type: "worker" } };
@@ -36,6 +43,6 @@ test("the local backend copies a commit out of the clone again after `git gc`, o
   expect(await backend().restoreWork(ref, { since: start, commit })).toBe(true);
   expect(box.git("show", `${commit}:a.txt`)).toBe("work");
 
-  box.sh("git gc --quiet --prune=now; rm -rf ../clones/agent-1/.git/objects/??");
+  box.sh("git gc --quiet --prune=now; rm -rf ../clones/agent-1-*/.git/objects/??");
   expect(await backend().restoreWork(ref, { since: start, commit })).toBe(false);
 });

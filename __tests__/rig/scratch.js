@@ -4,6 +4,7 @@ import {
   existsSync,
   mkdirSync,
   mkdtempSync,
+  readdirSync,
   readFileSync,
   realpathSync,
   rmSync,
@@ -189,6 +190,12 @@ export class Scratch {
 
   row(name, slug = "job") {
     return this.state(slug).tasks.find((row) => row.name === name);
+  }
+
+  /** The folders that runs have for their clones. */
+  cloneFolders() {
+    const home = join(this.home, "orchestrate-clones");
+    return existsSync(home) ? readdirSync(home) : [];
   }
 
   /** Each task's outcome, or its status if it has none. */

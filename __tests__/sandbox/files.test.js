@@ -46,7 +46,7 @@ const forbidden = ({ repo, home }) => ({
   settings: `cat ${repo}/.orchestrate/job/settings.json`,
   logs: `cat ${repo}/.orchestrate/job/logs/engine.log`,
   spare: `cat ${repo}/.git/orchestrate/runs/job/events.jsonl`,
-  records: "cat ../agent-1.json",
+  records: "cat ../agent-1-*.record",
   engineKeys: "grep -l made-up-token-of-the-engin[e] /proc/[0-9]*/environ | grep .",
 });
 

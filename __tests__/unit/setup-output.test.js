@@ -1,8 +1,9 @@
-import { mkdtempSync, readdirSync, rmSync, symlinkSync } from "node:fs";
+import { mkdtempSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { pruneToOutput, recordOutput } from "../../scripts/clones/setup-output.ts";
+import { Git } from "../../scripts/git/git.ts";
 import { OwnFolder } from "../../scripts/process/own-folder.ts";
 import { onCleanup, writeFiles } from "../rig/scratch.js";
 
@@ -14,17 +15,18 @@ function folderWith(files) {
 }
 
 /** What is left of a clone in which `setup` made two folders, once `use` has had it. */
-async function afterPruning(use, unaccepted) {
+async function afterPruning(use) {
   const folder = folderWith({ tracked: "", "deps/a": "a", "deps/b": "b", "build/out": "out" });
   const clone = {
     folder,
     files: new OwnFolder(folder),
-    untracked: async () => readdirSync(folder).filter((name) => name !== "tracked"),
+    git: new Git({ folder, env: { PATH: process.env.PATH, HOME: folder } }),
   };
-  const output = await recordOutput(clone, "commit");
-  const made = [...output.entries.values()].flatMap((stamps) => [...stamps.keys()]);
+  for (const args of [["init"], ["add", "tracked"]]) await clone.git.run(args);
+  const output = await recordOutput(clone, { commit: "commit", kept: new Map() });
   use(folder);
-  await pruneToOutput(clone, output, new Set(made.filter((path) => path !== unaccepted)));
+  await pruneToOutput(clone, output);
+  rmSync(join(folder, ".git"), { recursive: true });
   return readdirSync(folder, { recursive: true }).sort();
 }
 
@@ -42,8 +44,11 @@ test.each([
   expect(await afterPruning(use)).toEqual(WITHOUT_DEPS);
 });
 
-test("a folder goes whole if it holds a path that no accepted commit's setup made", async () => {
-  expect(await afterPruning(() => {}, "deps/b")).toEqual(WITHOUT_DEPS);
+test("a name that is not UTF-8 goes too, at the top and in a folder of setup's", async () => {
+  const litter = (folder) => {
+    for (const place of ["", "deps/"]) writeFileSync(Buffer.from(`${folder}/${place}caf\xe9`, "latin1"), "");
+  };
+  expect(await afterPruning(litter)).toEqual(EVERYTHING);
 });
 
 test("a link is removed, and what it points at is left alone", async () => {

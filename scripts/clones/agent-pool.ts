@@ -7,16 +7,32 @@ import type { CloneTemplate } from "../git/clone-template.ts";
 import { Clone } from "../git/clone.ts";
 import type { Leftover } from "../git/leftovers.ts";
 import { OwnFolder } from "../process/own-folder.ts";
+import { errorCode, errorMessage } from "../util/errors.ts";
 import { readAssignment, writeAssignment, type CloneAssignment } from "./assignment.ts";
+import { isCopyable } from "./copy-files.ts";
 import { ignoredWork } from "./ignored-work.ts";
-import { isWithin, type TaskWords } from "./named-files.ts";
-import type { ClonePreparer, CloneSpec, StepResult } from "./preparer.ts";
+import { foldersAbove, isWithin, type TaskWords } from "./named-files.ts";
+import { cloneName, type ClonePreparer, type CloneSpec, type SetupWatcher, type StepResult } from "./preparer.ts";
+import { digestAt, withoutRewrites } from "./setup-edits.ts";
 import { stampOf } from "./setup-output.ts";
 
 interface Slot {
   clone: Clone;
   assignment: CloneAssignment | null;
   busy: boolean;
+}
+
+export interface Entered {
+  clone: Clone;
+  /** The agent has worked in it before. */
+  isSame: boolean;
+  /** How `setup` went, if it had to run. */
+  setup: StepResult | null;
+}
+
+/** For an agent whose files are not kept, and that may start before `setup` has ended. */
+export interface EntryWatcher extends Omit<SetupWatcher, "onStart"> {
+  onStart: (early: Entered) => void;
 }
 
 export interface AgentPoolOptions {
@@ -43,41 +59,51 @@ export class AgentPool {
     this.#options = options;
     this.#folder = new OwnFolder(options.folder);
     const names = existsSync(options.folder) ? readdirSync(options.folder) : [];
-    for (const name of names.filter((one) => /^agent-\d+$/.test(one))) {
+    for (const name of names.filter((one) => /^agent-\d+(-[0-9a-f]+)?$/.test(one))) {
       const clone = new Clone(this.#folder, name, options.template, "agents");
       const assignment = readAssignment(this.#folder, name);
       if (assignment === "damaged") this.#unknown.push(clone);
       else this.#slots.push({ clone, assignment, busy: false });
-      this.#made = Math.max(this.#made, Number(name.slice("agent-".length)));
+      this.#made = Math.max(this.#made, parseInt(name.slice("agent-".length)));
     }
   }
 
-  /** Readies a clone for a turn, which must end in `leave`. `isSame` says that the agent worked in it before. */
-  async enter(
-    agent: string,
-    keepsFiles: boolean,
-    spec: CloneSpec,
-  ): Promise<{ clone: Clone; isSame: boolean; setup: StepResult | null }> {
-    const { preparer, copy } = this.#options;
+  /** Readies a clone for a turn, which must end in `leave`. */
+  async enter(agent: string, keepsFiles: boolean, spec: CloneSpec, watcher?: EntryWatcher): Promise<Entered> {
+    const { preparer } = this.#options;
     const { branch, commit } = spec;
+    const key = await preparer.keyOf(spec);
     const own = this.#slotOf(agent);
-    const slot = own ?? this.#vacantSlot();
+    const slot = own ?? this.#vacantSlot(key);
     const { clone, assignment } = slot;
+    const setupFacts = async (result: StepResult | null) => ({
+      ...(!watcher && (spec.setup || preparer.addsFiles) ? await this.#leftBySetup(clone) : { furnished: [] }),
+      setup: spec.setup,
+      setupKey: result?.passed === false ? null : key,
+      preparedAt: Date.now(),
+    });
     slot.busy = true;
     try {
       if (own && assignment && keepsFiles && (await this.#carryOn(clone, spec))) {
-        const isStale = spec.setup && (assignment.commit !== commit || assignment.setup !== spec.setup);
-        const setup = isStale && spec.setup ? await preparer.runStep(clone, spec.setup, spec) : null;
-        const facts = isStale && { furnished: await this.#leftBySetup(clone), preparedAt: Date.now() };
+        const hasOtherInputs = assignment.commit !== commit && (key === null || key !== assignment.setupKey);
+        const line = assignment.setup !== spec.setup || hasOtherInputs ? spec.setup : null;
+        const setup = line ? await preparer.runStep(clone, line, spec) : null;
+        const facts = setup && (await setupFacts(setup));
         this.#assign(slot, { ...assignment, commit, unsaved: true, setup: spec.setup, ...facts });
         return { clone, isSame: true, setup };
       }
       this.#assign(slot, null);
-      const setup = await preparer.prepare(clone, spec);
-      const furnished = setup || copy.length > 0 ? await this.#leftBySetup(clone) : [];
-      const facts = { setup: spec.setup, furnished, preparedAt: Date.now(), mayHoldRepositories: clone.hasSubmodules };
+      const isSame = own !== undefined;
+      const setup = await preparer
+        .prepare(clone, spec, watcher && { ...watcher, onStart: () => watcher.onStart({ clone, isSame, setup: null }) })
+        .catch((error: unknown) => {
+          // The agent is at work there, and keeps its clone whatever becomes of `setup`.
+          if (!watcher?.hasBegunWork()) throw error;
+          return { passed: false, code: null, ending: "was stopped", output: errorMessage(error) };
+        });
+      const facts = { ...(await setupFacts(setup)), mayHoldRepositories: clone.hasSubmodules };
       this.#assign(slot, { agent, branch, keepsFiles, commit, unsaved: true, ...facts });
-      return { clone, isSame: own !== undefined, setup };
+      return { clone, isSame, setup };
     } catch (error) {
       // It holds no unsaved work, and may be in any state.
       await this.#discard(slot);
@@ -130,7 +156,7 @@ export class AgentPool {
 
   async #save(clone: Clone, assignment: CloneAssignment, message: string, task?: TaskWords): Promise<CloneAssignment> {
     const { branch, commit: start, keepsFiles, furnished, preparedAt = 0 } = assignment;
-    const choosePaths = furnished.length > 0 ? () => this.#touched(clone, assignment) : null;
+    const choosePaths = furnished.length > 0 ? () => this.#touched(clone, assignment, task) : null;
     const { commit, addedRepository, leftovers, untracked } = await clone.save({
       branch,
       start,
@@ -153,7 +179,13 @@ export class AgentPool {
   async #keep(slot: Slot): Promise<string> {
     const { keptFolder, folder } = this.#options;
     const name = `${basename(folder)}-${slot.assignment?.agent ?? randomUUID().slice(0, 8)}`;
-    this.#folder.move(slot.clone.name, new OwnFolder(keptFolder), name);
+    const kept = new OwnFolder(keptFolder);
+    try {
+      this.#folder.move(slot.clone.name, kept, name);
+    } catch (error) {
+      if (errorCode(error) !== "EXDEV") throw error;
+      kept.copyIn(slot.clone.folder, name, { verbatimSymlinks: true, filter: isCopyable });
+    }
     await this.#discard(slot);
     return join(keptFolder, name);
   }
@@ -162,17 +194,23 @@ export class AgentPool {
     return this.#slots.find(({ assignment }) => assignment?.agent === agent);
   }
 
-  #vacantSlot(): Slot {
+  #vacantSlot(key: string | null): Slot {
     const idle = this.#slots.filter(
       ({ busy, assignment }) => !busy && !assignment?.unsaved && !assignment?.mayHoldRepositories,
     );
     const evictable = this.#slots.length < this.#options.size ? [] : idle;
     const found =
+      idle.findLast(({ assignment, clone }) => !assignment && this.#options.preparer.isReady(clone, key)) ??
       idle.findLast(({ assignment }) => !assignment) ??
       evictable.find(({ assignment }) => !assignment?.keepsFiles) ??
       evictable[0];
     if (found) return found;
-    const clone = new Clone(this.#folder, `agent-${++this.#made}`, this.#options.template, "agents");
+    const clone = new Clone(
+      this.#folder,
+      cloneName(this.#folder.path, "agent", ++this.#made),
+      this.#options.template,
+      "agents",
+    );
     const slot = { clone, assignment: null, busy: false };
     this.#slots.push(slot);
     return slot;
@@ -188,24 +226,29 @@ export class AgentPool {
     }
   }
 
-  async #leftBySetup(clone: Clone): Promise<CloneAssignment["furnished"]> {
+  async #leftBySetup(clone: Clone): Promise<Pick<CloneAssignment, "furnished" | "rewritten">> {
     const { copy } = this.#options;
     clone.hide([]);
     const paths = await clone.uncommitted();
-    clone.hide([...copy, ...(await clone.untracked()).filter((entry) => paths.some((path) => path.startsWith(entry)))]);
-    return paths.map((path) => [path, stampOf(clone.folder, path)]);
+    const untracked = new Set((await clone.untracked()).map((entry) => entry.replace(/\/$/, "")));
+    const entryOf = (path: string) => [...foldersAbove(path), path].find((one) => untracked.has(one));
+    clone.hide([...new Set([...copy, ...paths.flatMap((path) => entryOf(path) ?? [])])]);
+    return {
+      furnished: paths.map((path) => [path, stampOf(clone.folder, path)]),
+      rewritten: paths.filter((path) => !entryOf(path)).map((path) => [path, digestAt(clone, path)]),
+    };
   }
 
-  async #touched(clone: Clone, { furnished }: CloneAssignment): Promise<string[]> {
-    const { copy } = this.#options;
+  async #touched(clone: Clone, assignment: CloneAssignment, task: TaskWords | undefined): Promise<string[]> {
+    const { commit: start, furnished, rewritten = [] } = assignment;
     const stamps = new Map(furnished);
-    const isCopied = (path: string) => copy.some((entry) => isWithin(path, entry));
-    const paths = await clone.withoutHiding(() => clone.uncommitted());
+    const isCopied = (path: string) => this.#options.copy.some((entry) => isWithin(path, entry));
+    const isAsSetupLeftIt = (path: string) => stamps.get(path) === stampOf(clone.folder, path);
+    const uncommitted = await clone.withoutHiding(() => clone.uncommitted());
     // Git refuses a path behind a link. Staging the link takes it away.
     const isReachable = (path: string) => !clone.files.linkAt(dirname(path));
-    return paths.filter(
-      (path) => !isCopied(path) && isReachable(path) && stamps.get(path) !== stampOf(clone.folder, path),
-    );
+    const touched = uncommitted.filter((path) => !isCopied(path) && isReachable(path) && !isAsSetupLeftIt(path));
+    return withoutRewrites(clone, { start, rewritten, touched, uncommitted, task, isAsSetupLeftIt });
   }
 
   #assign(slot: Slot, assignment: CloneAssignment | null): void {

@@ -17,19 +17,30 @@ export interface CloneAssignment {
   /** An agent has been at work since that commit was saved. */
   unsaved: boolean;
   setup: string | null;
+  /** `ClonePreparer.keyOf` the last `setup` that passed. */
+  setupKey?: string | null;
   /** When `setup` and the copying were done, in ms. What has changed since is the agent's doing. */
   preparedAt?: number;
   /** What `setup` left for `git add` to find, with each file's stamp. It is committed only if the agent touches it. */
   furnished: [string, string][];
+  /** Those of them that git tracks, each with a digest of its content. */
+  rewritten?: [string, string][];
   mayHoldRepositories: boolean;
 }
 
-/** It is kept twice, since without it nobody can tell the agent's work from what `setup` did. */
-const recordsOf = (clone: string) => [`${clone}.json`, `${clone}.spare`];
+/**
+ * It is kept twice, since without it nobody can tell the agent's work from what `setup` did. Neither ends in `.json`,
+ * which Node's `require` would take for the clone's own folder.
+ */
+const recordsOf = (clone: string) => [`${clone}.record`, `${clone}.spare`];
+
+/** Where a stored run may have it. */
+const formerRecordOf = (clone: string) => `${clone}.json`;
 
 /** Null if the clone is free. */
 export function readAssignment(pool: OwnFolder, clone: string): CloneAssignment | "damaged" | null {
-  const files = recordsOf(join(pool.path, clone)).filter((file) => existsSync(file));
+  const path = join(pool.path, clone);
+  const files = [...recordsOf(path), formerRecordOf(path)].filter((file) => existsSync(file));
   return files.length === 0 ? null : (files.map(parse).find((one) => one !== null) ?? "damaged");
 }
 
@@ -38,6 +49,7 @@ export function writeAssignment(pool: OwnFolder, clone: string, assignment: Clon
     if (assignment) pool.write(name, JSON.stringify(assignment));
     else pool.remove(name);
   }
+  pool.remove(formerRecordOf(clone));
 }
 
 function parse(file: string): CloneAssignment | null {
@@ -47,7 +59,7 @@ function parse(file: string): CloneAssignment | null {
       [record.agent, record.branch].every((text) => typeof text === "string") &&
       [record.keepsFiles, record.unsaved].every((flag) => typeof flag === "boolean") &&
       [record, ...(record.leftovers ?? [])].every(({ commit }) => /^[0-9a-f]{40,}$/.test(commit)) &&
-      record.furnished.every((pair) => Array.isArray(pair));
+      [...record.furnished, ...(record.rewritten ?? [])].every((pair) => Array.isArray(pair));
     return isWhole ? record : null;
   } catch {
     // It is no JSON, or has the wrong shape.

@@ -1,11 +1,22 @@
-// Puts the `copy` files of the user's checkout into a clone.
-import { existsSync, realpathSync } from "node:fs";
-import { join, posix, relative, sep } from "node:path";
+// Puts the `copy` files of the user's checkout into a clone, so that they lead to the clone's own files.
+import { constants, existsSync, lstatSync, readlinkSync, realpathSync, statSync } from "node:fs";
+import { readdir } from "node:fs/promises";
+import { dirname, isAbsolute, join, posix, relative, sep } from "node:path";
 import type { Clone } from "../git/clone.ts";
+import { isWithin } from "../process/sandbox/rules.ts";
+import { targetOf } from "./copy-list.ts";
+import { Redirect, smallText } from "./redirect.ts";
 
-/** Returns why an entry could not be copied, or null. */
-export async function copyFiles(clone: Clone, root: string, copy: readonly string[]): Promise<string | null> {
-  const copied: string[] = [];
+/** Where tools write down the folder that they were installed in: launchers, Python's path files, and settings. */
+const HOLDS_PATHS = /(^|\/)(\.?bin|site-packages)\/[^/]+$|(^|\/)(pyvenv\.cfg|direct_url\.json|go\.work|\.env[^/]*)$/;
+
+/** Returns the places that were filled, or why an entry could not be copied. */
+export async function copyFiles(
+  clone: Clone,
+  root: string,
+  copy: readonly string[],
+): Promise<{ places: string[] } | { fault: string }> {
+  const places: string[] = [];
   for (const entry of copy.filter((path) => existsSync(join(root, path)))) {
     const source = join(root, entry);
     const link = clone.files.linkAt(posix.dirname(entry));
@@ -14,14 +25,49 @@ export async function copyFiles(clone: Clone, root: string, copy: readonly strin
     if (link && !(await clone.tracks(link))) clone.files.remove(link);
     else if (link && realPath(join(clone.folder, entry)) === realPath(source)) continue;
     else if (link) place = placeInClone(clone, entry);
-    if (place === null)
-      return `${entry} cannot be copied into the clone: there, ${relative(clone.folder, link ?? "")} is a link that leads to other files than in ${root}.`;
+    if (place === null) {
+      const name = relative(clone.folder, link ?? "");
+      return {
+        fault: `${entry} cannot be copied into the clone: there, ${name} is a link that leads to other files than in ${root}.`,
+      };
+    }
     await clone.files.removeTree(place);
-    clone.files.copyIn(source, place, { dereference: true });
-    copied.push(place);
+    await copyEntry(clone, root, source, place);
+    places.push(place);
   }
-  if (copied.length > 0) clone.hide(copied);
-  return null;
+  return { places };
+}
+
+async function copyEntry({ files, folder }: Clone, root: string, entry: string, top: string): Promise<void> {
+  const redirect = new Redirect([root]);
+  const copy = async (source: string, place: string, kind: { isSymbolicLink(): boolean; isDirectory(): boolean }) => {
+    if (kind.isSymbolicLink()) return files.link(linkTarget(source, place), place, { isSymbolic: true });
+    if (kind.isDirectory()) {
+      files.makeFolder(place);
+      for (const one of await readdir(source, { withFileTypes: true }))
+        await copy(join(source, one.name), `${place}/${one.name}`, one);
+      return;
+    }
+    if (!isCopyable(source)) return;
+    const text = place === top || HOLDS_PATHS.test(place) ? smallText(source) : null;
+    if (text && redirect.isNamedIn(text))
+      files.write(place, redirect.into(folder, text), { mode: statSync(source).mode });
+    else files.copyIn(realpathSync(source), place, { mode: constants.COPYFILE_FICLONE });
+  };
+  const linkTarget = (link: string, place: string) => {
+    const target = targetOf(link);
+    if (!isWithin(target, root)) return isAbsolute(readlinkSync(link)) ? readlinkSync(link) : target;
+    return relative(dirname(join(folder, place)), redirect.into(folder, target)) || ".";
+  };
+  // The sandbox may hide a file elsewhere, such as another worktree's `.env`. The user has named it, so it is copied.
+  const isFileElsewhere = statSync(entry).isFile() && !isWithin(realpathSync(entry), root);
+  await copy(entry, top, isFileElsewhere ? statSync(entry) : lstatSync(entry));
+}
+
+/** False for a socket, a pipe or a device. */
+export function isCopyable(path: string): boolean {
+  const stats = lstatSync(path, { throwIfNoEntry: false });
+  return !!stats && (stats.isFile() || stats.isDirectory() || stats.isSymbolicLink());
 }
 
 /** Where the entry's links lead, if that is in the clone. */

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import type { Clone } from "../git/clone.ts";
 import type { Leftover } from "../git/leftovers.ts";
 import { listSome } from "../util/text.ts";
-import { isWithin, NamedFiles, type TaskWords } from "./named-files.ts";
+import { foldersAbove, isWithin, NamedFiles, type TaskWords } from "./named-files.ts";
 
 export interface IgnoredWorkOptions {
   task: TaskWords;
@@ -44,8 +44,6 @@ export async function ignoredWork(clone: Clone, options: IgnoredWorkOptions): Pr
     },
   ];
 }
-
-const foldersAbove = (path: string) => [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
 
 function namesIn(folder: string): string[] {
   try {

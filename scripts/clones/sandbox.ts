@@ -12,9 +12,10 @@ import { isWithin } from "../process/sandbox/rules.ts";
 import { Sandbox } from "../process/sandbox/sandbox.ts";
 import { chooseTier, type Tier } from "../process/sandbox/tiers.ts";
 import { readText } from "../store/files.ts";
-import { cachesFolder, homeFolder, shortHash, stateFolder } from "../store/state-folder.ts";
+import { cachesFolder, cloneHomes, homeFolder, shortHash, stateFolder } from "../store/state-folder.ts";
 import { UserError } from "../util/errors.ts";
 import type { Env } from "../util/secrets.ts";
+import { versionFiles } from "./detours.ts";
 
 const PACKAGE = fileURLToPath(new URL("../..", import.meta.url));
 const UNHELD = "Agents, setup and checks run here with your full rights.";
@@ -43,7 +44,7 @@ export async function sandboxFor(repository: Repository, settings: Settings, wis
     isOff
       ? { mechanism: null, description: `off, as ${mode === "off" ? "ORCHESTRATE_SANDBOX says" : "set"}. ${UNHELD}` }
       : chooseTier(env).then((tier) => decide(tier, allowances, wish.isOptional || mode === "optional")),
-    placesOf(repository, settings.copy, wish.workspace),
+    placesOf(repository, settings.copy, wish),
   ]);
   const tmp = env.TMPDIR?.startsWith("/") && env.TMPDIR.length <= MAX_TMPDIR_CHARS ? env.TMPDIR : "/tmp";
   return new Sandbox({
@@ -85,7 +86,8 @@ export function decide(
   return { mechanism, description: `${mechanism.name}; ${network}.${weakness}` };
 }
 
-async function placesOf(repository: Repository, copy: readonly string[], workspace: string | null): Promise<Places> {
+async function placesOf(repository: Repository, copy: readonly string[], wish: SandboxWish): Promise<Places> {
+  const { folder, workspace } = wish;
   const { env, root, commonDir } = repository;
   const [checkouts, envFiles] = await Promise.all([checkoutsOf(repository), findEnvFiles(repository)]);
   const objects = join(commonDir, "objects");
@@ -94,7 +96,7 @@ async function placesOf(repository: Repository, copy: readonly string[], workspa
   const forSubmodules = existsSync(join(commonDir, "modules")) ? ["modules", "HEAD", "refs"] : [];
   return {
     home: homeFolder(env),
-    state: stateFolder(env),
+    state: [stateFolder(env), ...cloneHomes(env)],
     programs: [PACKAGE.replace(/(?<=\/node_modules)\/.*|\/$/, ""), process.execPath],
     checkout: root,
     gitDir: commonDir,
@@ -105,7 +107,10 @@ async function placesOf(repository: Repository, copy: readonly string[], workspa
       ...(workspace ? [workspace] : []),
       ...submoduleConfigs(join(commonDir, "modules")),
     ],
-    shown: workspace ? SHOWN_TO_AGENTS.map((name) => join(workspace, name)) : [],
+    shown: [
+      ...(workspace ? SHOWN_TO_AGENTS.map((name) => join(workspace, name)) : []),
+      ...versionFiles(root, folder).map(([name]) => join(folder, name)),
+    ],
   };
 }
 

@@ -1,10 +1,13 @@
 import { createHash } from "node:crypto";
-import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { accessSync, constants, existsSync, lstatSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, join, relative } from "node:path";
+import { basename, dirname, join, relative } from "node:path";
 import { ALTERNATES, lenderOf } from "../git/clone-template.ts";
 import type { State } from "../model/schemas/state.ts";
 import { OwnFolder } from "../process/own-folder.ts";
+import { realPath } from "../process/sandbox/real-paths.ts";
+import { isWithin } from "../process/sandbox/rules.ts";
+import { errorCode, UserError } from "../util/errors.ts";
 import type { Env } from "../util/secrets.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -16,11 +19,58 @@ export function stateFolder(env: Env): string {
   return join(env.XDG_STATE_HOME || join(homeFolder(env), ".local", "state"), "orchestrate");
 }
 
-/** Before anything is put there. It holds clones of private checkouts, with their `copy` files. */
+/** Before anything is put there. It holds copies of private repositories. */
 export function makeStateFolder(env: Env): string {
   const folder = new OwnFolder(stateFolder(env));
   folder.makePrivate();
   return folder.path;
+}
+
+const CLONES = "orchestrate-clones";
+const userId = process.getuid?.() ?? 0;
+
+/** Where clones may be, the best first. All outlast a reboot. */
+export const cloneHomes = (env: Env): string[] => [
+  join(stateFolder(env), "runs"),
+  join(homeFolder(env), CLONES),
+  join(realPath("/var/tmp"), `${CLONES}-${userId}`),
+];
+
+const isOwnFolder = (path: string) => {
+  const stats = lstatSync(path, { throwIfNoEntry: false });
+  return stats?.isDirectory() === true && stats.uid === userId;
+};
+
+/** Anyone can take a name in /var/tmp. */
+const isSomeoneElses = (home: string) =>
+  basename(home) === `${CLONES}-${userId}` && !!lstatSync(home, { throwIfNoEntry: false }) && !isOwnFolder(home);
+
+function mayMake(path: string): boolean {
+  try {
+    accessSync(path, constants.W_OK);
+    return true;
+  } catch (error) {
+    return errorCode(error) === "ENOENT" && mayMake(dirname(path));
+  }
+}
+
+/**
+ * Where new clones go. A space in a path breaks make and node-gyp, web servers refuse files below a hidden folder, and
+ * tools that look upwards from a clone must not find the checkout.
+ */
+export function cloneHome(env: Env, checkout: string | null): string {
+  const isPlain = (path: string) => !/\s|\/\./.test(path) && !(checkout && isWithin(path, realPath(checkout)));
+  const isGood = (home: string) => isPlain(home) && isPlain(realPath(home)) && mayMake(home) && !isSomeoneElses(home);
+  return cloneHomes(env).find(isGood) ?? join(stateFolder(env), "runs");
+}
+
+/** For a folder directly in a `cloneHome`, before anything is put there. */
+export function makePrivateInCloneHome(folder: string): void {
+  new OwnFolder(folder).makePrivate();
+  const home = dirname(folder);
+  if (isSomeoneElses(home))
+    throw new UserError(`${home} belongs to another user.`, "Run this command again; it will use another folder.");
+  new OwnFolder(home).makePrivate();
 }
 
 export const shortHash = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 12);
@@ -41,26 +91,40 @@ type Run = Pick<State, "id" | "rootSlug">;
  * `setup` and agents made holds their path. A copy of the workspace in another checkout gets a folder of its own.
  */
 export function scratchFolder(env: Env, workspace: Workspace, run: Run): string {
-  const runs = join(stateFolder(env), "runs");
-  const folderOf = (key: string) => join(runs, `${run.rootSlug}-${shortHash(`${run.id} ${key}`)}`);
+  const nameOf = (key: string) => `${run.rootSlug}-${shortHash(`${run.id} ${key}`)}`;
   const here = homeOf(workspace);
-  const names = existsSync(runs) ? readdirSync(runs).filter((name) => name.slice(0, -13) === run.rootSlug) : [];
-  const homes = names.flatMap((name) => {
-    const folder = join(runs, name);
+  const folders = cloneHomes(env)
+    .filter((home) => !isSomeoneElses(home))
+    .flatMap((home) => namesIn(home).map((name) => join(home, name)))
+    .filter((folder) => basename(folder).slice(0, -13) === run.rootSlug);
+  const homes = folders.flatMap((folder) => {
     const home =
-      recordedHome(folder, run) ?? formerHomes(folder, workspace).find((one) => folderOf(one.workspace) === folder);
+      recordedHome(folder, run) ??
+      formerHomes(folder, workspace).find((one) => nameOf(one.workspace) === basename(folder));
     return home ? [{ folder, home }] : [];
   });
   const found =
     homes.find(({ home }) => home.workspace === here.workspace) ?? homes.find(({ home }) => hasMoved(home, here));
   if (found) return found.folder;
   // The checkout that was once at this path may have taken the name with it.
-  const isTaken = homes.some(({ folder }) => folder === folderOf(workspace.path));
-  return folderOf(isTaken ? `${workspace.path} ${here.inode}` : workspace.path);
+  const isTaken = homes.some(({ folder }) => basename(folder) === nameOf(workspace.path));
+  const checkout = checkoutOf(workspace.path);
+  const name = nameOf(isTaken ? `${workspace.path} ${here.inode}` : workspace.path);
+  return join(cloneHome(env, checkout === "/" ? null : checkout), name);
+}
+
+function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch {
+    // It goes with its last run, at any moment.
+    return [];
+  }
 }
 
 /** For the engine that holds the run, before it starts anything. */
 export function claimScratchFolder(folder: string, workspace: Workspace, { id }: Run): void {
+  makePrivateInCloneHome(folder);
   new OwnFolder(folder).write(HOME_FILE, JSON.stringify({ id, ...homeOf(workspace) }));
 }
 
@@ -73,8 +137,6 @@ function homeOf({ path }: Workspace): Home {
   const stats = statSync(join(checkoutOf(path), ".git"), { throwIfNoEntry: false });
   return { workspace: path, ...(stats && { device: stats.dev, inode: stats.ino }) };
 }
-
-const realPath = (path: string) => (existsSync(path) ? realpathSync(path) : path);
 
 function hasMoved(old: Home, here: Home): boolean {
   const isStillThere = existsSync(old.workspace) && realPath(old.workspace) !== realPath(here.workspace);
@@ -116,5 +178,7 @@ export const gitFolderOf = ({ commonDir }: { commonDir: string }, slug: string):
 export const keptFolder = (env: Env): string => join(stateFolder(env), "kept");
 
 /** The package caches of the sandbox. One repository's code must not be able to spoil another's packages. */
-export const cachesFolder = ({ env, commonDir }: { env: Env; commonDir: string }): string =>
-  join(stateFolder(env), "caches", shortHash(commonDir));
+export function cachesFolder({ env, root, commonDir }: { env: Env; root: string; commonDir: string }): string {
+  // node-gyp and Maven cannot use a cache with a space in its path, as the state folder has on macOS.
+  return join(/\s/.test(stateFolder(env)) ? cloneHome(env, root) : stateFolder(env), "caches", shortHash(commonDir));
+}

@@ -4,7 +4,7 @@ import { lstatSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import type { Failure } from "../../model/failure.ts";
 import { OwnFolder } from "../../process/own-folder.ts";
-import { NO_ENCLOSURE, type Enclosure } from "../../process/sandbox/enclosure.ts";
+import type { Enclosure } from "../../process/sandbox/enclosure.ts";
 import { hostOf } from "../../process/sandbox/hosts.ts";
 import { hide, isWithin, read, write, type Rule } from "../../process/sandbox/rules.ts";
 import { readJson, readText } from "../../store/files.ts";
@@ -29,7 +29,7 @@ export async function enclosedTurn(
   work: (enclosure: Enclosure) => Promise<DriverResult>,
 ): Promise<DriverResult> {
   const { sandbox, cwd: clone } = turn;
-  if (!sandbox.mechanism) return work(NO_ENCLOSURE);
+  if (!sandbox.mechanism) return work(sandbox.enclose({ kind: "agents", clone }));
   const homes = needs.map((one) => one.homeOf({ home: homeFolder(env), env, clone }));
   const rules = [...homes.flatMap(rulesFor), ...turn.rules];
   const reached = [...hosts, ...needs.flatMap((one) => one.hosts), ...gatewaysIn(env, homes)];

@@ -1,6 +1,7 @@
 // Turns as programs on this machine, each in a clone of its own.
 import { dirname, join } from "node:path";
 import { AgentPool } from "../../clones/agent-pool.ts";
+import { enterEarly, SETUP_ENDED, type EnteredEarly } from "../../clones/early-start.ts";
 import { freePort } from "../../clones/preparer.ts";
 import { SHOWN_TO_AGENTS } from "../../clones/sandbox.ts";
 import { ownRefOf } from "../../git/branches.ts";
@@ -18,7 +19,7 @@ import type { Sandbox } from "../../process/sandbox/sandbox.ts";
 import { readText } from "../../store/files.ts";
 import { maskFor } from "../../store/settings.ts";
 import { keptFolder } from "../../store/state-folder.ts";
-import { BOUNDS } from "../../util/bounds.ts";
+import { BOUNDS, millisecondsIn } from "../../util/bounds.ts";
 import { errorMessage, UserError } from "../../util/errors.ts";
 import { agentEnvironment, type Env, type Mask } from "../../util/secrets.ts";
 import { fenced, keepEnd } from "../../util/text.ts";
@@ -34,8 +35,10 @@ export interface LocalBackendOptions {
   /** The repository that the pool saves to. */
   git: Git;
   workspacePath: string;
-  /** What agents inherit. */
-  env: Env;
+  /** What agents inherit in a clone. */
+  envFor: (clone: Clone) => Env;
+  /** How long a planner waits for `setup`, before it starts beside it. */
+  plannerWaitsMs: number;
   mask: Mask;
   sandbox: Sandbox;
   answerAgent?: BackendParts["answerAgent"];
@@ -54,7 +57,16 @@ export async function localOptions(
   const env = agentEnvironment(repository.env, settings.passEnv);
   const driver = await chooseDriver(settings, clones.supervisor, { env, keys });
   const pool = new AgentPool({ ...clones, keptFolder: keptFolder(env), copy: settings.copy, size });
-  return { driver, pool, git: repository.git, env, mask: maskFor(repository, settings), sandbox: clones.sandbox };
+  const plannerWaitsMs = millisecondsIn(repository.env, "ORCHESTRATE_PLANNER_SETUP_WAIT_MS", 5000);
+  return {
+    driver,
+    pool,
+    plannerWaitsMs,
+    git: repository.git,
+    envFor: (clone) => clones.preparer.envFor(clone),
+    mask: maskFor(repository, settings),
+    sandbox: clones.sandbox,
+  };
 }
 
 export async function localBackend(parts: BackendParts): Promise<Backend> {
@@ -80,15 +92,29 @@ export class LocalBackend implements Backend {
 
   async startTurn(request: TurnRequest, context: TurnContext): Promise<TurnResult> {
     const { signal } = context;
+    const { pool, plannerWaitsMs } = this.#options;
     const { branch, start, branches, setup } = request;
     const spec = { branch, commit: start, branches, ...setup, setup: setup.line, signal };
-    const entered = await this.#options.pool
-      .enter(keyOf(request), request.agent.type === "worker", spec)
-      .catch((error: unknown) => {
-        if (!signal.aborted) throw error;
-      });
+    const entering: Promise<EnteredEarly> =
+      request.plan === null
+        ? pool.enter(keyOf(request), request.agent.type === "worker", spec)
+        : enterEarly(pool, keyOf(request), spec, plannerWaitsMs);
+    const entered = await entering.catch((error: unknown) => {
+      if (!signal.aborted) throw error;
+    });
     if (!entered) return { kind: "interrupted", commit: null, usage: NO_USAGE };
+    const result = await this.#takeTurn(request, context, entered).finally(() => entered.stopSetup?.());
+    const { usage, usedTools } = result;
+    const tools = usedTools !== undefined && { usedTools };
+    const saved = { ...(await this.#save(request)), usage: reportedUsage(request) ?? usage, ...tools };
 
+    if (signal.aborted) return { kind: "interrupted", ...saved };
+    if ("failure" in result) return { kind: "failed", failure: result.failure, ...saved };
+    const plan = result.plan === request.plan ? null : result.plan;
+    return { kind: "finished", message: result.message, plan, ...saved };
+  }
+
+  async #takeTurn(request: TurnRequest, context: TurnContext, entered: EnteredEarly) {
     const { folder: cwd, files } = entered.clone;
     const planFile = join(cwd, PLAN_PATH);
     if (request.plan !== null) {
@@ -96,11 +122,7 @@ export class LocalBackend implements Backend {
       if (files.linkAt(WORKSPACES)) files.remove(WORKSPACES);
       files.write(PLAN_PATH, request.plan);
     }
-    // It passed on the base, so the cause is in this branch, and the agent is the one who can mend it.
-    const warning =
-      entered.setup?.passed === false
-        ? `\n\nThe setup command ${entered.setup.ending} in your clone:\n\n${fenced(keepEnd(entered.setup.output, BOUNDS.evidenceChars))}\n`
-        : "";
+    const warning = setupWarning(entered);
     const told = {
       ...request,
       prompt: request.prompt + warning,
@@ -110,13 +132,7 @@ export class LocalBackend implements Backend {
     if ("failure" in result) throwIfDiskFull(cwd);
     // Through a link, the engine would read for the planner what the sandbox hides from it.
     const plan = request.plan === null || files.linkAt(PLAN_PATH) ? null : readPlan(planFile);
-    const { usage, usedTools } = result;
-    const tools = usedTools !== undefined && { usedTools };
-    const saved = { ...(await this.#save(request)), usage: reportedUsage(request) ?? usage, ...tools };
-
-    if (signal.aborted) return { kind: "interrupted", ...saved };
-    if ("failure" in result) return { kind: "failed", failure: result.failure, ...saved };
-    return { kind: "finished", message: result.message, plan: plan === request.plan ? null : plan, ...saved };
+    return { ...result, plan };
   }
 
   /** The program died with its engine or has been stopped since, so all that is left to do is to save its edits. */
@@ -148,7 +164,7 @@ export class LocalBackend implements Backend {
     session: string | null,
   ): Promise<DriverResult> {
     const cwd = clone.folder;
-    const { driver, env, mask, workspacePath, sandbox, answerAgent } = this.#options;
+    const { driver, envFor, mask, workspacePath, sandbox, answerAgent } = this.#options;
     const artifacts = join(request.logFolder, "artifacts");
     const folders = [artifacts, dirname(usageFile(request))];
     for (const folder of folders) new OwnFolder(folder, workspacePath).makeFolder();
@@ -183,7 +199,7 @@ export class LocalBackend implements Backend {
         request,
         clone,
         cwd,
-        env: { ...env, ...variables },
+        env: { ...envFor(clone), ...variables },
         mask,
         sandbox,
         rules,
@@ -217,6 +233,14 @@ export class LocalBackend implements Backend {
     await this.#options.git.run(["update-ref", ref, commit]);
     return { note: `left out of its commit: ${what}; saved as commit ${id} at ${ref}`, cure: cure ?? null };
   }
+}
+
+/** A failure is no reason to end the turn, since the agent may be the one who can mend it. */
+function setupWarning({ setup, stopSetup }: EnteredEarly): string {
+  if (stopSetup)
+    return `\n\nThe setup command is still running in your clone. You can read meanwhile. Before you run anything that needs it, wait for the file ${SETUP_ENDED}, which will say how it ended.\n`;
+  if (setup?.passed !== false) return "";
+  return `\n\nThe setup command ${setup.ending} in your clone:\n\n${fenced(keepEnd(setup.output, BOUNDS.evidenceChars))}\n`;
 }
 
 /** A file that cannot be a plan still goes back to the planner, as one whose error says why. */

@@ -9,7 +9,7 @@ import { hide, read, write, type Rule } from "./rules.ts";
 export interface Places {
   home: string;
   /** Every run's clones, records and caches. */
-  state: string;
+  state: readonly string[];
   /** This program and Node, which an agent needs for `comment`. */
   programs: readonly string[];
   checkout: string;
@@ -35,7 +35,7 @@ export function sharedRules(places: Places, env: Env): Rule[] {
     hide("/tmp"),
     ...[places.checkout, ...places.programs].map(read),
     ...credentialRules(places.home, env),
-    ...[places.state, places.gitDir, ...places.secret].map(hide),
+    ...[...places.state, places.gitDir, ...places.secret].map(hide),
     ...places.lent.map(read),
   ];
 }

@@ -63,7 +63,6 @@ export class Sandbox {
   /** For whoever has become the owner of the clones, before anything is put in one. */
   async open(onRefusal: (message: string) => void): Promise<void> {
     this.#onRefusal = onRefusal;
-    if (!this.mechanism) return;
     await this.close();
     this.#temporary.makePrivate({ isNew: true });
   }
@@ -71,12 +70,21 @@ export class Sandbox {
   /** Once all its programs have ended. Files that cannot be deleted are no reason to fail. */
   async close(): Promise<void> {
     this.#tools.clear();
-    if (this.mechanism) await this.#temporary.removeTree().catch(() => {});
+    await this.#temporary.removeTree().catch(() => {});
   }
 
   /** For a clone that is to serve another task. */
   async emptyTemporaryOf(clone: string): Promise<void> {
-    if (this.mechanism) await this.#temporary.removeTree(basename(clone));
+    await this.#temporary.removeTree(basename(clone));
+  }
+
+  /** The clone's own temporary folder, made if need be. It has the same path inside the sandbox. */
+  temporaryOf(clone: string): string {
+    const folder = this.#temporary.folder(basename(clone));
+    // With no sandbox, a program can put a link in its place.
+    if (folder.linkAt()) this.#temporary.remove(folder.path);
+    folder.makeFolder();
+    return folder.path;
   }
 
   /** A path for a socket of the engine's. A program needs a rule to see it. */
@@ -86,7 +94,10 @@ export class Sandbox {
 
   enclose(occupant: Occupant): Enclosure {
     const { mechanism } = this;
-    if (!mechanism) return NO_ENCLOSURE;
+    if (!mechanism) {
+      const inOwnFolder = (env: Env) => withTemporary(env, this.temporaryOf(occupant.clone));
+      return { ...NO_ENCLOSURE, run: (launch, start) => start({ ...launch, env: inOwnFolder(launch.env) }) };
+    }
     const refusedHosts = new Set<string>();
     let rules: readonly Rule[] = [];
     return {
@@ -115,21 +126,19 @@ export class Sandbox {
 
   #confine(mechanism: Mechanism, { kind, clone, rules: own = [] }: Occupant, launch: Launch, gateway: Gateway | null) {
     const tools = this.#toolsFor(kind, mechanism);
-    const temporary = this.#temporary.folder(basename(clone));
-    temporary.makeFolder();
+    const temporary = this.temporaryOf(clone);
     // A rule for a link would open whatever it leads to.
     const link = new OwnFolder(clone, join(clone, "..")).linkAt();
-    const given = [...(link ? [] : [write(clone)]), write(temporary.path), ...(gateway ? [read(gateway.socket)] : [])];
+    const given = [...(link ? [] : [write(clone)]), write(temporary), ...(gateway ? [read(gateway.socket)] : [])];
     // Each rule costs time at each start, and git reads no plan.
     const shown = kind === "git" ? [] : this.#options.places.shown.map(read);
     const all = [...namedInTmp(launch), ...this.#shared, ...shown, ...tools.rules, ...own, ...given];
     const { rules, links } = resolved(all, this.#allowed);
 
-    const env: Env = { ...launch.env, ...tools.variablesFor(launch.env), TMPDIR: temporary.path };
-    for (const name of ["TMP", "TEMP"]) env[name] &&= temporary.path;
+    const env = withTemporary({ ...launch.env, ...tools.variablesFor(launch.env) }, temporary);
     // Java alone takes no notice of TMPDIR.
     if (!mechanism.hasOwnMounts)
-      env.JAVA_TOOL_OPTIONS = withFlags(env.JAVA_TOOL_OPTIONS, `-Djava.io.tmpdir="${temporary.path}"`);
+      env.JAVA_TOOL_OPTIONS = withFlags(env.JAVA_TOOL_OPTIONS, `-Djava.io.tmpdir="${temporary}"`);
     // Landlock cannot shut a socket, so at least nothing leads to these.
     for (const name of ["SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS"])
       if (!this.#allowed.some(({ path }) => env[name]?.includes(path))) delete env[name];
@@ -164,6 +173,13 @@ export class Sandbox {
     return { facts: { socket, port, localPorts }, close: await startProxy(address, allowed, onRefused) };
   }
 }
+
+const withTemporary = (env: Env, folder: string): Env => ({
+  ...env,
+  TMPDIR: folder,
+  ...(env.TMP && { TMP: folder }),
+  ...(env.TEMP && { TEMP: folder }),
+});
 
 function mayWrite(path: string): boolean {
   try {
