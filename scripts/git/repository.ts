@@ -164,13 +164,6 @@ export async function createRepository(folder: string, env: Env, message: string
   await git.run(["commit", "--quiet", "--file=-"], { input: message });
 }
 
-/** `path` itself or, where git tracks files in it, only its untracked parts. */
-export async function untrackedPartsOf({ git }: Repository, path: string): Promise<string[]> {
-  const list = (...flags: string[]) => git.list(["--literal-pathspecs", "ls-files", "-z", ...flags, "--", path]);
-  if ((await list()).length === 0) return [path];
-  return (await list("--others", "--directory")).map((entry) => entry.replace(/\/$/, ""));
-}
-
 /** A partial clone fetches objects as it needs them, but a clone that only borrows from it cannot. */
 export async function fetchMissingFiles({ git, config }: Repository, commit: string): Promise<void> {
   const promisor = config.flatMap(
