@@ -77,7 +77,14 @@ export async function prepareEnvironment(identity: RunIdentity & { place?: strin
     ? { roles: loaded.roles }
     : rolesForRemoteAgents(loaded.roles);
   const sandbox = identity.place === "cloud" ? [] : [`sandbox: ${clones.sandbox.description}`];
-  const notices = [...(await backend.preflight()), ...sandbox, ...loaded.warnings, ...warnings, ...slackNotices(parts)];
+  const notices = [
+    ...(await backend.preflight()),
+    ...sandbox,
+    ...clones.notices,
+    ...loaded.warnings,
+    ...warnings,
+    ...slackNotices(parts),
+  ];
   const catalog = await backend.listModels();
   const engine = newEngineIdentity(repository.env);
   return { ...parts, engine, roles, backend, capabilities, catalog, notices, hurryGit: () => hurry.abort() };

@@ -6,13 +6,17 @@ import { removeClones } from "../clones/preparer.ts";
 import { identify } from "../process/identity.ts";
 import { Supervisor } from "../process/supervisor.ts";
 import { tryLock } from "../store/lock.ts";
-import { makeStateFolder, shortHash } from "../store/state-folder.ts";
+import { cloneHome, makeStateFolder, shortHash } from "../store/state-folder.ts";
 import type { Caller } from "./caller.ts";
 
 /** What killed runners left behind, their agents included, goes first. */
-export async function claimFolder({ env, onNotice }: Caller): Promise<{ top: string; release: () => void }> {
+export async function claimFolder({
+  env,
+  onNotice,
+}: Caller): Promise<{ top: string; clones: string; release: () => void }> {
   const parent = join(makeStateFolder(env), "runners", shortHash(hostname()));
   const lockOf = (name: string) => tryLock(join(parent, `${name}.json`), "engine");
+  const clonesOf = (name: string) => join(cloneHome(env, null), `_runner-${name}`);
   const ownName = crypto.randomUUID().slice(0, 13);
   const own = await lockOf(ownName);
   if ("owner" in own) throw new Error(`internal error: another runner is named ${ownName}`);
@@ -22,12 +26,12 @@ export async function claimFolder({ env, onNotice }: Caller): Promise<{ top: str
     if ("owner" in lock) continue;
     try {
       await new Supervisor(join(parent, name, "processes")).stopLeftovers();
-      await removeClones(join(parent, name), onNotice);
+      for (const folder of [clonesOf(name), join(parent, name)]) await removeClones(folder, onNotice);
     } finally {
       lock.release();
     }
   }
-  return { top: join(parent, ownName), release: () => own.release() };
+  return { top: join(parent, ownName), clones: clonesOf(ownName), release: () => own.release() };
 }
 
 /** A runner of release 0.1.0 takes no lock, and names its folder after its process. */

@@ -18,7 +18,7 @@ import { OwnFolder } from "../process/own-folder.ts";
 import type { Sandbox } from "../process/sandbox/sandbox.ts";
 import { Supervisor } from "../process/supervisor.ts";
 import { keysFor, maskFor } from "../store/settings.ts";
-import { shortHash } from "../store/state-folder.ts";
+import { makePrivateInCloneHome, shortHash } from "../store/state-folder.ts";
 import { must, UserError } from "../util/errors.ts";
 import type { Caller } from "./caller.ts";
 import { supervisedRepository } from "./environment.ts";
@@ -49,17 +49,18 @@ export async function serveFleet(caller: Caller & { signal: AbortSignal }, optio
   const first = must(wanted[0], "repository");
   const address = temporalAddressOf(first.settings.temporal.address, keysFor(first.repository));
 
-  const { top, release } = await claimFolder(caller);
+  const { top, clones: pools, release } = await claimFolder(caller);
   const supervisor = new Supervisor(join(top, "processes"));
   const repositories: ServedRepository[] = [];
   const sandboxes: Sandbox[] = [];
   try {
     await supervisor.open(env);
+    makePrivateInCloneHome(pools);
     for (const { repository: opened, settings } of wanted) {
       const repository = supervisedRepository(opened, settings, { admit: (given) => supervisor.forCommand(given) });
       const queue = queueOf(repository, settings.temporal);
       if (repositories.some((served) => served.queue.name === queue.name)) continue;
-      const folder = join(top, shortHash(queue.name));
+      const folder = join(pools, shortHash(queue.name));
       const parts = await cloneParts(repository, settings, { folder, workspace: null, isOptional: false }, supervisor);
       sandboxes.push(parts.sandbox);
       await parts.sandbox.open(say);
@@ -70,7 +71,7 @@ export async function serveFleet(caller: Caller & { signal: AbortSignal }, optio
       );
       setPushRules(repository, settings, null);
       await requirePushRight(repository, queue.repoUrl);
-      new OwnFolder(top).makeFolder(folder);
+      new OwnFolder(pools).makeFolder(folder);
       const localBackend = (driver: Driver) => new LocalBackend({ ...local, workspacePath: folder, driver });
       const clones = new RunnerClones({ driver: local.driver, localBackend, maxIdle, say });
       say(`serving ${queue.repoUrl} on task queue ${queue.name}; agent: ${local.driver.description}`);
@@ -87,7 +88,7 @@ export async function serveFleet(caller: Caller & { signal: AbortSignal }, optio
     for (const { clones } of repositories) await clones.trim(0);
     supervisor.close();
     for (const sandbox of sandboxes) await sandbox.close();
-    await removeClones(top, say);
+    for (const folder of [pools, top]) await removeClones(folder, say);
     release();
   }
 }
