@@ -31,6 +31,7 @@ export function plannerBrief(briefing: Briefing, row: TaskState): string {
     ...assignmentView(briefing, row),
     isRoot,
     manual: packageText("references/planner.md").replace(/^#/gm, "##").trim(),
+    agentsPush: briefing.capabilities.agentsPush,
     userSetup: shellBlock(settings.setup ? [settings.setup] : []),
     fixedChecks: shellBlock(guardingChecks(tree, settings, row).filter(({ run }) => isFixed.has(run))),
     needsSetup: isRoot && !setupOf(tree, settings),

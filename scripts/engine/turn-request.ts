@@ -52,7 +52,7 @@ export function turnRequest(run: EngineContext, row: TaskState, diff?: Briefing[
     ...(agent.type === "worker" && !isReadonly(tree, row, run.roles) && { words: wordsOf(row) }),
     timeoutSec: row.spec.timeoutSec ?? settings.limits.timeoutSec,
     setup: {
-      line: isPlanner ? null : vault.opened(setupOf(tree, settings)),
+      line: vault.opened(setupOf(tree, settings)),
       timeoutSec: stepTimeoutSec(row, settings),
       acceptedCommit: must(tree.parent(row).commit, "result"),
     },
