@@ -158,7 +158,7 @@ const benchmarks = {
       "under 200 MB",
       peakMb < 200,
     );
-    const clones = sh("find .local/state/orchestrate/runs -mindepth 1 | wc -l", root);
+    const clones = sh("find . -path './orchestrate-clones/*' | wc -l", root);
     row("Files left in the pool of clones after it", clones, "none here", "0", clones === "0");
     const bare = await medianTime(15, () => node(["-e", "0"], repo));
     const status = await medianTime(15, () => cli(["status"], repo));
@@ -220,6 +220,24 @@ const benchmarks = {
       `a fresh clone: ${millis(fresh)}`,
       "at most 0.5x",
       start <= fresh / 2,
+    );
+  },
+
+  async memory() {
+    const repo = repository(50_000);
+    // 100,000 ignored files, with paths as long as those in node_modules.
+    const install =
+      "for n in {1..1000}; do d=deps/package-$n/node_modules/inner/dist; mkdir -p $d; touch $d/module-{1..100}.js; done";
+    writeFileSync(`${repo}/.git/info/exclude`, "deps\n");
+    writePlan(repo, 8);
+    const flags = ["--setup", `test -d deps || { ${install}; }`, "--check", "test -d deps"];
+    const { peakMb } = await runPlan(repo, ["--agent-command", INSTANT_AGENT, ...flags]);
+    row(
+      "The engine's peak memory for 8 tasks among 50,000 files, and 100,000 more from `setup`",
+      `${Math.round(peakMb)} MB`,
+      "none here",
+      "under 300 MB",
+      peakMb < 300,
     );
   },
 
