@@ -1,9 +1,10 @@
-// A clone borrows the repository's objects and has its own refs, config and index, and no remote.
+// A clone borrows the repository's objects and has its own refs, config and index, and no remote to push to.
 import { randomUUID } from "node:crypto";
 import { createReadStream, existsSync, lstatSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import type { OwnFolder } from "../process/own-folder.ts";
 import type { Enclosure } from "../process/sandbox/enclosure.ts";
+import { isWithin } from "../process/sandbox/rules.ts";
 import { isDiskFull } from "../util/errors.ts";
 import { exemptFromAttributes, olderThanAttributes, patternOf } from "./attributes.ts";
 import { ALTERNATES, followRepository, writeGitDir, type CloneTemplate } from "./clone-template.ts";
@@ -11,6 +12,7 @@ import type { Git } from "./git.ts";
 import { advance, commitTree } from "./history.ts";
 import { missingFrom, sideWork, type Leftover } from "./leftovers.ts";
 import { takeLfsObjects } from "./lfs-objects.ts";
+import { plainForClones } from "./plain-settings.ts";
 import { cutLinks, pinnedGit } from "./reclaim.ts";
 import { DRAFTED_PACK, stageAndSurvey, unmarkChanged, workOfStrayed } from "./rescue.ts";
 import { checkOutSubmodules, commitInSubmodules, hasSubmodules, holdsUnpushedWork } from "./submodules.ts";
@@ -57,6 +59,8 @@ export class Clone {
   readonly folder: string;
   readonly files: OwnFolder;
   readonly git: Git;
+  /** Ignored files that hooks need, such as husky's. They are no agent's work. */
+  hookFiles: readonly string[] = [];
   readonly #pool: OwnFolder;
   readonly #worker: "agents" | "checks";
   readonly #template: CloneTemplate;
@@ -116,8 +120,10 @@ export class Clone {
       template.olderThanAttributes = await olderThanAttributes(this.git, commit);
     if (template.olderThanAttributes) await exemptFromAttributes(this.files, this.git, template.olderThanAttributes);
     this.#pool.link(join(this.#gitDir.path, "index"), this.#cleanIndex);
-    await withSubmodules(template.repository, { commit, git, gitDir: this.#gitDir }, (supplied) =>
-      checkOutSubmodules(this.files, supplied, template.repository.commonDir),
+    if (!this.hasSubmodules) return;
+    const plain = plainForClones(template.repository.config);
+    await withSubmodules(template, { commit, git, gitDir: this.#gitDir }, (supplied) =>
+      checkOutSubmodules(this.files, supplied, plain),
     );
   }
 
@@ -232,8 +238,10 @@ export class Clone {
     const isPacked = drafted !== undefined && (commit === drafted || commit === head);
     if (commit !== start) await this.copyOut({ since: start, commit }, isPacked);
     this.#gitDir.remove(DRAFTED_PACK);
+    const isForHooks = (entry: string) => this.hookFiles.some((path) => isWithin(path, entry.replace(/\/$/, "")));
+    const left = untracked.filter((entry) => !isForHooks(entry));
     // The branch that it had left was not surveyed.
-    return { commit, addedRepository: addsRepository || hasStrayed, leftovers, untracked };
+    return { commit, addedRepository: addsRepository || hasStrayed, leftovers, untracked: left };
   }
 
   /** A commit in the repository that adds `paths` to `parent`. The agent's index and branch stay as they are. */

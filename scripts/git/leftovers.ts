@@ -32,7 +32,8 @@ export async function sideWork(git: Git, names: readonly string[], branch: strin
   const own = `refs/heads/${branch}`;
   // Git begins the file with a comment when it packs refs, and the engine does not.
   const hasRefs =
-    names.some((name) => name.startsWith("refs/") && name !== own) || textOf(gitDir, "packed-refs").startsWith("#");
+    names.some((name) => /^refs\/(heads|tags)\//.test(name) && name !== own) ||
+    textOf(gitDir, "packed-refs").startsWith("#");
   // The second id is that of the commit behind an annotated tag.
   const format = "--format=%(refname) %(objectname) %(*objectname)";
   const refs = hasRefs ? await git.text(["for-each-ref", format, "refs/heads", "refs/tags"]) : "";

@@ -46,9 +46,8 @@ export function complaintIn(output: string): string {
   return oneLine(lines.map((line) => line.replace(/^((remote|fatal|error): *)+/, "")).join(" "), 500);
 }
 
-/** Makes a bare repository of the branches and tags at `url`, in the empty folder of `scratch`. False if that fails. */
+/** Puts the branches and tags at `url` into the bare repository `scratch`. False if that fails. */
 export async function fetchBranches(scratch: Git, url: string, env: Env, flags: readonly string[]): Promise<boolean> {
-  await scratch.run(["init", "--quiet", "--bare"]);
   const refs = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"];
   const args = ["fetch", "--progress", "--no-write-fetch-head", ...flags, "--", url, ...refs];
   return pRetry(() => remoteGit(scratch, { env }).raw(args), { retries: 1 }).then(

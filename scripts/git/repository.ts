@@ -3,9 +3,10 @@ import { existsSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { WORKSPACES } from "../model/names.ts";
 import { OwnFolder } from "../process/own-folder.ts";
-import { errorMessage, GitError, UserError } from "../util/errors.ts";
+import { GitError, UserError } from "../util/errors.ts";
 import { secretsIn, type Env } from "../util/secrets.ts";
-import { Git } from "./git.ts";
+import { Git, QUIET_CONFIG } from "./git.ts";
+import { asFlags, plainForCheckout, withPlainGit } from "./plain-settings.ts";
 
 export interface Identity {
   name: string;
@@ -21,7 +22,7 @@ export interface Repository {
   config: [string, string][];
   identity: Identity;
   remote: { name: string; url: string } | null;
-  /** The environment that it was opened with, in which all that a run starts here is started. */
+  /** The environment that it was opened with, less git's variables for a person. In it, all that a run starts here is started. */
   env: Env;
   git: Git;
   /** See env-files.ts. Known once the run has been prepared. */
@@ -49,12 +50,15 @@ export interface PushRules {
 export const isUnlocked = ({ config }: Repository): boolean =>
   config.some(([key]) => /^filter\.git-crypt.*\.smudge$/.test(key));
 
+export const isSparse = ({ config }: Repository): boolean => new Map(config).get("core.sparsecheckout") === "true";
+
 export const lfsStorageOf = ({ commonDir, config }: Repository): string =>
   resolve(commonDir, new Map(config).get("lfs.storage") ?? "lfs");
 
 const FALLBACK_IDENTITY: Identity = { name: "orchestrate", email: "orchestrate@localhost" };
 
-export async function openRepository(folder: string, env: Env): Promise<Repository> {
+export async function openRepository(folder: string, given: Env): Promise<Repository> {
+  const env = withPlainGit(given);
   if (!existsSync(folder))
     throw new UserError(`${folder} does not exist.`, "Give --repo the path of a git repository.");
   const probe = new Git({ folder, env });
@@ -69,7 +73,8 @@ export async function openRepository(folder: string, env: Env): Promise<Reposito
     );
   });
   const [root = folder, commonDir = ""] = places.split("\n");
-  const config = settings.map((entry): [string, string] => {
+  // The last are those of the command that has listed them.
+  const config = settings.slice(0, -QUIET_CONFIG.length).map((entry): [string, string] => {
     const end = entry.indexOf("\n");
     return end === -1 ? [entry, "true"] : [entry.slice(0, end), entry.slice(end + 1)];
   });
@@ -87,7 +92,12 @@ export async function openRepository(folder: string, env: Env): Promise<Reposito
   const durable = ["core.fsync=objects", "core.fsyncMethod=batch"];
   const git = probe.with({
     folder: root,
-    config: [`user.name=${identity.name}`, `user.email=${identity.email}`, ...durable],
+    config: [
+      `user.name=${identity.name}`,
+      `user.email=${identity.email}`,
+      ...durable,
+      ...asFlags(plainForCheckout(config)),
+    ],
   });
   const pushRules = { values: secretsIn(env), allowed: [], base: null, cleared: new Set<string>() };
   return { root, commonDir, config, identity, remote, env, git, pushRules };
@@ -122,6 +132,22 @@ export async function uncommittedPaths({ git }: Repository): Promise<string[]> {
   return [...new Set(entries.map((entry) => entry.slice(3)))];
 }
 
+/** Uncommitted folders that git would take as gitlinks, though `.gitmodules` does not list them. */
+export async function strayRepositories({ git }: Repository): Promise<{ path: string; isUntracked: boolean }[]> {
+  const [lines, listed] = await Promise.all([
+    git.list(["status", "--porcelain=v2", "-z", "--no-renames", "-uall", ...NOT_WORKSPACES]),
+    git.list(["config", "-z", "--file", ".gitmodules", "--get-regexp", "\\.path$"], { allow: [1] }),
+  ]);
+  const submodules = new Set(listed.map((entry) => entry.slice(entry.indexOf("\n") + 1)));
+  const found = lines.flatMap((line) => {
+    // The modes are those of HEAD, the index and the files.
+    const [, untracked, added] = /^(?:\? (.*)\/|1 \S+ \S+ (?!160000)\d+ \d+ 160000 \S+ \S+ (.*))$/s.exec(line) ?? [];
+    const path = untracked ?? added;
+    return path && !submodules.has(path) ? [{ path, isUntracked: untracked !== undefined }] : [];
+  });
+  return found.sort((a, b) => (a.path < b.path ? -1 : 1));
+}
+
 /**
  * A commit on `head` with the working tree as it stands, made through a copy of the index. `unread` are those of
  * `leaveOut` of which not even an object is made. They must be untracked and not ignored.
@@ -141,9 +167,12 @@ export async function commitWorkingTree(
       scratch.setTime("index", new Date(statSync(index).mtimeMs - 1000));
     }
     const unsplit = ["-c", "core.splitIndex=false"];
-    await git.run([...unsplit, "add", "--all", "--", ".", ...unread.map((path) => `:(exclude,literal)${path}`)], {
-      env,
-    });
+    await git.run(
+      [...unsplit, "add", "--all", "--sparse", "--", ".", ...unread.map((path) => `:(exclude,literal)${path}`)],
+      {
+        env,
+      },
+    );
     await git.run([...unsplit, "--literal-pathspecs", "reset", "--quiet", head, "--", WORKSPACES, ...leaveOut], {
       env,
     });
@@ -162,26 +191,4 @@ export async function createRepository(folder: string, env: Env, message: string
   await git.run(["init", "--quiet", "--initial-branch=main"]);
   await git.run(["add", "--all"]);
   await git.run(["commit", "--quiet", "--file=-"], { input: message });
-}
-
-/** A partial clone fetches objects as it needs them, but a clone that only borrows from it cannot. */
-export async function fetchMissingFiles({ git, config }: Repository, commit: string): Promise<void> {
-  const promisor = config.flatMap(
-    ([key, value]) => (value === "true" && /^remote\.(.+)\.promisor$/.exec(key)?.[1]) || [],
-  );
-  if (!promisor[0]) return;
-  const objects = await git.text(["rev-list", "--objects", "--missing=print", `${commit}^{tree}`]);
-  const missing = objects.match(/(?<=^\?)\w+/gm);
-  if (!missing) return;
-  const flags = ["--no-tags", "--no-write-fetch-head", "--no-filter", "--stdin"];
-  await git
-    .run(["-c", "fetch.negotiationAlgorithm=noop", "fetch", ...flags, promisor[0]], {
-      input: `${missing.join("\n")}\n`,
-    })
-    .catch((error: unknown) => {
-      throw new UserError(
-        `This partial clone lacks files of the base, and could not fetch them: ${errorMessage(error)}`,
-        "Check that `git fetch` works.",
-      );
-    });
 }

@@ -1,59 +1,32 @@
 // A clone's submodules. They are walked here, and not by `git submodule foreach`, which goes wherever a `.git` points.
-import { existsSync } from "node:fs";
-import { join, relative } from "node:path";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import type { OwnFolder } from "../process/own-folder.ts";
-import { realPath } from "../process/sandbox/real-paths.ts";
 import type { Git } from "./git.ts";
+import { asFlags, configText, type Config } from "./plain-settings.ts";
 import { nestedIn } from "./reclaim.ts";
 import type { Identity } from "./repository.ts";
 
 export const hasSubmodules = (folder: string): boolean => existsSync(join(folder, ".gitmodules"));
 
-const REMOTE_REFS = "+refs/remotes/origin/*:refs/remotes/origin/*";
-
-const UPDATE = ["protocol.file.allow=always", "submodule.alternateErrorStrategy=info"]
-  .flatMap((setting) => ["-c", setting])
-  .concat("submodule", "update", "--init", "--force", "--checkout");
+const FOR_UPDATE = ["protocol.file.allow=always", "submodule.alternateErrorStrategy=info"];
 
 /**
- * Throws if the clone's last user has pointed one elsewhere. A new clone is then the cure. `lender` is what the user's
- * checkout has in the place of the `.git` of `parent`.
+ * Throws if the clone's last user has pointed one elsewhere. A new clone is then the cure. A submodule does not read
+ * the clone's config, so each is given `settings`.
  */
-export async function checkOutSubmodules(clone: OwnFolder, parent: Git, lender: string): Promise<void> {
+export async function checkOutSubmodules(clone: OwnFolder, parent: Git, settings: Config): Promise<void> {
   if (!hasSubmodules(parent.folder)) return;
   if ((await nestedIn(clone, parent)).hasForeign) throw new Error(`a submodule of ${parent.folder} leads out of it`);
-  const borrowed = await update(parent, lender);
+  const flags = [...asFlags(settings), ...FOR_UPDATE].flatMap((setting) => ["-c", setting]);
+  await parent.run([...flags, "submodule", "update", "--init", "--force", "--checkout"]);
   for (const git of (await nestedIn(clone, parent)).own) {
-    const copy = join(lender, relative(realPath(parent.env.GIT_DIR ?? ""), realPath(git.env.GIT_DIR ?? "")));
-    const url = borrowed.get(copy);
-    if (url) {
-      await git.run(["config", "remote.origin.url", url]);
-      // These tell which commits are safe on the remote.
-      await git.run(["fetch", "--quiet", "--prune", "--no-tags", copy, REMOTE_REFS]);
-    }
+    const [file, text] = [join(git.env.GIT_DIR ?? "", "config"), configText(settings)];
     await git.run(["clean", "-ffdxq"]);
     await git.run(["config", "remote.origin.pushurl", "/dev/null"]);
-    await checkOutSubmodules(clone, git, copy);
+    if (!readFileSync(file, "utf8").includes(text)) clone.append(file, text);
+    await checkOutSubmodules(clone, git, settings);
   }
-}
-
-/**
- * In the sandbox git has no credentials for a private remote, so the checkout's own copies may have to serve.
- * Returns those, each with the URL that it stands for.
- */
-async function update(parent: Git, lender: string): Promise<Map<string, string>> {
-  const borrowed = new Map<string, string>();
-  if ((await parent.run(UPDATE, { allow: [1, 128] })).code === 0) return borrowed;
-  const detours: string[] = [];
-  for (const entry of await parent.list(["config", "-z", "--get-regexp", "^submodule\\..*\\.url$"], { allow: [1] })) {
-    const [, name = "", url] = /^submodule\.(.*)\.url\n(.*)/.exec(entry) ?? [];
-    const copy = join(lender, "modules", name);
-    if (!url || !existsSync(copy)) continue;
-    borrowed.set(copy, url);
-    detours.push("-c", `submodule.${name}.url=${copy}`);
-  }
-  await parent.run([...detours, ...UPDATE]);
-  return borrowed;
 }
 
 export async function commitInSubmodules(clone: OwnFolder, parent: Git, identity: Identity): Promise<void> {

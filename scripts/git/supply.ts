@@ -1,6 +1,8 @@
 // Steps of a checkout that may need what only the engine's credentials can fetch. Each is tried without them first.
+import { existsSync } from "node:fs";
 import type { OwnFolder } from "../process/own-folder.ts";
 import { errorMessage, GitError } from "../util/errors.ts";
+import type { CloneTemplate } from "./clone-template.ts";
 import { configVariables } from "./credentials.ts";
 import type { Git } from "./git.ts";
 import type { Repository } from "./repository.ts";
@@ -26,23 +28,25 @@ export async function withLfsObjects(
 
 /** `gitDir` is the clone's, newly written. Nothing else may be running in the clone. */
 export async function withSubmodules(
-  repository: Repository,
+  template: CloneTemplate,
   { commit, git, gitDir }: { commit: string; git: Git; gitDir: OwnFolder },
   step: (git: Git) => Promise<void>,
 ): Promise<void> {
   const given = (config: [string, string][]) => git.with({ env: { ...git.env, ...configVariables(git.env, config) } });
-  try {
-    // Borrowing the checkout's objects fails where git may not open its `.git`, so the second try does without.
-    await step(given([["submodule.alternateLocation", "superproject"]]));
-  } catch (error) {
-    if (!(error instanceof GitError)) throw error;
-    const mirrors = gitDir.folder("mirrors");
+  if (!template.needsMirrors || existsSync(gitDir.folder("modules").path)) {
     try {
-      const detours = await (await import("./private-submodules.ts")).mirrorSubmodules(repository, commit, mirrors);
-      if (detours.length === 0) throw error;
-      await step(given(detours));
-    } finally {
-      await mirrors.removeTree();
+      // Borrowing the checkout's objects fails where git may not open its `.git`, so the second try does without.
+      return await step(given([["submodule.alternateLocation", "superproject"]]));
+    } catch (error) {
+      if (!(error instanceof GitError)) throw error;
     }
+  }
+  const mirrors = gitDir.folder("mirrors");
+  try {
+    const { mirrorSubmodules } = await import("./private-submodules.ts");
+    await step(given(await mirrorSubmodules(template.repository, commit, mirrors)));
+    template.needsMirrors = true;
+  } finally {
+    await mirrors.removeTree();
   }
 }

@@ -6,7 +6,9 @@ import { findEnvFiles } from "../git/env-files.ts";
 import {
   commitWorkingTree,
   currentBranch,
+  isSparse,
   resolveCommit,
+  strayRepositories,
   uncommittedPaths,
   type Repository,
 } from "../git/repository.ts";
@@ -17,6 +19,8 @@ import { secretsAround } from "../store/settings.ts";
 import { gitFolderOf } from "../store/state-folder.ts";
 import { UserError } from "../util/errors.ts";
 import { listSome } from "../util/text.ts";
+
+const WHOLE_CLONES = "Your checkout is sparse, but agents and checks get clones with every file.";
 
 /** The commit that a run starts from, and what to tell the user about it. */
 export async function chooseBase(
@@ -43,8 +47,9 @@ export async function chooseBase(
   }
   const ref = wanted.ref ?? branch ?? "HEAD";
   const chosen = `base: ${ref} at ${commit.slice(0, 10)} (${wanted.ref === undefined ? "your HEAD" : "as set"})`;
+  const sparse = isSparse(repository) ? [WHOLE_CLONES] : [];
   const base = { ref, commit, head: commit };
-  if (uncommitted.length === 0) return { base, notices: [chosen] };
+  if (uncommitted.length === 0) return { base, notices: [chosen, ...sparse] };
 
   const settings = wanted.withChanges;
   if (!settings) {
@@ -52,6 +57,7 @@ export async function chooseBase(
       base,
       notices: [
         chosen,
+        ...sparse,
         `Left out, as they are not committed: ${listSome(uncommitted, 8)}. \`kickoff --include-changes\` takes them along.`,
       ],
     };
@@ -66,15 +72,18 @@ export async function chooseBase(
   await findEnvFiles(repository);
   const rules = { values: secretsAround(repository, settings), allowed: settings.allowSecrets ?? [] };
   const secret = await uncommittedSecrets(repository, commit, rules);
-  const leftOut = secret.map(({ path }) => path);
+  const strays = await strayRepositories(repository);
+  const leftOut = [...secret, ...strays].map(({ path }) => path);
   const places = secret.map(({ place }) => place).join(", ");
   const cure =
     "`copy` in orchestrate.json gives agents a file without committing it; --allow-secrets takes a made-up key along.";
-  const notices = places ? [`Left out, as they hold secrets: ${places}. ${cure}`] : [];
-  const taken = uncommitted.filter((path) => !leftOut.includes(path));
+  const notices = [...sparse, ...(places ? [`Left out, as they hold secrets: ${places}. ${cure}`] : [])];
+  if (strays.length > 0)
+    notices.push(`Left out, as they are repositories of their own: ${listSome(strays.map(({ path }) => path))}.`);
+  const taken = uncommitted.filter((path) => !leftOut.includes(path.replace(/\/$/, "")));
   if (taken.length === 0) return { base, notices: [chosen, ...notices] };
 
-  const unread = secret.filter(({ isUntracked }) => isUntracked).map(({ path }) => path);
+  const unread = [...secret, ...strays].filter(({ isUntracked }) => isUntracked).map(({ path }) => path);
   const withChanges = await commitWorkingTree(repository, commit, [...settings.copy, ...leftOut], unread);
   return {
     base: { ...base, commit: withChanges },

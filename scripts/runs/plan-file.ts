@@ -24,7 +24,6 @@ import { UserError } from "../util/errors.ts";
 import { slugOf } from "../util/slug.ts";
 import { plural } from "../util/text.ts";
 import type { Caller } from "./caller.ts";
-import { filesToCopy } from "./settings.ts";
 
 export const invalidPlan = (errors: string[]): UserError =>
   new UserError(
@@ -69,7 +68,7 @@ export async function validatePlan({ cwd, env, onNotice }: Caller, plan: string)
   const { settings } = completeSettings(await readConfig(root));
   const { maxDepth } = settings.limits;
   // Git is started only if there is something to copy.
-  const copy = settings.copy.length > 0 ? await filesToCopy(await openRepository(root, env), settings.copy) : [];
+  const copy = settings.copy.length > 0 ? await expandCopy(await openRepository(root, env), settings.copy) : [];
   const bans = { ...settings, copy };
   return {
     file,

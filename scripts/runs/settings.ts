@@ -1,5 +1,5 @@
 // Where a run's settings come from.
-import { isAbsolute, posix } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { capabilitiesOf, completeSettings, yieldingTo } from "../backends/registry.ts";
 import { untrackedPartsOf, type Repository } from "../git/repository.ts";
 import { grantsIn, type Grant } from "../model/consent.ts";
@@ -41,7 +41,7 @@ export async function resolveSettings(
   const { keys, environment } = surroundings(caller, repository);
   const file = yieldingTo(given, await readConfig(repository.root));
   const resolved = await complete(repository, keys, started({ file, environment, given }));
-  await requireConsent(caller, repository, configFile(repository.root), grantsIn(file, environment, given));
+  await requireConsent(caller, repository, configFile(repository.root), grantsIn(withCopied(file, resolved), environment, given));
   return resolved;
 }
 
@@ -68,13 +68,13 @@ export async function resumeSettings(
   };
   const config = await readConfig(repository.root).catch(unlessBroken);
   const layers = layersOf(config ?? {});
-  const kept = await complete(repository, keys, carriedOn(saved, layers));
+  const kept = await complete(repository, keys, carriedOn(saved, layers), saved);
   const fresh = config && (await complete(repository, keys, reloaded(saved, layers)).catch(unlessBroken));
   const resolved = (begun.reloads && fresh) || kept;
   requireSecrets(resolved.settings);
 
   const above = aboveFile(saved, layers.file);
-  const fromFile = begun.reloads ? grantsIn(layers.file, above, given) : [];
+  const fromFile = begun.reloads ? grantsIn(withCopied(layers.file, resolved), above, given) : [];
   await requireConsent(caller, repository, configFile(repository.root), [...grantsIn(secrets, given), ...fromFile]);
   // What this machine would choose by itself is nobody else's choice.
   const usual = layerSettings(environment, completeSettings({}, { keys, hasRemote: true }).settings);
@@ -85,6 +85,9 @@ export async function resumeSettings(
   return resolved;
 }
 
+/** Consent is for the files that the patterns of `copy` name. */
+const withCopied = (file: Overrides, { settings }: Resolved): Overrides => ({ ...file, ...(file.copy && { copy: settings.copy }) });
+
 function surroundings(caller: Caller, repository: Repository): { keys: Env; environment: Overrides } {
   const dotEnv = dotEnvKeys(repository);
   for (const notice of dotEnv.notices) caller.onNotice(notice);
@@ -93,27 +96,16 @@ function surroundings(caller: Caller, repository: Repository): { keys: Env; envi
 }
 
 /** Throws a UserError for a value that no run can use. */
-async function complete(repository: Repository, keys: Env, chosen: Overrides): Promise<Resolved> {
+async function complete(repository: Repository, keys: Env, chosen: Overrides, saved?: Settings): Promise<Resolved> {
   const requiredChecks = [...new Set(chosen.requiredChecks)];
   if (requiredChecks.some((line) => !line.trim()))
     throw new UserError("A --check is empty.", "Give it a shell line, such as 'npm test'.");
   const long = [chosen.setup, chosen.agentCommand, ...linesOf(chosen.checks), ...requiredChecks].find(isOverlongLine);
   if (long)
     throw new UserError(`The shell line "${oneLine(long, 40)}" ${LINE_TOO_LONG}`, "Mend orchestrate.json or the flag.");
-  const copy = await filesToCopy(repository, chosen.copy ?? []);
+  // A run keeps the paths that its patterns named when it began.
+  const copy = saved && isDeepStrictEqual(chosen.copy, saved.copy) ? requireProjectPaths(saved.copy) : await expandCopy(repository, chosen.copy ?? []);
   return completeSettings({ ...chosen, requiredChecks, copy }, { keys, hasRemote: repository.remote !== null });
-}
-
-export async function filesToCopy(repository: Repository, entries: readonly string[]): Promise<string[]> {
-  const copy = entries.map((path) => posix.normalize(path).replace(/\/$/, ""));
-  const stray = copy.find((path) => isAbsolute(path) || /^(\.\.?|\.git|\.orchestrate)(\/|$)/.test(path));
-  if (stray)
-    throw new UserError(
-      `orchestrate.json: copy: "${stray}" is not a file of the project.`,
-      'Give paths from the top of the repository, such as ".env".',
-    );
-  // Tracked files come with the commit, and a copy over them would hide the task's own edits.
-  return (await Promise.all(copy.map((path) => untrackedPartsOf(repository, path)))).flat();
 }
 
 /** A check that the run has is never dropped by giving another. One that lacks its secret yields to the whole line. */

@@ -13,6 +13,7 @@ import { allowedRules, namedInTmp, sharedRules, type Allowances, type Places } f
 import { realPath, resolved } from "./real-paths.ts";
 import { hostRefusal, pathRefusals } from "./refusals.ts";
 import { hide, read, write, type Rule } from "./rules.ts";
+import { openService, type Service } from "./service.ts";
 import { provideForTools, type Tools } from "./tools.ts";
 
 /** Who works in a clone. Agents and checks each have their own caches, and git has none. */
@@ -47,6 +48,8 @@ export class Sandbox {
   readonly #shared: Rule[];
   readonly #allowed: Rule[];
   readonly #tools = new Map<Occupant["kind"], Tools>();
+  readonly #services = new Map<string, Service>();
+  readonly #closers: (() => Promise<void>)[] = [];
   #onRefusal: (message: string) => void = () => {};
   #sockets = 0;
 
@@ -65,10 +68,12 @@ export class Sandbox {
     this.#onRefusal = onRefusal;
     await this.close();
     this.#temporary.makePrivate({ isNew: true });
+    for (const [path, service] of this.#services) this.#closers.push(await openService(path, service));
   }
 
   /** Once all its programs have ended. Files that cannot be deleted are no reason to fail. */
   async close(): Promise<void> {
+    for (const close of this.#closers.splice(0)) await close();
     this.#tools.clear();
     await this.#temporary.removeTree().catch(() => {});
   }
@@ -90,6 +95,14 @@ export class Sandbox {
   /** A path for a socket of the engine's. A program needs a rule to see it. */
   newSocket(): string {
     return join(this.#temporary.path, `${++this.#sockets}.sock`);
+  }
+
+  /** Returns the path of a socket that every program may use, from `open` on. */
+  serve(name: string, service: Service): string {
+    const path = join(this.#temporary.path, `${name}.sock`);
+    this.#services.set(path, service);
+    this.#shared.push(read(path));
+    return path;
   }
 
   enclose(occupant: Occupant): Enclosure {
