@@ -15,13 +15,14 @@ import type { Stop } from "../model/schemas/state.ts";
 import { isFinished } from "../model/tree.ts";
 import { assertLockHeld } from "../store/lock.ts";
 import { mendFromSpare, sparedRuns } from "../store/spare.ts";
-import { claimScratchFolder, makeStateFolder } from "../store/state-folder.ts";
+import { claimScratchFolder, makeStateFolder, stateFolder } from "../store/state-folder.ts";
 import type { Workspace } from "../store/workspace.ts";
 import { millisecondsIn, timerMs } from "../util/bounds.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import { reportMarkdown } from "../views/report-markdown.ts";
 import { RunSource } from "../views/run-source.ts";
 import { isUnattended, type Caller } from "./caller.ts";
+import { checkoutWatch } from "./checkout-watch.ts";
 import type { RunEnvironment } from "./environment.ts";
 import { publishingSubscribers } from "./publishing.ts";
 import { checkMaskOf } from "./screening.ts";
@@ -56,6 +57,7 @@ export async function drive(
     stop: () => void workspace.saveReport("report.md", reportMarkdown(source.report())),
   };
   const subscribers: Subscriber[] = [
+    ...(run.capabilities.sharesMachine ? [checkoutWatch(recording, repository, [stateFolder(repository.env)])] : []),
     ...(onlyTidies ? [] : [...(caller.subscribers ?? []), report]),
     ...(await publishingSubscribers({ ...environment, mask: recording.mask }, tree)),
     ...(await slackSubscribers(caller, { ...environment, mask: recording.mask })),
