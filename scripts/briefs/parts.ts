@@ -1,5 +1,6 @@
 // Pieces that several prompts share.
 import type { Capabilities } from "../backends/contract.ts";
+import { linesOf, type Check } from "../model/checks.ts";
 import type { ModelCatalog } from "../model/plan-rules.ts";
 import type { Role, Roles } from "../model/role.ts";
 import type { Observation } from "../model/schemas/proof.ts";
@@ -7,7 +8,7 @@ import type { Evidence, TaskState } from "../model/schemas/state.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Tree } from "../model/tree.ts";
 import { BOUNDS } from "../util/bounds.ts";
-import { fenced, keepBothEnds, listSome, plural } from "../util/text.ts";
+import { fenced, keepBothEnds, keepStart, listSome, oneLine, plural } from "../util/text.ts";
 
 /** What a prompt is made from. */
 export interface Briefing {

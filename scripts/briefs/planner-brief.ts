@@ -1,12 +1,21 @@
+import { linesOf } from "../model/checks.ts";
 import { depthOf } from "../model/names.ts";
 import { formatPlan } from "../model/plan.ts";
 import { roleOf } from "../model/role.ts";
-import { guardingChecks, setupOf } from "../model/run-rules.ts";
+import { guardingChecks, setupOf, userChecksOf } from "../model/run-rules.ts";
 import { whyNotAccepted } from "../model/schedule.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import { isAccepted, stateWord } from "../model/tree.ts";
 import { fenced, keepBothEnds, keepStart, oneLine } from "../util/text.ts";
-import { bullets, describeChanges, describeFaults, quoteHandoffs, shellBlock, type Briefing } from "./parts.ts";
+import {
+  bullets,
+  describeBaseline,
+  describeChanges,
+  describeFaults,
+  quoteHandoffs,
+  shellBlock,
+  type Briefing,
+} from "./parts.ts";
 import { assignmentView, lastMessage } from "./task-brief.ts";
 import { packageText, render } from "./template.ts";
 

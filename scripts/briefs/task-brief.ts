@@ -7,7 +7,16 @@ import type { TaskState } from "../model/schemas/state.ts";
 import { verdictsAgainst } from "../model/verdicts.ts";
 import { LAUNCHER } from "../process/background.ts";
 import { fenced, keepBothEnds, shellWord } from "../util/text.ts";
-import { bullets, describeChanges, notesFor, quoteHandoffs, roleView, shellBlock, type Briefing } from "./parts.ts";
+import {
+  bullets,
+  describeBaseline,
+  describeChanges,
+  notesFor,
+  quoteHandoffs,
+  roleView,
+  shellBlock,
+  type Briefing,
+} from "./parts.ts";
 import { render } from "./template.ts";
 
 const MAX_FAILED_VERDICTS = 5;

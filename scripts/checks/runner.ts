@@ -255,7 +255,11 @@ export class CheckRunner {
     const slot = await this.#slots.take({ priority: options.priority, isAlone }, signal);
     for (const asker of askers) asker.onStart?.();
     let endSetup = () => {};
-    const watcher = { onStart: () => void (endSetup = begin(setup ?? "", true)), onEnd: () => endSetup() };
+    const watcher = {
+      onStart: () => void (endSetup = begin(setup ?? "", true)),
+      onEnd: () => endSetup(),
+      hasBegunWork: () => false,
+    };
     // What a first try left in its clone must not help the second, where the point is to start from nothing.
     const kept = isRerun && fresh ? undefined : keys[isRerun ? checks.length : known.length];
     const spec = { ...options, commit, branch: "check", setup: vault.opened(setup), fresh, kept, watcher };

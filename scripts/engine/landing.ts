@@ -126,8 +126,8 @@ class Queue {
   #inBackground(signal: AbortSignal, work: () => Promise<unknown>): void {
     const done = work()
       .catch((error: unknown) => {
- if (!signal.aborted) this.#fault ??= { error };
-})
+        if (!signal.aborted) this.#fault ??= { error };
+      })
       .then(() => {
         this.#pending.delete(done);
         this.#wake();

@@ -1,6 +1,6 @@
 // A pass counts only if it is about the code as it was given, and its verifier did something to find out.
 import type { TurnResult } from "../backends/contract.ts";
-import { isLockfile } from "../gates/paths.ts";
+import { isLockfile } from "../model/lockfiles.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import { listSome } from "../util/text.ts";
 import type { EngineContext } from "./context.ts";

@@ -1,4 +1,3 @@
-import { posix } from "node:path";
 import { isLockfile, isManifest, isManifestOf } from "../model/lockfiles.ts";
 import { WORKSPACES } from "../model/names.ts";
 import { banMatcher, pathMatcher } from "../model/path-rules.ts";

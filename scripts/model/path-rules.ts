@@ -1,6 +1,8 @@
 // How the lists of paths in a plan and in the settings are read.
 import { posix } from "node:path";
 import picomatch from "picomatch";
+import { WORKSPACES } from "./names.ts";
+import type { Settings } from "./settings.ts";
 
 /** Each entry is a file, a folder or a glob. Routes such as `app/(site)/[id]` also match as plain text. */
 export function pathMatcher(entries: readonly string[]): (path: string) => boolean {

@@ -5,8 +5,9 @@ import type { Problem } from "../util/json-document.ts";
 import { suggest } from "../util/suggest.ts";
 import { keepBothEnds, oneLine } from "../util/text.ts";
 import { depthOf, ROOT, taskId, taskNamedBy } from "./names.ts";
-import { liesWithin } from "./path-rules.ts";
+import { whyBannedIn } from "./path-rules.ts";
 import type { Roles } from "./role.ts";
+import type { Settings } from "./settings.ts";
 
 export interface ModelCatalog {
   models: { id: string; description: string }[];

@@ -48,7 +48,6 @@ export function usersWords({ state, root, rows }: Tree): { goal: string; context
   };
 }
 
-
 export function exitCodeOf({ reason }: Stop): number {
   switch (reason) {
     case "succeeded":

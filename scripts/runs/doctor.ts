@@ -6,6 +6,7 @@ import { capabilitiesOf } from "../backends/registry.ts";
 import { sandboxFor } from "../clones/sandbox.ts";
 import { remoteGit } from "../git/remote.ts";
 import { requireGitVersion, type Repository } from "../git/repository.ts";
+import { linesOf } from "../model/checks.ts";
 import type { Settings } from "../model/settings.ts";
 import { diagnoseSlack, type Diagnosis } from "../slack/diagnose.ts";
 import { keysFor, maskFor } from "../store/settings.ts";
@@ -49,7 +50,7 @@ export async function diagnose(caller: Caller, options: LaunchOptions): Promise<
       const { settings, notice } = await resolveSettings(caller, repository, options.settings);
       const checks =
         settings.checks.length > 0
-          ? `checks: ${settings.checks.join("; ")}`
+          ? `checks: ${linesOf(settings.checks).join("; ")}`
           : "no checks yet (`orchestrate init` looks for them)";
       return [`${notice}; ${checks}`, settings];
     }));

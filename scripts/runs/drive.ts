@@ -149,7 +149,7 @@ function engineContext(environment: RunEnvironment, recording: RecordContext): E
       maskAfter: checkMaskOf(environment),
       slots: settings.limits.maxChecks ?? Math.min(Math.max(Math.ceil(availableParallelism() / 2), 2), 8),
     }),
-    likelyCauses: async ({ run: line, code, output }) => likelyCauses({ line, code, output, withheld: [] }),
+    likelyCauses: async () => [],
     log,
     stuckAfterMs: millisecondsIn(repository.env, "ORCHESTRATE_TOOL_CALL_IDLE_MS", 30 * 60_000),
     backoffMs: millisecondsIn(repository.env, "ORCHESTRATE_BACKOFF_MS", 2000),

@@ -2,6 +2,7 @@
 import { statSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
 import { capabilitiesOf, completeSettings } from "../backends/registry.ts";
+import { expandCopy } from "../clones/copy-list.ts";
 import { openRepository } from "../git/repository.ts";
 import type { RunCreated } from "../model/events.ts";
 import { ROOT, WORKSPACES } from "../model/names.ts";

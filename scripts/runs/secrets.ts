@@ -1,6 +1,7 @@
 // What a run must know of its secrets before it starts: which of them are none, and whether it has those that it needs.
 import { GitStopped } from "../git/git.ts";
 import type { Repository } from "../git/repository.ts";
+import { linesOf } from "../model/checks.ts";
 import type { Plan, Task } from "../model/schemas/plan.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Tree } from "../model/tree.ts";

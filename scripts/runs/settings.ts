@@ -1,7 +1,9 @@
 // Where a run's settings come from.
 import { isDeepStrictEqual } from "node:util";
 import { capabilitiesOf, completeSettings, yieldingTo } from "../backends/registry.ts";
-import { untrackedPartsOf, type Repository } from "../git/repository.ts";
+import { expandCopy, requireProjectPaths } from "../clones/copy-list.ts";
+import type { Repository } from "../git/repository.ts";
+import { linesOf } from "../model/checks.ts";
 import { grantsIn, type Grant } from "../model/consent.ts";
 import type { State } from "../model/schemas/state.ts";
 import { aboveFile, carriedOn, differences, reloaded, started } from "../model/setting-sources.ts";
@@ -41,7 +43,12 @@ export async function resolveSettings(
   const { keys, environment } = surroundings(caller, repository);
   const file = yieldingTo(given, await readConfig(repository.root));
   const resolved = await complete(repository, keys, started({ file, environment, given }));
-  await requireConsent(caller, repository, configFile(repository.root), grantsIn(withCopied(file, resolved), environment, given));
+  await requireConsent(
+    caller,
+    repository,
+    configFile(repository.root),
+    grantsIn(withCopied(file, resolved), environment, given),
+  );
   return resolved;
 }
 
@@ -86,7 +93,10 @@ export async function resumeSettings(
 }
 
 /** Consent is for the files that the patterns of `copy` name. */
-const withCopied = (file: Overrides, { settings }: Resolved): Overrides => ({ ...file, ...(file.copy && { copy: settings.copy }) });
+const withCopied = (file: Overrides, { settings }: Resolved): Overrides => ({
+  ...file,
+  ...(file.copy && { copy: settings.copy }),
+});
 
 function surroundings(caller: Caller, repository: Repository): { keys: Env; environment: Overrides } {
   const dotEnv = dotEnvKeys(repository);
@@ -104,7 +114,10 @@ async function complete(repository: Repository, keys: Env, chosen: Overrides, sa
   if (long)
     throw new UserError(`The shell line "${oneLine(long, 40)}" ${LINE_TOO_LONG}`, "Mend orchestrate.json or the flag.");
   // A run keeps the paths that its patterns named when it began.
-  const copy = saved && isDeepStrictEqual(chosen.copy, saved.copy) ? requireProjectPaths(saved.copy) : await expandCopy(repository, chosen.copy ?? []);
+  const copy =
+    saved && isDeepStrictEqual(chosen.copy, saved.copy)
+      ? requireProjectPaths(saved.copy)
+      : await expandCopy(repository, chosen.copy ?? []);
   return completeSettings({ ...chosen, requiredChecks, copy }, { keys, hasRemote: repository.remote !== null });
 }
 

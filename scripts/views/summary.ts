@@ -1,4 +1,5 @@
 // What a person reads when a run stops.
+import { linesOf } from "../model/checks.ts";
 import { ROOT } from "../model/names.ts";
 import { pullRequestLine, pullRequestsOf } from "../model/pull-requests.ts";
 import { exitCodeOf } from "../model/run-rules.ts";
@@ -142,7 +143,11 @@ function planLines(tree: Tree): string {
     `  ${name} (${type}): ${oneLine(scopedGoal, 600)}`,
     ...fields("    ", { verifies: [verifies], after: dependsOn, paths: pathsAllowed, checks: linesOf(checks) }),
   ];
-  return ["Plan:", ...fields("  ", { setup: [setup], checks: linesOf(checks), notes: [notes] }), ...tasks.flatMap(describe)].join("\n");
+  return [
+    "Plan:",
+    ...fields("  ", { setup: [setup], checks: linesOf(checks), notes: [notes] }),
+    ...tasks.flatMap(describe),
+  ].join("\n");
 }
 
 export function checksLine(tree: Tree, userChecks: readonly string[]): string {

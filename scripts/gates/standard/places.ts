@@ -1,5 +1,5 @@
 // Where projects keep what decides whether their checks pass. Paths alone are judged here.
-import { posix } from "node:path";
+import { isLockfile, isManifest } from "../../model/lockfiles.ts";
 
 const anyOf = (...patterns: RegExp[]) => new RegExp(patterns.map(({ source }) => `(?:${source})`).join("|"));
 
