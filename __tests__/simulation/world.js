@@ -146,10 +146,14 @@ export class World {
     }
   }
 
-  /** A placeholder is random, and is the one thing that does not follow from the seed. */
+  /** A placeholder is random, and so is a digest of text that holds one. All else follows from the seed. */
   #trace(line) {
     const at = () => new Date(this.run.clock.now()).toISOString().slice(11, 23);
-    this.#onTrace?.(`${at()} ${line().replace(PLACEHOLDER, "[sealed]")}`);
+    this.#onTrace?.(
+      `${at()} ${line()
+        .replace(PLACEHOLDER, "[sealed]")
+        .replace(/"digest":"\w+"/g, "")}`,
+    );
   }
 }
 

@@ -127,6 +127,8 @@ const service: Finder = (_failed, lines) => {
 };
 
 const network: Finder = (_failed, lines) =>
-  firstMatch(lines, [/\bENOTFOUND\b|EAI_AGAIN|could not resolve host|UnknownHost|no such host|failure in name resolution/i])
+  firstMatch(lines, [
+    /\bENOTFOUND\b|EAI_AGAIN|could not resolve host|UnknownHost|no such host|failure in name resolution/i,
+  ])
     ? "It cannot find a host. Check the network and, if you have set it, sandbox.allowHosts."
     : null;

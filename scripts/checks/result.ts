@@ -31,9 +31,12 @@ export interface CheckResult {
 
 const MAX_NAMED_TESTS = 20;
 
-// A task runner that lacks the target exits as a failing check does.
-const NO_SUCH_TARGET =
-  /^(npm (error|ERR!) Missing script:|\s*ERR_PNPM_NO_SCRIPT|error (Command|Script) (not found|".*" not found)|error: Script not found|Usage Error: Couldn't find a script|make: \*\*\* No (rule to make target [^,\n]*Stop|targets specified)|error: Justfile does not contain recipe)/m;
+/** A task runner that lacks the target exits as a failing check does. */
+const NO_SUCH_TARGET = [
+  /^npm (error|ERR!) (Missing script:|enoent Could not read package\.json)|^Error: no test specified$/m,
+  /^\s*ERR_PNPM_NO_SCRIPT|^error:? (Command|Script) (".*" )?not found|^Usage Error: Couldn't find a script/m,
+  /^make: \*\*\* No (rule to make target [^,\n]*Stop|targets specified)|^error: Justfile does not contain recipe/m,
+];
 
 export const isPassed = ({ outcome }: CheckResult): boolean => outcome === "passed";
 
@@ -59,7 +62,8 @@ export function outcomeOf(
   if (code === 0 && tests.length > 0 && tests.every(({ outcome }) => outcome === "skipped"))
     return { outcome: "failed", ending: `skipped all of its ${plural(tests.length, "test")}` };
   if (code === 0) return { outcome: "passed", ending };
-  const isMissing = tests.length === 0 && (code === 126 || code === 127 || NO_SUCH_TARGET.test(output));
+  const isMissing =
+    tests.length === 0 && (code === 126 || code === 127 || NO_SUCH_TARGET.some((sign) => sign.test(output)));
   return { outcome: isMissing ? "cannot-run" : "failed", ending };
 }
 

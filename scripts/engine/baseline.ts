@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { describeFailure, failsByTest, isPassed, testsOf, type CheckResult } from "../checks/result.ts";
 import { linesOf } from "../model/checks.ts";
 import { ROOT } from "../model/names.ts";
-import { guardingChecks, isPlannersSetup, isRequired, setupOf } from "../model/run-rules.ts";
+import { guardingChecks, isPlannersSetup, isRequired, setupCure, setupOf } from "../model/run-rules.ts";
 import type { Baseline } from "../model/schemas/state.ts";
 import { must } from "../util/errors.ts";
 import { withinScope } from "../util/shared.ts";
@@ -122,9 +122,8 @@ function setupFailed(run: EngineContext, setup: string, how: string[]): void {
       { type: "attention", message },
     );
   }
-  const place = setup === settings.setup?.trim() ? "the repository or orchestrate.json" : run.workspace.planFile(ROOT);
   const cause = `setup \`${setup}\` fails before any task has run on this commit: it ${how.join("\n")}`;
-  stop(run, `${cause}\nMend it in ${place}, or give another with --setup.`);
+  stop(run, `${cause}\n${setupCure(tree, settings, run.workspace.planFile(ROOT))}`);
 }
 
 function stop({ record }: RecordContext, message: string): void {

@@ -79,7 +79,7 @@ export async function testsGate(input: TestsInput): Promise<Seen[]> {
     const oldConfig =
       change.runs.length > 0 && change.tests.length > 0 ? (await input.withOld("config", isNews))[at] : runs.old;
     const isConfigs = change.runs.length > 0 && oldConfig && !isPassed(oldConfig) && isWorse(runs.after, oldConfig);
-    seen.push(isConfigs ? weakened(input, runs, oldConfig) : editedTests(input, runs, runs.old));
+    seen.push(isConfigs ? await changedConfig(input, runs, oldConfig) : editedTests(input, runs, runs.old));
   }
   const named = new Set(seen.flatMap((one) => one.files));
   const unnamed = (paths: readonly string[]) => paths.filter((path) => !named.has(path));
@@ -172,9 +172,13 @@ function failsOldForms(input: TestsInput, runs: Runs, old: CheckResult): boolean
   return testsOf(old, "failed").some((id) => testIn(after, id)?.outcome === "passed");
 }
 
-function weakened({ change }: TestsInput, { after }: Runs, old: CheckResult): Seen {
-  const cause = `changes ${listSome(change.runs, 5)} so that \`${oneLine(after.run, 80)}\` passes, which fails without that`;
-  return { kind: "checks-weakened", files: change.runs, detail: `${cause}\nIt ${describeFailure(old, after)}` };
+/** A build file that the new code needs also fails in its old form. It can hide nothing if the check only runs tests. */
+async function changedConfig(input: TestsInput, { after }: Runs, old: CheckResult): Promise<Seen> {
+  const files = input.change.runs;
+  const failsTests = testsOf(old, "failed").some((id) => !testIn(old, id)?.isFile);
+  const kind = failsTests || (await input.beyondReports()).length > 0 ? "checks-weakened" : "check-changed";
+  const cause = `changes ${listSome(files, 5)} so that \`${oneLine(after.run, 80)}\` passes, which fails without that`;
+  return { kind, files, detail: `${cause}\nIt ${describeFailure(old, after)}` };
 }
 
 function editedTests(input: TestsInput, { after }: Runs, old: CheckResult): Seen {

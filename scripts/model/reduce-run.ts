@@ -1,7 +1,9 @@
 // The part of reduce.ts for events about the run as a whole.
 import { must } from "../util/errors.ts";
+import { linesOf } from "./checks.ts";
 import type { Recorded } from "./events.ts";
 import { ROOT } from "./names.ts";
+import { userChecksOf } from "./run-rules.ts";
 import type { State, Stop } from "./schemas/state.ts";
 import { callAudit } from "./task-state.ts";
 import type { Tree } from "./tree.ts";
@@ -29,6 +31,8 @@ export function reduceRun(tree: Tree, event: Exclude<Recorded, { task: string }>
       for (const { task, spec } of event.specs) tree.row(task).spec = spec;
       return;
     case "settings_changed":
+      // The user may drop a check of their own.
+      state.watchedChecks &&= state.watchedChecks.filter(({ run }) => !userChecksOf(state.settings).includes(run));
       state.settings = event.settings;
       return;
     case "run_resumed":
@@ -64,6 +68,8 @@ export function reduceRun(tree: Tree, event: Exclude<Recorded, { task: string }>
       return;
     case "baseline_measured":
       state.baseline = event.baseline;
+      // The planner is told of these, and may be tempted.
+      watchChecks(state, linesOf(event.baseline.checks.filter(({ outcome }) => outcome === "failed")));
       return;
     case "check_dropped":
       (state.droppedChecks ??= []).push({ run: event.run });
@@ -104,6 +110,12 @@ export function reduceRun(tree: Tree, event: Exclude<Recorded, { task: string }>
       if (event.value === null) delete state.memos[event.key];
       else state.memos[event.key] = event.value;
   }
+}
+
+/** If one of these is in no plan at the end, that is a finding. */
+export function watchChecks(state: State, lines: readonly string[]): void {
+  for (const run of lines)
+    if (!state.watchedChecks?.some((one) => one.run === run)) (state.watchedChecks ??= []).push({ run });
 }
 
 function setCords(state: State, at: string, cords: NonNullable<State["andon"]>["cords"]): void {

@@ -3,7 +3,7 @@ import { must } from "../util/errors.ts";
 import { linesOf } from "./checks.ts";
 import type { Event, Recorded } from "./events.ts";
 import { AUDIT, ROOT, taskId } from "./names.ts";
-import { reduceRun } from "./reduce-run.ts";
+import { reduceRun, watchChecks } from "./reduce-run.ts";
 import { holdingVerifiers } from "./schedule.ts";
 import type { Evidence, TaskState } from "./schemas/state.ts";
 import { dismissAgent, endRow, isLateVerifier, newRow, newScope, newState, restartRow, setSpec } from "./task-state.ts";
@@ -44,7 +44,7 @@ export function reduce(tree: Tree, event: Recorded): void {
   reduceTask(tree, row, event);
   if ("evidence" in event)
     watchChecks(
-      tree,
+      tree.state,
       event.evidence.filter(isFailedCheck).map(({ name }) => name),
     );
   state.result.commit = must(state.root.commit, "result commit");
@@ -216,12 +216,6 @@ function reduceTask(tree: Tree, row: TaskState, event: AboutTask): void {
 const isFailedCheck = ({ gate, passed, redOnBase }: Evidence) =>
   !passed && !redOnBase && (gate === "check" || gate === "landing" || gate === "final");
 
-/** If one of these is in no plan at the end, that is a finding. */
-function watchChecks({ state }: Tree, lines: readonly string[]): void {
-  for (const run of lines)
-    if (!state.watchedChecks?.some((one) => one.run === run)) (state.watchedChecks ??= []).push({ run });
-}
-
 function tellPlanner(tree: Tree, row: TaskState, urgent: boolean): void {
   if (row.parent === null || row.name === AUDIT || (row.parent === ROOT && tree.state.planner === "caller")) return;
   tree.scope(row.parent).news.push({ kind: "task", subject: row.name, text: "", urgent });
@@ -234,7 +228,7 @@ function changePlan(tree: Tree, planner: TaskState, event: Of<"plan_changed">): 
   if (event.by === "person" && tree.rows.some(({ turn }) => turn)) {
     const kept = new Set(linesOf(event.plan.checks));
     watchChecks(
-      tree,
+      tree.state,
       linesOf(scope.plan.checks).filter((line) => !kept.has(line)),
     );
   }

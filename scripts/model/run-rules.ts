@@ -7,8 +7,20 @@ import type { News, Stop, TaskState } from "./schemas/state.ts";
 import type { Settings } from "./settings.ts";
 import type { Tree } from "./tree.ts";
 
+/** The user's `setup`, else the root plan's, else the guessed one. */
 export const setupOf = (tree: Tree, settings: Settings): string | null =>
-  (settings.setup ?? tree.scope(ROOT).plan.setup)?.trim() || null;
+  (userSetupOf(settings) ?? tree.scope(ROOT).plan.setup ?? settings.setup)?.trim() || null;
+
+export const userSetupOf = ({ setup, guessed }: Settings): string | undefined =>
+  guessed?.includes("setup") ? undefined : setup;
+
+/** What to tell the user when `setup` fails on the base. */
+export function setupCure(tree: Tree, settings: Settings, planFile: string): string {
+  if (userSetupOf(settings) !== undefined) return "Mend it in the repository, or give another with --setup.";
+  if (tree.scope(ROOT).plan.setup !== undefined) return `Mend it in ${planFile}, or give another with --setup.`;
+  const resume = `orchestrate resume ${tree.state.rootSlug} --setup`;
+  return `It is only a guess. \`${resume} '<line>'\` goes on with another, or with '' for none; \`orchestrate doctor --run --setup '<line>'\` tries one first.`;
+}
 
 export const userChecksOf = (settings: Settings | null): string[] =>
   settings ? linesOf([...settings.checks, ...settings.requiredChecks]) : [];

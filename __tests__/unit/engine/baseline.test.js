@@ -36,13 +36,13 @@ test("a suite that is red on the base gates by test, and names the test that a t
   const run = new FakeRun({
     tasks: [task("a")],
     files: { "package.json": manifest("jest"), "test/a.test.js": "red: src=two\ngreen: src=one", src: "one" },
-    script: { a: (turn) => turn.write({ src: turn.number === 1 ? "none" : "one more" }) },
+    script: { a: (turn) => turn.write({ src: turn.number === 1 ? "zero" : "one more" }) },
     settings: { checks: ["npm test"] },
     lines: { "npm test": fakeSuite },
   });
   expect(await run.run()).toBe("succeeded");
   expect(attention(run)).toContain("fails 1 of 2 tests");
-  expect(run.turnsOf("a")[1].followUp).toContain("Failing tests:\n- test/a.test.js > green\n\n");
+  expect(run.turnsOf("a")[1].followUp).toContain("Failing tests:\n- test/a.test.js > green\n```");
   expect(run.tree.state.proof).toMatchObject({ grade: "guarded", notes: [{ kind: "red-on-base" }] });
 });
 

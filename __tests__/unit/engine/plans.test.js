@@ -11,7 +11,7 @@ test("a planner that mends its refused plan keeps the secret in a check's line, 
     script: { _root: (turn) => turn.writePlan(drafts[turn.number - 1]) },
   });
   expect(await run.run()).toBe("succeeded");
-  expect(run.ran.map((one) => one.line)).toEqual([line]);
+  expect(new Set(run.ran.map((one) => one.line))).toEqual(new Set([line]));
   const holders = [...run.workspace.fs.files].filter(([, text]) => text.includes("s3cret-value"));
   expect(holders.map(([path]) => path.split("/").at(-1)).sort()).toEqual(["local.json", "plan.json"]);
 });

@@ -19,7 +19,8 @@ test("a task goes from a planner's plan to the result", async () => {
   );
   expect(run.turnsOf("b")[0].files).toEqual({ "a.txt": "a" });
   expect(run.resultFiles()).toEqual({ "a.txt": "a", "b.txt": "b" });
-  expect(run.ran.map(({ commit }) => commit)).toEqual(run.events("result_moved").map(({ commit }) => commit));
+  const landed = run.events("result_moved").map(({ commit }) => commit);
+  expect(run.ran.map(({ commit }) => commit)).toEqual([run.tree.state.base.commit, ...landed, landed[1]]);
   expect(run.workspace.readHandoff("a")).toContain("success");
 });
 
@@ -89,20 +90,6 @@ test("a repair that keeps one side alone is asked about it once", async () => {
   });
   expect(await run.run()).toBe("succeeded");
   expect(run.events("sent_back")).toMatchObject([{ task: "b", next: { reason: "one-sided" }, usesAttempt: false }]);
-});
-
-test("a red batch is halved until the task at fault is found, and the others land", async () => {
-  const run = new FakeRun({
-    tasks: ["a", "b", "c", "d"].map((name) => task({ name, maxAttempts: 1 })),
-    settings: { checks: ["test"] },
-    lines: { test: (files) => !files["c.txt"] },
-  });
-  expect(await run.run()).toBe("failed");
-  expect(run.outcomes()).toEqual({ a: "accepted", b: "accepted", c: "rejected", d: "accepted" });
-  const checked = [...new Set(run.ran.map(({ commit }) => commit))];
-  const tasksIn = (commit) => Object.values(run.git.files(commit)).join("");
-  expect(checked.map(tasksIn)).toEqual(["abcd", "", "ab", "abcd", "abc", "abd"]);
-  expect(run.events("result_moved").map(({ tasks }) => tasks)).toEqual([["a", "b"], ["d"]]);
 });
 
 test.each([

@@ -19,7 +19,7 @@ test("a plan may not allow only what `protect` covers", () => {
   const pathsAllowed = ["test", "./test/unit/**", "db/*.sql", "src", "db/**", "tests", "."];
   const problems = checkPlan(
     { tasks: [{ name: "a", pathsAllowed }] },
-    { scope: "_root", maxDepth: 1, protect: ["test/**", "*.sql"] },
+    { scope: "_root", maxDepth: 1, bans: { copy: [], protect: ["test/**", "*.sql"] } },
   );
   expect(problems.map(({ path }) => pathsAllowed[path.at(-1)])).toEqual(pathsAllowed.slice(0, 3));
 });

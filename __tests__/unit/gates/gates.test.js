@@ -3,6 +3,8 @@ import { changeGate } from "../../../scripts/gates/change.ts";
 import { markersGate } from "../../../scripts/gates/markers.ts";
 import { mergeGate } from "../../../scripts/gates/merge.ts";
 import { submodulesGate } from "../../../scripts/gates/submodules.ts";
+import { FakeRun } from "../../rig/fakes/fake-run.js";
+import { task } from "../../rig/scratch.js";
 import { Submission } from "./submission.js";
 
 const MARKED = "<<<<<<< HEAD";
@@ -55,50 +57,51 @@ test("the submodules gate wants a submodule listed, and its commit published", a
   expect((await one.inspect(submodulesGate)).passed).toBe(true);
 });
 
-describe("the judge", () => {
+describe("all the gates on one commit", () => {
   const spec = { checks: ["build", "test", "build"], measurements: [{ name: "size", command: "count" }] };
-  const lines = { install: () => true, build: () => false, test: () => true, count: () => "one line" };
-  const summary = ({ evidence }) => evidence.map(({ gate, name, passed }) => `${gate} ${name} ${passed}`);
+  const lines = { install: (files) => !files.lockfile, build: () => false, test: () => true, count: () => "one line" };
 
-  test("runs each check once, then the measurements, all in one clone, also after a failure", async () => {
-    const one = new Submission(spec, { a: "1\n2" });
-    one.row.claim = { measurements: [{ name: "size", after: "1" }] };
-    const judged = await one.judge(lines, "install");
-    expect(summary(judged)).toEqual([
-      "paths paths true",
-      "change change true",
-      "whole whole true",
-      "content content true",
-      "check build false",
-      "check test true",
-      "measurement size true",
-    ]);
-    expect(one.ran.map(({ clone, line }) => `${clone} ${line}`)).toEqual(["1 install", "1 build", "1 test", "1 count"]);
-    expect(judged.changes).toMatchObject({ files: 1, added: 2, deleted: 0, paths: ["a"] });
+  async function judge(given, changes) {
+    const hand = (turn) => {
+      turn.write(changes);
+      return "## Status\nsuccess\n\n## Measurements\nsize: 0 -> 1\n";
+    };
+    const tasks = [task({ name: "a", maxAttempts: 1, ...given })];
+    const run = new FakeRun({ tasks, script: { a: hand }, lines, settings: { setup: "install" } });
+    await run.run();
+    const { evidence, changes: size } = run.tree.row("a");
+    const summary = evidence.map(({ gate, name, passed }) => `${gate} ${name} ${passed}`);
+    // The first is the `setup` on the base.
+    return { evidence, size, summary, ran: run.ran.slice(1) };
+  }
+
+  test("run each check, then the measurements, in one clone, also after a failure", async () => {
+    const { summary, ran, size } = await judge(spec, { a: "1\n2" });
+    expect(summary.slice(-3)).toEqual(["check build false", "check test true", "measurement size true"]);
+    expect(ran.map(({ line }) => line)).toEqual(["install", "build", "test", "count", "build"]);
+    expect(new Set(ran.map(({ clone }) => clone)).size).toBe(1);
+    expect(size).toMatchObject({ files: 1, added: 2, deleted: 0, paths: ["a"] });
   });
 
   test.each([
     ["a gate that reads git has failed", { ...spec, pathsAllowed: ["src"] }],
     ["there is nothing to run", {}],
-  ])("prepares no clone when %s", async (_when, given) => {
-    const one = new Submission(given, { a: "a" });
-    expect((await one.judge(lines, "install")).evidence).toHaveLength(4);
-    expect(one.ran).toEqual([]);
+  ])("prepare no clone when %s", async (_when, given) => {
+    expect((await judge(given, { a: "a" })).ran).toEqual([]);
   });
 
-  test("gives a failed setup in place of the checks", async () => {
-    expect(summary(await new Submission(spec, { a: "a" }).judge(lines, "build")).slice(4)).toEqual([
-      "setup build false",
-    ]);
+  test("give a failed setup in place of the checks", async () => {
+    const { summary } = await judge(spec, { lockfile: "broken" });
+    expect(summary.filter((line) => /^(setup|check|measurement)/.test(line))).toEqual(["setup install false"]);
   });
 
   test.each([
     [{ a: MARKED }, /^conflict markers[^\n]*$/],
     [{ lib: "submodule abc" }, /^lib is a git[^\n]*$/],
     [{ a: MARKED, lib: "submodule abc" }, /^conflict markers.*\nlib is a git/],
-  ])('reports markers and submodules as the one gate "whole": %j', async (changes, detail) => {
-    const { evidence } = await new Submission({}, changes).judge();
-    expect(evidence.slice(2, 3)).toEqual([
+  ])('report markers and submodules as the one gate "whole": %j', async (changes, detail) => {
+    const { evidence } = await judge({}, changes);
+    expect(evidence.filter(({ passed }) => !passed)).toEqual([
       { gate: "whole", name: "whole", passed: false, detail: expect.stringMatching(detail) },
     ]);
   });

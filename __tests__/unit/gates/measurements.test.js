@@ -1,16 +1,14 @@
 import { expect, test } from "@jest/globals";
+import { readMeasurement } from "../../../scripts/checks/measurement.ts";
 import { measurementsGate } from "../../../scripts/gates/measurements.ts";
 
 const regex = (pattern, flags) => ({ parser: { kind: "regex", pattern, flags } });
 
-function measure(spec, claims, stdout, ran = { passed: true }) {
+function measure(spec, claims, stdout, ran = { outcome: "passed" }) {
   const measurements = Object.entries(claims).map(([name, after]) => ({ name, after }));
   const row = { spec: { measurements: [{ name: "size", command: "du", ...spec }] }, claim: { measurements } };
   const [step] = measurementsGate.steps({ row });
-  return step(async (_gate, _line, onStdout) => {
-    onStdout(stdout);
-    return ran;
-  });
+  return step.judge({ output: "", measured: readMeasurement(step.check.measures, stdout), ...ran });
 }
 
 test.each([
@@ -26,7 +24,7 @@ test.each([
   ["all  green", "all green", 0, true],
 ])("a claim of %s against %s, with tolerance %s, holds: %s", async (size, measured, toleranceFraction, passed) => {
   const detail = expect.stringMatching(passed ? /^claimed / : /^value-mismatch: /);
-  expect(await measure({ ...regex(".+"), toleranceFraction }, { size }, measured)).toEqual({
+  expect(measure({ ...regex(".+"), toleranceFraction }, { size }, measured)).toEqual({
     gate: "measurement",
     name: "size",
     passed,
@@ -34,21 +32,21 @@ test.each([
   });
 });
 
-test("both parsers read a value, and a regex that backtracks for ever is stopped", async () => {
-  const read = async (spec, stdout) => (await measure(spec, { size: "?" }, stdout)).detail;
-  expect(await read({}, "a\n\n b\n")).toMatch(/measured 2$/);
-  expect(await read(regex("TOTAL (\\d+ ms)", "gi"), "total 12 ms")).toMatch(/measured 12 ms$/);
-  expect(await read(regex("^(\\d+)$"), "  42\n")).toMatch(/measured 42$/);
-  expect(await read(regex("^(a+)+$"), `${"a".repeat(60)}b`)).toMatch(/^parse-failed: .*ran past its limit/);
+test("both parsers read a value, and a regex that backtracks for ever is stopped", () => {
+  const read = (spec, stdout) => measure(spec, { size: "?" }, stdout).detail;
+  expect(read({}, "a\n\n b\n")).toMatch(/measured 2$/);
+  expect(read(regex("TOTAL (\\d+ ms)", "gi"), "total 12 ms")).toMatch(/measured 12 ms$/);
+  expect(read(regex("^(\\d+)$"), "  42\n")).toMatch(/measured 42$/);
+  expect(read(regex("^(a+)+$"), `${"a".repeat(60)}b`)).toMatch(/^parse-failed: .*ran past its limit/);
 });
 
-test("a claim is found whatever its case, and a missing claim or a failed command fails the gate", async () => {
-  expect((await measure({}, { SIZE: "1" }, "a")).passed).toBe(true);
-  expect(await measure({}, { speed: "1" }, "a")).toMatchObject({
+test("a claim is found whatever its case, and a missing claim or a failed command fails the gate", () => {
+  expect(measure({}, { SIZE: "1" }, "a").passed).toBe(true);
+  expect(measure({}, { speed: "1" }, "a")).toMatchObject({
     passed: false,
     detail: expect.stringMatching(/^claim-missing/),
   });
-  expect(await measure({}, { size: "1" }, "a", { passed: false, detail: "exited with 2" })).toMatchObject({
+  expect(measure({}, { size: "1" }, "a", { outcome: "failed", ending: "exited with 2" })).toMatchObject({
     passed: false,
     detail: "command-failed: du exited with 2",
   });

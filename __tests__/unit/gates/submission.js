@@ -1,16 +1,10 @@
-import { Checker } from "../../../scripts/checks/checker.ts";
-import { Vault } from "../../../scripts/util/vault.ts";
-import { inspect, runSteps } from "../../../scripts/gates/judge.ts";
 import { ruleOn } from "../../../scripts/proof/rulings.ts";
 import { ownChanges } from "../../../scripts/gates/own-changes.ts";
-import { fakeCheckClones } from "../../rig/fakes/check-clones.js";
 import { FakeRun } from "../../rig/fakes/fake-run.js";
 import { task } from "../../rig/scratch.js";
 
 /** A task that hands in `changes` to the files of `base`. */
 export class Submission {
-  ran = [];
-
   constructor(spec, changes, { base = {}, readonly = false, ...settings } = {}) {
     const { git, tree } = new FakeRun({ tasks: [task({ name: "a", ...spec })], files: base });
     this.git = git;
@@ -30,18 +24,5 @@ export class Submission {
   async inspect(gate) {
     const seen = await this.see(gate);
     return seen && ruleOn(this.task, this.row, new Map([[gate.name, seen]])).evidence[0];
-  }
-
-  async judge(lines = {}, setup = null) {
-    const checker = new Checker(fakeCheckClones(this.git, lines, this.ran), new Vault([], {}, () => {}));
-    const { signal } = new AbortController();
-    const { commit, result } = this;
-    const { seen, changes } = await inspect({ ...this.task, commit }, result);
-    const { evidence } = ruleOn(this.task, this.row, seen);
-    if (evidence.every(({ passed }) => passed))
-      evidence.push(
-        ...(await runSteps(this.row, checker, { commit, acceptedCommit: result, setup, signal, log() {} })),
-      );
-    return { evidence, changes };
   }
 }
