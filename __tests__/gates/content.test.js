@@ -1,4 +1,8 @@
 import { expect, test } from "@jest/globals";
+import { contentGate } from "../../scripts/gates/content.ts";
+import { ownChanges } from "../../scripts/gates/own-changes.ts";
+import { commitStoreOf } from "../../scripts/git/commit-store.ts";
+import { openRepository } from "../../scripts/git/repository.ts";
 import { cursorCloud } from "../rig/cursor-cloud.js";
 import { githubToken, randomText } from "../rig/planted.js";
 import { Scratch } from "../rig/scratch.js";
@@ -35,12 +39,30 @@ test("in a run that pushes nothing, bad content is sent back, and no secret or h
     ["stub", "a.js"],
     ["secret-like", "a.js"],
   ]);
-  const history = box.git("log", "--branches", "-p");
-  for (const text of [own, "huge.bin"]) expect(history).not.toContain(text);
+  expect(box.git("log", "--branches", "-p")).not.toContain(own);
+  expect(box.git("rev-list", "--branches", "--objects")).not.toContain("huge.bin");
 
   box.writePlan([{ name: "a", pathsAllowed: ["golden/a"] }], {}, "other");
   const { stdout, stderr } = await box.cli(["validate", "other"]);
   expect(stdout + stderr).toContain('"protect" covers all of "golden/a"');
+});
+
+test("the gate holds work that came from no turn to the same rules, and lets a huge file of the base be moved", async () => {
+  const box = new Scratch();
+  const secret = randomText();
+  box.sh(`${HUGE} && ${COMMIT}`);
+  const base = box.git("rev-parse", "HEAD");
+  box.sh("mv huge.bin moved.bin && (cat moved.bin; echo) > new.bin");
+  const commit = box.commit({ "db.txt": secret, "keys/a": githubToken() });
+  const repository = await openRepository(box.repo, { ...box.env, SHOP_PASSWORD: secret });
+  repository.pushRules.allowed = ["keys"];
+  const commits = commitStoreOf(repository);
+
+  const seen = await contentGate.inspect({ commits, settings: {}, own: await ownChanges(commits, base, commit, []) });
+  expect(seen.map(({ kind, files }) => [kind, ...files])).toEqual([
+    ["secret", "db.txt"],
+    ["large-file", "new.bin"],
+  ]);
 });
 
 test("a secret that a cloud agent pushed is named as leaked, and stays out of the result's history", async () => {

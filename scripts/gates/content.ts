@@ -139,8 +139,13 @@ async function clashesOf(
     if (other === undefined) spellings.set(fold(path), path);
     return above ?? (other === undefined ? undefined : [path, other]);
   }
-  const tops = new Set(added.map((path) => fold(`${path.split("/")[0]}`)));
-  for (const path of kept) if (tops.has(fold(`${path.split("/", 1)[0]}`))) note(path);
+  // Of a folder that gains nothing, only the name matters.
+  const growing = new Set(added.map((path) => posix.dirname(path)));
+  for (const folder of growing) growing.add(posix.dirname(folder));
+  for (const path of kept) {
+    const folder = path.slice(0, Math.max(path.lastIndexOf("/"), 0)) || ".";
+    note(growing.has(folder) ? path : folder);
+  }
   const clashes = added.map(note).filter((clash) => clash !== undefined);
   if (clashes.length === 0) return [];
   const pairs = listSome(clashes.map((pair) => pair.join(" and ")));

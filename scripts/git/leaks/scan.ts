@@ -22,7 +22,7 @@ export interface ScanOptions {
   allowed?: readonly string[] | null | undefined;
   /** It is a task's work, which may not hold a huge file either. */
   isWork?: boolean;
-  /** An agent has pushed it. Otherwise, what the remote had when it was last fetched needs no look. */
+  /** An agent has pushed it, so agents' branches are no part of what the remote had, which needs no look. */
   isPushed?: boolean;
 }
 
@@ -30,8 +30,11 @@ const MAX_FILE_BYTES = 50 * 2 ** 20;
 
 export async function scan(repository: Repository, tips: readonly string[], options: ScanOptions): Promise<Scanned> {
   const { git, remote, pushRules } = repository;
-  const fetched = remote && !options.isPushed ? [`--remotes=${remote.name}`, "--glob=refs/orchestrate/_remote"] : [];
-  const range = await rangeOf(git, tips, [...options.known, ...fetched]);
+  const tracked = `--remotes=${remote?.name}`;
+  const fetched = options.isPushed
+    ? ["--exclude=*/orch/*", "--exclude=*/cursor/*", tracked]
+    : [tracked, "--glob=refs/orchestrate/_remote"];
+  const range = await rangeOf(git, tips, [...options.known, ...(remote ? fetched : [])]);
   const commits = [...range.parents.keys()].filter((commit) => !pushRules.cleared.has(commit));
   if (commits.length === 0) return { ...range, leaks: new Map() };
   return {
