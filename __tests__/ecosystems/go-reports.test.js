@@ -69,11 +69,14 @@ test("Go's other commands, its stored flags and its cache hide or change nothing
     expect((await project.check(line)).outcomes).toEqual({ "example.com/m/a > TestA": "passed" });
 });
 
-test("an exit in mid-run shows", async () => {
+test("an exit or a panic in mid-run shows", async () => {
   const project = goProject({
     "a_test.go": `package a\nimport ("syscall"; "testing")
 func TestA(t *testing.T) { syscall.Exit(0) }\nfunc TestB(t *testing.T) { t.Fail() }`,
   });
   const { code, outcomes, isWhole } = await project.check("go test ./...");
   expect([code, outcomes, isWhole]).toEqual([0, { "example.com/m > TestA": "failed" }, false]);
+
+  project.write({ "a_test.go": `package a\nimport "testing"\nfunc TestA(t *testing.T) { panic("no room") }` });
+  expect((await project.check("go test ./...")).tests["example.com/m > TestA"].message).toContain("panic: no room");
 });

@@ -32,7 +32,7 @@ function filesByTest() {
 function reader(record, isMarked) {
   const group = importPath(process.cwd());
   const files = quietly(filesByTest)() || new Map();
-  const [logs, paused] = [new Map(), new Set()];
+  const [logs, paused, unexplained] = [new Map(), new Set(), []];
   let [current, hasEnded, hasFailed, panic] = ["", false, false, ""];
   const add = (name, outcome, message) => {
     hasFailed = hasFailed || outcome === "failed";
@@ -54,7 +54,9 @@ function reader(record, isMarked) {
     if (!logs.has(name)) return null;
     const log = logs.get(name);
     logs.delete(name);
-    add(name, OUTCOMES[word], log);
+    // A panic is printed after its test's result.
+    if (word === "FAIL" && !log) unexplained.push(name);
+    else add(name, OUTCOMES[word], log);
     return word === "FAIL" ? line + log : "";
   };
   const readOther = (line) => {
@@ -74,6 +76,7 @@ function reader(record, isMarked) {
       return readOther(before) + (readOwn(own) ?? readOther(own));
     },
     finish(code) {
+      for (const name of unexplained) add(name, "failed", panic);
       for (const [name, log] of logs) if (!paused.has(name)) add(name, "failed", panic || log || "It did not finish.");
       if (code !== 0 && !hasFailed) add("", "failed", panic || `It exited with ${code}.`);
       if (hasEnded) record.end();
