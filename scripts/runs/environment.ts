@@ -77,15 +77,8 @@ export async function prepareEnvironment(identity: RunIdentity & { place?: strin
   const { roles, warnings = [] } = capabilities.sharesMachine
     ? { roles: loaded.roles }
     : rolesForRemoteAgents(loaded.roles);
-  const sandbox = identity.place === "cloud" ? [] : [`sandbox: ${clones.sandbox.description}`];
-  const notices = [
-    ...(await backend.preflight()),
-    ...sandbox,
-    ...clones.notices,
-    ...loaded.warnings,
-    ...warnings,
-    ...slackNotices(parts),
-  ];
+  const sandbox = identity.place === "cloud" ? [] : [`sandbox: ${clones.sandbox.description}`, ...clones.notices];
+  const notices = [...(await backend.preflight()), ...sandbox, ...loaded.warnings, ...warnings, ...slackNotices(parts)];
   const catalog = await backend.listModels();
   const engine = newEngineIdentity(repository.env);
   return { ...parts, engine, roles, backend, capabilities, catalog, notices, hurryGit: () => hurry.abort() };
