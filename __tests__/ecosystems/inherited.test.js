@@ -84,16 +84,18 @@ describe.each(["bubblewrap", ""])("in the sandbox %j", (sandbox) => {
   });
 
   test("a Go workspace above the checkout", async () => {
-    const main = (word) => `package main\nimport "fmt"\nfunc main() { fmt.Println("${word}") }\n`;
     const box = new Scratch({
-      files: { "go.mod": "module app\ngo 1.18\n", "main.go": main("clone") },
+      files: { "go.mod": "module app\ngo 1.18\n", "main.go": "package main\n" },
       sandbox,
       repoName: "work/repo",
     });
-    box.write({ "main.go": main("checkout"), "../go.work": "go 1.18\nuse (\n\t./repo\n)\n" });
+    box.write({ "../go.work": "go 1.18\nuse (\n\t./repo\n)\n" });
     const PATH = `${ask("go", "env", "GOROOT")}/bin:${box.bin}`;
-    const { check } = await openPool(box, {}, { PATH, GOWORK: `${dirname(box.repo)}/go.work`, CGO_ENABLED: "0" });
-    expect((await check("go run app")).output).toBe("clone\n");
+    for (const GOWORK of [`${dirname(box.repo)}/go.work`, ""]) {
+      const { check } = await openPool(box, {}, { PATH, GOWORK, CGO_ENABLED: "0" });
+      const { output, folder } = await check("go list -f '{{.Dir}}' app; go env GOWORK");
+      expect(output).toBe(`${folder}\n.orchestrate/own/go.work\n`);
+    }
   });
 
   test("a target folder that Cargo's config shares", async () => {

@@ -107,10 +107,16 @@ export function buildFolderDetours({ env, root, home, redirect }: Surroundings):
 const PATH_IN_TEXT = /(?<=^|[\s"'=])\.{0,2}\/[^\s"',)]+|(?<=\s)\.\.?(?=\s|$)/g;
 
 /** Variables that name a file outside the checkout, which in turn may name the checkout's modules. */
-export function namedFileDetours({ env, redirect }: Surroundings): Detour[] {
+export function namedFileDetours({ env, root, redirect }: Surroundings): Detour[] {
+  // With no variable, Go takes the nearest.
+  const goWork =
+    env.GOWORK ||
+    foldersUpFrom(root)
+      .map((folder) => join(folder, "go.work"))
+      .find(existsSync);
   const flags = [...(env.GOFLAGS ?? "").matchAll(/-(?:modfile|overlay)=(\S+)/g)];
   const named = [
-    ["GOWORK", env.GOWORK],
+    ["GOWORK", goWork],
     ["BUNDLE_GEMFILE", env.BUNDLE_GEMFILE],
     ...flags.map(([, file]) => ["GOFLAGS", file]),
   ];
