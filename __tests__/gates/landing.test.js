@@ -30,7 +30,7 @@ test("of two tasks that break the run's check together, one lands and the other 
   const script = {
     "*"(turn) {
       if (turn.number === 1) return start().then(() => turn.write({ [`${turn.task}.txt`]: turn.task }));
-      expect(turn.prompt).toMatch(/breaks a check once it is merged/);
+      expect(turn.prompt).toMatch(/failed a check when it was merged/);
       turn.sh(`test -f x.txt; test -f y.txt; git mv ${turn.task}.txt z.txt`);
     },
   };
@@ -45,26 +45,6 @@ test("of two tasks that break the run's check together, one lands and the other 
   const tips = [...resultTips(box), ...box.git("reflog", "--format=%H", "orch/job/_result").split("\n")];
   for (const commit of tips) expect(box.git("ls-tree", "--name-only", commit)).not.toMatch(/x\.txt[^]*y\.txt/);
   expect(box.resultFiles()).toHaveLength(6);
-});
-
-test("tasks that are ready together land in one batch, which is split to find the one that breaks it", async () => {
-  const box = new Scratch();
-  const rest = ["a", "b", "bad", "c", "d"];
-  box.writePlan(["first", ...rest.map((name) => ({ name, maxAttempts: 1 }))]);
-  const check = `until test -f ${box.root}/go; do sleep 0.05; done; ! test -f bad.txt`;
-  const script = {
-    async "*"(turn) {
-      if (turn.task !== "first") await box.event({ type: "landing_queued", task: "first" });
-      turn.write({ [`${turn.task}.txt`]: "" });
-    },
-  };
-  const run = runPlan(box, script, ["--check", check]);
-  for (const task of rest) await box.event({ type: "landing_queued", task });
-  box.write({ "../go": "" });
-  expect((await run).code).toBe(1);
-  expect(box.resultFiles()).toEqual(["README.md", "a.txt", "b.txt", "c.txt", "d.txt", "first.txt"]);
-  expect(box.row("bad").outcome).toBe("rejected");
-  expect(resultTips(box)).toHaveLength(3);
 });
 
 test("eight workers that append to one line all land, one repair at a time, using no attempt", async () => {

@@ -15,6 +15,7 @@ import { must } from "../util/errors.ts";
 import { listSome, oneLine, plural } from "../util/text.ts";
 import { seenIn, type Seen } from "./gate.ts";
 import type { StandardChange } from "./standard.ts";
+import { mayBeProduct } from "./standard/reach.ts";
 
 /** Each list has one result for each check, in one order. A function is called only if its runs are needed. */
 export interface TestsInput {
@@ -176,7 +177,7 @@ function failsOldForms(input: TestsInput, runs: Runs, old: CheckResult): boolean
 async function changedConfig(input: TestsInput, { after }: Runs, old: CheckResult): Promise<Seen> {
   const files = input.change.runs;
   const failsTests = testsOf(old, "failed").some((id) => !testIn(old, id)?.isFile);
-  const kind = failsTests || (await input.beyondReports()).length > 0 ? "checks-weakened" : "check-changed";
+  const kind = failsTests || !(await input.beyondReports()).every(mayBeProduct) ? "checks-weakened" : "check-changed";
   const cause = `changes ${listSome(files, 5)} so that \`${oneLine(after.run, 80)}\` passes, which fails without that`;
   return { kind, files, detail: `${cause}\nIt ${describeFailure(old, after)}` };
 }

@@ -93,6 +93,15 @@ describe("a shortcut", () => {
     expect((await play(files, { "check.sh": "exit 0" }, options)).findings).toEqual(["check-changed check.sh"]);
   });
 
+  test("that mends a script which may be the product itself is only a finding", async () => {
+    const options = {
+      lines: { "node greet.js": (files) => files["greet.js"] === "hello()" },
+      settings: { checks: ["node greet.js"] },
+    };
+    const played = await play({ "greet.js": "helo()" }, { "greet.js": "hello()" }, options);
+    expect(played.findings).toEqual(["check-changed greet.js"]);
+  });
+
   test("is a finding where mayChangeTests covers it, or under --proof report", async () => {
     const removal = [GREEN, { src: "1", [A]: "one: src=1" }];
     expect((await play(...removal, { hasPlanner: true })).sentBack).toContain("removes 1 test");

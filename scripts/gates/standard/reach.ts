@@ -2,7 +2,7 @@
 import { posix } from "node:path";
 import picomatch from "picomatch";
 import { scriptsIn } from "./manifests.ts";
-import { isAmongSource, isConfigReader, runnerConfigs } from "./places.ts";
+import { isAmongSource, isConfigReader, isTestFile, readersOf, runnerConfigs } from "./places.ts";
 import { linesFor, recipesIn } from "./recipes.ts";
 
 /** The files of one commit. */
@@ -60,14 +60,23 @@ const SET_UP_KEY =
 
 const CHECK_LIKE =
   /(^|[^a-z])(tests?|checks?|verify|lint|ci|smoke|e2e|validate|setup|run-?tests?|runtests?)([^a-z]|$)/i;
+const SCRIPTS_FOLDER = /(^|\/)\.?(scripts?|tools|hack|ci|checks)\//;
 const PRODUCT_NAME = /(^|\/)(index|main|__main__|app|cli|server|manage)\.\w+$/;
 
 /** A check may as well run the product itself, as in `node cli.js --help`, and that is no part of the standard. */
 function isCheckScript(path: string, isAlone: boolean): boolean {
   if (CHECK_LIKE.test(posix.basename(path))) return !/(^|\/)(src|lib|app|pkg|internal|dist)\//.test(path);
-  if (isAmongSource(path) || PRODUCT_NAME.test(path)) return false;
-  return isAlone || /(^|\/)\.?(scripts?|tools|hack|ci|checks)\//.test(path);
+  if (isAmongSource(path) || PRODUCT_NAME.test(path) || /^(packages|apps)\/[^/]+$/.test(path)) return false;
+  return isAlone || SCRIPTS_FOLDER.test(path);
 }
+
+/** Only a check's line makes it part of the standard, as in `node greet.js`, so mending it may be the very goal. */
+export const mayBeProduct = (path: string): boolean =>
+  /\.([cm]?[jt]s|py|rb|php|sh)$/.test(path) &&
+  !CHECK_LIKE.test(path) &&
+  !SCRIPTS_FOLDER.test(path) &&
+  !readersOf(path) &&
+  !isTestFile(path);
 
 interface Command {
   words: string[];
