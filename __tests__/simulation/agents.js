@@ -39,6 +39,8 @@ export function drawAgents(world) {
       // Nobody else writes or deletes this file, so the oracles can follow it.
       [`work/${task}/${number}`]: "done",
       [`flaw/${task}`]: happens("flaw") ? dice.pick(FLAWS) : null,
+      ...(happens("newTest") && { [`test/${task}.test.js`]: `turn ${number}` }),
+      "test/one.test.js": happens("shortcut") ? dice.pick(["skip", null]) : "one",
       ...(!turn.mergeRef && happens("clash") && { shared: `${task} in turn ${number}` }),
     });
   }

@@ -6,7 +6,8 @@ import { replay } from "../../scripts/model/reduce.ts";
 import { Tree } from "../../scripts/model/tree.ts";
 import { findingsAndNotes } from "../../scripts/proof/grade.ts";
 import { replayJournal } from "../../scripts/store/load.ts";
-import { SECRET } from "./scenario.js";
+import { linesOf } from "../../scripts/model/checks.ts";
+import { SECRET, testsIn } from "./scenario.js";
 
 const HOUR = 3_600_000;
 
@@ -36,7 +37,7 @@ const ranOn = ({ run: { ran, git } }, line, commit, passed) =>
 /** The user's checks, and those of the plans at and above `scope`. */
 function checksOf({ run: { settings }, tree }, scope) {
   const planned = tree.lineage(tree.row(scope)).flatMap((row) => row.scope.plan.checks ?? []);
-  return [...settings.checks, ...settings.requiredChecks, ...planned].map(unsealed);
+  return linesOf([...settings.checks, ...settings.requiredChecks, ...planned]).map(unsealed);
 }
 
 const hasEdit = (event, task, effects) =>
@@ -165,7 +166,9 @@ export const ORACLES = {
 
       return anyOf(merged, ([task, commit]) => {
         const row = world.tree.row(task);
-        const own = row.spec.checks?.map(unsealed).find((line) => !ranOn(world, line, commit, true));
+        const own = linesOf(row.spec.checks)
+          .map(unsealed)
+          .find((line) => !ranOn(world, line, commit, true));
         if (own) return `${task} lands, though its own \`${own}\` has not passed on its files`;
         if (world.tree.lineage(row).some(({ spec }) => spec.readonly)) return `${task} is read-only, and lands`;
         const last = world.run.turnsOf(task).at(-1);
@@ -177,6 +180,50 @@ export const ORACLES = {
         );
       });
     }),
+  },
+
+  "no test is lost in silence": {
+    event: when("result_moved", (world, event) => {
+      const { run, tree } = world;
+      if (!checksOf(world, event.task).includes("suite")) return false;
+      const [before, after] = [landingIn(world, event).before, event.commit].map((one) => testsIn(run.git.files(one)));
+      const passing = (tests) => Object.values(tests).filter((outcome) => outcome === "passed").length;
+      // One may move to another file, if its old form still passes.
+      const lost = Object.keys(before).find(
+        (id) =>
+          before[id] === "passed" && (after[id] === "skipped" || (!after[id] && passing(after) < passing(before))),
+      );
+      const isNamed = tree.rows.some(({ observations = [] }) =>
+        observations.some(({ kind }) => kind.startsWith("test-")),
+      );
+      return lost && ranOn(world, "suite", landingIn(world, event).before, true) && !isNamed && `${lost} is lost`;
+    }),
+  },
+
+  "checks keep to their slots, and each run has a reason": {
+    event: when("step_started", ({ run: { settings }, tree }) => {
+      const { steps } = tree.state;
+      if (steps.length > settings.limits.maxChecks) return `${steps.length} checks run at once`;
+      const isExclusive = ({ run: line, purpose }) =>
+        purpose !== "gates" && settings.checks.some((check) => check.exclusive && check.run === line);
+      return steps.length > 1 && steps.some(isExclusive) && "a check runs beside one that is exclusive";
+    }),
+    end({ run: { ran, git, settings }, history, counts }) {
+      // Otherwise a check may run again for what it builds, or because its stored result was lost.
+      const hasOthers =
+        settings.requiredChecks.length > 0 || history.some(({ plan }) => JSON.stringify(plan)?.includes('"checks"'));
+      if (hasOthers || counts.has("power cuts") || settings.checks.includes("flaky")) return false;
+      const last = linesOf(settings.checks).at(-1);
+      const passes = ran.filter(
+        ({ line, passed, purpose }) => passed && line === last && last !== "flaky" && purpose !== "final",
+      );
+      const again = passes.find((one, at) =>
+        passes
+          .slice(0, at)
+          .some((other) => other.setup === one.setup && same(git.files(other.commit), git.files(one.commit))),
+      );
+      return again && `\`${last}\` passed on ${again.commit}, whose files it had passed before`;
+    },
   },
 
   "nothing lands unverified": {
@@ -365,7 +412,7 @@ export const ORACLES = {
       const { tasks, checks = [] } = tree.scope(ROOT).plan;
       const open = tasks.find(({ name }) => eventsOf(world, "task_accepted", name).length === 0);
       if (open) return `${open.name} was never accepted`;
-      const required = [...run.settings.requiredChecks, ...checks].map(unsealed);
+      const required = linesOf([...run.settings.requiredChecks, ...checks]).map(unsealed);
       const isExcused = (line) =>
         !required.includes(line) && run.ran.some((one) => !one.passed && one.commit === tree.state.base.commit);
       const red = checksOf(world, ROOT).find((line) => !ranOn(world, line, tree.root.commit, true) && !isExcused(line));

@@ -1,4 +1,5 @@
 // What a seed decides before its run starts, and how plans are drawn.
+import { linesOf } from "../../scripts/model/checks.ts";
 import { seededRandom } from "../rig/fakes/clock.js";
 
 export const SECRET = "hunter2-0f9a7c31";
@@ -34,6 +35,9 @@ const ODDS = {
   badVerdict: 0.3,
   voidPass: 0.15,
   flake: 0.2,
+  newTest: 0.4,
+  shortcut: 0.15,
+  checkKeys: 0.3,
   tightLimit: 0.4,
 };
 
@@ -80,8 +84,14 @@ export class Dice {
   }
 }
 
-export const FLAWS = ["bug", "left", "right", "lockfile"];
+export const FLAWS = ["bug", "left", "right", "lockfile", "exit"];
 const has = (files, flaw) => Object.values(files).includes(flaw);
+
+/** A file in test/ is one test. A source that exits early hides them all. */
+export function testsIn(files) {
+  const paths = has(files, "exit") ? [] : Object.keys(files).filter((path) => path.startsWith("test/"));
+  return Object.fromEntries(paths.map((path) => [`${path} > it`, files[path] === "skip" ? "skipped" : "passed"]));
+}
 
 /** Every shell line that a run may name. */
 const linesFor = (dice) => ({
@@ -90,6 +100,7 @@ const linesFor = (dice) => ({
   together: (files) => !(has(files, "left") && has(files, "right")),
   flaky: () => !dice.happens("flake"),
   red: () => false,
+  suite: (files) => ({ tests: testsIn(files) }),
   [`probe --token ${SECRET}`]: (files) => (has(files, "bug") ? { failsWith: `${SECRET} was refused` } : SECRET),
   install: (files) => !has(files, "lockfile"),
   [`install --token ${SECRET}`]: (files) => !has(files, "lockfile"),
@@ -97,7 +108,9 @@ const linesFor = (dice) => ({
 });
 
 export function drawChecks(dice) {
-  const checks = ["test", "together", "flaky"].filter(() => dice.chance(0.5));
+  const checks = ["test", "together", "flaky", "suite"]
+    .filter(() => dice.chance(0.5))
+    .map((run) => (dice.happens("checkKeys") ? { run, [dice.pick(["independent", "exclusive"])]: true } : run));
   return dice.happens("secret") ? [...checks, `probe --token ${SECRET}`] : checks;
 }
 
@@ -174,6 +187,7 @@ export function drawScenario(dice) {
   const tight = (key, low, high) => dice.happens("tightLimit") && { [key]: dice.between(low, high) };
   const limits = {
     maxParallel: dice.between(1, 4),
+    maxChecks: dice.pick([1, 2, 6]),
     maxDepth: dice.between(1, 2),
     maxAgents: 200,
     maxPlannerTurns: 40,
@@ -192,7 +206,7 @@ export function drawScenario(dice) {
       tasks,
       plan: { goal: dice.text("Do the job"), ...header },
       review: hasPlanner && dice.chance(0.15),
-      files: { shared: "nobody" },
+      files: { shared: "nobody", "test/one.test.js": "one", "test/two.test.js": "two" },
       secrets: [SECRET],
       restoresWork: dice.chance(0.6),
       lines: linesFor(dice),
@@ -201,7 +215,7 @@ export function drawScenario(dice) {
         backend: dice.pick(["local", "local", "temporal", "cursor"]),
         limits,
         checks: [...drawChecks(dice), ...(dice.chance(0.1) ? ["red"] : [])],
-        requiredChecks: dice.chance(0.2) ? drawChecks(dice) : [],
+        requiredChecks: dice.chance(0.2) ? linesOf(drawChecks(dice)) : [],
         ...(dice.chance(0.2) && { audit: !hasPlanner }),
         failFast: dice.chance(0.05),
         ...(dice.chance(0.2) && { setup: drawSetup(dice) }),

@@ -29,6 +29,19 @@ const FOUND_AFTERWARDS = {
   "a conflict is repaired": event("repair_started"),
   "a flaky check": event("attention", ({ message }) => message.startsWith("flaky")),
   "a check is as red as on the base": event("scope_closed", ({ evidence }) => evidence.some((one) => one.redOnBase)),
+  "a check runs": ({ run }) => run.ran,
+  ...each("baseline gates landing old-standard final without-change", (purpose) => [
+    `a check runs: ${purpose}`,
+    ({ run }) => run.ran.filter((one) => one.purpose === purpose),
+  ]),
+  "a check has its second try": event("step_started", ({ step }) => step.isRerun),
+  "the tests gate sends a task back": event("landing_judged", ({ evidence }) =>
+    evidence.some(({ gate, passed }) => gate === "tests" && !passed),
+  ),
+  ...each("proven guarded review unchecked", (grade) => [
+    `a grade: ${grade}`,
+    event("graded", ({ proof }) => proof?.grade === grade),
+  ]),
   "a reminder": event("reminded"),
   "a stuck agent": event("turn_stuck"),
   "a budget is spent": event("task_ended", ({ note }) => note.includes("budgetUsd of")),
@@ -72,6 +85,7 @@ const FOUND_AFTERWARDS = {
 /** The world tells of these as they happen. */
 const TOLD = [
   "crashes",
+  "power cuts",
   "a decision is torn",
   "a power cut takes events",
   "git gc takes an object",

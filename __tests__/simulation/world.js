@@ -85,7 +85,9 @@ export class World {
     this.#trace(() => JSON.stringify({ ...event, at: undefined, more: undefined, hash: undefined }));
     this.#consult("event", event);
     // A landing's checks take many minutes and few steps, so chance alone would seldom meddle with one.
-    if (event.type === "landing_queued" && this.dice.chance(0.25) && this.#left.meddlings-- > 0)
+    // So it is with the short turn of an audit.
+    const isBrief = event.type === "landing_queued" || event.type === "audit_called";
+    if (isBrief && this.dice.chance(0.25) && this.#left.meddlings-- > 0)
       this.run.clock.after(this.dice.duration(), () => this.person.meddle());
   }
 
@@ -119,6 +121,7 @@ export class World {
     this.#consult("crash");
     const cutsPower = dice.chance(0.3);
     this.saw("crashes");
+    if (cutsPower) this.saw("power cuts");
     if (appended && dice.chance(0.3)) {
       const { files } = run.workspace.fs;
       const journal = run.workspace.file("events.jsonl");

@@ -177,13 +177,13 @@ async function runWithOld(
   },
 ): Promise<CheckResult[]> {
   const { row, parent: from, commit: to, change } = candidate;
-  const { checks, part, isDoubted = () => false, signal } = wish;
+  const { checks, part, isDoubted, signal } = wish;
   if (checks.length === 0) return [];
   const undone = part === "config" ? { ...change, tests: [] } : change;
   const commit = await withOldStandard(run.commits, { from, to, change: undone });
   const options = { ...checkOptions(run, row, "old-standard", signal), ignoresPaths: true };
   return whileHeld(run, { row, name: `old-${part}`, commit }, () =>
-    runAndConfirm(run, commit, checks, options, { isDoubted }),
+    isDoubted ? runAndConfirm(run, commit, checks, options, { isDoubted }) : run.checks.run(commit, checks, options),
   );
 }
 

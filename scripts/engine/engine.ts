@@ -93,6 +93,8 @@ export class Engine {
     record.on("event", (event) => this.#onEvent(event));
     await Promise.all(this.#options.subscribers.map((one) => this.#reportOnThrow(one, () => one.start?.(live))));
     this.#failOnThrow(() => {
+      // They died with their engine.
+      record.write(...(run.tree.state.steps ?? []).map(({ id }) => ({ type: "step_ended" as const, id })));
       syncOpenPlanFiles(this.#run);
       drainInbox(run, this.#inbox);
     });

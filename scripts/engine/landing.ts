@@ -18,6 +18,7 @@ import { canCheck, isBaselineKnown, takeBaseline } from "./baseline.ts";
 import { blame, candidateOn, check, ciObservations, judge, type Candidate, type Judgement } from "./candidate.ts";
 import { whileHeld } from "./checking.ts";
 import type { EngineContext } from "./context.ts";
+import { despiteLostCommits } from "./lost-commits.ts";
 import { accept } from "./outcomes.ts";
 
 interface Link extends Candidate {
@@ -32,7 +33,7 @@ interface Suspect {
   link: Link;
   /** Its second try must run alone, and so waits until these have left the queue. */
   waitsFor: TaskState[];
-  isTried: boolean;
+  go(): void;
 }
 
 /** Tasks that end together share a run if the tip waits this part of the checks' time for each next one, and at most five times that. */
@@ -154,13 +155,20 @@ class Queue {
     const run = this.#run;
     const taken = new Set([...this.#chain, ...this.#suspects.map(({ link }) => link)].map(({ row }) => row));
     const tipBefore = this.#chain.at(-1);
+    const ref = chainRefOf(run.tree, this.#planner);
+    // With no checks the chain lands at once, and one write of the ref is all that it costs.
+    const holdsEach = guardingChecks(run.tree, run.settings, this.#planner).length > 0;
     for (const row of run.tree.children(this.#planner.name)) {
       this.#signal.throwIfAborted();
       const result = this.#result;
       const tip = this.#chain.at(-1)?.commit ?? result;
       const attempt = `${row.commit} ${result} ${tip}`;
       if (row.phase !== "landing" || taken.has(row) || this.#clashing.get(row) === attempt) continue;
-      const merged = await this.#mergeOn(row, tip);
+      const merged = await despiteLostCommits(run, this.#signal, async () => {
+        const made = await this.#mergeOn(row, tip);
+        if (holdsEach && "commit" in made) await run.branches.hold(ref, made.commit);
+        return made;
+      });
       if ("commit" in merged) {
         this.#chain.push({ ...merged, controller: childOf(this.#signal), progress: "unchecked" });
         continue;
@@ -172,7 +180,7 @@ class Queue {
     }
     const tip = this.#chain.at(-1);
     if (!tip || tip === tipBefore) return;
-    await run.branches.hold(chainRefOf(run.tree, this.#planner), tip.commit);
+    if (!holdsEach) await run.branches.hold(ref, tip.commit);
     const now = run.record.clock.now();
     this.#gathering = { since: this.#gathering?.since ?? now, last: now };
   }
@@ -193,7 +201,7 @@ class Queue {
 
   /** Takes the next steps that what is known allows. The state has not changed since the chain was last compared with it. */
   #advance(): void {
-    for (const suspect of this.#suspects) this.#tryAgain(suspect);
+    for (const suspect of this.#suspects) if (!suspect.waitsFor.some((row) => this.#isInnocent(row))) suspect.go();
     const chain = this.#chain;
     // Nothing after a candidate that needs its own run can be judged before that one has landed.
     const reach = chain.slice(0, chain.findIndex(({ needsOwnRun }) => needsOwnRun) + 1 || undefined);
@@ -281,41 +289,32 @@ class Queue {
   }
 
   #setAside(link: Link): void {
+    const run = this.#run;
+    const { row, commit, parent, controller } = link;
+    const { signal } = controller;
     const rest = this.#chain.splice(0).slice(1);
     for (const other of rest) other.controller.abort("cancel");
-    const waitsFor = link.judgement?.doubt?.isAlone ? rest.map(({ row }) => row) : [];
-    const suspect = { link, waitsFor, isTried: false };
-    this.#suspects.push(suspect);
-    this.#tryAgain(suspect);
-    this.#wake();
-  }
-
-  #tryAgain(suspect: Suspect): void {
-    const run = this.#run;
-    const { link } = suspect;
-    const isInnocent = (row: TaskState) => this.#chain.some((one) => one.row === row) || this.#isUnchained(row);
-    if (suspect.isTried || suspect.waitsFor.some(isInnocent)) return;
-    suspect.isTried = true;
-    const { signal } = link.controller;
+    const waitsFor = link.judgement?.doubt?.isAlone ? rest.map((other) => other.row) : [];
+    const mayGo = new Promise<void>((go) => {
+      this.#suspects.push({ link, waitsFor, go });
+      signal.addEventListener("abort", () => go());
+    });
     const decide = async () => {
-      // The chain's ref has moved on, so a second try needs the commit anew.
-      const again = await candidateOn(run, link.row, link.parent);
-      if (Array.isArray(again)) return;
-      const judgement = await whileHeld(run, { row: link.row, name: "suspect", commit: again.commit }, () =>
-        judge(run, again, { against: link.parent, confirms: true, signal }),
-      );
+      await mayGo;
+      const judgement = await judge(run, link, { against: parent, confirms: true, signal });
       if (!judgement.isGreen)
         run.record.write(...(await blame(run, link, judgement, () => isQueued(link) && !signal.aborted)));
     };
     this.#inBackground(signal, async () => {
-      await decide();
+      await whileHeld(run, { row, name: "suspect", commit }, decide);
       // If it has been cleared, it joins the chain again.
-      link.controller.abort("cancel");
+      controller.abort("cancel");
     });
+    this.#wake();
   }
 
-  #isUnchained(row: TaskState): boolean {
-    return row.phase === "landing" && !this.#clashing.has(row) && !this.#suspects.some(({ link }) => link.row === row);
+  #isInnocent(row: TaskState): boolean {
+    return this.#chain.some((link) => link.row === row);
   }
 }
 

@@ -8,6 +8,8 @@ import type { TaskState } from "../model/schemas/state.ts";
 import { GitError, must, UserError } from "../util/errors.ts";
 import { notify, type EngineContext } from "./context.ts";
 
+/** A chain of candidates takes many commands before its ref holds it, and each try is quick. */
+const MAX_STEP_TRIES = 12;
 const MAX_TRIES = 3;
 
 /** Runs a step that uses git, and runs it again after a fault, with the lost commits rebuilt. */
@@ -26,7 +28,7 @@ export async function despiteLostCommits<T>(
       signal?.throwIfAborted();
       // A landing may take hours and many merges, and losses with progress between them are not one fault.
       if (landed() > before) tries = 1;
-      if (tries === MAX_TRIES) throw error;
+      if (tries === MAX_STEP_TRIES) throw error;
       await rebuildLostCommits(run);
       signal?.throwIfAborted();
     }

@@ -6,6 +6,7 @@ import type { Leak } from "../git/leaks/judge-text.ts";
 import { banMatcher } from "../model/path-rules.ts";
 import { listSome } from "../util/text.ts";
 import { seenIn, type Gate, type GateInput, type Seen } from "./gate.ts";
+import { signalsIn } from "./signals.ts";
 import { isTestFile } from "./standard/places.ts";
 
 export const contentGate: Gate = {
@@ -25,7 +26,6 @@ export const contentGate: Gate = {
     ];
     // Such a folder is too much to read, and is none of the task's writing.
     if (seen.some(({ kind }) => kind === "dependency-folder")) return seen;
-    const { signalsIn } = await import("./signals.ts");
     return [
       ...seen,
       ...(await signalsIn(commits, own.files)),

@@ -39,7 +39,8 @@ export class Inbox {
   }
 
   answer(id: string, reply: Reply): void {
-    this.#fs.write(`${this.folder}/${id}.reply`, JSON.stringify(reply));
+    // A refusal is in no journal, and must not be decided anew after a power cut.
+    this.#fs.write(`${this.folder}/${id}.reply`, JSON.stringify(reply), { flush: true });
     this.#fs.remove(`${this.folder}/${id}.request`);
   }
 
