@@ -210,6 +210,7 @@ function reduceTask(tree: Tree, row: TaskState, event: AboutTask): void {
       return;
     case "task_imported":
       Object.assign(row, event.fields);
+      if (row.phase === "judged") rememberVerdict(tree, row, event.at);
   }
 }
 
@@ -285,7 +286,7 @@ function giveVerdict(tree: Tree, row: TaskState, event: Of<"verdict_given">): vo
   Object.assign(row, { phase: "judged", status: "handed-off", verification: event.verdict, next: null });
   row.judged = { commit: target.commit ?? "", digest: target.changes?.digest ?? null };
   dismissAgent(tree.state, row);
-  rememberVerdict(tree, row, target, event.verdict, event.at);
+  rememberVerdict(tree, row, event.at);
   const dissent = tree
     .verifiers(target.name)
     .find((other) => other.judged?.commit === target.commit && other.listed && !isPassing(other.verification));
