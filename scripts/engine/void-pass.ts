@@ -16,7 +16,8 @@ export async function whyVoid(run: EngineContext, row: TaskState, result: TurnRe
 
 /** Scratch files that it added are no such change, and nor is a lockfile, which an install may rewrite. */
 async function changedCode({ commits }: EngineContext, row: TaskState, saved: string | null): Promise<string[]> {
-  const [given, left] = [row.startingCommit ?? row.turn?.start, saved ?? row.commit];
+  const [given, left] = [row.startingCommit, saved ?? row.commit];
+  // Nobody knows which commit Cursor's plugin gave to an agent that it started.
   if (!given || !left || given === left) return [];
   const paths = (await commits.changedFiles(given, left)).map(({ path }) => path).filter((path) => !isLockfile(path));
   const tracked = new Set(paths.length > 0 ? await commits.filesIn(given) : []);

@@ -1,4 +1,5 @@
 // Finds the work in a commit that has failed a verdict, by whatever way it got there.
+import { hasWork } from "../model/schedule.ts";
 import type { FailedVerdict } from "../model/schemas/state.ts";
 import { menders } from "../model/verdicts.ts";
 import { GitError } from "../util/errors.ts";
@@ -22,7 +23,7 @@ export async function failedWorkIn(input: GateInput): Promise<number[]> {
 async function holds({ tree, row, commit, result, own, commits }: GateInput, failed: FailedVerdict): Promise<boolean> {
   const target = tree.row(failed.target);
   // A verdict on an answer, such as a review, says nothing against the commit that its author had been given.
-  const isOnCode = failed.paths.length > 0 || !!target.changes?.drafts.length;
+  const isOnCode = failed.paths.length > 0 || hasWork(target);
   if (failed.lifted || target === row || !isOnCode) return false;
   // Most failures are mended and land, and this spares every later task the questions to git.
   const above = tree.lineage(row);

@@ -113,7 +113,7 @@ export function willLand(row: TaskState): boolean {
 }
 
 // A branch that holds no judged work, such as a reviewer's, must not vouch for the commits that it was started on.
-const hasWork = ({ changes }: TaskState) => !!changes && changes.files + changes.drafts.length > 0;
+export const hasWork = ({ changes }: TaskState): boolean => !!changes && changes.files + changes.drafts.length > 0;
 
 /** Accepted work that has not landed and that this task may build on: its own scope's, and that of scopes above. */
 export function draftsFor(tree: Tree, row: TaskState): TaskState[] {

@@ -1,17 +1,20 @@
 // Failed verdicts. They are kept apart from the rows, since a planner can remove, rename or rerun any task.
-import type { FailedVerdict, TaskState, Verdict } from "./schemas/state.ts";
+import { must } from "../util/errors.ts";
+import type { FailedVerdict, TaskState } from "./schemas/state.ts";
 import { isAccepted, isPassing, type Tree } from "./tree.ts";
 
 /** Stays the same while a task's work does. The work of a task that changes nothing is its latest answer. */
 export const workOf = ({ changes, turns }: TaskState): string => (changes?.files ? changes.digest : `turn ${turns}`);
 
-export function rememberVerdict(tree: Tree, verifier: TaskState, target: TaskState, verdict: Verdict, at: string) {
+/** Call when a verifier has become `judged`. */
+export function rememberVerdict(tree: Tree, verifier: TaskState, at: string): void {
   const { state } = tree;
+  const [target, verdict] = [must(tree.target(verifier), "target"), verifier.verification];
   if (verdict === "verifier-failed") {
     (state.failedVerdicts ??= []).push({
       verifier: verifier.name,
       target: target.name,
-      commit: target.commit ?? "",
+      commit: verifier.judged?.commit ?? "",
       work: workOf(target),
       paths: target.changes?.paths ?? [],
       findings: verifier.claim?.findings ?? "",
