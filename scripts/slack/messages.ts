@@ -139,7 +139,7 @@ export function taskMessage(context: MessageContext, row: TaskState): Message {
 function taskDetail({ tree, write }: MessageContext, row: TaskState, word: string): string {
   const goal = write.line(row.spec.scopedGoal, 150);
   const note = write.line(row.note ?? "", 600);
-  if (row.name === AUDIT) return write.line(auditWords(row), 600);
+  if (row.name === AUDIT) return write.line(auditWords(row, tree.state), 600);
   switch (word) {
     case "accepted":
       if (row.type === "verifier") return dotted(row.verification, write.line(`on ${tree.target(row)?.name}`));

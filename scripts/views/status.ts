@@ -21,10 +21,11 @@ export const wordOf = (row: TaskState): string => (isDropped(row) ? "dropped" : 
 export const droppedNames = ({ tasks }: State): string[] => tasks.filter(isDropped).map(({ name }) => name);
 
 /** Where the audit stands, in a few words. */
-export function auditWords({ phase, outcome, note }: TaskState): string {
+export function auditWords({ phase, outcome, note, judged }: TaskState, { result }: State): string {
   if (phase !== "ended") return phase === "turn" ? "holding the result to the goal" : "waits for its turn";
-  if (outcome === "accepted") return "passed";
-  return `${outcome === "rejected" ? "failed" : "no verdict"}: ${oneLine(note ?? "", 400)}`;
+  const when = judged && judged.commit !== result.commit ? " on an earlier result" : "";
+  if (outcome === "accepted") return `passed${when}`;
+  return `${outcome === "rejected" ? "failed" : "no verdict"}${when}: ${oneLine(note ?? "", 400)}`;
 }
 
 export function auditData({ audit }: State) {
@@ -97,7 +98,7 @@ export function statusText(tree: Tree, facts: StatusFacts): string {
   if (verdicts.length > 0) lines.push(`verdicts: ${listSome(verdicts, 10)}`);
   const dropped = droppedNames(tree.state);
   if (dropped.length > 0) lines.push(`dropped: ${listSome(dropped, 10)}`);
-  if (state.audit) lines.push(`audit: ${auditWords(state.audit)}`);
+  if (state.audit) lines.push(`audit: ${auditWords(state.audit, state)}`);
   lines.push(`result: ${state.result.branch} at ${state.result.commit.slice(0, 10)}`);
   lines.push(`cost: ${formatTotalCost(tree.rows)}; tokens: ${formatTokens(totalUsage(tree.rows))}`);
   return [...lines, ...attention.slice(-3).map(({ message }) => `! ${oneLine(message, 300)}`)].join("\n");

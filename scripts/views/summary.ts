@@ -99,7 +99,7 @@ export function summaryText(tree: Tree, facts: SummaryFacts): string {
     verdicts.length > 0 && `Verifiers:\n${verdicts.join("\n")}`,
     joinPresent("\n", [
       `Checks: ${checksLine(tree, facts.userChecks)}`,
-      state.audit && `Audit: ${auditWords(state.audit)}`,
+      state.audit && `Audit: ${auditWords(state.audit, state)}`,
       `Cost: ${formatTotalCost(tree.rows)}; tokens: ${formatTokens(totalUsage(tree.rows))}`,
       `Handoffs: ${facts.workspacePath}/handoffs`,
       state.attention.length > 0 && `Attention: ${state.attention.length} in ${facts.workspacePath}/attention.log`,
