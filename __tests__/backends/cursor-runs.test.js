@@ -100,7 +100,7 @@ test("with room for 3 unarchived agents, 20 tasks with a subplanner and verifier
 
   expect(Object.values(box.outcomes())).toEqual(Array(20).fill("accepted"));
   expect(box.resultFiles()).toHaveLength(14);
-  expect(cloud.agents.size).toBe(21);
+  expect(cloud.agents.size).toBe(22);
   expect(cloud.peak).toBe(3);
   expect(cloud.requests).toContainEqual(expect.objectContaining({ name: "unarchive", task: "_root" }));
   expect(cloud.unarchived()).toEqual([]);

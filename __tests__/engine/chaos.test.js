@@ -90,7 +90,7 @@ async function disturbedRun(backend, moments) {
   const words = (path) => box.resultFile(path).split("\n").sort().join(" ");
   expect(Object.fromEntries(box.resultFiles().map((path) => [path, words(path)]))).toEqual(RESULT);
   const accepted = box.events().flatMap(({ type, task }) => (type === "task_accepted" ? task : []));
-  expect(accepted.sort()).toEqual(["_root", "judge", "left", "mended", "right", "sub", "sub.one", "sub.two"]);
+  expect(accepted.sort()).toEqual(["_audit", "_root", "judge", "left", "mended", "right", "sub", "sub.one", "sub.two"]);
   expect(box.row("mended").attempts).toBe(2);
   expect([...processes.values()].filter(isAlive)).toEqual([]);
   expect(box.cloneFolders()).toEqual([]);

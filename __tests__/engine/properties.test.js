@@ -82,7 +82,7 @@ function expectRules(box, { parallel, agents, turns }) {
   for (const { type, task } of box.events()) {
     if (type === "task_accepted") accepted.add(task);
     if (type === "turn_ended") running.delete(task);
-    if (type !== "turn_started") continue;
+    if (type !== "turn_started" || task === "_audit") continue;
     const row = rows.get(task);
     const target = row.spec.verifies && row.dependsOn[0];
     expect(row.dependsOn.filter((id) => id !== target && !accepted.has(id))).toEqual([]);

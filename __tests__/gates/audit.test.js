@@ -12,7 +12,9 @@ test("the audit fails half of a goal, passes the whole, and shows beside the tas
   const { code, stdout, agent } = await kickoff(
     box,
     {
-      _root(turn) {
+      async _root(turn) {
+        if (turn.number === 4)
+          expect((await box.cli(["status"])).stdout).toContain("audit: failed on an earlier result");
         turn.writePlan(turn.prompt.includes("Nothing imports.") ? ["export", "import"] : ["export"], {
           notes: "Mine.",
         });

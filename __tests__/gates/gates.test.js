@@ -150,7 +150,7 @@ test("a worker that is blocked is not retried; the planner widens it, and it goe
     },
   });
   expect(code).toBe(0);
-  expect(agent.turns.map(({ task }) => task)).toEqual(["_root", "a", "_root", "a", "_root"]);
+  expect(agent.turns.map(({ task }) => task)).toEqual(["_root", "a", "_root", "a", "_root", "_audit"]);
   expect(box.resultFile("other/a.txt")).toBe("half");
 });
 

@@ -43,7 +43,7 @@ const PAUSED = { status: "paused", costUsd: 0.5, tasks: { first: ACCEPTED, secon
 
 /** The rest of the three files is written, on top of the result that the release left. */
 function expectCarriedOn(box, agent, before) {
-  expect(agent.turns.map((turn) => turn.task)).toEqual(["second", "third", "_root"]);
+  expect(agent.turns.map((turn) => turn.task)).toEqual(["second", "third", "_root", "_audit"]);
   expect(agent.of("second")[0].prompt).toContain("Wrote first.txt.");
   expect(agent.of("third")[0].prompt).toContain(CONTEXT);
   expect(box.git("rev-list", "orch/job/_result").split("\n")).toContain(before.result.commit);

@@ -29,7 +29,11 @@ test("run takes over the plugin's running agents, starts none of them again, and
   const cloud = await cursorCloud(box, {
     "merge-a": finish("orch/job/a", "a.txt"),
     sub: finish("cursor/sub-1f", "sub.txt"),
-    judge: () => go.opened.then(() => verdict("unit-test-verified")),
+    async judge(turn) {
+      await go.opened;
+      turn.tool("shell", { command: "npm test" }, "ok");
+      return verdict("unit-test-verified");
+    },
   });
   const [a, sub] = [await startAgent(cloud, "merge-a"), await startAgent(cloud, "sub")];
   const judge = await startAgent(cloud, "judge");
