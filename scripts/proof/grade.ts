@@ -81,9 +81,10 @@ function plannersSetup(tree: Tree, settings: Settings): Observation[] {
 function overspends(tree: Tree, { limits }: Settings): Observation[] {
   return tree.rows.flatMap((row) => {
     const limit = row === tree.root ? ceilingOf(limits) : row.spec.budgetUsd;
-    const spent = limit === undefined ? 0 : (spendOf(totalUsage([row, ...tree.descendants(row.name)])) ?? 0);
-    if (spent <= (limit ?? Infinity)) return [];
-    const detail = `spent ${formatCost(spent)}, against a limit of ${formatCost(limit ?? 0)}`;
+    if (limit === undefined) return [];
+    const spent = spendOf(totalUsage(row === tree.root ? tree.rows : [row, ...tree.descendants(row.name)])) ?? 0;
+    if (spent <= limit) return [];
+    const detail = `spent ${formatCost(spent)}, against a limit of ${formatCost(limit)}`;
     return [row === tree.root ? about("overspend", `The run ${detail}`) : about("overspend", detail, row)];
   });
 }

@@ -180,6 +180,7 @@ test("the audit is outside --max-agents, and inside the cost limit", async () =>
   run.on("turn", ({ task }) => task === "_audit" && expect(run.tree.state.tasks).toHaveLength(1));
   expect(await run.run()).toBe("limit");
   expect(run.tree.state.stop.message).toContain("has spent $4.00");
+  expect(findingsAndNotes(run.tree).notes).toMatchObject([{ kind: "overspend" }]);
   run.settings.limits.maxCostUsd = 10;
   expect(await run.run()).toBe("succeeded");
 });
