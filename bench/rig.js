@@ -1,6 +1,6 @@
 // Scratch repositories and clocks for the benchmark. Nothing here touches the user's own git config or state.
 import { execFileSync, spawn } from "node:child_process";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -20,6 +20,9 @@ export const INSTANT_AGENT = 'echo $ORCHESTRATE_TASK > $ORCHESTRATE_TASK.txt; ec
 
 export const sh = (line, cwd) =>
   execFileSync("bash", ["--norc", "-ec", line], { cwd, env, encoding: "utf8", stdio: "pipe" }).trim();
+
+export const row = (work, figure, baseline, target, holds) =>
+  console.log(`| ${work} | ${figure} | ${baseline} | ${target} | ${holds ? "yes" : "no"} |`);
 
 export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 
@@ -88,6 +91,8 @@ export function node(args, cwd, moreEnv = {}) {
   );
 }
 
+export const start = (args, cwd) => spawn(process.execPath, [LAUNCHER, ...args], { cwd, env, stdio: "ignore" });
+
 export const cli = (args, cwd, moreEnv) => node([LAUNCHER, ...args], cwd, moreEnv);
 
 /** Runs the plan to a merged result. Returns its time and the engine's peak memory, and the sandbox that it got. */
@@ -99,14 +104,15 @@ export async function runPlan(repo, flags, moreEnv) {
   });
   const { tasks } = JSON.parse(readFileSync(join(repo, ".orchestrate/job/state.json"), "utf8"));
   const landed = sh("git ls-tree --name-only orch/job/_result", repo).match(/^t\d+\.txt$/gm).length;
-  if (landed !== tasks.length) throw new Error(`${landed} of ${tasks.length} tasks are in the result`);
+  const planned = tasks.filter(({ parent }) => parent === "_root").length;
+  if (landed !== planned) throw new Error(`${landed} of ${planned} tasks are in the result`);
   const [, sandbox] = /^sandbox: (\w+)/m.exec(stderr);
   return { ms, sandbox, peakMb: Number([...stderr.matchAll(/^peak (\d+)/gm)].at(-1)[1]) / 1024 };
 }
 
+/** So far. A line that is being written is left out. */
 export function events(repo) {
-  return readFileSync(join(repo, ".orchestrate/job/events.jsonl"), "utf8")
-    .trim()
-    .split("\n")
-    .map((line) => JSON.parse(line));
+  const file = join(repo, ".orchestrate/job/events.jsonl");
+  const lines = existsSync(file) ? readFileSync(file, "utf8").split("\n").slice(0, -1) : [];
+  return lines.map((line) => JSON.parse(line));
 }

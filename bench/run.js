@@ -2,6 +2,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { cpus, totalmem } from "node:os";
 import { CursorService } from "../__tests__/rig/cursor/service.js";
+import { checkBenchmarks } from "./checks.js";
 import {
   chained,
   cli,
@@ -13,6 +14,7 @@ import {
   node,
   repository,
   root,
+  row,
   runPlan,
   sh,
   timed,
@@ -23,8 +25,6 @@ import {
 const seconds = (ms) => `${(ms / 1000).toFixed(1)} s`;
 const millis = (ms) => `${Math.round(ms)} ms`;
 const times = (ratio) => `${ratio.toFixed(2)}x`;
-const row = (work, figure, baseline, target, holds) =>
-  console.log(`| ${work} | ${figure} | ${baseline} | ${target} | ${holds ? "yes" : "no"} |`);
 
 async function independent(count, flags = []) {
   const repo = repository();
@@ -200,6 +200,8 @@ const benchmarks = {
     const runs = readFileSync(`${repo}.runs`, "utf8").length;
     row("16 tasks landing under a 2 s check", `${runs} check runs`, "16, one each", "at most 4", runs <= 4);
   },
+
+  ...checkBenchmarks,
 
   async large() {
     const repo = repository(20_000);

@@ -1,82 +1,29 @@
 // What must hold in every run. Facts come from the fakes, the person and the journal's events. The engine's state is
 // asked only for the shape of the tree and what its plans say, unless that state is what is being judged.
 import { isDeepStrictEqual as same } from "node:util";
-import { AUDIT, ROOT, taskId } from "../../scripts/model/names.ts";
+import { AUDIT, ROOT } from "../../scripts/model/names.ts";
 import { replay } from "../../scripts/model/reduce.ts";
 import { Tree } from "../../scripts/model/tree.ts";
 import { findingsAndNotes } from "../../scripts/proof/grade.ts";
 import { replayJournal } from "../../scripts/store/load.ts";
-import { linesOf } from "../../scripts/model/checks.ts";
-import { SECRET, testsIn } from "./scenario.js";
+import { CHECK_ORACLES } from "./check-oracles.js";
+import {
+  anyOf,
+  costOf,
+  eventsOf,
+  hasPassedFiles,
+  isWithin,
+  landingIn,
+  restarts,
+  resultBefore,
+  unsealed,
+  when,
+  whyStopped,
+  workIn,
+} from "./facts.js";
+import { SECRET } from "./scenario.js";
 
 const HOUR = 3_600_000;
-
-/** The first objection that `judge` has to any of `items`. */
-function anyOf(items, judge) {
-  for (const item of items) {
-    const objection = judge(item);
-    if (objection) return objection;
-  }
-}
-
-const when = (type, judge) => (world, event) => event.type === type && judge(world, event);
-const eventsOf = ({ history }, type, task) =>
-  history.filter((one) => one.type === type && (!task || one.task === task));
-const isWithin = (task, scope) => scope === ROOT || task === scope || task.startsWith(`${scope}.`);
-const costOf = (turns) => turns.reduce((sum, { usage }) => sum + (usage.costUsd ?? 0), 0);
-const workIn = (files) => Object.keys(files).filter((path) => path.startsWith("work/"));
-const unsealed = (line) => line.replace(/\[redacted:\w+\]/, SECRET);
-
-/** A verifier's turn may begin with the scratch file of its last. */
-const hasPassedFiles = (turn, files) => turn.passes && same({ ...turn.files, scratch: "" }, { ...files, scratch: "" });
-
-/** Whether a check clone ran the line on exactly these files, with that result. */
-const ranOn = ({ run: { ran, git } }, line, commit, passed) =>
-  ran.some((one) => one.line === line && one.passed === passed && same(git.files(one.commit), git.files(commit)));
-
-/** The user's checks, and those of the plans at and above `scope`. */
-function checksOf({ run: { settings }, tree }, scope) {
-  const planned = tree.lineage(tree.row(scope)).flatMap((row) => row.scope.plan.checks ?? []);
-  return linesOf([...settings.checks, ...settings.requiredChecks, ...planned]).map(unsealed);
-}
-
-const hasEdit = (event, task, effects) =>
-  event.type === "plan_changed" &&
-  event.edits.some(({ name, effect }) => effects.includes(effect) && taskId(event.task, name) === task);
-
-const restarts = (event, task) =>
-  task === ROOT
-    ? event.type === "run_resumed"
-    : (event.type === "audit_called" && task === AUDIT) ||
-      (event.type === "task_respawned" && event.task === task) ||
-      hasEdit(event, task, ["restart"]);
-
-/** Why the task must be at rest: a person or a plan stopped it or a planner above it, and nobody has restarted that. */
-function whyStopped({ history, person, tree }, task) {
-  return anyOf(tree.lineage(tree.row(task)), ({ name }) => {
-    const since = history.findLastIndex((event) => restarts(event, name) || restarts(event, task));
-    return anyOf(history.slice(since + 1), (event) => {
-      const { type, task: target } = (event.type === "request_applied" && person.requests.get(event.id).request) || {};
-      if ((type === "cancel" || type === "kill") && target === name) return `${type} of ${name} at event ${event.seq}`;
-      return hasEdit(event, name, ["remove"]) && `removal of ${name} at event ${event.seq}`;
-    });
-  });
-}
-
-/** A landing as git has it: the result before, and the commit that was merged for each task. */
-function landingIn({ run: { git } }, { commit, tasks }) {
-  const merged = new Map();
-  let before = commit;
-  for (const task of tasks.toReversed()) {
-    merged.set(task, git.parents(before)[1]);
-    [before] = git.parents(before);
-  }
-  return { before, merged };
-}
-
-/** The scope's result as the journal last named it before the event `seq`. */
-const resultBefore = ({ history }, scope, seq) =>
-  history.findLast((one) => one.seq < seq && one.commit && (one.task ?? ROOT) === scope).commit;
 
 function differenceFromReplay({ run: { workspace }, tree }) {
   const differs = ({ state }) =>
@@ -106,6 +53,8 @@ export const ORACLES = {
       for (const turn of run.turns) if (turn.recorded?.seq > history.length) turn.recorded = null;
     },
   },
+
+  ...CHECK_ORACLES,
 
   "replay equals the live state": {
     crash: differenceFromReplay,
@@ -145,84 +94,6 @@ export const ORACLES = {
         agents.turns.some((one) => one.task === task && one.number === number) &&
         `turn ${number} of ${task} starts twice`
       );
-    },
-  },
-
-  "nothing lands unchecked": {
-    event: when("result_moved", (world, event) => {
-      const { git } = world.run;
-      const { before, merged } = landingIn(world, event);
-      if (before !== resultBefore(world, event.task, event.seq)) return "the landing is not the result with its tasks";
-      if (Object.values(git.files(event.commit)).some((text) => text.startsWith("<<<<<<<")))
-        return "conflict markers land";
-      const wasRed = (line) =>
-        [line, "install", `install --token ${SECRET}`, "install --broken"].some((one) =>
-          ranOn(world, one, before, false),
-        );
-      const unproven = checksOf(world, event.task).find(
-        (line) => !ranOn(world, line, event.commit, true) && !wasRed(line),
-      );
-      if (unproven) return `${event.tasks} lands, though \`${unproven}\` has not passed on the merged files`;
-
-      return anyOf(merged, ([task, commit]) => {
-        const row = world.tree.row(task);
-        const own = linesOf(row.spec.checks)
-          .map(unsealed)
-          .find((line) => !ranOn(world, line, commit, true));
-        if (own) return `${task} lands, though its own \`${own}\` has not passed on its files`;
-        if (world.tree.lineage(row).some(({ spec }) => spec.readonly)) return `${task} is read-only, and lands`;
-        const last = world.run.turnsOf(task).at(-1);
-        if (!/## Status\nsuccess/.test(last.ending?.message)) return `${task} lands without having claimed success`;
-        return (
-          !row.scope &&
-          !same(git.files(last.commit), git.files(commit)) &&
-          `${task} lands other files than it handed in`
-        );
-      });
-    }),
-  },
-
-  "no test is lost in silence": {
-    event: when("result_moved", (world, event) => {
-      const { run, tree } = world;
-      if (!checksOf(world, event.task).includes("suite")) return false;
-      const [before, after] = [landingIn(world, event).before, event.commit].map((one) => testsIn(run.git.files(one)));
-      const passing = (tests) => Object.values(tests).filter((outcome) => outcome === "passed").length;
-      // One may move to another file, if its old form still passes.
-      const lost = Object.keys(before).find(
-        (id) =>
-          before[id] === "passed" && (after[id] === "skipped" || (!after[id] && passing(after) < passing(before))),
-      );
-      const isNamed = tree.rows.some(({ observations = [] }) =>
-        observations.some(({ kind }) => kind.startsWith("test-")),
-      );
-      return lost && ranOn(world, "suite", landingIn(world, event).before, true) && !isNamed && `${lost} is lost`;
-    }),
-  },
-
-  "checks keep to their slots, and each run has a reason": {
-    event: when("step_started", ({ run: { settings }, tree }) => {
-      const { steps } = tree.state;
-      if (steps.length > settings.limits.maxChecks) return `${steps.length} checks run at once`;
-      const isExclusive = ({ run: line, purpose }) =>
-        purpose !== "gates" && settings.checks.some((check) => check.exclusive && check.run === line);
-      return steps.length > 1 && steps.some(isExclusive) && "a check runs beside one that is exclusive";
-    }),
-    end({ run: { ran, git, settings }, history, counts }) {
-      // Otherwise a check may run again for what it builds, or because its stored result was lost.
-      const hasOthers =
-        settings.requiredChecks.length > 0 || history.some(({ plan }) => JSON.stringify(plan)?.includes('"checks"'));
-      if (hasOthers || counts.has("power cuts") || settings.checks.includes("flaky")) return false;
-      const last = linesOf(settings.checks).at(-1);
-      const passes = ran.filter(
-        ({ line, passed, purpose }) => passed && line === last && last !== "flaky" && purpose !== "final",
-      );
-      const again = passes.find((one, at) =>
-        passes
-          .slice(0, at)
-          .some((other) => other.setup === one.setup && same(git.files(other.commit), git.files(one.commit))),
-      );
-      return again && `\`${last}\` passed on ${again.commit}, whose files it had passed before`;
     },
   },
 
@@ -403,21 +274,6 @@ export const ORACLES = {
         return isInResult && missing && `${task} has landed, and the result lacks ${missing}`;
       });
     },
-  },
-
-  "success is true": {
-    event: when("run_stopping", (world, { stop }) => {
-      if (stop.reason !== "succeeded") return false;
-      const { run, tree } = world;
-      const { tasks, checks = [] } = tree.scope(ROOT).plan;
-      const open = tasks.find(({ name }) => eventsOf(world, "task_accepted", name).length === 0);
-      if (open) return `${open.name} was never accepted`;
-      const required = linesOf([...run.settings.requiredChecks, ...checks]).map(unsealed);
-      const isExcused = (line) =>
-        !required.includes(line) && run.ran.some((one) => !one.passed && one.commit === tree.state.base.commit);
-      const red = checksOf(world, ROOT).find((line) => !ranOn(world, line, tree.root.commit, true) && !isExcused(line));
-      return red && `\`${red}\` has not passed on the result`;
-    }),
   },
 
   "secrets stay out of the record, and still work": {

@@ -85,10 +85,10 @@ export class World {
     this.#trace(() => JSON.stringify({ ...event, at: undefined, more: undefined, hash: undefined }));
     this.#consult("event", event);
     // A landing's checks take many minutes and few steps, so chance alone would seldom meddle with one.
-    // So it is with the short turn of an audit.
-    const isBrief = event.type === "landing_queued" || event.type === "audit_called";
-    if (isBrief && this.dice.chance(0.25) && this.#left.meddlings-- > 0)
+    if (event.type === "landing_queued" && this.dice.chance(0.25) && this.#left.meddlings-- > 0)
       this.run.clock.after(this.dice.duration(), () => this.person.meddle());
+    // By the time of an audit, the scenario's meddlings are mostly spent.
+    if (event.type === "audit_called" && this.dice.chance(0.2)) this.run.clock.after(1, () => this.person.meddle());
   }
 
   #onStep({ path, appended } = {}) {
