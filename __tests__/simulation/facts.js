@@ -1,7 +1,7 @@
 // What the oracles ask of the fakes and the journal.
 import { isDeepStrictEqual as same } from "node:util";
 import { linesOf } from "../../scripts/model/checks.ts";
-import { ROOT, taskId } from "../../scripts/model/names.ts";
+import { AUDIT, ROOT, taskId } from "../../scripts/model/names.ts";
 import { SECRET } from "./scenario.js";
 
 /** The first objection that `judge` has to any of `items`. */
