@@ -40,6 +40,15 @@ describe("copy", () => {
   });
 });
 
+test("a named link brings its target, and one to a file elsewhere becomes that file", async () => {
+  const box = new Scratch();
+  box.sh(`echo DATA=$PWD/data > .env.real; ln -s .env.real .env; echo far > ../far; ln -s ../far local.cfg`);
+  const { check } = await openPool(box, { copy: [".env", "local.cfg"] });
+  const { output } = await check("test -L .env -a ! -L local.cfg && cat .env local.cfg");
+  // A check's output gives paths from the top of its clone.
+  expect(output).toBe("DATA=data\nfar\n");
+});
+
 describe("setup", () => {
   test("runs again when an input or its output has changed, and what it did to tracked files and git stays", async () => {
     const box = new Scratch({ files: { "deps/list": "1", lock: "old", other: "" } });

@@ -1,6 +1,5 @@
 // Puts the `copy` files of the user's checkout into a clone, so that they lead to the clone's own files.
 import { constants, existsSync, lstatSync, readlinkSync, realpathSync, statSync } from "node:fs";
-import { readdir } from "node:fs/promises";
 import { dirname, isAbsolute, join, posix, relative, sep } from "node:path";
 import type { Clone } from "../git/clone.ts";
 import { isWithin } from "../process/sandbox/rules.ts";
@@ -32,36 +31,32 @@ export async function copyFiles(
       };
     }
     await clone.files.removeTree(place);
-    await copyEntry(clone, root, source, place);
+    copyEntry(clone, root, source, place);
     places.push(place);
   }
   return { places };
 }
 
-async function copyEntry({ files, folder }: Clone, root: string, entry: string, top: string): Promise<void> {
+function copyEntry({ files, folder }: Clone, root: string, entry: string, top: string): void {
   const redirect = new Redirect([root]);
-  const copy = async (source: string, place: string, kind: { isSymbolicLink(): boolean; isDirectory(): boolean }) => {
-    if (kind.isSymbolicLink()) return files.link(linkTarget(source, place), place, { isSymbolic: true });
-    if (kind.isDirectory()) {
-      files.makeFolder(place);
-      for (const one of await readdir(source, { withFileTypes: true }))
-        await copy(join(source, one.name), `${place}/${one.name}`, one);
-      return;
-    }
-    if (!isCopyable(source)) return;
-    const text = place === top || HOLDS_PATHS.test(place) ? smallText(source) : null;
-    if (text && redirect.isNamedIn(text))
-      files.write(place, redirect.into(folder, text), { mode: statSync(source).mode });
-    else files.copyIn(realpathSync(source), place, { mode: constants.COPYFILE_FICLONE });
-  };
   const linkTarget = (link: string, place: string) => {
     const target = targetOf(link);
     if (!isWithin(target, root)) return isAbsolute(readlinkSync(link)) ? readlinkSync(link) : target;
     return relative(dirname(join(folder, place)), redirect.into(folder, target)) || ".";
   };
+  /** Links, and files that name the checkout, are written here. The rest are copied as they are. */
+  const filter = (source: string, whole: string) => {
+    const place = whole.slice(folder.length + 1);
+    const stats = lstatSync(source);
+    const text = stats.isFile() && (place === top || HOLDS_PATHS.test(place)) ? smallText(source) : null;
+    if (stats.isSymbolicLink()) files.link(linkTarget(source, place), place, { isSymbolic: true });
+    else if (text && redirect.isNamedIn(text)) files.write(place, redirect.into(folder, text), { mode: stats.mode });
+    else return stats.isFile() || stats.isDirectory();
+    return false;
+  };
   // The sandbox may hide a file elsewhere, such as another worktree's `.env`. The user has named it, so it is copied.
   const isFileElsewhere = statSync(entry).isFile() && !isWithin(realpathSync(entry), root);
-  await copy(entry, top, isFileElsewhere ? statSync(entry) : lstatSync(entry));
+  files.copyIn(isFileElsewhere ? realpathSync(entry) : entry, top, { filter, mode: constants.COPYFILE_FICLONE });
 }
 
 /** False for a socket, a pipe or a device. */
