@@ -1,7 +1,8 @@
 // The one way to write and delete. Agents, checks and the user's own commits can all put a link where a folder is
 // expected, and what lies behind a link is someone else's. So no path is followed through one.
 import fs from "node:fs";
-import { chmod, readdir, rm, rmdir } from "node:fs/promises";
+import { chmod, readdir, rmdir } from "node:fs/promises";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { tmpdir } from "node:os";
 import { dirname, join, relative, resolve, sep } from "node:path";
 import { errorCode, UserError } from "../util/errors.ts";
@@ -137,7 +138,7 @@ export class OwnFolder {
   async removeTree(name = "."): Promise<void> {
     const path = this.#pathOf(name);
     if (this.#linkAbove(path)) return;
-    const remove = () => rm(path, { recursive: true, force: true, maxRetries: 2 });
+    const remove = () => removeAll(Buffer.from(path));
     await remove().catch(async (error: unknown) => {
       if (errorCode(error) !== "EACCES" || isLink(path)) throw error;
       await unlock(path);
@@ -150,7 +151,7 @@ export class OwnFolder {
     const text = name.toString();
     if (name.equals(Buffer.from(text))) return this.removeTree(text);
     if (this.#linkAbove(this.#pathOf(text))) return;
-    await rm(Buffer.concat([Buffer.from(`${this.path}/`), name]), { recursive: true, force: true });
+    await removeAll(Buffer.concat([Buffer.from(this.path), SLASH, name]));
   }
 
   async removeIfEmpty(): Promise<void> {
@@ -198,8 +199,30 @@ const linkInTheWay = (link: string, path: string) =>
     "A run never writes through one. Move the link away.",
   );
 
+const SLASH = Buffer.from("/");
+const FILES_PER_TURN = 500;
+
+/** Node's own `rm` starts on every file at once, which takes hundreds of megabytes for a pool of large clones. */
+async function removeAll(path: Buffer, retries = 2): Promise<void> {
+  try {
+    if (!fs.lstatSync(path).isDirectory()) return fs.unlinkSync(path);
+    let refusal: unknown;
+    for (const [index, name] of (await readdir(path, "buffer")).entries()) {
+      // All that can go, goes.
+      await removeAll(Buffer.concat([path, SLASH, name])).catch((error: unknown) => (refusal ??= error));
+      if (index % FILES_PER_TURN === FILES_PER_TURN - 1) await nextTurn();
+    }
+    if (refusal) throw refusal;
+    fs.rmdirSync(path);
+  } catch (error) {
+    // A program that is just ending may still write there.
+    if (errorCode(error) === "ENOTEMPTY" && retries > 0) return removeAll(path, retries - 1);
+    if (errorCode(error) !== "ENOENT" && errorCode(error) !== "ENOTDIR") throw error;
+  }
+}
+
 async function unlock(folder: string): Promise<void> {
-  // The failed removal may still be at work, and the next one reports whatever remains locked.
+  // The next removal reports whatever remains locked.
   const entries = await chmod(folder, 0o700)
     .then(() => readdir(folder, { withFileTypes: true }))
     .catch(() => []);
