@@ -45,8 +45,8 @@ test("a check's clone keeps what setup made, and nothing that another task or it
     { setup },
   );
   expect((await runPlan(box, {})).code).toBe(0);
-  // Once for the base, and once more after a check had tampered with it.
-  expect(box.read("../installs").match(/check-\d+(?=-\w+$)/gm)).toEqual(["check-1", "check-1"]);
+  // For the base, after a check had tampered with it, and in the new clone of the final checks.
+  expect(box.read("../installs").match(/check-\d+(?=-\w+$)/gm)).toEqual(["check-1", "check-1", "check-2"]);
 });
 
 test("checks see no secrets, agents see only their model's, and passEnv lets one through", async () => {
