@@ -54,7 +54,10 @@ export async function closeScope(run: EngineContext, planner: TaskState, signal:
   const closed: Event = { type: "scope_closed", task, evidence };
   const note = oneLine([listSome(unfinished, 5), faultNote(evidence)].filter(Boolean).join("; "), 1000);
   if (!note) {
-    record.write(closed, ...(tested ? [{ type: "result_tested" as const, tested }] : []));
+    // After its audit, the root closes once more on the same results.
+    const isKnown =
+      !!tested && JSON.stringify([tested, evidence]) === JSON.stringify([tree.state.tested, planner.evidence]);
+    if (!isKnown) record.write(closed, ...(tested ? [{ type: "result_tested" as const, tested }] : []));
     return record.write(...(heldByAudit(run, planner) ?? succeed(run, planner)));
   }
   if (isCaller || scope.warned) return record.write(closed, ...fail(planner, "rejected", note));

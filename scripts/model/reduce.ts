@@ -80,6 +80,8 @@ function reduceTask(tree: Tree, row: TaskState, event: AboutTask): void {
       return;
     case "scope_closed":
       row.evidence = event.evidence;
+      // `result_tested` follows, if they passed.
+      if (row === tree.root) delete tree.state.tested;
       return;
     case "result_moved":
       row.commit = event.commit;

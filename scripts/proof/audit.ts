@@ -41,9 +41,18 @@ export function auditStep(tree: Tree, settings: Pick<Settings, "audit">): AuditS
 }
 
 /** It follows from the state, so a later verdict clears it. */
-export function missingAudit(tree: Tree): Observation[] {
+export function auditFindings(tree: Tree): Observation[] {
   const audit = currentAudit(tree);
-  if (audit?.phase !== "ended" || audit.outcome === "accepted" || audit.outcome === "rejected") return [];
+  if (audit?.phase !== "ended" || audit.outcome === "accepted") return [];
+  if (audit.outcome === "rejected")
+    return [
+      {
+        kind: "audit-failed",
+        task: null,
+        files: [],
+        detail: `The audit failed the result: ${oneLine(audit.note ?? "", 400)}`,
+      },
+    ];
   const earlier = tree.root.attempts > 0 ? " An earlier result had failed its audit." : "";
   const detail = `The audit gave no verdict, so nobody held the result to the goal: ${oneLine(audit.note ?? "", 400)}`;
   return [{ kind: "no-audit", task: null, files: [], detail: detail.replace(/\.?$/, ".") + earlier }];

@@ -8,7 +8,7 @@ import type { Settings } from "../model/settings.ts";
 import { isAccepted, isDropped, type Tree } from "../model/tree.ts";
 import { formatCost, spendOf, totalUsage } from "../model/usage.ts";
 import { oneLine } from "../util/text.ts";
-import { missingAudit } from "./audit.ts";
+import { auditFindings } from "./audit.ts";
 import { isNote } from "./policy.ts";
 
 /** Its work is in the root's result. */
@@ -23,7 +23,8 @@ export function findingsAndNotes(tree: Tree): Pick<Proof, "findings" | "notes"> 
     ...(testedResult(tree)?.observations ?? []),
     ...removedChecks(tree),
     ...droppedTasks(tree),
-    ...missingAudit(tree),
+    ...droppedVerifiers(tree),
+    ...auditFindings(tree),
     ...(state.observations ?? []),
     ...(state.settings ? [...plannersSetup(tree, state.settings), ...overspends(tree, state.settings)] : []),
   ];
@@ -71,6 +72,16 @@ function droppedTasks(tree: Tree): Observation[] {
     .map((row) =>
       about("task-dropped", `was dropped, and no task took its place: ${oneLine(row.spec.scopedGoal)}`, row),
     );
+}
+
+function droppedVerifiers(tree: Tree): Observation[] {
+  return tree.state.tasks.flatMap((row) => {
+    const verifiers = tree.verifiers(row.name);
+    const isUnjudged = verifiers.some(isDropped) && !verifiers.some(isAccepted) && isInResult(tree, row);
+    if (!isUnjudged) return [];
+    const finding = about("task-dropped", "landed with no verdict, since its verifier was dropped", row);
+    return [{ ...finding, files: row.changes?.paths ?? [] }];
+  });
 }
 
 function plannersSetup(tree: Tree, settings: Settings): Observation[] {

@@ -45,6 +45,7 @@ const POLICY: Record<Observation["kind"], Decision | ((circumstances: Circumstan
   "check-broken": "finding",
   "task-dropped": "finding",
   "no-audit": "finding",
+  "audit-failed": "finding",
 
   suppression: "note",
   flaky: "note",

@@ -175,6 +175,12 @@ describe("the grade", () => {
     expect(await play(GREEN, { ".ci/run": "x" }, { settings })).toMatchObject({ end: "failed", grade: "review" });
   });
 
+  test("is never better than review once the audit has failed", async () => {
+    const script = { _audit: () => verdict("verifier-failed", "Half is missing.") };
+    const played = await play(GREEN, {}, { script, settings: { audit: true } });
+    expect(played).toMatchObject({ end: "failed", grade: "review", findings: ["audit-failed "] });
+  });
+
   test("names a task whose check a later one broke", async () => {
     const run = new FakeRun({
       tasks: [task({ name: "a", checks: ["has a"] }), task({ name: "b", dependsOn: ["a"] })],
@@ -189,6 +195,12 @@ describe("the grade", () => {
   test.each([
     ["removes a check that has failed", { checks: ["never"], tasks: [task("a")] }, { checks: [] }, ["check-removed"]],
     ["drops a task", { tasks: ["a", "hard"].map(task) }, { tasks: [task("a")] }, ["task-dropped"]],
+    [
+      "drops a verifier",
+      { tasks: ["a", { name: "v", verifies: "a" }].map(task) },
+      { tasks: [task("a")] },
+      ["task-dropped"],
+    ],
     ["replaces a task", { tasks: ["a", "hard"].map(task) }, { tasks: ["a", "easier"].map(task) }, []],
   ])("when the planner %s", async (_what, first, later, kinds) => {
     const planner = (turn) => {
@@ -196,7 +208,7 @@ describe("the grade", () => {
       else if (/never|Too hard/.test(turn.followUp)) turn.writePlan(later);
     };
     const run = new FakeRun({
-      script: { _root: planner, hard: () => blocked("Too hard.") },
+      script: { _root: planner, hard: () => blocked("Too hard."), v: () => verdict("verifier-blocked", "Too hard.") },
       settings: { checks: ["lint"] },
       lines: { ...LINES, never: () => false },
     });

@@ -36,6 +36,7 @@ const Kind = Enum([
   "check-broken",
   "task-dropped",
   "no-audit",
+  "audit-failed",
   "flaky",
   "overspend",
   "planner-setup",
