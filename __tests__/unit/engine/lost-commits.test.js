@@ -78,13 +78,13 @@ test("gates that lose an object as their task is cancelled do not stop the engin
 
 test.each([
   ["goes on while work lands between its losses", true, "done"],
-  ["gives up after three losses in a row", false, "loss 3"],
+  ["gives up after twelve losses in a row", false, "loss 12"],
 ])("a step %s", async (_what, lands, ending) => {
   const run = { tree: { rows: [] }, commits: { incomplete: async () => new Set() } };
   let losses = 0;
   const step = async () => {
     run.tree.rows.push({ landed: lands });
-    if (++losses <= 5) throw new GitError(`loss ${losses}`);
+    if (++losses <= 20) throw new GitError(`loss ${losses}`);
     return "done";
   };
   expect(await despiteLostCommits(run, null, step).catch(({ message }) => message)).toBe(ending);
