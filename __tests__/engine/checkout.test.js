@@ -23,13 +23,15 @@ function dirtyBox() {
     "post-merge",
     "post-index-change",
   ]) {
-    box.write({ [`.git/hooks/${hook}`]: `#!/bin/sh\ntouch '${box.repo}/hook-ran.txt'\n` });
+    box.write({
+      [`.git/hooks/${hook}`]: `#!/bin/sh\ntest "$(git rev-parse --absolute-git-dir)" != '${box.repo}/.git' || touch '${box.repo}/hook-ran.txt'\n`,
+    });
     chmodSync(join(box.repo, ".git/hooks", hook), 0o755);
   }
   return box;
 }
 
-test("uncommitted work is left out and left alone, no hook runs, and a clone has nowhere to push", async () => {
+test("uncommitted work is left out and left alone, no hook runs in the checkout, and a clone has nowhere to push", async () => {
   const box = dirtyBox();
   const before = fingerprint(box);
   const { code, stderr } = await kickoff(box, {

@@ -1,6 +1,7 @@
 import { expect, test } from "@jest/globals";
 import { LocalBackend } from "../../scripts/backends/local/local-backend.ts";
 import { AgentPool } from "../../scripts/clones/agent-pool.ts";
+import { CloneHooks } from "../../scripts/clones/hooks.ts";
 import { cloneParts } from "../../scripts/clones/preparer.ts";
 import { openRepository } from "../../scripts/git/repository.ts";
 import { NO_USAGE } from "../../scripts/model/usage.ts";
@@ -21,12 +22,14 @@ test("the local backend copies a commit out of the clone again after `git gc`, o
       return { message: "Done", usage: NO_USAGE };
     },
   };
+  const hooks = await CloneHooks.open({ ...parts, repository, isOn: true });
   const backend = () => {
     const pool = new AgentPool({ ...parts, keptFolder: `${box.root}/kept`, copy: [], size: 1 });
     return new LocalBackend({
       ...parts,
       driver,
       pool,
+      hooks,
       git: repository.git,
       workspacePath: box.root,
       envFor: () => box.env,

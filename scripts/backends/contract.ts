@@ -40,6 +40,8 @@ export interface TurnRequest extends AgentRef {
   /** The engine stops the turn this long after its agent has started. With no engine alive, the backend must. */
   timeoutSec: number;
   setup: { line: string | null; timeoutSec: number; acceptedCommit: string };
+  /** False if the run has turned the repository's git hooks off. */
+  hooks?: boolean | undefined;
   /** This turn's folder under logs/. Artifacts go in its `artifacts` folder. */
   logFolder: string;
 }
@@ -76,6 +78,8 @@ interface Saved {
   setAside?: SetAside[];
   /** Whether the agent called a tool in this turn. Leave it out unless every call would have been seen. */
   usedTools?: boolean;
+  /** For each git hook that was turned off where the turn ran, the reason. */
+  hooksOff?: string[];
 }
 
 export type TurnResult =

@@ -31,6 +31,9 @@ async function withoutSecrets(
     const mask = await maskAfter(repository, [start, commit ?? start]);
     if (result.kind === "finished") result.message = mask(result.message);
     if (result.kind === "failed") result.failure = { ...result.failure, detail: mask(result.failure.detail) };
+    // A hook's output may quote a decrypted file.
+    result.setAside &&= result.setAside.map(({ note, cure }) => ({ note: mask(note), cure: cure && mask(cure) }));
+    result.hooksOff &&= result.hooksOff.map(mask);
   }
   if (commit === null || commit === start) return result;
 

@@ -117,17 +117,25 @@ export class AgentPool {
     if (slot?.assignment) this.#rest(slot, slot.assignment);
   }
 
-  /** Saves what the agent has done since `enter`, also in an engine that has died. Null if there is no such clone. */
+  /**
+   * Saves what the agent has done since `enter`, also in an engine that has died. Null if there is no such clone.
+   * `amend` has the clone once the work is safe, and returns the commit that is to stand.
+   */
   async leave(
     agent: string,
     message: string,
     task?: TaskWords,
+    amend?: (clone: Clone, commit: string) => Promise<string>,
   ): Promise<{ commit: string; leftovers: Leftover[] } | null> {
     const slot = this.#slotOf(agent);
     if (!slot?.assignment) return null;
     slot.busy = true;
     const { clone, assignment } = slot;
-    const saved = assignment.unsaved ? await this.#save(clone, assignment, message, task) : assignment;
+    let saved = assignment.unsaved ? await this.#save(clone, assignment, message, task) : assignment;
+    if (amend) {
+      this.#assign(slot, { ...saved, unsaved: false });
+      saved = { ...saved, commit: await amend(clone, saved.commit) };
+    }
     this.#rest(slot, saved);
     return { commit: saved.commit, leftovers: saved.leftovers ?? [] };
   }

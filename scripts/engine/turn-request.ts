@@ -56,6 +56,7 @@ export function turnRequest(run: EngineContext, row: TaskState, diff?: Briefing[
       timeoutSec: stepTimeoutSec(row, settings),
       acceptedCommit: must(tree.parent(row).commit, "result"),
     },
+    hooks: settings.hooks,
     logFolder: workspace.turnFolder(row.name, turn.number),
   };
 }

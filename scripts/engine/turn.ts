@@ -12,7 +12,7 @@ import { timestamp } from "../util/clock.ts";
 import { errorMessage, GitError, isDiskFull, must } from "../util/errors.ts";
 import { keepBothEnds } from "../util/text.ts";
 import { diffToAudit } from "./audit.ts";
-import { latestTurnLog, notify, type EngineContext } from "./context.ts";
+import { latestTurnLog, notify, observe, type EngineContext } from "./context.ts";
 import { unmeteredPause } from "./limits.ts";
 import { despiteLostCommits, rebuildLostCommits, withWorkHeld } from "./lost-commits.ts";
 import { giveUp } from "./outcomes.ts";
@@ -60,6 +60,7 @@ export async function takeTurn(run: EngineContext, job: TurnJob): Promise<void> 
   const resultStatus = ({ finished: "finished", failed: "error", interrupted: "cancelled" } as const)[result.kind];
   const ended: Event = { type: "turn_ended", task, resultStatus, commit: result.commit, usage };
   reportSetAside(run, row, result.setAside);
+  for (const note of result.hooksOff ?? []) observe(run, "hook-off", note);
   // Where a backend cannot tell, the verifier has the benefit of the doubt.
   const mayHaveUsedTools = result.usedTools ?? turn.agentStartedAt !== null;
   if (row.agent?.type === "verifier" && mayHaveUsedTools) run.record.write({ type: "tools_used", task });

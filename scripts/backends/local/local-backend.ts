@@ -2,7 +2,8 @@
 import { dirname, join } from "node:path";
 import { AgentPool } from "../../clones/agent-pool.ts";
 import { enterEarly, SETUP_ENDED, type EnteredEarly } from "../../clones/early-start.ts";
-import { freePort } from "../../clones/preparer.ts";
+import { CloneHooks, type HookTurn } from "../../clones/hooks.ts";
+import { freePort, type StepResult } from "../../clones/preparer.ts";
 import { SHOWN_TO_AGENTS } from "../../clones/sandbox.ts";
 import { ownRefOf } from "../../git/branches.ts";
 import type { Clone } from "../../git/clone.ts";
@@ -20,9 +21,9 @@ import { readText } from "../../store/files.ts";
 import { maskFor } from "../../store/settings.ts";
 import { keptFolder } from "../../store/state-folder.ts";
 import { BOUNDS, millisecondsIn } from "../../util/bounds.ts";
-import { errorMessage, UserError } from "../../util/errors.ts";
+import { errorMessage, isDiskFull, UserError } from "../../util/errors.ts";
 import { agentEnvironment, type Env, type Mask } from "../../util/secrets.ts";
-import { fenced, keepEnd } from "../../util/text.ts";
+import { fenced, keepEnd, oneLine } from "../../util/text.ts";
 import type { AgentRef, Backend, BackendParts, SetAside, TurnContext, TurnRequest, TurnResult } from "../contract.ts";
 import { chooseDriver } from "./choose-driver.ts";
 import type { Driver, DriverResult } from "./driver.ts";
@@ -32,6 +33,7 @@ import { reportedUsage, usageFile, watchUsage } from "./usage-file.ts";
 export interface LocalBackendOptions {
   driver: Driver;
   pool: AgentPool;
+  hooks: CloneHooks;
   /** The repository that the pool saves to. */
   git: Git;
   workspacePath: string;
@@ -57,10 +59,12 @@ export async function localOptions(
   const env = agentEnvironment(repository.env, settings.passEnv);
   const driver = await chooseDriver(settings, clones.supervisor, { env, keys });
   const pool = new AgentPool({ ...clones, keptFolder: keptFolder(env), copy: settings.copy, size });
+  const hooks = await CloneHooks.open({ repository, pool, preparer: clones.preparer, isOn: settings.hooks !== false });
   const plannerWaitsMs = millisecondsIn(repository.env, "ORCHESTRATE_PLANNER_SETUP_WAIT_MS", 5000);
   return {
     driver,
     pool,
+    hooks,
     plannerWaitsMs,
     git: repository.git,
     envFor: (clone) => clones.preparer.envFor(clone),
@@ -92,7 +96,7 @@ export class LocalBackend implements Backend {
 
   async startTurn(request: TurnRequest, context: TurnContext): Promise<TurnResult> {
     const { signal } = context;
-    const { pool, plannerWaitsMs } = this.#options;
+    const { pool, hooks, plannerWaitsMs } = this.#options;
     const { branch, start, branches, setup } = request;
     const spec = { branch, commit: start, branches, ...setup, setup: setup.line, signal };
     const entering: Promise<EnteredEarly> =
@@ -103,10 +107,15 @@ export class LocalBackend implements Backend {
       if (!signal.aborted) throw error;
     });
     if (!entered) return { kind: "interrupted", commit: null, usage: NO_USAGE };
+    const forHooks = { spec, wantsHooks: request.hooks !== false, onNotice: (text: string) => context.onNotice(text) };
+    if (!(await this.#installHooks(request, entered, forHooks)))
+      return { kind: "interrupted", commit: null, usage: NO_USAGE };
     const result = await this.#takeTurn(request, context, entered).finally(() => entered.stopSetup?.());
     const { usage, usedTools } = result;
     const tools = usedTools !== undefined && { usedTools };
-    const saved = { ...(await this.#save(request)), usage: reportedUsage(request) ?? usage, ...tools };
+    const isForHooks = request.words && "message" in result && !signal.aborted && hooks.mayRun(entered.clone);
+    const work = await (isForHooks ? this.#saveAndReview(request, forHooks) : this.#save(request));
+    const saved = { ...work, usage: reportedUsage(request) ?? usage, ...tools, hooksOff: hooks.notes };
 
     if (signal.aborted) return { kind: "interrupted", ...saved };
     if ("failure" in result) return { kind: "failed", failure: result.failure, ...saved };
@@ -215,13 +224,49 @@ export class LocalBackend implements Backend {
     }
   }
 
-  async #save(request: TurnRequest): Promise<{ commit: string | null; setAside: SetAside[] }> {
+  /** False if the turn was stopped meanwhile. A planner commits nothing, and gets none. */
+  async #installHooks(request: TurnRequest, entered: { clone: Clone; isSame: boolean }, turn: HookTurn) {
+    const { hooks, pool } = this.#options;
+    try {
+      if (request.plan === null) await hooks.install(entered, turn);
+      return true;
+    } catch (error) {
+      pool.leaveUnsaved(keyOf(request));
+      if (!turn.spec.signal.aborted) throw error;
+      return false;
+    }
+  }
+
+  /** What the pre-commit hook refuses is saved all the same, and its agent is sent back. */
+  async #saveAndReview(request: TurnRequest, turn: HookTurn): Promise<{ commit: string | null; setAside: SetAside[] }> {
+    const refusals: SetAside[] = [];
+    const { commit, setAside } = await this.#save(request, async (clone, work) => {
+      try {
+        const { commit: reviewed, refusal } = await this.#options.hooks.review(clone, work, turn);
+        if (refusal) refusals.push(refusedByHook(work, refusal));
+        return reviewed;
+      } catch (error) {
+        if (isDiskFull(error)) throw error;
+        // The hook has wrecked the clone, or the turn was stopped. The work is safe, and only its review is missing.
+        const output = errorMessage(error);
+        if (!turn.spec.signal.aborted) refusals.push(refusedByHook(work, { ending: "could not finish", output }));
+        return work;
+      }
+    });
+    return { commit, setAside: [...setAside, ...refusals] };
+  }
+
+  async #save(
+    request: TurnRequest,
+    amend?: Parameters<AgentPool["leave"]>[3],
+  ): Promise<{ commit: string | null; setAside: SetAside[] }> {
     const { pool } = this.#options;
     if (request.plan !== null) {
       pool.leaveUnsaved(keyOf(request));
       return { commit: null, setAside: [] };
     }
-    const saved = await pool.leave(keyOf(request), `${request.task}: work of turn ${request.number}`, request.words);
+    const message = `${request.task}: work of turn ${request.number}`;
+    const saved = await pool.leave(keyOf(request), message, request.words, amend);
     const setAside = await Promise.all((saved?.leftovers ?? []).map((leftover) => this.#hold(request, leftover)));
     return { commit: saved?.commit ?? null, setAside };
   }
@@ -241,6 +286,16 @@ function setupWarning({ setup, stopSetup }: EnteredEarly): string {
     return `\n\nThe setup command is still running in your clone. You can read meanwhile. Before you run anything that needs it, wait for the file ${SETUP_ENDED}, which will say how it ended.\n`;
   if (setup?.passed !== false) return "";
   return `\n\nThe setup command ${setup.ending} in your clone:\n\n${fenced(keepEnd(setup.output, BOUNDS.evidenceChars))}\n`;
+}
+
+function refusedByHook(commit: string, { ending, output }: Pick<StepResult, "ending" | "output">): SetAside {
+  const cure = [
+    fenced(keepEnd(output.trim(), BOUNDS.evidenceChars)),
+    "Your work is saved on your branch. Mend what the hook objects to, and leave the hook as it is.",
+    "It is shown all your changes after each turn, so `--no-verify` does not get past it.",
+  ];
+  const note = `the repository's pre-commit hook ${ending} on commit ${commit.slice(0, 12)}: ${oneLine(output, 150)}`;
+  return { note, cure: cure.join("\n") };
 }
 
 /** A file that cannot be a plan still goes back to the planner, as one whose error says why. */

@@ -72,6 +72,7 @@ const saved = {
   usage: Spent,
   setAside: Optional(List(SetAside)),
   usedTools: Optional(Type.Boolean()),
+  hooksOff: Optional(List(Text)),
 };
 
 const Answer = closed({
