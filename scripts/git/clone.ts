@@ -8,13 +8,13 @@ import { isWithin } from "../process/sandbox/rules.ts";
 import { isDiskFull } from "../util/errors.ts";
 import { exemptFromAttributes, olderThanAttributes, patternOf } from "./attributes.ts";
 import { ALTERNATES, followRepository, writeGitDir, type CloneTemplate } from "./clone-template.ts";
-import type { Git } from "./git.ts";
+import type { Git, WaitingScript } from "./git.ts";
 import { advance, commitTree } from "./history.ts";
 import { missingFrom, sideWork, type Leftover } from "./leftovers.ts";
 import { takeLfsObjects } from "./lfs-objects.ts";
 import { plainForClones } from "./plain-settings.ts";
 import { cutLinks, pinnedGit } from "./reclaim.ts";
-import { DRAFTED_PACK, stageAndSurvey, unmarkChanged, workOfStrayed } from "./rescue.ts";
+import { DRAFTED_PACK, stageAndSurvey, surveyAhead, workOfStrayed, type Staging } from "./rescue.ts";
 import { checkOutSubmodules, commitInSubmodules, hasSubmodules, holdsUnpushedWork } from "./submodules.ts";
 import { withLfsObjects, withSubmodules } from "./supply.ts";
 
@@ -23,16 +23,6 @@ interface Checkout {
   commit: string;
   branches: Record<string, string>;
   signal: AbortSignal;
-}
-
-export interface Work {
-  branch: string;
-  start: string;
-  message: string;
-  /** When the clone was handed to the agent, in ms. */
-  preparedAt: number;
-  /** Gives the uncommitted files that are work, if not all are. */
-  choosePaths: (() => Promise<string[]>) | null;
 }
 
 export interface Saved {
@@ -67,6 +57,7 @@ export class Clone {
   readonly #gitDir: OwnFolder;
   /** The index as checked out. It remembers each file's state, and an agent cannot have marked it. */
   readonly #cleanIndex: string;
+  #ahead: { survey: WaitingScript; end: () => Promise<unknown> } | null = null;
 
   constructor(pool: OwnFolder, name: string, template: CloneTemplate, worker: "agents" | "checks") {
     this.#worker = worker;
@@ -203,21 +194,36 @@ export class Clone {
     }
   }
 
+  /** Starts the sandbox for `save` while the agent works, so that nothing waits for that afterwards. */
+  expectSave(): void {
+    const { sandbox } = this.#template;
+    if (!sandbox.mechanism) return;
+    void this.#ahead?.end();
+    const survey = surveyAhead(this.git);
+    this.#ahead = { survey, end: sandbox.endsOnClose(() => survey(null)) };
+  }
+
   /**
    * Commits what was left uncommitted, and copies all the agent's work to the repository. The commit descends from
    * `start`. Nothing else may be running in the clone.
    */
-  async save({ branch, start, message, preparedAt, choosePaths }: Work): Promise<Saved> {
+  save(work: Staging): Promise<Saved> {
+    const ahead = this.#ahead;
+    this.#ahead = null;
+    return this.#save(work, ahead?.survey ?? null).finally(ahead?.end);
+  }
+
+  async #save(work: Staging, ahead: WaitingScript | null): Promise<Saved> {
+    const { branch, start, message } = work;
     const { git } = this;
     const { repository } = this.#template;
     const gitFiles = await this.#mend(branch, start);
     await commitInSubmodules(this.files, git, repository.identity);
-    // Git never writes an index in place, so one that still has its second name has no marks.
-    if (statsOf(join(this.#gitDir.path, "index"))?.nlink === 1) await unmarkChanged(git, preparedAt);
     const { tree, drafted, head, headTree, merging, tip, headParent, addsRepository, untracked } = await stageAndSurvey(
       this.files,
       git,
-      { branch, start, message, paths: await choosePaths?.() },
+      work,
+      ahead,
     );
     const beside = await sideWork(git, gitFiles, branch);
     const isClean = head !== undefined && tree === headTree && !merging;
@@ -226,8 +232,8 @@ export class Clone {
     const hasStrayed = tip !== undefined && head !== tip;
     if (hasStrayed) {
       const strayed = { start, tip, head: head ?? start, left: commit, message };
-      const { work, other } = await workOfStrayed(git, repository.git, strayed);
-      commit = work;
+      const { work: found, other } = await workOfStrayed(git, repository.git, strayed);
+      commit = found;
       beside.unshift({ ...other, ...(gitFiles.some((name) => /^rebase-\w+\//.test(name)) && UNFINISHED_REBASE) });
     }
     // Before the histories are joined, since that makes it look as if the commit held both.

@@ -49,7 +49,7 @@ export interface GitScope {
   enclosure?: Enclosure;
 }
 
-export interface GitOptions extends Pick<CommandOptions, "input" | "maxBytes" | "onStdout"> {
+export interface GitOptions extends Pick<CommandOptions, "input" | "idleUntil" | "maxBytes" | "onStdout"> {
   env?: Env;
   /** Exit codes, besides 0, that are answers and not faults. */
   allow?: readonly number[];
@@ -59,6 +59,9 @@ interface Output {
   stdout: string;
   code: number;
 }
+
+/** Gives a waiting script its input, or with null ends it. Resolves to null if it did not do its work. */
+export type WaitingScript = (input: string | null) => Promise<Output | null>;
 
 export class Git {
   readonly folder: string;
@@ -101,6 +104,21 @@ export class Git {
    */
   script(name: string, lines: string, options: GitOptions = {}): Promise<Output> {
     return this.#start(name, (flags) => ({ command: "/bin/sh", args: ["-ec", lines, "sh", ...flags] }), options);
+  }
+
+  /** Starts a script that begins by reading its input, so that its sandbox is ready by the time that it is needed. */
+  scriptAhead(name: string, lines: string, options: GitOptions = {}): WaitingScript {
+    const input = new PassThrough();
+    const idleUntil = new Promise<void>((resolve) => input.on("finish", resolve));
+    const ended = this.script(name, lines, { ...options, input, idleUntil });
+    ended.catch(() => {});
+    return async (text) => {
+      if (text !== null) this.assertAdmitted();
+      if (!input.writableEnded) input.end(text ?? "");
+      return ended.catch((error: unknown) =>
+        text !== null && error instanceof GitStopped ? Promise.reject(error) : null,
+      );
+    };
   }
 
   async #start(

@@ -3,12 +3,12 @@ import { existsSync, lstatSync } from "node:fs";
 import { join } from "node:path";
 import type { OwnFolder } from "../process/own-folder.ts";
 import { escapeGlob } from "./attributes.ts";
-import { PACK, type Git } from "./git.ts";
+import { PACK, type Git, type WaitingScript } from "./git.ts";
 import { commitTree, isAncestor, mergeTrees } from "./history.ts";
 import type { Leftover } from "./leftovers.ts";
 
 /** Has git look again at the files that it was told to take as unchanged, if they have changed after `since`. */
-export async function unmarkChanged(git: Git, since: number): Promise<void> {
+async function unmarkChanged(git: Git, since: number): Promise<void> {
   const changed = (await git.list(["ls-files", "-z", "-v"])).flatMap((entry) => {
     if (!/^[hsS]/.test(entry)) return [];
     const path = entry.slice(2);
@@ -51,11 +51,17 @@ async function stageUncommitted(files: OwnFolder, git: Git, paths: readonly stri
 }
 
 const NOT_STAGED = 3;
+const HAS_MARKS = 4;
 /** In `.git`. It holds all that the drafted commit adds to the start. */
 export const DRAFTED_PACK = "drafted.pack";
 
 /** All that the end of an ordinary turn needs, in one start of the sandbox. */
 const SURVEY = `
+read -r STAGES; read -r MAY_HAVE_MARKS; read -r START; read -r MESSAGE
+if test -n "$MAY_HAVE_MARKS"; then
+  marks=$(git "$@" ls-files -v)
+  case "\n$marks" in *"\n"[hsS]*) exit ${HAS_MARKS}; esac
+fi
 test -z "$STAGES" || git "$@" add --all </dev/null || exit ${NOT_STAGED}
 tree=$(git "$@" write-tree)
 echo "$tree"
@@ -68,22 +74,36 @@ git "$@" diff-tree -r --raw "$START" "$tree"
 printf '\\0'
 git "$@" ls-files -z --others --directory`;
 
-/** Stages all that is uncommitted, or just `paths`, and tells how the clone then stands. An id is undefined if there is none. */
-export async function stageAndSurvey(
-  files: OwnFolder,
-  git: Git,
-  work: { branch: string; start: string; message: string; paths: readonly string[] | undefined },
-) {
+const SURVEY_OPTIONS = { allow: [NOT_STAGED, HAS_MARKS] };
+
+export const surveyAhead = (git: Git): WaitingScript => git.scriptAhead("add", SURVEY, SURVEY_OPTIONS);
+
+export interface Staging {
+  branch: string;
+  start: string;
+  /** One line. */
+  message: string;
+  /** When the clone was handed to the agent, in ms. */
+  preparedAt: number;
+  /** Gives the uncommitted files that are work, if not all are. */
+  choosePaths: (() => Promise<string[]>) | null;
+}
+
+/** Stages the agent's uncommitted work, and tells how the clone then stands. An id is undefined if there is none. */
+export async function stageAndSurvey(files: OwnFolder, git: Git, work: Staging, ahead: WaitingScript | null) {
   const names = ["HEAD", "HEAD^{tree}", "MERGE_HEAD", `refs/heads/${work.branch}`, "HEAD^"];
-  const survey = (stages: boolean) =>
-    git.script("add", SURVEY, {
-      env: { STAGES: stages ? "1" : "", START: work.start, MESSAGE: work.message },
-      input: `${names.join("\n")}\n`,
-      allow: stages ? [NOT_STAGED] : [],
-    });
-  let found = work.paths ? null : await survey(true);
+  const survey = async (stages: boolean, mayHaveMarks = false) => {
+    const input = [stages || "", mayHaveMarks || "", work.start, work.message, ...names, ""].join("\n");
+    const waiting = ahead;
+    ahead = null;
+    return (await waiting?.(input)) ?? git.script("add", SURVEY, { ...SURVEY_OPTIONS, input });
+  };
+  // Git never writes an index in place, so one that still has its second name has no marks.
+  const mayHaveMarks = lstatSync(join(git.folder, ".git/index"), { throwIfNoEntry: false })?.nlink === 1;
+  let found = work.choosePaths ? null : await survey(true, mayHaveMarks);
   if (found?.code !== 0) {
-    await stageUncommitted(files, git, work.paths);
+    if (mayHaveMarks) await unmarkChanged(git, work.preparedAt);
+    await stageUncommitted(files, git, await work.choosePaths?.());
     found = await survey(false);
   }
   const [lines = "", ...untracked] = found.stdout.split("\0");

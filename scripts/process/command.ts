@@ -13,6 +13,8 @@ export interface CommandOptions {
   signal?: AbortSignal | undefined;
   /** A second deadline, counted from this signal, or from the start if that is later. */
   soon?: { signal: AbortSignal; withinMs: number } | undefined;
+  /** The command only waits until then, so its deadlines count from there. */
+  idleUntil?: Promise<void> | undefined;
   /** The command is stopped once it has printed this much, which counts as a success. */
   maxBytes?: number | undefined;
   /** Takes its output, in place of the result. */
@@ -49,10 +51,14 @@ export async function runCommand(command: string, args: readonly string[], optio
     stop();
   };
   const deadlineIn = (ms: number) => setTimeout(() => void caughtUp().then(onDeadline), timerMs(ms));
-  const deadlines = [deadlineIn(options.deadlineMs)];
+  const deadlines: NodeJS.Timeout[] = [];
   const hurry = () => void deadlines.push(deadlineIn(soon?.withinMs ?? 0));
-  if (soon?.signal.aborted) hurry();
-  soon?.signal.addEventListener("abort", hurry);
+  void Promise.resolve(options.idleUntil).then(() => {
+    if (!running) return;
+    deadlines.push(deadlineIn(options.deadlineMs));
+    if (soon?.signal.aborted) hurry();
+    soon?.signal.addEventListener("abort", hurry);
+  });
   signal?.addEventListener("abort", stop);
   try {
     const code = await new Promise<number | null>((resolve, reject) => {
@@ -81,6 +87,7 @@ export async function runCommand(command: string, args: readonly string[], optio
       timedOut,
     };
   } finally {
+    running = false;
     for (const timer of [...deadlines, killTimer]) clearTimeout(timer);
     soon?.signal.removeEventListener("abort", hurry);
     signal?.removeEventListener("abort", stop);

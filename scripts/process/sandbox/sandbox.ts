@@ -49,7 +49,7 @@ export class Sandbox {
   readonly #allowed: Rule[];
   readonly #tools = new Map<Occupant["kind"], Tools>();
   readonly #services = new Map<string, Service>();
-  readonly #closers: (() => Promise<void>)[] = [];
+  readonly #closers = new Set<() => Promise<unknown>>();
   #onRefusal: (message: string) => void = () => {};
   #sockets = 0;
 
@@ -68,12 +68,13 @@ export class Sandbox {
     this.#onRefusal = onRefusal;
     await this.close();
     this.#temporary.makePrivate({ isNew: true });
-    for (const [path, service] of this.#services) this.#closers.push(await openService(path, service));
+    for (const [path, service] of this.#services) this.#closers.add(await openService(path, service));
   }
 
   /** Once all its programs have ended. Files that cannot be deleted are no reason to fail. */
   async close(): Promise<void> {
-    for (const close of this.#closers.splice(0)) await close();
+    for (const close of this.#closers) await close();
+    this.#closers.clear();
     this.#tools.clear();
     await this.#temporary.removeTree().catch(() => {});
   }
@@ -95,6 +96,12 @@ export class Sandbox {
   /** A path for a socket of the engine's. A program needs a rule to see it. */
   newSocket(): string {
     return join(this.#temporary.path, `${++this.#sockets}.sock`);
+  }
+
+  /** For a program that waits inside, and may never be needed. Returns the way to end it sooner. */
+  endsOnClose(end: () => Promise<unknown>): () => Promise<unknown> {
+    this.#closers.add(end);
+    return () => end().finally(() => this.#closers.delete(end));
   }
 
   /** Returns the path of a socket that every program may use, from `open` on. */
