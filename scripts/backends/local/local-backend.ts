@@ -215,7 +215,9 @@ export class LocalBackend implements Backend {
         session,
         onSession,
       };
-      return await driver.run(turn);
+      const running = driver.run(turn);
+      if (request.plan === null) clone.expectSave();
+      return await running;
     } catch (error) {
       return { failure: { class: "crash", detail: errorMessage(error) }, usage: NO_USAGE };
     } finally {
