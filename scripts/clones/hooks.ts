@@ -40,14 +40,19 @@ const GATES = new Map([
 const LACKS = /not found|no such file|cannot find|no module|ENOENT|EACCES|permission denied|read-only|connect|sandbox/i;
 const couldNotRun = ({ passed, code, output }: StepResult) => !passed && (code === null || LACKS.test(output));
 
+interface Trials {
+  tried: Set<string>;
+  /** Those that failed, each with its note. */
+  off: Map<string, string>;
+}
+
 export class CloneHooks {
   readonly #options: CloneHooksOptions;
   readonly #ofCheckout: Hooks;
   /** As they were before an agent had the clone. */
   readonly #ofSetup = new WeakMap<Clone, Hooks | null>();
-  readonly #tried = new Set<string>();
-  /** Each with its note. */
-  readonly #off = new Map<string, string>();
+  /** By run, since a runner serves many. */
+  readonly #trials = new Map<string, Trials>();
   readonly #oneAtATime = pLimit(1);
 
   static async open(options: CloneHooksOptions): Promise<CloneHooks> {
@@ -60,8 +65,8 @@ export class CloneHooks {
   }
 
   /** Why each hook that failed on the base is off. */
-  get notes(): string[] {
-    return [...this.#off.values()];
+  notesFor(turn: HookTurn): string[] {
+    return [...this.#trialsOf(turn).off.values()];
   }
 
   /** False for most repositories, which then pay nothing for hooks. */
@@ -72,16 +77,17 @@ export class CloneHooks {
   /** Before a turn. `isSame` says that its agent has had the clone. A hook that is new is first tried on the base. */
   async install({ clone, isSame }: { clone: Clone; isSame: boolean }, turn: HookTurn): Promise<void> {
     if (!isSame) this.#ofSetup.delete(clone);
+    const { tried } = this.#trialsOf(turn);
     const gates = this.#lay(clone, turn).filter((name) => GATES.has(name));
-    if (gates.every((name) => this.#tried.has(name))) return;
+    if (gates.every((name) => tried.has(name))) return;
     await this.#oneAtATime(async () => {
-      const untried = [...GATES.keys()].filter((name) => gates.includes(name) && !this.#tried.has(name));
+      const untried = [...GATES.keys()].filter((name) => gates.includes(name) && !tried.has(name));
       if (untried.length === 0) return;
       await this.#onBase(turn, async (base) => {
         for (const name of untried) {
           const result = await this.#try(base, name, turn.spec);
-          if (!result.passed) this.#turnOff(name, result);
-          this.#tried.add(name);
+          if (!result.passed) this.#turnOff(name, result, turn);
+          tried.add(name);
         }
       });
     });
@@ -122,6 +128,13 @@ export class CloneHooks {
     return { commit: rewritten };
   }
 
+  #trialsOf({ spec }: HookTurn): Trials {
+    const [, run = ""] = spec.branch.split("/");
+    const trials = this.#trials.get(run) ?? { tried: new Set(), off: new Map() };
+    this.#trials.set(run, trials);
+    return trials;
+  }
+
   #hooksFor(clone: Clone): Hooks | null {
     if (!this.#ofSetup.has(clone)) this.#ofSetup.set(clone, hooksOfClone(clone.files));
     const installed = this.#ofSetup.get(clone);
@@ -131,10 +144,10 @@ export class CloneHooks {
   }
 
   /** Also undoes what an agent has done to the clone's hooks. Returns those that are on. */
-  #lay(clone: Clone, { wantsHooks }: HookTurn): string[] {
+  #lay(clone: Clone, turn: HookTurn): string[] {
     const { repository, isOn } = this.#options;
     const hooks = this.#hooksFor(clone);
-    const isOff = (name: string) => !isOn || !wantsHooks || this.#off.has(name);
+    const isOff = (name: string) => !isOn || !turn.wantsHooks || this.#trialsOf(turn).off.has(name);
     clone.hookFiles = [...(hooks?.files.keys() ?? [])];
     return hooks ? layHooks(clone.files, repository, hooks, isOff) : [];
   }
@@ -161,8 +174,9 @@ export class CloneHooks {
   /** Many hooks start a tool only for the kinds of file that are staged. So one of the base's is, for each of `files`. */
   #failsOnBase(files: readonly string[], turn: HookTurn): Promise<boolean> {
     const { acceptedCommit, branch } = turn.spec;
+    const { off } = this.#trialsOf(turn);
     return this.#oneAtATime(async () => {
-      if (this.#off.has("pre-commit")) return true;
+      if (off.has("pre-commit")) return true;
       const kinds = new Set(files.map((path) => extname(path)));
       const all = await filesIn(this.#options.repository.git, acceptedCommit);
       const changed = new Set(files);
@@ -176,9 +190,9 @@ export class CloneHooks {
         const without = await commitTree(git, await git.text(["write-tree"], { env }), [acceptedCommit], "Trial");
         await git.run(["update-ref", `refs/heads/${branch}`, without]);
         const result = await this.#run(base, "pre-commit", turn.spec);
-        if (couldNotRun(result)) this.#turnOff("pre-commit", result);
+        if (couldNotRun(result)) this.#turnOff("pre-commit", result, turn);
       });
-      return this.#off.has("pre-commit");
+      return off.has("pre-commit");
     });
   }
 
@@ -197,8 +211,8 @@ export class CloneHooks {
     }
   }
 
-  #turnOff(name: string, { ending, output }: StepResult): void {
+  #turnOff(name: string, { ending, output }: StepResult, turn: HookTurn): void {
     const note = `The ${name} hook is off for this run, as it ${ending} on the base.\n${keepEnd(output.trim(), 1000)}`;
-    this.#off.set(name, note.trimEnd());
+    this.#trialsOf(turn).off.set(name, note.trimEnd());
   }
 }

@@ -115,7 +115,7 @@ export class LocalBackend implements Backend {
     const tools = usedTools !== undefined && { usedTools };
     const isForHooks = request.words && "message" in result && !signal.aborted && hooks.mayRun(entered.clone);
     const work = await (isForHooks ? this.#saveAndReview(request, forHooks) : this.#save(request));
-    const saved = { ...work, usage: reportedUsage(request) ?? usage, ...tools, hooksOff: hooks.notes };
+    const saved = { ...work, usage: reportedUsage(request) ?? usage, ...tools, hooksOff: hooks.notesFor(forHooks) };
 
     if (signal.aborted) return { kind: "interrupted", ...saved };
     if ("failure" in result) return { kind: "failed", failure: result.failure, ...saved };
