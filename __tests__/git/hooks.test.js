@@ -20,7 +20,7 @@ const INSTALLS = "mkdir -p .git/hooks; cp .hooks/pre-commit .git/hooks; chmod +x
 test.each([
   ["a link in .git/hooks", {}, (box) => box.sh("ln -sf $PWD/.hooks/pre-commit .git/hooks/pre-commit")],
   ["ignored stubs in core.hooksPath", {}, withStubs],
-  ["setup", { setup: `test -z "$(git config core.hooksPath)" && ${INSTALLS}` }, () => {}],
+  ["setup", { setup: `test -z "$(git config core.hooksPath)" && ${INSTALLS}`, setupInputs: [".hooks"] }, () => {}],
 ])(
   "a hook from %s refuses an agent's commit, and its work is sent back until it is mended",
   async (_, config, install) => {
