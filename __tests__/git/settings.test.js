@@ -2,6 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { expect, test } from "@jest/globals";
+import { configText, plainForClones } from "../../scripts/git/plain-settings.ts";
 import { Scratch, writeFiles } from "../rig/scratch.js";
 import { runPlan } from "../rig/scripted-agent.js";
 
@@ -96,4 +97,16 @@ test("an agent's git says and does the same under a person's settings as under n
   const [plain, withSettings] = await Promise.all([workUnder(false), workUnder(true)]);
   expect(plain).toMatchObject({ failure: null, saved: "1\n2\n3", seen: expect.stringContaining("+++ b/a.txt") });
   expect(withSettings).toEqual(plain);
+});
+
+test("git accepts the plain value of every setting that it knows", () => {
+  const box = new Scratch({ files: { "a.txt": "1\n" } });
+  const keys = box.git("help", "--config").match(/^\S+\.\S+$/gm);
+  const plain = plainForClones(keys.map((key) => [key.replace(/<\w+>/, "main"), "the user's"]));
+  expect(plain.length).toBeGreaterThan(90);
+  box.write({ ".git/config": box.read(".git/config") + configText(plain) });
+  const output = box.sh(`echo 2 >> a.txt; git status; git diff; git stash; git stash show; git stash pop; git commit -am Two
+    git log -p; git blame a.txt; git grep 2; git tag v1; git tag; git branch; git rebase -i HEAD^; git revert HEAD
+    git merge v1; git show-branch; git clean -n`);
+  expect(output).toContain("\na.txt:2\nv1\n* main\n");
 });

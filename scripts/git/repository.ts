@@ -136,7 +136,7 @@ export async function uncommittedPaths({ git }: Repository): Promise<string[]> {
 export async function strayRepositories({ git }: Repository): Promise<{ path: string; isUntracked: boolean }[]> {
   const [lines, listed] = await Promise.all([
     git.list(["status", "--porcelain=v2", "-z", "--no-renames", "-uall", ...NOT_WORKSPACES]),
-    git.list(["config", "-z", "--file", ".gitmodules", "--get-regexp", "\\.path$"], { allow: [1] }),
+    git.list(["config", "-z", "--file", ".gitmodules", "--get-regexp", "\\.path$"], { allow: [1, 128] }),
   ]);
   const submodules = new Set(listed.map((entry) => entry.slice(entry.indexOf("\n") + 1)));
   const found = lines.flatMap((line) => {
