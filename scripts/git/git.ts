@@ -47,6 +47,8 @@ export interface GitScope {
   admit?: (env: Env) => Env;
   /** For a clone, whose config and attributes can have git run any program. */
   enclosure?: Enclosure;
+  /** The caller has another way, so the user need not hear what the sandbox refused. */
+  hasFallback?: boolean;
 }
 
 export interface GitOptions extends Pick<CommandOptions, "input" | "idleUntil" | "maxBytes" | "onStdout"> {
@@ -149,7 +151,8 @@ export class Git {
     }
     if (code !== 0 && stderr) throwIfDiskFull(folder);
     if (code === 0 || options.allow?.includes(code)) return { stdout, code };
-    const complaint = [keepEnd(stderr.trim(), 2000), ...enclosure.explain(stderr)].join("\n");
+    const refusals = this.#scope.hasFallback ? [] : enclosure.explain(stderr);
+    const complaint = [keepEnd(stderr.trim(), 2000), ...refusals].join("\n");
     throw new GitError(`git ${name} failed in ${folder}: ${complaint}`);
   }
 

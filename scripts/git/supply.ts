@@ -36,7 +36,7 @@ export async function withSubmodules(
   if (!template.needsMirrors || existsSync(gitDir.folder("modules").path)) {
     try {
       // Borrowing the checkout's objects fails where git may not open its `.git`, so the second try does without.
-      return await step(given([["submodule.alternateLocation", "superproject"]]));
+      return await step(given([["submodule.alternateLocation", "superproject"]]).with({ hasFallback: true }));
     } catch (error) {
       if (!(error instanceof GitError)) throw error;
     }
