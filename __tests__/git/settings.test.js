@@ -105,7 +105,8 @@ test("git accepts the plain value of every setting that it knows", () => {
   const plain = plainForClones(keys.map((key) => [key.replace(/<\w+>/, "main"), "the user's"]));
   expect(plain.length).toBeGreaterThan(90);
   box.write({ ".git/config": box.read(".git/config") + configText(plain) });
-  const output = box.sh(`echo 2 >> a.txt; git status; git diff; git stash; git stash show; git stash pop; git commit -am Two
+  const output =
+    box.sh(`echo 2 >> a.txt; git status; git diff; git stash; git stash show; git stash pop; git commit -am Two
     git log -p; git blame a.txt; git grep 2; git tag v1; git tag; git branch; git rebase -i HEAD^; git revert HEAD
     git merge v1; git show-branch; git clean -n`);
   expect(output).toContain("\na.txt:2\nv1\n* main\n");
