@@ -1,4 +1,5 @@
-// The real hook managers, in the sandbox. Each must be on PATH.
+// The real hook managers, in the sandbox.
+import { realpathSync, symlinkSync } from "node:fs";
 import { expect, test } from "@jest/globals";
 import { Scratch } from "../rig/scratch.js";
 import { agentThat } from "../sandbox/rig.js";
@@ -13,12 +14,12 @@ done
 
 const MANAGERS = {
   husky: {
-    tools: ["husky", "lint-staged"],
+    packages: ["husky", "lint-staged"],
     install: "husky",
     files: { ".husky/pre-commit": "lint-staged\n", ".lintstagedrc": { "*.txt": "sh lint.sh" } },
   },
   lefthook: {
-    tools: ["lefthook"],
+    packages: ["lefthook"],
     install: "lefthook install",
     files: {
       "lefthook.yml": `pre-commit:
@@ -40,8 +41,10 @@ const MANAGERS = {
 const cases = Object.keys(MANAGERS).flatMap((name) => ["setup", "the user"].map((by) => [name, by]));
 
 test.each(cases)("%s, installed by %s, refuses and rewrites in a clone", async (name, by) => {
-  const { tools, install, files } = MANAGERS[name];
+  const { tools = [], packages = [], install, files } = MANAGERS[name];
   const box = new Scratch({ files: { ...files, "lint.sh": LINT }, tools, sandbox: "bubblewrap" });
+  for (const program of packages)
+    symlinkSync(realpathSync(new URL(`node_modules/.bin/${program}`, import.meta.url)), `${box.bin}/${program}`);
   if (by === "setup") box.write({ "orchestrate.json": { setup: install } });
   else box.sh(install);
   box.writePlan([
