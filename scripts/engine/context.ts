@@ -66,7 +66,7 @@ export const latestTurnLog = (run: RecordContext, row: TaskState): TurnLog =>
   new TurnLog(run.workspace.turnFolder(row.name, row.turns), run.mask, run.workspace.fs, run.record.clock);
 
 /** The base under its own name, so that `git diff main...` works in a clone as it does for the user. */
-export function baseBranch({ state }: Tree): Record<string, string> {
+export function baseBranch({ state }: { state: Pick<Tree["state"], "base"> }): Record<string, string> {
   const { ref, head } = state.base;
   const isPlainName =
     /^\w[\w-]*([./]\w[\w-]*)*$/.test(ref) && !/^(HEAD$|orch(\/|$)|check(\/|$)|[0-9a-f]{7,}$)|\.lock(\/|$)/.test(ref);

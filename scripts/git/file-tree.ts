@@ -52,6 +52,11 @@ export async function readFiles(
     const [, id, path] = /^100\d+ blob (\w+)\t(.*)$/s.exec(entry) ?? [];
     return id && path && isWanted(path) ? [{ id, path }] : [];
   });
+  return readBlobs(git, blobs);
+}
+
+/** Each one's text, by its path. */
+export async function readBlobs(git: Git, blobs: { id: string; path: string }[]): Promise<Map<string, string>> {
   const divider = randomUUID();
   const { stdout } = await git.run(["cat-file", `--batch=${divider}`], {
     input: blobs.map(({ id }) => `${id}\n`).join(""),

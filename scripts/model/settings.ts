@@ -48,7 +48,7 @@ const anyText: Kind<string> = { type: "string" };
 const text: Kind<string> = { type: "string", minLength: 1 };
 const texts: Kind<string[]> = { type: "array", items: anyText };
 const shellLines: Kind<string[]> = { type: "array", items: { type: "string", pattern: "\\S" } };
-const guesses: Kind<("setup" | "checks")[]> = { type: "array", items: { enum: ["setup", "checks"] } };
+const guesses: Kind<("setup" | "checks" | "copy")[]> = { type: "array", items: { enum: ["setup", "checks", "copy"] } };
 const checks: Kind<Check[]> = {
   type: "array",
   items: {

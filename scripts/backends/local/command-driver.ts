@@ -51,7 +51,7 @@ export function commandDriver(line: string, supervisor: Supervisor): Driver {
 }
 
 /** A line that runs a built-in agent's program, as `claude -p` does, gets that agent's folder. */
-function needsOfCommand(line: string): AgentNeeds[] {
+export function needsOfCommand(line: string): AgentNeeds[] {
   const words = line.split(/[\s;|&()'"]+/).map((word) => basename(word));
   // Too many programs are called `agent`.
   return BUILT_IN.flatMap(({ programs: [program = ""], needs }) => (needs && words.includes(program) ? [needs] : []));

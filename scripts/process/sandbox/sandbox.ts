@@ -12,7 +12,7 @@ import type { Gateway, Launch, Mechanism } from "./mechanism.ts";
 import { allowedRules, namedInTmp, sharedRules, type Allowances, type Places } from "./policy.ts";
 import { realPath, resolved } from "./real-paths.ts";
 import { hostRefusal, pathRefusals } from "./refusals.ts";
-import { hide, read, write, type Rule } from "./rules.ts";
+import { accessAt, hide, read, write, type Rule } from "./rules.ts";
 import { openService, type Service } from "./service.ts";
 import { provideForTools, type Tools } from "./tools.ts";
 
@@ -110,6 +110,13 @@ export class Sandbox {
     this.#services.set(path, service);
     this.#shared.push(read(path));
     return path;
+  }
+
+  /** Whether `launch` could not read `path`, unless its occupant had a rule for that. */
+  hides(path: string, launch: Launch): boolean {
+    if (!this.mechanism) return false;
+    const { rules } = resolved([...namedInTmp(launch), ...this.#shared], this.#allowed);
+    return accessAt(rules, realPath(path)) === "none";
   }
 
   enclose(occupant: Occupant): Enclosure {
