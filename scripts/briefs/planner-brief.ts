@@ -2,7 +2,7 @@ import { linesOf } from "../model/checks.ts";
 import { depthOf } from "../model/names.ts";
 import { formatPlan } from "../model/plan.ts";
 import { roleOf } from "../model/role.ts";
-import { guardingChecks, setupOf, userChecksOf } from "../model/run-rules.ts";
+import { guardingChecks, setupOf, userChecksOf, userSetupOf } from "../model/run-rules.ts";
 import { whyNotAccepted } from "../model/schedule.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import { isAccepted, stateWord } from "../model/tree.ts";
@@ -27,6 +27,7 @@ const MAX_FAULT_CHARS = 60_000;
 export function plannerBrief(briefing: Briefing, row: TaskState): string {
   const { tree, settings, roles, catalog } = briefing;
   const isRoot = row.parent === null;
+  const userSetup = userSetupOf(settings);
   const own = roleOf(briefing, row);
   const offered = [...roles.values()].filter(
     ({ name }) => !own?.collaboratesWith.length || own.collaboratesWith.includes(name),
@@ -41,7 +42,8 @@ export function plannerBrief(briefing: Briefing, row: TaskState): string {
     isRoot,
     manual: packageText("references/planner.md").replace(/^#/gm, "##").trim(),
     agentsPush: briefing.capabilities.agentsPush,
-    userSetup: shellBlock(settings.setup ? [settings.setup] : []),
+    userSetup: shellBlock(userSetup ? [userSetup] : []),
+    guessedSetup: isRoot && !userSetup && shellBlock(settings.setup ? [settings.setup] : []),
     fixedChecks: shellBlock(guardingChecks(tree, settings, row).filter(({ run }) => isFixed.has(run))),
     needsSetup: isRoot && !setupOf(tree, settings),
     needsChecks: guardingChecks(tree, settings, row).length === 0,
