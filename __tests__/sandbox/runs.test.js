@@ -116,6 +116,21 @@ describe.each(TIERS)("%s", (tier) => {
     expect(box.row("b").turns).toBe(0);
   });
 
+  test("doctor fails an agent's script that is hidden, and --run holds a check as a run does", async () => {
+    const box = scratchIn(tier);
+    box.write({ ".orchestrate/agent.sh": "" });
+    const flags = ["--agent-command", `bash ${box.repo}/.orchestrate/agent.sh`];
+    const { code, stdout } = await box.cli(["doctor", ...flags]);
+    expect(code).toBe(2);
+    expect(stdout).toMatch(/FAIL +agent: The sandbox hides .*agent.sh.*\n.*allowRead/);
+    box.write({ "orchestrate.json": { sandbox: { allowRead: [".orchestrate/agent.sh"] } } });
+    expect((await box.cli(["doctor", ...flags])).code).toBe(0);
+
+    const ran = await box.cli(["doctor", "--run", "--check", `touch ${box.repo}/escaped`]);
+    expect(ran).toMatchObject({ code: 2, stdout: expect.stringContaining("allowWrite") });
+    expect(box.exists("escaped")).toBe(false);
+  });
+
   test("doctor proves it", async () => {
     const { code, stdout } = await scratchIn(tier).cli(["doctor", "--agent-command", "true"]);
     expect(code).toBe(0);

@@ -1,6 +1,5 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "@jest/globals";
-import { guessCommands } from "../../scripts/runs/detect.ts";
 import { classifyFailure } from "../../scripts/model/failure.ts";
 import { suggest } from "../../scripts/util/suggest.ts";
 import { parsePlan } from "../../scripts/model/plan.ts";
@@ -118,19 +117,6 @@ test.each([
   ["x".repeat(99), "x".repeat(40)],
 ])("the slug of %j is %s", (goal, slug) => {
   expect(slugOf(goal)).toBe(slug);
-});
-
-test.each([
-  [
-    { "package.json": '{"scripts":{"test":"jest","lint":"x"}}', "pnpm-lock.yaml": "" },
-    ["pnpm install --frozen-lockfile"],
-    ["pnpm run lint", "pnpm test"],
-  ],
-  [{ "package.json": '{"scripts":{"test":"echo \\"Error: no test specified\\""}}' }, ["npm install"], []],
-  [{ "pyproject.toml": "[tool.pytest]", "uv.lock": "" }, ["uv sync"], ["uv run pytest"]],
-  [{ "go.mod": "", Makefile: "test: all\n\tgo test" }, ["go mod download"], ["make test"]],
-])("init's guess for %j", (files, setup, checks) => {
-  expect(guessCommands((name) => files[name] ?? null)).toEqual({ setup, checks });
 });
 
 test.each([

@@ -1,16 +1,13 @@
 // What the user's checkout has and a clone lacks, for causes.ts. It starts git, so it is for after a failure.
-import { existsSync } from "node:fs";
-import { join } from "node:path";
 import type { Repository } from "../git/repository.ts";
 import type { Settings } from "../model/settings.ts";
 import { checkEnvironment, withoutEngineKeys } from "../util/secrets.ts";
 import type { Clues } from "./causes.ts";
 
-/** `clone` is the folder in which the line failed, if that is still there. */
 export async function gatherClues(
   { git, env }: Repository,
   { passEnv, copy }: Pick<Settings, "passEnv" | "copy">,
-  { commit, clone }: { commit: string; clone?: string },
+  { commit }: { commit: string },
 ): Promise<Required<Clues>> {
   const given = checkEnvironment(env, passEnv);
   // The engine's own keys are no project's business, though most CI files mention one.
@@ -29,8 +26,6 @@ export async function gatherClues(
   return {
     withheld,
     mentioned: withheld.filter((name) => names.has(name)),
-    ignored: ignored
-      .map((path) => path.replace(/\/$/, ""))
-      .filter((path) => !copy.includes(path) && !(clone && existsSync(join(clone, path)))),
+    ignored: ignored.map((path) => path.replace(/\/$/, "")).filter((path) => !copy.includes(path)),
   };
 }

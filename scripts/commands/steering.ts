@@ -1,4 +1,4 @@
-// The commands that change a run, or the repository's set-up.
+// The commands that change a run.
 import { basename } from "node:path";
 import schema from "../../schemas/plan.schema.json" with { type: "json" };
 import type { Task } from "../model/schemas/plan.ts";
@@ -12,8 +12,6 @@ import { readInput } from "../store/files.ts";
 import { BOUNDS } from "../util/bounds.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import { parseDocument } from "../util/json-document.ts";
-import { consenting, type TrustFlag } from "./consent.ts";
-import { settingsIn } from "./definitions/parts.ts";
 import { caller, print, say, show, type JsonFlag } from "./output.ts";
 import { argumentOrStdin } from "./terminal.ts";
 
@@ -100,23 +98,4 @@ export async function clean(run: string | undefined, flags: CleanOptions & JsonF
       return [...removed, ...kept.map(({ what, why }) => `kept ${what}: ${why}`)].join("\n") || "nothing to clean";
     },
   );
-}
-
-export async function init(flags: { force?: boolean; repo?: string }): Promise<void> {
-  const { file, text, hasChecks } = await (await import("../runs/init.ts")).writeConfig(caller, flags);
-  print(text);
-  const advice = hasChecks
-    ? "These are guesses from its files, and none was run: see that each works in a fresh clone."
-    : 'No checks were found. Put your test command in "checks", or results will be unchecked.';
-  say(`Wrote ${file}. ${advice}`);
-}
-
-export async function doctor(flags: JsonFlag & TrustFlag & { repo?: string }): Promise<void> {
-  const { diagnose } = await import("../runs/doctor.ts");
-  const found = await diagnose(consenting(caller, flags), { ...flags, settings: settingsIn(flags) });
-  const lines = found.map(
-    ({ subject, ok, text, cure }) => `${ok ? "ok  " : "FAIL"}  ${subject}: ${text}${cure ? `\n      ${cure}` : ""}`,
-  );
-  show(flags, found, () => lines.join("\n"));
-  if (found.some(({ ok }) => !ok)) process.exitCode = EXIT.badInput;
 }

@@ -6,23 +6,32 @@ import { capabilitiesOf } from "../backends/registry.ts";
 import { sandboxFor } from "../clones/sandbox.ts";
 import { remoteGit } from "../git/remote.ts";
 import { requireGitVersion, type Repository } from "../git/repository.ts";
-import { linesOf } from "../model/checks.ts";
+import { userChecksOf } from "../model/run-rules.ts";
+import type { State } from "../model/schemas/state.ts";
 import type { Settings } from "../model/settings.ts";
-import { diagnoseSlack, type Diagnosis } from "../slack/diagnose.ts";
+import { diagnoseSlack } from "../slack/diagnose.ts";
 import { keysFor, maskFor } from "../store/settings.ts";
 import { runsFolder, Workspace } from "../store/workspace.ts";
-import { errorMessage } from "../util/errors.ts";
+import { errorMessage, EXIT, UserError } from "../util/errors.ts";
 import type { Env } from "../util/secrets.ts";
 import { chooseBase } from "./base.ts";
 import { checkoutOf, type Caller } from "./caller.ts";
+import { dryRun, type Diagnosed } from "./dry-run.ts";
 import { prepareEnvironment } from "./environment.ts";
+import { withGuesses } from "./guesses.ts";
 import type { LaunchOptions } from "./lifecycle.ts";
 import { repositoryFrom } from "./locate.ts";
+import { requireAgentFiles, requirePrograms, type ProgramFacts } from "./programs.ts";
 import { resolveSettings } from "./settings.ts";
 
-type Diagnosed = Diagnosis & { subject: string };
+export interface DoctorOptions extends LaunchOptions {
+  /** Try `setup` and the checks in a clone, in place of looking at the agent, the remote and Slack. */
+  run?: boolean;
+  /** The base. By default, HEAD. */
+  ref?: string;
+}
 
-export async function diagnose(caller: Caller, options: LaunchOptions): Promise<Diagnosed[]> {
+export async function diagnose(caller: Caller, options: DoctorOptions): Promise<Diagnosed[]> {
   const found: Diagnosed[] = [diagnoseNode(), diagnoseShell(caller.env)];
   /** An error's last line is its next step, unless the caller knows a better one. */
   async function examine<T>(subject: string, look: () => Promise<[string, T]>, cure?: string): Promise<T | undefined> {
@@ -31,50 +40,95 @@ export async function diagnose(caller: Caller, options: LaunchOptions): Promise<
       found.push({ subject, ok: true, text });
       return value;
     } catch (error) {
-      const lines = errorMessage(error).trim().split("\n");
-      const next = cure ?? (lines.length > 1 ? lines.pop() : undefined);
-      found.push({ subject, ok: false, text: lines.join(" "), ...(next && { cure: next }) });
+      found.push(faultOf(subject, error, cure));
       return undefined;
     }
   }
 
-  const repository = await examine("git", async () => {
-    const opened = await repositoryFrom(caller, options.repo);
-    const version = await requireGitVersion(opened);
-    await chooseBase(opened, { ref: undefined });
-    return [`${version}, in ${opened.root}`, opened];
-  });
+  const { repository, base } =
+    (await examine("git", async () => {
+      const repository = await repositoryFrom(caller, options.repo);
+      const version = await requireGitVersion(repository);
+      const { base, notices } = await chooseBase(repository, { ref: options.ref });
+      return [[`${version}, in ${repository.root}`, ...(options.run ? notices : [])].join("\n"), { repository, base }];
+    })) ?? {};
   const settings =
     repository &&
+    base &&
     (await examine("settings", async () => {
-      const { settings, notice } = await resolveSettings(caller, repository, options.settings);
-      const checks =
-        settings.checks.length > 0
-          ? `checks: ${linesOf(settings.checks).join("; ")}`
-          : "no checks yet (`orchestrate init` looks for them)";
-      return [`${notice}; ${checks}`, settings];
+      const given = await resolveSettings(caller, repository, options.settings);
+      const { settings, notices } = await withGuesses(caller, repository, given.settings, base);
+      const lack = userChecksOf(settings).length > 0 ? "" : "; no checks, so results will be unchecked";
+      return [[given.notice + lack, ...notices].join("\n"), settings];
     }));
-  if (repository && settings) {
-    await examine("sandbox", async () => {
+  if (repository && base && settings) {
+    const sandbox = await examine("sandbox", async () => {
       const wish = { folder: repository.root, workspace: null, isOptional: false };
-      const { mechanism, description } = await sandboxFor(repository, settings, wish);
-      return [mechanism ? `${description} A trial write and a trial read were refused.` : description, null];
+      const sandbox = await sandboxFor(repository, settings, wish);
+      const trial = sandbox.mechanism ? " A trial write and a trial read were refused." : "";
+      return [sandbox.description + trial, sandbox];
     });
-    await examine(capabilitiesOf(settings).sharesMachine ? "agent" : settings.backend, async () => [
-      await tryBackend(repository, settings),
-      null,
-    ]);
-    await examine(
-      "remote",
-      async () => [await tryRemote(repository), null],
-      "Check the network and your git credentials with `git fetch`. Local runs need the remote only for --push.",
-    );
-    const slack = await diagnoseSlack(keysFor(repository), settings.slack.channel);
-    found.push(...slack.map((one) => ({ subject: "slack", ...one })));
+    if (options.run) {
+      if (found.every(({ ok }) => ok)) found.push(...(await tryInClone(caller, repository, settings, base)));
+    } else {
+      const facts = { repository, settings, commit: base.commit, sandbox };
+      found.push(...(await diagnoseLines(facts)));
+      const { sharesMachine } = capabilitiesOf(settings);
+      await examine(sharesMachine ? "agent" : settings.backend, async () => {
+        const text = await tryBackend(repository, settings, base);
+        if (sharesMachine) await requireAgentFiles(facts);
+        return [text, null];
+      });
+      await examine(
+        "remote",
+        async () => [await tryRemote(repository), null],
+        "Check the network and your git credentials with `git fetch`. Local runs need the remote only for --push.",
+      );
+      const slack = await diagnoseSlack(keysFor(repository), settings.slack.channel);
+      found.push(...slack.map((one) => ({ subject: "slack", ...one })));
+    }
   }
 
   const mask = maskFor(repository ?? checkoutOf(caller), settings ?? null);
-  return found.map((one) => ({ ...one, text: mask(one.text) }));
+  return found.map((one) => ({ ...one, text: mask(one.text), ...(one.cure && { cure: mask(one.cure) }) }));
+}
+
+function faultOf(subject: string, error: unknown, cure?: string): Diagnosed {
+  const lines = errorMessage(error).trim().split("\n");
+  const next = cure ?? (lines.length > 1 ? lines.pop() : undefined);
+  return { subject, ok: false, text: lines.join(" "), ...(next && { cure: next }) };
+}
+
+async function tryInClone(...given: Parameters<typeof dryRun>): Promise<Diagnosed[]> {
+  try {
+    return await dryRun(...given);
+  } catch (error) {
+    if (!given[0].signal?.aborted) return [faultOf("clone", error)];
+    throw new UserError("Interrupted.", "The clone has been removed.", EXIT.interrupted);
+  }
+}
+
+async function diagnoseLines(facts: ProgramFacts): Promise<Diagnosed[]> {
+  const { settings } = facts;
+  const lines = [
+    ...(settings.setup?.trim() ? [{ subject: "setup", line: settings.setup }] : []),
+    ...userChecksOf(settings).map((line) => ({ subject: "check", line })),
+  ];
+  const diagnosed = lines.map(async ({ subject, line }, index): Promise<Diagnosed> => {
+    try {
+      const doubtful = await requirePrograms(line, index > 0, facts);
+      const unknown = doubtful.length > 0 ? `, and a clone may lack ${doubtful.join(", ")}` : "";
+      return {
+        subject,
+        ok: true,
+        isUntried: true,
+        text: `\`${line}\` was not run${unknown}; \`doctor --run\` tries it`,
+      };
+    } catch (error) {
+      return faultOf(subject, error);
+    }
+  });
+  return Promise.all(diagnosed);
 }
 
 function diagnoseNode(): Diagnosed {
@@ -94,8 +148,7 @@ function diagnoseShell(env: Env): Diagnosed {
 }
 
 /** The same preflight as a run's, for a run that never starts. */
-async function tryBackend(repository: Repository, settings: Settings): Promise<string> {
-  const { base } = await chooseBase(repository, { ref: undefined });
+async function tryBackend(repository: Repository, settings: Settings, base: State["base"]): Promise<string> {
   const run = { id: randomUUID(), rootSlug: "doctor", base, plan: { goal: "doctor", tasks: [] } };
   const environment = await prepareEnvironment({
     repository,
@@ -107,7 +160,7 @@ async function tryBackend(repository: Repository, settings: Settings): Promise<s
   await environment.backend.close();
   return environment.notices
     .filter((notice) => !/^(Slack|sandbox:)/.test(notice))
-    .join("\n      ")
+    .join("\n")
     .replace(/^agent: /, "");
 }
 

@@ -68,15 +68,23 @@ export function defineSteeringCommands(program: Command): void {
     .option("--dry-run", "only say what would go")
     .option("--json", "print JSON");
 
-  command("init", "write an orchestrate.json with the setup and checks that this repository seems to use", ["init"])
+  const setUp = commandsIn(program, () => import("../setting-up.ts"));
+
+  setUp("init", "write an orchestrate.json with the setup and checks that this repository seems to use", ["init"])
     .option("--repo <path>", "the repository (default: the one you are in)")
     .option("--force", "replace the setup and checks of an existing one");
 
-  command("doctor", "check git, Node, the agent or key, the remote and Slack, and say how to mend each", [
+  setUp("doctor", "check git, Node, the checks, the agent or key, the remote and Slack, and say how to mend each", [
     "doctor",
+    "doctor --run",
     "doctor --agent codex",
   ])
     .option("--repo <path>", "the repository (default: the one you are in)")
+    .option("--run", "instead run setup and each check in a new clone, as a run would; it needs no agent")
+    .option("--ref <ref>", "the base (default: HEAD)")
+    .addOption(settingOption("setup", "the setup to check"))
+    .addOption(settingOption("requiredChecks", "one more check to check"))
+    .addOption(settingOption("limits.checkTimeoutSec"))
     .addOption(settingOption("backend", "the backend to check"))
     .addOption(settingOption("agent", "the agent to check"))
     .addOption(settingOption("agentCommand", "check the rest for this agent; it is not run"))
