@@ -11,6 +11,7 @@ import { slugOf } from "../util/slug.ts";
 import { chooseBase } from "./base.ts";
 import type { Caller } from "./caller.ts";
 import { followUp } from "./follow-up.ts";
+import { withGuesses } from "./guesses.ts";
 import { RunHandle } from "./handle.ts";
 import { engineLock, launch, type LaunchOptions } from "./lifecycle.ts";
 import { repositoryFrom } from "./locate.ts";
@@ -49,13 +50,14 @@ export async function startRun(caller: Caller, options: GoalOptions): Promise<Ru
   }
   const contexts = readContexts(caller, options.context ?? []);
   const repository = await repositoryFrom(caller, options.repo);
-  const { settings, notice } = await resolveSettings(caller, repository, options.settings);
-  const place = settings.host === "cloud" ? "cloud" : options.inBackground ? "background" : "here";
-  const { base, notices } = await chooseBase(repository, { ref, withChanges: includeChanges ? settings : undefined });
+  const { settings: given, notice } = await resolveSettings(caller, repository, options.settings);
+  const place = given.host === "cloud" ? "cloud" : options.inBackground ? "background" : "here";
+  const { base, notices } = await chooseBase(repository, { ref, withChanges: includeChanges ? given : undefined });
   const earlier = from === undefined ? null : await followUp(caller, repository, from, base.commit);
   const folder = await startingFolder(resolve(caller.cwd, options.repo ?? "."), repository, base.commit);
   const context = [folder?.context, ...contexts, earlier?.context].filter(Boolean).join("\n\n");
   const start = { base, commit: earlier?.commit ?? base.commit, context, review };
+  const { settings, notices: guesses } = await withGuesses(caller, repository, given, start);
 
   const letOthersStart = await excludeOtherStarts(repository);
   try {
@@ -82,6 +84,7 @@ export async function startRun(caller: Caller, options: GoalOptions): Promise<Ru
         last: [
           ...(folder ? [folder.notice] : []),
           ...notices,
+          ...guesses,
           ...(earlier ? [earlier.notice] : []),
           ...(twins?.notices ?? []),
         ],

@@ -15,6 +15,7 @@ import type { Caller } from "./caller.ts";
 import { chooseRun } from "./choose.ts";
 import type { RunIdentity } from "./environment.ts";
 import { reopen } from "./from-journal.ts";
+import { withGuesses } from "./guesses.ts";
 import type { RunHandle } from "./handle.ts";
 import { engineLock, launch, type LaunchOptions, type Opening } from "./lifecycle.ts";
 import { locateRun } from "./locate.ts";
@@ -80,15 +81,16 @@ async function firstOpening(
     : await planFirstRun(given);
   await requireFreeSlug(repository, created.rootSlug);
   if (keepsCommitsPrivate(settings)) await requirePublished(repository, { ...created, plan });
+  const guessed = await withGuesses(caller, repository, settings, { commit: created.commit, plan });
   return {
     workspace,
     repository,
-    settings,
+    settings: guessed.settings,
     run: created,
     place: "here",
     notices: {
       first: [notice],
-      last: notices,
+      last: [...notices, ...guessed.notices],
     },
     async admit({ roles, catalog }) {
       readRootPlan(workspace, {
