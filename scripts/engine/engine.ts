@@ -106,6 +106,7 @@ export class Engine {
     watching.abort();
     this.#cancelBackoff?.();
     this.#cancelPlanSync?.();
+    for (const one of this.#options.subscribers) await this.#reportOnThrow(one, () => one.beforeStop?.());
     await this.#branches.flush();
     this.#failOnThrow(() => this.#recordStop());
     for (const one of this.#options.subscribers) await this.#reportOnThrow(one, () => one.stop?.());

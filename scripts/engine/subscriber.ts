@@ -29,6 +29,8 @@ export interface Subscriber {
   /** The tree already holds the event, and the rest of its decision. */
   onEvent?(event: Recorded): void;
   onActivity?(task: string, line: TranscriptLine): void;
+  /** The last moment to add to what the run has observed. Must set itself a deadline. */
+  beforeStop?(): Promise<void>;
   /** Called in order once the run has stopped and its branches are in place. Must set itself a deadline. */
   stop?(): void | Promise<void>;
   /** Called last, once every subscriber has stopped, and also after a fault. */

@@ -60,7 +60,7 @@ export function checkoutWatch(run: RecordContext, given: Repository, ownFolders:
       isDue = true;
       timer = setTimeout(() => void look(), Math.max(nextAt - performance.now(), 0));
     },
-    stop: () => (isDue ? look() : looking),
+    beforeStop: () => (isDue ? look() : looking),
     close() {
       isOver = true;
       clearTimeout(timer);

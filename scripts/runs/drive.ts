@@ -2,6 +2,8 @@
 import { existsSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import pino from "pino";
+import { likelyCauses, type Clues } from "../checks/causes.ts";
+import { gatherClues } from "../checks/clues.ts";
 import { CheckPool } from "../clones/check-pool.ts";
 import { removeClones } from "../clones/preparer.ts";
 import { checkRunnerFor } from "../engine/checking.ts";
@@ -129,6 +131,7 @@ function engineContext(environment: RunEnvironment, recording: RecordContext): E
   const { repository, clones } = environment;
   const { workspace, mask, settings } = recording;
   const commits = commitStoreOf(repository);
+  let clues: Promise<Clues> | undefined;
   const file = pino.destination({ dest: workspace.folder.open("logs/engine.log"), sync: true });
   // The journal is the record. A log that cannot be written is no reason to stop.
   file.on("error", () => {});
@@ -149,7 +152,10 @@ function engineContext(environment: RunEnvironment, recording: RecordContext): E
       maskAfter: checkMaskOf(environment),
       slots: settings.limits.maxChecks ?? Math.min(Math.max(Math.ceil(availableParallelism() / 2), 2), 8),
     }),
-    likelyCauses: async () => [],
+    async likelyCauses({ run: line, code, output }) {
+      clues ??= gatherClues(repository, settings, recording.tree.state.base);
+      return likelyCauses({ line, code, output, ...(await clues) });
+    },
     log,
     stuckAfterMs: millisecondsIn(repository.env, "ORCHESTRATE_TOOL_CALL_IDLE_MS", 30 * 60_000),
     backoffMs: millisecondsIn(repository.env, "ORCHESTRATE_BACKOFF_MS", 2000),
