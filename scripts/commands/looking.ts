@@ -7,6 +7,7 @@ import { checkoutRoot, findTask } from "../store/workspace.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import { oneLine, plural } from "../util/text.ts";
 import { statusData, statusText } from "../views/status.ts";
+import { runningSteps } from "../views/steps.ts";
 import { columns, listText, treeText } from "../views/tables.ts";
 import { caller, print, printJson, say, show, type JsonFlag } from "./output.ts";
 
@@ -18,10 +19,12 @@ export async function status(run: string | undefined, flags: JsonFlag): Promise<
 }
 
 export async function tree(run: string | undefined, flags: JsonFlag): Promise<void> {
-  const { tree } = await readRun(caller, run);
+  const { workspace, tree } = await readRun(caller, run);
+  const moment = { now: Date.now(), isLive: statusFacts(workspace).isLive };
+  const steps = runningSteps(tree, moment);
   const { rootSlug, status, audit = null } = tree.state;
   const nested = (id: string): object[] => tree.children(id).map((row) => ({ ...row, children: nested(row.name) }));
-  show(flags, { rootSlug, status, tasks: nested(tree.root.name), audit }, () => treeText(tree));
+  show(flags, { rootSlug, status, tasks: nested(tree.root.name), audit, steps }, () => treeText(tree, moment));
 }
 
 export async function list(run: string | undefined, flags: JsonFlag & { status?: string }): Promise<void> {

@@ -7,6 +7,7 @@ import type { State, Stop, TaskState } from "../model/schemas/state.ts";
 import { isAccepted, isAndonRaised, isDropped, isRestartable, type Tree } from "../model/tree.ts";
 import { formatTotalCost, spendOf, totalUsage } from "../model/usage.ts";
 import { listSome, plural } from "../util/text.ts";
+import { proofLines, proofView } from "../views/proof.ts";
 import { auditWords, countBy, countsText, droppedNames, wordOf } from "../views/status.ts";
 import { resumeCommand } from "../views/summary.ts";
 import { diffstat } from "../views/tables.ts";
@@ -24,6 +25,9 @@ export const BUTTONS = { pause: "Pause", resume: "Resume", approve: "Approve pla
 export type Action = keyof typeof BUTTONS;
 
 const BAR_CELLS = 10;
+const MAX_FINDINGS = 4;
+/** Of the 3,000 that a message holds. The rest is for the marks of a quotation. */
+const CLOSING_CHARS = 2850;
 const SENT_BACK = ["gates", "verifier", "landing", "conflict", "one-sided", "invalid-plan", "not-done"];
 
 const plain = (text: string) => ({ type: "plain_text" as const, text });
@@ -177,7 +181,6 @@ export interface ClosingFacts {
   /** The root planner's latest message. */
   handoff: string | null;
   pullCommand: string | null;
-  isUnchecked: boolean;
   /** A reply in the thread would be heard. */
   canAnswer: boolean;
 }
@@ -195,23 +198,37 @@ export function closingMessage(context: MessageContext, facts: ClosingFacts): Me
   const why = open[0] && `${open[0].name} ${whyNotAccepted(tree, open[0])}`;
   const dropped = droppedNames(state);
   const ending = { paused: "is paused", cancelled: "was cancelled" }[state.status as string] ?? state.status;
+  const top = joinLines(
+    mention(recall(state, "dispatcher")?.id) + (head ?? `The run ${ending}. ${write.line(stop.message)}`.trim()),
+    !awaitsPerson && gradeLines(context),
+  );
+  const bottom = joinLines(
+    why && write.line(`${plural(open.length, "task")} not accepted; ${why}`, 200),
+    dropped.length > 0 && write.line(`Dropped: ${listSome(dropped, 5)}`, 200),
+    !awaitsPerson &&
+      dotted(
+        `Result: \`${write.line(state.result.branch)}\` at \`${state.result.commit.slice(0, 10)}\``,
+        !pullCommand && "nothing changed",
+        !!state.proof?.notes.length && `${plural(state.proof.notes.length, "note")} in the report`,
+      ),
+    !awaitsPerson && pullCommand && `To get it: \`${write.line(pullCommand)}\``,
+    nextStep(context, facts),
+  );
+  const room = Math.min(CLOSING_CHARS - top.length - bottom.length, 1300);
   return {
     username: botName(context),
-    text: joinLines(
-      mention(recall(state, "dispatcher")?.id) + (head ?? `The run ${ending}. ${write.line(stop.message)}`.trim()),
-      summary && write.quote(summary, 1300),
-      why && write.line(`${plural(open.length, "task")} not accepted; ${why}`, 200),
-      dropped.length > 0 && write.line(`Dropped: ${listSome(dropped, 5)}`, 200),
-      !awaitsPerson &&
-        dotted(
-          `Result: \`${write.line(state.result.branch)}\` at \`${state.result.commit.slice(0, 10)}\``,
-          !pullCommand && "nothing changed",
-          facts.isUnchecked && "unchecked",
-        ),
-      !awaitsPerson && pullCommand && `To get it: \`${write.line(pullCommand)}\``,
-      nextStep(context, facts),
-    ),
+    text: joinLines(top, summary && room > 0 && write.quote(summary, room), bottom),
   };
+}
+
+function gradeLines({ tree, write }: MessageContext): string {
+  const proof = proofView(tree);
+  if (!proof) return "";
+  const [, ...findings] = proofLines(proof, MAX_FINDINGS);
+  return joinLines(
+    `*Grade: ${proof.grade}.* ${write.line(proof.meaning, 400)}`,
+    findings.length > 0 && write.block(findings.join("\n"), 1000),
+  );
 }
 
 /** Without the status, which the message gives itself, and without Markdown's heading marks. */

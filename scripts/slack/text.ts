@@ -36,6 +36,8 @@ export function writerFor(mask: Mask) {
         .map((line, index) => (index < 40 ? `> ${line}` : index === 40 ? "> …" : ""))
         .filter(Boolean)
         .join("\n"),
+    /** Slack has no way to escape `*`, `_` or `~` but a block of code, which a backtick could end. */
+    block: (text: string, maxChars: number) => `\`\`\`\n${escape(clean(text).replaceAll("`", "'"), maxChars)}\n\`\`\``,
     username: (text: string) => keepStart(clean(text).replace(/[\s<>]+/g, " "), 79),
   };
 }

@@ -2,10 +2,11 @@
 import type { Recorded } from "../model/events.ts";
 import { AUDIT, ROOT, taskId } from "../model/names.ts";
 import { startingTask } from "../model/schedule.ts";
-import type { Evidence } from "../model/schemas/state.ts";
 import type { Tree } from "../model/tree.ts";
 import { oneLine } from "../util/text.ts";
 import { describeEvent, turnKindOf } from "./progress.ts";
+import { isFault } from "./proof.ts";
+import { TimeSplit } from "./time-split.ts";
 
 export type StepKind = "planning" | "working" | "verifying" | "gates" | "landing";
 
@@ -40,13 +41,12 @@ interface TaskHistory {
 
 export const isTurn = ({ kind }: Pick<Step, "kind">): boolean => kind !== "gates" && kind !== "landing";
 
-const isFault = ({ passed, redOnBase }: Evidence) => !passed && !redOnBase;
-
 const longest = (chains: (Chain | undefined)[]) =>
   chains.reduce((best, chain) => (chain && chain.totalMs >= (best?.totalMs ?? 0) ? chain : best), undefined);
 
 export class History {
   readonly decisions: { at: string; text: string }[] = [];
+  readonly time = new TimeSplit();
   readonly #tree: Tree;
   readonly #tasks = new Map<string, TaskHistory>();
   readonly #open = new Map<string, Step>();
@@ -90,6 +90,7 @@ export class History {
     const starts = event.type === "run_created" || event.type === "run_resumed";
     if (!starts) this.#clockMs = this.clockMs(at);
     if (starts || this.#tickedAt !== null) this.#tickedAt = event.type === "run_stopped" ? null : at;
+    this.time.add(event, this.#clockMs);
 
     const text = this.#describe(event);
     if (text) this.decisions.push({ at: event.at, text });

@@ -16,6 +16,12 @@ export const inline = (text: string): string =>
     .join("")
     .replace(/^ ?(#|[-=+]+(?= ?$))/, "\\$1");
 
+/** One line as code, whatever backticks it holds. */
+export function codeSpan(text: string): string {
+  const fence = "`".repeat(Math.max(0, ...(text.match(/`+/g) ?? []).map(({ length }) => length)) + 1);
+  return fence.length > 1 ? `${fence} ${text} ${fence}` : fence + text + fence;
+}
+
 /** For a table, where a bar ends the cell even in code. */
 export const cell = (text: string): string => inline(text).replace(/(?<!\\)\|/g, "\\|");
 

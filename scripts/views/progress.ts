@@ -3,6 +3,7 @@ import { AUDIT, ROOT } from "../model/names.ts";
 import type { Agent } from "../model/schemas/state.ts";
 import type { Tree } from "../model/tree.ts";
 import { listSome, oneLine, plural } from "../util/text.ts";
+import { baselineWords } from "./steps.ts";
 import { diffstat } from "./tables.ts";
 
 export const turnKindOf = (type: Agent["type"]) =>
@@ -59,6 +60,10 @@ function describe(tree: Tree, event: Recorded): string | null {
     case "scope_closed": {
       const passed = event.evidence.filter((one) => one.passed).length;
       return event.evidence.length > 0 ? `${passed} of ${plural(event.evidence.length, "final check")} passed` : null;
+    }
+    case "baseline_measured": {
+      const { checks } = event.baseline;
+      return checks.length > 0 ? `baseline: ${listSome(checks.map(baselineWords), 4)}` : null;
     }
     case "attention":
       return `! ${event.message}`;

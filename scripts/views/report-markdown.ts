@@ -4,7 +4,8 @@ import { fenced, keepStart, oneLine, plural } from "../util/text.ts";
 import { chooseTasks, treeGuides } from "./choose-tasks.ts";
 import { diagram } from "./diagram.ts";
 import type { StepKind } from "./history.ts";
-import { cell, inline, quoted, table } from "./markdown-text.ts";
+import { cell, codeSpan, inline, quoted, table } from "./markdown-text.ts";
+import { moreRemarks, someFiles, type ProofView, type Remark, type Remarks } from "./proof.ts";
 import { ROUTINE_GATES, type GateResult, type ReportView, type TaskReport } from "./report-view.ts";
 import { duration, labelOf } from "./run-view.ts";
 import { countsText } from "./status.ts";
@@ -12,6 +13,7 @@ import { columns, joinPresent } from "./tables.ts";
 
 const CUT_NOTE = "_Cut to fit. `orchestrate report` writes the whole report._";
 const MAX_ATTENTION = 10;
+const MAX_HEAD_FINDINGS = 10;
 const TIMELINE_CELLS = 50;
 const MAX_TIMELINE_TASKS = 60;
 const MARKS: Record<StepKind, string> = { planning: "▓", working: "█", verifying: "█", gates: "▒", landing: "░" };
@@ -33,22 +35,72 @@ export function reportMarkdown(view: ReportView, { maxChars = Infinity }: { maxC
 
 /** Each stands alone, so that a cut between two leaves valid Markdown. `room` is how many tasks a list may show. */
 function blocks(view: ReportView, room: number): string[] {
+  const { proof } = view;
   const section = (title: string, body: string) => body && `## ${title}\n\n${body}`;
   const attention = latest(view.attention, Math.min(room, MAX_ATTENTION), ({ message }) => inline(message));
   const legend = "Solid arrows: who delegated to whom. Dotted arrows: from a task to those that depended on it.";
   return [
     `# ${inline(view.slug)}: ${view.status}`,
+    ...(proof ? head(proof, room) : []),
     quoted(view.goal),
     outcome(view),
+    section("Findings in full", proof && hasMoreToShow(proof.findings) ? remarkList(proof.findings, room, true) : ""),
     section("The planner's summary", view.summary && quoted(keepStart(view.summary, 2000 + room * 200))),
+    section("Audit", audit(view, room)),
+    section("Notes", proof ? remarkList(proof.notes, room, true) : ""),
     section("Attention", attention),
+    section("Baseline", baseline(view, room)),
     section("Who did what", view.total > 0 ? `${fenced(diagram(view, room), "mermaid")}\n\n${legend}` : ""),
     section("Claimed and checked", tasksTable(view, room)),
     section("Timeline", timeline(view, room)),
+    section("Where the time went", time(view)),
     section("Speed", speed(view, room)),
     section("Cost", cost(view)),
     section("Decisions", decisions(view, room * 3)),
   ].filter(Boolean);
+}
+
+function head({ grade, meaning, readFirst, findings }: ProofView, room: number): string[] {
+  return [
+    `**Grade: ${grade}.** ${inline(meaning)}`,
+    readFirst.length > 0 ? `**Read first:** ${someFiles(readFirst, 5, codeSpan)}` : "",
+    remarkList(findings, Math.min(room, MAX_HEAD_FINDINGS), false),
+  ];
+}
+
+const hasMoreToShow = ({ listed, count }: Remarks) =>
+  count > MAX_HEAD_FINDINGS || listed.some(({ output, files }) => output || files.length > 3);
+
+/** A list item, with any output inside it. */
+const item = (line: string, output: string) =>
+  output ? `- ${line}\n\n  ${fenced(output, "text").replaceAll("\n", "\n  ")}\n` : `- ${line}`;
+
+/** `isFull` gives each one all its files, and its output. */
+export function remarkList(remarks: Remarks, most: number, isFull: boolean): string {
+  const one = ({ sentence, files, output }: Remark) => {
+    const named = files.length > 0 ? ` (${someFiles(files, isFull ? 50 : 3, codeSpan)})` : "";
+    return item(inline(sentence) + named, isFull ? output : "");
+  };
+  const more = moreRemarks(remarks, most);
+  return joinPresent("\n", [...remarks.listed.slice(0, most).map(one), more && `- ${more}`]).trimEnd();
+}
+
+function audit({ audit }: ReportView, room: number): string {
+  if (!audit) return "";
+  const findings = audit.findings && quoted(keepStart(audit.findings, 1000 + room * 100));
+  return joinPresent("\n\n", [`The audit of the result against the goal: ${inline(audit.words)}`, findings]);
+}
+
+function baseline({ baseline }: ReportView, room: number): string {
+  if (baseline.length === 0) return "";
+  const items = baseline.slice(0, room).map(({ words, output }) => item(inline(words), output));
+  return `What the checks did before any change:\n\n${items.join("\n").trimEnd()}`;
+}
+
+function time({ time, elapsedMs }: ReportView): string {
+  if (time.length === 0) return "";
+  const rows = time.map(({ part, ms, percent, words }) => [part, duration(ms), `${percent}%`, cell(words)]);
+  return table(["Part", "Time", "Share", "What it was"], [...rows, ["**all**", duration(elapsedMs), "100%", ""]]);
 }
 
 function outcome(view: ReportView): string {
@@ -59,6 +111,7 @@ function outcome(view: ReportView): string {
     ...view.andon.map(({ by, reason }) => ["Andon", `raised by ${by}: ${reason}`]),
     ["Result", `\`${result.branch}\`${at(result.commit)}, from \`${base.ref}\`${at(base.commit)}`],
     ["Checks", view.checks],
+    ...view.running.map((text) => ["Running", text]),
     ["Tasks", countsText(view.states)],
     ["Time", duration(view.elapsedMs)],
     ["Cost", view.cost],

@@ -1,11 +1,16 @@
 // What a report adds to the view model: claims beside evidence, decisions, and where the time went.
+import { linesOf } from "../model/checks.ts";
 import type { Evidence, TaskState } from "../model/schemas/state.ts";
 import { formatTotalCost, totalUsage } from "../model/usage.ts";
 import { keepStart, oneLine, printable } from "../util/text.ts";
 import { isTurn, type Step } from "./history.ts";
-import { runView, type RunView, type TaskView, type ViewFacts } from "./run-view.ts";
+import { breakOf } from "./proof.ts";
+import { duration, runView, type RunView, type TaskView, type ViewFacts } from "./run-view.ts";
+import { auditWords } from "./status.ts";
+import { baselineWords, PURPOSES } from "./steps.ts";
 import { checksLine } from "./summary.ts";
-import { diffstat } from "./tables.ts";
+import { diffstat, joinPresent } from "./tables.ts";
+import type { TimePart } from "./time-split.ts";
 
 export type ReportView = ReturnType<typeof reportView>;
 export type TaskReport = ReturnType<typeof taskReport>;
@@ -17,12 +22,15 @@ export const ROUTINE_GATES: Partial<Record<Evidence["gate"], string>> = {
   change: "something was done",
   whole: "no conflict marker or lost submodule",
   merge: "result merged in",
+  content: "no known secret or stray file",
+  tests: "no test lost or check weakened, but for any findings",
 };
 
 /** `message` is the root planner's latest, in Markdown. */
-export function reportView(facts: ViewFacts, message: string | null, userChecks: readonly string[]) {
+export function reportView(facts: ViewFacts, message: string | null) {
   const { tree, history, mask } = facts;
-  const { base, result } = tree.state;
+  const { base, result, baseline, audit } = tree.state;
+  const clean = (text: string, maxChars: number) => keepStart(printable(mask(text)).trim(), maxChars);
   const view = runView(facts);
   // A plan that has not run, or a workspace of Cursor's plugin, has only a ref's name in the commit's place.
   const known = (commit: string) => (/^[0-9a-f]{40,}$/.test(commit) ? commit : "");
@@ -30,24 +38,34 @@ export function reportView(facts: ViewFacts, message: string | null, userChecks:
     ...view,
     tasks: view.tasks.map((task) => taskReport(task, tree.row(task.id), facts)),
     summary: printable(mask(message ?? "")),
-    checks: printable(mask(checksLine(tree, userChecks))),
+    checks: printable(mask(checksLine(tree))),
+    baseline: (baseline?.checks ?? []).map((check) => ({
+      words: clean(baselineWords(check), 300),
+      passed: check.outcome === "passed",
+      output: clean(check.detail, 2000),
+    })),
+    audit: audit ? { words: clean(auditWords(audit, tree.state), 500), findings: clean(audit.claim?.findings ?? "", 4000) } : null,
     base: { ref: oneLine(base.ref), commit: known(base.commit) },
     result: { branch: result.branch, commit: known(result.commit) },
     decisions: (history?.decisions ?? []).map(({ at, text }) => ({ at, text: mask(text) })),
     costs: Object.values(view.usage).some((value) => value !== null) ? costsByKind(tree.rows) : [],
     speed: speedOf(view, history?.criticalPath() ?? []),
+    time: timeOf(facts, view),
   };
 }
 
-function taskReport(task: TaskView, row: TaskState, { history, mask }: ViewFacts) {
+function taskReport(task: TaskView, row: TaskState, { tree, history, mask }: ViewFacts) {
   const clean = (text: string, maxChars = 2000) => text && keepStart(printable(mask(text)).trim(), maxChars);
   // Cursor's plugin keeps no more of a claim than its verification.
   const bare = { status: null, verification: row.verification, measurements: [], summary: "", findings: "" };
   const claim = row.claim ?? (row.verification && bare);
   const measured = (claim?.measurements ?? []).map(({ name, after }) => `${name}: ${after}`);
   const words = [claim?.status, claim?.verification, ...measured];
+  const breakIn = (line: string) => (row.landed ? breakOf(tree.state, line) : undefined);
+  const broken = linesOf([...(row.spec.checks ?? []), ...(row.scope?.plan.checks ?? [])]).find(breakIn);
   return {
     ...task,
+    ...(broken && { tone: "bad" as const, activity: `its check \`${oneLine(mask(broken), 80)}\` fails on the result` }),
     goal: clean(row.spec.scopedGoal),
     branch: row.commit || row.handoffPath ? oneLine(row.branch, 500) : null,
     commit: row.commit,
@@ -57,8 +75,19 @@ function taskReport(task: TaskView, row: TaskState, { history, mask }: ViewFacts
       summary: clean(claim.summary || claim.findings),
     },
     proofs: row.evidence.map(({ gate, name, passed, detail, flaky, redOnBase }) => {
+      const label = gateLabel(gate, oneLine(mask(name), 120));
+      const later = passed && breakIn(name);
+      if (later) {
+        const output = later.detail.slice(later.detail.indexOf("\n") + 1);
+        return {
+          gate,
+          label: `${label} (passed, and fails on the result)`,
+          passed: false,
+          detail: clean(output, 5000),
+        };
+      }
       const remark = flaky ? " (flaky)" : redOnBase ? " (fails on the base too)" : "";
-      return { gate, label: gateLabel(gate, oneLine(mask(name), 120)) + remark, passed, detail: clean(detail, 5000) };
+      return { gate, label: label + remark, passed, detail: clean(detail, 5000) };
     }),
     setbacks: (history?.setbacks(task.id) ?? []).map(({ claimed, found }) => ({ claimed, found: clean(found, 500) })),
   };
@@ -73,6 +102,30 @@ function costsByKind(rows: readonly TaskState[]) {
     const group = rows.filter((row) => row.type === type && row.turns > 0);
     return group.length > 0 ? { who, cost: formatTotalCost(group), usage: totalUsage(group) } : [];
   });
+}
+
+/** Empty for a run of an earlier release, whose journal does not say when its checks ran. */
+function timeOf({ tree, history }: ViewFacts, { elapsedMs }: RunView) {
+  const { status, proof } = tree.state;
+  if (!history || elapsedMs <= 0 || (status !== "running" && proof === undefined)) return [];
+  return history.time.parts(elapsedMs).map((part) => ({ ...part, words: timeWords(part) }));
+}
+
+function timeWords({ part, ms, busyMs, purposes }: TimePart): string {
+  if (part === "agents") return "At least one agent was at work.";
+  if (part === "waiting") return "None of those ran: git and the engine's own work, Andon, or a delay before a retry.";
+  if (busyMs === 0) return "None ran.";
+  const names: Record<string, string> = { ...PURPOSES, gates: "on tasks' commits", landing: "on merges" };
+  const shares = Object.entries(purposes)
+    .sort(([, a], [, b]) => b - a)
+    .map(([purpose, spent]) => `${duration(spent)} ${names[purpose]}`);
+  const waited =
+    part === "setup" ? "Only setup ran, or a clone was being prepared" : `No agent was at work: ${shares.join(", ")}`;
+  return joinPresent(" ", [
+    ms > 0 && `${waited}.`,
+    busyMs - ms >= 50 &&
+      `${duration(busyMs - ms)} more ran beside ${part === "setup" ? "agents or checks" : "agents"}.`,
+  ]);
 }
 
 /** Null when nothing has run. `serialMs` is all the steps, one after another. */

@@ -1,7 +1,6 @@
 // Builds the view model from a workspace, for a tree that someone else keeps current. It only reads.
 import type { Recorded } from "../model/events.ts";
 import { ROOT } from "../model/names.ts";
-import { userChecksOf } from "../model/run-rules.ts";
 import type { Tree } from "../model/tree.ts";
 import { readJournal } from "../store/journal.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
@@ -35,9 +34,7 @@ export class RunSource {
   }
 
   report(): ReportView {
-    const facts = this.#facts();
-    const userChecks = userChecksOf(this.tree.state.settings);
-    return reportView(facts, this.workspace.readHandoff(ROOT), userChecks);
+    return reportView(this.#facts(), this.workspace.readHandoff(ROOT));
   }
 
   /** Each text keeps its start and end, up to `maxChars`. */

@@ -9,8 +9,10 @@ import type { Mask } from "../util/secrets.ts";
 import { oneLine } from "../util/text.ts";
 import type { History, Step } from "./history.ts";
 import { turnKindOf } from "./progress.ts";
+import { proofView, type ProofView } from "./proof.ts";
 import { countBy, wordOf } from "./status.ts";
-import { diffstat } from "./tables.ts";
+import { engineWork, stepLines } from "./steps.ts";
+import { diffstat, joinPresent } from "./tables.ts";
 
 /** How a state is coloured and counted. */
 export type Tone = "good" | "bad" | "active" | "waiting" | "off";
@@ -42,6 +44,9 @@ export interface RunView {
   status: State["status"] | "stopped" | "not started";
   tone: Tone;
   stopMessage: string;
+  proof: ProofView | null;
+  /** The `setup` and checks that are running for the run as a whole. A task's are its activity. */
+  running: string[];
   andon: { by: string; reason: string }[];
   attention: { at: string; message: string }[];
   startedAt: string;
@@ -106,6 +111,8 @@ export function runView(facts: ViewFacts): RunView {
     tone: RUN_TONES[status],
     stopMessage:
       status === "stopped" ? "Its engine is gone, and the run has not ended." : line(state.stop?.message ?? ""),
+    proof: proofView(tree, mask),
+    running: stepLines(tree, ROOT, facts).map((text) => line(text)),
     andon: (state.andon?.cords ?? []).map(({ by, reason }) => ({ by: line(by, 80), reason: line(reason) })),
     attention: state.attention.map(({ at, message }) => ({ at, message: line(message) })),
     startedAt: history ? state.createdAt : (firstStart(tree) ?? state.createdAt),
@@ -160,7 +167,7 @@ function activityOf(facts: ViewFacts, row: TaskState): string {
   };
   switch (row.phase) {
     case "turn":
-      return facts.activityOf(row) || (row.turn?.agentStartedAt ? row.spec.scopedGoal : "starting its agent");
+      return joinPresent(": ", [engineWork(tree, row, facts), facts.activityOf(row)]) || row.spec.scopedGoal;
     case "pending": {
       const awaited = shortly(row.dependsOn.map((id) => tree.find(id)));
       return awaited && `waits for ${awaited}`;
@@ -172,9 +179,9 @@ function activityOf(facts: ViewFacts, row: TaskState): string {
       return `${children.filter(({ outcome }) => outcome === "accepted").length} of ${children.length} accepted`;
     }
     case "closing":
-      return "running the final checks";
     case "gates":
-      return "checking its commit";
+    case "landing":
+      return facts.isLive ? engineWork(tree, row, facts) || "waits for the checks" : "stopped until the run is resumed";
     case "verifiers": {
       if (row.parent === null) return "waits for the audit";
       if (lacksVerifier(tree, row)) return whyNotAccepted(tree, row);
@@ -183,8 +190,6 @@ function activityOf(facts: ViewFacts, row: TaskState): string {
     }
     case "judged":
       return row.verification ?? "";
-    case "landing":
-      return "merging into the result";
     case "conflict":
       return "conflicts with the result; waits for a repair";
     case "ended":

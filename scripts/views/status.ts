@@ -1,7 +1,10 @@
+import { ROOT } from "../model/names.ts";
 import type { State, TaskState } from "../model/schemas/state.ts";
 import { isAndonRaised, isDropped, isFinished, stateWord, type Tree } from "../model/tree.ts";
 import { formatTokens, formatTotalCost, totalUsage } from "../model/usage.ts";
 import { listSome, oneLine, shellWord } from "../util/text.ts";
+import { proofLines, proofView } from "./proof.ts";
+import { engineWork, runningSteps, stepLines, type Moment } from "./steps.ts";
 
 export interface StatusFacts {
   workspacePath: string;
@@ -14,6 +17,9 @@ export interface StatusFacts {
   /** What the backend says that turns are waiting for. */
   waiting?: string | null;
 }
+
+const MAX_FINDING_LINES = 5;
+const MAX_WORK_LINES = 12;
 
 /** `stateWord`, but that a task which left its plan is called dropped. */
 export const wordOf = (row: TaskState): string => (isDropped(row) ? "dropped" : stateWord(row));
@@ -46,7 +52,7 @@ export const countsText = (counts: Record<string, number>): string =>
     .map(([word, count]) => `${count} ${word}`)
     .join(", ") || "no tasks";
 
-export function statusData(tree: Tree, facts: StatusFacts) {
+export function statusData(tree: Tree, facts: StatusFacts, now = Date.now()) {
   const { rootSlug, status, stop, goal, result, base, tasks, attention, andon } = tree.state;
   return {
     rootSlug,
@@ -56,6 +62,8 @@ export function statusData(tree: Tree, facts: StatusFacts) {
     engine: facts.engine ?? null,
     waiting: facts.waiting ?? null,
     stop,
+    proof: tree.state.proof ?? null,
+    steps: runningSteps(tree, { now, isLive: facts.isLive }),
     goal,
     base,
     result,
@@ -76,7 +84,7 @@ const judged = (tree: Tree): TaskState[] =>
     (row) => row.verification && tree.verifiers(row.name).some(({ verification }) => verification),
   );
 
-export function statusText(tree: Tree, facts: StatusFacts): string {
+export function statusText(tree: Tree, facts: StatusFacts, now = Date.now()): string {
   const { state } = tree;
   const { tasks, attention, andon } = state;
   // Only a turn can go on without an engine. A workspace of Cursor's plugin has no journal to tell.
@@ -89,11 +97,14 @@ export function statusText(tree: Tree, facts: StatusFacts): string {
   else if (andon?.cleared) lines.push(`Andon was cleared at ${andon.clearedAt}`);
 
   lines.push(`run: ${runLine(tree, facts)}`);
+  const proof = proofView(tree);
+  if (proof) lines.push(...proofLines(proof, MAX_FINDING_LINES));
   if (facts.engine && !isFinished(state)) lines.push(`engine: ${facts.engine.text}`);
   if (facts.waiting) lines.push(`waiting: ${oneLine(facts.waiting, 1000)}`);
   // With no journal, as in a workspace of Cursor's plugin, nothing has been judged and there is no result.
   if (!facts.hasRun || state.journal.seq === 0) return lines.join("\n");
   lines.push(`tasks: ${countsText(countBy(tasks, stateWord))}`);
+  lines.push(...workLines(tree, { now, isLive: facts.isLive }));
   const verdicts = judged(tree).map((row) => `${row.name} ${row.verification}`);
   if (verdicts.length > 0) lines.push(`verdicts: ${listSome(verdicts, 10)}`);
   const dropped = droppedNames(tree.state);
@@ -102,6 +113,19 @@ export function statusText(tree: Tree, facts: StatusFacts): string {
   lines.push(`result: ${state.result.branch} at ${state.result.commit.slice(0, 10)}`);
   lines.push(`cost: ${formatTotalCost(tree.rows)}; tokens: ${formatTokens(totalUsage(tree.rows))}`);
   return [...lines, ...attention.slice(-3).map(({ message }) => `! ${oneLine(message, 300)}`)].join("\n");
+}
+
+/** Tasks with a step of their own come before those that wait. */
+function workLines(tree: Tree, moment: Moment): string[] {
+  const running = new Set(runningSteps(tree, moment).map(({ task }) => task));
+  const rows = tree.rows.toSorted((a, b) => Number(running.has(b.name)) - Number(running.has(a.name)));
+  const ofTask = (row: TaskState) => {
+    const work = engineWork(tree, row, moment);
+    return work ? `${row.name === ROOT ? "planner" : row.name}: ${work}` : [];
+  };
+  const all = [...stepLines(tree, ROOT, moment), ...rows.flatMap(ofTask)];
+  const more = all.length > MAX_WORK_LINES ? [`${all.length - MAX_WORK_LINES} more; see \`orchestrate tree\``] : [];
+  return [...all.slice(0, MAX_WORK_LINES), ...more].map((line) => `now: ${line}`);
 }
 
 function runLine({ state }: Tree, { isLive, hasRun, workspacePath, engine }: StatusFacts): string {

@@ -2,14 +2,15 @@
 import { linesOf } from "../model/checks.ts";
 import { ROOT } from "../model/names.ts";
 import { pullRequestLine, pullRequestsOf } from "../model/pull-requests.ts";
-import { exitCodeOf } from "../model/run-rules.ts";
+import { exitCodeOf, userChecksOf } from "../model/run-rules.ts";
 import { whyNotAccepted } from "../model/schedule.ts";
 import type { Task } from "../model/schemas/plan.ts";
 import type { Evidence, TaskState } from "../model/schemas/state.ts";
 import { isAccepted, type Tree } from "../model/tree.ts";
 import { formatSpend, formatTokens, formatTotalCost, spendOf, totalUsage } from "../model/usage.ts";
 import { must } from "../util/errors.ts";
-import { keepStart, oneLine, shellWord } from "../util/text.ts";
+import { keepStart, oneLine, plural, shellWord } from "../util/text.ts";
+import { breakOf, isUnchecked, proofLines, proofView, remarkLines, tasksOwnChecks, testedNow } from "./proof.ts";
 import { auditData, auditWords, countBy, countsText, droppedNames, wordOf } from "./status.ts";
 import { columns, diffstat, joinPresent } from "./tables.ts";
 
@@ -22,16 +23,10 @@ export interface SummaryFacts {
   /** Null if the user is in it. */
   repositoryPath: string | null;
   resultRef: string;
-  userChecks: readonly string[];
 }
 
 const MAX_TASK_LINES = 60;
-
-/** Whether no check of any kind stands behind the result. */
-export function isUnchecked(tree: Tree, userChecks: readonly string[]): boolean {
-  const hasChecks = (row: TaskState) => row.spec.checks?.length || row.scope?.plan.checks?.length;
-  return userChecks.length === 0 && !tree.rows.some((row) => row.listed && hasChecks(row));
-}
+const MAX_REMARK_LINES = 10;
 
 export function mergeCommand({ state }: Tree, facts: Pick<SummaryFacts, "repositoryPath" | "resultRef">) {
   if (state.result.commit === state.base.commit) return null;
@@ -70,7 +65,8 @@ export function summaryData(tree: Tree, facts: SummaryFacts) {
     result,
     mergeCommand: mergeCommand(tree, facts),
     pullRequests: pullRequestsOf(tree.state),
-    unchecked: isUnchecked(tree, facts.userChecks),
+    proof: tree.state.proof ?? null,
+    unchecked: isUnchecked(tree),
     finalChecks: tree.root.evidence,
     tasks: tasks.map(({ name, type, status, outcome, branch, commit, landed, attempts, verification, note, usage }) => {
       return { name, type, status, outcome, branch, commit, landed, attempts, verification, note, usage };
@@ -92,18 +88,26 @@ export function summaryText(tree: Tree, facts: SummaryFacts): string {
     const lines = keepStart(notes, 1500).split("\n");
     return [`  ${verifier} on ${target}: ${verdict}`, ...lines.flatMap((line) => (line.trim() ? `    ${line}` : []))];
   });
+  const proof = proofView(tree);
+  // A long reason for the stop must not push the grade down.
+  const [why, ...moreWhy] = stop.message.split("\n");
+  const notes = proof ? remarkLines(proof.notes, MAX_REMARK_LINES) : [];
+  const head = proof ? [why, ...proofLines(proof, MAX_REMARK_LINES)] : [stop.message];
+  const resultWord = !merge ? " (nothing changed)" : proof ? ` (${proof.grade})` : "";
   return joinPresent("\n\n", [
-    `\norchestrate summary (${state.rootSlug}): ${state.status}${stop.message && `\n${stop.message}`}`,
+    joinPresent("\n", [`\norchestrate summary (${state.rootSlug}): ${state.status}`, ...head]),
+    proof && moreWhy.length > 0 && stop.message,
     showsMessage && facts.message,
     stop.reason === "review" ? planLines(tree) : taskLines(tree),
     verdicts.length > 0 && `Verifiers:\n${verdicts.join("\n")}`,
+    notes.length > 0 && `Notes:\n${notes.join("\n")}`,
     joinPresent("\n", [
-      `Checks: ${checksLine(tree, facts.userChecks)}`,
+      `Checks: ${checksLine(tree)}`,
       state.audit && `Audit: ${auditWords(state.audit, state)}`,
       `Cost: ${formatTotalCost(tree.rows)}; tokens: ${formatTokens(totalUsage(tree.rows))}`,
       `Handoffs: ${facts.workspacePath}/handoffs`,
       state.attention.length > 0 && `Attention: ${state.attention.length} in ${facts.workspacePath}/attention.log`,
-      `Result: ${facts.resultRef} at ${state.result.commit.slice(0, 10)}${merge ? "" : " (nothing changed)"}`,
+      `Result: ${facts.resultRef} at ${state.result.commit.slice(0, 10)}${resultWord}`,
       merge && `${state.status === "succeeded" ? "To merge it" : "To merge what has landed so far"}: ${merge}`,
       ...pullRequestsOf(state).map(pullRequestLine),
       nextStep(tree, facts),
@@ -150,17 +154,22 @@ function planLines(tree: Tree): string {
   ].join("\n");
 }
 
-export function checksLine(tree: Tree, userChecks: readonly string[]): string {
-  if (isUnchecked(tree, userChecks))
-    return "unchecked. No check was set, so nothing shows that the result works; give one with --check.";
-  const { evidence, phase } = tree.root;
-  const hasRunChecks = userChecks.length > 0 || !!tree.scope(ROOT).plan.checks?.length;
-  if (!hasRunChecks)
-    return "only those of single tasks; the merged result is unchecked. Give a check for it with --check.";
-  if (phase !== "ended" || evidence.length === 0) return "the final checks have not run";
+/** What the final checks did. What that proves is for the grade to say. */
+export function checksLine(tree: Tree): string {
+  const { state, root } = tree;
+  const isSet = ({ listed, spec, scope }: TaskState) => listed && (spec.checks?.length || scope?.plan.checks?.length);
+  if (userChecksOf(state.settings).length + root.evidence.length === 0 && !tree.rows.some(isSet)) return "none was set";
+  const isTested = !!testedNow(state);
+  if (!isTested && (root.phase !== "ended" || root.evidence.length === 0)) return "the final checks have not run";
   const word = ({ passed, flaky, redOnBase }: Evidence) =>
     passed ? (flaky ? "passed (flaky)" : "passed") : redOnBase ? "failed, as on the base" : "FAILED";
-  return evidence.map((one) => `\`${oneLine(one.name, 100)}\` ${word(one)}`).join("; ");
+  const own = isTested ? tasksOwnChecks(tree).filter((line) => !root.evidence.some(({ name }) => name === line)) : [];
+  const holding = own.filter((line) => !breakOf(state, line));
+  const parts = [
+    ...root.evidence.map((one) => `\`${oneLine(one.name, 100)}\` ${word(one)}`),
+    own.length > 0 && `${holding.length} of ${plural(own.length, "task check")} passed on the result`,
+  ];
+  return joinPresent("; ", parts) || "none ran on the result";
 }
 
 function nextStep({ state }: Tree, { runName, workspacePath }: SummaryFacts): string {

@@ -2,6 +2,7 @@ import type { Changes, TaskState } from "../model/schemas/state.ts";
 import { isAndonRaised, isDropped, stateWord, type Tree } from "../model/tree.ts";
 import { formatSpend, formatTokens, spendOf } from "../model/usage.ts";
 import { oneLine, plural } from "../util/text.ts";
+import { engineWork, stepLines, type Moment } from "./steps.ts";
 
 export function columns(lines: readonly (readonly string[])[]): string {
   const widths: number[] = [];
@@ -20,19 +21,24 @@ export function diffstat({ changes }: { changes: Pick<Changes, "files" | "added"
   return changes.files === 0 ? "no changes" : `${plural(changes.files, "file")}, +${changes.added} -${changes.deleted}`;
 }
 
-export function treeText(tree: Tree): string {
+export function treeText(tree: Tree, moment: Moment): string {
   const { state } = tree;
+  const work = (row: TaskState, indent: string) => {
+    const text = engineWork(tree, row, moment);
+    return text ? [`${indent}now: ${text}`] : [];
+  };
   const lines = (id: string, indent: string): string[] =>
     tree.children(id).flatMap((row, index, siblings) => {
       const isLast = index === siblings.length - 1;
       const line = treeLine(`${indent}${isLast ? "└─" : "├─"} ${row.name}`, row);
-      return [line, ...lines(row.name, indent + (isLast ? "   " : "│  "))];
+      const below = indent + (isLast ? "   " : "│  ");
+      return [line, ...work(row, below), ...lines(row.name, below)];
     });
   const andon = isAndonRaised(state) ? [`>> ANDON ACTIVE (raised ${state.andon?.raisedAt})`] : [];
-  const audit = state.audit ? [treeLine(state.audit.name, state.audit)] : [];
-  return [...andon, `${state.rootSlug}/  (${state.tasks.length} tasks)`, ...lines(tree.root.name, ""), ...audit].join(
-    "\n",
-  );
+  const audit = state.audit ? [treeLine(state.audit.name, state.audit), ...work(state.audit, "   ")] : [];
+  const ofRun = [...stepLines(tree, tree.root.name, moment).map((line) => `now: ${line}`), ...work(tree.root, "")];
+  const title = `${state.rootSlug}/  (${state.tasks.length} tasks)`;
+  return [...andon, title, ...ofRun, ...lines(tree.root.name, ""), ...audit].join("\n");
 }
 
 function treeLine(name: string, row: TaskState): string {

@@ -4,6 +4,7 @@ import picocolors from "picocolors";
 import stringWidth from "string-width";
 import { formatSpend, spendOf } from "../model/usage.ts";
 import { chooseTasks, treeGuides } from "./choose-tasks.ts";
+import { proofLines } from "./proof.ts";
 import { duration, SIGNS, type RunView, type TaskView, type Tone } from "./run-view.ts";
 import { countsText } from "./status.ts";
 
@@ -17,6 +18,8 @@ type Paint = (text: string) => string;
 type Palette = Record<Tone | "bold" | "dim" | "warn" | "alarm", Paint>;
 
 const MAX_ATTENTION_LINES = 3;
+const MAX_FINDING_LINES = 3;
+const MAX_STEP_LINES = 3;
 const MAX_NAME_COLUMNS = 40;
 
 function paletteOf({ hasColor }: Screen): Palette {
@@ -54,8 +57,10 @@ export function terminalFrame(view: RunView, screen: Screen): string {
   const [columns, rows] = [screen.columns - 1, Math.max(screen.rows - 1, 1)];
   const head = [
     line(columns, [view.slug, paint.bold], [`  ${view.status}`, paint[view.tone]], [`  ${view.goal}`, paint.dim]),
+    ...grade(view, columns, paint, rows < 16 ? 0 : MAX_FINDING_LINES),
     ...alerts(view, columns, paint, rows < 16 ? 1 : MAX_ATTENTION_LINES),
     progress(view, columns, paint),
+    ...view.running.slice(0, MAX_STEP_LINES).map((text) => line(columns, [`${SIGNS.active} ${text}`, paint.active])),
     ...(rows < 10 ? [] : [""]),
   ];
   const room = rows - head.length;
@@ -63,6 +68,11 @@ export function terminalFrame(view: RunView, screen: Screen): string {
   return [...head, ...taskLines(shown, columns, paint), ...footer(view, shown, columns, paint)]
     .slice(0, rows)
     .join("\n");
+}
+
+function grade({ proof }: RunView, columns: number, paint: Palette, most: number): string[] {
+  const lines = proof ? proofLines(proof, most) : [];
+  return lines.map((text, index) => line(columns, [text, index === 0 ? paint.bold : paint.warn]));
 }
 
 function alerts({ andon, attention, stopMessage }: RunView, columns: number, paint: Palette, most: number): string[] {

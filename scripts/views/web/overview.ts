@@ -1,6 +1,7 @@
 // The body of the page: the run at a glance.
 import { formatTokens } from "../../model/usage.ts";
 import { plural } from "../../util/text.ts";
+import { moreRemarks, type ProofView, type Remark, type Remarks } from "../proof.ts";
 import type { ReportView } from "../report-view.ts";
 import { duration, labelOf } from "../run-view.ts";
 import { countsText } from "../status.ts";
@@ -8,6 +9,14 @@ import { gantt, stateChip } from "./gantt.ts";
 import { markdown, markup, withCode, type Markup } from "./markup.ts";
 
 const OPEN_ATTENTION = 3;
+const OPEN_REMARKS = 5;
+const OPEN_FILES = 5;
+const GRADE_TONES: Record<ProofView["grade"], string> = {
+  proven: "good",
+  guarded: "active",
+  review: "",
+  unchecked: "bad",
+};
 
 export const titleOf = ({ slug, status, tones, total }: ReportView): string =>
   `${slug}: ${status}, ${tones.good}/${total} accepted`;
@@ -20,11 +29,12 @@ export function overview(view: ReportView): Markup {
       <p class="goal">${view.goal}</p>
       <p class="muted">Result <code>${result.branch}</code>${result.commit && ` at ${result.commit.slice(0, 10)}`}, from <code>${base.ref}</code>
         · Checks: ${withCode(view.checks)}</p>
+      ${view.running.map((text) => markup`<p class="active">● ${withCode(text)}</p>`)}
     </header>
-    ${alerts(view)} ${tiles(view)} ${gantt(view)}
+    ${grade(view)} ${alerts(view)} ${tiles(view)} ${gantt(view)}
     <div class="pair">
-      <div>${summary(view)} ${criticalPath(view)} ${costs(view)}</div>
-      <div>${decisions(view)}</div>
+      <div>${summary(view)} ${audit(view)} ${notes(view)} ${baseline(view)} ${criticalPath(view)} ${costs(view)}</div>
+      <div>${time(view)} ${decisions(view)}</div>
     </div>
   </main>`;
 }
@@ -34,6 +44,62 @@ const section = (title: string, body: Markup) =>
 
 const timed = (at: string, text: string) =>
   markup`<li><time datetime="${at}" title="${at}">${at.slice(11, 19)}</time><span>${withCode(text)}</span></li>`;
+
+function grade({ proof, status }: ReportView): Markup | null {
+  if (!proof) return null;
+  const { grade, meaning, readFirst, findings } = proof;
+  const tone = status === "succeeded" || grade === "unchecked" ? GRADE_TONES[grade] : "";
+  return markup`<section id="grade" class="alert ${tone}" aria-label="Grade">
+    <p><b>Grade: ${grade}.</b> ${withCode(meaning)}</p>
+    ${readFirst.length > 0 && markup`<p>Read first: ${fileList(readFirst, OPEN_FILES)}</p>`}
+    ${findings.count > 0 && remarkList(findings)}
+  </section>`;
+}
+
+const fileList = (files: readonly string[], most: number) =>
+  markup`${files.slice(0, most).map((file) => markup`<code>${file}</code> `)}${files.length > most && `and ${files.length - most} more`}`;
+
+const folded = (title: string, body: Markup) => markup`<details><summary>${title}</summary>${body}</details>`;
+
+const outputOf = (text: string) => text && folded("Output", markup`<pre tabindex="0">${text}</pre>`);
+
+function remarkList(remarks: Remarks): Markup {
+  const one = ({ sentence, files, output }: Remark) =>
+    markup`<li>${withCode(sentence)} ${fileList(files, OPEN_FILES)}
+      ${files.length > OPEN_FILES && folded("All its files", fileList(files, Infinity))}${outputOf(output)}</li>`;
+  const items = remarks.listed.map(one);
+  const leftOut = moreRemarks(remarks, Infinity);
+  const rest = markup`<ul class="remarks">${items.slice(OPEN_REMARKS)}${leftOut && markup`<li>${leftOut}</li>`}</ul>`;
+  const more = moreRemarks(remarks, OPEN_REMARKS);
+  return markup`<ul class="remarks">${items.slice(0, OPEN_REMARKS)}</ul>${more && folded(more, rest)}`;
+}
+
+const notes = ({ proof }: ReportView) => !!proof?.notes.count && section("Notes", remarkList(proof.notes));
+
+const audit = ({ audit }: ReportView) =>
+  audit && section("Audit", markup`<p><b>${withCode(audit.words)}</b></p>${markdown(audit.findings)}`);
+
+function baseline({ baseline }: ReportView): Markup | null {
+  if (baseline.length === 0) return null;
+  const items = baseline.map(({ words, output }) => markup`<li>${withCode(words)}${outputOf(output)}</li>`);
+  return section(
+    "Baseline",
+    markup`<p class="muted">What the checks did before any change.</p><ul class="remarks">${items}</ul>`,
+  );
+}
+
+function time({ time }: ReportView): Markup | null {
+  if (time.length === 0) return null;
+  const shares = time.map(({ part, ms }) => markup`<i data-part="${part}" style="flex:${ms}"></i>`);
+  const rows = time.map(
+    ({ part, ms, percent, words }) =>
+      markup`<tr><td><i data-part="${part}"></i>${part}</td><td>${duration(ms)}</td><td>${percent}%</td><td class="muted">${words}</td></tr>`,
+  );
+  return section(
+    "Where the time went",
+    markup`<span class="split">${shares}</span><table class="time">${rows}</table>`,
+  );
+}
 
 function alerts({ andon, stopMessage, attention, tone }: ReportView): Markup {
   const entries = attention.map(({ at, message }) => timed(at, message)).reverse();
