@@ -6,7 +6,7 @@ import { resolveCommit, type Repository } from "../git/repository.ts";
 import type { Recorded } from "../model/events.ts";
 import { ROOT } from "../model/names.ts";
 import type { Delivered, Request } from "../model/requests.ts";
-import { exitCodeOf, userChecksOf } from "../model/run-rules.ts";
+import { exitCodeOf } from "../model/run-rules.ts";
 import { isAndonRaised, type Tree } from "../model/tree.ts";
 import { copyFacts } from "../remote/remote-copy.ts";
 import { readJournal } from "../store/journal.ts";
@@ -107,7 +107,6 @@ export class RunHandle {
 
     const [workspace, { tree }] = [await this.#current(), this];
     const { result, rootSlug, stop } = tree.state;
-    const { settings } = tree.state;
     const isAround = checkoutRoot(this.#caller.cwd) === repository.root;
     const isCopy = copyFacts(workspace) !== null;
     if (isCopy) await (await import("./read-remote.ts")).bringBranches(repository, workspace);
@@ -120,7 +119,6 @@ export class RunHandle {
       // The branch lags behind if the user had it checked out, or committed to it.
       resultRef:
         (await resolveCommit(repository, result.branch)) === result.commit ? result.branch : ownRefOf(result.branch),
-      userChecks: userChecksOf(settings),
     };
     const mask = maskOfRun(workspace, tree, repository.env);
     return {

@@ -1,7 +1,6 @@
 // Joins a run to its Slack thread.
 import type { BackendParts } from "../backends/contract.ts";
 import type { Subscriber } from "../engine/subscriber.ts";
-import { userChecksOf } from "../model/run-rules.ts";
 import type { Plan } from "../model/schemas/plan.ts";
 import type { Tree } from "../model/tree.ts";
 import type { SlackOptions } from "../slack/link.ts";
@@ -38,7 +37,6 @@ export function slackOptions(parts: SlackParts): SlackOptions | null {
     channel,
     operators: settings.slack.operators,
     email: new Map(repository.config).get("user.email"),
-    userChecks: userChecksOf(settings),
     pullCommand(tree) {
       const { branch } = tree.state.result;
       const merge = mergeCommand(tree, { repositoryPath: null, resultRef: branch });

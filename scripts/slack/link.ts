@@ -20,7 +20,6 @@ export interface SlackOptions {
   operators: readonly string[] | undefined;
   /** Finds the dispatcher. */
   email: string | undefined;
-  userChecks: readonly string[];
   /** The shell line that brings the result into a checkout; null if nothing changed. */
   pullCommand(tree: Tree): string | null;
 }

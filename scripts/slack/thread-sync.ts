@@ -4,7 +4,6 @@ import { ROOT } from "../model/names.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import { shortHash } from "../store/state-folder.ts";
 import { must } from "../util/errors.ts";
-import { isUnchecked } from "../views/summary.ts";
 import { faultOf } from "./faults.ts";
 import type { Link } from "./link.ts";
 import { closingMessage, isTrouble, kickoffMessage, taskMessage } from "./messages.ts";
@@ -69,7 +68,6 @@ export class ThreadSync {
       stop,
       handoff: options.workspace.readHandoff(ROOT),
       pullCommand: options.pullCommand(tree),
-      isUnchecked: isUnchecked(tree, options.userChecks),
       canAnswer: canAnswer(),
     });
     const record = () => link.save("closed", key);
