@@ -4,11 +4,13 @@ import pRetry from "p-retry";
 import { ROOT } from "../model/names.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import type { Tree } from "../model/tree.ts";
+import { isNote } from "../proof/policy.ts";
 import type { Workspace } from "../store/workspace.ts";
 import type { Mask } from "../util/secrets.ts";
 import { keepBothEnds, oneLine } from "../util/text.ts";
 import { inline, quoted } from "../views/markdown-text.ts";
-import { reportMarkdown } from "../views/report-markdown.ts";
+import { remarksOf } from "../views/proof.ts";
+import { remarkList, reportMarkdown } from "../views/report-markdown.ts";
 import { RunSource } from "../views/run-source.ts";
 import type { Project } from "./project.ts";
 
@@ -90,8 +92,20 @@ function taskBody({ workspace, tree, mask, row }: DraftFacts): string {
   const results = row.evidence.slice(0, 50).map(({ gate, name, passed }) => {
     return `- ${passed ? "passed" : "failed"}: ${inline(oneLine(mask(name === gate ? gate : `${gate} ${name}`)))}`;
   });
+  const seen = [row, ...tree.descendants(row.name).filter(({ landed }) => landed)].flatMap(
+    (one) => one.observations ?? [],
+  );
+  const findings = remarkList(
+    remarksOf(
+      seen.filter((one) => !isNote(one)),
+      mask,
+    ),
+    10,
+    false,
+  );
   const sections = [
     `Task \`${row.name}\` of the run \`${tree.state.rootSlug}\`.`,
+    ...(findings ? [`### Findings\n\n${findings}`] : []),
     `### Assignment\n\n${quote(row.spec.scopedGoal)}`,
     `### What the engine checked\n\n${results.join("\n") || "Nothing."}`,
     `### What the agent says\n\n${quote(workspace.readHandoff(row.name) ?? "Nothing.")}`,
