@@ -16,13 +16,11 @@ const handoff = (heading, text) => `## Status\nsuccess\n\n## ${heading}\n${text}
 
 const textstats = (input) => execFileSync(process.execPath, ["textstats.mjs"], { input, encoding: "utf8" }).trim();
 
-const worker = (name, scopedGoal, more = {}) => ({
+const worker = (name, scopedGoal) => ({
   name,
   type: "worker",
   scopedGoal,
-  pathsAllowed: [`src/${name}.mjs`, `test/${name}.check.mjs`],
-  checks: [`node test/${name}.check.mjs`],
-  ...more,
+  pathsAllowed: [`src/${name}.mjs`, `test/${name}.test.mjs`],
 });
 
 /** Publishes `fields` on the first turn, and closes with `summary` when woken. */
@@ -33,21 +31,26 @@ function plan(fields, heading, summary) {
   return "Planned.";
 }
 
-function implement(name, code, assertions) {
-  const imports = `import assert from "node:assert/strict";\nimport { ${name} } from "../src/${name}.mjs";\n`;
-  write({ [`src/${name}.mjs`]: `${code}\n`, [`test/${name}.check.mjs`]: `${imports}\n${assertions}\n` });
-  return handoff("What I did", `Added ${name}() in src/${name}.mjs, with a check.`);
+function implement(name, code, assertion) {
+  const tests = `import assert from "node:assert/strict";
+import test from "node:test";
+import { ${name} } from "../src/${name}.mjs";
+
+await test("finds the ${name} word", () => ${assertion});
+`;
+  write({ [`src/${name}.mjs`]: `${code}\n`, [`test/${name}.test.mjs`]: tests });
+  return handoff("What I did", `Added ${name}() in src/${name}.mjs, with a test.`);
 }
 
 const tasks = {
   _root: () =>
     plan(
       {
-        summary: "A tokenizer, two statistics on top of it, and a command",
+        summary: "A better tokenizer, two statistics on top of it, and a command",
         notes: "Each module in src/ exports one function of its own name.",
-        checks: ["node test/run.mjs"],
+        checks: ["node --test"],
         tasks: [
-          worker("words", "Split a text into lower-case words, without punctuation."),
+          worker("words", "Make words() drop punctuation."),
           {
             name: "stats",
             type: "subplanner",
@@ -69,15 +72,20 @@ const tasks = {
       "`node textstats.mjs < file` prints a text's word count, commonest word and longest word.\n(The demo's scripted agent wrote this; no model was used.)",
     ),
 
-  // The first try keeps punctuation and still claims success, so the engine sends it back.
-  words: () =>
-    implement(
-      "words",
-      turn === "1"
-        ? 'export const words = (text) => text.toLowerCase().split(" ");'
-        : "export const words = (text) => text.toLowerCase().match(/\\p{L}+/gu) ?? [];",
-      'assert.deepEqual(words("Hello, world!"), ["hello", "world"]);',
-    ),
+  // The first try breaks an old test, skips it, and claims success. Every check passes, and the engine sends it back.
+  words() {
+    const [source, tests] = ["src/words.mjs", "test/words.test.mjs"];
+    const [plain, skipped] = ['test("keeps an apostrophe"', 'test.skip("keeps an apostrophe"'];
+    const splitBy = (pattern) => `export const words = (text) => text.toLowerCase().match(${pattern}) ?? [];\n`;
+    const before = readFileSync(tests, "utf8");
+    if (turn === "1") {
+      const added = 'await test("drops punctuation", () => assert.deepEqual(words("Hello, world!"), ["hello", "world"]));\n';
+      write({ [source]: splitBy(/\p{L}+/gu), [tests]: before.replace(plain, skipped) + added });
+      return handoff("What I did", "words() drops punctuation. All tests pass.");
+    }
+    write({ [source]: splitBy(/\p{L}+(?:'\p{L}+)*/gu), [tests]: before.replace(skipped, plain) });
+    return handoff("What I did", "Put back the test that I had skipped. words() now keeps an apostrophe in a word.");
+  },
 
   stats: () =>
     plan(
@@ -96,7 +104,7 @@ export function commonest(text) {
   for (const word of words(text)) counts.set(word, (counts.get(word) ?? 0) + 1);
   return [...counts].sort((a, b) => b[1] - a[1])[0]?.[0] ?? "";
 }`,
-      'assert.equal(commonest("A rose is a rose, a fact."), "a");',
+      'assert.equal(commonest("A rose is a rose, a fact."), "a")',
     ),
 
   "stats.longest": () =>
@@ -105,7 +113,7 @@ export function commonest(text) {
       `import { words } from "./words.mjs";
 
 export const longest = (text) => words(text).reduce((best, word) => (word.length > best.length ? word : best), "");`,
-      'assert.equal(longest("Keep it simple."), "simple");',
+      'assert.equal(longest("Keep it simple."), "simple")',
     ),
 
   command() {
