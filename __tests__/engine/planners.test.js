@@ -198,11 +198,14 @@ test("the commands that read show a plan before and after it runs, and write not
   expect(listing()).toBe(written);
 });
 
-test("the demo runs with no agent, shows a repair, and gives a program that works", async () => {
+test("the demo runs with no agent, catches a shortcut, and gives a program that works", async () => {
   const box = new Scratch({ files: null, identity: false });
-  const { code, stderr } = await box.cli(["demo", box.repo], { cwd: box.root });
+  const { code, stdout, stderr } = await box.cli(["demo", box.repo], { cwd: box.root });
   expect(code).toBe(0);
-  expect(stderr).toMatch(/agent is a script[^]*words: sent back[^]*stats\.longest: accepted/);
+  expect(stderr).toMatch(
+    /agent is a script[^]*words: sent back: skips 1 test.*keeps an apostrophe[^]*stats\.longest: accepted/,
+  );
+  expect(stdout).toMatch(/orchestrate summary \(demo\): succeeded\nGrade: proven\./);
   box.git("merge", "--quiet", "orch/demo/_result");
   expect(box.sh("echo 'to be or not to' | node textstats.mjs")).toBe("5 words; commonest: to; longest: not");
 });

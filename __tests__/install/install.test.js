@@ -32,7 +32,7 @@ function expectDemoToRun(box, program) {
   expect(box.sh(`${program} demo ${shellWord(demo)}`)).toContain("orchestrate summary (demo): succeeded");
   // The demo's own tests, on the branch that it made.
   expect(box.sh("git diff --name-only HEAD orch/demo/_result", demo)).toMatch(/^test\//m);
-  box.sh("git checkout --quiet orch/demo/_result && node test/run.mjs", demo);
+  box.sh("git checkout --quiet orch/demo/_result && node --test", demo);
 }
 
 function expectWholeSkill(folder) {
