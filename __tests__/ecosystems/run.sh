@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 export ECOSYSTEMS_CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/orchestrate-ci/ecosystems
 
-for pair in go:go-nocgo cc:c-compiler cargo:rust make:make javac:openjdk mvn:maven gradle:gradle python3:python; do
+for pair in go:go-nocgo cc:c-compiler cargo:rust make:make javac:openjdk mvn:maven gradle:gradle python3:python mise:mise direnv:direnv; do
   program=${pair%:*} folder=$ECOSYSTEMS_CACHE/${pair#*:}
   if command -v "$program" >/dev/null; then continue; fi
   [[ -x $folder/bin/$program ]] || micromamba create -y -q -p "$folder" -c conda-forge "${pair#*:}"

@@ -178,11 +178,14 @@ test("init writes the setup and checks that it finds, and doctor names each faul
   const sick = await box.cli(["doctor", "--json"]);
   expect(sick.code).toBe(2);
   expect(JSON.parse(sick.stdout).filter(({ ok }) => !ok)).toEqual([
+    expect.objectContaining({ subject: "setup", text: expect.stringContaining("npm, which is not installed") }),
+    expect.objectContaining({ subject: "check" }),
     expect.objectContaining({ subject: "agent", cure: expect.stringContaining("--agent-command") }),
     expect.objectContaining({ subject: "remote", cure: expect.stringContaining("git fetch") }),
   ]);
   box.git("remote", "remove", "origin");
   box.addRemote();
+  box.write({ "orchestrate.json": { setup: "", checks: ["true"] } });
   expect(await box.cli(["doctor", "--agent-command", "true"])).toMatchObject({
     code: 0,
     stdout: expect.stringMatching(/ok +remote: origin answers/),

@@ -165,7 +165,7 @@ test("a restored run is refused each time, until a setting that held a secret is
   const resume = (...flags) => box.cli(["resume", "job", "--max-agents", "2", ...flags], { env });
   const refusal = { code: 2, stderr: expect.stringContaining("came without theirs: requiredChecks") };
   expect([await resume(), await resume()]).toMatchObject([refusal, refusal]);
-  expect((await resume(...check)).code).toBe(0);
+  expect((await resume(...check, "--trust")).code).toBe(0);
 });
 
 test("after a reboot, which leaves no process and no temporary file, resume keeps the agent's edits", async () => {

@@ -82,7 +82,7 @@ test("files added to a kickoff's workspace are not overwritten, published or cle
   expect(code).toBe(0);
   expect(box.read(`${folder}/handoffs/a.md`)).toContain("PLUM");
   expect(box.git("ls-tree", "-r", "--name-only", "orch/job/_state").replaceAll("\n", " ")).toBe(
-    "events.jsonl handoffs/_root.md handoffs/a.md plan.json settings.json state.json",
+    "events.jsonl handoffs/_audit.md handoffs/_root.md handoffs/a.md plan.json settings.json state.json",
   );
 
   expect((await box.cli(["clean"])).stdout).toMatch(/kept .*notes\.md: the run did not make it/);
