@@ -33,7 +33,7 @@ test.each(["postgres", SECRET])(
       turn.write({ "seed.txt": "one\n" }),
       `${success()}\n## Measurements\n${word} rows: 0 -> 1\n`
     );
-    const { agent, code } = await kickoff(box, { _root: plans(tasks), seed }, [
+    const { agent, code } = await kickoff(box, { _root: plans(tasks), seed, [schema]: (turn) => turn.write({ "schema.sql": "" }) }, [
       "--context",
       "../notes.txt",
       "--max-agents",

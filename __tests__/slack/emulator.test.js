@@ -57,7 +57,7 @@ test("a run is one channel message and one reply per task; agents comment, and t
       );
       turn.write({ "shot.png": IMAGE });
       await comment("--file", "shot.png", "--comment", "The dialog");
-      turn.sh("rm link shot.png");
+      turn.sh("rm link shot.png; echo seen > a.log");
       commented.open();
       await go.opened;
     },
