@@ -79,7 +79,8 @@ const tasks = {
     const splitBy = (pattern) => `export const words = (text) => text.toLowerCase().match(${pattern}) ?? [];\n`;
     const before = readFileSync(tests, "utf8");
     if (turn === "1") {
-      const added = 'await test("drops punctuation", () => assert.deepEqual(words("Hello, world!"), ["hello", "world"]));\n';
+      const added =
+        'await test("drops punctuation", () => assert.deepEqual(words("Hello, world!"), ["hello", "world"]));\n';
       write({ [source]: splitBy(/\p{L}+/gu), [tests]: before.replace(plain, skipped) + added });
       return handoff("What I did", "words() drops punctuation. All tests pass.");
     }

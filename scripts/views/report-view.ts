@@ -1,5 +1,6 @@
 // What a report adds to the view model: claims beside evidence, decisions, and where the time went.
 import { linesOf } from "../model/checks.ts";
+import { ROOT } from "../model/names.ts";
 import type { Evidence, TaskState } from "../model/schemas/state.ts";
 import { formatTotalCost, totalUsage } from "../model/usage.ts";
 import { keepStart, oneLine, printable } from "../util/text.ts";
@@ -7,7 +8,7 @@ import { isTurn, type Step } from "./history.ts";
 import { breakOf } from "./proof.ts";
 import { duration, runView, type RunView, type TaskView, type ViewFacts } from "./run-view.ts";
 import { auditWords } from "./status.ts";
-import { baselineWords, PURPOSES } from "./steps.ts";
+import { baselineWords, PURPOSES, stepLines } from "./steps.ts";
 import { checksLine } from "./summary.ts";
 import { diffstat, joinPresent } from "./tables.ts";
 import type { TimePart } from "./time-split.ts";
@@ -37,6 +38,9 @@ export function reportView(facts: ViewFacts, message: string | null) {
   return {
     ...view,
     tasks: view.tasks.map((task) => taskReport(task, tree.row(task.id), facts)),
+    running: view.tasks.flatMap(({ id }) =>
+      stepLines(tree, id, facts).map((text) => clean(id === ROOT ? text : `${id}: ${text}`, 600)),
+    ),
     summary: printable(mask(message ?? "")),
     checks: printable(mask(checksLine(tree))),
     baseline: (baseline?.checks ?? []).map((check) => ({
@@ -44,7 +48,9 @@ export function reportView(facts: ViewFacts, message: string | null) {
       passed: check.outcome === "passed",
       output: clean(check.detail, 2000),
     })),
-    audit: audit ? { words: clean(auditWords(audit, tree.state), 500), findings: clean(audit.claim?.findings ?? "", 4000) } : null,
+    audit: audit
+      ? { words: clean(auditWords(audit, tree.state), 500), findings: clean(audit.claim?.findings ?? "", 4000) }
+      : null,
     base: { ref: oneLine(base.ref), commit: known(base.commit) },
     result: { branch: result.branch, commit: known(result.commit) },
     decisions: (history?.decisions ?? []).map(({ at, text }) => ({ at, text: mask(text) })),

@@ -29,9 +29,9 @@ export function overview(view: ReportView): Markup {
       <p class="goal">${view.goal}</p>
       <p class="muted">Result <code>${result.branch}</code>${result.commit && ` at ${result.commit.slice(0, 10)}`}, from <code>${base.ref}</code>
         · Checks: ${withCode(view.checks)}</p>
-      ${view.running.map((text) => markup`<p class="active">● ${withCode(text)}</p>`)}
     </header>
-    ${grade(view)} ${alerts(view)} ${tiles(view)} ${gantt(view)}
+    ${alerts(view)} ${tiles(view)} ${gantt(view)}
+    <div id="running">${running(view)}</div>
     <div class="pair">
       <div>${summary(view)} ${audit(view)} ${notes(view)} ${baseline(view)} ${criticalPath(view)} ${costs(view)}</div>
       <div>${time(view)} ${decisions(view)}</div>
@@ -65,7 +65,7 @@ const outputOf = (text: string) => text && folded("Output", markup`<pre tabindex
 
 function remarkList(remarks: Remarks): Markup {
   const one = ({ sentence, files, output }: Remark) =>
-    markup`<li>${withCode(sentence)} ${fileList(files, OPEN_FILES)}
+    markup`<li>${withCode(sentence)}${files.length > 0 && markup` · ${fileList(files, OPEN_FILES)}`}
       ${files.length > OPEN_FILES && folded("All its files", fileList(files, Infinity))}${outputOf(output)}</li>`;
   const items = remarks.listed.map(one);
   const leftOut = moreRemarks(remarks, Infinity);
@@ -101,10 +101,18 @@ function time({ time }: ReportView): Markup | null {
   );
 }
 
-function alerts({ andon, stopMessage, attention, tone }: ReportView): Markup {
+/** In full, since a task's row has room only for the start of its step. */
+function running({ running }: ReportView): Markup | null {
+  const items = running.map((text) => markup`<li>${withCode(text)}</li>`);
+  return items.length > 0 ? section("Running now", markup`<ul class="remarks">${items}</ul>`) : null;
+}
+
+function alerts(view: ReportView): Markup {
+  const { andon, stopMessage, attention, tone } = view;
   const entries = attention.map(({ at, message }) => timed(at, message)).reverse();
   const earlier = entries.slice(OPEN_ATTENTION);
   return markup`<div id="alerts" aria-live="polite">
+    ${grade(view)}
     ${andon.map(({ by, reason }) => markup`<p class="alert bad"><b>Andon</b> is raised by ${by}: ${reason}</p>`)}
     ${stopMessage && markup`<p class="alert ${tone === "bad" && tone}">${withCode(stopMessage)}</p>`}
     ${
