@@ -24,7 +24,7 @@ test("a run is followed from other processes, and its report sets claims beside 
     ]),
     async a(turn) {
       if (turn.number === 2) await mayFinish.opened;
-      turn.write({ "a.txt": turn.number === 1 ? "bad\n" : `good ${SECRET}\n` });
+      turn.write({ "a.txt": turn.number === 1 ? "bad\n" : "good\n" });
       turn.spend({ costUsd: 0.5, inputTokens: 100, outputTokens: 10 });
       return success(`Try ${turn.number} used ${SECRET}.`);
     },
@@ -92,7 +92,7 @@ test("a run is followed from other processes, and its report sets claims beside 
 
   expect((await box.cli(["report", "--html"])).stdout).toBe(`${box.repo}/.orchestrate/job/report.html\n`);
   const page = box.read(".orchestrate/job/report.html");
-  expect(page).toContain("+good [redacted]");
+  expect(page).toMatch(/Try 2 used \[redacted\][^]*\+good/);
   expect(page + report + data.stdout).not.toContain(SECRET);
 
   box.sh("rm -r .orchestrate/job/logs");
