@@ -1,18 +1,19 @@
 /**
  * Stands in for the pool of clones, and for the reading of reports, under the real `CheckRunner`. `lines` maps a shell
  * line to a function of the commit's files, which gives true or its output to pass, and false or `{ failsWith: output }`
- * to fail. An object may also have the exit `code`, and `tests`: each one's outcome by an id such as "file > name". `ran` gets
+ * to fail. An object may also have the exit `code`, `timesOut`, and `tests`: each one's outcome by an id such as "file > name". `ran` gets
  * `{ clone, line, commit, purpose, setup, passed }`. Each step first waits for `pause`. `disk` is what outlives an engine.
  */
 export function fakeCheckClones(git, lines, ran, pause = async () => {}, disk = { made: 0, kept: new Map() }) {
+  const inUse = new Set();
   const pool = {
     letGo(labels) {
       for (const label of labels) disk.kept.delete(label);
     },
     async use({ commit, setup, signal, kept, watcher, purpose }, use) {
       await pause("git");
-      const isKept = disk.kept.has(kept);
-      const clone = disk.kept.get(kept) ?? ++disk.made;
+      const isKept = disk.kept.has(kept) && !inUse.has(disk.kept.get(kept));
+      const clone = isKept ? disk.kept.get(kept) : ++disk.made;
       git.require(commit);
       const lent = {
         isKept,
@@ -28,7 +29,7 @@ export function fakeCheckClones(git, lines, ran, pause = async () => {}, disk = 
           const answer = await lines[line](git.files(commit), { clone, signal });
           signal.throwIfAborted();
           const fails = answer === false || answer?.failsWith || Object.values(answer?.tests ?? {}).includes("failed");
-          const code = answer?.code ?? (fails ? 1 : 0);
+          const code = answer?.timesOut ? null : (answer?.code ?? (fails ? 1 : 0));
           const output = typeof answer === "string" ? answer : (answer?.failsWith ?? "");
           onStdout?.(output);
           lent.tests = answer?.tests;
@@ -36,9 +37,14 @@ export function fakeCheckClones(git, lines, ran, pause = async () => {}, disk = 
           return { passed: code === 0, code, ending: `exited with ${code}`, output };
         },
       };
-      if (!setup || isKept) return use({ ...lent, setup: null, tested: () => lent.tests });
-      watcher.onStart();
-      return use({ ...lent, setup: await lent.run(setup).finally(watcher.onEnd), tested: () => lent.tests });
+      inUse.add(clone);
+      try {
+        if (!setup || isKept) return await use({ ...lent, setup: null, tested: () => lent.tests });
+        watcher.onStart();
+        return await use({ ...lent, setup: await lent.run(setup).finally(watcher.onEnd), tested: () => lent.tests });
+      } finally {
+        inUse.delete(clone);
+      }
     },
   };
   const caseOf = ([id, outcome]) => [
