@@ -13,7 +13,7 @@ import { Shared } from "../util/shared.ts";
 import type { Vault } from "../util/vault.ts";
 import { afterSecondTry, isPassed, type CheckResult } from "./result.ts";
 import { CheckSlots, type Slot } from "./slots.ts";
-import { StoredResults } from "./stored.ts";
+import { StoredResults, type Stored } from "./stored.ts";
 import { failedInSetup, tryCheck, type RunnableCheck, type TryOptions } from "./try-check.ts";
 
 /** Gives a mask for what is printed on a commit, such as the text of its encrypted files. */
@@ -93,12 +93,15 @@ export class CheckRunner {
   /** One result for each check. A failure has had one try, unless `confirm` has given it another. */
   async run(commit: string, checks: readonly RunnableCheck[], options: CheckOptions): Promise<CheckResult[]> {
     const lanes = await this.#lanesOf(commit, checks, options);
-    const done = await Promise.all(lanes.map((lane) => this.#runLane(lane, options)));
+    const running = lanes.map((lane) => this.#runLane(lane, options));
+    // When they are cancelled, none may still be stopping once this has ended.
+    await Promise.allSettled(running);
+    const done = await Promise.all(running);
     const results = new Map(lanes.flatMap((lane, at) => lane.checks.map((check, n) => [check, done[at]?.[n]])));
     return checks.map((check) => must(results.get(check), "check's result"));
   }
 
-  /** What `run` would give, if nothing need run for that. */
+  /** Whether `run` would find every result stored. */
   async recall(commit: string, checks: readonly RunnableCheck[], options: CheckOptions): Promise<boolean> {
     const lanes = await this.#lanesOf(commit, checks, options);
     return lanes.every((lane) => this.#known(lane, options).length === lane.checks.length);
@@ -181,13 +184,22 @@ export class CheckRunner {
     return ordered.length > 0 ? [...lanes, laneOf(ordered)] : lanes;
   }
 
-  #storedAt(lane: Lane, at: number, { ignoresPaths, fresh }: CheckOptions) {
+  #storedAt(lane: Lane, at: number, { ignoresPaths, fresh, timeoutSec }: CheckOptions): Stored | undefined {
     const byPaths = !ignoresPaths && !fresh && lane.pathsKey;
-    return this.#stored.get(must(lane.keys[at + 1], "key")) ?? (byPaths ? this.#stored.get(byPaths) : undefined);
+    const stored =
+      this.#stored.get(must(lane.keys[at + 1], "key")) ?? (byPaths ? this.#stored.get(byPaths) : undefined);
+    // To run out of time says nothing about a longer limit.
+    return stored?.code === null && stored.timeoutSec < timeoutSec ? undefined : stored;
   }
 
-  #store(lane: Lane, at: number, result: CheckResult, { asker = "" }: CheckOptions): void {
-    for (const key of [lane.keys[at + 1], lane.pathsKey]) if (key) this.#stored.set(key, { ...result, asker });
+  /** A pass is never replaced, since a failure on the result would excuse the same one in every candidate. */
+  #store(lane: Lane, at: number, result: CheckResult, { asker = "", timeoutSec, ignoresPaths }: CheckOptions): void {
+    for (const key of [lane.keys[at + 1], lane.pathsKey].filter((one) => one !== undefined)) {
+      const old = this.#stored.get(key);
+      // What a run that ignores `paths` shows may be the doing of other files.
+      const stays = old && (isPassed(old) || (key === lane.pathsKey && ignoresPaths));
+      if (!stays) this.#stored.set(key, { ...result, asker, timeoutSec });
+    }
   }
 
   /** The stored results of the lane's first checks. */
@@ -205,7 +217,7 @@ export class CheckRunner {
     this.#keepUntilAbort(lane, options);
     const known = this.#known(lane, options);
     if (known.length === lane.checks.length) return known;
-    return this.#shared.join(must(lane.keys.at(-1), "key"), options, (signal, askers) =>
+    return this.#shared.join(`${options.timeoutSec} ${lane.keys.at(-1)}`, options, (signal, askers) =>
       this.#inClone(lane, { known }, { ...options, signal }, askers),
     );
   }
@@ -226,6 +238,7 @@ export class CheckRunner {
     const { commit, checks, keys } = lane;
     const { task, purpose, setup, signal, timeoutSec, fresh = false } = options;
     const isRerun = again !== undefined;
+    const last = again ?? checks.length - 1;
     const maskOfCommit = maskAfter ? await maskAfter(commit) : String;
     const mask = (text: string) => vault.mask(maskOfCommit(text));
     const log = (line: string, output: string, ending: string) => {
@@ -238,7 +251,7 @@ export class CheckRunner {
     };
 
     const tryOnce = async (lent: CheckClone, slot: Slot, check: RunnableCheck): Promise<CheckResult> => {
-      await slot.next(this.isExclusive(check) || (isAlone && check === checks[again ?? -1]));
+      await slot.next(this.isExclusive(check) || (isAlone && check === checks[last]));
       const [began, end] = [clock.now(), begin(check.run, false)];
       const open = (line: string) => vault.opened(line);
       const { tried, wholeOutput } = await tryCheck(lent, check, {
@@ -268,13 +281,12 @@ export class CheckRunner {
         if (setup && lent.setup) log(setup, lent.setup.output, lent.setup.ending);
         if (lent.setup?.passed === false) {
           const failed = { ...failedInSetup("", setup ?? "", lent.setup, mask), ms: 0, hadCompany: slot.hadCompany };
-          const all = checks.map(({ run }) => ({ ...failed, run }));
+          const all = checks.slice(0, last + 1).map(({ run }) => ({ ...failed, run }));
           if (!isRerun) for (const [at, result] of all.entries()) this.#store(lane, at, result, options);
           return all.length > 0 ? all : [failed];
         }
         if (checks.length === 0) lent.keep(must(keys[0], "key"));
         if (lent.isKept) results.push(...known);
-        const last = again ?? checks.length - 1;
         for (let at = lent.isKept ? (again ?? known.length) : 0; at <= last; at++) {
           const check = must(checks[at], "check");
           const stored = this.#storedAt(lane, at, options);

@@ -5,6 +5,8 @@ import type { CheckResult } from "./result.ts";
 export interface Stored extends CheckResult {
   /** See `CheckOptions.asker`. */
   asker: string;
+  /** The limit under which it ran. */
+  timeoutSec: number;
 }
 
 /** A report can be large, so only the latest results stay in memory. */

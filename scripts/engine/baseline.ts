@@ -60,7 +60,9 @@ async function measure(run: EngineContext, signal: AbortSignal): Promise<void> {
   }
 
   const checks = guardingChecks(tree, settings, tree.root);
-  const isDoubted = ({ outcome }: CheckResult) => outcome === "failed";
+  // What is red here guards nothing, so chance and company must be ruled out.
+  const isDoubted = ({ outcome, inSetup, hadCompany }: CheckResult) =>
+    outcome === "failed" || !!inSetup || (outcome === "timed-out" && hadCompany);
   const results = await runAndConfirm(run, tree.state.base.commit, checks, options, { isDoubted });
   const causes = await Promise.all(results.map(async (one) => (isPassed(one) ? [] : run.likelyCauses(one))));
   if (!isWanted()) return;
@@ -89,7 +91,8 @@ async function measure(run: EngineContext, signal: AbortSignal): Promise<void> {
   // A plan's check is often meant to fail at first, and so is no news to the user.
   const isUsers = (line: string) => [...linesOf(settings.checks), ...settings.requiredChecks].includes(line);
   for (const one of results)
-    if (!isPassed(one) && !one.inSetup && isUsers(one.run)) notify(run, `${meaningOf(one)}\nIt ${explain(one)}`);
+    if (!isPassed(one) && isUsers(one.run))
+      notify(run, `${meaningOf(one)}\nIt ${one.inSetup ? "never began, as " : ""}${explain(one)}`);
 }
 
 function meaningOf(result: CheckResult): string {

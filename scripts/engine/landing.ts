@@ -6,7 +6,7 @@
 import { caseClashes } from "../gates/content.ts";
 import type { Event } from "../model/events.ts";
 import { branchOf } from "../model/names.ts";
-import { guardingChecks, setupOf } from "../model/run-rules.ts";
+import { guardingChecks } from "../model/run-rules.ts";
 import { canMove } from "../model/schedule.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import type { Tree } from "../model/tree.ts";
@@ -14,7 +14,7 @@ import { ruleOn } from "../proof/rulings.ts";
 import type { CancelTimer } from "../util/clock.ts";
 import { must } from "../util/errors.ts";
 import { childOf, withinScope } from "../util/shared.ts";
-import { canCheck, isBaselineKnown, takeBaseline } from "./baseline.ts";
+import { baselineSubject, canCheck, isBaselineKnown, takeBaseline } from "./baseline.ts";
 import { blame, candidateOn, check, ciObservations, judge, type Candidate, type Judgement } from "./candidate.ts";
 import { whileHeld } from "./checking.ts";
 import type { EngineContext } from "./context.ts";
@@ -139,7 +139,7 @@ class Queue {
   /** A task was cancelled, the result was moved from outside, or a plan changed the checks. True for the last. */
   #dropOutdated(): boolean {
     const { tree, settings } = this.#run;
-    const checks = JSON.stringify([setupOf(tree, settings), guardingChecks(tree, settings, this.#planner)]);
+    const checks = JSON.stringify([baselineSubject(this.#run), guardingChecks(tree, settings, this.#planner)]);
     const areNew = checks !== this.#checksInForce;
     this.#checksInForce = checks;
     const isSound = (link: Link, at: number) =>

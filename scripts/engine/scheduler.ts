@@ -52,17 +52,19 @@ export class Scheduler {
   continueWork(): void {
     const run = this.#run;
     const mayCheck = canCheck(run);
+    const hasSetup = () => isSetupProven(run);
     if (mayCheck) this.#checkAhead();
     for (const row of run.tree.rows) {
       const { name, phase } = row;
-      const during = (kind: string, work: (run: EngineContext, row: TaskState, signal: AbortSignal) => Promise<void>) =>
+      const during = (kind: string, work: typeof runGates, mayGoOn = () => true) =>
         this.#jobs.start({
           key: `${kind}:${name}`,
-          isWanted: () => row.phase === phase,
+          isWanted: () => row.phase === phase && mayGoOn(),
           run: (signal) => work(run, row, signal),
         });
       if (phase === "turn") this.#startTurnJob(row, true);
-      if (phase === "gates" && mayBeGated(run.tree, row)) during("gates", runGates);
+      // A task would be blamed for a `setup` that fails without it too.
+      if (phase === "gates" && mayBeGated(run.tree, row) && hasSetup()) during("gates", runGates, hasSetup);
       if (phase === "closing" && (mayCheck || !isOver(run.tree, row))) during("close", closeScope);
       if (row.scope && mayCheck && !this.#jobs.has(`land:${name}`) && hasLandingWork(run.tree, row)) {
         const isWanted = () => run.tree.children(name).some(({ phase }) => phase === "landing" || phase === "conflict");

@@ -88,3 +88,59 @@ test.each([
   expect(await run.run()).toBe(end);
   expect(run.turnsOf("_root")[1].followUp).toContain("no lockfile");
 });
+
+test("a setup that fails once in a second clone leaves no check without its guard", async () => {
+  let installs = 0;
+  const isGood = (files) => !files["bad.txt"];
+  const run = new FakeRun({
+    tasks: [task({ name: "bad", maxAttempts: 1 })],
+    settings: { setup: "install", checks: [{ run: "lint", independent: true }, "test"] },
+    lines: { install: () => ++installs !== 2, lint: isGood, test: isGood },
+  });
+  await run.run();
+  expect(run.tree.state.baseline.checks).toMatchObject([{ outcome: "passed" }, { outcome: "passed" }]);
+});
+
+test("a later setup that fails on the base alone is told, and the run goes on", async () => {
+  const planner = (turn) => turn.writePlan(turn.number === 1 ? { tasks: [task("a")] } : { setup: "install" });
+  const run = new FakeRun({
+    script: { _root: planner },
+    settings: { checks: ["build", "test"] },
+    lines: { install: (files) => !!files["a.txt"], build: () => true, test: () => true },
+  });
+  expect(await run.run()).toBe("succeeded");
+  expect(attention(run)).toMatch(/`build` cannot run.*\nIt never began, as setup \(install\) exited/);
+});
+
+test("a check that ran out of time on the base guards once the limit is longer", async () => {
+  const limits = { checkTimeoutSec: 5 };
+  const lines = { test: (files) => (limits.checkTimeoutSec === 5 ? { timesOut: true } : !files["bad.txt"]) };
+  const tasks = [task({ name: "bad", maxAttempts: 1 })];
+  const script = { bad: (turn) => turn.sleep(60_000).then(() => turn.write({ "bad.txt": "x" })) };
+  const run = new FakeRun({ tasks, script, lines, settings: { checks: ["test"], limits } });
+  await run.run({ crashesAt: ({ type }) => type === "baseline_measured" });
+  expect(run.tree.state.baseline.checks).toMatchObject([{ outcome: "timed-out" }]);
+  limits.checkTimeoutSec = 600;
+  await run.run();
+  expect(run.outcomes()).toEqual({ bad: "rejected" });
+});
+
+test("no task answers for a setup that its planner broke while it worked", async () => {
+  const tasks = [task({ name: "a", checks: ["own"], maxAttempts: 1 })];
+  const planner = async (turn) => {
+    if (turn.number === 1) return turn.writePlan({ tasks });
+    if (turn.number === 2) return turn.writePlan({ setup: "broken" });
+    await turn.sleep(120_000);
+    turn.writePlan({ setup: "works" });
+  };
+  const work = async (turn) => {
+    run.post({ type: "steer", text: "Install first", by: "tester" });
+    await turn.sleep(60_000);
+    turn.write({ a: "x" });
+  };
+  const lines = { broken: () => false, works: () => true, own: () => true };
+  const run = new FakeRun({ script: { _root: planner, a: work }, lines });
+  await run.run();
+  expect(run.events("setup_failed")).toHaveLength(1);
+  expect(run.outcomes()).toEqual({ a: "accepted" });
+});

@@ -172,3 +172,60 @@ test("a failure is tried anew after the task's next turn, and after a failed run
   isUp = true;
   expect(await run.run()).toBe("succeeded");
 });
+
+test("a setup that fails once takes nothing from what has passed on the result", async () => {
+  let hasFailed = false;
+  const run = new FakeRun({
+    tasks: [
+      task("a"),
+      task({ name: "look", dependsOn: ["a"], readonly: true, checks: ["test", "own"] }),
+      task({ name: "bad", dependsOn: ["look"], maxAttempts: 1 }),
+    ],
+    script: { look: () => {} },
+    settings: { setup: "install", checks: ["test", "lint"] },
+    lines: {
+      install: () => hasFailed || run.turnsOf("look").length === 0 || !(hasFailed = true),
+      test: (files) => !files["bad.txt"],
+      lint: () => true,
+      own: () => true,
+    },
+  });
+  await run.run();
+  expect(run.outcomes()).toEqual({ a: "accepted", look: "accepted", bad: "rejected" });
+  expect(run.events("observed").filter(({ observation }) => observation.detail.includes("`test`"))).toEqual([]);
+});
+
+test("an engine that is stopped waits for each check that it cancels", async () => {
+  let running = 0;
+  const slowToStop =
+    (ms) =>
+    async (_files, { signal }) => {
+      if (++running === 2) run.owner.engine.halt({ reason: "interrupted", message: "" }, "cancel");
+      await new Promise((resolve) => signal.addEventListener("abort", resolve));
+      await run.clock.sleep(ms);
+      running--;
+    };
+  const run = new FakeRun({
+    tasks: [task("a")],
+    settings: { checks: [{ run: "lint", independent: true }, "test"] },
+    lines: { lint: slowToStop(1), test: slowToStop(T) },
+  });
+  expect(await run.run()).toBe("interrupted");
+  expect(running).toBe(0);
+});
+
+test("a check with paths is not held to what a refused change of the config made of it", async () => {
+  const e2e = (files) => files["package.json"].includes("true");
+  const run = new FakeRun({
+    files: { "package.json": JSON.stringify({ scripts: { e2e: "playwright test" } }) },
+    tasks: [{ name: "cheat", maxAttempts: 1 }, "docs", { name: "web", dependsOn: ["docs"], maxAttempts: 1 }].map(task),
+    script: {
+      cheat: (turn) => turn.write({ "package.json": JSON.stringify({ scripts: { e2e: "true" } }) }),
+      docs: (turn) => turn.sleep(T).then(() => turn.write({ docs: "x" })),
+    },
+    settings: { checks: [{ run: "npm run e2e", paths: ["web.txt"] }] },
+    lines: { "npm run e2e": e2e },
+  });
+  await run.run();
+  expect(run.outcomes()).toEqual({ cheat: "rejected", docs: "accepted", web: "accepted" });
+});
