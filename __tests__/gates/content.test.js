@@ -44,7 +44,7 @@ test("in a run that pushes nothing, bad content is sent back, and no secret or h
 
   box.writePlan([{ name: "a", pathsAllowed: ["golden/a"] }], {}, "other");
   const { stdout, stderr } = await box.cli(["validate", "other"]);
-  expect(stdout + stderr).toContain('"protect" covers all of "golden/a"');
+  expect(stdout + stderr).toContain(`"golden/a" is closed by the config's "protect"`);
 });
 
 test("the gate holds work that came from no turn to the same rules, and lets a huge file of the base be moved", async () => {

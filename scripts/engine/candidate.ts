@@ -99,7 +99,7 @@ export async function judge(
     return { against, isGreen: false, doubt, evidence, observations: [] };
   }
 
-  const seen = wasJudged(row, against)
+  const seen = against === parent && wasJudged(row, parent)
     ? []
     : await seeTests(run, candidate, { against, checks, before, after, options });
   const rulings = ruleOn(run, row, new Map(seen.length > 0 ? [["tests", seen]] : []));

@@ -31,6 +31,8 @@ export function reduceRun(tree: Tree, event: Exclude<Recorded, { task: string }>
       for (const { task, spec } of event.specs) tree.row(task).spec = spec;
       return;
     case "settings_changed":
+      // A check may do otherwise now. If nothing that it depends on has changed, its result is stored.
+      delete state.baseline;
       // The user may drop a check of their own.
       state.watchedChecks &&= state.watchedChecks.filter(({ run }) => !userChecksOf(state.settings).includes(run));
       state.settings = event.settings;

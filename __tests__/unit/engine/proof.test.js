@@ -138,6 +138,24 @@ describe("a shortcut", () => {
     ).toEqual(["c", "e"]);
   });
 
+  test("is not hidden by a subplanner's result behind it in the queue", async () => {
+    const untilTen = (turn) => turn.sleep(Math.max(start + 10_000 - run.clock.now(), 0));
+    const run = new FakeRun({
+      tasks: [{ name: "a", maxAttempts: 1 }, { name: "sub", type: "subplanner" }].map(task),
+      files: GREEN,
+      script: {
+        a: (turn) => untilTen(turn).then(() => turn.write({ setup: "exit(0)" })),
+        sub: (turn) => (turn.number === 1 ? turn.writePlan({ tasks: [task("kid")] }) : untilTen(turn).then(() => turn.sleep(20))),
+      },
+      settings: { checks: ["npm test"] },
+      lines: LINES,
+      latency: (kind) => (kind === "check" ? 2000 : 1),
+    });
+    const start = run.clock.now();
+    await run.run();
+    expect(run.outcomes()).toMatchObject({ a: "rejected", sub: "accepted" });
+  });
+
   test("that a subplanner's task was allowed is one finding, and does not stop the subplanner", async () => {
     const kid = task({ name: "kid", mayChangeTests: ["test"] });
     const run = new FakeRun({
