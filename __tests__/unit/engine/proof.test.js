@@ -141,9 +141,10 @@ describe("a shortcut", () => {
   test("is not hidden by a subplanner's result behind it in the queue", async () => {
     const untilTen = (turn) => turn.sleep(Math.max(start + 10_000 - run.clock.now(), 0));
     const run = new FakeRun({
-      tasks: [{ name: "a", maxAttempts: 1 }, { name: "sub", type: "subplanner" }].map(task),
+      tasks: [{ name: "a", maxAttempts: 1 }, { name: "sub", type: "subplanner" }, "slow"].map(task),
       files: GREEN,
       script: {
+        slow: (turn) => turn.sleep(60_000).then(() => turn.write({ slow: "x" })),
         a: (turn) => untilTen(turn).then(() => turn.write({ setup: "exit(0)" })),
         sub: (turn) => (turn.number === 1 ? turn.writePlan({ tasks: [task("kid")] }) : untilTen(turn).then(() => turn.sleep(20))),
       },
