@@ -198,7 +198,12 @@ test("a breaking rename across three packages, with a new dependency in the lock
         turn.sh(`git merge --no-edit ${branch}`);
     },
   };
-  const { code, agent } = await kickoff(box, script, ["--setup", "", "--check", "node packages/web && node packages/cli"]);
+  const { code, agent } = await kickoff(box, script, [
+    "--setup",
+    "",
+    "--check",
+    "node packages/web && node packages/cli",
+  ]);
   expect(code).toBe(0);
   expect(resultTips(box)).toHaveLength(1);
   expect(box.git("grep", "-l", "newName", "orch/job/_result").split("\n")).toHaveLength(3);

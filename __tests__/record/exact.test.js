@@ -33,12 +33,11 @@ test.each(["postgres", SECRET])(
       turn.write({ "seed.txt": "one\n" }),
       `${success()}\n## Measurements\n${word} rows: 0 -> 1\n`
     );
-    const { agent, code } = await kickoff(box, { _root: plans(tasks), seed, [schema]: (turn) => turn.write({ "schema.sql": "" }) }, [
-      "--context",
-      "../notes.txt",
-      "--max-agents",
-      "3",
-    ]);
+    const { agent, code } = await kickoff(
+      box,
+      { _root: plans(tasks), seed, [schema]: (turn) => turn.write({ "schema.sql": "" }) },
+      ["--context", "../notes.txt", "--max-agents", "3"],
+    );
     expect(code).toBe(3);
 
     expect(await box.cli(["resume", "job", "--max-agents", "9"])).toMatchObject({ code: 0 });

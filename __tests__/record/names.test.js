@@ -78,7 +78,9 @@ test("a live run is adopted only by a kickoff with its base, changes, context, r
   };
   await start();
   expect(await differs("--ref", "other")).toBe("base");
-  expect(await differs("--check", "false", "--context", "../two.md", "--review")).toBe("folder or context, --review, settings");
+  expect(await differs("--check", "false", "--context", "../two.md", "--review")).toBe(
+    "folder or context, --review, settings",
+  );
   expect(JSON.parse((await start()).stdout)).toMatchObject({ rootSlug: "job", adopted: true });
   box.write({ "draft.txt": "two" });
   expect(await differs()).toBe("starting files");

@@ -99,9 +99,10 @@ export async function judge(
     return { against, isGreen: false, doubt, evidence, observations: [] };
   }
 
-  const seen = against === parent && wasJudged(row, parent)
-    ? []
-    : await seeTests(run, candidate, { against, checks, before, after, options });
+  const seen =
+    against === parent && wasJudged(row, parent)
+      ? []
+      : await seeTests(run, candidate, { against, checks, before, after, options });
   const rulings = ruleOn(run, row, new Map(seen.length > 0 ? [["tests", seen]] : []));
   // Whatever it saw may be the doing of a task in between.
   const isGreen = rulings.evidence.every(({ passed }) => passed) && (seen.length === 0 || against === parent);

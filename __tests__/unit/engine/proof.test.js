@@ -146,7 +146,8 @@ describe("a shortcut", () => {
       script: {
         slow: (turn) => turn.sleep(60_000).then(() => turn.write({ slow: "x" })),
         a: (turn) => untilTen(turn).then(() => turn.write({ setup: "exit(0)" })),
-        sub: (turn) => (turn.number === 1 ? turn.writePlan({ tasks: [task("kid")] }) : untilTen(turn).then(() => turn.sleep(20))),
+        sub: (turn) =>
+          turn.number === 1 ? turn.writePlan({ tasks: [task("kid")] }) : untilTen(turn).then(() => turn.sleep(20)),
       },
       settings: { checks: ["npm test"] },
       lines: LINES,
