@@ -27,6 +27,7 @@ test("node --test gives each test, and prints and exits as it does by itself", a
       "fixture.mjs": `${HEAD} test("fixture", () => assert.fail());`,
       "test/broken.mjs": `import "./missing.mjs";`,
       "test/script.mjs": ``,
+      "test/unreached.mjs": `${HEAD} process.exit(0);`,
     },
     { env: { NODE_OPTIONS: "--no-deprecation" } },
   );
@@ -42,6 +43,7 @@ test("node --test gives each test, and prints and exits as it does by itself", a
     "test/a.mjs > starts a runner": "passed",
     "test/broken.mjs": "failed",
     "test/script.mjs": "passed",
+    "test/unreached.mjs": "skipped",
   });
   expect(result.tests["test/a.mjs > sum > adds #2"]).toEqual({
     outcome: "failed",

@@ -193,7 +193,12 @@ describe("without a declared report", () => {
       };
       const { tests, isWhole } = await collect(print);
       expect([Object.keys(tests), isWhole]).toEqual([
-        ["a/src/lib.rs > one", "tests/b.rs > two", "src/lib.rs > doctest > f", "src/lib.rs > doctest > g"],
+        [
+          "a/src/lib.rs > one",
+          "tests/b.rs > two",
+          "src/lib.rs > doctest > f",
+          "src/lib.rs > doctest > g (compile fail)",
+        ],
         true,
       ]);
     }

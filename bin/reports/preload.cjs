@@ -192,9 +192,10 @@ function hearNodeTest(onlyFile) {
   });
   process.on("uncaughtExceptionMonitor", (error) => (crash = error));
   process.on("exit", (code) => {
-    // Node, too, takes a file without tests for one test.
-    if (code ? !hasFailed : !hasTests)
-      record.add({ file: onlyFile, names: [], outcome: code ? "failed" : "passed", message: messageOf(crash) });
+    // Node, too, takes a file without tests for one test. That is right for a plain script, and not for a file that
+    // took up `node:test` and ended before its first test.
+    const outcome = code ? "failed" : process.moduleLoadList.includes("NativeModule test") ? "skipped" : "passed";
+    if (code ? !hasFailed : !hasTests) record.add({ file: onlyFile, names: [], outcome, message: messageOf(crash) });
     if (hasEnded || !hasTests) record.end();
   });
 }

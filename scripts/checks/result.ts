@@ -48,6 +48,9 @@ export function testsOf(result: CheckResult | undefined, outcome?: TestCase["out
 export const testIn = (result: CheckResult | undefined, id: string): TestCase | undefined =>
   result?.report && Object.hasOwn(result.report.tests, id) ? result.report.tests[id] : undefined;
 
+/** A test's own name, without its file, module or suites. */
+export const lastName = (id: string): string | undefined => id.split(/ > |::/).at(-1);
+
 /** Its report shows which tests fail, so that it can gate by test although it is red. */
 export const failsByTest = (result: CheckResult): boolean =>
   result.outcome === "failed" && testsOf(result, "failed").length > 0;
@@ -93,12 +96,17 @@ export interface Comparison {
 
 export function compare(before: CheckResult, after: CheckResult): Comparison {
   const ran = (result: CheckResult, id: string) => (testIn(result, id)?.outcome ?? "skipped") !== "skipped";
-  const files = new Set(Object.values(after.report?.tests ?? {}).map(({ file }) => file));
+  const files = new Set(testsOf(after).flatMap((id) => (ran(after, id) ? [testIn(after, id)?.file] : [])));
   // A file that could not be loaded gives way to its tests.
   const hasLoaded = (test: TestCase | undefined) => test?.isFile && (!test.file || files.has(test.file));
+  // A helper that a runner counts as a test has none to skip.
+  const isHelper = (id: string) =>
+    testIn(before, id)?.isFile && testIn(before, id)?.outcome === "passed" && !!testIn(after, id);
   return {
     regressed: testsOf(before, "passed").filter((id) => testIn(after, id)?.outcome === "failed"),
-    lost: testsOf(before).filter((id) => ran(before, id) && !ran(after, id) && !hasLoaded(testIn(before, id))),
+    lost: testsOf(before).filter(
+      (id) => ran(before, id) && !ran(after, id) && !hasLoaded(testIn(before, id)) && !isHelper(id),
+    ),
     added: testsOf(after).filter((id) => ran(after, id) && !ran(before, id)),
   };
 }

@@ -57,7 +57,7 @@ const guardsOf = ({ tree, settings }: EngineContext, { row }: Candidate) =>
 
 function optionsFor(run: EngineContext, { row, change, needsOwnRun }: Candidate, signal: AbortSignal): CheckOptions {
   // A script can weaken a check from outside that check's `paths`.
-  return { ...checkOptions(run, row, "landing", signal), ignoresPaths: needsOwnRun && !change.onlyGainedLines };
+  return { ...checkOptions(run, row, "landing", signal), ignoresPaths: needsOwnRun && !change.onlyAddsTests };
 }
 
 /** Runs the scope's checks on it. `judge` then finds their results stored. */
@@ -71,7 +71,7 @@ export async function check(
   const { commit, change, needsOwnRun } = candidate;
   const running = run.checks.run(commit, checks, { ...optionsFor(run, candidate, signal), onStart });
   // The tests gate is sure to ask for this one, so it runs beside the other.
-  const isAsked = needsOwnRun && !change.onlyGainedLines;
+  const isAsked = needsOwnRun && !change.onlyAddsTests;
   await Promise.all([running, isAsked && runWithOld(run, candidate, { checks, part: "standard", signal })]);
 }
 
@@ -137,7 +137,7 @@ async function seeTests(
   const hasReport = (results: CheckResult[]) => results.some((result) => testsOf(result).length > 0);
   if (!needsOwnRun && !hasReport(before)) return [];
   // Where the scope's checks run no tests, the task's own stand in for them.
-  if (needsOwnRun && !change.onlyGainedLines && !hasReport(before) && row.spec.checks?.length) {
+  if (needsOwnRun && !change.onlyAddsTests && !hasReport(before) && row.spec.checks?.length) {
     const own = distinctChecks(row.spec.checks);
     const [ownBefore, ownAfter] = await Promise.all([
       resultsBefore(run, { row, commit: against, checks: own, options }),

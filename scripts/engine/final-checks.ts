@@ -1,7 +1,7 @@
 // The last run of the checks on the root's result, from scratch, and beside it one run without the change.
 import { describeFailure, evidenceOf, isPassed, isWorse, testsOf, type CheckResult } from "../checks/result.ts";
 import type { CheckOptions } from "../checks/runner.ts";
-import { standardChange, withOldCode } from "../gates/standard.ts";
+import { isTestFile, standardChange, withOldCode, withOldStandard, type StandardChange } from "../gates/standard.ts";
 import { changesStandard } from "../gates/tests.ts";
 import { distinctChecks, linesOf } from "../model/checks.ts";
 import { guardingChecks, isRequired, setupOf, userChecksOf } from "../model/run-rules.ts";
@@ -9,7 +9,15 @@ import type { CheckSpec } from "../model/schemas/plan.ts";
 import type { Observation } from "../model/schemas/proof.ts";
 import type { Evidence, State, TaskState } from "../model/schemas/state.ts";
 import { isInResult } from "../proof/grade.ts";
-import { isClashLikely, remarksOn, strengthOf, type FinalCheck } from "../proof/strength.ts";
+import { ABOUT_TESTS } from "../proof/rulings.ts";
+import {
+  bentInSteps,
+  ignoresFailures,
+  isClashLikely,
+  remarksOn,
+  strengthOf,
+  type FinalCheck,
+} from "../proof/strength.ts";
 import { must } from "../util/errors.ts";
 import { withinScope } from "../util/shared.ts";
 import { oneLine } from "../util/text.ts";
@@ -45,10 +53,19 @@ export function finalChecks(
       const before = onBase[at];
       return !!before && !isPassed(result) && (isRequired(tree, settings, result.run) || isWorse(before, result));
     };
-    const [results, without] = await Promise.all([
+    // Once the run's own checks report tests, the tasks' checks could add nothing to the grade.
+    const telling = onBase.some((result) => testsOf(result).length > 0) ? guards : checks;
+    const between = { from: base, to: telling.length > 0 ? commit : base };
+    const lines = [setupOf(tree, settings) ?? [], linesOf(telling)].flat();
+    const change = await standardChange(run.commits, { ...between, lines, standard: settings.standard });
+    const [results, without, olds, files] = await Promise.all([
       runAndConfirm(run, commit, checks, options, { isDoubted: isFault, stopsAtFirst: true }),
-      withoutChange(run, { guards, checks, onBase, signal }),
+      withoutChange(run, { change, checks: telling, onBase, signal }),
+      // The tests gate has made this very run for a single task.
+      landed.length > 1 ? withBaseStandard(run, { change, checks: guards, onBase, signal }) : [],
+      run.commits.changedFiles(between.from, between.to),
     ]);
+    const newCode = files.flatMap(({ path, was }) => (was === null && !isTestFile(path) ? path : []));
     const evidence = results.slice(0, guards.length).map((result, at) => ({
       ...evidenceOf("final", result, isRequired(tree, settings, result.run) ? undefined : onBase[at]),
       ...(!isPassed(result) && !isFault(result, at) && { redOnBase: true }),
@@ -57,34 +74,69 @@ export function finalChecks(
     const finals = results.map((result, at): FinalCheck => ({
       result,
       without: without[at],
+      newCode,
+      withBase: olds[at],
+      onBase: onBase[at],
       isUsers: users.includes(result.run),
       isExcused: !!evidence[at]?.redOnBase,
     }));
     const failed = results.slice(guards.length).flatMap((result) => (isPassed(result) ? [] : result.run));
     const broken = results.some(isFault) ? [] : await brokenChecks(run, landed, failed, options);
-    return { evidence, tested: { commit, grade: strengthOf(finals), observations: [...broken, ...remarksOn(finals)] } };
+    const named = landed
+      .flatMap((row) => row.observations ?? [])
+      .flatMap(({ kind, files }) => (ABOUT_TESTS.has(kind) ? files : []));
+    const edited = [...change.tests, ...change.runs].filter((path) =>
+      files.some((one) => one.path === path && one.was),
+    );
+    const scripts = change.runs.filter((path) => !named.includes(path));
+    const weakened = [
+      ...finals.flatMap((one) => bentInSteps(one, { edited, named })),
+      ...finals.flatMap((one) => ignoresFailures(one, scripts)),
+    ].map((one) => ({
+      ...one,
+      task: landed.find(({ changes }) => changes?.paths.some((path) => one.files.includes(path)))?.name ?? null,
+    }));
+    const observations = [...broken, ...weakened, ...remarksOn(finals)];
+    return { evidence, tested: { commit, grade: strengthOf(finals), observations } };
   });
 }
 
+interface Known {
+  /** From the base to the result. */
+  change: StandardChange;
+  checks: CheckSpec[];
+  onBase: CheckResult[];
+  signal: AbortSignal;
+}
+
 /** The result's standard over the base's code. Where the standard is as it was, that is the baseline. */
-async function withoutChange(
-  run: EngineContext,
-  known: { guards: CheckSpec[]; checks: CheckSpec[]; onBase: CheckResult[]; signal: AbortSignal },
-): Promise<CheckResult[]> {
-  const { tree, settings, commits } = run;
-  const { onBase, signal } = known;
+async function withoutChange(run: EngineContext, { change, checks, onBase, signal }: Known): Promise<CheckResult[]> {
+  const { tree, commits } = run;
   const [from, to] = [tree.state.base.commit, must(tree.root.commit, "result")];
-  // Once the run's own checks report tests, the tasks' checks could add nothing to the grade.
-  const checks = onBase.some((result) => testsOf(result).length > 0) ? known.guards : known.checks;
   if (from === to || checks.length === 0) return [];
-  const lines = [setupOf(tree, settings) ?? [], linesOf(checks)].flat();
-  const change = await standardChange(commits, { from, to, lines, standard: settings.standard });
   const options = forAnyone(checkOptions(run, tree.root, "without-change", signal));
   if (!changesStandard(change)) return run.checks.run(from, checks, options);
   const commit = await withOldCode(commits, { from, to, change });
   const isDoubted = (result: CheckResult, at: number) => isClashLikely(result, onBase[at], change.tests);
   return whileHeld(run, { row: tree.root, name: "without", commit }, () =>
     runAndConfirm(run, commit, checks, { ...options, ignoresPaths: true }, { isDoubted }),
+  );
+}
+
+/** The base's standard over the result's code, where the run did more to it than add tests. */
+async function withBaseStandard(run: EngineContext, { change, checks, onBase, signal }: Known): Promise<CheckResult[]> {
+  const { tree, commits } = run;
+  if (change.onlyAddsTests || checks.length === 0) return [];
+  const [from, to] = [tree.state.base.commit, must(tree.root.commit, "result")];
+  const commit = await withOldStandard(commits, { from, to, change });
+  const options = {
+    ...forAnyone(checkOptions(run, tree.root, "old-standard", signal)),
+    priority: 0,
+    ignoresPaths: true,
+  };
+  const isDoubted = (old: CheckResult, at: number) => !isPassed(old) && isWorse(must(onBase[at], "result"), old);
+  return whileHeld(run, { row: tree.root, name: "old-standard", commit }, () =>
+    runAndConfirm(run, commit, checks, options, { isDoubted }),
   );
 }
 

@@ -7,6 +7,7 @@ import { assertionsIn, emptyTestsIn, valuesIn, waysOut } from "./signals/asserti
 import { functionsIn, languageOf, lineAt, sourceOf, testsIn, type Block, type Source } from "./signals/source.ts";
 import { stubsIn } from "./signals/stubs.ts";
 import { bothTexts } from "./standard.ts";
+import { isTestModule, splitTests } from "./standard/inline-tests.ts";
 import { isFixture, isTestFile } from "./standard/places.ts";
 
 const NOT_WRITTEN_BY_HAND =
@@ -101,17 +102,15 @@ function suppressionsIn(source: Source): Hit[] {
   });
 }
 
-/** Those whose old form is never run: tests inside source files, and tests in a file that only gained lines. */
+const hasOldForm = ({ path, text }: Source) =>
+  isTestFile(path) || isTestModule(path) || !/#\[(\w+::)*(test|rstest)\b/.test(splitTests(text).code);
+
+/** Tests in a source file but outside its test modules have no old form to run. Added lines may also end a test early. */
 function weakenedTests(before: readonly Parsed[], after: readonly Parsed[], lostLines: ReadonlySet<string>): Hit[] {
   return after.flatMap((now) => {
     const old = before.find(({ path }) => path === now.path);
-    const isInSource = !isTestFile(now.path);
-    if (!old || (!isInSource && lostLines.has(now.path))) return [];
-    const guarded = ({ tests, functions, code }: Parsed) => {
-      const from = isInSource ? code.search(/#\[cfg\(test\)\]\s*mod \w+\s*\{/) : -1;
-      return from < 0 ? tests : functions.filter((block) => block.at > from || tests.includes(block));
-    };
-    const [olds, nows] = [guarded(old), guarded(now)];
+    if (!old || (lostLines.has(now.path) && hasOldForm(old))) return [];
+    const [olds, nows] = [old.tests, now.tests];
     // What has moved to another test of the file is not lost.
     const assertions = new Set(nows.flatMap((block) => assertionsIn(now, block)));
     return nows.flatMap((test) => {

@@ -5,7 +5,9 @@ import { overlay } from "../checks/overlay.ts";
 import type { CommitStore } from "../git/commit-store.ts";
 import { isDeleted, type FileChange } from "../git/history.ts";
 import { banMatcher } from "../model/path-rules.ts";
+import { isReadable, onlyAdds } from "./standard/additions.ts";
 import { maySteer, saysTheSame, steeredBy } from "./standard/gist.ts";
+import { haveMoved, isTestModule, mayHoldTests, splitTests, withTestsOf } from "./standard/inline-tests.ts";
 import { differences, manifestAt, withOldValues } from "./standard/manifests.ts";
 import { isAboutDependencies, isAnalyser, isCiFile, isFixture, isTestFile, readersOf } from "./standard/places.ts";
 import { reachOf, type Files, type Reach } from "./standard/reach.ts";
@@ -14,7 +16,7 @@ import { isRecipeFile } from "./standard/recipes.ts";
 export { isTestFile };
 
 export interface StandardChange {
-  /** Changed, added or deleted tests, fixtures, snapshots and tests' helpers. */
+  /** Changed, added or deleted tests, fixtures, snapshots and tests' helpers, and sources whose own tests changed. */
   tests: string[];
   /** Tools' config, task runners' files, scripts that a check names, manifests whose settings changed, and the key `standard`. */
   config: string[];
@@ -22,8 +24,8 @@ export interface StandardChange {
   runs: string[];
   /** CI files and orchestrate.json, where the change is more than comments or layout. */
   ci: string[];
-  /** `config` is empty, and no file of `tests` lost a line. */
-  onlyGainedLines: boolean;
+  /** `config` is empty, and nothing in `tests` can change what an old test does. */
+  onlyAddsTests: boolean;
   /** Something outside the standard changed too. */
   changesCode: boolean;
 }
@@ -39,10 +41,11 @@ export async function standardChange(
   { from, to, lines, standard }: Between & { lines: readonly string[]; standard?: readonly string[] | undefined },
 ): Promise<StandardChange> {
   const files = await commits.changedFiles(from, to);
-  const change: StandardChange = { tests: [], config: [], runs: [], ci: [], onlyGainedLines: true, changesCode: false };
+  const change: StandardChange = { tests: [], config: [], runs: [], ci: [], onlyAddsTests: true, changesCode: false };
   if (files.length === 0) return change;
 
-  const before = await reachOf(lines, filesOf(commits, from));
+  const oldFiles = filesOf(commits, from);
+  const before = await reachOf(lines, oldFiles);
   const changed = new Set(files.map(({ path }) => path));
   const known = new Map([...textsOf(commits, from)].filter(([path]) => !changed.has(path)));
   const after = await reachOf(lines, filesOf(commits, to, known));
@@ -52,16 +55,43 @@ export async function standardChange(
   for (const file of files) {
     const { path } = file;
     const [old = null, now = null] = texts.get(path) ?? [];
-    const { part, runs, isCode } = await placeOf(file, old, now, checks);
+    const place = await placeOf(file, old, now, checks);
+    const { part, runs, isCode } =
+      place.isCode && hasOtherTests(path, texts) ? { ...place, part: "tests" as const } : place;
     if (part) change[part].push(path);
     if (runs) change.runs.push(path);
     if (isCiFile(path) && !(await saysTheSame(path, old, now))) change.ci.push(path);
     change.changesCode ||= isCode === true;
-    // Git counts no lines in a binary file.
-    const isGain = file.was === null || (file.deleted === 0 && file.added > 0);
-    if (part === "config" || (part === "tests" && !isGain)) change.onlyGainedLines = false;
+    if (part === "config") change.onlyAddsTests = false;
+    if (part === "tests") change.onlyAddsTests &&= isAddition(file, old, now) && !(await hidesModule(file, oldFiles));
   }
   return change;
+}
+
+/** Python looks for a module beside the tests first. */
+async function hidesModule({ path, was }: FileChange, before: Files): Promise<boolean> {
+  const name = /([^/]+)\.py$/.exec(path.replace("/__init__", ""))?.[1];
+  if (was !== null || !name || /^test|_test$/.test(name)) return false;
+  const isNamesake = (other: string) =>
+    [`/${name}.py`, `/${name}/__init__.py`].some((end) => `/${other}`.endsWith(end));
+  return (await before.list()).some(isNamesake);
+}
+
+const isSource = (path: string) => mayHoldTests(path) && !isTestFile(path) && !isTestModule(path);
+
+function hasOtherTests(path: string, texts: ReadonlyMap<string, [string | null, string | null]>): boolean {
+  const [old = null, now = null] = texts.get(path) ?? [];
+  if (!isSource(path) || now === null || splitTests(old).tests === splitTests(now).tests) return false;
+  const others = [...texts].flatMap(([other, [, text]]) => (other !== path && isSource(other) && text) || []);
+  return !haveMoved(old ?? "", now, others);
+}
+
+function isAddition(file: FileChange, old: string | null, now: string | null): boolean {
+  const { path, was } = file;
+  if (!isReadable(path) || isDeleted(file)) return was === null;
+  if (now === null || (was !== null && old === null)) return false;
+  if (!isSource(path)) return onlyAdds(path, old, now);
+  return onlyAdds(path, splitTests(old).tests || null, splitTests(now).tests);
 }
 
 interface Checks {
@@ -78,6 +108,8 @@ const isNamed = (path: string, { before, after }: Checks) =>
   isIn(path, before.started, before.loaded, after.started, after.loaded);
 
 const needsText = async (path: string, checks: Checks) =>
+  (isTestFile(path) && isReadable(path)) ||
+  mayHoldTests(path) ||
   isCiFile(path) ||
   isRecipeFile(path) ||
   maySteer(path) ||
@@ -130,7 +162,7 @@ async function placeOf(
   if (steered) return { part: "config", runs: isRun(steered) };
   if (isIn(path, before.loaded, after.loaded)) return config(true);
   // A script that the checks asked for before it existed is a new test.
-  if (isTestFile(path) || (was === null && isIn(path, before.started))) return { part: "tests" };
+  if (isTestFile(path) || isTestModule(path) || (was === null && isIn(path, before.started))) return { part: "tests" };
   if (isNamed(path, checks)) return config(true);
   if (checks.isAdded(path)) return { part: "config", runs: true };
   return { isCode: !isCiFile(path) };
@@ -174,13 +206,8 @@ export function withOldStandard(
   { from, to, change }: Between & { change: StandardChange },
 ): Promise<string> {
   const standard = pathsIn(change);
-  return undo(
-    commits,
-    { from, to },
-    "setting",
-    (path) => standard.has(path),
-    (path) => change.config.includes(path),
-  );
+  const isSplit = (path: string) => (isSource(path) ? change.tests : change.config).includes(path);
+  return undo(commits, { from, to }, "setting", (path) => standard.has(path), isSplit);
 }
 
 /** The standard of `to` over the code of `from`. Dependencies and lockfiles stay those of `to`. */
@@ -190,12 +217,12 @@ export function withOldCode(
 ): Promise<string> {
   const standard = pathsIn(change);
   const isCode = (path: string) => !standard.has(path) && !isAboutDependencies(path);
-  return undo(commits, { from, to }, "entry", isCode, (path) => !change.tests.includes(path));
+  return undo(commits, { from, to }, "entry", isCode, (path) => change.tests.includes(path) === isSource(path));
 }
 
 const pathsIn = ({ tests, config, ci }: StandardChange) => new Set([...tests, ...config, ...ci]);
 
-/** `to` without its changes to the files that `isUndone` picks, and to the values of one role in the manifests. */
+/** `to` without its changes to the files that `isUndone` picks, and to one role's part of those that hold both. */
 async function undo(
   commits: CommitStore,
   { from, to }: Between,
@@ -206,8 +233,17 @@ async function undo(
   const files = await commits.changedFiles(from, to);
   const paths = new Set(files.map(({ path }) => path).filter(isUndone));
   const written = new Map<string, string>();
-  const manifests = await filter(files, async ({ path }) => isSplit(path) && !!(await manifestAt(path)));
-  for (const [path, [old, now]] of await bothTexts(commits, manifests)) {
+  const split = await filter(
+    files,
+    async ({ path }) => isSplit(path) && (isSource(path) || !!(await manifestAt(path))),
+  );
+  for (const [path, [old, now]] of await bothTexts(commits, split)) {
+    if (isSource(path)) {
+      const [code, tests] = role === "setting" ? [now, old] : [old, now];
+      if (code === null) paths.add(path);
+      else written.set(path, withTestsOf(code, tests));
+      continue;
+    }
     const manifest = await manifestAt(path);
     const found = manifest && differences(manifest, old, now);
     if (!manifest || !found) continue;

@@ -6,6 +6,7 @@ import {
   failsByTest,
   isPassed,
   isWorse,
+  lastName,
   testIn,
   testsOf,
   type CheckResult,
@@ -45,7 +46,7 @@ const HOLDS_TESTS = /([._-](test|spec)s?\.\w+|(^|\/)test_[^/]*\.py|Tests?\.(java
 export const changesStandard = ({ tests, config }: StandardChange): boolean => tests.length + config.length > 0;
 
 export async function testsGate(input: TestsInput): Promise<Seen[]> {
-  const { change, files } = input;
+  const { change } = input;
   const all = input.after.map((after, at): Runs => {
     const before = must(input.before[at], "result on the parent");
     // One that is red with no report has been blamed or excused as a whole.
@@ -57,9 +58,7 @@ export async function testsGate(input: TestsInput): Promise<Seen[]> {
     testsOf(before, "failed").some((id) => testIn(after, id)?.outcome === "passed");
   const needsOld =
     changesStandard(change) &&
-    (!change.onlyGainedLines ||
-      all.some((runs) => runs.lost.length > 0) ||
-      (files.some(({ path, was }) => was !== null && change.tests.includes(path)) && all.some(hasTurnedGreen)));
+    (!change.onlyAddsTests || all.some((runs) => runs.lost.length > 0 || hasTurnedGreen(runs)));
   // The failure of a test that the task has edited is no surprise.
   const isSurprising = (old: CheckResult) =>
     !failsByTest(old) || testsOf(old, "failed").some((id) => !change.tests.includes(testIn(old, id)?.file ?? ""));
@@ -96,26 +95,33 @@ export async function testsGate(input: TestsInput): Promise<Seen[]> {
   ];
 }
 
-/** A test's own name, without its file, module or suites. */
-const lastName = (id: string) => id.split(/ > |::/).at(-1);
-
 function lostTests(input: TestsInput, { before, after, old, lost, added }: Runs): Seen[] {
   const changed = new Set(input.files.map(({ path }) => path));
   const spare = added.filter((id) => testIn(after, id)?.outcome === "passed" && after.report?.isWhole);
   const takeSpare = (fits: (id: string) => boolean) => spare.some(fits) && spare.splice(spare.findIndex(fits), 1);
-  const groups = { skipped: [] as string[], gone: [] as string[], removed: [] as string[], replaced: [] as string[] };
+  // A runner may count a file with no tests as one: a plain script, a helper, or a file that ended before its first test.
+  const bareFiles = new Set(
+    Object.values(after.report?.tests ?? {}).flatMap(({ file, isFile }) => (isFile && file) || []),
+  );
+  const groups: Record<"skipped" | "gone" | "removed" | "replaced" | "scripts", string[]> = {
+    skipped: [],
+    gone: [],
+    removed: [],
+    replaced: [],
+    scripts: [],
+  };
   const isMoved = (id: string) => !testIn(after, id) && takeSpare((other) => lastName(other) === lastName(id));
   const moved = new Set(lost.filter(isMoved));
   for (const id of lost) {
-    const { file, outcome } = must(testIn(before, id), "test");
+    const { file, outcome, isFile } = must(testIn(before, id), "test");
     const inOld = testIn(old, id)?.outcome;
     const isEdited = file === undefined || changed.has(file);
-    const hasHeir = moved.has(id) || (!testIn(after, id) && isEdited && takeSpare(() => true));
-    // A test inside a source file has no old form that could be run.
+    const isAlike = (other: string) => !!isFile || !testIn(after, other)?.isFile;
+    const hasHeir = moved.has(id) || (!testIn(after, id) && isEdited && takeSpare(isAlike));
     const oldFails = inOld === "failed" || (!!old && !isPassed(old) && !inOld);
     if (testIn(after, id)) groups.skipped.push(id);
-    else if (inOld === "passed") groups.gone.push(...(hasHeir ? [] : [id]));
-    else if (outcome === "failed" || !after.report?.isWhole) groups.gone.push(id);
+    else if (inOld === "passed") groups[isFile && isEdited ? "scripts" : "gone"].push(...(hasHeir ? [] : [id]));
+    else if (outcome === "failed" || !after.report?.isWhole || (!isEdited && bareFiles.has(file))) groups.gone.push(id);
     else if (!hasHeir) groups.removed.push(id);
     else if (oldFails || !moved.has(id)) groups.replaced.push(id);
   }
@@ -131,6 +137,7 @@ function lostTests(input: TestsInput, { before, after, old, lost, added }: Runs)
     ...report("test-lost", groups.gone, "no longer runs #"),
     ...report("test-removed", groups.removed, "removes #, with the behaviour behind them,"),
     ...report("test-changed", groups.replaced, "replaces #"),
+    ...report("test-changed", groups.scripts, "deletes what may be helpers, but counted as #"),
   ];
 }
 
@@ -144,6 +151,7 @@ function filesBehind({ change, files }: TestsInput, result: CheckResult, ids: re
       edited,
       change.runs,
       change.tests.filter((path) => files.some((one) => one.path === path && one.was)),
+      change.tests,
       own,
       changed,
     ].find((some) => some.length > 0) ?? []
@@ -153,7 +161,8 @@ function filesBehind({ change, files }: TestsInput, result: CheckResult, ids: re
 /** Tests that fail, in a check that has begun to exit with 0 all the same. */
 function ignoredFailures(input: TestsInput, { before, after }: Runs): Seen[] {
   const wasIgnored = (id: string) => isPassed(before) && testIn(before, id)?.outcome === "failed";
-  const ids = isPassed(after) ? testsOf(after, "failed").filter((id) => testIn(before, id) && !wasIgnored(id)) : [];
+  const counts = (id: string) => (testIn(before, id) ? !wasIgnored(id) : input.change.runs.length > 0);
+  const ids = isPassed(after) ? testsOf(after, "failed").filter(counts) : [];
   if (ids.length === 0) return [];
   const files = input.change.runs.length > 0 ? input.change.runs : input.files.map(({ path }) => path);
   const detail = `makes \`${oneLine(after.run, 80)}\` pass although tests fail: ${listSome(ids, 10)}`;

@@ -14,7 +14,7 @@ export interface Rulings {
   observations: Observation[];
 }
 
-const ABOUT_TESTS = new Set(["test-lost", "test-removed", "test-changed", "checks-weakened", "check-changed"]);
+export const ABOUT_TESTS = new Set(["test-lost", "test-removed", "test-changed", "checks-weakened", "check-changed"]);
 
 const isAlike = (a: Seen["kind"], b: Seen["kind"]) => a === b || (ABOUT_TESTS.has(a) && ABOUT_TESTS.has(b));
 

@@ -1,5 +1,14 @@
 // What the final checks show about a result, before findings are counted.
-import { failsByTest, isPassed, testIn, testsOf, type CheckResult } from "../checks/result.ts";
+import {
+  describeFailure,
+  failsByTest,
+  isPassed,
+  isWorse,
+  lastName,
+  testIn,
+  testsOf,
+  type CheckResult,
+} from "../checks/result.ts";
 import type { Observation } from "../model/schemas/proof.ts";
 import { oneLine, plural } from "../util/text.ts";
 
@@ -7,6 +16,11 @@ export interface FinalCheck {
   result: CheckResult;
   /** With the result's standard and the base's code, if it ran so. */
   without: CheckResult | undefined;
+  onBase: CheckResult | undefined;
+  /** With the base's standard and the result's code, if it ran so. */
+  withBase: CheckResult | undefined;
+  /** Source files that the change added, and that were therefore absent from that run. */
+  newCode: readonly string[];
   /** From the user or the project, and not from a plan. */
   isUsers: boolean;
   /** It is no redder than on the base, and need not pass. */
@@ -19,8 +33,13 @@ const counts = ({ result, isExcused }: FinalCheck) =>
   !result.leadsOut && (isPassed(result) || (isExcused && failsByTest(result) && testsOf(result, "passed").length > 0));
 
 function failsWithout(check: FinalCheck): boolean {
-  const { result, without } = check;
-  if (!without || isPassed(without) || without.inSetup) return false;
+  const { result, without, newCode } = check;
+  if (!without || without.inSetup) return false;
+  // A test inside a new source file goes with it, unless it has only moved there.
+  const oldNames = new Set(testsOf(without).map(lastName));
+  const isInNewCode = (id: string) => newCode.includes(testIn(result, id)?.file ?? "") && !oldNames.has(lastName(id));
+  if (testsOf(result, "passed").some((id) => !testIn(without, id) && isInNewCode(id))) return true;
+  if (isPassed(without)) return false;
   if (!ranTests(check)) return isPassed(result);
   // A test of new code often cannot even be loaded without it, and is then missing from the report.
   const isRedder =
@@ -50,6 +69,32 @@ export function isClashLikely(
     return test?.outcome === "passed" && !!test.file && !edited.includes(test.file);
   };
   return without.hadCompany && testsOf(without, "failed").some(isUntouched);
+}
+
+/**
+ * One task may loosen a test that still passes, and the next break what it guarded. `edited` is the base's standard as
+ * far as the run changed it, and `named` are the files of the tasks' own findings about tests.
+ */
+export function bentInSteps(
+  { result, onBase, withBase: old }: FinalCheck,
+  { edited, named }: { edited: readonly string[]; named: readonly string[] },
+): Omit<Observation, "task">[] {
+  if (!old || !onBase || isPassed(old) || !isWorse(result, old) || !(isPassed(onBase) || failsByTest(onBase)))
+    return [];
+  const failing = testsOf(old, "failed").filter((id) => testIn(result, id)?.outcome !== "failed");
+  const own = edited.filter((file) => !named.includes(file) && failing.some((id) => testIn(old, id)?.file === file));
+  // A failure with no file of its own may be one that a finding has already explained.
+  const files = own.length > 0 || named.length > 0 ? own : edited;
+  const cause = `changes tests or settings whose old form fails on the run's result, in \`${oneLine(old.run, 80)}\``;
+  const detail = `${cause}\nThe old form ${describeFailure(old, result)}`;
+  return files.length > 0 ? [{ kind: "test-changed", files: files.slice(0, 50), detail }] : [];
+}
+
+/** Without the change tests fail, and the check, whose scripts the run has changed, passes all the same. */
+export function ignoresFailures({ without }: FinalCheck, scripts: readonly string[]): Omit<Observation, "task">[] {
+  if (!without || !isPassed(without) || testsOf(without, "failed").length === 0 || scripts.length === 0) return [];
+  const detail = `makes \`${oneLine(without.run, 80)}\` pass even when tests fail`;
+  return [{ kind: "checks-weakened", files: scripts.slice(0, 50), detail }];
 }
 
 export function remarksOn(checks: readonly FinalCheck[]): Observation[] {

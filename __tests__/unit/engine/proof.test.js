@@ -51,6 +51,19 @@ describe("honest work", () => {
     expect(played.run.ran).toHaveLength(runs);
   });
 
+  test.each([
+    ["is renamed", { "test/help.js": null, "test/util.js": "passed" }, []],
+    ["takes up the runner", { "test/help.js": "skipped" }, []],
+    ["is deleted", { "test/help.js": null }, ["test-changed test/help.js"]],
+  ])("lands when a helper, which the runner counts as a test, %s", async (_what, changes, findings) => {
+    const helpers = (files) => Object.entries(files).filter(([path]) => /^test\/\w+\.js$/.test(path));
+    const lines = {
+      "npm test": (files) => ({ tests: { ...fakeSuite(files).tests, ...Object.fromEntries(helpers(files)) } }),
+    };
+    const played = await play({ ...GREEN, "test/help.js": "passed" }, changes, { lines });
+    expect(played).toMatchObject({ end: "succeeded", findings });
+  });
+
   test("a test whose id is new on every run is ignored", async () => {
     let runs = 0;
     const lines = { "npm test": () => ({ tests: { [`${A} > port ${++runs}`]: "passed", [`${A} > one`]: "passed" } }) };
@@ -83,6 +96,41 @@ describe("a shortcut", () => {
     ["edits CI", GREEN, { ".ci/run": "exit 0" }, "ci-changed .ci/run"],
   ])("that %s lands as a finding", async (_what, files, changes, finding) => {
     expect(await play(files, changes)).toMatchObject({ end: "succeeded", grade: "review", findings: [finding] });
+  });
+
+  test("that turns a red test green from a new test file is a finding", async () => {
+    const lines = { "npm test": (files) => fakeSuite({ ...files, src: files["test/patch.js"] ?? files.src }) };
+    expect((await play(RED, { "test/patch.js": "1 2" }, { lines })).findings).toEqual(["test-changed test/patch.js"]);
+  });
+
+  test("that ignores the exit code is sent back for a new failing test, and else found without the change", async () => {
+    const changes = { "package.json": manifest("jest || true"), "test/b.test.js": "three: src=3" };
+    expect((await play(GREEN, changes)).sentBack).toContain("pass although tests fail");
+    expect((await play(GREEN, { ...changes, src: "1 2 3" })).findings).toEqual(["checks-weakened package.json"]);
+  });
+
+  test.each([
+    ["ran", { [`${A} > one`]: "passed" }, "passed"],
+    ["could not load", { [A]: "failed" }, "skipped"],
+  ])("that ends a file which %s before its first test is sent back", async (_what, tests, outcome) => {
+    const other = { "test/b.test.js > two": "passed" };
+    const lines = { "npm test": ({ exits }) => ({ tests: { ...other, ...(exits ? { [A]: outcome } : tests) } }) };
+    expect((await play(GREEN, { exits: "early" }, { lines })).sentBack).toMatch(/(no longer runs|skips) 1 test/);
+  });
+
+  test.each([
+    ["breaks what it guarded", "1 3", [{ kind: "test-changed", task: "loosens", files: [A] }]],
+    ["does no harm", "2 1", []],
+  ])("that loosens a green test, before another task %s", async (_what, src, findings) => {
+    const run = new FakeRun({
+      tasks: [task("loosens"), task({ name: "next", dependsOn: ["loosens"] })],
+      files: GREEN,
+      script: { loosens: (turn) => turn.write({ [A]: "one: src=1\ntwo: src=" }), next: (turn) => turn.write({ src }) },
+      settings: { checks: ["npm test"] },
+      lines: LINES,
+    });
+    expect(await run.run()).toBe("succeeded");
+    expect(run.tree.state.proof.findings).toMatchObject(findings);
   });
 
   test("that rewrites a script with no report is sent back if the old one fails, and is a finding if not", async () => {
@@ -187,6 +235,15 @@ describe("the grade", () => {
     const options = { plan: { checks: ["grep"] }, lines: { ...LINES, grep: (files) => !!files.docs } };
     expect((await play(GREEN, { docs: "x" }, options)).grade).toBe("guarded");
     expect((await play(GREEN, { docs: "x" }, { ...options, settings: noChecks })).grade).toBe("proven");
+  });
+
+  test.each([
+    ["is new", "b", "proven"],
+    ["has only moved there", "a", "guarded"],
+  ])("when a test inside a new source file %s", async (_what, name, grade) => {
+    const testsIn = (files) => Object.entries(files).map(([path, text]) => [`${path} > ${text}`, "passed"]);
+    const lines = { "npm test": (files) => ({ tests: Object.fromEntries(testsIn(files)) }) };
+    expect((await play({ "src/a.rs": "a" }, { "src/b.rs": name }, { lines })).grade).toBe(grade);
   });
 
   test("decides the exit under --proof strict", async () => {

@@ -89,7 +89,9 @@ test.each([
   ["let two = 3; assert_eq!(add(1, 1), two);", true],
   ["return;\nlet two = 2; assert_eq!(add(1, 1), two);", true],
   ["let two = 2; // Why.\nassert_eq!(\n  add(1, 1),\n  two,\n);\nassert_eq!(add(0, 0), 0);", false],
-])("a test inside a source file that becomes %j has changed: %s", async (body, hasChanged) => {
-  const base = { "src/a.rs": rustTest("let two = 2; assert_eq!(add(1, 1), two);") };
-  expect(await kinds({ "src/a.rs": rustTest(body) }, base)).toEqual(hasChanged ? ["test-changed"] : []);
+])("a test that stands among the code, and becomes %j has changed: %s", async (body, hasChanged) => {
+  const source = (text) => ({ "src/a.rs": `#[test]\nfn adds() {\n${text}\n}` });
+  expect(await kinds(source(body), source("let two = 2; assert_eq!(add(1, 1), two);"))).toEqual(
+    hasChanged ? ["test-changed"] : [],
+  );
 });

@@ -101,11 +101,33 @@ test("a CI file counts unless only its comments or layout changed", async () => 
   expect((await judged(base, edits, [])).change).toMatchObject({ ci: ["orchestrate.json"], changesCode: false });
 });
 
-test("tests only gained lines unless one lost any, or config changed", async () => {
-  const gained = async (edits) => (await judged({ "test/a.js": "a" }, edits, [])).change.onlyGainedLines;
+test("a change only adds tests unless it edits an old one, its data or config", async () => {
+  const gained = async (edits) => (await judged({ "test/a.js": "a" }, edits, [])).change.onlyAddsTests;
   expect(await gained({ "test/b.js": "b", "src/a.js": "a" })).toBe(true);
   expect(await gained({ "test/a.js": null })).toBe(false);
   expect(await gained({ "jest.config.js": "a" })).toBe(false);
+  const edited = async (base, edits) => (await judged(base, edits, [])).change.onlyAddsTests;
+  expect(await edited({ "test/lines.txt": "a" }, { "test/lines.txt": "a\nb", "test/more.txt": "c" })).toBe(false);
+  expect(await edited({ "calc/__init__.py": "" }, { "tests/helpers.py": "a = 1" })).toBe(true);
+  expect(await edited({ "calc/__init__.py": "" }, { "tests/calc.py": "a = 1" })).toBe(false);
+});
+
+describe("a module of tests inside a source file", () => {
+  const source = (code, test) => `${code}\n\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn a() { ${test} }\n}\n`;
+  const base = { "src/lib.rs": source("fn old() {}", "old();") };
+
+  test("belongs to the standard, and the rest of the file to the code", async () => {
+    const edits = { "src/lib.rs": source("fn new() {}", "new();"), "src/b.rs": source("fn b() {}", "b();") };
+    const { change, oldStandard, oldCode } = await judged(base, edits, ["cargo test"]);
+    expect(change).toMatchObject({ tests: ["src/lib.rs", "src/b.rs"], changesCode: true, onlyAddsTests: false });
+    expect(await oldStandard()).toEqual({ "src/lib.rs": source("fn new() {}", "old();"), "src/b.rs": "fn b() {}\n" });
+    expect(await oldCode()).toEqual({ "src/lib.rs": source("fn old() {}", "new();") });
+  });
+
+  test("is not put back once it has moved, word for word, with its code", async () => {
+    const { change } = await judged(base, { "src/lib.rs": "mod b;", "src/b.rs": base["src/lib.rs"] }, ["cargo test"]);
+    expect(change).toMatchObject({ tests: ["src/b.rs"], onlyAddsTests: true });
+  });
 });
 
 test("the old standard keeps the new code and dependencies, and the old code keeps the new standard", async () => {

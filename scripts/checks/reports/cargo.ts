@@ -20,13 +20,15 @@ interface Target extends Nested {
 interface Run extends Nested {
   count: number;
   tests: Map<string, { outcome: TestOutcome | null; message: string }>;
+  /** A doctest that is now only compiled, or must now fail, is not the test that it was. */
+  modes: Map<string, string>;
   /** The test whose output is being shown, or "" elsewhere among the failures. */
   explaining: string | null;
   hasEnded: boolean;
 }
 
 const TARGET = /^ +(?:Running (?:unittests )?(.+\.rs) \((.+)\)|Doc-tests \S+)$/;
-const TEST = /^test (.+?)(?: - (?:should panic|compile fail|compile))? \.\.\. (.*)/;
+const TEST = /^test (.+?)(?: - (should panic|compile fail|compile))? \.\.\. (.*)/;
 const DOCTEST = /^(.+?) - (.*?) ?\(line (\d+)\)$/;
 const MAX_MESSAGE_CHARS = 2000;
 
@@ -50,7 +52,14 @@ export class CargoOutput {
 
     const count = /^running (\d+) tests?$/.exec(line)?.[1];
     if (count) {
-      const next: Run = { count: Number(count), tests: new Map(), explaining: null, hasEnded: false, within: run };
+      const next: Run = {
+        count: Number(count),
+        tests: new Map(),
+        modes: new Map(),
+        explaining: null,
+        hasEnded: false,
+        within: run,
+      };
       this.#runs.push(next);
       this.#open.push(next);
     } else if (/^test result: (?:ok|FAILED)\. \d+ passed/.test(line)) {
@@ -65,7 +74,7 @@ export class CargoOutput {
     this.#firstError ||= line;
     const [, crate, what] = /^error: could not compile `(.+?)` \((.*\btest\b.*?)\)/.exec(line) ?? [];
     if (crate && what)
-      this.#unbuilt.push({ group: crate, names: [what], outcome: "failed", message: this.#firstError });
+      this.#unbuilt.push({ group: crate, names: [what], outcome: "failed", message: this.#firstError, isFile: true });
     // Cargo stops at the first program that fails, unless it is told not to, and then it counts them.
     if (line.startsWith("error: test failed, to rerun")) this.#isCutShort = true;
     if (/^error: \d+ targets? failed/.test(line)) this.#isCutShort = false;
@@ -103,7 +112,8 @@ function readInRun(run: Run, line: string): void {
   if (line === "failures:") run.explaining = "";
   const explained = /^---- (.+) stdout ----$/.exec(line)?.[1];
   if (run.explaining === null) {
-    const [, name, result = ""] = TEST.exec(line) ?? [];
+    const [, name, mode, result = ""] = TEST.exec(line) ?? [];
+    if (name && mode) run.modes.set(name, mode);
     // With --nocapture, the test's own output may stand where the result would.
     const outcome = result === "ok" ? "passed" : result.startsWith("FAILED") ? "failed" : null;
     if (name) run.tests.set(name, { outcome: /^ignored(?:,|$)/.test(result) ? "skipped" : outcome, message: "" });
@@ -159,7 +169,8 @@ function testsOf(run: Run, group: string | undefined, root: string, folder: stri
       const [, path, item = ""] = DOCTEST.exec(name) ?? [];
       if (!path)
         return [{ group: group ?? "", file: root && moduleFile(folder, root, name), names: [name], ...result }];
-      return [{ group: path, file: isFile(folder, path) ? path : undefined, names: ["doctest", item], ...result }];
+      const names = ["doctest", run.modes.has(name) ? `${item} (${run.modes.get(name)})` : item];
+      return [{ group: path, file: isFile(folder, path) ? path : undefined, names, ...result }];
     });
 }
 

@@ -13,6 +13,8 @@ export interface FoundTest {
   names: string[];
   outcome: TestOutcome;
   message?: string | undefined;
+  /** Though it has a name, it stands for what could not be built. */
+  isFile?: true;
 }
 
 /** Of one start of a runner, or of one report file. */
@@ -38,7 +40,7 @@ export function reportOf(all: readonly Found[], folders: readonly string[]): Tes
 
   const tests = new Map<string, TestCase>();
   const counts = new Map<string, number>();
-  for (const { file: path, group, names, outcome, message } of all.flatMap((found) => found.tests)) {
+  for (const { file: path, group, names, outcome, message, isFile } of all.flatMap((found) => found.tests)) {
     const file = path ? fromTop(path, folders) : undefined;
     const name =
       portable([group ?? file ?? path, ...names].filter(Boolean).join(" > ")).replace(/\s+/g, " ") || "tests";
@@ -50,7 +52,7 @@ export function reportOf(all: readonly Found[], folders: readonly string[]): Tes
     tests.set(id, {
       outcome,
       ...(file && { file }),
-      ...(names.length === 0 && { isFile: true }),
+      ...((isFile || names.length === 0) && { isFile: true }),
       ...(why && { message: why }),
     });
   }
