@@ -51,3 +51,10 @@ export const javaProject = (files) =>
       GRADLE_USER_HOME: `${CACHE}/gradle-home`,
     }),
   });
+
+/** Makes a repository of a project, for the CLI to run in. */
+export function committed(project) {
+  project.git("init", "--quiet", "--initial-branch=main");
+  project.commit({}, "Start");
+  return project;
+}
