@@ -58,7 +58,9 @@ async function install() {
   const { spawnSync } = await import("node:child_process");
   console.error(`orchestrate: installing dependencies in ${root} (first use only)`);
   const verb = existsSync(join(root, "package-lock.json")) ? "ci" : "install";
-  const flags = ["--omit=dev", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"];
+  // In a clone that is being developed, `npm ci` would otherwise take the tools away.
+  const omit = existsSync(join(root, "node_modules/jest")) ? [] : ["--omit=dev"];
+  const flags = [...omit, "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"];
   // stdout is for results, so npm writes to stderr.
   const { status, error } = spawnSync("npm", [verb, ...flags], { cwd: root, stdio: ["ignore", 2, 2] });
   if (status !== 0) throw error ?? new Error(`npm exited with ${status}`);

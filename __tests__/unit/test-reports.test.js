@@ -209,3 +209,10 @@ describe("without a declared report", () => {
     expect(await collect(({ collector }) => collector.onStdout(run("one")), { check })).toEqual(UNREAD);
   });
 });
+
+test("a message is masked before it is cut", () => {
+  const secret = "line\n".repeat(20).trim();
+  const tests = [{ names: ["a"], outcome: "failed", message: `got ${secret}` }];
+  const report = reportOf([{ tests, isWhole: true }], ["/clone"], (text) => text.replace(secret, "[redacted]"));
+  expect(report.tests.a.message).toBe("got [redacted]");
+});

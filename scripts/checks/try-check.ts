@@ -23,7 +23,7 @@ export interface TryOptions {
   /** Puts the secrets back in a line. */
   open(line: string): string;
   mask: Mask;
-  collectorFor: (check: CheckSpec, lent: CheckClone) => Promise<Collector>;
+  collectorFor: (check: CheckSpec, lent: CheckClone, mask: Mask) => Promise<Collector>;
 }
 
 export type Tried = Omit<CheckResult, "ms" | "hadCompany">;
@@ -40,7 +40,7 @@ export async function tryCheck(
   const line = options.open(check.run);
   const stdout = new Capture({ headChars: BOUNDS.measurementOutputChars, tailChars: 1 });
   // A measurement reads the output, so nothing may add to that or change how its pipes end.
-  const collector = measures ? null : await options.collectorFor({ ...check, run: line }, lent);
+  const collector = measures ? null : await options.collectorFor({ ...check, run: line }, lent, mask);
   const step = await lent.run(measures ? line : strictPipes(line), {
     timeoutSec,
     signal,
@@ -79,10 +79,7 @@ function masked(report: TestReport | null, mask: Mask): TestReport | null {
   const entries = Object.entries(report.tests);
   // One pass over all the ids, since a suite may have many thousands, and nearly none holds a secret.
   const ids = entries.map(([id]) => id).join("\n");
-  const maskId = mask(ids) === ids ? String : mask;
-  const tests = entries.map(([id, test]) => [
-    maskId(id),
-    test.message ? { ...test, message: mask(test.message) } : test,
-  ]);
+  if (mask(ids) === ids) return report;
+  const tests = entries.map(([id, test]) => [mask(id), test.file ? { ...test, file: mask(test.file) } : test]);
   return { ...report, tests: Object.fromEntries(tests) as TestReport["tests"] };
 }

@@ -115,9 +115,9 @@ async function withoutChange(run: EngineContext, { change, checks, onBase, signa
   const [from, to] = [tree.state.base.commit, must(tree.root.commit, "result")];
   if (from === to || checks.length === 0) return [];
   const options = forAnyone(checkOptions(run, tree.root, "without-change", signal));
-  if (!changesStandard(change)) return run.checks.run(from, checks, options);
-  const commit = await withOldCode(commits, { from, to, change });
   const isDoubted = (result: CheckResult, at: number) => isClashLikely(result, onBase[at], change.tests);
+  if (!changesStandard(change)) return runAndConfirm(run, from, checks, options, { isDoubted });
+  const commit = await withOldCode(commits, { from, to, change });
   return whileHeld(run, { row: tree.root, name: "without", commit }, () =>
     runAndConfirm(run, commit, checks, { ...options, ignoresPaths: true }, { isDoubted }),
   );

@@ -58,7 +58,13 @@ export function strengthOf(checks: readonly FinalCheck[]): "proven" | "guarded" 
   return hasTests || counted.some(({ isUsers }) => isUsers) ? "guarded" : "unchecked";
 }
 
-/** Tests that the change left alone fail too, in a run that had company, as when two suites share a database. */
+const TAKEN =
+  /\block(ed)?\b|deadlock|EADDRINUSE|already (in use|exists|running)|\bbusy\b|being accessed|duplicate key/i;
+
+/**
+ * A run that had company, as when two suites share a database, and in which tests that the change left alone fail too,
+ * or something was taken. Any other failure is what this run is for, and a second try would only make it longer.
+ */
 export function isClashLikely(
   without: CheckResult,
   onBase: CheckResult | undefined,
@@ -68,7 +74,7 @@ export function isClashLikely(
     const test = testIn(onBase, id);
     return test?.outcome === "passed" && !!test.file && !edited.includes(test.file);
   };
-  return without.hadCompany && testsOf(without, "failed").some(isUntouched);
+  return without.hadCompany && (TAKEN.test(without.output) || testsOf(without, "failed").some(isUntouched));
 }
 
 /**

@@ -147,8 +147,8 @@ function engineContext(environment: RunEnvironment, recording: RecordContext): E
     checks: checkRunnerFor(recording, {
       pool: new CheckPool(clones),
       commits,
-      collectorFor: async (check, { clone, temporary }) =>
-        (await import("../checks/reports/collect.ts")).collectorFor(check, { folder: clone.folder, temporary }),
+      collectorFor: async (check, { clone, temporary }, mask) =>
+        (await import("../checks/reports/collect.ts")).collectorFor(check, { folder: clone.folder, temporary, mask }),
       maskAfter: checkMaskOf(environment),
       slots: settings.limits.maxChecks ?? Math.min(Math.max(Math.ceil(availableParallelism() / 2), 2), 8),
     }),

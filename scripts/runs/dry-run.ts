@@ -92,7 +92,8 @@ async function tryAll(pool: CheckPool, trial: Trial): Promise<Diagnosed[]> {
     ...limits,
     open: String,
     mask: maskFor(repository, settings),
-    collectorFor: async (check, { clone, temporary }) => collectorFor(check, { folder: clone.folder, temporary }),
+    collectorFor: async (check, { clone, temporary }, mask) =>
+      collectorFor(check, { folder: clone.folder, temporary, mask }),
   };
   const found: Diagnosed[] = [];
   for (const lane of lanes.filter((some) => some.length > 0 || checks.length === 0)) {

@@ -246,6 +246,27 @@ describe("the grade", () => {
     expect((await play({ "src/a.rs": "a" }, { "src/b.rs": name }, { lines })).grade).toBe(grade);
   });
 
+  test("is not proven by a run that only failed beside the final checks", async () => {
+    const running = new Set();
+    const run = new FakeRun({
+      tasks: [task("a")],
+      script: { a: (turn) => turn.sleep(5000).then(() => turn.write({ [A]: "new", src: "1" })) },
+      settings: { checks: ["suite"] },
+      lines: {
+        async suite() {
+          const mine = { isLocked: running.size > 0 };
+          for (const other of running) other.isLocked = true;
+          running.add(mine);
+          await run.clock.sleep(1000);
+          running.delete(mine);
+          return !mine.isLocked || { failsWith: "database is locked" };
+        },
+      },
+    });
+    expect(await run.run()).toBe("succeeded");
+    expect(run.tree.state.proof.grade).toBe("guarded");
+  });
+
   test("decides the exit under --proof strict", async () => {
     const settings = { proof: "strict" };
     expect((await play(GREEN, { src: "2 1" }, { settings })).end).toBe("succeeded");

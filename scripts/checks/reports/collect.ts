@@ -4,11 +4,11 @@ import { lstat } from "node:fs/promises";
 import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { OwnFolder } from "../../process/own-folder.ts";
-import type { Env } from "../../util/secrets.ts";
+import type { Env, Mask } from "../../util/secrets.ts";
 import { CargoOutput } from "./cargo.ts";
 import { ReportFiles, walk } from "./files.ts";
-import { DAMAGED, fromTop, reportOf, type Found } from "./found.ts";
 import { parseReport } from "./formats.ts";
+import { DAMAGED, fromTop, reportOf, type Found } from "./found.ts";
 import { withHooks } from "./hooks.ts";
 import { JvmBuild } from "./jvm.ts";
 import { readRecords } from "./records.ts";
@@ -19,7 +19,7 @@ export interface Collector {
   changeEnv(env: Env): Env;
   onStdout(chunk: string): void;
   onStderr(chunk: string): void;
-  /** Once, after the line has ended. Null if no test runner was seen. Ids and messages are not yet masked. */
+  /** Once, after the line has ended. Null if no test runner was seen. Ids are not yet masked. */
   read(): Promise<TestReport | null>;
 }
 
@@ -31,10 +31,10 @@ const UNREADABLE: TestReport = { tests: {}, isWhole: false };
 /** For just before the check runs. It can write `temporary`, which is outside the clone, at the same path in the sandbox. */
 export async function collectorFor(
   check: { run: string; report?: string },
-  place: { folder: string; temporary: string },
+  place: { folder: string; temporary: string; mask?: Mask },
 ): Promise<Collector> {
   const clone = [realpathSync(place.folder), place.folder] as const;
-  if (check.report) return await declaredReport(check.report, clone);
+  if (check.report) return await declaredReport(check.report, clone, place.mask);
 
   const [folder] = clone;
   const files = new ReportFiles();
@@ -66,7 +66,7 @@ export async function collectorFor(
       ...(CUTS_OUTPUT.test(check.run) ? printed.map(onlyFailures) : printed),
       ...(await jvm.read(startMs, files)),
     ];
-    return reportOf(all, clone);
+    return reportOf(all, clone, place.mask);
   };
   return {
     changeEnv: (env) => withHooks(env, records.path, scripts),
@@ -96,7 +96,7 @@ function splitLines(onLine: (line: string) => void): (chunk: string) => void {
 }
 
 /** A check that says where its report is gets no hook. */
-async function declaredReport(glob: string, clone: readonly [string, string]): Promise<Collector> {
+async function declaredReport(glob: string, clone: readonly [string, string], mask?: Mask): Promise<Collector> {
   const [folder] = clone;
   const before = await stampsOf(folder, glob);
   const read = async () => {
@@ -107,7 +107,7 @@ async function declaredReport(glob: string, clone: readonly [string, string]): P
       const text = await files.read(join(folder, path));
       all.push(text === null ? DAMAGED : await parseReport(text));
     }
-    return reportOf(all, clone) ?? UNREADABLE;
+    return reportOf(all, clone, mask) ?? UNREADABLE;
   };
   return { changeEnv: (env) => env, onStdout() {}, onStderr() {}, read: () => read().catch(() => UNREADABLE) };
 }

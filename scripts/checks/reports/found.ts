@@ -1,6 +1,7 @@
 // What each source of results gives, and how all of that becomes one report with stable ids.
 import { isAbsolute, normalize, relative } from "node:path";
 import { stripVTControlCharacters } from "node:util";
+import type { Mask } from "../../util/secrets.ts";
 import { keepStart } from "../../util/text.ts";
 import type { TestCase, TestOutcome, TestReport } from "./test-report.ts";
 
@@ -28,8 +29,8 @@ export const DAMAGED: Found = { tests: [], isWhole: false };
 const MESSAGE_LINES = 8;
 const MESSAGE_CHARS = 600;
 
-/** `folders` are the clone's paths: as given, and with links resolved. */
-export function reportOf(all: readonly Found[], folders: readonly string[]): TestReport | null {
+/** `folders` are the clone's paths: as given, and with links resolved. A message is masked before it is cut. */
+export function reportOf(all: readonly Found[], folders: readonly string[], mask: Mask = String): TestReport | null {
   if (all.length === 0) return null;
   const longestFirst = folders.toSorted((one, other) => other.length - one.length);
   const portable = (text: string) =>
@@ -48,7 +49,7 @@ export function reportOf(all: readonly Found[], folders: readonly string[]): Tes
     // A test may itself be called "x #2".
     while (tests.has(id)) id = `${name} #${++count}`;
     counts.set(name, count);
-    const why = outcome === "failed" && message ? shorten(portable(message)) : "";
+    const why = outcome === "failed" && message ? shorten(mask(portable(message))) : "";
     tests.set(id, {
       outcome,
       ...(file && { file }),
