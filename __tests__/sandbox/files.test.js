@@ -146,7 +146,7 @@ describe.each(TIERS)("%s", (tier) => {
     expect(told).toContain('"sandbox": { "allowWrite": ["~/tool/state"] }');
 
     box.write({ "orchestrate.json": { sandbox: { allowRead: ["~/.aws/credentials"], allowWrite: ["~/tool/state"] } } });
-    expect(await box.cli(["resume", "job"])).toMatchObject({ code: 0 });
+    expect(await box.cli(["resume", "job", "--reload-config"])).toMatchObject({ code: 0 });
     expect(readFileSync(join(box.home, "tool/state"), "utf8")).toBe("built\n");
   });
 
