@@ -66,23 +66,27 @@ async function measure(run: EngineContext, signal: AbortSignal): Promise<void> {
   const results = await runAndConfirm(run, tree.state.base.commit, checks, options, { isDoubted });
   const causes = await Promise.all(results.map(async (one) => (isPassed(one) ? [] : run.likelyCauses(one))));
   if (!isWanted()) return;
-  const explain = (result: CheckResult) =>
-    [keepEnd(describeFailure(result), 1500), ...(causes[results.indexOf(result)] ?? [])].join("\n");
+  // The causes first, since a line of progress shows only the start.
+  const explain = (result: CheckResult) => {
+    const failure = describeFailure({ ...result, output: keepEnd(result.output, 1000) });
+    return [
+      ...(causes[results.indexOf(result)] ?? []),
+      `It ${result.inSetup ? "never began, as " : ""}${failure}`,
+    ].join("\n");
+  };
 
   const unable = results.filter(
     ({ outcome, inSetup, run: line }) => outcome === "cannot-run" && !inSetup && !isRequired(tree, settings, line),
   );
   const fromConfig = unable.filter(({ run: line }) => linesOf(settings.checks).includes(line));
   if (fromConfig.length > 0 && !settings.guessed?.includes("checks")) {
-    const faults = fromConfig.map(
-      (one) => `The check \`${one.run}\` of orchestrate.json cannot run: it ${explain(one)}`,
-    );
+    const faults = fromConfig.map((one) => `The check \`${one.run}\` of orchestrate.json cannot run.\n${explain(one)}`);
     const cure =
       "Mend that, try it with `orchestrate doctor --run`, and go on with `orchestrate resume --reload-config`.";
     return stop(run, [...faults, cure].join("\n"));
   }
   for (const one of fromConfig) {
-    observe(run, "check-dropped", `The detected check \`${one.run}\` cannot run, and is dropped.\nIt ${explain(one)}`);
+    observe(run, "check-dropped", `The detected check \`${one.run}\` cannot run, and is dropped.\n${explain(one)}`);
     record.write({ type: "check_dropped", run: one.run });
   }
   if (fromConfig.length > 0) return;
@@ -90,9 +94,7 @@ async function measure(run: EngineContext, signal: AbortSignal): Promise<void> {
   record.write({ type: "baseline_measured", baseline: { setup, checks: results.map(summaryOf) } });
   // A plan's check is often meant to fail at first, and so is no news to the user.
   const isUsers = (line: string) => [...linesOf(settings.checks), ...settings.requiredChecks].includes(line);
-  for (const one of results)
-    if (!isPassed(one) && isUsers(one.run))
-      notify(run, `${meaningOf(one)}\nIt ${one.inSetup ? "never began, as " : ""}${explain(one)}`);
+  for (const one of results) if (!isPassed(one) && isUsers(one.run)) notify(run, `${meaningOf(one)}\n${explain(one)}`);
 }
 
 function meaningOf(result: CheckResult): string {

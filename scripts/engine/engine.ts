@@ -30,6 +30,8 @@ export interface EngineOptions {
   stopsForDecisions: boolean;
   /** Only end the turns and release the agents of stopped tasks, and leave the run's status alone. */
   onlyTidies: boolean;
+  /** Only start the root planner for an engine elsewhere, which is the one to run `setup` and the checks. */
+  handsOver?: boolean;
 }
 
 /** An editor may save a file in several writes. */
@@ -65,6 +67,7 @@ export class Engine {
     this.#options = options;
     this.#jobs = new Jobs({ onEnd: () => this.#schedulePass(), onFault });
     this.#scheduler = new Scheduler(run, this.#jobs, {
+      handsOver: !!options.handsOver,
       onActivity: (task, line) => this.#eachSubscriber((subscriber) => subscriber.onActivity?.(task, line)),
       mayStart: () => this.#mayStartTurn(),
       onFault,

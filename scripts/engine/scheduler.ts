@@ -19,6 +19,8 @@ import { Slots } from "./slots.ts";
 import { takeTurn } from "./turn.ts";
 
 export interface SchedulerHooks {
+  /** See `EngineOptions`. */
+  handsOver: boolean;
   onActivity(task: string, line: TranscriptLine): void;
   mayStart(): Promise<boolean>;
   onFault(error: unknown): void;
@@ -53,7 +55,7 @@ export class Scheduler {
     const run = this.#run;
     const mayCheck = canCheck(run);
     const hasSetup = () => isSetupProven(run);
-    if (mayCheck) this.#checkAhead();
+    if (mayCheck && !this.#hooks.handsOver) this.#checkAhead();
     for (const row of run.tree.rows) {
       const { name, phase } = row;
       const during = (kind: string, work: typeof runGates, mayGoOn = () => true) =>

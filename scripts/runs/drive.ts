@@ -74,6 +74,7 @@ export async function drive(
     staysForAnswers: () => subscribers.some((one) => one.takesAnswers),
     stopsForDecisions,
     onlyTidies,
+    handsOver: !!options.leavesWith,
   });
 
   const halt = (reason: Stop["reason"], message: string) => {
