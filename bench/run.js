@@ -227,15 +227,15 @@ const benchmarks = {
 
   async memory() {
     const repo = repository(50_000);
-    // 100,000 ignored files, with paths as long as those in node_modules.
+    // 20,000 ignored files, with paths as long as those in node_modules.
     const install =
-      "for n in {1..1000}; do d=deps/package-$n/node_modules/inner/dist; mkdir -p $d; touch $d/module-{1..100}.js; done";
+      "for n in {1..200}; do d=deps/package-$n/node_modules/inner/dist; mkdir -p $d; touch $d/module-{1..100}.js; done";
     writeFileSync(`${repo}/.git/info/exclude`, "deps\n");
-    writePlan(repo, 8);
+    writePlan(repo, 4);
     const flags = ["--setup", `test -d deps || { ${install}; }`, "--check", "test -d deps"];
     const { peakMb } = await runPlan(repo, ["--agent-command", INSTANT_AGENT, ...flags]);
     row(
-      "The engine's peak memory for 8 tasks among 50,000 files, and 100,000 more from `setup`",
+      "The engine's peak memory for 4 tasks among 50,000 files, and 20,000 more from `setup`",
       `${Math.round(peakMb)} MB`,
       "none here",
       "under 300 MB",

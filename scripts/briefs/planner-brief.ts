@@ -130,6 +130,9 @@ function factsOf(row: TaskState): string[] {
     row.commit ? `Branch ${row.branch}${row.spec.integrate === false && !row.landed ? " (not landed)" : ""}` : "",
     describeChanges(row),
     ...(row.observations ?? []).slice(0, 10).map(({ detail }) => oneLine(`Reported to the user: ${detail}`, 400)),
+    ...row.evidence.flatMap(({ name, redOnBase }) =>
+      redOnBase ? oneLine(`Failed, but no worse than before: ${name}`) : [],
+    ),
     ...passed
       .slice(0, 10)
       .map(({ gate, name, detail, flaky }) => oneLine(`Passed (${gate}${flaky ? ", flaky" : ""}): ${name} ${detail}`)),
