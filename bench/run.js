@@ -100,11 +100,11 @@ const benchmarks = {
     // The checks of one task run one after another, as do the turns of a chain. The time between two is all that one costs.
     const plans = {
       "a check": (repo, stamp) => {
-        writePlan(repo, 1, () => ({ checks: Array.from({ length: 60 }, (_, n) => `${stamp} # ${n}`) }));
+        writePlan(repo, 1, () => ({ checks: Array.from({ length: 30 }, (_, n) => `${stamp} # ${n}`) }));
         return INSTANT_AGENT;
       },
       "a turn, with its checkout and the saving of its work": (repo, stamp) => {
-        writePlan(repo, 60, chained);
+        writePlan(repo, 30, chained);
         return `${stamp}; ${INSTANT_AGENT}`;
       },
     };
@@ -116,9 +116,12 @@ const benchmarks = {
         const stamps = readFileSync(`${repo}.stamps`, "utf8").trim().split("\n").map(Number);
         return { sandbox, ms: median(stamps.slice(1).map((at, index) => (at - stamps[index]) * 1000)) };
       };
-      const off = await gapWith({ ORCHESTRATE_SANDBOX: "off" });
-      const on = await gapWith({});
-      const added = on.ms - off.ms;
+      // The machine's speed drifts by more than the difference, so the two take turns.
+      const pairs = [];
+      for (let round = 0; round < 5; round++)
+        pairs.push([await gapWith({ ORCHESTRATE_SANDBOX: "off" }), await gapWith({})]);
+      const [[off, on]] = pairs;
+      const added = median(pairs.map(([without, within]) => within.ms - without.ms));
       row(
         `What the sandbox (${on.sandbox}) adds to ${work}`,
         millis(added),
