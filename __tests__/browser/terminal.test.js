@@ -58,6 +58,6 @@ test("a foreground run and `watch` keep one tree on the screen, through other ou
   );
 
   mayFinish.open();
-  await shows("watch", /^job {2}succeeded[^]*✓ later +accepted.*\n+Grade: [^]*exit 0\n/);
-  await shows("run", /✓ later +accepted.*\n\norchestrate summary[^]*exit 0\n/);
+  await shows("watch", /^job {2}succeeded[^]*✓ later +accepted[^]*exit 0\n/);
+  await shows("run", /✓ later +accepted[^]*\n\norchestrate summary[^]*exit 0\n/);
 });

@@ -33,6 +33,13 @@ export async function attributesOf(git: Git, commit: string): Promise<Attributes
   return attributes;
 }
 
+/** Spares a search of all the files of `to`, given every path in which it differs from `from`. */
+export function inheritAttributes(from: string, to: string, changed: readonly string[]): void {
+  const attributes = byCommit.get(from);
+  const areSame = !changed.some((path) => /(^|\/)\.gitattributes$/.test(path));
+  if (attributes && areSame && /^[0-9a-f]{40,}$/.test(to)) byCommit.set(to, attributes);
+}
+
 /** `use` gets a git that has the objects and settings of `git`, and these attributes in place of its checkout's. */
 export function withAttributes<T>(git: Git, attributes: Attributes, use: (git: Git) => Promise<T>): Promise<T> {
   return OwnFolder.temporary((folder) => {

@@ -1,6 +1,13 @@
 // Merges and diffs, done on objects alone, with no checkout.
 import { GitError } from "../util/errors.ts";
-import { attributesOf, mergeDrivers, NO_ATTRIBUTES, runningIn, withAttributes } from "./commit-attributes.ts";
+import {
+  attributesOf,
+  inheritAttributes,
+  mergeDrivers,
+  NO_ATTRIBUTES,
+  runningIn,
+  withAttributes,
+} from "./commit-attributes.ts";
 import type { Git, GitOptions } from "./git.ts";
 
 export interface Merged {
@@ -98,6 +105,7 @@ export async function changedFiles(git: Git, from: string, to: string): Promise<
       Object.assign(changes.get(path) ?? {}, { added: Number(added) || 0, deleted: Number(deleted) || 0 });
     }
   }
+  inheritAttributes(from, to, [...changes.keys()]);
   return [...changes.values()];
 }
 
