@@ -6,6 +6,8 @@ import { despiteLostCommits } from "./lost-commits.ts";
 
 /** Commits that arrive close together share one git transaction. */
 const BATCH_MS = 100;
+/** The least time between two, since each takes two starts of git, and a busy run always has a branch to move. */
+const PAUSE_MS = 600;
 
 export class BranchSync {
   readonly #run: EngineContext;
@@ -16,6 +18,7 @@ export class BranchSync {
   readonly #outdated = new Map<string, string | null>();
   #queue: Promise<void> = Promise.resolve();
   #cancelTimer: CancelTimer | undefined;
+  #movedAt = -Infinity;
 
   constructor(run: EngineContext, onFault: (error: unknown) => void) {
     this.#run = run;
@@ -23,7 +26,9 @@ export class BranchSync {
   }
 
   schedule(): void {
-    this.#cancelTimer ??= this.#run.record.clock.after(BATCH_MS, () => void this.#write());
+    const { clock } = this.#run.record;
+    const wait = Math.max(BATCH_MS, this.#movedAt + PAUSE_MS - clock.now());
+    this.#cancelTimer ??= clock.after(wait, () => void this.#write());
   }
 
   /** `BranchWriter.hold`, in its turn among the moves, since a task's commit is held by the ref that they write. */
@@ -57,6 +62,7 @@ export class BranchSync {
       if (commit && this.#written.get(branch) !== commit && this.#outdated.get(branch) !== commit)
         changed.set(branch, commit);
     if (changed.size === 0) return;
+    this.#movedAt = run.record.clock.now();
     run.record.sync();
     const skipped = await run.branches.write(changed);
     for (const [branch, commit] of changed) {
