@@ -136,7 +136,8 @@ describe.each(TIERS)("%s", (tier) => {
   });
 
   test("a refusal names the line that allows it, and that line does, also for the run that it stopped", async () => {
-    const box = project(tier, { setup: "grep made-up ~/.aws/credentials; echo built > ~/tool/state" });
+    const setup = "grep made-up ~/.aws/credentials; echo built > ~/tool/state";
+    const box = project(tier, { setup });
     writeFiles(box.home, { "tool/state": "" });
     box.writePlan([{ name: "a", checks: ["grep made-up ~/.aws/credentials && ! cat ~/.netrc"] }]);
     const refused = await box.cli(["run", "job", ...agentThat(box, "echo a > a.txt")]);
@@ -145,7 +146,9 @@ describe.each(TIERS)("%s", (tier) => {
     expect(told).toContain('"sandbox": { "allowRead": ["~/.aws/credentials"] }');
     expect(told).toContain('"sandbox": { "allowWrite": ["~/tool/state"] }');
 
-    box.write({ "orchestrate.json": { sandbox: { allowRead: ["~/.aws/credentials"], allowWrite: ["~/tool/state"] } } });
+    box.write({
+      "orchestrate.json": { setup, sandbox: { allowRead: ["~/.aws/credentials"], allowWrite: ["~/tool/state"] } },
+    });
     expect(await box.cli(["resume", "job", "--reload-config"])).toMatchObject({ code: 0 });
     expect(readFileSync(join(box.home, "tool/state"), "utf8")).toBe("built\n");
   });

@@ -62,8 +62,7 @@ export const CHECK_ORACLES = {
     event: when("step_started", ({ run: { settings }, tree }) => {
       const { steps } = tree.state;
       if (steps.length > settings.limits.maxChecks) return `${steps.length} checks run at once`;
-      const isExclusive = ({ run: line, purpose }) =>
-        purpose !== "gates" && settings.checks.some((check) => check.exclusive && check.run === line);
+      const isExclusive = ({ run: line }) => settings.checks.some((check) => check.exclusive && check.run === line);
       return steps.length > 1 && steps.some(isExclusive) && "a check runs beside one that is exclusive";
     }),
     end({ run: { ran, git, settings }, history, counts }) {
@@ -73,7 +72,8 @@ export const CHECK_ORACLES = {
       if (hasOthers || counts.has("power cuts") || settings.checks.includes("flaky")) return false;
       const last = linesOf(settings.checks).at(-1);
       const passes = ran.filter(
-        ({ line, passed, purpose }) => passed && line === last && last !== "flaky" && purpose !== "final",
+        ({ line, passed, purpose, variant }) =>
+          passed && !variant && line === last && last !== "flaky" && purpose !== "final",
       );
       const again = passes.find((one, at) =>
         passes

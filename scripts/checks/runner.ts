@@ -25,6 +25,8 @@ export interface CheckRunnerParts extends Pick<TryOptions, "collectorFor"> {
   /** The run's base. */
   base: string;
   slots: number;
+  /** Lines that run alone, also where a plan lists them without saying so. */
+  exclusive: readonly string[];
   workspace: Workspace;
   vault: Vault;
   clock: Clock;
@@ -150,8 +152,13 @@ export class CheckRunner {
     return (await this.#shared.join(`setup ${lane.keys[0]}`, options, setUp))[0];
   }
 
-  isExclusive({ run, exclusive }: RunnableCheck): boolean {
-    return !!exclusive || this.#stored.clashesOf(run) >= CLASHES_TO_BE_EXCLUSIVE;
+  /** It has failed in company and passed alone so often that it now runs alone. */
+  clashes(line: string): boolean {
+    return this.#stored.clashesOf(line) >= CLASHES_TO_BE_EXCLUSIVE;
+  }
+
+  #isExclusive({ run, exclusive }: RunnableCheck): boolean {
+    return !!exclusive || this.#parts.exclusive.includes(run) || this.clashes(run);
   }
 
   #keyOf(files: unknown, { setup, restoresTracked, fresh = false, variant }: CheckOptions): string {
@@ -251,7 +258,7 @@ export class CheckRunner {
     };
 
     const tryOnce = async (lent: CheckClone, slot: Slot, check: RunnableCheck): Promise<CheckResult> => {
-      await slot.next(this.isExclusive(check) || (isAlone && check === checks[last]));
+      await slot.next(this.#isExclusive(check) || (isAlone && check === checks[last]));
       const [began, end] = [clock.now(), begin(check.run, false)];
       const open = (line: string) => vault.opened(line);
       const { tried, wholeOutput } = await tryCheck(lent, check, {

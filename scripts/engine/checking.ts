@@ -2,6 +2,7 @@
 import { isPassed, type CheckResult } from "../checks/result.ts";
 import { CheckRunner, type CheckOptions, type CheckRunnerParts } from "../checks/runner.ts";
 import type { RunnableCheck } from "../checks/try-check.ts";
+import { distinctChecks, linesOf } from "../model/checks.ts";
 import { branchOf } from "../model/names.ts";
 import { isPlannersSetup, setupOf, stepTimeoutSec } from "../model/run-rules.ts";
 import type { Step, TaskState } from "../model/schemas/state.ts";
@@ -28,6 +29,7 @@ export function checkRunnerFor(
   return new CheckRunner({
     ...parts,
     base: tree.state.base.commit,
+    exclusive: linesOf(distinctChecks(settings.checks).filter((check) => check.exclusive)),
     workspace,
     vault: record.vault,
     clock: record.clock,
@@ -98,7 +100,7 @@ export function runAndConfirm(
 }
 
 function noteFlake(run: EngineContext, check: RunnableCheck): void {
-  const clashes = run.checks.isExclusive(check) && !check.exclusive;
+  const clashes = run.checks.clashes(check.run);
   const how = clashes
     ? 'fails beside other checks and passes alone, so it now runs by itself. Mark it "exclusive" to have that from the start'
     : "failed once and then passed";

@@ -2,7 +2,7 @@
  * Stands in for the pool of clones, and for the reading of reports, under the real `CheckRunner`. `lines` maps a shell
  * line to a function of the commit's files, which gives true or its output to pass, and false or `{ failsWith: output }`
  * to fail. An object may also have the exit `code`, `timesOut`, and `tests`: each one's outcome by an id such as "file > name". `ran` gets
- * `{ clone, line, commit, purpose, setup, passed }`. Each step first waits for `pause`. `disk` is what outlives an engine.
+ * `{ clone, line, commit, purpose, variant, setup, passed }`. Each step first waits for `pause`. `disk` is what outlives an engine.
  */
 export function fakeCheckClones(git, lines, ran, pause = async () => {}, disk = { made: 0, kept: new Map() }) {
   const inUse = new Set();
@@ -10,7 +10,7 @@ export function fakeCheckClones(git, lines, ran, pause = async () => {}, disk = 
     letGo(labels) {
       for (const label of labels) disk.kept.delete(label);
     },
-    async use({ commit, setup, signal, kept, watcher, purpose }, use) {
+    async use({ commit, setup, signal, kept, watcher, purpose, variant }, use) {
       await pause("git");
       const isKept = disk.kept.has(kept) && !inUse.has(disk.kept.get(kept));
       const clone = isKept ? disk.kept.get(kept) : ++disk.made;
@@ -33,7 +33,7 @@ export function fakeCheckClones(git, lines, ran, pause = async () => {}, disk = 
           const output = typeof answer === "string" ? answer : (answer?.failsWith ?? "");
           onStdout?.(output);
           lent.tests = answer?.tests;
-          ran.push({ clone, line, commit, purpose, setup, passed: code === 0 });
+          ran.push({ clone, line, commit, purpose, variant, setup, passed: code === 0 });
           return { passed: code === 0, code, ending: `exited with ${code}`, output };
         },
       };
