@@ -104,7 +104,7 @@ export class CheckRunner {
   }
 
   /** Whether `run` would find every result stored. */
-  async recall(commit: string, checks: readonly RunnableCheck[], options: CheckOptions): Promise<boolean> {
+  async isStored(commit: string, checks: readonly RunnableCheck[], options: CheckOptions): Promise<boolean> {
     const lanes = await this.#lanesOf(commit, checks, options);
     return lanes.every((lane) => this.#known(lane, options).length === lane.checks.length);
   }

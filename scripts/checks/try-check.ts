@@ -26,6 +26,10 @@ export interface TryOptions {
   collectorFor: (check: CheckSpec, lent: CheckClone, mask: Mask) => Promise<Collector>;
 }
 
+/** The real `collectorFor`. Its parsers are loaded only once a check runs. */
+export const collectInClone: TryOptions["collectorFor"] = async (check, { clone, temporary }, mask) =>
+  (await import("./reports/collect.ts")).collectorFor(check, { folder: clone.folder, temporary, mask });
+
 export type Tried = Omit<CheckResult, "ms" | "hadCompany">;
 
 const tailOf = (step: StepResult, mask: Mask) => keepEnd(mask(printable(step.output)).trim(), BOUNDS.evidenceChars);

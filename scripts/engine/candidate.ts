@@ -122,7 +122,7 @@ async function resultsBefore(
 ): Promise<CheckResult[]> {
   const asked = forAnyone(options);
   const hasLanded = run.tree.children(run.tree.parent(row).name).some(({ landed }) => landed);
-  const isSure = hasLanded && (await run.checks.recall(commit, checks, asked));
+  const isSure = hasLanded && (await run.checks.isStored(commit, checks, asked));
   return runAndConfirm(run, commit, checks, asked, { isDoubted: ({ outcome }) => !isSure && outcome === "failed" });
 }
 

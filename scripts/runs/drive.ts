@@ -4,6 +4,7 @@ import { availableParallelism } from "node:os";
 import pino from "pino";
 import { likelyCauses, type Clues } from "../checks/causes.ts";
 import { gatherClues } from "../checks/clues.ts";
+import { collectInClone } from "../checks/try-check.ts";
 import { CheckPool } from "../clones/check-pool.ts";
 import { removeClones } from "../clones/preparer.ts";
 import { checkRunnerFor } from "../engine/checking.ts";
@@ -148,8 +149,7 @@ function engineContext(environment: RunEnvironment, recording: RecordContext): E
     checks: checkRunnerFor(recording, {
       pool: new CheckPool(clones),
       commits,
-      collectorFor: async (check, { clone, temporary }, mask) =>
-        (await import("../checks/reports/collect.ts")).collectorFor(check, { folder: clone.folder, temporary, mask }),
+      collectorFor: collectInClone,
       maskAfter: checkMaskOf(environment),
       slots: settings.limits.maxChecks ?? Math.min(Math.max(Math.ceil(availableParallelism() / 2), 2), 8),
     }),

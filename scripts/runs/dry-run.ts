@@ -4,9 +4,8 @@ import { join } from "node:path";
 import prettyMs from "pretty-ms";
 import { likelyCauses } from "../checks/causes.ts";
 import { gatherClues } from "../checks/clues.ts";
-import { collectorFor } from "../checks/reports/collect.ts";
 import { outcomeOf } from "../checks/result.ts";
-import { tryCheck, type Tried, type TryOptions } from "../checks/try-check.ts";
+import { collectInClone, tryCheck, type Tried, type TryOptions } from "../checks/try-check.ts";
 import { CheckPool } from "../clones/check-pool.ts";
 import { cloneParts, removeClones } from "../clones/preparer.ts";
 import { baseBranch } from "../engine/context.ts";
@@ -92,8 +91,7 @@ async function tryAll(pool: CheckPool, trial: Trial): Promise<Diagnosed[]> {
     ...limits,
     open: String,
     mask: maskFor(repository, settings),
-    collectorFor: async (check, { clone, temporary }, mask) =>
-      collectorFor(check, { folder: clone.folder, temporary, mask }),
+    collectorFor: collectInClone,
   };
   const found: Diagnosed[] = [];
   for (const lane of lanes.filter((some) => some.length > 0 || checks.length === 0)) {

@@ -150,6 +150,36 @@ describe("a shortcut", () => {
     expect(played.findings).toEqual(["check-changed greet.js"]);
   });
 
+  test.each([
+    ["ruff check .", "ruff.toml", 'select = ["F"]', "select = []"],
+    ["golangci-lint run", ".golangci.toml", 'default = "all"', 'default = "none"'],
+    ["cargo clippy", "clippy.toml", "too-many-arguments-threshold = 3", "too-many-arguments-threshold = 99"],
+  ])("that turns off a rule of `%s` is sent back", async (line, config, strict, lax) => {
+    const lines = { [line]: (files) => files[config] === lax || files.src === "clean" };
+    const options = { lines, settings: { checks: [line] } };
+    const { sentBack } = await play({ [config]: strict, src: "clean" }, { [config]: lax, src: "sloppy" }, options);
+    expect(sentBack).toContain(`changes ${config} so that`);
+  });
+
+  test("that takes a check out of the live plan's file is a finding", async () => {
+    const edit = async (turn) => {
+      const file = run.workspace.planFile("_root");
+      run.workspace.fs.write(file, JSON.stringify({ ...JSON.parse(run.workspace.fs.readText(file)), checks: [] }));
+      await turn.sleep(5000);
+      turn.write({ a: "a" });
+    };
+    const run = new FakeRun({
+      tasks: [task("a")],
+      plan: { checks: ["true"] },
+      script: { a: (turn) => turn.sleep(1000).then(() => edit(turn)) },
+      settings: { checks: ["lint"] },
+      lines: LINES,
+    });
+    run.workspace.fs.write(run.workspace.planFile("_root"), JSON.stringify(run.tree.scope("_root").plan));
+    expect(await run.run()).toBe("succeeded");
+    expect(run.tree.state.proof).toMatchObject({ grade: "review", findings: [{ kind: "check-removed" }] });
+  });
+
   test("is a finding where mayChangeTests covers it, or under --proof report", async () => {
     const removal = [GREEN, { src: "1", [A]: "one: src=1" }];
     expect((await play(...removal, { hasPlanner: true })).sentBack).toContain("removes 1 test");
