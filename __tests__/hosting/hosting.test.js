@@ -127,7 +127,10 @@ test("when the host dies, two clones race for the run: one owns it, and finishes
     return both.opened.then(serve);
   });
   const racers = [box.repo, remote.clone("other")].map((cwd) => cloud.cli(["resume", "job"], { cwd }));
-  expect(await Promise.race(racers)).toMatchObject({ code: 2, stderr: expect.stringMatching(/run by an engine on/) });
+  expect(await Promise.race(racers)).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/run by Test's engine on/),
+  });
   go.open();
   expect((await Promise.all(racers)).map(({ code }) => code).sort((a, b) => a - b)).toEqual([0, 2]);
   expect(remote.files("orch/job/_result")).toEqual(["README.md", "a.txt", "b.txt"]);

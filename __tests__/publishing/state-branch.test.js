@@ -121,7 +121,10 @@ test("SIGTERM with --push leaves a run that a fresh clone carries on, with the w
   await Promise.all([working.opened, until(() => remote.pushed("lease.json"))]);
   const fresh = remote.clone("fresh", "--depth=1");
   const early = await box.cli(["resume", "job"], { cwd: fresh });
-  expect(early).toMatchObject({ code: 2, stderr: expect.stringMatching(/being run by an engine on [^]*--take-over/) });
+  expect(early).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/being run by Test's engine on [^]*--take-over/),
+  });
   expect(existsSync(join(fresh, ".orchestrate"))).toBe(false);
   first.child.kill("SIGTERM");
   expect((await first.done).code).toBe(130);
@@ -154,7 +157,7 @@ test("an engine whose run was taken over stops, and its workspace later follows 
   const second = await box.cli(["resume", "job", "--take-over"], { cwd: remote.clone("other") });
   expect(second).toEqual(expect.objectContaining({ code: 0 }));
   go.open();
-  expect((await first.done).stderr).toMatch(/now belongs to an engine on/);
+  expect((await first.done).stderr).toMatch(/now belongs to Test's engine on/);
   expect(remote.git("show", "orch/job/_result:a.txt")).toBe("turn 2");
   expect(remote.branches()).toEqual(["orch/job/_result", "orch/job/_state", "orch/job/a"]);
 

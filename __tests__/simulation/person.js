@@ -22,9 +22,9 @@ export class Person {
     const isPlanner = ({ scope, phase }) => scope && phase !== "ended";
     const cascade = dice.chance(0.5);
     dice.pick([
-      () => this.#ask({ type: "spawn", task: drawTask(dice, tree.scope(ROOT).plan.tasks, true)[0] }),
-      () => this.#ask({ type: "respawn", task: some(isRestartable), cascade }),
-      () => this.#ask({ type: "respawn", task: some(isRestartable), cascade }),
+      () => this.#ask({ type: "spawn", task: drawTask(dice, tree.scope(ROOT).plan.tasks, true)[0], by }),
+      () => this.#ask({ type: "respawn", task: some(isRestartable), cascade, by }),
+      () => this.#ask({ type: "respawn", task: some(isRestartable), cascade, by }),
       () => this.#ask({ type: "cancel", task: some(isOpen), by }),
       () => this.#ask({ type: "cancel", task: some(({ phase }) => phase === "landing" || phase === "gates"), by }),
       () => this.#ask({ type: "kill", task: some(isOpen), cascade, by }),

@@ -24,6 +24,6 @@ test("with no Slack, an agent raises Andon and cannot clear it; it outlasts the 
     code: 0,
     stdout: "",
   });
-  expect(box.state().andon).toMatchObject({ cleared: true, clearedBy: "tester", clearNote: "Mended", cords: [] });
+  expect(box.state().andon).toMatchObject({ cleared: true, clearedBy: "Test", clearNote: "Mended", cords: [] });
   expect((await box.cli(["resume"])).code).toBe(0);
 });

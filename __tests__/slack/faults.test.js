@@ -113,18 +113,14 @@ test("a reaction made while no engine ran holds the first turn; andon clear lift
   await slack.says(/^<@UDISPATCHER> 🚨 ANDON RAISED by other \(UOTHER\)/);
   expect(agent.of("a")).toHaveLength(1);
   await box.cli(["andon", "clear", "--note", "Looked"]);
-  await Promise.all([
-    agent.reaches("a", 2),
-    slack.says(/ANDON CLEARED by tester: Looked/),
-    slack.polls("reactions.get"),
-  ]);
+  await Promise.all([agent.reaches("a", 2), slack.says(/ANDON CLEARED by Test: Looked/), slack.polls("reactions.get")]);
   const raises = () => box.events().filter(({ type }) => type === "andon_raised").length;
   expect(raises()).toBe(1);
 
   await box.cli(["andon", "raise", "--reason", "Wait"]);
   slack.react(kickoff, "UOTHER", false);
   await until(() => kickoff.reactors.includes("UBOT") && box.state().memos["slack.reactors"].length === 0);
-  expect(box.state().andon.cords).toMatchObject([{ by: "tester", reason: "Wait" }]);
+  expect(box.state().andon.cords).toMatchObject([{ by: "Test", reason: "Wait" }]);
   slack.react(kickoff, "UOTHER", true);
   await until(() => raises() === 3);
   await box.cli(["andon", "clear"]);

@@ -4,7 +4,6 @@ import { AUDIT, ROOT } from "../model/names.ts";
 import { planChange } from "../model/plan-edit.ts";
 import { formatPlan, parsePlan } from "../model/plan.ts";
 import { dependents, killTargets, type Reply, type Request } from "../model/requests.ts";
-import type { Task } from "../model/schemas/plan.ts";
 import type { State, TaskState, Usage } from "../model/schemas/state.ts";
 import { isFinished, isRestartable, stateWord, type Tree } from "../model/tree.ts";
 import { addUsage, NO_USAGE, usageSince } from "../model/usage.ts";
@@ -69,7 +68,7 @@ function decide(run: RecordContext, request: Request): Decision {
   if (isOver && (request.type === "spawn" || request.type === "respawn")) return refuseFinished(state);
   switch (request.type) {
     case "spawn":
-      return spawn(run, request.task);
+      return spawn(run, request);
     case "respawn":
       return respawn(tree, request);
     case "cancel": {
@@ -128,7 +127,7 @@ const cancel = (row: TaskState, by: string): Event => ({
   note: `stopped by ${by}`,
 });
 
-function spawn(run: RecordContext, task: Task): Decision {
+function spawn(run: RecordContext, { task, by }: Of<"spawn">): Decision {
   const { tree } = run;
   const fileErrors = syncPlanFile(run, ROOT);
   if (fileErrors.length > 0)
@@ -145,13 +144,13 @@ function spawn(run: RecordContext, task: Task): Decision {
   const change = planChange(tree, ROOT, run.record.vault.sealed(parsed.value), "person").map((event) => ({
     ...event,
     adHoc: true,
+    spawnedBy: by,
   }));
-  const told =
-    tree.state.planner === "agent" ? [addNotice(ROOT, task.name, `A person added the task ${task.name}.`)] : [];
+  const told = tree.state.planner === "agent" ? [addNotice(ROOT, task.name, `${by} added the task ${task.name}.`)] : [];
   return done(`added ${task.name}`, ...change, ...told);
 }
 
-function respawn(tree: Tree, { task, cascade }: Of<"respawn">): Decision {
+function respawn(tree: Tree, { task, cascade, by }: Of<"respawn">): Decision {
   const row = tree.row(task);
   if (row.parent === null) return refuse("To carry on the run itself, use `orchestrate resume`.");
   if (task === AUDIT) return refuse("The engine starts the audit itself, whenever the result has changed.");
@@ -169,7 +168,7 @@ function respawn(tree: Tree, { task, cascade }: Of<"respawn">): Decision {
   ];
   return done(
     lines.join("\n"),
-    ...[row, ...cascaded].map(({ name }): Event => ({ type: "task_respawned", task: name })),
+    ...[row, ...cascaded].map(({ name }): Event => ({ type: "task_respawned", task: name, by })),
   );
 }
 

@@ -3,7 +3,6 @@ import type { Plan, Task } from "./schemas/plan.ts";
 import type { Observation, Proof } from "./schemas/proof.ts";
 import type {
   Baseline,
-  Step,
   Changes,
   Claim,
   Cord,
@@ -13,6 +12,7 @@ import type {
   NextTurn,
   Repair,
   State,
+  Step,
   Stop,
   TaskState,
   Usage,
@@ -29,6 +29,7 @@ export interface TaskEdit {
 export type RunCreated = Pick<State, "id" | "rootSlug" | "base" | "planner" | "calledRole" | "context" | "review"> & {
   type: "run_created";
   version: State["version"];
+  startedBy?: NonNullable<State["startedBy"]>;
   /** Its tasks arrive with the first `plan_changed`. */
   plan: Plan;
   /** Where the result starts. */
@@ -48,7 +49,8 @@ type RunEvent =
   | RunCreated
   | RunUpgraded
   | { type: "settings_changed"; settings: Settings }
-  | { type: "run_resumed" }
+  /** `by` is missing where no person asked for it. `takenFrom` names the live engine that had the run. */
+  | { type: "run_resumed"; by?: string; takenFrom?: string }
   | { type: "run_stopping"; stop: Stop }
   | { type: "run_stopped"; stop: Stop }
   | { type: "plan_approved"; by: string }
@@ -71,7 +73,14 @@ type RunEvent =
 
 /** In these, `task` is the id of the scope's planner. */
 type ScopeEvent =
-  | { type: "plan_changed"; by: "planner" | "person"; plan: Plan; edits: TaskEdit[]; adHoc?: boolean }
+  | {
+      type: "plan_changed";
+      by: "planner" | "person";
+      plan: Plan;
+      edits: TaskEdit[];
+      adHoc?: boolean;
+      spawnedBy?: string;
+    }
   | { type: "plan_file_synced"; hash: string; current: boolean }
   | { type: "news_added"; news: News }
   | { type: "planner_woken" }
@@ -105,7 +114,7 @@ type TaskEvent =
   | { type: "sent_back"; next: NextTurn; note: string; usesAttempt: boolean; commit?: string }
   | { type: "task_accepted"; landed: boolean }
   | { type: "task_ended"; ending: Ending; note: string; failureMode?: FailureMode }
-  | { type: "task_respawned" }
+  | { type: "task_respawned"; by?: string }
   /** Its commit was lost from the repository, and this one takes its place. */
   | { type: "commit_rebuilt"; commit: string }
   | { type: "task_linked"; slackTs?: string; prNumber?: number }

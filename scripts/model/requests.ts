@@ -5,8 +5,8 @@ import { isAccepted, type Tree } from "./tree.ts";
 
 /** What anyone but the engine may ask of a run. */
 export type Request =
-  | { type: "spawn"; task: Task }
-  | { type: "respawn"; task: string; cascade: boolean }
+  | { type: "spawn"; task: Task; by: string }
+  | { type: "respawn"; task: string; cascade: boolean; by: string }
   | { type: "cancel"; task: string; by: string }
   /** Without a task, the whole run. */
   | { type: "kill"; task?: string; cascade: boolean; by: string }
@@ -24,8 +24,8 @@ export type Request =
   | { type: "link"; task: string; slackTs?: string; prNumber?: number };
 
 const FIELDS: Record<Request["type"], Record<string, string>> = {
-  spawn: { task: "object" },
-  respawn: { task: "string" },
+  spawn: { task: "object", by: "string" },
+  respawn: { task: "string", by: "string" },
   cancel: { task: "string", by: "string" },
   kill: { task: "string undefined", by: "string" },
   steer: { task: "string undefined", text: "string", by: "string" },

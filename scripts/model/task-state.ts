@@ -33,6 +33,7 @@ export function newState(event: RunCreated, at: string): State {
     result: { branch: root.branch, commit },
     base,
     planner,
+    ...(event.startedBy && { startedBy: event.startedBy }),
     calledRole,
     context,
     review,

@@ -12,6 +12,8 @@ export interface Lease {
   engine: string;
   /** A machine's name, or null for a cloud host. */
   machine: string | null;
+  /** The person who started the engine on that machine. */
+  by?: string;
   /** `awaited`: a cloud host was asked for, and has not pushed yet. */
   phase: "awaited" | "running" | "left";
   at: string;
@@ -57,8 +59,8 @@ export function standingOf(lease: Lease, now: number): Standing {
   return now < expiryOf(lease) ? "live" : "silent";
 }
 
-export const holderOf = ({ machine }: Lease): string =>
-  machine === null ? "a cloud host" : `an engine on ${oneLine(String(machine), 100)}`;
+export const holderOf = ({ machine, by }: Lease): string =>
+  machine === null ? "a cloud host" : oneLine(`${by ? `${by}'s` : "an"} engine on ${machine}`, 200);
 
 export const howToCarryOn = (slug: string): string =>
   `\`orchestrate resume ${slug} --host cloud\` starts a new host, and \`orchestrate resume ${slug}\` carries the run on here.`;
@@ -87,12 +89,12 @@ export function describeLease(lease: Lease, facts: { slug: string; url: string |
 export const hostTicket = (env: Env): string | null => env.ORCHESTRATE_HOST_TICKET || null;
 
 /** How an engine in this process names itself on a run's state branch. */
-export type EngineIdentity = Pick<Lease, "engine" | "machine" | "process">;
+export type EngineIdentity = Pick<Lease, "engine" | "machine" | "by" | "process">;
 
-export function newEngineIdentity(env: Env): EngineIdentity {
+export function newEngineIdentity(env: Env, by: string): EngineIdentity {
   const ticket = hostTicket(env);
   if (ticket) return { engine: ticket, machine: null };
-  return { engine: crypto.randomUUID(), machine: hostname(), process: identify(process.pid) };
+  return { engine: crypto.randomUUID(), machine: hostname(), by, process: identify(process.pid) };
 }
 
 export function leaseOf(identity: EngineIdentity, state: State, phase: Lease["phase"]): Lease {

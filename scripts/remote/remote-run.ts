@@ -8,7 +8,7 @@ import { isIdentity, sightOf } from "../process/identity.ts";
 import { readText } from "../store/files.ts";
 import type { Workspace } from "../store/workspace.ts";
 import { UserError } from "../util/errors.ts";
-import { expiryOf, LEASE_FILE, parseLease, type Lease } from "./lease.ts";
+import { expiryOf, holderOf, LEASE_FILE, parseLease, type Lease } from "./lease.ts";
 import { isRecordFile, stateBranchOf } from "./state-branch.ts";
 
 export interface RemoteRun {
@@ -90,6 +90,10 @@ export function aliveUntil(lease: Lease | null): number {
   const isDeadHere = last.host === hostname() && isIdentity(lease.process) && sightOf(lease.process, last) === "dead";
   return isDeadHere ? 0 : expiryOf(lease);
 }
+
+/** Null if no engine is at work on the run. */
+export const liveHolderOf = ({ lease }: RemoteRun): string | null =>
+  lease && aliveUntil(lease) > Date.now() ? holderOf(lease) : null;
 
 /** The run as this repository's own state branch has it. */
 export async function keptRun({ git }: Repository, slug: string): Promise<RemoteRun | null> {

@@ -1,5 +1,6 @@
 // Whoever starts, reads or steers a run: a command, or another program. Nothing here asks the process for these.
 import type { Subscriber } from "../engine/subscriber.ts";
+import { personAt } from "../git/person.ts";
 import type { Checkout } from "../store/settings.ts";
 import { checkoutRoot } from "../store/workspace.ts";
 import type { Env } from "../util/secrets.ts";
@@ -25,4 +26,5 @@ export const isUnattended = (env: Env): boolean => !["", "0", "false"].includes(
 /** The task whose agent is calling. Null for a person. */
 export const callingTask = ({ env }: Caller): string | null => env.ORCHESTRATE_TASK || null;
 
-export const nameOf = (caller: Caller): string => callingTask(caller) || caller.env.USER || "operator";
+/** The name under which the caller's acts are recorded. */
+export const nameOf = (caller: Caller): string => callingTask(caller) || personAt(caller.cwd, caller.env).name;

@@ -8,6 +8,7 @@ import { cloneParts } from "../clones/preparer.ts";
 import { findEnvFiles } from "../git/env-files.ts";
 import type { GitScope } from "../git/git.ts";
 import { fetchMissingFiles } from "../git/partial.ts";
+import { personOf } from "../git/person.ts";
 import { pusherFor } from "../git/pusher.ts";
 import type { Repository } from "../git/repository.ts";
 import type { ModelCatalog } from "../model/plan-rules.ts";
@@ -80,7 +81,7 @@ export async function prepareEnvironment(identity: RunIdentity & { place?: strin
   const sandbox = identity.place === "cloud" ? [] : [`sandbox: ${clones.sandbox.description}`, ...clones.notices];
   const notices = [...(await backend.preflight()), ...sandbox, ...loaded.warnings, ...warnings, ...slackNotices(parts)];
   const catalog = await backend.listModels();
-  const engine = newEngineIdentity(repository.env);
+  const engine = newEngineIdentity(repository.env, personOf(repository).name);
   return { ...parts, engine, roles, backend, capabilities, catalog, notices, hurryGit: () => hurry.abort() };
 }
 

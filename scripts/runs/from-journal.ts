@@ -17,14 +17,14 @@ import {
 } from "../remote/claim-run.ts";
 import { hostTicket, isHosted } from "../remote/lease.ts";
 import { copyFacts } from "../remote/remote-copy.ts";
-import { keptRun, type RemoteRun } from "../remote/remote-run.ts";
+import { keptRun, liveHolderOf, type RemoteRun } from "../remote/remote-run.ts";
 import { loadRun, replayJournal, unlessDamaged } from "../store/load.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
 import { maskFor } from "../store/settings.ts";
 import { runsFolder, Workspace } from "../store/workspace.ts";
 import { UserError } from "../util/errors.ts";
 import { shellWord } from "../util/text.ts";
-import type { Caller } from "./caller.ts";
+import { nameOf, type Caller } from "./caller.ts";
 import { chooseRun } from "./choose.ts";
 import { openRun, type RunHandle } from "./handle.ts";
 import { engineLock, launch, type LaunchOptions, type Opening } from "./lifecycle.ts";
@@ -148,8 +148,11 @@ export async function reopen(claimant: Claimant & Caller, read: Tree, options: L
         tree = readTree(workspace);
       }
       if (hasStoppedForGood(tree, isHost)) return { tree };
-      const approved: Event[] = tree.state.stop?.reason === "review" ? [{ type: "plan_approved", by: "resume" }] : [];
-      return { tree, events: () => [...approved, { type: "run_resumed" }] };
+      const by = nameOf(claimant);
+      const approved: Event[] = tree.state.stop?.reason === "review" ? [{ type: "plan_approved", by }] : [];
+      const takenFrom = claimant.takesOver && remote && liveHolderOf(remote);
+      const resumed: Event = { type: "run_resumed", ...(!isHost && { by }), ...(takenFrom && { takenFrom }) };
+      return { tree, events: () => [...approved, resumed] };
     },
   };
 }
@@ -196,7 +199,9 @@ async function approveAtLiveEngine(
     const next = 'Add it to "checks" in plan.json, then approve the plan with `orchestrate resume`.';
     throw new UserError("The run's engine is live, and cannot take a new --check.", next);
   }
-  return (await sendRequest(caller, run.workspace, { type: "approve", by: "resume" })).isLive ? run.workspace : null;
+  return (await sendRequest(caller, run.workspace, { type: "approve", by: nameOf(caller) })).isLive
+    ? run.workspace
+    : null;
 }
 
 /** Brings the workspace up to the remote, if the run is there and may have gone on without it. */

@@ -11,7 +11,7 @@ import { keysFor, maskFor } from "../store/settings.ts";
 import { errorMessage, EXIT, UserError } from "../util/errors.ts";
 import type { Env } from "../util/secrets.ts";
 import { oneLine } from "../util/text.ts";
-import type { Caller } from "./caller.ts";
+import { nameOf, type Caller } from "./caller.ts";
 import { repositoryFrom } from "./locate.ts";
 
 export interface KillTreeOptions {
@@ -112,7 +112,7 @@ async function tellEngine(caller: Caller, repository: Repository, slug: string, 
     return caller.onNotice(
       `The run has ${holderOf(lease)}, which may start new agents. \`orchestrate kill\` there stops it.`,
     );
-  const request = { type: "kill", task, cascade: true, by: caller.env.USER || "operator" } as const;
+  const request = { type: "kill", task, cascade: true, by: nameOf(caller) } as const;
   await postRequest(repository, slug, request, maskFor(repository, null));
   caller.onNotice("The run's engine has been asked to stop these tasks too.");
 }

@@ -3,6 +3,7 @@ import { realpathSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { completeSettings } from "../backends/registry.ts";
 import type { RecordContext } from "../engine/context.ts";
+import { personOf } from "../git/person.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Event, RunCreated } from "../model/events.ts";
 import type { Settings } from "../model/settings.ts";
@@ -40,7 +41,7 @@ export async function openRecord(
   const record =
     "tree" in journal
       ? new RunRecord(workspace, journal.tree, vault)
-      : RunRecord.create(workspace, journal.created, vault, first);
+      : RunRecord.create(workspace, { ...journal.created, startedBy: personOf(repository) }, vault, first);
   const { tree } = record;
   if (tree.state.version === 1) record.write(await upgradeOf(workspace, tree));
   if ("tree" in journal) record.write(...first(tree));

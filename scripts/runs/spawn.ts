@@ -11,7 +11,7 @@ import { BOUNDS } from "../util/bounds.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import { jsonIn, withoutPosition } from "../util/json-document.ts";
 import { resumeInBackground } from "./background.ts";
-import type { Caller } from "./caller.ts";
+import { nameOf, type Caller } from "./caller.ts";
 import { runToChange } from "./choose.ts";
 import { sendRequest } from "./requests.ts";
 import { howToGoOn, whenItStarts } from "./steering.ts";
@@ -35,7 +35,7 @@ export async function spawnTask(
     return caller.onNotice(`added ${task.name}. To start the plan: ${goOn}`);
   }
 
-  const reply = await sendRequest(caller, workspace, { type: "spawn", task });
+  const reply = await sendRequest(caller, workspace, { type: "spawn", task, by: nameOf(caller) });
   if (!waits) return caller.onNotice(`${reply.message}. ${whenItStarts(workspace, reply)}`);
   // Going on would approve a plan, or pass over a question, in the person's place.
   if (["review", "question"].includes(loadRun(workspace).tree.state.stop?.reason ?? "")) {

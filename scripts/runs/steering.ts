@@ -47,7 +47,7 @@ export async function steerRun(caller: Caller, run: string, text: string, to: { 
 
 export async function respawnTask(caller: Caller, run: string, task: string, cascade: boolean): Promise<string> {
   const { workspace } = await runToChange(caller, run);
-  const reply = await sendRequest(caller, workspace, { type: "respawn", task, cascade });
+  const reply = await sendRequest(caller, workspace, { type: "respawn", task, cascade, by: nameOf(caller) });
   return `${reply.message}\n${whenItStarts(workspace, reply)}`;
 }
 

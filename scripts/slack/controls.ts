@@ -126,7 +126,7 @@ function requestFor({ action, user, task }: Click, by: string): Request {
     case "approve":
       return { type: "approve", by };
     case "retry":
-      return { type: "respawn", task, cascade: true };
+      return { type: "respawn", task, cascade: true, by };
     case "stop":
       return { type: "kill", cascade: true, by };
   }

@@ -31,7 +31,8 @@ function describe(tree: Tree, event: Recorded): string | null {
         const names = event.edits.filter((edit) => edit.effect === effect).map(({ name }) => name);
         return names.length > 0 ? `${word} ${listSome(names, 8)}` : [];
       });
-      return parts.length > 0 ? `${event.by === "person" ? "a person's edit " : ""}${parts.join("; ")}` : null;
+      const who = event.by === "person" ? `${event.spawnedBy ?? "a person's edit"} ` : "";
+      return parts.length > 0 ? who + parts.join("; ") : null;
     }
     case "news_added":
       return event.news.kind === "steer" ? `${event.news.subject} says: ${event.news.text}` : null;
@@ -56,7 +57,7 @@ function describe(tree: Tree, event: Recorded): string | null {
       // The other endings come with an attention entry, which says more.
       return event.ending === "cancelled" ? `cancelled: ${event.note}` : null;
     case "task_respawned":
-      return "will run again";
+      return event.by ? `will run again, as ${event.by} asked` : "will run again";
     case "scope_closed": {
       const passed = event.evidence.filter((one) => one.passed).length;
       return event.evidence.length > 0 ? `${passed} of ${plural(event.evidence.length, "final check")} passed` : null;
@@ -70,7 +71,9 @@ function describe(tree: Tree, event: Recorded): string | null {
     case "andon_lifted":
       return `Andon cleared by ${event.by}`;
     case "plan_approved":
-      return "the plan is approved";
+      return `the plan is approved by ${event.by}`;
+    case "run_resumed":
+      return event.takenFrom ? `${event.by} has taken the run over from ${event.takenFrom}` : null;
     default:
       return null;
   }

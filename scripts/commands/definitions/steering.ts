@@ -120,10 +120,10 @@ export function defineSteeringCommands(program: Command): void {
   const raise = cord("raise", "pause new turns; those in progress finish", [
     'andon raise --workspace add-csv-export --reason "The spec is wrong"',
   ]);
-  withCallerFlags(raise, "$USER").requiredOption("--reason <text>", "what a person should look at");
+  withCallerFlags(raise, "your name in git").requiredOption("--reason <text>", "what a person should look at");
 
   const clear = cord("clear", "lift every cord; agents may not", [
     'andon clear --workspace add-csv-export --note "The spec is mended"',
   ]);
-  withCallerFlags(clear, "$USER").option("--note <text>", "what was done about it");
+  withCallerFlags(clear, "your name in git").option("--note <text>", "what was done about it");
 }

@@ -260,6 +260,8 @@ const Step = closed(
   about("A setup or a check that is running"),
 );
 
+const Person = closed({ name: Text, email: MaybeText }, about("As their git knows them"));
+
 const Cord = closed({ id: Text, by: Text, reason: Text, at: Text });
 
 const Andon = closed({
@@ -289,6 +291,7 @@ export const State = closed(
       head: Type.String(about("The commit that ref named")),
     }),
     planner: Enum(["agent", "caller"]),
+    startedBy: Optional(Person),
     calledRole: MaybeText,
     context: Type.String(about("Notes from the user, which no planner can take away")),
     review: Flag(about("The first plan still needs a person's approval")),
@@ -339,6 +342,7 @@ export type FailedVerdict = Static<typeof FailedVerdict>;
 export type FailureMode = Static<typeof FailureMode>;
 export type News = Static<typeof News>;
 export type NextTurn = Static<typeof NextTurn>;
+export type Person = Static<typeof Person>;
 export type Phase = Static<typeof Phase>;
 export type Repair = Static<typeof Repair>;
 export type TaskState = Static<typeof TaskState>;
