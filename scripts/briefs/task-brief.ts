@@ -1,9 +1,10 @@
 // The prompts of workers and verifiers, and the assignment that subplanners share with them.
-import { branchOf } from "../model/names.ts";
+import { branchOf, ROOT } from "../model/names.ts";
 import { roleOf } from "../model/role.ts";
 import { guardingChecks, setupOf } from "../model/run-rules.ts";
 import { isReadonly } from "../model/schedule.ts";
 import type { TaskState } from "../model/schemas/state.ts";
+import { soloTasks } from "../model/solo.ts";
 import { verdictsAgainst } from "../model/verdicts.ts";
 import { LAUNCHER } from "../process/background.ts";
 import { fenced, keepBothEnds, shellWord } from "../util/text.ts";
@@ -38,6 +39,10 @@ export function assignmentView(briefing: Briefing, row: TaskState) {
     branch: row.branch,
     agentsPush: capabilities.agentsPush,
     goal: tree.state.goal,
+    earlierRun: (row === tree.root || (tree.state.solo && row === soloTasks(tree)[0])) && tree.state.earlier?.context,
+    isSolo: !!tree.state.solo,
+    isWholeGoal: !!tree.state.solo && spec.scopedGoal === tree.state.goal && !spec.brief,
+    requiredChecks: shellBlock([...settings.requiredChecks, ...(tree.scope(ROOT).plan.checks ?? [])]),
     base: { ref: base.ref, commit: base.commit, head: base.head, hasChanges: base.head !== base.commit },
     role: roleView(roleOf(briefing, row)),
     notes: notesFor(tree, row),

@@ -1,18 +1,21 @@
 // The last review of a run. The root waits for it in the phase `verifiers`, and then closes again with its verdict.
+import { render } from "../briefs/template.ts";
 import type { Event } from "../model/events.ts";
 import { AUDIT, ROOT } from "../model/names.ts";
 import { isSettled } from "../model/schedule.ts";
 import type { TaskState } from "../model/schemas/state.ts";
+import { passToSoloWorker } from "../model/solo.ts";
 import type { Tree } from "../model/tree.ts";
 import { auditStep, currentAudit, digestOfWords } from "../proof/audit.ts";
 import { must } from "../util/errors.ts";
+import { fenced, keepBothEnds } from "../util/text.ts";
 import type { EngineContext, RecordContext } from "./context.ts";
 import { despiteLostCommits } from "./lost-commits.ts";
 
 const MAX_DIFF_BYTES = 60_000;
 
 /** Ask once a scope's final checks have passed. Returns the events to write instead of its success, or null. */
-export function heldByAudit({ tree, settings }: RecordContext, planner: TaskState): Event[] | null {
+export function heldByAudit({ tree, settings, workspace }: RecordContext, planner: TaskState): Event[] | null {
   if (planner !== tree.root) return null;
   const waits: Event = { type: "verifiers_called", task: ROOT };
   const note = `the audit failed the result. ${tree.state.audit?.note}`;
@@ -23,8 +26,13 @@ export function heldByAudit({ tree, settings }: RecordContext, planner: TaskStat
       return [waits, { type: "audit_called", digest: digestOfWords(tree) }];
     case "wait":
       return [waits];
-    case "send-back":
-      return [{ type: "sent_back", task: ROOT, next: { reason: "audit", detail: "" }, note, usesAttempt: true }];
+    case "send-back": {
+      const report = fenced(keepBothEnds(workspace.readHandoff(AUDIT) ?? note, 12_000), "text");
+      return [
+        { type: "sent_back", task: ROOT, next: { reason: "audit", detail: "" }, note, usesAttempt: true },
+        ...passToSoloWorker(tree, render("solo-mend", { report })),
+      ];
+    }
     case "fail":
       return [
         { type: "task_ended", task: ROOT, ending: "rejected", note },

@@ -1,13 +1,19 @@
 // The end of a scope. A planner's `success` is a claim like any other.
 import { describeFaults } from "../briefs/parts.ts";
+import { render } from "../briefs/template.ts";
 import { evidenceOf, type CheckResult } from "../checks/result.ts";
 import { linesOf } from "../model/checks.ts";
 import type { Event } from "../model/events.ts";
+import { handoffFile, withRepair } from "../model/handoff-file.ts";
+import { gistOf } from "../model/handoff.ts";
+import { ROOT } from "../model/names.ts";
 import { guardingChecks } from "../model/run-rules.ts";
 import { isSettled, unfinishedWork } from "../model/schedule.ts";
 import type { Evidence, State, TaskState } from "../model/schemas/state.ts";
+import { passToSoloWorker, soloTasks } from "../model/solo.ts";
 import type { Tree } from "../model/tree.ts";
 import { proofOf } from "../proof/grade.ts";
+import { timestamp } from "../util/clock.ts";
 import { must } from "../util/errors.ts";
 import { keepStart, listSome, oneLine } from "../util/text.ts";
 import { heldByAudit } from "./audit.ts";
@@ -16,7 +22,7 @@ import { checkOptions, runAndConfirm } from "./checking.ts";
 import type { EngineContext } from "./context.ts";
 import { finalChecks } from "./final-checks.ts";
 import { despiteLostCommits } from "./lost-commits.ts";
-import { faultNote, giveUp } from "./outcomes.ts";
+import { faultNote, giveUp, stopRun } from "./outcomes.ts";
 import { writeNoHandoffFile } from "./task-answer.ts";
 
 /** Nothing in the planner's scope can move, and it has heard all the news. */
@@ -31,19 +37,25 @@ export async function closeScope(run: EngineContext, planner: TaskState, signal:
   const goOn = () => record.write({ type: "planner_answered", task, closing: false });
   if (!isOver(tree, planner)) return goOn();
 
+  if (isCaller && tree.state.solo) {
+    const question = answerForSoloWorker(run);
+    if (question.length > 0) return record.write(...question);
+  }
   const status = isCaller ? "success" : planner.claim?.status;
   if (!status) {
     if (!planner.next?.reminder) return record.write({ type: "reminded", task });
     writeNoHandoffFile(run, planner);
     return record.write(...fail(planner, "blocked", "the planner gave no status, even after a reminder"));
   }
-  if (status !== "success") return record.write(...fail(planner, "blocked", `the planner handed off ${status}`));
+  if (status !== "success" && status !== "answered")
+    return record.write(...fail(planner, "blocked", `the planner handed off ${status}`));
 
   const { plan } = scope;
   const { commit } = planner;
-  const unfinished = unfinishedWork(tree, task);
+  const isAnswer = status === "answered" && neededNoTasks(tree);
+  const unfinished = isAnswer ? [] : unfinishedWork(tree, task);
   const checked =
-    unfinished.length === 0
+    unfinished.length === 0 && (!isAnswer || hasSomethingToCheck(run))
       ? await despiteLostCommits(run, signal, () => lastChecks(run, planner, signal))
       : { evidence: [], tested: undefined };
   if (planner.phase !== "closing") return;
@@ -60,9 +72,39 @@ export async function closeScope(run: EngineContext, planner: TaskState, signal:
     if (!isKnown) record.write(closed, ...(tested ? [{ type: "result_tested" as const, tested }] : []));
     return record.write(...(heldByAudit(run, planner) ?? succeed(run, planner)));
   }
-  if (isCaller || scope.warned) return record.write(closed, ...fail(planner, "rejected", note));
+  // A solo worker has had its attempts at its task, but has not yet heard of the final checks.
+  const canMend = tree.state.solo && isCaller ? unfinished.length === 0 : !isCaller;
+  if (!canMend || scope.warned) return record.write(closed, ...fail(planner, "rejected", note));
   const detail = keepStart(unfinished.map((line) => `- ${line}\n`).join("") + describeFaults(evidence), 30_000);
-  record.write(closed, { type: "sent_back", task, next: { reason: "not-done", detail }, note, usesAttempt: false });
+  record.write(
+    closed,
+    { type: "sent_back", task, next: { reason: "not-done", detail }, note, usesAttempt: false },
+    ...(isCaller ? passToSoloWorker(tree, render("solo-mend", { faults: detail })) : []),
+  );
+}
+
+/** A planner that has tried tasks and dropped them has failed at the goal, and may not pass that off as an answer. */
+const neededNoTasks = (tree: Tree): boolean => tree.children(ROOT).every(({ listed, turns }) => !listed && turns === 0);
+
+/** An answer changes nothing, so it need not wait for the checks that only guard against a change. */
+const hasSomethingToCheck = ({ tree, settings }: EngineContext): boolean =>
+  tree.root.commit !== tree.state.base.commit ||
+  settings.requiredChecks.length + (tree.scope(ROOT).plan.checks?.length ?? 0) > 0;
+
+/** The solo worker's words are the run's answer. If it is blocked they are a question, and the events pause the run. */
+function answerForSoloWorker(run: EngineContext): Event[] {
+  const { tree, workspace, record } = run;
+  const tasks = soloTasks(tree);
+  const last = tasks.at(-1);
+  const isAsking = last?.outcome === "blocked" && last.claim?.status === "blocked";
+  const said = (isAsking ? [last] : tasks).map(({ name }) => gistOf(workspace.readHandoff(name) ?? "")).filter(Boolean);
+  if (said.length > 0) {
+    const file = handoffFile(tree.root, said.reduce(withRepair), timestamp(record.clock));
+    workspace.fs.write(workspace.handoffFile(ROOT), file, { flush: true });
+  }
+  if (!isAsking) return [];
+  const message = "The worker has a question for you.";
+  return [{ type: "planner_answered", task: ROOT, closing: false }, ...stopRun(run, { reason: "question", message })];
 }
 
 function succeed({ tree, settings }: EngineContext, planner: TaskState): Event[] {

@@ -20,7 +20,7 @@ export function receiveHandoff(
   message: string,
   isVoid = false,
 ): { claim: Claim; events: Event[] } {
-  const { claim, andon, prNumber } = parseHandoff(message);
+  const { claim, andon, prNumber } = parseHandoff(message, { isRoot: row.parent === null });
   // A name is never masked, though the message around it was.
   for (const one of claim.measurements)
     one.name = row.spec.measurements?.find(({ name }) => mask(name) === one.name)?.name ?? one.name;

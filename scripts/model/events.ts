@@ -6,6 +6,7 @@ import type {
   Changes,
   Claim,
   Cord,
+  Earlier,
   Evidence,
   FailureMode,
   News,
@@ -34,6 +35,8 @@ export type RunCreated = Pick<State, "id" | "rootSlug" | "base" | "planner" | "c
   plan: Plan;
   /** Where the result starts. */
   commit: string;
+  solo?: true;
+  earlier?: Earlier;
 };
 
 /** From here on the journal is of format 2. Holds the text that format 1 had masked, where that could be found. */

@@ -22,6 +22,7 @@ interface Section {
 
 // Each from best to worst.
 const STATUSES = ["success", "partial", "blocked"] as const;
+const ROOT_STATUSES = ["success", "answered", "partial", "blocked"] as const;
 const VERDICTS = [
   "live-ui-verified",
   "unit-test-verified",
@@ -42,7 +43,7 @@ const MAX_LINE_CHARS = 1000;
 const markdown = new MarkdownIt({ html: true });
 type Token = ReturnType<typeof markdown.parse>[number];
 
-export function parseHandoff(message: string): Handoff {
+export function parseHandoff(message: string, { isRoot = false } = {}): Handoff {
   const sections = sectionsOf(message);
   const titled = (title: RegExp) => sections.filter((section) => title.test(section.title));
   const source = (title: RegExp) => {
@@ -50,7 +51,7 @@ export function parseHandoff(message: string): Handoff {
     return keepStart(texts.filter(saysSomething).join("\n\n"), MAX_EXCERPT_CHARS);
   };
 
-  const status = valueOf(titled(/^status$/), STATUSES);
+  const status = valueOf(titled(/^status$/), isRoot ? ROOT_STATUSES : STATUSES);
   const legacy = valueOf(titled(/^verdict$/), ["pass", "inconclusive", "fail"] as const);
   const stated = valueOf(titled(/^(verification|verdict)$/), VERDICTS);
   const inWords = legacy && LEGACY_VERDICTS[legacy];
@@ -75,6 +76,28 @@ export function parseHandoff(message: string): Handoff {
     andon: andon && !NO_ANDON.test(andon.split("\n")[0] ?? "") ? andon : null,
     prNumber: Number(pullRequest?.[1]) || null,
   };
+}
+
+/** A handoff for a reader: without its branch, and without the headings under which it says nothing. */
+export function gistOf(message: string): string {
+  const lines = message.replace(/\r\n?/g, "\n").split("\n");
+  const tokens = tokensOf(lines.join("\n"));
+  const headings = tokens.flatMap(({ type, level, markup, map }, index) =>
+    type === "heading_open" && level === 0 && markup.startsWith("#") && map
+      ? { line: map[0], depth: markup.length, title: tokens[index + 1]?.content ?? "" }
+      : [],
+  );
+  const dropped = new Set<number>();
+  // From the end, so that a heading is empty too if all of those under it are.
+  headings.toReversed().forEach(({ line, depth, title }, fromEnd) => {
+    const end = headings.slice(headings.length - fromEnd).find((next) => next.depth <= depth)?.line ?? lines.length;
+    const body = lines.slice(line + 1, end).filter((_text, at) => !dropped.has(line + 1 + at));
+    const isEmpty = !saysSomething(body.join("\n").trim()) && !/[:：]\s*\S/.test(title);
+    const isBranch = /^branch$/i.test(title) && body.filter((text) => text.trim()).length === 1;
+    if (isEmpty || isBranch) for (let at = line; at < end; at++) dropped.add(at);
+  });
+  const kept = lines.filter((_text, at) => !dropped.has(at));
+  return kept.join("\n").trim();
 }
 
 /** The last fenced block that looks like a plan. It need not be valid: its errors go back to the planner. */

@@ -34,6 +34,8 @@ export function newState(event: RunCreated, at: string): State {
     base,
     planner,
     ...(event.startedBy && { startedBy: event.startedBy }),
+    ...(event.solo && { solo: true }),
+    ...(event.earlier && { earlier: event.earlier }),
     calledRole,
     context,
     review,

@@ -7,7 +7,7 @@ import type { Settings } from "../model/settings.ts";
 import type { Tree } from "../model/tree.ts";
 import { oneLine } from "../util/text.ts";
 
-/** How often a failed audit goes to the root planner before it fails the run. */
+/** How often a failed audit goes to the root planner, or the solo worker, before it fails the run. */
 const MAX_ROUNDS = 2;
 
 export function needsAudit(tree: Tree, settings: Pick<Settings, "audit"> | null): boolean {
@@ -37,7 +37,8 @@ export function auditStep(tree: Tree, settings: Pick<Settings, "audit">): AuditS
   if (audit.phase !== "ended") return "wait";
   if (audit.outcome !== "rejected") return "succeed";
   // Nothing else uses an attempt of the root's.
-  return tree.state.planner === "agent" && tree.root.attempts < MAX_ROUNDS ? "send-back" : "fail";
+  const { planner, solo } = tree.state;
+  return (planner === "agent" || solo) && tree.root.attempts < MAX_ROUNDS ? "send-back" : "fail";
 }
 
 /** It follows from the state, so a later verdict clears it. */

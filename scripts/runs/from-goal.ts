@@ -1,7 +1,9 @@
-// A new run, whose planner is given a goal.
+// A new run, whose planner or only worker is given a goal.
 import { join, resolve } from "node:path";
 import { keepsCommitsPrivate } from "../model/run-rules.ts";
+import { moreSoloWork } from "../model/solo.ts";
 import { runCreated } from "../model/task-state.ts";
+import type { Tree } from "../model/tree.ts";
 import { calledRole } from "../roles/called-role.ts";
 import { readInput } from "../store/files.ts";
 import { runsFolder, Workspace } from "../store/workspace.ts";
@@ -32,6 +34,8 @@ export interface GoalOptions extends LaunchOptions {
   context?: string[];
   /** Pause on the first plan. */
   review?: boolean;
+  /** No planner: the goal is one worker's task. */
+  solo?: boolean;
   /** A finished run to follow up. */
   from?: string;
   /** Start a new run even if one just like it is live. */
@@ -56,7 +60,13 @@ export async function startRun(caller: Caller, options: GoalOptions): Promise<Ru
   const earlier = from === undefined ? null : await followUp(caller, repository, from, base.commit);
   const folder = await startingFolder(resolve(caller.cwd, options.repo ?? "."), repository, base.commit);
   const context = [folder?.context, ...contexts, earlier?.context].filter(Boolean).join("\n\n");
-  const start = { base, commit: earlier?.commit ?? base.commit, context, review };
+  const start = {
+    base,
+    commit: earlier?.commit ?? base.commit,
+    context,
+    review,
+    ...(options.solo && { solo: true as const }),
+  };
   const { settings, notices: guesses } = await withGuesses(caller, repository, given, start);
 
   const letOthersStart = await excludeOtherStarts(repository);
@@ -69,7 +79,7 @@ export async function startRun(caller: Caller, options: GoalOptions): Promise<Ru
     }
     const rootSlug = await freeName(repository, settings, name ?? slugOf(goal));
     const plan = { goal, rootSlug, baseBranch: base.ref, ...(context && { notes: context }), tasks: [] };
-    const created = runCreated({ rootSlug, plan, planner: "agent", ...start });
+    const created = runCreated({ rootSlug, plan, planner: start.solo ? "caller" : "agent", ...start });
     if (keepsCommitsPrivate(settings)) await requirePublished(repository, created, earlier ? [earlier.result] : []);
     const workspace = new Workspace(join(runsFolder(repository.root), created.rootSlug));
     return await launch(caller, engineLock(workspace), async () => ({
@@ -89,7 +99,13 @@ export async function startRun(caller: Caller, options: GoalOptions): Promise<Ru
           ...(twins?.notices ?? []),
         ],
       },
-      admit: async ({ roles }) => ({ created: { ...created, calledRole: calledRole(goal, roles) } }),
+      async admit({ roles }) {
+        const called = calledRole(goal, roles);
+        if (start.solo && roles.get(called ?? "")?.collaboratesWith.length)
+          throw new UserError(`The role ${called} hands its work to others, so it needs a plan.`, "Leave out --solo.");
+        const events = (tree: Tree) => (start.solo ? moreSoloWork(tree, goal) : []);
+        return { created: { ...created, calledRole: called }, events };
+      },
       onRecorded: () => void (place === "background" || letOthersStart()),
     }));
   } finally {

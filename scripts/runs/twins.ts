@@ -15,7 +15,7 @@ import { listWorkspaces, type Workspace } from "../store/workspace.ts";
 import type { Caller } from "./caller.ts";
 import { readRun, type ReadRun } from "./read.ts";
 
-export interface Wish extends Pick<RunCreated, "base" | "commit" | "context" | "review"> {
+export interface Wish extends Pick<RunCreated, "base" | "commit" | "context" | "review" | "solo"> {
   goal: string;
   name: string | undefined;
   settings: Settings;
@@ -73,6 +73,7 @@ async function differencesOf({ git }: Repository, theirs: Omit<Wish, "goal" | "n
     "starting files": files === "",
     "folder or context": theirs.context === ours.context,
     "--review": theirs.review === ours.review,
+    "--solo": theirs.solo === ours.solo,
     settings: isDeepStrictEqual(valuesOf(theirs.settings), valuesOf(ours.settings)),
   };
   return Object.entries(isSame).flatMap(([what, same]) => (same ? [] : [what]));

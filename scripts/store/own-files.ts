@@ -60,7 +60,7 @@ function isMadeBy(tree: Tree | null, name: string, start: () => string): boolean
   if (mark) return mark.test(start()) || (start() === "" && !laterMark(name));
   if (REQUEST.test(name)) return true;
   if (!tree) return false;
-  if (name === "plan.json") return tree.state.planner === "agent";
+  if (name === "plan.json") return tree.state.planner === "agent" || !!tree.state.solo;
   const [, scope] = /^plans\/(.+)\.json$/.exec(name) ?? [];
   return scope ? !!tree.find(scope)?.scope : LOG.test(name);
 }

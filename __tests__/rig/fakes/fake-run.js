@@ -7,6 +7,7 @@ import { Engine } from "../../../scripts/engine/engine.ts";
 import { drainInbox } from "../../../scripts/engine/requests.ts";
 import { ROOT } from "../../../scripts/model/names.ts";
 import { planChange } from "../../../scripts/model/plan-edit.ts";
+import { moreSoloWork } from "../../../scripts/model/solo.ts";
 import { runCreated } from "../../../scripts/model/task-state.ts";
 import { Inbox } from "../../../scripts/store/inbox.ts";
 import { readJournal } from "../../../scripts/store/journal.ts";
@@ -54,7 +55,7 @@ export class FakeRun extends EventEmitter {
    */
   constructor({ tasks, plan: header, files = {}, script = {}, lines = {}, settings = {}, seed = 1, ...rest }) {
     super();
-    const { secrets = [], review = false, latency = () => 0, refusal, restoresWork = true } = rest;
+    const { secrets = [], review = false, solo, latency = () => 0, refusal, restoresWork = true } = rest;
     Object.assign(this, { lines, settings, secrets, latency });
     this.clock = new FakeClock(START, seed);
     this.agents = new FakeAgents({
@@ -74,8 +75,10 @@ export class FakeRun extends EventEmitter {
     this.git.branches.set("main", commit);
     const plan = { goal: "Do the job", ...header, tasks: tasks ?? [] };
     const base = { ref: "main", commit, head: commit };
-    const created = runCreated({ id: "id", rootSlug: "job", base, plan, review, planner: tasks ? "caller" : "agent" });
-    const firstTasks = (tree) => (tasks ? planChange(tree, ROOT, plan, "person") : []);
+    const planner = tasks || solo ? "caller" : "agent";
+    const created = runCreated({ id: "id", rootSlug: "job", base, plan, review, planner, solo });
+    const firstTasks = (tree) =>
+      tasks ? planChange(tree, ROOT, plan, "person") : solo ? moreSoloWork(tree, plan.goal) : [];
     const record = RunRecord.create(this.workspace, created, this.#vault(), firstTasks, this.clock);
     record.close();
     this.tree = record.tree;

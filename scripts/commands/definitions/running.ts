@@ -31,6 +31,7 @@ export function defineRunningCommands(program: Command): void {
     "start a run: a planner splits the goal, agents do the tasks, and what is proven is merged",
     [
       'kickoff "Add CSV export to invoices" --check "npm test" --wait',
+      'kickoff "Fix the typo in the help" --solo',
       'kickoff "Review my changes" --include-changes --agent claude',
       'kickoff "Now add Excel too" --from add-csv-export-to-invoices',
     ],
@@ -42,6 +43,7 @@ export function defineRunningCommands(program: Command): void {
     .option("--include-changes", "start with your staged, unstaged and untracked files too")
     .option("--context <file>", "add a file to the notes that every agent gets (repeatable)", collect)
     .option("--review", "pause on the first plan, so that you can read or edit it")
+    .addOption(new Option("--solo", "for a small goal: no planner, one worker, the same gates").conflicts("review"))
     .option("--from <run>", "follow up a finished run")
     .option("--force", "start a new run even if one with this goal is live")
     .addOption(settingOption("host", "cloud: a cloud agent runs the engine, so that this machine can be switched off"));

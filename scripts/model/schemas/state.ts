@@ -59,7 +59,7 @@ const Evidence = closed({
 
 const Claim = closed(
   {
-    status: nullable(Enum(["success", "partial", "blocked"])),
+    status: nullable(Enum(["success", "answered", "partial", "blocked"])),
     verification: nullable(Verdict),
     measurements: List(closed({ name: Text, after: Text })),
     noBranch: Flag(),
@@ -262,6 +262,19 @@ const Step = closed(
 
 const Person = closed({ name: Text, email: MaybeText }, about("As their git knows them"));
 
+const Earlier = closed(
+  {
+    run: Text,
+    start: Type.String(about("Where the result began: the base, with the earlier work if that merged cleanly")),
+    context: Type.String(about("What the root planner, or the solo worker, is told of that run")),
+    carried: List(
+      closed({ run: Text, from: Text, to: Text }),
+      about("The runs whose work the base lacked, oldest first, each with the commits between which it did its own"),
+    ),
+  },
+  about("The run that this one follows up"),
+);
+
 const Cord = closed({ id: Text, by: Text, reason: Text, at: Text });
 
 const Andon = closed({
@@ -292,6 +305,8 @@ export const State = closed(
     }),
     planner: Enum(["agent", "caller"]),
     startedBy: Optional(Person),
+    solo: Optional(Flag(about("Nobody plans: the goal is one worker's task. The planner is then the caller"))),
+    earlier: Optional(Earlier),
     calledRole: MaybeText,
     context: Type.String(about("Notes from the user, which no planner can take away")),
     review: Flag(about("The first plan still needs a person's approval")),
@@ -337,6 +352,7 @@ export type Step = Static<typeof Step>;
 export type Changes = Static<typeof Changes>;
 export type Claim = Static<typeof Claim>;
 export type Cord = Static<typeof Cord>;
+export type Earlier = Static<typeof Earlier>;
 export type Evidence = Static<typeof Evidence>;
 export type FailedVerdict = Static<typeof FailedVerdict>;
 export type FailureMode = Static<typeof FailureMode>;
