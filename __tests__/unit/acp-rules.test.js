@@ -58,7 +58,7 @@ describe("failures", () => {
   ])("%i %s %j is %s", (code, message, data, kind) => expect(failureOfError({ code, message, data }).class).toBe(kind));
 
   test("an error given as a message, an early stop and a death", () => {
-    expect(failureOfText("We're currently experiencing high demand").class).toBe("network");
+    expect(failureOfText("We're currently experiencing high demand").class).toBe("overload");
     expect(failureOfText("The model `gpt-0` does not exist").class).toBe("model");
     expect(["max_tokens", "refusal"].map((reason) => failureOfStop(reason, "").class)).toEqual(["timeout", "crash"]);
     expect(failureOfExit("exit code 137", "").class).toBe("oom");

@@ -17,6 +17,8 @@ const MAX_RETRIES = 5;
 
 const CURES: Partial<Record<Failure["class"], string>> = {
   "rate-limit": "Wait for the limit to lift, or lower --max-parallel.",
+  overload: "Wait until the model is less busy, or choose another.",
+  busy: "Close the agent's other sessions, or lower --max-parallel.",
   network: "Check the network.",
   capacity: "Archive some of the account's other agents, or raise its plan.",
   auth: "Sign the agent in again, or set a valid key.",
@@ -43,6 +45,8 @@ export function turnFailure(
 
   switch (failure.class) {
     case "rate-limit":
+    case "overload":
+    case "busy":
     case "network": {
       if (row.retries >= MAX_RETRIES) return pause();
       const backoffMs = run.backoffMs * 2 ** row.retries * (1 + clock.random() / 4);

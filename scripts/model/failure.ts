@@ -1,27 +1,123 @@
+// The one table that says why a turn failed, whichever agent or service it ran on.
+import { stripVTControlCharacters } from "node:util";
+import { waitIn } from "./reset-time.ts";
 import type { FailureMode } from "./schemas/state.ts";
 import type { Failure } from "./schemas/turn.ts";
 
 export type { Failure };
 
-const SIGNS: [Failure["class"], RegExp][] = [
-  ["oom", /out of memory|oomkilled|exit code 137\b/i],
-  [
-    "quota",
-    /insufficient[_ ]quota|quota (is )?exceeded|exceeded your (current )?quota|credit balance|usage[_ ]?limit|billing_error/i,
-  ],
-  ["auth", /invalid[_ ](x-)?api[_ -]?key|authentication[_ ](error|failed|required)|401 unauthorized|not logged in/i],
-  ["rate-limit", /rate[_ -]?limit|too many requests|\b(http|status|code|error)\W{1,3}(429|529)\b|overloaded/i],
-  [
-    "network",
-    /\bE(CONNRESET|CONNREFUSED|TIMEDOUT|NOTFOUND|AI_AGAIN)\b|socket hang up|fetch failed|network error|service unavailable|bad gateway/i,
-  ],
-  ["tool", /tool[_ -]?(use[_ -]?failed|error)/i],
+interface Signs {
+  class: Failure["class"];
+  /** Vendors' own names: Claude's `errorKind`, Codex's `codexErrorInfo` and Cursor's codes. */
+  kinds?: string[];
+  statuses?: number[];
+  words: RegExp[];
+}
+
+/** The first row with any of its signs decides. A spent quota often comes as a 429, so it stands above rate limits. */
+const TABLE: Signs[] = [
+  { class: "oom", words: [/out of memory|oomkilled|exit code 137\b/i] },
+  { class: "busy", words: [/database is locked|SQLITE_BUSY|failed to initialize sqlite/i] },
+  { class: "rate-limit", words: [/not your usage limit|(quota|limit)\b.{0,200}per[ -]?minute/i] },
+  {
+    class: "quota",
+    kinds: ["billing_error", "account_on_hold", "usageLimitExceeded", "usage_limit_exceeded"],
+    statuses: [402],
+    words: [
+      /you['’]ve (hit|reached) your (?!.{0,20}\b(rate|context)\b).{0,40}\b(limit|budget)/i,
+      /\b(session|hour|daily|weekly|monthly|spend(ing)?) limit (reached|exceeded)|usage[_ ]?limit/i,
+      /insufficient[_ ](quota|credits|balance)|(?<!disk )quota (is )?exceeded|exceeded your (current )?quota/i,
+      /exhausted your (\w+ )?(quota|capacity)|credit balance|billing_error/i,
+      /out of (extra usage|usage|credits)|(include|requires) (extra )?usage|usage allocation/i,
+      /(upgrade your plan|add a payment method) to continue/i,
+    ],
+  },
+  {
+    class: "auth",
+    kinds: ["authentication_failed", "oauth_org_not_allowed", "verification_required", "cloud_credential_error"],
+    statuses: [401, 403],
+    words: [
+      /(invalid|incorrect)[_ ](x-)?api[_ -]?key|api key (is )?(not valid|invalid|missing)/i,
+      /authentication[_ ](error|failed|required)|401 unauthorized|\[unauthenticated\]|not logged in/i,
+      /please run \/login|(sign in|check your settings) to continue|(log|sign) ?(out and sign )?in again/i,
+    ],
+  },
+  {
+    class: "model",
+    kinds: ["model_not_found", "invalid_model"],
+    words: [
+      /model_not_found|\bmodel\b.{0,100}(does not exist|not found|not supported)/i,
+      /issue with the selected model|does not match a known variant/i,
+    ],
+  },
+  {
+    class: "overload",
+    kinds: ["overloaded", "serverOverloaded"],
+    statuses: [529],
+    words: [/overloaded|high demand|is at capacity|no capacity available/i],
+  },
+  {
+    class: "rate-limit",
+    kinds: ["rate_limit", "rateLimitExceeded", "rate_limit_exceeded"],
+    statuses: [429],
+    words: [/rate[_ -]?limit|too many requests|resource[_ ]exhausted|\b(http|status|code|error)\W{1,3}429\b/i],
+  },
+  {
+    class: "network",
+    kinds: ["server_error", "internalServerError"],
+    statuses: [408, 500],
+    words: [
+      /\bE(CONNRESET|CONNREFUSED|TIMEDOUT|NOTFOUND|AI_AGAIN)\b|socket hang up|fetch failed|network error/i,
+      /service unavailable|bad gateway|internal server error|server had an error|request timed out/i,
+      /stream disconnected|connection (error|failed)|(cannot|unable to) connect|\b(Retriable|Connect)Error\b/i,
+    ],
+  },
+  { class: "tool", words: [/tool[_ -]?(use[_ -]?failed|error)/i] },
 ];
 
-/** For the error output of a turn that has failed. A handoff is never read this way. */
-export function classifyFailure(detail: string): Failure {
-  return { class: SIGNS.find(([, sign]) => sign.test(detail))?.[0] ?? "crash", detail };
+const STATUS_IN_TEXT = /\b(?:API Error|(?:last|unexpected) status)\W{1,3}([45]\d\d)\b/i;
+const SHORTEST_QUOTA_MS = 60_000;
+
+/** For text that is known to be an error, with the vendor's name for it and its HTTP status where those are known. */
+export function classifyFailure(detail: string, given: { kind?: unknown; status?: number | undefined } = {}): Failure {
+  const exact = given.status ?? Number(STATUS_IN_TEXT.exec(detail)?.[1]);
+  const status = exact >= 500 && exact !== 529 ? 500 : exact;
+  const row = TABLE.find(
+    ({ kinds, statuses, words }) =>
+      kinds?.some((kind) => kind === given.kind) || statuses?.includes(status) || words.some((one) => one.test(detail)),
+  );
+  const waitMs = waitIn(detail);
+  // Google calls each of its limits a quota, also one that lifts in seconds.
+  const isBrief = waitMs !== null && waitMs < SHORTEST_QUOTA_MS && ["quota", "rate-limit"].includes(row?.class ?? "");
+  return isBrief ? { class: "rate-limit", detail, retryAfterMs: waitMs } : { class: row?.class ?? "crash", detail };
 }
+
+/** How the errors begin that agents give in place of an answer. */
+const OPENINGS = [
+  /^\W{0,3}API Error\b ?[:(]/,
+  /^(You['’]ve (hit|reached) your .{0,40}(limit|budget)|You['’]re out of (extra )?usage|Your org is out of usage)/,
+  /^(Claude (AI )?usage|Session|Weekly|\d+-hour) limit reached\s*([·∙|.]|$)/,
+  /^(Credit balance is too low|Invalid API key|Not logged in|Request timed out|Quota exceeded)\s*([·∙.]|$)/i,
+  /^(Selected model is at capacity|We['’]re currently experiencing high demand|There's an issue with the selected model)/,
+  /^(exceeded retry limit, last status|unexpected status \d{3}|stream disconnected before completion)/,
+];
+/** Cursor adds its error to whatever its model had said, as a last paragraph. */
+const LAST_PARAGRAPH =
+  /(?:^|\n\n)(Error: (?:(?:Non)?Retriable|Connect)Error\b.*|(?:Upgrade your plan|Add a payment method|Please sign in|Check your settings) to continue\.?)$/;
+const HANDOFF_OR_PLAN = /^[#*_ ]*(status|verification|verdict)[*_ ]*(:|$)|^```/im;
+const MAX_ERROR_CHARS = 2000;
+
+/** For a turn that ended as if all were well. Null unless its reply is a vendor's error, and no answer. */
+export function failureInReply(message: string): Failure | null {
+  const reply = stripVTControlCharacters(message).trim();
+  const isError = reply.length <= MAX_ERROR_CHARS && OPENINGS.some((opening) => opening.test(reply));
+  const error = isError ? reply : LAST_PARAGRAPH.exec(reply.slice(-MAX_ERROR_CHARS))?.[1];
+  return error && !HANDOFF_OR_PLAN.test(reply) ? classifyFailure(error) : null;
+}
+
+/** Whether a short wait may cure it. */
+export const isPassingFault = (failure: Failure): boolean =>
+  ["rate-limit", "overload", "network", "busy"].includes(failure.class);
 
 export function failureModeOf(failure: Failure): FailureMode {
   const modes: Partial<Record<Failure["class"], FailureMode>> = {
