@@ -92,8 +92,11 @@ describe("the time of a reset", () => {
     ["resets 6:19pm (UTC)", "2026-03-07T18:19"],
   ])("%j is %s", (text, expected) => expect(resetOf(`Limit reached · ${text}`)).toBe(`${expected}:00.000Z`));
 
-  test.each(["Try again later.", "resets 3pm (Mars/Olympus)", "resets 99:99", "resets 3 things", "try again in 9999999999 days"])(
-    "%j names none",
-    (text) => expect(resetOf(text)).toBeUndefined(),
-  );
+  test.each([
+    "Try again later.",
+    "resets 3pm (Mars/Olympus)",
+    "resets 99:99",
+    "resets 3 things",
+    "try again in 9999999999 days",
+  ])("%j names none", (text) => expect(resetOf(text)).toBeUndefined());
 });

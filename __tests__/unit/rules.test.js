@@ -1,6 +1,5 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "@jest/globals";
-import { classifyFailure } from "../../scripts/model/failure.ts";
 import { suggest } from "../../scripts/util/suggest.ts";
 import { parsePlan } from "../../scripts/model/plan.ts";
 import { configSchema } from "../../scripts/model/settings.ts";
@@ -98,17 +97,6 @@ test("secrets are masked by name and by shape, and plain text is left alone", ()
   );
   const plain = "short /keys/my-own-key task-with-a-very-long-name-of-its-own http://host:80/a@b";
   expect(mask(plain)).toBe(plain);
-});
-
-test.each([
-  ["API Error: 429 Too Many Requests", "rate-limit"],
-  ["connect ECONNRESET", "network"],
-  ["Invalid API key", "auth"],
-  ["429 You exceeded your current quota", "quota"],
-  ["exit code 137: ", "oom"],
-  ["TypeError at line 429", "crash"],
-])("the failure %j is %s", (detail, expected) => {
-  expect(classifyFailure(detail).class).toBe(expected);
 });
 
 test.each([

@@ -1,5 +1,6 @@
+import type { TurnResult } from "../backends/contract.ts";
 import type { Event } from "../model/events.ts";
-import { ADVICE, failureModeOf, type Failure } from "../model/failure.ts";
+import { ADVICE, failureInReply, failureModeOf, type Failure } from "../model/failure.ts";
 import { failureFile, sidecarName } from "../model/handoff-file.ts";
 import { isPlannerType } from "../model/schedule.ts";
 import type { TaskState } from "../model/schemas/state.ts";
@@ -25,6 +26,12 @@ const CURES: Partial<Record<Failure["class"], string>> = {
   quota: "Add credit, or wait for the quota to renew.",
   model: "Choose another with --model, --worker-model or --verifier-model.",
 };
+
+/** A turn whose reply is a vendor's error has failed, on any backend. */
+export function withReplyRead(result: TurnResult): TurnResult {
+  const failure = result.kind === "finished" && failureInReply(result.message);
+  return failure ? { ...result, kind: "failed", failure } : result;
+}
 
 export function turnFailure(
   run: EngineContext,

@@ -20,7 +20,7 @@ import { plannerAnswer } from "./planner-answer.ts";
 import type { Slots } from "./slots.ts";
 import { startingCommit } from "./starting-commit.ts";
 import { reportSetAside, taskAnswer } from "./task-answer.ts";
-import { turnFailure, type LastSeen } from "./turn-failure.ts";
+import { turnFailure, withReplyRead, type LastSeen } from "./turn-failure.ts";
 import { turnRequest } from "./turn-request.ts";
 import { TurnTimers } from "./turn-timers.ts";
 import { whyVoid } from "./void-pass.ts";
@@ -50,7 +50,7 @@ export async function takeTurn(run: EngineContext, job: TurnJob): Promise<void> 
   const log = latestTurnLog(run, row);
   const seen: LastSeen = { lastActivityAt: null, lastTool: null };
   const returned = await runOnBackend(run, { ...job, isInherited: job.isInherited && hadStart }, log, seen);
-  const result = await withWorkHeld(run, row, returned);
+  const result = await withWorkHeld(run, row, withReplyRead(returned));
   const voidBecause = await whyVoid(run, row, result);
   const usageSoFar = run.liveUsage.get(task);
   run.liveUsage.delete(task);

@@ -28,7 +28,9 @@ const Activity = closed({
 const Failure = closed({
   class: Enum([
     "rate-limit",
+    "overload",
     "network",
+    "busy",
     "capacity",
     "auth",
     "quota",
@@ -41,6 +43,8 @@ const Failure = closed({
   ]),
   detail: Text,
   retryAfterMs: Optional(Type.Number()),
+  /** When a spent quota renews. */
+  resetsAt: Optional(Type.String({ pattern: "^\\d{4}-[\\d-]{5}T[\\d:.]{8,12}Z$" })),
   /** What a person can do about it, where the backend knows better than the general advice. */
   cure: Optional(Text),
 });
