@@ -1,4 +1,5 @@
 // The audit's prompt. It holds the user's words and what the engine saw, and nothing that the run's agents said.
+import { ROOT } from "../model/names.ts";
 import { setupOf, userChecksOf, usersWords } from "../model/run-rules.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import { fenced, keepStart, listSome } from "../util/text.ts";
@@ -18,7 +19,7 @@ export function auditBrief(briefing: Briefing, row: TaskState): string {
     goal,
     context,
     hasSteers: steers.length > 0,
-    steers: steers.map(({ subject, text }) => ({ by: subject, text: fenced(text, "text") })),
+    steers: steers.map(({ by, task, text }) => ({ by, task: task !== ROOT && task, text: fenced(text, "text") })),
     base: tree.state.base.commit,
     diff: diff?.text && fenced(diff.text, "diff"),
     isCut: diff && !diff.isWhole,

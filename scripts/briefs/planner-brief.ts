@@ -6,7 +6,7 @@ import { guardingChecks, setupOf, userChecksOf, userSetupOf } from "../model/run
 import { whyNotAccepted } from "../model/schedule.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import { isAccepted, stateWord } from "../model/tree.ts";
-import { fenced, keepBothEnds, keepStart, oneLine } from "../util/text.ts";
+import { fenced, keepBothEnds, keepStart, listSome, oneLine } from "../util/text.ts";
 import {
   bullets,
   describeBaseline,
@@ -21,6 +21,7 @@ import { packageText, render } from "./template.ts";
 
 const MAX_PLAN_CHARS = 60_000;
 const MAX_LISTED_TASKS = 300;
+const MAX_TASKS_BELOW = 30;
 const MAX_FAULT_CHARS = 60_000;
 
 /** The planner's job and the plan format, as a new agent needs them. */
@@ -95,11 +96,8 @@ export function plannerNews(briefing: Briefing, row: TaskState, remembers: boole
     baseline: describeBaseline(tree, true),
     // A remote planner has no file, and must answer with the whole plan, so it is never given a cut one.
     plan: agentsPush || plan.length <= MAX_PLAN_CHARS ? fenced(plan, "json") : "",
-    standing: bullets(listed.slice(0, MAX_LISTED_TASKS).map(line)),
+    standing: bullets(listed.slice(0, MAX_LISTED_TASKS).map((child) => line(child) + tasksBelow(briefing, child, 1))),
     unlisted: Math.max(listed.length - MAX_LISTED_TASKS, 0),
-    steers: (remembers ? news : [...(scope?.steers ?? []), ...news])
-      .filter(({ kind }) => kind === "steer")
-      .map(({ subject, text }) => ({ by: subject, text: fenced(text, "text") })),
     notices: bullets(notices.map(({ text }) => keepStart(text, 2000))),
     reports: reported.map((child) => ({
       title: line(child),
@@ -113,6 +111,19 @@ export function plannerNews(briefing: Briefing, row: TaskState, remembers: boole
     sentBack: ["gates", "verifier", "landing"].includes(reason) && row.next?.detail,
     lastMessage: !remembers && news.some(({ kind }) => kind === "steer") && lastMessage(briefing, row),
   });
+}
+
+/** A subplanner's tasks, which are in no plan that this planner is given. */
+function tasksBelow(briefing: Briefing, planner: TaskState, depth: number): string {
+  const tasks = isAccepted(planner) ? [] : briefing.tree.children(planner.name).filter(({ listed }) => listed);
+  const line = (task: TaskState) => {
+    const { name, scopedGoal, pathsAllowed } = task.spec;
+    const paths = pathsAllowed?.length ? ` (in ${listSome(pathsAllowed)})` : "";
+    return `\n${"  ".repeat(depth)}- its task ${name} ${standing(briefing, task)}. Assignment: ${oneLine(scopedGoal, 200)}${paths}`;
+  };
+  const shown = tasks.slice(0, MAX_TASKS_BELOW).map((task) => line(task) + tasksBelow(briefing, task, depth + 1));
+  const more = tasks.length - shown.length;
+  return shown.join("") + (more > 0 ? `\n${"  ".repeat(depth)}- and ${more} more` : "");
 }
 
 function standing({ tree }: Briefing, row: TaskState): string {

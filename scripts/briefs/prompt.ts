@@ -2,6 +2,7 @@ import { AUDIT } from "../model/names.ts";
 import { agentTypeFor, isPlannerType } from "../model/schedule.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import { auditBrief } from "./audit-brief.ts";
+import { changesOfMind } from "./changes-of-mind.ts";
 import type { Briefing } from "./parts.ts";
 import { plannerBrief, plannerNews } from "./planner-brief.ts";
 import { lastMessage, taskBrief, taskNews } from "./task-brief.ts";
@@ -21,11 +22,13 @@ export function promptsFor(briefing: Briefing, row: TaskState): { prompt: string
   const ending = isPlanner
     ? ""
     : render(`${isAudit ? "audit" : type}-handoff`, { branch: row.branch, target: row.spec.verifies });
+  // The audit's own prompt has the user's words, and it must hear no agent's.
+  const changes = (remembers: boolean) => (isAudit ? "" : changesOfMind(briefing, row, { isPlanner, remembers }));
   const join = (...parts: string[]) => parts.filter(Boolean).join("\n");
 
   const brief = (isPlanner ? plannerBrief : isAudit ? auditBrief : taskBrief)(briefing, row);
-  const prompt = join(brief, news(false), resumed, reminder(false), ending);
+  const prompt = join(brief, changes(false), news(false), resumed, reminder(false), ending);
   if (!row.agent?.briefed) return { prompt, followUp: null };
   const update = row.next?.reminder && !isPlanner ? "" : news(true);
-  return { prompt, followUp: join(update, resumed, reminder(true), ending) };
+  return { prompt, followUp: join(changes(true), update, resumed, reminder(true), ending) };
 }

@@ -142,7 +142,7 @@ export function taskNews(briefing: Briefing, row: TaskState): string {
       return render("conflict", { ...view, paths: bullets(repair?.paths.slice(0, 100)), others: handoffs });
     }
     default:
-      if (row.type !== "worker" || row.agents < 2) return "";
+      if (row.type !== "worker" || row.agents < 2 || next?.reason === "wake") return "";
       return render("retry", { note: row.note, earlier: lastMessage(briefing, row) });
   }
 }

@@ -9,7 +9,8 @@ import { branchOf } from "../model/names.ts";
 import { guardingChecks } from "../model/run-rules.ts";
 import { canMove } from "../model/schedule.ts";
 import type { TaskState } from "../model/schemas/state.ts";
-import type { Tree } from "../model/tree.ts";
+import { holdsItsTasks } from "../model/steering.ts";
+import { isAndonRaised, type Tree } from "../model/tree.ts";
 import { ruleOn } from "../proof/rulings.ts";
 import type { CancelTimer } from "../util/clock.ts";
 import { must } from "../util/errors.ts";
@@ -53,6 +54,8 @@ export const chainRefOf = ({ state }: Tree, planner: TaskState): string =>
   branchOf(state.rootSlug, `_landing/${planner.name}`);
 
 export function hasLandingWork(tree: Tree, planner: TaskState): boolean {
+  // Checks go on while a steer is answered, but not while no turn can start to answer it.
+  if ((tree.state.stop || isAndonRaised(tree.state)) && holdsItsTasks(tree, planner)) return false;
   return tree.children(planner.name).some(({ phase }) => phase === "landing") || !!nextRepair(tree, planner);
 }
 
@@ -208,7 +211,7 @@ class Queue {
     const verdictOn = ({ judgement }: Link) => (judgement?.against === this.#result ? judgement.isGreen : undefined);
     if (isBaselineKnown(this.#run)) {
       const green = reach.findLastIndex((link) => verdictOn(link) === true);
-      if (green >= 0) return this.#land(green);
+      if (green >= 0) return holdsItsTasks(this.#run.tree, this.#planner) ? undefined : this.#land(green);
       for (const link of reach) if (link.progress === "checked" && verdictOn(link) === undefined) this.#judge(link);
     }
 

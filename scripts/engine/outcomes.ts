@@ -42,8 +42,10 @@ export function stopRun({ tree }: RecordContext, stop: Stop): Event[] {
   ];
 }
 
+export const cordReason = (text: string): string => oneLine(text, 500);
+
 export function raiseAndon(id: string, by: string, reason: string): Event[] {
-  const cord = { id, by, reason: oneLine(reason, 500) };
+  const cord = { id, by, reason: cordReason(reason) };
   return [
     { type: "andon_raised", cord },
     { type: "attention", message: `Andon raised by ${by}: ${cord.reason}` },

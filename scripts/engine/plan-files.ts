@@ -2,12 +2,13 @@
 import { createHash } from "node:crypto";
 import type { Event, TaskEdit } from "../model/events.ts";
 import { taskId } from "../model/names.ts";
-import { mergePlannerEdit, planChange } from "../model/plan-edit.ts";
+import { mergePlannerEdit, planChange, refusalsIn } from "../model/plan-edit.ts";
 import type { PlanContext } from "../model/plan-rules.ts";
 import { formatPlan, parsePlan } from "../model/plan.ts";
 import { roleOf } from "../model/role.ts";
 import type { Plan } from "../model/schemas/plan.ts";
 import type { TaskState } from "../model/schemas/state.ts";
+import { isPlanning } from "../model/tree.ts";
 import { BOUNDS } from "../util/bounds.ts";
 import { UserError } from "../util/errors.ts";
 import type { Parsed } from "../util/json-document.ts";
@@ -16,7 +17,7 @@ import { addNotice } from "./outcomes.ts";
 
 const hashOf = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 16);
 
-export const editsIn = (change: readonly Event[]): TaskEdit[] =>
+const editsIn = (change: readonly Event[]): TaskEdit[] =>
   change.flatMap((event) => (event.type === "plan_changed" ? event.edits : []));
 
 export function planContext(
@@ -71,6 +72,7 @@ export function syncPlanFile(run: RecordContext, id: string): string[] {
     const change = planChange(tree, id, record.vault.sealed(edited.parsed.value), "person");
     const hasPlanner = tree.row(id).parent !== null || tree.state.planner === "agent";
     const edits = editsIn(change);
+    const refused = refusalsIn(tree, change);
     const told =
       hasPlanner && edits.length > 0
         ? [addNotice(id, "", `A person edited these tasks: ${edits.map(({ name }) => name).join(", ")}.`)]
@@ -79,9 +81,8 @@ export function syncPlanFile(run: RecordContext, id: string): string[] {
       ? []
       : [{ type: "plan_file_synced", task: id, hash: edited.hash, current: true }];
     record.write(...change, ...told, ...synced);
-    for (const { name } of edits.filter(({ effect }) => effect === "ignore")) {
-      notify(run, `${taskId(id, name)}: your edit has no effect, as the task is already running or accepted`);
-    }
+    for (const { name, refusal } of refused)
+      notify(run, `${taskId(id, name)}: your edit has no effect, as ${refusal}.`);
   }
 
   const errors = edited?.parsed.ok === false ? edited.parsed.errors : [];
@@ -100,8 +101,6 @@ export function syncPlanFile(run: RecordContext, id: string): string[] {
   record.write({ type: "plan_file_synced", task: id, hash: hashOf(text), current: true });
   return [];
 }
-
-export const isPlanning = ({ phase }: TaskState): boolean => ["ready", "turn", "waiting", "closing"].includes(phase);
 
 /** Every plan that can still change. */
 export function syncOpenPlanFiles(run: RecordContext): void {

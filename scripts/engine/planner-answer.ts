@@ -1,14 +1,13 @@
 // What follows from a planner's turn: its edit of the plan, and its message.
 import type { Event } from "../model/events.ts";
-import { taskId } from "../model/names.ts";
-import { mergePlannerEdit, planChange } from "../model/plan-edit.ts";
+import { mergePlannerEdit, planChange, refusalsIn } from "../model/plan-edit.ts";
 import { formatPlan, parsePlan, parsePlannerAnswer } from "../model/plan.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import { keepStart, oneLine } from "../util/text.ts";
 import type { RecordContext } from "./context.ts";
 import { addNotice, endInError, stopRun } from "./outcomes.ts";
-import { editsIn, planContext, syncPlanFile } from "./plan-files.ts";
-import { receiveHandoff } from "./task-answer.ts";
+import { planContext, syncPlanFile } from "./plan-files.ts";
+import { answerToSteers, receiveHandoff } from "./task-answer.ts";
 import { keepRefusedPlan } from "./turn-request.ts";
 
 const MAX_INVALID_PLANS = 2;
@@ -33,7 +32,8 @@ export function plannerAnswer(run: RecordContext, row: TaskState, message: strin
   const isAnswered = scope.news.slice(scope.heard).some(({ kind }) => kind === "steer");
   const isAsking = row.parent === null && claim.status === "blocked" && !isAnswered;
   const question = isAsking ? stopRun(run, { reason: "question", message: "The planner has a question for you." }) : [];
-  return [...events, { type: "planner_answered", task, closing: !isAsking }, ...edit.events, ...question];
+  const answered: Event = { type: "planner_answered", task, closing: !isAsking };
+  return [...events, ...answerToSteers(run, row, message), answered, ...edit.events, ...question];
 }
 
 /** Leaving the plan alone is an answer, unless the plan that it leaves is one that was refused. */
@@ -63,21 +63,16 @@ function readEdit(run: RecordContext, row: TaskState, text: string): { events: E
   }
 
   const change = planChange(tree, row.name, plan, "planner");
-  const ignored = editsIn(change).filter(({ effect }) => effect === "ignore");
+  const errors = refusalsIn(tree, change).map(
+    ({ name, refusal }) => `Your change to ${name} cannot act, as ${refusal}.`,
+  );
+  if (errors.length > 0) return { errors };
   return {
     events: [
       ...change,
       ...overruled.map((name) =>
         addNotice(row.name, name, `A person changed ${name} during your turn, so their version stands.`),
       ),
-      ...ignored.map(({ name }) => {
-        const state = tree.row(taskId(row.name, name)).outcome ?? "running";
-        return addNotice(
-          row.name,
-          name,
-          `Your change to ${name} had no effect, as it was already ${state}. Add a new task for more work.`,
-        );
-      }),
     ],
   };
 }

@@ -5,14 +5,15 @@ import { planChange } from "../model/plan-edit.ts";
 import { formatPlan, parsePlan } from "../model/plan.ts";
 import { dependents, killTargets, type Reply, type Request } from "../model/requests.ts";
 import type { State, TaskState, Usage } from "../model/schemas/state.ts";
-import { isFinished, isRestartable, stateWord, type Tree } from "../model/tree.ts";
+import { whyUnreachable } from "../model/steering.ts";
+import { isFinished, isPlanning, isRestartable, stateWord, type Tree } from "../model/tree.ts";
 import { addUsage, NO_USAGE, usageSince } from "../model/usage.ts";
 import type { Inbox } from "../store/inbox.ts";
 import { withoutPosition } from "../util/json-document.ts";
 import { suggest } from "../util/suggest.ts";
 import { notify, type RecordContext } from "./context.ts";
-import { addNotice, raiseAndon } from "./outcomes.ts";
-import { isPlanning, planContext, syncOpenPlanFiles, syncPlanFile } from "./plan-files.ts";
+import { addNotice, cordReason, raiseAndon } from "./outcomes.ts";
+import { planContext, syncOpenPlanFiles, syncPlanFile } from "./plan-files.ts";
 
 type Of<T extends Request["type"]> = Extract<Request, { type: T }>;
 type Decision = Reply & { events: Event[] };
@@ -88,9 +89,12 @@ function decide(run: RecordContext, request: Request): Decision {
       if (errors.length > 0) return refuse(`${errors.join("\n")}\nMend plan.json, then approve it.`);
       return done("approved", { type: "plan_approved", by: request.by }, { type: "run_resumed" });
     }
-    case "andon_raise":
-      if (tree.state.andon?.cords.some(({ id }) => id === request.cord)) return done("Andon is already raised");
-      return done("Andon raised", ...raiseAndon(request.cord, request.by, run.mask(request.reason)));
+    case "andon_raise": {
+      const reason = cordReason(run.mask(request.reason));
+      if (state.andon?.cords.some((cord) => cord.id === request.cord && cord.reason === reason))
+        return done("Andon is already raised");
+      return done("Andon raised", ...raiseAndon(request.cord, request.by, reason));
+    }
     case "andon_clear": {
       const cords = (tree.state.andon?.cords ?? []).map(({ id }) => id).filter((id) => id === (request.cord ?? id));
       if (cords.length === 0) return done("Andon is not raised");
@@ -189,24 +193,36 @@ function kill(tree: Tree, request: Of<"kill">): Decision {
   return done(`stopped ${targets.length} task(s): ${targets.length - pruned} cancelled, ${pruned} pruned`, ...events);
 }
 
+/** Where no agent plans, words to the run are for its only worker. */
+function listenerOf(tree: Tree, task: string): TaskState | undefined {
+  if (task !== ROOT || tree.state.planner === "agent") return tree.row(task);
+  const workers = tree.children(ROOT).filter(({ listed, type }) => listed && type !== "verifier");
+  return workers.length === 1 ? workers[0] : undefined;
+}
+
 function steer(tree: Tree, { task = ROOT, text, by }: Of<"steer">): Decision {
   const { state } = tree;
-  const row = tree.row(task);
   if (hasEnded(state)) return refuseFinished(state);
-  if (row.parent === null && state.planner === "caller")
-    return refuse("You are this run's root planner. Edit its plan.json, or use `orchestrate spawn`.");
-  if (row.type !== "subplanner")
+  const row = listenerOf(tree, task);
+  if (!row)
     return refuse(
-      `${task} is a ${row.type}, and only planners can be steered. Leave out --task to tell the root planner.`,
+      "You are this run's root planner. Steer one task with --task, edit plan.json, or use `orchestrate spawn`.",
     );
-  if (row.parent !== null && !isPlanning(row)) {
-    return refuse(`${task} is ${stateWord(row)}, so it would not hear you. Leave out --task to tell the root planner.`);
+  const isRoot = row === tree.root;
+  const why = !isRoot && whyUnreachable(row);
+  if (why) {
+    const other =
+      state.planner === "agent" ? "Leave out --task to tell the root planner" : "Add a task with `orchestrate spawn`";
+    return refuse(`${row.name} ${why}, so it cannot be steered. ${other}.`);
   }
-  const news: Event = { type: "news_added", task, news: { kind: "steer", subject: by, text, urgent: true } };
-  const answers = row.parent === null && ["question", "review", "planner"].includes(state.stop?.reason ?? "");
-  return done(
-    `told ${task === ROOT ? "the root planner" : task}`,
-    news,
-    ...(answers ? [{ type: "run_resumed" as const }] : []),
-  );
+  const events: Event[] = [
+    { type: "news_added", task: row.name, news: { kind: "steer", subject: by, text, urgent: true } },
+  ];
+  if (!isRoot && row.phase !== "pending" && !isPlanning(row)) events.push({ type: "task_redirected", task: row.name });
+  if (isRoot && ["question", "review", "planner"].includes(state.stop?.reason ?? ""))
+    events.push({ type: "run_resumed", by });
+  return {
+    ...done(`told ${isRoot ? "the root planner" : row.name}`, ...events),
+    steer: (state.steers?.length ?? 0) + 1,
+  };
 }

@@ -2,6 +2,7 @@
 import { ROOT } from "../model/names.ts";
 import { agentTypeFor, isPlannerType, isSettled, mayBeGated, unfinishedWork, wantsTurn } from "../model/schedule.ts";
 import type { State, TaskState } from "../model/schemas/state.ts";
+import { holdsItsTasks, isSteered } from "../model/steering.ts";
 import { isAndonRaised } from "../model/tree.ts";
 import type { TranscriptLine } from "../store/turn-log.ts";
 import { errorMessage } from "../util/errors.ts";
@@ -84,17 +85,21 @@ export class Scheduler {
     const run = this.#run;
     const { tree, record } = run;
     let free = this.#slots.free(tree);
-    if (free <= 0 || tree.state.stop || isAndonRaised(tree.state)) return null;
+    if (tree.state.stop || isAndonRaised(tree.state)) return null;
+    const steered = new Set(tree.rows.filter(isSteered));
+    if (free <= 0 && steered.size === 0) return null;
+    const isHeld = (row: TaskState) => steered.size > 0 && !steered.has(row) && holdsItsTasks(tree, tree.parent(row));
     const hasSetup = isSetupProven(run);
     let backoffEnd: number | null = null;
 
     // Work that is under way goes first, since finishing it frees clones and unblocks the most.
-    const rank = (row: TaskState) => (row.phase === "ready" ? 0 : row.type === "verifier" ? 1 : 2);
+    const rank = (row: TaskState) =>
+      steered.has(row) ? -1 : row.phase === "ready" ? 0 : row.type === "verifier" ? 1 : 2;
     const candidates = (tree.state.review ? [tree.root] : tree.rows)
-      .filter((row) => !row.turn && wantsTurn(tree, row))
+      .filter((row) => !row.turn && wantsTurn(tree, row) && !isHeld(row))
       .sort((a, b) => rank(a) - rank(b));
     for (const row of candidates) {
-      if (free <= 0) break;
+      if (free <= 0 && !(steered.has(row) && this.#slots.mayStretch)) break;
       const notBefore = Date.parse(row.next?.notBefore ?? "");
       if (notBefore > record.clock.now()) {
         backoffEnd = Math.min(backoffEnd ?? notBefore, notBefore);

@@ -7,6 +7,7 @@ export class Slots {
   readonly #maxParallel: number;
   #ceiling: number;
   #freed = 0;
+  #isRefused = false;
 
   constructor(maxParallel: number) {
     this.#maxParallel = maxParallel;
@@ -17,6 +18,11 @@ export class Slots {
     return this.#ceiling - turnsInProgress(tree);
   }
 
+  /** Whether a turn that must not wait may start beyond the limit. */
+  get mayStretch(): boolean {
+    return !this.#isRefused;
+  }
+
   ticket(): number {
     return this.#freed;
   }
@@ -24,6 +30,7 @@ export class Slots {
   /** A turn has ended. The account's limit is shared with agents that are not ours, so one more is worth a try. */
   freed(): void {
     this.#freed++;
+    this.#isRefused = false;
     this.#ceiling = Math.min(this.#ceiling + 1, this.#maxParallel);
   }
 
@@ -31,6 +38,7 @@ export class Slots {
   refused(ticket: number, tree: Tree): boolean {
     const others = turnsInProgress(tree) - 1;
     this.#ceiling = Math.max(others, 1);
+    this.#isRefused = true;
     return others > 0 || this.#freed > ticket;
   }
 }

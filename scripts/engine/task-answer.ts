@@ -2,9 +2,10 @@
 import type { SetAside } from "../backends/contract.ts";
 import type { Event } from "../model/events.ts";
 import { claimWithRepair, handoffFile, noHandoffFile, sidecarName, withRepair } from "../model/handoff-file.ts";
-import { parseHandoff } from "../model/handoff.ts";
+import { parseHandoff, replyIn } from "../model/handoff.ts";
 import { AUDIT } from "../model/names.ts";
 import type { Claim, TaskState, Verdict } from "../model/schemas/state.ts";
+import { steersDue } from "../model/steering.ts";
 import { isPassing } from "../model/tree.ts";
 import { BOUNDS } from "../util/bounds.ts";
 import { timestamp } from "../util/clock.ts";
@@ -42,6 +43,11 @@ export function receiveHandoff(
   return { claim, events };
 }
 
+export function answerToSteers({ tree }: RecordContext, row: TaskState, message: string): Event[] {
+  const ids = steersDue(tree, row).map(({ id }) => id);
+  return ids.length > 0 ? [{ type: "steers_answered", task: row.name, ids, answer: replyIn(message) }] : [];
+}
+
 export function writeNoHandoffFile({ workspace, tree, record }: RecordContext, row: TaskState): void {
   const file = workspace.handoffFile(sidecarName(tree, row, "finished-no-handoff"));
   workspace.fs.write(file, noHandoffFile(row, workspace.readHandoff(row.name) ?? "", timestamp(record.clock)), {
@@ -66,6 +72,7 @@ export function taskAnswer(
   { message, setAside = [], whyVoid }: { message: string; setAside?: SetAside[] | undefined; whyVoid: string | null },
 ): Event[] {
   const { claim, events } = receiveHandoff(run, row, message, whyVoid !== null);
+  events.push(...answerToSteers(run, row, message));
   const task = row.name;
   const isVerifier = row.type === "verifier";
   if (isVerifier ? !claim.verification : !claim.status) {

@@ -3,6 +3,7 @@ import type { Event } from "../model/events.ts";
 import { ROOT } from "../model/names.ts";
 import { failedVerdicts, isSettled, lacksVerifier, verdictOn, whyNotAccepted, willLand } from "../model/schedule.ts";
 import type { TaskState } from "../model/schemas/state.ts";
+import { isSteered } from "../model/steering.ts";
 import type { Tree } from "../model/tree.ts";
 import { fenced, keepBothEnds, oneLine } from "../util/text.ts";
 import { auditTransitions } from "./audit.ts";
@@ -12,16 +13,19 @@ import { accept, sendBack } from "./outcomes.ts";
 export function applyTransitions(run: RecordContext): void {
   const { tree, record } = run;
   const { state } = tree;
-  const { plan, news } = tree.scope(ROOT);
+  const { plan } = tree.scope(ROOT);
   // A person who steers during the review gets a new plan to review.
-  const isPlanned =
-    plan.tasks.length > 0 && tree.root.phase === "waiting" && !news.some(({ kind }) => kind === "steer");
+  const isPlanned = plan.tasks.length > 0 && tree.root.phase === "waiting" && !isSteered(tree.root);
   if (state.review && !state.stop && isPlanned) {
     record.write({ type: "run_stopping", stop: { reason: "review", message: "The plan waits for your review." } });
   }
   // Verdicts first, since they can settle a scope.
   for (const row of state.tasks) if (row.phase === "verifiers") record.write(...afterVerifiers(run, row));
   record.write(...auditTransitions(tree));
+  // Its last checks may take minutes.
+  for (const row of tree.rows)
+    if (row.phase === "closing" && isSteered(row))
+      record.write({ type: "planner_answered", task: row.name, closing: false });
   for (const row of tree.rows) if (row.phase === "waiting" && !state.stop) record.write(...wake(run, row));
 }
 

@@ -66,7 +66,8 @@ export async function takeTurn(run: EngineContext, job: TurnJob): Promise<void> 
   if (row.agent?.type === "verifier" && mayHaveUsedTools) run.record.write({ type: "tools_used", task });
   const isRefused = result.kind === "failed" && result.failure.class === "capacity";
   if (!isRefused) slots.freed();
-  // The task was cancelled or restarted meanwhile: its work is kept, and its answer counts for nothing.
+  // The task was cancelled, restarted or redirected meanwhile: its work is kept, and its answer counts for nothing.
+  if (row.phase === "ready" && seen.lastTool) return run.record.write(ended, { type: "agent_briefed", task });
   if (row.phase !== "turn") return run.record.write(ended);
 
   if (result.kind === "interrupted") {

@@ -13,6 +13,7 @@ import type {
   NextTurn,
   Repair,
   State,
+  Steer,
   Step,
   Stop,
   TaskState,
@@ -23,7 +24,7 @@ import type { Settings } from "./settings.ts";
 
 export interface TaskEdit {
   name: string;
-  effect: "add" | "update" | "restart" | "remove" | "ignore";
+  effect: "add" | "update" | "restart" | "redirect" | "remove" | "ignore";
   late: boolean;
 }
 
@@ -33,6 +34,8 @@ export type RunCreated = Pick<State, "id" | "rootSlug" | "base" | "planner" | "c
   startedBy?: NonNullable<State["startedBy"]>;
   /** Its tasks arrive with the first `plan_changed`. */
   plan: Plan;
+  /** Those of the run that it follows up. */
+  steers?: Steer[];
   /** Where the result starts. */
   commit: string;
   solo?: true;
@@ -85,6 +88,7 @@ type ScopeEvent =
       spawnedBy?: string;
     }
   | { type: "plan_file_synced"; hash: string; current: boolean }
+  /** A steer may also be for a task that has no scope. */
   | { type: "news_added"; news: News }
   | { type: "planner_woken" }
   | { type: "planner_answered"; closing: boolean }
@@ -100,12 +104,17 @@ type TurnEvent =
   | { type: "turn_ended"; resultStatus: "finished" | "error" | "cancelled"; commit: string | null; usage: Usage }
   | { type: "turn_requeued"; notBefore?: string; note: string; resumed: boolean }
   | { type: "tools_used" }
+  /** Its turn was cut short, but it had read its prompt. */
+  | { type: "agent_briefed" }
   | { type: "usage_added"; usage: Usage }
   | { type: "agent_released"; number: number };
 
 type TaskEvent =
   | { type: "handed_off"; claim: Claim; handoffPath: string; prNumber: number | null }
   | { type: "reminded" }
+  | { type: "steers_answered"; ids: number[]; answer: string }
+  /** It takes another turn, with the same agent and on from its branch. A turn in progress is stopped first. */
+  | { type: "task_redirected" }
   | { type: "gates_started" }
   | { type: "gates_judged"; evidence: Evidence[]; observations?: Observation[]; changes: Changes | null }
   | { type: "verifiers_called" }

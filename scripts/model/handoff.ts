@@ -100,6 +100,16 @@ export function gistOf(message: string): string {
   return kept.join("\n").trim();
 }
 
+/** What a message says to a person who spoke to its agent: under Reply, or else its summary, or all but its plan. */
+export function replyIn(message: string): string {
+  const reply = sectionsOf(message).find(({ title }) => title === "reply")?.source;
+  const text = reply || parseHandoff(message).claim.summary || message;
+  const lines = text.split("\n");
+  const plan = markdown.parse(text, {}).findLast(({ type, content }) => type === "fence" && isPlan(content))?.map;
+  if (plan) lines.splice(plan[0], plan[1] - plan[0]);
+  return keepStart(lines.join("\n").trim(), MAX_EXCERPT_CHARS);
+}
+
 /** The last fenced block that looks like a plan. It need not be valid: its errors go back to the planner. */
 export function fencedPlan(message: string): string | null {
   const blocks = markdown.parse(message, {}).filter((token) => token.type === "fence");

@@ -4,6 +4,7 @@ import type { Event, TaskEdit } from "./events.ts";
 import { taskId, taskNamedBy } from "./names.ts";
 import type { Plan, Task } from "./schemas/plan.ts";
 import type { TaskState } from "./schemas/state.ts";
+import { editOf } from "./steering.ts";
 import { isRestartable, type Tree } from "./tree.ts";
 
 const PLANNER_KEYS = ["summary", "notes", "setup", "checks", "acceptanceCriteria"] as const;
@@ -43,7 +44,7 @@ export function taskEdits(tree: Tree, scope: string, oldTasks: Task[], newTasks:
   for (const task of newTasks) {
     const row = tree.find(taskId(scope, task.name));
     const late = isLate(task, after, tree.state.rootSlug, scope);
-    if (!same(before.get(task.name), task)) edits.push({ name: task.name, effect: effectOn(row), late });
+    if (!same(before.get(task.name), task)) edits.push({ name: task.name, effect: effectOn(row, task), late });
     // Another task's change can make a verifier late, and it would then wait for ever.
     else if (row?.phase === "pending" && row.late !== late) edits.push({ name: task.name, effect: "update", late });
   }
@@ -53,10 +54,24 @@ export function taskEdits(tree: Tree, scope: string, oldTasks: Task[], newTasks:
   return edits;
 }
 
-function effectOn(row: TaskState | undefined): TaskEdit["effect"] {
+function effectOn(row: TaskState | undefined, task: Task): TaskEdit["effect"] {
   if (!row) return "add";
   if (row.phase === "pending") return "update";
-  return isRestartable(row) ? "restart" : "ignore";
+  if (isRestartable(row)) return "restart";
+  const edit = editOf(row, task);
+  return "effect" in edit ? edit.effect : "ignore";
+}
+
+/** The edits of a change, not yet applied, that can have no effect. */
+export function refusalsIn(tree: Tree, change: readonly Event[]): { name: string; refusal: string }[] {
+  return change.flatMap((event) => {
+    if (event.type !== "plan_changed") return [];
+    const ignored = new Set(event.edits.flatMap(({ name, effect }) => (effect === "ignore" ? name : [])));
+    return event.plan.tasks.flatMap((task) => {
+      const edit = ignored.has(task.name) && editOf(tree.row(taskId(event.task, task.name)), task);
+      return edit && "refusal" in edit ? { name: task.name, ...edit } : [];
+    });
+  });
 }
 
 /** Whether holding the target back for this verifier could deadlock, or it judges something other than its commit. */

@@ -9,6 +9,7 @@ import { callAudit } from "./task-state.ts";
 import type { Tree } from "./tree.ts";
 
 const REMEMBERED_REQUESTS = 200;
+const REMEMBERED_CORDS = 10;
 
 function statusAfter({ reason }: Stop): State["status"] {
   if (reason === "succeeded" || reason === "cancelled") return reason;
@@ -96,9 +97,17 @@ export function reduceRun(tree: Tree, event: Exclude<Recorded, { task: string }>
     case "observed":
       (state.observations ??= []).push(event.observation);
       return;
-    case "andon_raised":
-      return setCords(state, event.at, [...(state.andon?.cords ?? []), { ...event.cord, at: event.at }]);
+    case "andon_raised": {
+      // A reason may follow its cord.
+      const cords = new Map(state.andon?.cords.map((cord) => [cord.id, cord]));
+      cords.set(event.cord.id, { ...event.cord, at: cords.get(event.cord.id)?.at ?? event.at });
+      return setCords(state, event.at, [...cords.values()]);
+    }
     case "andon_lifted": {
+      const lifted = (state.andon?.cords ?? [])
+        .filter(({ id }) => event.cords.includes(id))
+        .map(({ by, reason }) => ({ seq: event.seq, by, reason, clearedBy: event.by, note: event.note }));
+      state.liftedCords = [...(state.liftedCords ?? []), ...lifted].slice(-REMEMBERED_CORDS);
       const cords = (state.andon?.cords ?? []).filter(({ id }) => !event.cords.includes(id));
       if (cords.length > 0) return setCords(state, event.at, cords);
       const cleared = { cleared: true, clearedAt: event.at, clearedBy: event.by, clearNote: event.note };

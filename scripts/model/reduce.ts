@@ -5,9 +5,21 @@ import type { Event, Recorded } from "./events.ts";
 import { AUDIT, ROOT, taskId } from "./names.ts";
 import { reduceRun, watchChecks } from "./reduce-run.ts";
 import { holdingVerifiers } from "./schedule.ts";
-import type { Evidence, TaskState } from "./schemas/state.ts";
-import { dismissAgent, endRow, isLateVerifier, newRow, newScope, newState, restartRow, setSpec } from "./task-state.ts";
-import { isAccepted, isPassing, Tree } from "./tree.ts";
+import type { Plan, Task } from "./schemas/plan.ts";
+import type { Evidence, Scope, TaskState } from "./schemas/state.ts";
+import { steersDue } from "./steering.ts";
+import {
+  dismissAgent,
+  endRow,
+  isLateVerifier,
+  newRow,
+  newScope,
+  newState,
+  redirectRow,
+  restartRow,
+  setSpec,
+} from "./task-state.ts";
+import { isAccepted, isPassing, isPlanning, Tree } from "./tree.ts";
 import { addUsage } from "./usage.ts";
 import { rememberVerdict } from "./verdicts.ts";
 
@@ -59,18 +71,29 @@ function reduceTask(tree: Tree, row: TaskState, event: AboutTask): void {
       scope().file = { hash: event.hash, current: event.current };
       return;
     case "news_added":
-      scope().news.push(event.news);
+      row.scope?.news.push(event.news);
+      if (event.news.kind === "steer") {
+        const steers = (tree.state.steers ??= []);
+        const { seq, at, task, news } = event;
+        steers.push({ id: steers.length + 1, seq, at, by: news.subject, task, text: news.text, answer: null });
+      }
+      return;
+    case "steers_answered":
+      for (const steer of tree.state.steers ?? []) if (event.ids.includes(steer.id)) steer.answer = event.answer;
+      return;
+    case "task_redirected":
+      return redirectRow(tree, row);
+    case "agent_briefed":
+      must(row.agent, "agent").briefed = true;
       return;
     case "planner_woken":
       row.phase = "ready";
       row.next = { reason: "wake", detail: "" };
       return;
     case "planner_answered":
-      scope().steers.push(
-        ...scope()
-          .news.splice(0, scope().heard)
-          .filter(({ kind }) => kind === "steer"),
-      );
+      // Format 1 recorded no answers.
+      for (const steer of steersDue(tree, row)) steer.answer = "";
+      scope().news.splice(0, scope().heard);
       Object.assign(scope(), { heard: 0, given: null, invalidPlans: 0, crashes: 0 });
       row.phase = event.closing ? "closing" : "waiting";
       if (!event.closing) row.next = null;
@@ -112,9 +135,11 @@ function reduceTask(tree: Tree, row: TaskState, event: AboutTask): void {
       row.resultStatus = event.resultStatus;
       row.commit = event.commit ?? row.commit;
       row.usage = addUsage(row.usage, event.usage);
+      // It was redirected, and the same agent goes on.
+      if (row.phase === "ready") return;
       if (row.phase !== "turn") return dismissAgent(tree.state, row);
       if (event.resultStatus !== "finished") return;
-      must(row.agent, "agent").briefed = true;
+      Object.assign(must(row.agent, "agent"), { briefed: true, toldAt: row.toldAt });
       row.retries = 0;
       return;
     case "turn_requeued": {
@@ -226,7 +251,6 @@ function tellPlanner(tree: Tree, row: TaskState, urgent: boolean): void {
 
 function changePlan(tree: Tree, planner: TaskState, event: Of<"plan_changed">): void {
   const scope = tree.scope(planner.name);
-  if (scope.file.current) scope.file = { ...scope.file, current: false, behind: scope.plan };
   // With no sandbox, an agent can edit the plan's file as a person does.
   if (event.by === "person" && tree.rows.some(({ turn }) => turn)) {
     const kept = new Set(linesOf(event.plan.checks));
@@ -235,7 +259,7 @@ function changePlan(tree: Tree, planner: TaskState, event: Of<"plan_changed">): 
       linesOf(scope.plan.checks).filter((line) => !kept.has(line)),
     );
   }
-  scope.plan = event.plan;
+  setPlan(scope, event.plan);
   if (planner.parent === null) tree.state.goal = event.plan.goal;
   const specs = new Map(event.plan.tasks.map((task) => [task.name, task]));
   for (const { name, effect, late } of event.edits) {
@@ -248,10 +272,25 @@ function changePlan(tree: Tree, planner: TaskState, event: Of<"plan_changed">): 
     if (effect === "add" && event.adHoc) row.adHoc = true;
     if (effect === "update") setSpec(row, spec());
     if (effect === "restart") restartRow(tree, row, spec());
+    if (effect === "redirect") reassign(tree, row, spec());
     if (effect === "remove" && row.phase !== "ended") endRow(tree, row, "cancelled", "removed from the plan", event.at);
-    if (effect !== "remove" && effect !== "ignore") row.late = late;
+    if (row.phase === "pending") row.late = late;
   }
   tree.reindex();
+}
+
+function setPlan(scope: Scope, plan: Plan): void {
+  if (scope.file.current) scope.file = { ...scope.file, current: false, behind: scope.plan };
+  scope.plan = plan;
+}
+
+/** A planner hears of it like any news, and a worker or verifier is stopped to hear it. */
+function reassign(tree: Tree, row: TaskState, spec: Task): void {
+  setSpec(row, spec);
+  if (!isPlanning(row)) redirectRow(tree, row);
+  if (!row.scope) return void (must(row.next, "next turn").edited = true);
+  row.scope.news.push({ kind: "edit", subject: row.name, text: "", urgent: true });
+  setPlan(row.scope, { ...row.scope.plan, goal: spec.scopedGoal });
 }
 
 function startTurn(tree: Tree, row: TaskState, event: Of<"turn_started">): void {
@@ -273,6 +312,7 @@ function startTurn(tree: Tree, row: TaskState, event: Of<"turn_started">): void 
   const isFresh = row.next?.reason === "start" || row.next?.reason === "void";
   const start = opening || (isFresh && !row.agent.id && row.parent !== null) ? null : row.commit;
   row.turn = { number: ++row.turns, startedAt: event.at, agentStartedAt: null, start, runId: null, stuck: false };
+  row.toldAt = event.seq;
   row.phase = "turn";
   row.status = "running";
   if (row.scope && (event.agentType === "planner" || event.agentType === "subplanner")) {

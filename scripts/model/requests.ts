@@ -50,6 +50,8 @@ export function isRequest(value: unknown): value is Request {
 export interface Reply {
   ok: boolean;
   message: string;
+  /** The id that a steer was given. */
+  steer?: number;
 }
 
 /** `isLive` says whether an engine took the request, and so will act on it. */

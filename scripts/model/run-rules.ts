@@ -3,7 +3,7 @@ import { EXIT } from "../util/errors.ts";
 import { distinctChecks, lineOf, linesOf } from "./checks.ts";
 import { ROOT } from "./names.ts";
 import type { CheckSpec } from "./schemas/plan.ts";
-import type { News, Stop, TaskState } from "./schemas/state.ts";
+import type { Stop, TaskState } from "./schemas/state.ts";
 import type { Settings } from "./settings.ts";
 import type { Tree } from "./tree.ts";
 
@@ -50,13 +50,13 @@ export const stepTimeoutSec = (row: TaskState, { limits, sources }: Settings): n
 
 /** Only a key chose a backend that pushes, so the run may publish nothing but its own work. */
 export const keepsCommitsPrivate = ({ sources, push }: Settings): boolean => sources?.backend === "inferred" && !push;
+
 /** All that people have asked of the run, as they wrote it. A plan's goal is theirs only if they wrote the plan. */
-export function usersWords({ state, root, rows }: Tree): { goal: string; context: string; steers: News[] } {
-  const said = rows.flatMap(({ scope }) => (scope ? [...scope.steers, ...scope.news] : []));
+export function usersWords({ state, root }: Tree) {
   return {
     goal: state.planner === "agent" ? root.spec.scopedGoal : state.goal,
     context: state.context,
-    steers: said.filter(({ kind }) => kind === "steer"),
+    steers: (state.steers ?? []).map(({ by, task, text }) => ({ by, task, text })),
   };
 }
 

@@ -2,7 +2,7 @@
 import type { Ending, RunCreated } from "./events.ts";
 import { AUDIT, branchOf, ROOT, taskId } from "./names.ts";
 import type { Plan, Task } from "./schemas/plan.ts";
-import type { Scope, State, TaskState } from "./schemas/state.ts";
+import type { Scope, State, Steer, TaskState } from "./schemas/state.ts";
 import { isAccepted, type Tree } from "./tree.ts";
 import { NO_USAGE } from "./usage.ts";
 
@@ -45,6 +45,7 @@ export function newState(event: RunCreated, at: string): State {
     provenSetup: null,
     root,
     tasks: [],
+    ...(event.steers && { steers: event.steers.map(inherited) }),
     attention: [],
     releases: [],
     requests: [],
@@ -53,9 +54,16 @@ export function newState(event: RunCreated, at: string): State {
   };
 }
 
+const inherited = (steer: Steer, index: number): Steer => ({
+  ...steer,
+  id: index + 1,
+  seq: 0,
+  answer: steer.answer ?? "",
+});
+
 export function newScope(plan: Plan): Scope {
   const counters = { heard: 0, plannerTurns: 0, invalidPlans: 0, crashes: 0 };
-  return { plan, given: null, news: [], steers: [], ...counters, warned: false, file: { hash: null, current: false } };
+  return { plan, given: null, news: [], ...counters, warned: false, file: { hash: null, current: false } };
 }
 
 export function newRow(slug: string, parent: string | null, spec: Task, defaultRef: string): TaskState {
@@ -110,11 +118,13 @@ export function newRow(slug: string, parent: string | null, spec: Task, defaultR
 }
 
 export function setSpec(row: TaskState, spec: Task): void {
+  const isAtWork = row.phase !== "pending";
+  const used = isAtWork ? (row.spec.maxAttempts ?? DEFAULT_MAX_ATTEMPTS) - row.attemptsLeft : 0;
   const names = new Set([...(spec.verifies ? [spec.verifies] : []), ...(spec.dependsOn ?? [])]);
   row.spec = spec;
   row.type = spec.type;
   row.dependsOn = [...names].map((name) => taskId(row.parent ?? ROOT, name));
-  row.attemptsLeft = spec.maxAttempts ?? DEFAULT_MAX_ATTEMPTS;
+  row.attemptsLeft = Math.max((spec.maxAttempts ?? DEFAULT_MAX_ATTEMPTS) - used, 0);
   if (row.commit === null && spec.startingRef) row.startingRef = spec.startingRef;
 }
 
@@ -131,14 +141,13 @@ export function endRow(tree: Tree, row: TaskState, ending: Ending | "accepted", 
   row.outcome = ending === "cancelled" || ending === "error" ? null : ending;
   Object.assign(row, { phase: "ended", note, finishedAt: at, lastUpdate: at, next: null, repair: null });
   dismissAgent(tree.state, row);
+  // A root planner that failed can still answer after `resume`.
+  if (row.name !== ROOT || ending !== "error")
+    for (const steer of tree.state.steers ?? []) if (steer.task === row.name) steer.answer ??= "";
   if (ending === "accepted") return;
 
   // Nothing may go on working for a task that has ended.
-  for (const verifier of tree.verifiers(row.name)) {
-    if (verifier.late || !["ready", "turn", "gates"].includes(verifier.phase)) continue;
-    Object.assign(verifier, { phase: "pending", status: "pending", next: null });
-    dismissAgent(tree.state, verifier);
-  }
+  stopVerifiers(tree, row);
   const { audit } = tree.state;
   if (row.name === ROOT && audit && audit.phase !== "ended") endRow(tree, audit, "cancelled", "the run has ended", at);
   if (ending === "rejected" || ending === "blocked") return;
@@ -149,10 +158,29 @@ export function endRow(tree: Tree, row: TaskState, ending: Ending | "accepted", 
   }
 }
 
+function stopVerifiers(tree: Tree, row: TaskState): void {
+  for (const verifier of tree.verifiers(row.name)) {
+    if (verifier.late || !["ready", "turn", "gates"].includes(verifier.phase)) continue;
+    Object.assign(verifier, { phase: "pending", status: "pending", next: null });
+    dismissAgent(tree.state, verifier);
+  }
+}
+
+/** The row's agent gets another turn, which uses no attempt. What was judged so far was judged by the old words. */
+export function redirectRow(tree: Tree, row: TaskState): void {
+  if (row.scope || row.phase === "verifiers" || row.phase === "landing" || row.phase === "conflict") row.repair = null;
+  const wasAtWork = row.phase === "turn" && !!row.turn?.agentStartedAt;
+  row.next = { ...(row.next ?? { reason: "wake", detail: "" }), ...(wasAtWork && { resumed: true }) };
+  delete row.next.reminder;
+  row.phase = "ready";
+  stopVerifiers(tree, row);
+  for (const verifier of tree.verifiers(row.name)) if (!verifier.late) verifier.judged = null;
+}
+
 /** The row runs again, with a new agent and fresh attempts, on from its branch. */
 export function restartRow(tree: Tree, row: TaskState, spec: Task): void {
-  setSpec(row, spec);
   Object.assign(row, { phase: "pending", status: "pending", outcome: null, finishedAt: null, failureMode: null });
+  setSpec(row, spec);
   Object.assign(row, { retries: 0, next: null, repair: null, listed: true });
   if (row.scope && spec.type !== "subplanner") {
     for (const child of tree.children(row.name)) child.listed = false;

@@ -94,6 +94,9 @@ function append(lists: Map<string, TaskState[]>, key: string, row: TaskState): v
   else lists.set(key, [row]);
 }
 
+export const isPlanning = ({ phase, scope, repair }: TaskState): boolean =>
+  !!scope && !repair && ["ready", "turn", "waiting", "closing"].includes(phase);
+
 export const isAccepted = (row: TaskState | undefined): boolean => row?.outcome === "accepted";
 
 export const isRestartable = (row: TaskState): boolean =>

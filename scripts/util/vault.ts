@@ -43,7 +43,7 @@ export class Vault {
     ];
     const { mask } = this;
     return JSON.stringify(value, function (this: Record<string, unknown>, key, item: unknown) {
-      if (INSTRUCTIONS.has(key) || (key === "text" && this.kind === "steer"))
+      if (INSTRUCTIONS.has(key) || (key === "text" && (this.kind === "steer" || "answer" in this)))
         return Array.isArray(item) ? item.map(seal) : seal(item);
       if (key === "env" && isVariables(item)) return Object.fromEntries(Object.entries(item).map(sealVariable));
       // A cord's reason is a person's words. Any other is one of ours.

@@ -110,6 +110,7 @@ const NextTurn = closed(
     detail: Text,
     reminder: Optional(Flag(about("The last message held no handoff"))),
     resumed: Optional(Flag(about("An earlier try at this turn was cut short"))),
+    edited: Optional(Flag(about("Its assignment has changed since its agent was told it"))),
     notBefore: Optional(Text),
   },
   about("Why the task needs a turn; kept until one finishes"),
@@ -122,6 +123,7 @@ const Agent = closed({
   url: MaybeText,
   session: MaybeText,
   briefed: Flag(about("Has finished a turn, so it knows the task")),
+  toldAt: Optional(Integer(about("The task's `toldAt` in the last turn that this agent finished"))),
   usedTools: Optional(Flag(about("A verifier that may have called a tool in an earlier turn"))),
 });
 
@@ -134,13 +136,24 @@ const Turn = closed({
   stuck: Flag(),
 });
 
-const News = closed({ kind: Enum(["task", "steer", "notice"]), subject: Text, text: Text, urgent: Flag() });
+const News = closed({ kind: Enum(["task", "steer", "edit", "notice"]), subject: Text, text: Text, urgent: Flag() });
+
+const Steer = closed({
+  id: Integer(about("1 for the run's first")),
+  seq: Integer(about("The number of its event; 0 if it came from an earlier run")),
+  at: Text,
+  by: Text,
+  task: Type.String(about("Whom it was said to")),
+  text: Text,
+  answer: nullable(Type.String(about("Empty if none was given, and none will be"))),
+});
+
+const LiftedCord = closed({ seq: Integer(), by: Text, reason: Text, clearedBy: Text, note: Text });
 
 const Scope = closed({
   plan: Plan,
   given: nullable(Plan),
   news: List(News),
-  steers: List(News, about("What people said earlier, for a planner that has no memory")),
   heard: Integer(about("How much of the news the turn in progress was given")),
   plannerTurns: Integer(),
   invalidPlans: Integer(),
@@ -204,6 +217,7 @@ const TaskState = closed({
   changes: nullable(Changes),
   observations: Optional(List(Observation, about("What the gates saw in its commit, and let pass"))),
   addedAt: Optional(Integer(about("The number of the event that added it to its plan"))),
+  toldAt: Optional(Integer(about("The number of the event that began its latest turn"))),
   repair: nullable(Repair),
   judged: nullable(closed({ commit: Text, digest: MaybeText }, about("What a verifier's verdict belongs to"))),
   scope: nullable(Scope),
@@ -337,7 +351,9 @@ export const State = closed(
         about("What the final checks showed, when they last passed"),
       ),
     ),
+    steers: Optional(List(Steer, about("What people have said to the run's agents"))),
     andon: Optional(Andon),
+    liftedCords: Optional(List(LiftedCord, about("Why the run was last held, for the turns that follow"))),
     releases: List(closed({ task: Text, agent: Agent }), about("Agents that are done and not yet released")),
     requests: List(Text, about("The latest requests applied, so that none is applied twice")),
     memos: Type.Record(Text, Type.Unknown(), about("What Slack and other subscribers must remember")),
@@ -364,6 +380,7 @@ export type Repair = Static<typeof Repair>;
 export type TaskState = Static<typeof TaskState>;
 export type Scope = Static<typeof Scope>;
 export type State = Static<typeof State>;
+export type Steer = Static<typeof Steer>;
 export type Stop = Static<typeof Stop>;
 export type TaskStatus = Static<typeof TaskStatus>;
 export type Turn = Static<typeof Turn>;

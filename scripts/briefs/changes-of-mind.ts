@@ -1,0 +1,43 @@
+// What a turn is told of steers, cords and a changed assignment.
+import { ROOT } from "../model/names.ts";
+import type { TaskState } from "../model/schemas/state.ts";
+import { toldTo } from "../model/steering.ts";
+import { fenced } from "../util/text.ts";
+import type { Briefing } from "./parts.ts";
+import { assignmentView } from "./task-brief.ts";
+import { render } from "./template.ts";
+
+export function changesOfMind(
+  briefing: Briefing,
+  row: TaskState,
+  { isPlanner, remembers }: { isPlanner: boolean; remembers: boolean },
+): string {
+  const { state } = briefing.tree;
+  const unheard = new Set(toldTo(row, state.steers, remembers));
+  const steers = toldTo(row, state.steers).flatMap((steer) => {
+    const { by, task, text, answer, seq } = steer;
+    const isDue = task === row.name && answer === null;
+    const named = task === row.name ? "you" : task === ROOT ? "the root planner" : `the agent of \`${task}\``;
+    const to = seq === 0 ? "the run that this one follows" : named;
+    return isDue || unheard.has(steer) ? { by, to, isDue, text: fenced(text, "text") } : [];
+  });
+  const cords = toldTo(row, state.liftedCords, remembers).map(({ by, reason, clearedBy, note }) => ({
+    by,
+    clearedBy,
+    reason: fenced(reason, "text"),
+    note: note && fenced(note, "text"),
+  }));
+  const news = row.scope?.news.slice(0, row.turn ? row.scope.heard : undefined);
+  const isEdited = row.next?.edited || (isPlanner && news?.some(({ kind }) => kind === "edit"));
+  const said = {
+    hasSteers: steers.length > 0,
+    hasCords: cords.length > 0,
+    owesReply: steers.some(({ isDue }) => isDue),
+  };
+  return [
+    isEdited && render("edited", { ...assignmentView(briefing, row), isPlanner, remembers }),
+    (said.hasSteers || said.hasCords) && render("said", { ...said, steers, cords, isPlanner }),
+  ]
+    .filter(Boolean)
+    .join("\n");
+}
