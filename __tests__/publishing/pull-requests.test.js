@@ -71,7 +71,7 @@ test("each pull request is opened once, across a lost reply and a crash, and an 
   expect(pulls["orch/job/a"]).toMatchObject({ draft: true, title: "Add a", base: { ref: "main" } });
   expect(pulls["orch/job/a"].body).not.toContain("@someone");
   expect(pulls["orch/job/_result"]).toMatchObject({ draft: true, title: "Three things" });
-  expect(pulls["orch/job/_result"].body).toMatch(/succeeded[^]*plain/i);
+  expect(pulls["orch/job/_result"].body).toMatch(/Grade: unchecked[^]*## What\n[^]*## Why[^]*<details>[^]*plain/);
   expect([box.row("a"), box.row("own"), box.row("plain"), box.state().root].map(({ prNumber }) => prNumber)).toEqual([
     pulls["orch/job/a"].number,
     pulls["agents-branch"].number,

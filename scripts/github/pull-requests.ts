@@ -1,6 +1,7 @@
 // A draft pull request for each accepted `openPR` task, and with --pr one for the result.
 import type { LiveRun } from "../engine/subscriber.ts";
 import { baseBranchOn } from "../git/branches.ts";
+import type { Repository } from "../git/repository.ts";
 import { ROOT } from "../model/names.ts";
 import { callsForPullRequest, pullRequestMemoOf, pullRequestOf, type PullRequestMemo } from "../model/pull-requests.ts";
 import type { TaskState } from "../model/schemas/state.ts";
@@ -9,10 +10,11 @@ import type { Workspace } from "../store/workspace.ts";
 import { errorMessage, must } from "../util/errors.ts";
 import type { Env, Mask } from "../util/secrets.ts";
 import { oneLine } from "../util/text.ts";
-import type { DraftFacts } from "./client.ts";
-import { compareUrl, projectOf, type Project } from "./project.ts";
+import { compareUrl, projectOf } from "./project.ts";
+import type { Proposal } from "./pull-request.ts";
 
 export interface PullRequestOptions {
+  repository: Repository;
   workspace: Workspace;
   settings: { pr?: boolean };
   remote: { name: string; url: string } | null;
@@ -84,10 +86,9 @@ export class PullRequests {
     const remember = (memo: Omit<PullRequestMemo, "commit">) =>
       run.request({ type: "memo", key: pullRequestMemoOf(row.name), value: { ...memo, commit } });
     const base = (this.#base ??= await this.#chooseBase(run.tree, remote.name));
-    const token = keys.GITHUB_TOKEN || keys.GH_TOKEN;
     try {
-      if (token) {
-        const opened = await this.#ensure(project, token, { ...this.#options, tree: run.tree, row, base });
+      const opened = await this.#ensure(run.tree, { row, branch: row.branch, commit, base });
+      if (opened.number !== null) {
         run.request({ type: "link", task: row.name, prNumber: opened.number });
         remember(opened);
       }
@@ -100,11 +101,11 @@ export class PullRequests {
     }
   }
 
-  async #ensure(project: Project, token: string, facts: DraftFacts): Promise<{ number: number; url: string }> {
+  async #ensure(tree: Tree, proposal: Proposal): Promise<PullRequestMemo> {
     if (this.#outage) throw this.#outage;
-    const client = await import("./client.ts");
-    return client.ensurePullRequest(project, token, client.draftOf(facts)).catch((error: unknown) => {
-      if (client.isOutage(error)) this.#outage = error;
+    const [{ openPullRequest }, { isOutage }] = await Promise.all([import("./pull-request.ts"), import("./client.ts")]);
+    return openPullRequest({ ...this.#options, tree }, proposal).catch((error: unknown) => {
+      if (isOutage(error)) this.#outage = error;
       throw error;
     });
   }

@@ -7,6 +7,8 @@ export interface PullRequestMemo {
   number: number | null;
   url: string;
   commit: string;
+  /** By default, the task's own. */
+  branch?: string;
 }
 
 export const pullRequestMemoOf = (task: string): string => `pr:${task}`;

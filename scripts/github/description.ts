@@ -1,0 +1,122 @@
+// What a pull request says: first what a reviewer needs, and the rest folded away.
+import { ROOT } from "../model/names.ts";
+import type { Evidence, TaskState } from "../model/schemas/state.ts";
+import type { Tree } from "../model/tree.ts";
+import { isInResult } from "../proof/grade.ts";
+import { isNote } from "../proof/policy.ts";
+import type { Workspace } from "../store/workspace.ts";
+import type { Mask } from "../util/secrets.ts";
+import { keepBothEnds, keepStart, listSome, oneLine, printable } from "../util/text.ts";
+import { codeSpan, defused, inline, prose, quoted } from "../views/markdown-text.ts";
+import { breakOf, proofView, remarksOf, someFiles, tasksOwnChecks, testedNow } from "../views/proof.ts";
+import { remarkList, reportMarkdown } from "../views/report-markdown.ts";
+import { RunSource } from "../views/run-source.ts";
+import { auditWords } from "../views/status.ts";
+import { joinPresent } from "../views/tables.ts";
+import type { Description } from "./template.ts";
+
+export interface RunFacts {
+  workspace: Workspace;
+  tree: Tree;
+  mask: Mask;
+}
+
+/** With the template's share, these keep a body under GitHub's limit of 65,536 characters. */
+const MAX_PART_CHARS = 5000;
+const MAX_DETAILS_CHARS = 25_000;
+const MAX_ITEMS = 20;
+const MAX_FINDINGS = 10;
+const COMMAND_GATES: readonly Evidence["gate"][] = ["check", "landing", "final"];
+
+export const titleOf = (text: string, mask: Mask): string =>
+  defused(oneLine(mask(text).trim().split("\n")[0] ?? "", 120));
+
+/** Escaping can make a text several times as long, and a cut after it could open a tag. So the text is cut until it fits. */
+export function fitted(write: (text: string) => string, text: string, maxChars = MAX_PART_CHARS): string {
+  const written = write(keepBothEnds(printable(text), maxChars));
+  return written.length <= maxChars
+    ? written
+    : fitted(write, keepBothEnds(text, Math.min(text.length, maxChars) * 0.7), maxChars);
+}
+
+function bullets(items: readonly string[]): string {
+  let room = MAX_PART_CHARS;
+  const shown = items.slice(0, MAX_ITEMS).filter((item) => (room -= item.length + 3) > 0);
+  const more = shown.length < items.length ? [`and ${items.length - shown.length} more`] : [];
+  return [...shown, ...more].map((item) => `- ${item}`).join("\n");
+}
+
+const folded = (label: string, text: string) =>
+  `<details>\n<summary>${label}</summary>\n\n${text.trim()}\n\n</details>`;
+
+function findingsWithin(findings: Parameters<typeof remarkList>[0], most = MAX_FINDINGS): string {
+  const list = remarkList(findings, most, false);
+  return list.length > MAX_PART_CHARS ? findingsWithin(findings, most - 1) : list;
+}
+
+function resultLine({ gate, name, passed, flaky, redOnBase }: Evidence, mask: Mask): string {
+  const what = codeSpan(oneLine(mask(name), 160));
+  const word = passed
+    ? flaky
+      ? "passed at the second try"
+      : "passed"
+    : redOnBase
+      ? "fails, as on the base"
+      : "**failed**";
+  return `${COMMAND_GATES.includes(gate) ? "" : `The ${gate} `}${what} ${word}`;
+}
+
+/** `without` are the tasks that the branch leaves out. */
+export function describeResult(facts: RunFacts, without: readonly string[] = []): Description {
+  const { tree, mask } = facts;
+  const { state, root } = tree;
+  const proof = proofView(tree, mask);
+  const isLeftOut = ({ name }: TaskState) => without.includes(name);
+  const tasks = tree
+    .children(ROOT)
+    .filter((row) => row.type !== "verifier" && !!row.changes?.files && isInResult(tree, row) && !isLeftOut(row));
+  const change = ({ name, claim, spec }: TaskState) => {
+    const [first = ""] = mask(claim?.summary || spec.scopedGoal).split(/\n\s*\n|\n(?=[-*] )/);
+    return `${codeSpan(name)}: ${prose(oneLine(first.replace(/^[-*] /, ""), 240))}`;
+  };
+  // The planner's summary speaks of every task.
+  const summary = without.length === 0 ? root.claim?.summary : "";
+  const own = (testedNow(state) ? tasksOwnChecks(tree) : [])
+    .filter((line) => !root.evidence.some(({ name }) => name === line))
+    .map((name): Evidence => ({ gate: "check", name, passed: !breakOf(state, name), detail: "" }));
+  const verdicts = tasks.flatMap(({ evidence }) => evidence.filter(({ gate }) => gate === "verifier"));
+  const ran = [
+    ...[...root.evidence, ...own, ...verdicts].map((one) => resultLine(one, mask)),
+    ...(state.audit
+      ? [`An audit against the goal: ${inline(oneLine(mask(auditWords(state.audit, state)), 300))}`]
+      : []),
+  ];
+  const report = reportMarkdown(new RunSource(facts).report(), { maxChars: MAX_DETAILS_CHARS });
+  return {
+    grade: joinPresent("\n\n", [
+      proof && `**Grade: ${proof.grade}.** ${inline(proof.meaning)}`,
+      !!proof?.readFirst.length && `**Read first:** ${someFiles(proof.readFirst, 5, codeSpan)}`,
+      proof && findingsWithin(proof.findings),
+      without.length > 0 && `Left out of this branch: ${listSome(without.map(codeSpan))}.`,
+    ]),
+    what: summary ? fitted(prose, mask(summary)) : bullets(tasks.map(change)),
+    why: `The goal of the run ${codeSpan(state.rootSlug)}:\n\n${fitted(quoted, mask(state.goal))}`,
+    ran: bullets(ran) || "No check ran on this change.",
+    details: folded("The report of the run that made this, by orchestrate", report),
+  };
+}
+
+export function describeTask({ workspace, tree, mask }: RunFacts, row: TaskState): Description {
+  const rows = [row, ...tree.descendants(row.name).filter(({ landed }) => landed)];
+  const seen = rows.flatMap((one) => one.observations ?? []).filter((one) => !isNote(one));
+  const findings = findingsWithin(remarksOf(seen, mask));
+  const ran = row.evidence.filter(({ gate }) => [...COMMAND_GATES, "measurement", "verifier"].includes(gate));
+  const handoff = mask(workspace.readHandoff(row.name) ?? "");
+  return {
+    grade: findings && `**Read these findings before you merge:**\n\n${findings}`,
+    what: fitted(prose, mask(row.claim?.summary || keepStart(handoff, 1000))),
+    why: `The task ${codeSpan(row.name)} of the run ${codeSpan(tree.state.rootSlug)}:\n\n${fitted(quoted, mask(row.spec.scopedGoal))}`,
+    ran: bullets([...new Set(ran.map((one) => resultLine(one, mask)))]) || "No check ran on this change.",
+    details: folded("The agent's whole handoff, by orchestrate", fitted(quoted, handoff, MAX_DETAILS_CHARS)),
+  };
+}
