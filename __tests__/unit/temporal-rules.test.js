@@ -10,10 +10,11 @@ import { isMessage, PROTOCOL, requireMessage } from "../../scripts/backends/temp
 import { Waiting } from "../../scripts/backends/temporal/waiting.ts";
 import { openRepository } from "../../scripts/git/repository.ts";
 import { Scratch } from "../rig/scratch.js";
+import { remoteOf } from "../../scripts/git/remote-address.ts";
 
 test("every address of a repository gives one task queue, without its credentials", () => {
   const queue = (url, settings = completeSettings({}).settings.temporal) =>
-    queueOf({ root: "/work", remote: { name: "origin", url } }, settings).name;
+    queueOf({ remote: remoteOf({ root: "/work", config: [], env: {} }, { name: "origin", url }) }, settings).name;
   const urls = [
     "git@example.com:Team/app.git",
     "https://me:pw@example.com/team/app/",

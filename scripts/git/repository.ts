@@ -7,6 +7,7 @@ import { GitError, UserError } from "../util/errors.ts";
 import { secretsIn, type Env } from "../util/secrets.ts";
 import { Git, QUIET_CONFIG } from "./git.ts";
 import { asFlags, plainForCheckout, withPlainGit } from "./plain-settings.ts";
+import { remoteOf, type Remote } from "./remote-address.ts";
 
 export interface Identity {
   name: string;
@@ -21,7 +22,7 @@ export interface Repository {
   /** Every setting in force, in order, as `[key, value]`. */
   config: [string, string][];
   identity: Identity;
-  remote: { name: string; url: string } | null;
+  remote: Remote | null;
   /** The environment that it was opened with, less git's variables for a person. In it, all that a run starts here is started. */
   env: Env;
   git: Git;
@@ -87,7 +88,8 @@ export async function openRepository(folder: string, given: Env): Promise<Reposi
     const name = /^remote\.(.+)\.url$/.exec(key)?.[1];
     return name ? [{ name, url }] : [];
   });
-  const remote = remotes.find(({ name }) => name === "origin") ?? remotes[0] ?? null;
+  const chosen = remotes.find(({ name }) => name === "origin") ?? remotes[0];
+  const remote = chosen ? remoteOf({ root, config, env }, chosen) : null;
   // The journal names commits, so their objects must survive a power cut as it does.
   const durable = ["core.fsync=objects", "core.fsyncMethod=batch"];
   const git = probe.with({

@@ -17,7 +17,7 @@ export interface PullRequestOptions {
   repository: Repository;
   workspace: Workspace;
   settings: { pr?: boolean };
-  remote: { name: string; url: string } | null;
+  remote: { name: string; address: string } | null;
   keys: Env;
   mask: Mask;
   /** Whether the user has agreed to the task's branch being pushed. */
@@ -72,7 +72,7 @@ export class PullRequests {
     const { rootSlug } = run.tree.state;
     if (!remote) return "the repository has no remote.";
     if (!mayPush) return `this run pushes nothing. \`orchestrate resume ${rootSlug} --push\` pushes and opens it.`;
-    const project = projectOf(remote.url, keys);
+    const project = projectOf(remote.address, keys);
     if (!project)
       return `the branch is pushed, but ${remote.name} is not on GitHub. For GitHub Enterprise, set GITHUB_API_URL.`;
 

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { capabilitiesOf, completeSettings } from "../backends/registry.ts";
-import { isAddress, isSameRepository, remoteAddress, webAddress } from "../git/address.ts";
+import { isAddress, isSameRepository, webAddress } from "../git/address.ts";
 import { openRepository, type Repository } from "../git/repository.ts";
 import type { Overrides } from "../model/settings.ts";
 import { keysFor, repositoryPathOf } from "../store/settings.ts";
@@ -50,12 +50,12 @@ async function plannedRepository(caller: Caller, workspace: Workspace, given: Ov
   const here = await openRepository(workspace.path, caller.env).catch((error: unknown) => {
     if (!(error instanceof UserError)) throw error;
   });
-  if (here?.remote && isSameRepository(remoteAddress(here.root, here.remote.url), repoUrl)) return here;
+  if (here?.remote && isSameRepository(here.remote.address, repoUrl)) return here;
 
   const { settings } = here
     ? await resolveSettings(
         { ...caller, onNotice: () => {} },
-        { ...here, remote: { name: "origin", url: repoUrl } },
+        { ...here, remote: { name: "origin", url: repoUrl, address: repoUrl } },
         given,
       )
     : completeSettings(given, { keys: keysFor({ root: workspace.path, env: caller.env }), hasRemote: true });

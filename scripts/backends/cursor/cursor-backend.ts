@@ -1,5 +1,4 @@
 // Turns as Cursor cloud agents. They outlive the engine, which runs on this machine together with the checks.
-import { remoteAddress } from "../../git/address.ts";
 import type { ModelCatalog } from "../../model/plan-rules.ts";
 import type { Usage } from "../../model/schemas/state.ts";
 import { NO_USAGE, usageSince } from "../../model/usage.ts";
@@ -32,7 +31,7 @@ export class CursorBackend implements Backend {
     const service = new Service(parts.keys);
     const quota = new AgentQuota(service);
     const branches = new Branches(repository, run.base.ref, new PushBatcher(() => quota.turnsInProgress));
-    this.#cloud = { ...parts, service, quota, branches, repoUrl: remoteAddress(root, remote.url) };
+    this.#cloud = { ...parts, service, quota, branches, repoUrl: remote.address };
   }
 
   async preflight(): Promise<string[]> {

@@ -1,5 +1,5 @@
 // Where an engine and its runners meet: the server, how to reach it, and a repository's task queue.
-import { coreOf, remoteAddress } from "../../git/address.ts";
+import { coreOf } from "../../git/address.ts";
 import type { Repository } from "../../git/repository.ts";
 import type { Settings } from "../../model/settings.ts";
 import { readInput } from "../../store/files.ts";
@@ -85,6 +85,6 @@ export function queueOf({ root, remote }: Pick<Repository, "root" | "remote">, s
       "Add one with `git remote add origin <url>`, or give --repo <url>.",
     );
   }
-  const repoUrl = remoteAddress(root, remote.url);
+  const repoUrl = remote.address;
   return { name: `${settings.taskQueue}:${coreOf(repoUrl)}`, repoUrl };
 }

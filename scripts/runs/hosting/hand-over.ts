@@ -6,7 +6,6 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { dismissHost, dismissTwins, hostEnding, startHost, type HostAgent } from "../../backends/cursor/host-agent.ts";
 import { render } from "../../briefs/template.ts";
 import type { RecordContext } from "../../engine/context.ts";
-import { remoteAddress } from "../../git/address.ts";
 import { commitFiles } from "../../git/file-tree.ts";
 import { pusherFor } from "../../git/pusher.ts";
 import { projectOf } from "../../github/project.ts";
@@ -34,7 +33,7 @@ const PROGRAM = ["package.json", "package-lock.json", "bin", "scripts", "schemas
 
 function keyNames({ keys, settings, run, repository }: RunEnvironment): string[] {
   const slack = !!(settings.slack?.channel ?? run.plan.slackChannel ?? run.plan.slackKickoffRef);
-  const github = !!settings.pr && projectOf(repository.remote?.url ?? "", keys) !== null;
+  const github = !!settings.pr && projectOf(repository.remote?.address ?? "", keys) !== null;
   return namesForHost(keys, { slack, github });
 }
 
@@ -163,7 +162,7 @@ async function start(
   const folder = `$HOME/.orchestrate-host/${programCommit.slice(0, 12)}`;
   return startHost(environment.keys, {
     name: hostName(slug, ticket),
-    repoUrl: remoteAddress(repository.root, must(repository.remote, "remote").url),
+    repoUrl: must(repository.remote, "remote").address,
     branch,
     prompt: render("host", { slug, ticket, programBranch, programCommit, folder }),
     env: packForHost(environment.keys, keys),
