@@ -5,7 +5,7 @@ import { fenced } from "../util/text.ts";
 
 const CODE_SPAN = /((?<!`)`[^`\n]+`(?!`))/;
 /** The first part of a mention, or of any of the ways to name an issue. */
-const SUMMONS = /@(?=\w)|#(?=\d)|\bGH-(?=\d)|\bhttps?:(?=\/\/\S{1,300}\/(?:issues|pull)\/\d)/gi;
+const SUMMONS = /@(?=\w)|#(?=\d)|GH-(?=\d)|https?:(?=\/\/\S{1,300}\/(?:issues|pull)\/\d)/gi;
 /** Blocks that GitHub draws or offers to commit, where others are only shown. */
 const ACTIVE_BLOCKS = /^(mermaid|geojson|topojson|stl|math|suggestion)$/i;
 /** A long line of brackets or stars takes seconds to parse. */
