@@ -3,6 +3,7 @@ import { ROOT } from "../model/names.ts";
 import { setupOf, userChecksOf, usersWords } from "../model/run-rules.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import { fenced, keepStart, listSome } from "../util/text.ts";
+import { earlierSteers } from "./changes-of-mind.ts";
 import { shellBlock, type Briefing } from "./parts.ts";
 import { lastMessage } from "./task-brief.ts";
 import { render } from "./template.ts";
@@ -11,7 +12,9 @@ const MAX_FINDINGS = 50;
 
 export function auditBrief(briefing: Briefing, row: TaskState): string {
   const { tree, settings, capabilities, findings = [], diff } = briefing;
-  const { goal, context, steers } = usersWords(tree);
+  const { goal, context, steers: all } = usersWords(tree);
+  const steers = all.filter(({ isEarlier }) => !isEarlier);
+  const { earlier } = tree.state;
   const hasPassed = (line: string) => tree.root.evidence.some(({ name, passed }) => passed && name === line);
   return render("audit", {
     id: row.name,
@@ -20,6 +23,8 @@ export function auditBrief(briefing: Briefing, row: TaskState): string {
     context,
     hasSteers: steers.length > 0,
     steers: steers.map(({ by, task, text }) => ({ by, task: task !== ROOT && task, text: fenced(text, "text") })),
+    earlierSteers: earlierSteers(all.filter(({ isEarlier }) => isEarlier)),
+    holdsEarlierWork: !!earlier?.carried.length,
     base: tree.state.base.commit,
     diff: diff?.text && fenced(diff.text, "diff"),
     isCut: diff && !diff.isWhole,

@@ -1,6 +1,6 @@
 // What a turn is told of steers, cords and a changed assignment.
 import { ROOT } from "../model/names.ts";
-import type { TaskState } from "../model/schemas/state.ts";
+import type { Steer, TaskState } from "../model/schemas/state.ts";
 import { toldTo } from "../model/steering.ts";
 import { fenced } from "../util/text.ts";
 import type { Briefing } from "./parts.ts";
@@ -17,9 +17,8 @@ export function changesOfMind(
   const steers = toldTo(row, state.steers).flatMap((steer) => {
     const { by, task, text, answer, seq } = steer;
     const isDue = task === row.name && answer === null;
-    const named = task === row.name ? "you" : task === ROOT ? "the root planner" : `the agent of \`${task}\``;
-    const to = seq === 0 ? "the run that this one follows" : named;
-    return isDue || unheard.has(steer) ? { by, to, isDue, text: fenced(text, "text") } : [];
+    const to = task === row.name ? "you" : task === ROOT ? "the root planner" : `the agent of \`${task}\``;
+    return isDue || (unheard.has(steer) && seq > 0) ? { by, to, isDue, text: fenced(text, "text") } : [];
   });
   const cords = toldTo(row, state.liftedCords, remembers).map(({ by, reason, clearedBy, note }) => ({
     by,
@@ -36,8 +35,15 @@ export function changesOfMind(
   };
   return [
     isEdited && render("edited", { ...assignmentView(briefing, row), isPlanner, remembers }),
+    earlierSteers([...unheard].filter(({ seq }) => seq === 0)),
     (said.hasSteers || said.hasCords) && render("said", { ...said, steers, cords, isPlanner }),
   ]
     .filter(Boolean)
     .join("\n");
+}
+
+/** Those that a follow-up has inherited. Unlike its own, they yield to its goal. */
+export function earlierSteers(said: readonly Pick<Steer, "by" | "task" | "text">[]): string {
+  const steers = said.map(({ by, task, text }) => ({ by, task: task !== ROOT && task, text: fenced(text, "text") }));
+  return steers.length > 0 ? render("said-earlier", { steers }) : "";
 }

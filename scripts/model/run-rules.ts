@@ -56,7 +56,7 @@ export function usersWords({ state, root }: Tree) {
   return {
     goal: state.planner === "agent" ? root.spec.scopedGoal : state.goal,
     context: state.context,
-    steers: (state.steers ?? []).map(({ by, task, text }) => ({ by, task, text })),
+    steers: (state.steers ?? []).map(({ by, task, text, seq }) => ({ by, task, text, isEarlier: seq === 0 })),
   };
 }
 

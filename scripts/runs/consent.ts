@@ -10,6 +10,7 @@ import type { State } from "../model/schemas/state.ts";
 import { valueAt, type Overrides } from "../model/settings.ts";
 import { OwnFolder } from "../process/own-folder.ts";
 import { hostTicket } from "../remote/lease.ts";
+import { copyFacts } from "../remote/remote-copy.ts";
 import { stateFolder } from "../store/state-folder.ts";
 import type { Workspace } from "../store/workspace.ts";
 import { UserError } from "../util/errors.ts";
@@ -41,7 +42,7 @@ export async function requireJournalConsent(
 ) {
   await requireConsent(caller, repository, workspace.file("events.jsonl"), grants);
   // A cloud host has no other source of settings, and nobody to ask.
-  if (!workspace.wasRestored || hostTicket(caller.env)) return;
+  if (!(workspace.wasRestored || copyFacts(workspace)) || hostTicket(caller.env)) return;
   const open = grants.filter(
     (grant) =>
       // Only a flag to `resume` moves an engine to a host.

@@ -1,15 +1,8 @@
 // Where a follow-up starts: today's base, with whatever earlier work the user has not yet decided about.
 import { missingCommits } from "../git/file-tree.ts";
 import type { Git } from "../git/git.ts";
-import {
-  changesNothing,
-  commitTree,
-  isAncestor,
-  mergeCleanly,
-  mergeTrees,
-  renamesBetween,
-} from "../git/history.ts";
-import type { Earlier } from "../model/schemas/state.ts";
+import { changesNothing, commitTree, isAncestor, mergeCleanly, mergeTrees, renamesBetween } from "../git/history.ts";
+import type { Earlier, State } from "../model/schemas/state.ts";
 import { hasTakenSome, leftOutOf, marksIn, type Marks } from "../model/taken.ts";
 
 /** One run's own work. A run's result also holds that of the runs which it followed up, unless the user had it. */
@@ -18,9 +11,9 @@ export type Layer = Earlier["carried"][number];
 export interface EarlierWork {
   /** Oldest first. */
   layers: Layer[];
-  /** The commit that has them all, and the user's commit on which that stands. */
+  /** The commit that has them all, and the base on which that stands. */
   tip: string;
-  base: string;
+  base: Pick<State["base"], "head" | "commit">;
 }
 
 export interface Start {
@@ -33,14 +26,14 @@ export interface Start {
 }
 
 /** The task of work that no task landed: the user's own, which was uncommitted when the run began. */
-export const UNCOMMITTED = "(uncommitted changes)";
+const UNCOMMITTED = "(uncommitted changes)";
 
 const MAX_PATCH_BYTES = 100_000_000;
 const MAX_PATHS_IN_COMMAND = 500;
 
 /** A user who has taken part of a run's work has refused the rest, and so only the layers above that are carried. */
 export async function startOn(git: Git, today: string, { layers: all, tip, base }: EarlierWork): Promise<Start> {
-  const missing = await missingCommits(git, [base, ...all.flatMap(({ from, to }) => [from, to])]);
+  const missing = await missingCommits(git, [base.head, base.commit, ...all.flatMap(({ from, to }) => [from, to])]);
   const layers = all.filter(({ from, to }) => !missing.has(from) && !missing.has(to));
   const looks = await Promise.all(layers.map((layer) => lookFor(git, layer, today)));
   const count = looks.findLastIndex(({ isTaken }) => isTaken) + 1;
@@ -50,14 +43,16 @@ export async function startOn(git: Git, today: string, { layers: all, tip, base 
 
   const run = carried.at(-1)?.run;
   const standsOnToday = async (commit: string) => !missing.has(commit) && (await isAncestor(git, commit, today));
-  if (count === 0 && (await standsOnToday(first.from)) && (await standsOnToday(base))) {
+  if (count === 0 && (await standsOnToday(first.from)) && (await standsOnToday(base.head))) {
     const merged = await mergeCleanly(git, today, tip, `Merge the result of the run ${run}`);
     return { commit: merged ?? today, toMerge: merged ? null : tip, carried, decided };
   }
 
   // A plain merge would bring back what the user has refused, squashed or rewritten. So git is shown two commits whose
   // merge base has the files on which the carried work was done, and that have no other history than today's.
-  const below = (!missing.has(base) && (await mergeCleanly(git, first.from, base, "Merge the base"))) || first.from;
+  // The user's uncommitted changes are the lowest layer, so they are decided if any is.
+  const theirBase = count > 0 ? base.commit : base.head;
+  const below = (!missing.has(theirBase) && (await mergeCleanly(git, first.from, theirBase, "Merge"))) || first.from;
   const fork = await commitTree(git, `${below}^{tree}`, [today], `Go back to where the run ${first.run} began`);
   const ours = await commitTree(git, `${today}^{tree}`, [fork], "Return to the base");
   const message = `Take over the work of the run ${run}`;
@@ -77,7 +72,15 @@ interface Landing {
 
 /** Oldest first. */
 export async function landingsIn(git: Git, { from, to }: Pick<Layer, "from" | "to">): Promise<Landing[]> {
-  const args = ["rev-list", "--first-parent", "--reverse", "--no-commit-header", "--format=%H %P%x09%s", to, `^${from}`];
+  const args = [
+    "rev-list",
+    "--first-parent",
+    "--reverse",
+    "--no-commit-header",
+    "--format=%H %P%x09%s",
+    to,
+    `^${from}`,
+  ];
   return lines(await git.text(args)).map((line) => {
     const [commits = "", subject = ""] = line.split("\t");
     const [commit = "", parent = from, work = commit] = commits.split(" ");
@@ -93,7 +96,10 @@ const lines = (text: string) => text.split("\n").filter(Boolean);
 async function lookFor(git: Git, layer: Layer, today: string) {
   const { run, from, to } = layer;
   const landings = (await landingsIn(git, layer)).filter((landing) => !isEnginesMerge(landing));
-  const patches = await patchesOf(git, landings.map(({ commit, parent }) => `${commit} ${parent}`));
+  const patches = await patchesOf(
+    git,
+    landings.map(({ commit, parent }) => `${commit} ${parent}`),
+  );
   const patchOf = new Map(patches.split(/^(?=[\da-f]{40,64}$)/m).map((patch) => [patch.split("\n", 1)[0], patch]));
   const byTask = new Map<string, Marks>();
   for (const { task, commit } of landings) byTask.set(task, marksIn(patchOf.get(commit) ?? ""));

@@ -18,12 +18,13 @@ export async function withGuesses(
   caller: Caller,
   repository: Repository,
   settings: Settings,
-  { commit, plan }: { commit: string; plan?: Plan },
+  /** `earlier` is the run that this one follows up. Where its checks were guessed, a --check does not end that. */
+  { commit, plan, earlier }: { commit: string; plan?: Pick<Plan, "setup">; earlier?: Settings | null | undefined },
 ): Promise<{ settings: Settings; notices: string[] }> {
   const { sources = {}, requiredChecks } = settings;
   const wants = {
     setup: !sources.setup && plan?.setup === undefined,
-    checks: !sources.checks && requiredChecks.length === 0,
+    checks: !sources.checks && (requiredChecks.length === 0 || !!earlier?.guessed?.includes("checks")),
   };
   const declared = declaredForWorktrees((path) => textIn(repository.root, path));
   const found = wants.setup || wants.checks ? await commandsAt(repository, commit, declared) : null;

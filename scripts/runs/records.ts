@@ -16,7 +16,11 @@ import { withSpare } from "../store/spare.ts";
 import { checkoutRoot, type Workspace } from "../store/workspace.ts";
 
 /** A journal to go on with, or the first event of a new one. `events` are written at once. */
-export type Journal = ({ tree: Tree } | { created: RunCreated }) & { events?: (tree: Tree) => Event[] };
+export type Journal = ({ tree: Tree } | { created: RunCreated }) & {
+  events?: (tree: Tree) => Event[];
+  /** By placeholder, the secrets that a new run takes over from another. */
+  secrets?: Record<string, string> | undefined;
+};
 
 /** For a run whose lock is held. `settings`, if given, are in force from here on. */
 export async function openRecord(
@@ -30,7 +34,9 @@ export async function openRecord(
   workspace.create();
   const isInside = checkoutRoot(realpathSync(workspace.path)) === repository.root;
   const { publicValues } = repository;
-  saveLocalFacts(workspace, { repo: isInside ? undefined : repository.root, ...(publicValues && { publicValues }) });
+  const { secrets } = journal;
+  const repo = isInside ? undefined : repository.root;
+  saveLocalFacts(workspace, { repo, ...(publicValues && { publicValues }), ...(secrets && { secrets }) });
   const vault = openVault(workspace, repository, settings ?? ("tree" in journal ? journal.tree.state.settings : null));
   const first = (tree: Tree): Event[] => [
     ...(settings && !isDeepStrictEqual(vault.sealed(settings), tree.state.settings)

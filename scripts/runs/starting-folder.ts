@@ -30,3 +30,10 @@ export async function startingFolder(
   ];
   return { context: context.join(" "), notice: oneLine(notice.join(" "), 2000) };
 }
+
+/** A run's context without what `startingFolder` put first in it, which holds for that run's goal alone. */
+export function splitFolder(context: string): { folder: string | null; context: string } {
+  const [sentences = "", folder = null] =
+    /^The user gave the goal in the folder (".*") of this repository\..*\n*/.exec(context) ?? [];
+  return { folder, context: context.slice(sentences.length) };
+}
