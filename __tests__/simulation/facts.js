@@ -34,7 +34,7 @@ export function checksOf({ run: { settings }, tree }, scope) {
   return linesOf([...settings.checks, ...settings.requiredChecks, ...planned]).map(unsealed);
 }
 
-const hasEdit = (event, task, effects) =>
+export const hasEdit = (event, task, effects) =>
   event.type === "plan_changed" &&
   event.edits.some(({ name, effect }) => effects.includes(effect) && taskId(event.task, name) === task);
 

@@ -22,6 +22,7 @@ import {
   workIn,
 } from "./facts.js";
 import { SECRET } from "./scenario.js";
+import { STEERING_ORACLES, unansweredBy } from "./steering-oracles.js";
 
 const HOUR = 3_600_000;
 
@@ -55,6 +56,7 @@ export const ORACLES = {
   },
 
   ...CHECK_ORACLES,
+  ...STEERING_ORACLES,
 
   "replay equals the live state": {
     crash: differenceFromReplay,
@@ -185,10 +187,12 @@ export const ORACLES = {
   },
 
   "no limit is passed": {
-    turn({ run: { agents, settings } }, turn) {
+    turn(world, turn) {
+      const { agents, settings } = world.run;
       const { maxParallel, maxAgents } = settings.limits;
-      if (agents.live.length >= maxParallel)
-        return `${agents.live.length + 1} turns at once, with a limit of ${maxParallel}`;
+      // A planner that was steered waits for no slot.
+      const inSlots = [...agents.live, turn].filter(({ task }) => !unansweredBy(world, task)).length;
+      if (inSlots > maxParallel) return `${inSlots} turns at once, with a limit of ${maxParallel}`;
       const started = new Set(
         [...agents.turns, turn].filter(({ task }) => task !== AUDIT).map(({ agentId }) => agentId),
       ).size;

@@ -29,6 +29,7 @@ export class Person {
       () => this.#ask({ type: "cancel", task: some(({ phase }) => phase === "landing" || phase === "gates"), by }),
       () => this.#ask({ type: "kill", task: some(isOpen), cascade, by }),
       () => this.#steer(some(isPlanner)),
+      () => this.#steer(some(isOpen)),
       () => this.#ask({ type: "approve", by }),
       () => this.#ask({ type: "andon_raise", cord: by, by, reason: dice.text("Wait") }),
       () => this.#editPlan(some(isPlanner)),

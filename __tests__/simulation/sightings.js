@@ -42,6 +42,12 @@ const FOUND_AFTERWARDS = {
     `a grade: ${grade}`,
     event("graded", ({ proof }) => proof?.grade === grade),
   ]),
+  "a steer is answered": event("steers_answered"),
+  "a steer stops a turn": event("task_redirected", (_, row) => row.type === "worker" && row.turns > 1),
+  "a steer reaches a subplanner": event(
+    "news_added",
+    ({ news }, row) => news.kind === "steer" && row.parent && row.scope,
+  ),
   "a reminder": event("reminded"),
   "a stuck agent": event("turn_stuck"),
   "a budget is spent": event("task_ended", ({ note }) => note.includes("budgetUsd of")),
@@ -54,7 +60,7 @@ const FOUND_AFTERWARDS = {
     (one) => one.attached > 0 && one.recorded?.resultStatus === "finished",
   ),
   "a check gets its secret": ({ run }) => run.ran.filter(({ line }) => line.includes("--token")),
-  ...each("restart remove update ignore", (effect) => [
+  ...each("restart redirect remove update ignore", (effect) => [
     `a plan's edit: ${effect}`,
     event("plan_changed", ({ edits }) => edits.some((edit) => edit.effect === effect)),
   ]),

@@ -20,12 +20,10 @@ export function changesOfMind(
     const to = task === row.name ? "you" : task === ROOT ? "the root planner" : `the agent of \`${task}\``;
     return isDue || (unheard.has(steer) && seq > 0) ? { by, to, isDue, text: fenced(text, "text") } : [];
   });
-  const cords = toldTo(row, state.liftedCords, remembers).map(({ by, reason, clearedBy, note }) => ({
-    by,
-    clearedBy,
-    reason: fenced(reason, "text"),
-    note: note && fenced(note, "text"),
-  }));
+  const quote = (text: string) => text && fenced(text, "text");
+  const cords = toldTo(row, state.liftedCords, remembers)
+    .filter(({ reason, note }) => reason || note)
+    .map((cord) => ({ ...cord, reason: quote(cord.reason), note: quote(cord.note) }));
   const news = row.scope?.news.slice(0, row.turn ? row.scope.heard : undefined);
   const isEdited = row.next?.edited || (isPlanner && news?.some(({ kind }) => kind === "edit"));
   const said = {

@@ -15,7 +15,7 @@ import { parseDocument } from "../util/json-document.ts";
 import { caller, print, say, show, type JsonFlag } from "./output.ts";
 import { argumentOrStdin } from "./terminal.ts";
 
-export async function steer(run: string, argument: string, flags: { task?: string }): Promise<void> {
+export async function steer(run: string, argument: string, flags: { task?: string; wait?: boolean }): Promise<void> {
   print(await steerRun(caller, run, await argumentOrStdin(argument), flags));
 }
 

@@ -5,6 +5,7 @@ import { planChange } from "../model/plan-edit.ts";
 import { formatPlan, parsePlan } from "../model/plan.ts";
 import { dependents, killTargets, type Reply, type Request } from "../model/requests.ts";
 import type { State, TaskState, Usage } from "../model/schemas/state.ts";
+import { soloListener } from "../model/solo.ts";
 import { whyUnreachable } from "../model/steering.ts";
 import { isFinished, isPlanning, isRestartable, stateWord, type Tree } from "../model/tree.ts";
 import { addUsage, NO_USAGE, usageSince } from "../model/usage.ts";
@@ -193,36 +194,30 @@ function kill(tree: Tree, request: Of<"kill">): Decision {
   return done(`stopped ${targets.length} task(s): ${targets.length - pruned} cancelled, ${pruned} pruned`, ...events);
 }
 
-/** Where no agent plans, words to the run are for its only worker. */
-function listenerOf(tree: Tree, task: string): TaskState | undefined {
-  if (task !== ROOT || tree.state.planner === "agent") return tree.row(task);
-  const workers = tree.children(ROOT).filter(({ listed, type }) => listed && type !== "verifier");
-  return workers.length === 1 ? workers[0] : undefined;
-}
-
 function steer(tree: Tree, { task = ROOT, text, by }: Of<"steer">): Decision {
   const { state } = tree;
   if (hasEnded(state)) return refuseFinished(state);
-  const row = listenerOf(tree, task);
-  if (!row)
+  const isToRun = task === ROOT;
+  if (isToRun && state.planner === "caller" && !state.solo)
     return refuse(
       "You are this run's root planner. Steer one task with --task, edit plan.json, or use `orchestrate spawn`.",
     );
-  const isRoot = row === tree.root;
-  const why = !isRoot && whyUnreachable(row);
+  const listener = isToRun && state.solo ? soloListener(tree) : { task, events: [] };
+  const events: Event[] = [
+    ...listener.events,
+    { type: "news_added", task: listener.task, news: { kind: "steer", subject: by, text, urgent: true } },
+  ];
+  // A solo worker that has only now been put to work will start with these words.
+  const row = listener.events.length === 0 && listener.task !== ROOT ? tree.row(listener.task) : null;
+  const why = row && whyUnreachable(row);
   if (why) {
-    const other =
-      state.planner === "agent" ? "Leave out --task to tell the root planner" : "Add a task with `orchestrate spawn`";
+    const hasPlanner = state.planner === "agent" || state.solo;
+    const other = hasPlanner ? "Leave out --task to steer the whole run" : "Add a task with `orchestrate spawn`";
     return refuse(`${row.name} ${why}, so it cannot be steered. ${other}.`);
   }
-  const events: Event[] = [
-    { type: "news_added", task: row.name, news: { kind: "steer", subject: by, text, urgent: true } },
-  ];
-  if (!isRoot && row.phase !== "pending" && !isPlanning(row)) events.push({ type: "task_redirected", task: row.name });
-  if (isRoot && ["question", "review", "planner"].includes(state.stop?.reason ?? ""))
+  if (row && row.phase !== "pending" && !isPlanning(row)) events.push({ type: "task_redirected", task: row.name });
+  if (isToRun && ["question", "review", "planner"].includes(state.stop?.reason ?? ""))
     events.push({ type: "run_resumed", by });
-  return {
-    ...done(`told ${isRoot ? "the root planner" : row.name}`, ...events),
-    steer: (state.steers?.length ?? 0) + 1,
-  };
+  const told = `told ${listener.task === ROOT ? "the root planner" : listener.task}`;
+  return { ...done(told, ...events), steer: (state.steers?.length ?? 0) + 1 };
 }

@@ -1,5 +1,6 @@
 // What a person does to a run, whether or not an engine is at work on it. Each returns what to tell them.
 import { killTargets } from "../model/requests.ts";
+import { exitCodeOf } from "../model/run-rules.ts";
 import { isAndonRaised, isFinished, stateWord, type Tree } from "../model/tree.ts";
 import { loadRun, tailJournal } from "../store/load.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
@@ -11,6 +12,7 @@ import { oneLine, shellWord } from "../util/text.ts";
 import { resumeInBackground } from "./background.ts";
 import { callingTask, checkoutOf, nameOf, type Caller } from "./caller.ts";
 import { runToChange } from "./choose.ts";
+import { openRun, type RunHandle } from "./handle.ts";
 import { visitSlack } from "./offline-requests.ts";
 import { requireText, sendRequest } from "./requests.ts";
 
@@ -29,10 +31,21 @@ export function whenItStarts(workspace: Workspace, { isLive }: { isLive: boolean
   return `${held} To start it: ${howToGoOn(workspace, tree)}`.trimStart();
 }
 
-export async function steerRun(caller: Caller, run: string, text: string, to: { task?: string }): Promise<string> {
+/** With `wait`, it returns the answer of the agent that was steered. */
+export async function steerRun(
+  caller: Caller,
+  run: string,
+  text: string,
+  { task, wait }: { task?: string; wait?: boolean },
+): Promise<string> {
   requireText(text, "message");
   const { workspace } = await runToChange(caller, run);
-  const reply = await sendRequest(caller, workspace, { type: "steer", text, by: nameOf(caller), ...to });
+  const reply = await sendRequest(caller, workspace, {
+    type: "steer",
+    text,
+    by: nameOf(caller),
+    ...(task !== undefined && { task }),
+  });
   const { tree } = loadRun(workspace);
   const { stop } = tree.state;
   const hasEngine = reply.isLive || liveOwner(ownerFile(workspace))?.kind === "engine";
@@ -40,9 +53,29 @@ export async function steerRun(caller: Caller, run: string, text: string, to: { 
     await resumeInBackground(workspace, caller.env);
     caller.onNotice(`The run goes on in the background. \`orchestrate wait ${shellWord(run)}\` gives its answer.`);
   } else if (stop && tree.root.phase !== "ended") {
-    caller.onNotice(`The run has paused: ${stop.message}\nThe planner hears you after: ${howToGoOn(workspace, tree)}`);
+    caller.onNotice(`The run has paused: ${stop.message}\nYou are heard after: ${howToGoOn(workspace, tree)}`);
+  } else if (isAndonRaised(tree.state)) {
+    caller.onNotice("Andon is raised, so you are heard after `orchestrate andon clear`.");
   }
-  return reply.message;
+  if (!wait) return reply.message;
+  caller.onNotice(`${reply.message}; waiting for the answer`);
+  return answerTo(await openRun(caller, workspace.path), reply.steer, caller.signal);
+}
+
+async function answerTo(handle: RunHandle, id: number | undefined, signal: AbortSignal | undefined): Promise<string> {
+  const steer = () => handle.tree.state.steers?.at((id ?? 0) - 1);
+  const isAnswered = () => typeof steer()?.answer === "string";
+  if (!isAnswered()) for await (const _event of handle.events({ signal })) if (isAnswered()) break;
+  const answer = steer()?.answer;
+  if (answer) return answer;
+  const { rootSlug, stop } = handle.tree.state;
+  const cause = isAnswered() ? "The agent gave no answer." : `The run stopped before an answer came. ${stop?.message}`;
+  const code = isAnswered() || !stop ? EXIT.failed : exitCodeOf(stop) || EXIT.failed;
+  throw new UserError(
+    cause.trim(),
+    `Your words are kept. \`orchestrate status ${rootSlug}\` says where the run stands.`,
+    code,
+  );
 }
 
 export async function respawnTask(caller: Caller, run: string, task: string, cascade: boolean): Promise<string> {

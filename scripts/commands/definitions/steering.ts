@@ -13,11 +13,13 @@ const withCallerFlags = (command: Command, defaultSender: string): Command =>
 export function defineSteeringCommands(program: Command): void {
   const command = commandsIn(program, () => import("../steering.ts"));
 
-  command("steer <run>", "wake a planner with your words, or answer its question", [
-    'steer add-csv-export "Use semicolons, not commas"',
+  command("steer <run>", "change your mind during a run, or answer its question", [
+    'steer add-csv-export "Use semicolons, not commas" --wait',
+    'steer add-csv-export "Reuse the helper in lib/csv.ts" --task export-api',
   ])
     .argument("<text>", "what to tell it; - reads it from stdin")
-    .option("--task <id>", "a subplanner (default: the root planner)");
+    .option("--task <id>", "a worker, verifier or subplanner (default: the root planner)")
+    .option("--wait", "wait for its answer, and print it");
 
   command("spawn", "add a task to the root plan", [
     'spawn add-csv-export --name docs --goal "Document the export" --paths-allowed docs',
