@@ -14,7 +14,7 @@ const MAX_HANDOFF_CHARS = 24_000;
 export interface FollowUpFacts {
   /** The earlier run. */
   tree: Tree;
-  readHandoff(id: string): string | null;
+  readHandoff: (id: string) => string | null;
   /** A sentence on where its work is now. */
   standing: string;
   leftOut: string[];
