@@ -70,8 +70,8 @@ export function plannerNews(briefing: Briefing, row: TaskState, remembers: boole
   const children = tree.children(row.name);
   const isNew = new Set(news.filter(({ kind }) => kind === "task").map(({ subject }) => subject));
   const needsAttention = (child: TaskState) => child.listed && !isAccepted(child) && child.phase !== "pending";
-  const isReported = ({ name, listed, phase }: TaskState) =>
-    isNew.has(name) || (listed && (phase === "judged" || (!remembers && phase === "ended")));
+  const isReported = ({ name, listed, phase, merge }: TaskState) =>
+    isNew.has(name) || (listed && !merge && (phase === "judged" || (!remembers && phase === "ended")));
   const acceptedLast = (a: TaskState, b: TaskState) => Number(isAccepted(a)) - Number(isAccepted(b));
   const reported = children
     .filter(isReported)
@@ -80,7 +80,7 @@ export function plannerNews(briefing: Briefing, row: TaskState, remembers: boole
   const quotes = quoteHandoffs(briefing, reported);
   const faultChars = MAX_FAULT_CHARS / Math.max(reported.filter(needsAttention).length, 1);
   const plan = formatPlan(scope?.given ?? scope?.plan ?? { goal: row.spec.scopedGoal, tasks: [] });
-  const listed = children.filter((child) => child.listed).sort(acceptedLast);
+  const listed = children.filter((child) => child.listed && !child.merge).sort(acceptedLast);
   const line = (child: TaskState) => `${child.spec.name} ${standing(briefing, child)}`;
   const notices = news.filter(({ kind }) => kind === "notice").slice(0, 100);
   const reason = row.next?.reason ?? "start";
@@ -92,13 +92,14 @@ export function plannerNews(briefing: Briefing, row: TaskState, remembers: boole
     isRoot: row.parent === null,
     branch: row.branch,
     commit: row.turn?.start ?? row.commit ?? tree.parent(row).commit,
-    isFirst: children.length === 0,
+    isFirst: children.every(({ merge }) => merge),
     baseline: describeBaseline(tree, true),
     // A remote planner has no file, and must answer with the whole plan, so it is never given a cut one.
     plan: agentsPush || plan.length <= MAX_PLAN_CHARS ? fenced(plan, "json") : "",
     standing: bullets(listed.slice(0, MAX_LISTED_TASKS).map((child) => line(child) + tasksBelow(briefing, child, 1))),
     unlisted: Math.max(listed.length - MAX_LISTED_TASKS, 0),
     notices: bullets(notices.map(({ text }) => keepStart(text, 2000))),
+    reopened: news.flatMap(({ kind, text }) => (kind === "reopened" ? { text } : [])),
     reports: reported.map((child) => ({
       title: line(child),
       facts: bullets(factsOf(child)),

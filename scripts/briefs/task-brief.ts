@@ -40,7 +40,7 @@ export function assignmentView(briefing: Briefing, row: TaskState) {
     agentsPush: capabilities.agentsPush,
     goal: tree.state.goal,
     earlierRun: (row === tree.root || (tree.state.solo && row === soloTasks(tree)[0])) && tree.state.earlier?.context,
-    isSolo: !!tree.state.solo,
+    isSolo: !!tree.state.solo && !row.merge,
     isWholeGoal: !!tree.state.solo && spec.scopedGoal === tree.state.goal && !spec.brief,
     requiredChecks: shellBlock([...settings.requiredChecks, ...(tree.scope(ROOT).plan.checks ?? [])]),
     base: { ref: base.ref, commit: base.commit, head: base.head, hasChanges: base.head !== base.commit },
@@ -125,6 +125,7 @@ export function taskNews(briefing: Briefing, row: TaskState): string {
     detail: next?.detail,
     attemptsLeft: row.attemptsLeft,
     mergeRef: repair && mergeRef,
+    merges: row.merge?.what,
   };
   switch (next?.reason) {
     case "gates":

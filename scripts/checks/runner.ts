@@ -185,7 +185,7 @@ export class CheckRunner {
       .map((check) => {
         const isWatched = check.paths && pathMatcher(check.paths);
         const files = isWatched && changed.flatMap(({ path, object }) => (isWatched(path) ? [path, object] : []));
-        return { ...laneOf([check]), ...(files && { pathsKey: after(this.#keyOf(files, options), check) }) };
+        return { ...laneOf([check]), ...(files && { pathsKey: after(this.#keyOf([base, files], options), check) }) };
       });
     const ordered = checks.filter(({ independent, paths }) => !independent && !paths);
     return ordered.length > 0 ? [...lanes, laneOf(ordered)] : lanes;

@@ -14,7 +14,9 @@ import { ruleOn, type Rulings } from "../proof/rulings.ts";
 import { must } from "../util/errors.ts";
 import { checkOptions, forAnyone, runAndConfirm, whileHeld } from "./checking.ts";
 import type { EngineContext } from "./context.ts";
+import { landedTasks, ownChecksOf } from "./final-checks.ts";
 import { holdFor } from "./lost-commits.ts";
+import { beforeRepair, expectedResults } from "./merging.ts";
 import { faultNote, sendBack } from "./outcomes.ts";
 
 export interface Candidate {
@@ -23,7 +25,11 @@ export interface Candidate {
   work: string;
   parent: string;
   commit: string;
+  /** All that differs from this commit is the task's doing. It is `parent`, but for one of the engine's merges. */
+  since: string;
   change: StandardChange;
+  /** What the tests gate cannot see, since it lies in a merge's conflicts. */
+  seenInConflicts: Seen[];
   /** It changes the standard, so a later candidate's checks cannot vouch for it. */
   needsOwnRun: boolean;
 }
@@ -45,15 +51,23 @@ export async function candidateOn(run: EngineContext, row: TaskState, parent: st
   const commit = await commits.commitTree(merged.tree, [parent, work], `Land ${row.name}`);
   const checks = distinctChecks(guardingChecks(tree, settings, tree.parent(row)), row.spec.checks);
   const lines = [setupOf(tree, settings) ?? [], linesOf(checks)].flat();
-  const change = await standardChange(commits, { from: parent, to: commit, lines, standard: settings.standard });
-  return { row, work, parent, commit, change, needsOwnRun: changesStandard(change) && !wasJudged(row, parent) };
+  const { since, seen } = row.merge
+    ? await beforeRepair(run, row.merge, { parent, commit, lines })
+    : { since: parent, seen: [] };
+  const change = await standardChange(commits, { from: since, to: commit, lines, standard: settings.standard });
+  const needsOwnRun = !!row.merge || (changesStandard(change) && !wasJudged(row, parent));
+  return { row, work, parent, commit, since, change, seenInConflicts: seen, needsOwnRun };
 }
 
 /** A subplanner's result that grew from this very commit has been through the tests gate, task by task. */
 const wasJudged = (row: TaskState, parent: string) => !!row.scope && row.startingCommit === parent && row.agents === 1;
 
-const guardsOf = ({ tree, settings }: EngineContext, { row }: Candidate) =>
-  guardingChecks(tree, settings, tree.parent(row));
+/** A merge may break any work that has landed, so it is held to those tasks' own checks too. */
+function guardsOf({ tree, settings }: EngineContext, { row }: Candidate): CheckSpec[] {
+  const guards = guardingChecks(tree, settings, tree.parent(row));
+  if (!row.merge) return guards;
+  return distinctChecks(guards, ...landedTasks(tree, row.merge.without).map(ownChecksOf));
+}
 
 function optionsFor(run: EngineContext, { row, change, needsOwnRun }: Candidate, signal: AbortSignal): CheckOptions {
   // A script can weaken a check from outside that check's `paths`.
@@ -84,7 +98,14 @@ export async function judge(
   const { row, commit, parent } = candidate;
   const checks = guardsOf(run, candidate);
   const options = optionsFor(run, candidate, signal);
-  const before = await resultsBefore(run, { row, commit: against, checks, options });
+  const resultsOn = (side: string) => resultsBefore(run, { row, commit: side, checks, options });
+  if (row.merge && row.turns === 0) {
+    // No agent has had a hand in it, so there is nothing to compare unless a check fails.
+    const results = await run.checks.run(commit, checks, options);
+    const evidence = results.map((result) => evidenceOf("landing", result));
+    if (results.every(isPassed)) return { against, isGreen: true, doubt: null, evidence, observations: [] };
+  }
+  const before = await (row.merge ? expectedResults(run, row.merge, against, resultsOn) : resultsOn(against));
   const isFault = (result: CheckResult, at: number) => !isPassed(result) && isWorse(must(before[at], "result"), result);
   const after = confirms
     ? await runAndConfirm(run, commit, checks, options, { isDoubted: isFault, stopsAtFirst: true })
@@ -100,9 +121,12 @@ export async function judge(
   }
 
   const seen =
-    against === parent && wasJudged(row, parent)
+    (row.turns === 0 && row.merge) || (against === parent && wasJudged(row, parent))
       ? []
-      : await seeTests(run, candidate, { against, checks, before, after, options });
+      : [
+          ...candidate.seenInConflicts,
+          ...(await seeTests(run, candidate, { against, checks, before, after, options })),
+        ];
   const rulings = ruleOn(run, row, new Map(seen.length > 0 ? [["tests", seen]] : []));
   // Whatever it saw may be the doing of a task in between.
   const isGreen = rulings.evidence.every(({ passed }) => passed) && (seen.length === 0 || against === parent);
@@ -131,7 +155,7 @@ async function seeTests(
   candidate: Candidate,
   known: { against: string; checks: CheckSpec[]; before: CheckResult[]; after: CheckResult[]; options: CheckOptions },
 ): Promise<Seen[]> {
-  const { row, work, parent, commit, change, needsOwnRun } = candidate;
+  const { row, work, since, commit, change, needsOwnRun } = candidate;
   const { against, options } = known;
   let { checks, before, after } = known;
   const hasReport = (results: CheckResult[]) => results.some((result) => testsOf(result).length > 0);
@@ -146,13 +170,14 @@ async function seeTests(
     if (hasReport(ownBefore) || checks.length === 0) [checks, before, after] = [own, ownBefore, ownAfter];
   }
   const { signal } = options;
-  const between = { from: parent, to: commit, standard: run.settings.standard };
+  const again = (side: string) => run.checks.run(side, checks, { ...forAnyone(options), variant: "again" });
+  const between = { from: since, to: commit, standard: run.settings.standard };
   return testsGate({
     change,
-    files: await run.commits.changedFiles(parent, commit),
+    files: await run.commits.changedFiles(since, commit),
     before,
     after,
-    beforeAgain: () => run.checks.run(against, checks, { ...forAnyone(options), variant: "again" }),
+    beforeAgain: () => (row.merge ? expectedResults(run, row.merge, against, again) : again(against)),
     withOld: (part, isDoubted) => runWithOld(run, candidate, { checks, part, isDoubted, signal }),
     async beyondReports() {
       const each = after.map((result) =>
@@ -177,7 +202,7 @@ async function runWithOld(
     signal: AbortSignal;
   },
 ): Promise<CheckResult[]> {
-  const { row, parent: from, commit: to, change } = candidate;
+  const { row, since: from, commit: to, change } = candidate;
   const { checks, part, isDoubted, signal } = wish;
   if (checks.length === 0) return [];
   const undone = part === "config" ? { ...change, tests: [] } : change;

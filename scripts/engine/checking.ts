@@ -58,7 +58,7 @@ export function checkOptions(
     setup: setupOf(tree, settings),
     restoresTracked: isPlannersSetup(tree, settings),
     acceptedCommit: must((isAboutScope ? row : tree.parent(row)).commit, "result"),
-    branches: baseBranch(tree),
+    branches: baseBranch({ state: { base: row.merge?.base ?? tree.state.base } }),
     timeoutSec: stepTimeoutSec(purpose === "gates" ? row : tree.root, settings),
     // After a task's next turn, or a person's mending, a failure deserves a new try.
     asker: `${row.name} ${isAboutScope ? 0 : row.turns} ${tree.state.failures ?? 0}`,

@@ -8,6 +8,7 @@ import { guardingChecks, isRequired, setupOf, userChecksOf } from "../model/run-
 import type { CheckSpec } from "../model/schemas/plan.ts";
 import type { Observation } from "../model/schemas/proof.ts";
 import type { Evidence, State, TaskState } from "../model/schemas/state.ts";
+import type { Tree } from "../model/tree.ts";
 import { isInResult } from "../proof/grade.ts";
 import { ABOUT_TESTS } from "../proof/rulings.ts";
 import {
@@ -24,11 +25,25 @@ import { oneLine } from "../util/text.ts";
 import { checkOptions, forAnyone, runAndConfirm, whileHeld } from "./checking.ts";
 import type { EngineContext, RecordContext } from "./context.ts";
 
-const ownChecksOf = (row: TaskState) => distinctChecks(row.spec.checks, row.scope?.plan.checks);
+export const ownChecksOf = (row: TaskState) => distinctChecks(row.spec.checks, row.scope?.plan.checks);
 
-function landedTasks({ tree }: RecordContext): TaskState[] {
-  return tree.state.tasks.filter((row) => row.type !== "verifier" && isInResult(tree, row));
+export function landedTasks(tree: Tree, without: readonly string[] = []): TaskState[] {
+  const isKept = (row: TaskState) => !tree.lineage(row).some(({ name }) => without.includes(name));
+  return tree.state.tasks.filter((row) => row.type !== "verifier" && isInResult(tree, row) && isKept(row));
 }
+
+/** A commit, and the work that it adds to its base. */
+export interface Work {
+  commit: string;
+  base: string;
+  landed: TaskState[];
+}
+
+const resultOf = (tree: Tree): Work => ({
+  commit: must(tree.root.commit, "result"),
+  base: tree.state.base.commit,
+  landed: landedTasks(tree),
+});
 
 /** Changes whenever the final checks must run again. */
 export function finalSubject({ tree, settings }: RecordContext): string {
@@ -39,12 +54,11 @@ export function finalSubject({ tree, settings }: RecordContext): string {
 export function finalChecks(
   run: EngineContext,
   given: AbortSignal,
+  work: Work = resultOf(run.tree),
 ): Promise<{ evidence: Evidence[]; tested: NonNullable<State["tested"]> }> {
   const { tree, settings } = run;
-  const commit = must(tree.root.commit, "result");
-  const base = tree.state.base.commit;
+  const { commit, base, landed } = work;
   const guards = guardingChecks(tree, settings, tree.root);
-  const landed = landedTasks(run);
   const checks = distinctChecks(guards, ...landed.map(ownChecksOf));
   return withinScope(given, async (signal) => {
     const options = { ...checkOptions(run, tree.root, "final", signal), fresh: commit !== base };
@@ -60,9 +74,9 @@ export function finalChecks(
     const change = await standardChange(run.commits, { ...between, lines, standard: settings.standard });
     const [results, without, olds, files] = await Promise.all([
       runAndConfirm(run, commit, checks, options, { isDoubted: isFault, stopsAtFirst: true }),
-      withoutChange(run, { change, checks: telling, onBase, signal }),
+      withoutChange(run, { work, change, checks: telling, onBase, signal }),
       // The tests gate has made this very run for a single task.
-      landed.length > 1 ? withBaseStandard(run, { change, checks: guards, onBase, signal }) : [],
+      landed.length > 1 ? withBaseStandard(run, { work, change, checks: guards, onBase, signal }) : [],
       run.commits.changedFiles(between.from, between.to),
     ]);
     const newCode = files.flatMap(({ path, was }) => (was === null && !isTestFile(path) ? path : []));
@@ -81,7 +95,7 @@ export function finalChecks(
       isExcused: !!evidence[at]?.redOnBase,
     }));
     const failed = results.slice(guards.length).flatMap((result) => (isPassed(result) ? [] : result.run));
-    const broken = results.some(isFault) ? [] : await brokenChecks(run, landed, failed, options);
+    const broken = results.some(isFault) ? [] : await brokenChecks(run, work, failed, options);
     const named = landed
       .flatMap((row) => row.observations ?? [])
       .flatMap(({ kind, files }) => (ABOUT_TESTS.has(kind) ? files : []));
@@ -102,6 +116,7 @@ export function finalChecks(
 }
 
 interface Known {
+  work: Work;
   /** From the base to the result. */
   change: StandardChange;
   checks: CheckSpec[];
@@ -110,9 +125,12 @@ interface Known {
 }
 
 /** The result's standard over the base's code. Where the standard is as it was, that is the baseline. */
-async function withoutChange(run: EngineContext, { change, checks, onBase, signal }: Known): Promise<CheckResult[]> {
+async function withoutChange(
+  run: EngineContext,
+  { work, change, checks, onBase, signal }: Known,
+): Promise<CheckResult[]> {
   const { tree, commits } = run;
-  const [from, to] = [tree.state.base.commit, must(tree.root.commit, "result")];
+  const { base: from, commit: to } = work;
   if (from === to || checks.length === 0) return [];
   const options = forAnyone(checkOptions(run, tree.root, "without-change", signal));
   const isDoubted = (result: CheckResult, at: number) => isClashLikely(result, onBase[at], change.tests);
@@ -124,10 +142,13 @@ async function withoutChange(run: EngineContext, { change, checks, onBase, signa
 }
 
 /** The base's standard over the result's code, where the run did more to it than add tests. */
-async function withBaseStandard(run: EngineContext, { change, checks, onBase, signal }: Known): Promise<CheckResult[]> {
+async function withBaseStandard(
+  run: EngineContext,
+  { work, change, checks, onBase, signal }: Known,
+): Promise<CheckResult[]> {
   const { tree, commits } = run;
   if (change.onlyAddsTests || checks.length === 0) return [];
-  const [from, to] = [tree.state.base.commit, must(tree.root.commit, "result")];
+  const { base: from, commit: to } = work;
   const commit = await withOldStandard(commits, { from, to, change });
   const options = {
     ...forAnyone(checkOptions(run, tree.root, "old-standard", signal)),
@@ -143,7 +164,7 @@ async function withBaseStandard(run: EngineContext, { change, checks, onBase, si
 /** A task's check that fails after the others may only mind what they left, so it is tried as it first ran. */
 async function brokenChecks(
   run: EngineContext,
-  landed: readonly TaskState[],
+  { commit, landed }: Work,
   failed: readonly string[],
   options: CheckOptions,
 ): Promise<Observation[]> {
@@ -152,7 +173,6 @@ async function brokenChecks(
     const own = ownChecksOf(row);
     const isOpen = ({ run: line }: { run: string }) => failed.includes(line) && !found.has(line);
     if (!own.some(isOpen)) continue;
-    const commit = must(run.tree.root.commit, "result");
     const results = await runAndConfirm(run, commit, own, options, { isDoubted: isOpen });
     for (const result of results.filter(isOpen)) {
       const detail = `its check \`${oneLine(result.run, 80)}\` passed, and fails on the result\nIt ${describeFailure(result)}`;

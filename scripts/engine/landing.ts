@@ -197,7 +197,7 @@ class Queue {
       const conflict: Event = { type: "conflict_found", task: row.name, paths: merged.slice(0, 50) };
       return { refusal: async () => (isStillDue() ? [conflict] : []) };
     }
-    const seen = await caseClashes(run.commits, { from: parent, to: merged.commit });
+    const seen = await caseClashes(run.commits, { from: merged.since, to: merged.commit });
     if (seen.length === 0) return merged;
     return { refusal: () => blame(run, merged, ruleOn(run, row, new Map([["content", seen]])), isStillDue) };
   }
@@ -211,7 +211,9 @@ class Queue {
     const verdictOn = ({ judgement }: Link) => (judgement?.against === this.#result ? judgement.isGreen : undefined);
     if (isBaselineKnown(this.#run)) {
       const green = reach.findLastIndex((link) => verdictOn(link) === true);
-      if (green >= 0) return holdsItsTasks(this.#run.tree, this.#planner) ? undefined : this.#land(green);
+      // A steered planner itself waits for a merge.
+      const isHeld = holdsItsTasks(this.#run.tree, this.#planner) && !chain[0]?.row.merge;
+      if (green >= 0) return isHeld ? undefined : this.#land(green);
       for (const link of reach) if (link.progress === "checked" && verdictOn(link) === undefined) this.#judge(link);
     }
 

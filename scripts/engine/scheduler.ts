@@ -88,14 +88,15 @@ export class Scheduler {
     if (tree.state.stop || isAndonRaised(tree.state)) return null;
     const steered = new Set(tree.rows.filter(isSteered));
     if (free <= 0 && steered.size === 0) return null;
-    const isHeld = (row: TaskState) => steered.size > 0 && !steered.has(row) && holdsItsTasks(tree, tree.parent(row));
+    const isHeld = (row: TaskState) =>
+      steered.size > 0 && !steered.has(row) && !row.merge && holdsItsTasks(tree, tree.parent(row));
     const hasSetup = isSetupProven(run);
     let backoffEnd: number | null = null;
 
     // Work that is under way goes first, since finishing it frees clones and unblocks the most.
     const rank = (row: TaskState) =>
       steered.has(row) ? -1 : row.phase === "ready" ? 0 : row.type === "verifier" ? 1 : 2;
-    const candidates = (tree.state.review ? [tree.root] : tree.rows)
+    const candidates = (tree.state.review ? [tree.root, ...tree.merges] : tree.rows)
       .filter((row) => !row.turn && wantsTurn(tree, row) && !isHeld(row))
       .sort((a, b) => rank(a) - rank(b));
     for (const row of candidates) {

@@ -1,6 +1,7 @@
 // Moves that follow from the state alone, with nothing to run or wait for.
 import type { Event } from "../model/events.ts";
 import { ROOT } from "../model/names.ts";
+import { hasNothingToHear } from "../model/own-tasks.ts";
 import { failedVerdicts, isSettled, lacksVerifier, verdictOn, whyNotAccepted, willLand } from "../model/schedule.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import { isSteered } from "../model/steering.ts";
@@ -8,6 +9,7 @@ import type { Tree } from "../model/tree.ts";
 import { fenced, keepBothEnds, oneLine } from "../util/text.ts";
 import { auditTransitions } from "./audit.ts";
 import type { RecordContext } from "./context.ts";
+import { mergeTransitions } from "./merging.ts";
 import { accept, sendBack } from "./outcomes.ts";
 
 export function applyTransitions(run: RecordContext): void {
@@ -19,6 +21,7 @@ export function applyTransitions(run: RecordContext): void {
   if (state.review && !state.stop && isPlanned) {
     record.write({ type: "run_stopping", stop: { reason: "review", message: "The plan waits for your review." } });
   }
+  record.write(...mergeTransitions(tree));
   // Verdicts first, since they can settle a scope.
   for (const row of state.tasks) if (row.phase === "verifiers") record.write(...afterVerifiers(run, row));
   record.write(...auditTransitions(tree));
@@ -64,7 +67,7 @@ function askForVerifier(tree: Tree, row: TaskState): Event[] {
 
 function wake({ tree }: RecordContext, planner: TaskState): Event[] {
   const settled = () => isSettled(tree, planner.name);
-  if (planner.parent === null && tree.state.planner === "caller") {
+  if (planner.parent === null && (tree.state.planner === "caller" || hasNothingToHear(tree))) {
     return settled() ? [{ type: "planner_answered", task: ROOT, closing: true }] : [];
   }
   const isUrgent = tree.scope(planner.name).news.some(({ urgent }) => urgent);

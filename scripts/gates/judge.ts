@@ -12,7 +12,7 @@ import type { Gate, GateInput, GateStep, Seen } from "./gate.ts";
 import { markersGate } from "./markers.ts";
 import { measurementsGate } from "./measurements.ts";
 import { mergeGate } from "./merge.ts";
-import { ownChanges } from "./own-changes.ts";
+import { ownChanges, repairChanges } from "./own-changes.ts";
 import { pathsGate } from "./paths.ts";
 import { submodulesGate } from "./submodules.ts";
 
@@ -41,7 +41,9 @@ export async function inspect(
   const drafts = studied
     ? []
     : draftsFor(tree, row).map((draft) => ({ name: draft.name, commit: must(draft.commit, "commit") }));
-  const own = await ownChanges(commits, result, commit, drafts);
+  const own = row.merge
+    ? await repairChanges(commits, result, commit, row.merge.commit)
+    : await ownChanges(commits, result, commit, drafts);
   const paths = own.files.map(({ path }) => path);
   // Being started on a draft is not yet building on it.
   const builds = !readonly && (paths.length > 0 || commit !== row.startingCommit || isMergeTask(row.spec.name));

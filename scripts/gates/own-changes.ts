@@ -41,3 +41,27 @@ export async function ownChanges(
   const own = files.filter(({ path }) => !draftConflicts.has(path));
   return { files: own, before, merged: tree, drafts: builtOn, draftConflicts: [...draftConflicts] };
 }
+
+/** What git makes of the two by itself. A file in conflict holds its markers. */
+export async function plainMerge(commits: CommitStore, ours: string, theirs: string) {
+  const { tree, conflicts } = await commits.mergeTrees(ours, theirs);
+  return {
+    commit: await commits.commitTree(tree, [ours, theirs], "The merge with no repair, for the gates"),
+    conflicts,
+  };
+}
+
+/** The same for a task that is to merge `merged`, less all that this brings. */
+export async function repairChanges(
+  commits: CommitStore,
+  result: string,
+  commit: string,
+  merged: string,
+): Promise<OwnChanges> {
+  const [plain, { tree }] = await Promise.all([
+    plainMerge(commits, result, merged),
+    commits.mergeTrees(result, commit),
+  ]);
+  const files = await commits.changedFiles(plain.commit, tree);
+  return { files, before: plain.commit, merged: tree, drafts: [], draftConflicts: plain.conflicts };
+}

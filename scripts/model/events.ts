@@ -1,6 +1,7 @@
 // The record of a run. Every change to the state is one of these, applied by reduce.ts.
 import type { Plan, Task } from "./schemas/plan.ts";
 import type { Observation, Proof } from "./schemas/proof.ts";
+import type { Merge, Shipped, ShipWish } from "./schemas/shipping.ts";
 import type {
   Baseline,
   Changes,
@@ -57,6 +58,12 @@ type RunEvent =
   | { type: "settings_changed"; settings: Settings }
   /** `by` is missing where no person asked for it. `takenFrom` names the live engine that had the run. */
   | { type: "run_resumed"; by?: string; takenFrom?: string }
+  /** A finished run gets more to do. `run_resumed` follows. */
+  | { type: "run_reopened" }
+  /** The run is to be shipped so, once it has succeeded. */
+  | { type: "ship_asked"; wish: ShipWish }
+  | { type: "shipped"; shipped: Shipped }
+  | { type: "ship_failed"; fault: NonNullable<State["shipFault"]> }
   | { type: "run_stopping"; stop: Stop }
   | { type: "run_stopped"; stop: Stop }
   | { type: "plan_approved"; by: string }
@@ -87,6 +94,8 @@ type ScopeEvent =
       adHoc?: boolean;
       spawnedBy?: string;
     }
+  /** See own-tasks.ts. */
+  | { type: "own_task_added"; id: string; spec: Task; merge?: Merge }
   | { type: "plan_file_synced"; hash: string; current: boolean }
   /** A steer may also be for a task that has no scope. */
   | { type: "news_added"; news: News }

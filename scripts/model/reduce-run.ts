@@ -3,9 +3,11 @@ import { must } from "../util/errors.ts";
 import { linesOf } from "./checks.ts";
 import type { Recorded } from "./events.ts";
 import { ROOT } from "./names.ts";
+import { failedMerges } from "./own-tasks.ts";
+import { reopenRun } from "./reduce-own-tasks.ts";
 import { userChecksOf } from "./run-rules.ts";
 import type { State, Stop } from "./schemas/state.ts";
-import { callAudit } from "./task-state.ts";
+import { callAudit, restartRow } from "./task-state.ts";
 import type { Tree } from "./tree.ts";
 
 const REMEMBERED_REQUESTS = 200;
@@ -44,12 +46,27 @@ export function reduceRun(tree: Tree, event: Exclude<Recorded, { task: string }>
       delete state.steps;
       delete state.proof;
       for (const row of tree.rows) row.retries = 0;
+      for (const row of failedMerges(tree)) restartRow(tree, row, row.spec);
       if (root.phase === "ended") {
         Object.assign(root, { phase: "waiting", status: "running", outcome: null, finishedAt: null });
         Object.assign(tree.scope(ROOT), { given: null, invalidPlans: 0, crashes: 0, warned: false });
         // An audit that gave no verdict is tried again.
         if (state.audit && !["accepted", "rejected"].includes(state.audit.outcome ?? "")) state.audit.judged = null;
       }
+      return;
+    case "run_reopened":
+      return reopenRun(tree);
+    case "ship_asked":
+      state.shipWish = event.wish;
+      return;
+    case "shipped":
+      state.shipped = event.shipped;
+      delete state.shipWish;
+      delete state.shipFault;
+      return;
+    case "ship_failed":
+      state.shipFault = event.fault;
+      delete state.shipWish;
       return;
     case "run_stopping":
       state.stop = event.stop;

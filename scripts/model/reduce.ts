@@ -3,6 +3,7 @@ import { must } from "../util/errors.ts";
 import { linesOf } from "./checks.ts";
 import type { Event, Recorded } from "./events.ts";
 import { AUDIT, ROOT, taskId } from "./names.ts";
+import { addOwnTask, landMerge } from "./reduce-own-tasks.ts";
 import { reduceRun, watchChecks } from "./reduce-run.ts";
 import { holdingVerifiers } from "./schedule.ts";
 import type { Plan, Task } from "./schemas/plan.ts";
@@ -67,6 +68,8 @@ function reduceTask(tree: Tree, row: TaskState, event: AboutTask): void {
   switch (event.type) {
     case "plan_changed":
       return changePlan(tree, row, event);
+    case "own_task_added":
+      return addOwnTask(tree, event);
     case "plan_file_synced":
       scope().file = { hash: event.hash, current: event.current };
       return;
@@ -107,6 +110,7 @@ function reduceTask(tree: Tree, row: TaskState, event: AboutTask): void {
       if (row === tree.root) delete tree.state.tested;
       return;
     case "result_moved":
+      for (const task of event.tasks) landMerge(tree, tree.row(task), event.commit);
       row.commit = event.commit;
       for (const id of event.tasks.flatMap((task) => tree.row(task).changes?.drafts ?? [])) tree.row(id).landed = true;
       return;
@@ -195,7 +199,7 @@ function reduceTask(tree: Tree, row: TaskState, event: AboutTask): void {
     case "verdict_given":
       return giveVerdict(tree, row, event);
     case "landing_queued":
-      row.phase = "landing";
+      Object.assign(row, { phase: "landing", status: "running", startedAt: row.startedAt ?? event.at });
       return;
     case "landing_judged":
       row.evidence = [...row.evidence.filter(({ gate }) => gate !== "landing" && gate !== "tests"), ...event.evidence];
@@ -225,7 +229,8 @@ function reduceTask(tree: Tree, row: TaskState, event: AboutTask): void {
       return restartRow(
         tree,
         row,
-        tree.parent(row).scope?.plan.tasks.find(({ name }) => name === row.spec.name) ?? row.spec,
+        tree.parent(row).scope?.plan.tasks.find(({ name }) => taskId(row.parent ?? ROOT, name) === row.name) ??
+          row.spec,
       );
     case "commit_rebuilt":
       if (row.turn?.start === row.commit) row.turn.start = event.commit;
@@ -245,6 +250,7 @@ const isFailedCheck = ({ gate, passed, redOnBase }: Evidence) =>
   !passed && !redOnBase && (gate === "check" || gate === "landing" || gate === "final");
 
 function tellPlanner(tree: Tree, row: TaskState, urgent: boolean): void {
+  if (row.merge) return;
   if (row.parent === null || row.name === AUDIT || (row.parent === ROOT && tree.state.planner === "caller")) return;
   tree.scope(row.parent).news.push({ kind: "task", subject: row.name, text: "", urgent });
 }

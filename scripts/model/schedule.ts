@@ -1,6 +1,7 @@
 // What may move next. Pure questions about the tree; the engine acts on the answers.
 import { must } from "../util/errors.ts";
 import { ROOT, taskId, taskNamedBy } from "./names.ts";
+import { waitsForMerge } from "./own-tasks.ts";
 import { roleOf, type Roles } from "./role.ts";
 import type { Agent, FailedVerdict, TaskState } from "./schemas/state.ts";
 import { isLateVerifier } from "./task-state.ts";
@@ -26,6 +27,7 @@ const hasJudged = (verifier: TaskState, target: TaskState) =>
 
 /** The row needs a turn, and waits for nothing but a slot, a limit, Andon or its backoff. */
 export function wantsTurn(tree: Tree, row: TaskState): boolean {
+  if (waitsForMerge(tree, row)) return false;
   if (row.phase === "ready") return true;
   if (row.phase !== "pending" && row.phase !== "judged") return false;
   if (["ended", "pending"].includes(tree.parent(row).phase)) return false;
@@ -108,6 +110,7 @@ export function isReadonly(tree: Tree, row: TaskState, roles: Roles): boolean {
 /** Whether acceptance merges the task's commit into its scope's result. */
 export function willLand(row: TaskState): boolean {
   if (row.type === "verifier" || row.spec.integrate === false) return false;
+  if (row.merge) return true;
   const { files, drafts } = must(row.changes, "changes");
   return files + drafts.length > 0;
 }
@@ -125,7 +128,7 @@ export function draftsFor(tree: Tree, row: TaskState): TaskState[] {
 
 /** Why a scope whose planner says `success` has not succeeded, apart from its final checks. */
 export function unfinishedWork(tree: Tree, scope: string): string[] {
-  const listed = tree.children(scope).filter((row) => row.listed);
+  const listed = tree.children(scope).filter((row) => row.listed && !row.merge);
   if (listed.length === 0) return ["the plan has no tasks"];
   const open = listed.filter((row) => !isAccepted(row));
   const failures = failuresInResult(tree, scope).filter((failed) => !open.includes(tree.row(failed.verifier)));

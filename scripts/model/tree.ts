@@ -5,6 +5,8 @@ import type { Scope, State, TaskState, Verdict } from "./schemas/state.ts";
 /** The state with its rows indexed. The root planner and the audit are rows too, though not among `state.tasks`. */
 export class Tree {
   readonly state: State;
+  /** The engine's own merge tasks, oldest first. */
+  readonly merges: TaskState[] = [];
   readonly #rows = new Map<string, TaskState>();
   readonly #children = new Map<string, TaskState[]>();
   #verifiers: Map<string, TaskState[]> | null = null;
@@ -83,6 +85,7 @@ export class Tree {
 
   #index(row: TaskState): void {
     this.#rows.set(row.name, row);
+    if (row.merge) this.merges.push(row);
     if (row.parent !== null && row.name !== AUDIT) append(this.#children, row.parent, row);
     this.#verifiers = null;
   }

@@ -62,7 +62,7 @@ function removedChecks(tree: Tree): Observation[] {
 }
 
 function droppedTasks(tree: Tree): Observation[] {
-  const isWork = ({ type }: TaskState) => type !== "verifier";
+  const isWork = ({ type, merge }: TaskState) => type !== "verifier" && !merge;
   const isReplaced = (row: TaskState) =>
     tree
       .children(tree.parent(row).name)

@@ -3,6 +3,7 @@ import type { Settings } from "../settings.ts";
 import { closed, nullable } from "./parts.ts";
 import { Plan, Task, TaskType } from "./plan.ts";
 import { Observation, Proof } from "./proof.ts";
+import { Base, Merge, Shipped, ShipWish } from "./shipping.ts";
 
 const { Array: List, Boolean: Flag, Enum, Integer, Optional } = Type;
 const Text = Type.String();
@@ -66,6 +67,7 @@ const Claim = closed(
     summary: Text,
     findings: Text,
     risks: Text,
+    commitMessage: Optional(Text),
   },
   about("What the latest handoff says; none of it is proven"),
 );
@@ -136,7 +138,12 @@ const Turn = closed({
   stuck: Flag(),
 });
 
-const News = closed({ kind: Enum(["task", "steer", "edit", "notice"]), subject: Text, text: Text, urgent: Flag() });
+const News = closed({
+  kind: Enum(["task", "steer", "edit", "notice", "reopened"]),
+  subject: Text,
+  text: Text,
+  urgent: Flag(),
+});
 
 const Steer = closed({
   id: Integer(about("1 for the run's first")),
@@ -219,6 +226,7 @@ const TaskState = closed({
   addedAt: Optional(Integer(about("The number of the event that added it to its plan"))),
   toldAt: Optional(Integer(about("The number of the event that began its latest turn"))),
   repair: nullable(Repair),
+  merge: Optional(Merge),
   judged: nullable(closed({ commit: Text, digest: MaybeText }, about("What a verifier's verdict belongs to"))),
   scope: nullable(Scope),
 });
@@ -312,11 +320,7 @@ export const State = closed(
     status: Enum(["running", "paused", "succeeded", "failed", "cancelled"]),
     stop: nullable(Stop),
     result: closed({ branch: Text, commit: Text }),
-    base: closed({
-      ref: Text,
-      commit: Type.String(about("Holds the user's uncommitted changes, if they were included")),
-      head: Type.String(about("The commit that ref named")),
-    }),
+    base: Base,
     planner: Enum(["agent", "caller"]),
     startedBy: Optional(Person),
     solo: Optional(Flag(about("Nobody plans: the goal is one worker's task. The planner is then the caller"))),
@@ -354,6 +358,10 @@ export const State = closed(
     steers: Optional(List(Steer, about("What people have said to the run's agents"))),
     andon: Optional(Andon),
     liftedCords: Optional(List(LiftedCord, about("Why the run was last held, for the turns that follow"))),
+    reopenedAt: Optional(Integer(about("The turns that the root had taken when the run was last reopened"))),
+    shipWish: Optional(ShipWish),
+    shipped: Optional(Shipped),
+    shipFault: Optional(closed({ cause: Text, next: Text }, about("Why the last try at shipping failed"))),
     releases: List(closed({ task: Text, agent: Agent }), about("Agents that are done and not yet released")),
     requests: List(Text, about("The latest requests applied, so that none is applied twice")),
     memos: Type.Record(Text, Type.Unknown(), about("What Slack and other subscribers must remember")),
