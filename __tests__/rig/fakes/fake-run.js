@@ -118,6 +118,11 @@ export class FakeRun extends EventEmitter {
     });
   }
 
+  /** Records the events that `decide` gives for the tree, while no engine is alive. */
+  write(decide) {
+    return this.#own(async ({ record, tree }) => record.write(...decide(tree)));
+  }
+
   /** Kills the owner. Its code runs on for a moment, but on the old files, and it reaches nothing else. */
   crash({ cutsPower = false } = {}) {
     const { fs } = this.workspace;
