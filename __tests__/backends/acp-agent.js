@@ -18,10 +18,11 @@ const configOptions = [
 
 /**
  * Installs it as `program` on the scratch folder's PATH. `script` maps a task id to a function of the turn, which returns
- * the answer to the prompt, or nothing for a normal end. `reopens` is `resume`, `load` or null.
+ * the answer to the prompt, or nothing for a normal end. `reopens` is `resume`, `load` or null. `onOpen` is given the
+ * turn before a session is made or reopened.
  */
-export async function acpAgent(box, program, script = {}, { reopens = "resume" } = {}) {
-  const agent = { turns: [], sessions: new Set(), reopens, script };
+export async function acpAgent(box, program, script = {}, { reopens = "resume", onOpen = async () => {} } = {}) {
+  const agent = { turns: [], sessions: new Set(), reopens, script, onOpen };
   const sockets = new Set();
   const server = createServer((socket) => {
     sockets.add(socket.on("error", () => {}));
@@ -45,7 +46,7 @@ export async function acpAgent(box, program, script = {}, { reopens = "resume" }
   return { ...agent, path, of, reaches: (id) => until(() => of(id)[0]?.prompt && of(id)[0], `a prompt to ${id}`) };
 }
 
-function serve({ turns, sessions, reopens, script }, socket, started) {
+function serve({ turns, sessions, reopens, script, onOpen }, socket, started) {
   const { env, cwd } = started;
   const turn = { ...started, task: env.ORCHESTRATE_TASK, number: Number(env.ORCHESTRATE_TURN), calls: {} };
   turns.push(turn);
@@ -63,7 +64,8 @@ function serve({ turns, sessions, reopens, script }, socket, started) {
     return turn.say(success());
   };
 
-  const reopen = ({ sessionId }) => {
+  const reopen = async ({ sessionId }) => {
+    await onOpen(turn);
     if (!sessions.has(sessionId)) throw acp.RequestError.resourceNotFound(sessionId);
     turn.session = sessionId;
     return { configOptions };
@@ -77,14 +79,15 @@ function serve({ turns, sessions, reopens, script }, socket, started) {
       },
     }),
     authenticate: () => ({}),
-    "session/new": () => {
+    "session/new": async () => {
+      await onOpen(turn);
       turn.session = `${turn.task}-${turn.number}`;
       sessions.add(turn.session);
       return { sessionId: turn.session, configOptions };
     },
     "session/resume": reopen,
     "session/load": async (params) => {
-      const reopened = reopen(params);
+      const reopened = await reopen(params);
       await turn.say("An old message, replayed. ");
       return reopened;
     },

@@ -3,6 +3,7 @@ import type { CloneParts } from "../clones/preparer.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Activity } from "../model/events.ts";
 import type { Failure } from "../model/failure.ts";
+import type { LineUp } from "../model/line-up.ts";
 import type { ModelCatalog } from "../model/plan-rules.ts";
 import type { Plan } from "../model/schemas/plan.ts";
 import type { Agent, State, Usage } from "../model/schemas/state.ts";
@@ -32,6 +33,8 @@ export interface TurnRequest extends AgentRef {
   mergeRef: string | null;
   /** Planners only: the text of the plan to edit. A planner's commits are never kept. */
   plan: string | null;
+  /** The one of the backend's `lineUp` that takes the turn. */
+  program?: string;
   /** A role's model that the agent lacks falls back to the default; any other that it lacks fails the turn. */
   model: { id: string; source: "task" | "role" | "default" } | null;
   role: string | null;
@@ -123,6 +126,8 @@ export interface BackendParts {
 }
 
 export interface Backend {
+  /** Set if it can give each turn to the agent program that the engine chooses. */
+  readonly lineUp?: LineUp | undefined;
   /** Throws a UserError if no turn could work. Returns what to tell the user at the start. */
   preflight(): Promise<string[]>;
   /** Null if the backend cannot know. */

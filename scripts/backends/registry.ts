@@ -1,5 +1,6 @@
 // The backends, and what each can do. Their code is loaded only for a run that uses it.
-import { withDefaults, type BackendName, type Overrides } from "../model/settings.ts";
+import { withDefaults, type BackendName, type Overrides, type Settings } from "../model/settings.ts";
+import { UserError } from "../util/errors.ts";
 import type { Env } from "../util/secrets.ts";
 import type { Backend, BackendParts, Capabilities } from "./contract.ts";
 
@@ -40,10 +41,29 @@ export const capabilitiesOf = ({ backend }: { backend: BackendName }): Capabilit
 
 export const createBackend = (parts: BackendParts): Promise<Backend> => BACKENDS[parts.settings.backend].create(parts);
 
+const namesOthers = ({ fallbackAgents, verifierAgent }: Overrides) => !!fallbackAgents?.length || !!verifierAgent;
+
+/** Only the local backend can choose a turn's agent. Elsewhere a flag that names one is refused, and a key gets a notice. */
+export function otherAgentNotices(settings: Settings): string[] {
+  const { backend, fallbackAgents, verifierAgent, sources } = settings;
+  if (BACKENDS[backend].sharesMachine) return [];
+  const why = BACKENDS[backend].hasCloudAgents
+    ? "Cursor's cloud runs only its own agent"
+    : "each runner chooses its own agent";
+  const named = [
+    ...(fallbackAgents?.length ? [["fallbackAgents", "--fallback-agent"] as const] : []),
+    ...(verifierAgent ? [["verifierAgent", "--verifier-agent"] as const] : []),
+  ];
+  return named.map(([key, flag]) => {
+    if (sources?.[key] === "file") return `${key} in orchestrate.json has no effect in this run, since ${why}.`;
+    throw new UserError(`${flag} needs the local backend, since ${why}.`, "Leave it out, or give --backend local.");
+  });
+}
+
 /** The file's settings, less any choice of place that would leave one of the `given` ones without effect. */
 export function yieldingTo(given: Overrides, file: Overrides): Overrides {
   const { backend, host, ...rest } = file;
-  if (given.agent || given.agentCommand) return rest;
+  if (given.agent || given.agentCommand || namesOthers(given)) return rest;
   const hasCloudAgents = (name: BackendName | undefined) => !name || BACKENDS[name].hasCloudAgents;
   return {
     ...rest,
@@ -64,7 +84,7 @@ export function completeSettings(chosen: Overrides, facts: { keys?: Env; hasRemo
   });
   if (chosen.backend) return pick(chosen.backend, "as set");
   if (chosen.host === "cloud") return pick("cursor", "the host is the cloud");
-  if (chosen.agent || chosen.agentCommand) return pick("local", "an agent is named");
+  if (chosen.agent || chosen.agentCommand || namesOthers(chosen)) return pick("local", "an agent is named");
   if (!facts.keys?.CURSOR_API_KEY) return pick("local", "CURSOR_API_KEY is not set");
   if (!facts.hasRemote) return pick("local", "the repository has no remote");
   return pick("cursor", "CURSOR_API_KEY is set and the repository has a remote", true);

@@ -13,6 +13,7 @@ import type { Inbox } from "../store/inbox.ts";
 import { withoutPosition } from "../util/json-document.ts";
 import { suggest } from "../util/suggest.ts";
 import { notify, type RecordContext } from "./context.ts";
+import { stopWaiting } from "./outages.ts";
 import { addNotice, cordReason, raiseAndon } from "./outcomes.ts";
 import { planContext, syncOpenPlanFiles, syncPlanFile } from "./plan-files.ts";
 
@@ -90,6 +91,8 @@ function decide(run: RecordContext, request: Request): Decision {
       if (errors.length > 0) return refuse(`${errors.join("\n")}\nMend plan.json, then approve it.`);
       return done("approved", { type: "plan_approved", by: request.by }, { type: "run_resumed" });
     }
+    case "stop_waiting":
+      return done("The engine that waits for the quota is leaving, once its turns have ended.", ...stopWaiting(run));
     case "andon_raise": {
       const reason = cordReason(run.mask(request.reason));
       if (state.andon?.cords.some((cord) => cord.id === request.cord && cord.reason === reason))

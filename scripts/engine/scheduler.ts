@@ -15,6 +15,7 @@ import type { Jobs } from "./jobs.ts";
 import { hasLandingWork, runLanding } from "./landing.ts";
 import { budgetEnding, costLimit, limitOn, waitsForBudget } from "./limits.ts";
 import { despiteLostCommits } from "./lost-commits.ts";
+import { endOutages, takerOf } from "./outages.ts";
 import { stopRun } from "./outcomes.ts";
 import { Slots } from "./slots.ts";
 import { takeTurn } from "./turn.ts";
@@ -80,10 +81,11 @@ export class Scheduler {
     }
   }
 
-  /** Returns when the next backoff ends, if a task is waiting for one. */
+  /** Returns when to look again, if a task is waiting for a backoff or a quota. */
   startTurns(): number | null {
     const run = this.#run;
     const { tree, record } = run;
+    endOutages(run);
     let free = this.#slots.free(tree);
     if (tree.state.stop || isAndonRaised(tree.state)) return null;
     const steered = new Set(tree.rows.filter(isSteered));
@@ -116,7 +118,13 @@ export class Scheduler {
         record.write(...stopRun(run, limit));
         return null;
       }
-      record.write({ type: "turn_started", task: row.name, agentType });
+      const taker = takerOf(run, row);
+      if (taker === null) return null;
+      if (typeof taker === "number") {
+        backoffEnd = Math.min(backoffEnd ?? taker, taker);
+        continue;
+      }
+      record.write({ type: "turn_started", task: row.name, agentType, ...taker });
       this.#startTurnJob(row, false);
       free--;
     }

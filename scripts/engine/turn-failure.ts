@@ -1,13 +1,17 @@
 import type { TurnResult } from "../backends/contract.ts";
 import type { Event } from "../model/events.ts";
-import { ADVICE, failureInReply, failureModeOf, type Failure } from "../model/failure.ts";
+import { ADVICE, failureInReply, failureModeOf, isPassingFault, type Failure } from "../model/failure.ts";
+import { outageOf, programsFor } from "../model/line-up.ts";
+import { withResetTime } from "../model/reset-time.ts";
 import { failureFile, sidecarName } from "../model/handoff-file.ts";
 import { isPlannerType } from "../model/schedule.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import { timestamp } from "../util/clock.ts";
 import { oneLine } from "../util/text.ts";
 import type { EngineContext } from "./context.ts";
+import { firstReset, lineUpOf, pauseFor, programOf } from "./outages.ts";
 import { endInError, stopRun } from "./outcomes.ts";
+import { modelFor } from "./turn-request.ts";
 
 export interface LastSeen {
   lastActivityAt: string | null;
@@ -15,6 +19,12 @@ export interface LastSeen {
 }
 
 const MAX_RETRIES = 5;
+/** Agents have retried by themselves for minutes before they report a fault. */
+const RETRIES_BEFORE_FALLBACK = 1;
+/** How long an agent that names no reset is passed over. */
+const OUTAGE_MS = 15 * 60_000;
+/** How soon to try again when the time of a reset has passed, and the quota is still spent. */
+const LATE_RESET_MS = 60_000;
 
 const CURES: Partial<Record<Failure["class"], string>> = {
   "rate-limit": "Wait for the limit to lift, or lower --max-parallel.",
@@ -23,8 +33,8 @@ const CURES: Partial<Record<Failure["class"], string>> = {
   network: "Check the network.",
   capacity: "Archive some of the account's other agents, or raise its plan.",
   auth: "Sign the agent in again, or set a valid key.",
-  quota: "Add credit, or wait for the quota to renew.",
-  model: "Choose another with --model, --worker-model or --verifier-model.",
+  quota: "Add credit, wait for the quota to renew, or name another agent with --fallback-agent.",
+  model: "Choose another with --model, --worker-model, --verifier-model or --retry-model.",
 };
 
 /** A turn whose reply is a vendor's error has failed, on any backend. */
@@ -44,32 +54,16 @@ export function turnFailure(
   const task = row.name;
   const cause = `${failure.class}: ${oneLine(failure.detail, 400)}`;
   const again = { type: "turn_requeued", task, note: cause, resumed: row.turn?.agentStartedAt !== null } as const;
+  const message = `${task}: ${cause}\n${failure.cure ?? CURES[failure.class]}`;
   // Every other turn would fail in the same way, so the run stops once and no task is blamed.
-  const pause = (): Event[] => [
-    again,
-    ...stopRun(run, { reason: "backend", message: `${task}: ${cause}\n${failure.cure ?? CURES[failure.class]}` }),
-  ];
+  const pause = (): Event[] => [again, ...stopRun(run, { reason: "backend", message })];
 
-  switch (failure.class) {
-    case "rate-limit":
-    case "overload":
-    case "busy":
-    case "network": {
-      if (row.retries >= MAX_RETRIES) return pause();
-      const backoffMs = run.backoffMs * 2 ** row.retries * (1 + clock.random() / 4);
-      return [{ ...again, notBefore: timestamp(clock, Math.max(failure.retryAfterMs ?? 0, backoffMs)) }];
-    }
-    case "capacity":
-      return facts.mayQueue ? [again] : pause();
-    case "auth":
-    case "quota":
-    case "sandbox":
-      return pause();
-    case "model":
-      if (!row.spec.model) return pause();
-      break;
-    default:
-  }
+  if (isPassingFault(failure) || failure.class === "quota" || failure.class === "auth")
+    return serviceFault(run, row, failure, { again, message });
+  if (failure.class === "capacity") return facts.mayQueue ? [again] : pause();
+  if (failure.class === "sandbox") return pause();
+  // Only its planner can mend a model that the task names.
+  if (failure.class === "model" && modelFor(run, row)?.source !== "task") return pause();
 
   run.workspace.fs.write(
     run.workspace.handoffFile(sidecarName(run.tree, row, "failure")),
@@ -82,4 +76,38 @@ export function turnFailure(
   const advice =
     failure.cure ?? (failure.class === "model" ? "Give the task another model, or none." : ADVICE[failureMode]);
   return endInError(run, row, `${cause} (${advice})`, failureMode);
+}
+
+/** The turn is put back for a short wait, or its agent program is out for a while; outages.ts sees to the rest. */
+function serviceFault(
+  run: EngineContext,
+  row: TaskState,
+  failure: Failure,
+  { again, message }: { again: Extract<Event, { type: "turn_requeued" }>; message: string },
+): Event[] {
+  const { state } = run.tree;
+  const { clock } = run.record;
+  const program = programOf(run, row);
+  const others = programsFor(run.tree, row, lineUpOf(run)).filter((one) => one !== program);
+  const hasStandIn = others.some((one) => !outageOf(state, one));
+  // A locked database is this machine's doing, and no reason to go to another vendor.
+  const retries = hasStandIn && failure.class !== "busy" ? RETRIES_BEFORE_FALLBACK : MAX_RETRIES;
+  if (isPassingFault(failure) && row.retries < retries) {
+    const backoffMs = run.backoffMs * 2 ** row.retries * (1 + clock.random() / 4);
+    return [{ ...again, notBefore: timestamp(clock, Math.max(failure.retryAfterMs ?? 0, backoffMs)) }];
+  }
+
+  const { resetsAt } = withResetTime(failure, clock.now());
+  const leftMs = resetsAt ? Date.parse(resetsAt) - clock.now() : OUTAGE_MS;
+  const until = timestamp(clock, leftMs > 0 ? leftMs : LATE_RESET_MS);
+  const outage = { program, kind: failure.class, message, until, ...(resetsAt && { resetsAt }) };
+  // Turns that ran side by side each report the same outage.
+  const known = outageOf(state, program);
+  const out: Event[] = known && (known.resetsAt || !resetsAt) ? [] : [{ type: "agent_out", outage }];
+  const outages = [known ?? outage, ...others.flatMap((one) => outageOf(state, one) ?? [])];
+  if (resetsAt || others.length === 0) return [again, ...out];
+  // Agents that each take long to fail would pass the turn to and fro for ever.
+  const isHopeless = row.retries >= MAX_RETRIES + others.length && !(run.settings.waitForQuota && firstReset(outages));
+  if (isHopeless) return [again, ...out, ...stopRun(run, pauseFor(outages))];
+  return [{ ...again, notBefore: timestamp(clock) }, ...out];
 }

@@ -7,11 +7,12 @@ import { formatPlan } from "../model/plan.ts";
 import { roleOf } from "../model/role.ts";
 import { setupOf, stepTimeoutSec } from "../model/run-rules.ts";
 import { isPlannerType, isReadonly } from "../model/schedule.ts";
-import type { Agent, TaskState } from "../model/schemas/state.ts";
+import type { TaskState } from "../model/schemas/state.ts";
 import { findingsAndNotes } from "../proof/grade.ts";
 import { BOUNDS } from "../util/bounds.ts";
 import { must } from "../util/errors.ts";
 import { baseBranch, notify, type EngineContext, type RecordContext } from "./context.ts";
+import { lineUpOf, programOf } from "./outages.ts";
 
 /** Made from the state alone, so that an engine which takes the turn over asks for the same. */
 export function turnRequest(run: EngineContext, row: TaskState, diff?: Briefing["diff"]): TurnRequest {
@@ -47,7 +48,8 @@ export function turnRequest(run: EngineContext, row: TaskState, diff?: Briefing[
     branches,
     mergeRef,
     plan: isPlanner ? planToEdit(run, row) : null,
-    model: modelFor(run, row, agent.type),
+    ...(row.program && { program: row.program }),
+    model: modelFor(run, row),
     role: roleOf(run, row)?.name ?? null,
     ...(agent.type === "worker" && !isReadonly(tree, row, run.roles) && { words: wordsOf(row) }),
     timeoutSec: row.spec.timeoutSec ?? settings.limits.timeoutSec,
@@ -84,13 +86,21 @@ function planToEdit({ tree, workspace, record }: EngineContext, row: TaskState):
     : formatPlan(record.vault.opened(scope.given ?? scope.plan));
 }
 
-function modelFor(run: EngineContext, row: TaskState, type: Agent["type"]): TurnRequest["model"] {
+/** A model's name goes only to the agent that it was chosen for. A fallback uses its own default. */
+export function modelFor(run: EngineContext, row: TaskState): TurnRequest["model"] {
   const { models } = run.settings;
+  const { type } = must(row.agent, "agent");
+  const { main, verifier } = lineUpOf(run);
+  const program = programOf(run, row);
+  const isItsAgent = program === ((type === "verifier" && verifier) || main);
+  const id = isItsAgent ? models[type === "subplanner" ? "planner" : type] : undefined;
+  const usual = id ? ({ id, source: "default" } as const) : null;
+  if (program !== main) return usual;
+  if (models.retry && row.type === "worker" && row.attemptsLeft <= 0) return { id: models.retry, source: "default" };
   if (row.spec.model) return { id: row.spec.model, source: "task" };
   const role = roleOf(run, row);
   const wanted = role?.model === "fast" ? models.fast : role?.model === "inherit" ? undefined : role?.model;
   if (wanted && (run.catalog?.has(wanted) ?? true)) return { id: wanted, source: "role" };
   if (wanted) notify(run, `role ${role?.name}: the model ${wanted} is not available, so the default is used`);
-  const id = models[type === "subplanner" ? "planner" : type];
-  return id ? { id, source: "default" } : null;
+  return usual;
 }

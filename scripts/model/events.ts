@@ -12,6 +12,7 @@ import type {
   FailureMode,
   News,
   NextTurn,
+  Outage,
   Repair,
   State,
   Steer,
@@ -77,6 +78,11 @@ type RunEvent =
   | { type: "graded"; proof: Proof | null }
   /** `digest` stands for the user's words, to which the result is held. */
   | { type: "audit_called"; digest: string }
+  | { type: "agent_out"; outage: Outage }
+  /** A turn has nobody to take it until this program's quota renews, and the engine stays up for that. */
+  | { type: "quota_awaited"; program: string }
+  /** Its outage has run out, so it is tried again. */
+  | { type: "agent_back"; program: string }
   | { type: "attention"; message: string }
   | { type: "observed"; observation: Observation }
   | { type: "andon_raised"; cord: Omit<Cord, "at"> }
@@ -106,7 +112,7 @@ type ScopeEvent =
   | { type: "result_moved"; commit: string; tasks: string[] };
 
 type TurnEvent =
-  | { type: "turn_started"; agentType: NonNullable<TaskState["agent"]>["type"] }
+  | { type: "turn_started"; agentType: NonNullable<TaskState["agent"]>["type"]; program?: string }
   | { type: "turn_based"; commit: string; startingRef: string; startingCommit: string }
   | { type: "agent_started"; agentId: string; runId: string; url: string | null; session: string | null }
   | { type: "turn_stuck"; stuck: boolean }

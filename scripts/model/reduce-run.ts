@@ -2,6 +2,7 @@
 import { must } from "../util/errors.ts";
 import { linesOf } from "./checks.ts";
 import type { Recorded } from "./events.ts";
+import { reduceOutage } from "./line-up.ts";
 import { ROOT } from "./names.ts";
 import { failedMerges } from "./own-tasks.ts";
 import { reopenRun } from "./reduce-own-tasks.ts";
@@ -36,11 +37,15 @@ export function reduceRun(tree: Tree, event: Exclude<Recorded, { task: string }>
     case "settings_changed":
       // A check may do otherwise now. If nothing that it depends on has changed, its result is stored.
       delete state.baseline;
+      delete state.outages;
       // The user may drop a check of their own.
       state.watchedChecks &&= state.watchedChecks.filter(({ run }) => !userChecksOf(state.settings).includes(run));
       state.settings = event.settings;
       return;
     case "run_resumed":
+      // Whoever resumes a run that had stopped may have added credit. After a crash, nothing has changed.
+      if (state.stop && state.stop.reason !== "checkpoint") delete state.outages;
+      for (const outage of state.outages ?? []) delete outage.isAwaited;
       state.status = "running";
       state.stop = null;
       delete state.steps;
@@ -108,6 +113,10 @@ export function reduceRun(tree: Tree, event: Exclude<Recorded, { task: string }>
       return;
     case "audit_called":
       return callAudit(tree, event.digest);
+    case "agent_out":
+    case "quota_awaited":
+    case "agent_back":
+      return reduceOutage(tree, event);
     case "attention":
       state.attention.push({ at: event.at, message: event.message });
       return;

@@ -314,6 +314,11 @@ function startTurn(tree: Tree, row: TaskState, event: Of<"turn_started">): void 
     dismissAgent(tree.state, row);
     row.agent = { number: ++row.agents, type: event.agentType, id: null, url: null, session: null, briefed: false };
   }
+  // Another program takes over the clone and the files, but has heard nothing.
+  if (row.program && row.program !== event.program)
+    Object.assign(row.agent, { session: null, briefed: false, usedTools: false });
+  if (event.program) row.program = event.program;
+  else delete row.program;
   // Until a turn has been based, the next one must choose the commit again.
   const isFresh = row.next?.reason === "start" || row.next?.reason === "void";
   const start = opening || (isFresh && !row.agent.id && row.parent !== null) ? null : row.commit;

@@ -12,6 +12,8 @@ export type Request =
   | { type: "kill"; task?: string; cascade: boolean; by: string }
   | { type: "steer"; task?: string; text: string; by: string }
   | { type: "approve"; by: string }
+  /** Pauses a run that is waiting for a quota. */
+  | { type: "stop_waiting" }
   /** Each cord has an id, so that its owner can lift it and leave the others. */
   | { type: "andon_raise"; cord: string; by: string; reason: string }
   /** Without a cord, all of them. */
@@ -30,6 +32,7 @@ const FIELDS: Record<Request["type"], Record<string, string>> = {
   kill: { task: "string undefined", by: "string" },
   steer: { task: "string undefined", text: "string", by: "string" },
   approve: { by: "string" },
+  stop_waiting: {},
   andon_raise: { cord: "string", by: "string", reason: "string" },
   andon_clear: { cord: "string undefined", by: "string", note: "string" },
   attention: { message: "string" },

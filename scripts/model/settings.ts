@@ -47,6 +47,7 @@ const flag: Kind<boolean> = { type: "boolean" };
 const anyText: Kind<string> = { type: "string" };
 const text: Kind<string> = { type: "string", minLength: 1 };
 const texts: Kind<string[]> = { type: "array", items: anyText };
+const names: Kind<string[]> = { type: "array", items: text };
 const shellLines: Kind<string[]> = { type: "array", items: { type: "string", pattern: "\\S" } };
 const guesses: Kind<("setup" | "checks" | "copy")[]> = { type: "array", items: { enum: ["setup", "checks", "copy"] } };
 const checks: Kind<Check[]> = {
@@ -146,6 +147,20 @@ const DECLARED = {
     { flag: "--agent-command <line>", group: "Agents", needsConsent: true },
   ),
   agents: setting(profiles, "more agents, by name", { default: {}, needsConsent: true }),
+  fallbackAgents: setting(names, "an agent that takes the turns while those before it are out of quota or down", {
+    flag: "--fallback-agent <name>",
+    group: "Agents",
+    needsConsent: true,
+  }),
+  verifierAgent: setting(text, "another agent, for verifiers and the audit", {
+    flag: "--verifier-agent <name>",
+    group: "Agents",
+    needsConsent: true,
+  }),
+  waitForQuota: setting(flag, "sleep until a spent quota renews, and go on (always so in the background)", {
+    group: "Agents",
+    negation: "pause instead",
+  }),
   temporal: {
     address: setting(text, "the Temporal server, as host:port; the flag implies --backend temporal", {
       flag: "--temporal <address>",
@@ -160,6 +175,7 @@ const DECLARED = {
     planner: setting(text, "the model of planners", { flag: "--model <id>", group: "Agents" }),
     worker: setting(text, "the model of workers", { flag: "--worker-model <id>", group: "Agents" }),
     verifier: setting(text, "the model of verifiers", { flag: "--verifier-model <id>", group: "Agents" }),
+    retry: setting(text, "the model of a worker's last attempt", { flag: "--retry-model <id>", group: "Agents" }),
     fast: setting(text, "the model of roles that ask for fast"),
   },
   checks: setting(checks, "shell lines, or objects with one as run, that guard each landing", { default: [] }),

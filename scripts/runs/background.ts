@@ -11,7 +11,7 @@ import { shellWord } from "../util/text.ts";
 export async function resumeInBackground(workspace: Workspace, env: Env): Promise<void> {
   const logFile = workspace.file("logs", "background.log");
   const isNew = !statSync(logFile, { throwIfNoEntry: false })?.size;
-  const exitCode = await startInBackground(["resume", workspace.path], logFile, env);
+  const exitCode = await startInBackground(["resume", workspace.path, "--wait-for-quota"], logFile, env);
   if (exitCode === null || exitCode === 0) return;
   // Two commands may each start an engine at one instant, and one is enough.
   if (liveOwner(ownerFile(workspace))?.kind === "engine") return;

@@ -175,7 +175,7 @@ function underWay(workspace: Workspace, onUnderWay: () => void): Subscriber {
     name: "the start-up report",
     start: () => void (timer = setTimeout(tell, UNDER_WAY_WITHIN_MS)),
     onEvent({ type }) {
-      if (["agent_started", "run_stopping", "andon_raised", "turn_requeued"].includes(type)) tell();
+      if (["agent_started", "run_stopping", "andon_raised", "turn_requeued", "quota_awaited"].includes(type)) tell();
       if (type === "attention" && existsSync(workspace.waitingFile)) tell();
     },
     stop: tell,

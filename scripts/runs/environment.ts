@@ -2,7 +2,7 @@
 import { setMaxListeners } from "node:events";
 import { join } from "node:path";
 import type { Backend, BackendParts, Capabilities } from "../backends/contract.ts";
-import { capabilitiesOf, createBackend } from "../backends/registry.ts";
+import { capabilitiesOf, createBackend, otherAgentNotices } from "../backends/registry.ts";
 import { render } from "../briefs/template.ts";
 import { cloneParts } from "../clones/preparer.ts";
 import { findEnvFiles } from "../git/env-files.ts";
@@ -71,6 +71,7 @@ export async function prepareEnvironment(identity: RunIdentity & { place?: strin
     (await import("./agent-requests.ts")).answerAgent(workspace, repository.env, turn, question);
   const parts = { repository, workspace, settings, run, ...secrets, clones, render, answerAgent };
   const capabilities = capabilitiesOf(settings);
+  const unused = otherAgentNotices(settings);
   // A backend that needs the remote checks it by itself.
   if (!capabilities.needsRemote && (settings.push || settings.pr)) await checkSharing(parts);
   setPushRules(repository, settings, run.base.head);
@@ -79,7 +80,14 @@ export async function prepareEnvironment(identity: RunIdentity & { place?: strin
     ? { roles: loaded.roles }
     : rolesForRemoteAgents(loaded.roles);
   const sandbox = identity.place === "cloud" ? [] : [`sandbox: ${clones.sandbox.description}`, ...clones.notices];
-  const notices = [...(await backend.preflight()), ...sandbox, ...loaded.warnings, ...warnings, ...slackNotices(parts)];
+  const notices = [
+    ...(await backend.preflight()),
+    ...unused,
+    ...sandbox,
+    ...loaded.warnings,
+    ...warnings,
+    ...slackNotices(parts),
+  ];
   const catalog = await backend.listModels();
   const engine = newEngineIdentity(repository.env, personOf(repository).name);
   return { ...parts, engine, roles, backend, capabilities, catalog, notices, hurryGit: () => hurry.abort() };

@@ -2,6 +2,7 @@
 import { basename, join } from "node:path";
 import type { Repository } from "../git/repository.ts";
 import type { Event } from "../model/events.ts";
+import { awaitedQuota } from "../model/line-up.ts";
 import { ROOT } from "../model/names.ts";
 import { keepsCommitsPrivate } from "../model/run-rules.ts";
 import type { State } from "../model/schemas/state.ts";
@@ -30,6 +31,7 @@ import { openRun, type RunHandle } from "./handle.ts";
 import { engineLock, launch, type LaunchOptions, type Opening } from "./lifecycle.ts";
 import { locateRun, repositoryFrom } from "./locate.ts";
 import { readRootPlan } from "./plan-file.ts";
+import { endQuotaWait } from "./quota-wait.ts";
 import { findRemoteRun, isSlug } from "./read-remote.ts";
 import { readRun, type ReadRun } from "./read.ts";
 import { savedSettings } from "./records.ts";
@@ -59,7 +61,7 @@ export async function resumeRun(
   options: ResumeOptions = {},
 ): Promise<RunHandle> {
   const isResumable = ({ workspace, tree }: ReadRun) =>
-    !liveOwner(ownerFile(workspace)) || tree.state.stop?.reason === "review";
+    !liveOwner(ownerFile(workspace)) || tree.state.stop?.reason === "review" || !!awaitedQuota(tree.state);
   const found = await findRun(
     caller,
     await chooseRun(caller, run, { repo: options.repo, fits: isResumable }),
@@ -72,6 +74,7 @@ export async function resumeRun(
     caller.onNotice("Approved. The engine that waited for it goes on, with the settings that it started with.");
     return openRun(caller, approved.path);
   }
+  await endQuotaWait(caller, workspace);
   const claimant = { ...caller, repository, workspace, takesOver: !!options.takeOver };
   const lock = engineLock(workspace);
   return launch(caller, lock, async () => {

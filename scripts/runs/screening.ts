@@ -24,6 +24,7 @@ export function withScreen(backend: Backend, run: Run): Backend {
   const screen = (request: TurnRequest) => async (result: TurnResult) =>
     (await import("../backends/screen.ts")).screenTurn(run.repository, request, result, options);
   return {
+    lineUp: backend.lineUp,
     preflight: () => backend.preflight(),
     listModels: () => backend.listModels(),
     startTurn: (request, context) => backend.startTurn(request, context).then(screen(request)),

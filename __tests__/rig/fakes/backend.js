@@ -40,7 +40,7 @@ export class FakeAgents {
   }
 
   /** The backend of one engine. `pause` takes the time of a call, and never ends once that engine is dead. */
-  backend(pause) {
+  backend(pause, { fallbackAgents = [], verifierAgent = null } = {}) {
     const { git, remote, refusal, restoresWork } = this.#options;
     const startTurn = async (request, context) => {
       await pause("backend");
@@ -51,6 +51,7 @@ export class FakeAgents {
       return this.#follow(this.#create(request), context, pause);
     };
     return {
+      ...(!remote && { lineUp: { main: "main", fallbacks: fallbackAgents, verifier: verifierAgent } }),
       startTurn,
       attachTurn: async (request, context) => {
         await pause("backend");

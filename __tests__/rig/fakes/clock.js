@@ -35,6 +35,12 @@ export class FakeClock {
     this.after(0, act);
   }
 
+  /** As on a laptop whose lid is shut: the time moves on, and timers stand still. */
+  suspend(ms) {
+    this.#now += ms;
+    for (const timer of this.#timers) timer.at += ms;
+  }
+
   /** Ends early if `signal` is aborted. */
   sleep(ms, signal) {
     return new Promise((resolve) => {

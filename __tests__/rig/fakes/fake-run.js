@@ -200,7 +200,7 @@ export class FakeRun extends EventEmitter {
       ...recording,
       commits: git,
       branches: git,
-      backend: this.agents.backend(pause),
+      backend: this.agents.backend(pause, recording.settings),
       checks: checkRunnerFor(recording, {
         ...fakeCheckClones(this.git, this.lines, this.ran, pause, this.#checkClones),
         commits: git,

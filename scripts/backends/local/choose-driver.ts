@@ -11,12 +11,22 @@ import { configuredProviders, providerKeys } from "./provider-keys.ts";
 
 const OTHER_WAYS = "or make any program the agent with --agent-command. `orchestrate demo` needs no agent.";
 
-/** Throws a UserError if there is no agent to run. `env` is what agents inherit, and `keys` holds those that they do not. */
-export async function chooseDriver(
-  settings: Settings,
-  supervisor: Supervisor,
-  { env, keys }: { env: Env; keys: Env },
-): Promise<Driver> {
+export interface Surroundings {
+  /** What agents inherit. */
+  env: Env;
+  /** Also holds the secrets that they do not. */
+  keys: Env;
+  supervisor: Supervisor;
+}
+
+/** The agents besides the main one. */
+export interface OtherDrivers {
+  fallbacks: Driver[];
+  verifier: Driver | null;
+}
+
+/** Throws a UserError if there is no agent to run. */
+export function chooseDriver(settings: Settings, { env, keys, supervisor }: Surroundings): Driver {
   if (settings.agentCommand) {
     const driver = commandDriver(settings.agentCommand, supervisor);
     const usual = providerKeys(null, keys, configuredProviders(env));
@@ -24,13 +34,43 @@ export async function chooseDriver(
   }
 
   const { name, why } = settings.agent ? { name: settings.agent, why: "as set" } : firstInstalled(env);
+  // The verifiers' model is named for the verifiers' agent.
+  const { verifier: _theirs, ...rest } = settings.models;
+  const models = settings.verifierAgent ? rest : settings.models;
+  return namedDriver({ name, why, flag: "--agent" }, { ...settings, models }, { env, keys, supervisor });
+}
+
+/** Throws a UserError for one that cannot run, now and not in the night when it is needed. */
+export function chooseOthers(settings: Settings, main: Driver, around: Surroundings): OtherDrivers {
+  const { fallbackAgents = [], verifierAgent } = settings;
+  if (verifierAgent === main.name) {
+    throw new UserError(
+      `The verifiers' agent ${main.name} is also the agent that does the work.`,
+      "Name another with --verifier-agent, or with --agent.",
+    );
+  }
+  const other = (name: string, why: string, flag: string) =>
+    namedDriver({ name, why, flag }, { ...settings, models: {} }, around);
+  const fallbacks = [...new Set(fallbackAgents)].filter((name) => name !== main.name);
+  return {
+    fallbacks: fallbacks.map((name) => other(name, "as a fallback", "--fallback-agent")),
+    verifier: verifierAgent ? other(verifierAgent, "for verifiers and the audit", "--verifier-agent") : null,
+  };
+}
+
+function namedDriver(
+  { name, why, flag }: { name: string; why: string; flag: string },
+  settings: Settings,
+  { env, keys, supervisor }: Surroundings,
+): Driver {
   const profile = profileNamed(name, settings.agents, withoutEngineKeys(keys, settings.passEnv));
   const installed = findAgent(profile, env);
   if (!installed) {
     const others = installedAgents(env).map((agent) => `use --agent ${agent.name}, `);
+    const instead = flag === "--agent" ? `${others[0] ?? ""}${OTHER_WAYS}` : `or name another with ${flag}.`;
     throw new UserError(
       `The agent ${name} is not installed: no program ${profile.programs.join(" or ")} was found.`,
-      `Put it on PATH, ${others[0] ?? ""}${OTHER_WAYS}`,
+      `Put it on PATH, ${instead}`,
     );
   }
   const { adapter, path } = installed;

@@ -16,6 +16,7 @@ import { BUILT_IN } from "./profiles.ts";
 export function commandDriver(line: string, supervisor: Supervisor): Driver {
   const needs = needsOfCommand(line);
   return {
+    name: "your command",
     description: "your command",
     run: (turn) =>
       enclosedTurn(turn, { needs, hosts: USUAL_HOSTS, env: turn.env }, (enclosure) => run(turn, enclosure)),

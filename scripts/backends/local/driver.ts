@@ -26,6 +26,7 @@ export type DriverResult = ({ message: string } | { failure: Failure }) & { usag
 
 /** Runs one kind of agent program. When `run` returns, nothing that it started is left running. */
 export interface Driver {
+  readonly name: string;
   /** Which agent this is and why, for the user. */
   readonly description: string;
   run(turn: DriverTurn): Promise<DriverResult>;

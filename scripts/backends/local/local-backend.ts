@@ -10,7 +10,9 @@ import type { Clone } from "../../git/clone.ts";
 import type { Git } from "../../git/git.ts";
 import { isAncestor } from "../../git/history.ts";
 import type { Leftover } from "../../git/leftovers.ts";
+import type { LineUp } from "../../model/line-up.ts";
 import { AUDIT, WORKSPACES } from "../../model/names.ts";
+import { withResetTime } from "../../model/reset-time.ts";
 import { NO_USAGE } from "../../model/usage.ts";
 import { throwIfDiskFull } from "../../process/disk.ts";
 import { OwnFolder } from "../../process/own-folder.ts";
@@ -25,13 +27,14 @@ import { errorMessage, isDiskFull, UserError } from "../../util/errors.ts";
 import { agentEnvironment, type Env, type Mask } from "../../util/secrets.ts";
 import { fenced, keepEnd, oneLine } from "../../util/text.ts";
 import type { AgentRef, Backend, BackendParts, SetAside, TurnContext, TurnRequest, TurnResult } from "../contract.ts";
-import { chooseDriver } from "./choose-driver.ts";
+import { chooseDriver, chooseOthers, type OtherDrivers } from "./choose-driver.ts";
 import type { Driver, DriverResult } from "./driver.ts";
 import { changeOfSettings } from "./enclosed-turn.ts";
 import { reportedUsage, usageFile, watchUsage } from "./usage-file.ts";
 
 export interface LocalBackendOptions {
   driver: Driver;
+  others?: OtherDrivers;
   pool: AgentPool;
   hooks: CloneHooks;
   /** The repository that the pool saves to. */
@@ -57,7 +60,7 @@ export async function localOptions(
   size: number,
 ): Promise<Omit<LocalBackendOptions, "workspacePath">> {
   const env = agentEnvironment(repository.env, settings.passEnv);
-  const driver = await chooseDriver(settings, clones.supervisor, { env, keys });
+  const driver = chooseDriver(settings, { env, keys, supervisor: clones.supervisor });
   const pool = new AgentPool({ ...clones, keptFolder: keptFolder(env), copy: settings.copy, size });
   const hooks = await CloneHooks.open({ repository, pool, preparer: clones.preparer, isOn: settings.hooks !== false });
   const plannerWaitsMs = millisecondsIn(repository.env, "ORCHESTRATE_PLANNER_SETUP_WAIT_MS", 5000);
@@ -76,7 +79,10 @@ export async function localOptions(
 export async function localBackend(parts: BackendParts): Promise<Backend> {
   // Room for the agents whose work is in the gates or the landing queue, besides those in a turn.
   const options = await localOptions(parts, parts.settings.limits.maxParallel * 4);
-  return new LocalBackend({ ...options, workspacePath: parts.workspace.path, answerAgent: parts.answerAgent });
+  const { repository, settings, keys, clones } = parts;
+  const env = agentEnvironment(repository.env, settings.passEnv);
+  const others = chooseOthers(settings, options.driver, { env, keys, supervisor: clones.supervisor });
+  return new LocalBackend({ ...options, others, workspacePath: parts.workspace.path, answerAgent: parts.answerAgent });
 }
 
 export class LocalBackend implements Backend {
@@ -86,8 +92,19 @@ export class LocalBackend implements Backend {
     this.#options = options;
   }
 
+  get lineUp(): LineUp {
+    const { driver, others } = this.#options;
+    const fallbacks = others?.fallbacks.map(({ name }) => name) ?? [];
+    return { main: driver.name, fallbacks, verifier: others?.verifier?.name ?? null };
+  }
+
+  get #drivers(): Driver[] {
+    const { driver, others } = this.#options;
+    return [driver, ...(others?.fallbacks ?? []), ...(others?.verifier ? [others.verifier] : [])];
+  }
+
   async preflight(): Promise<string[]> {
-    return [`agent: ${this.#options.driver.description}`];
+    return this.#drivers.map(({ description }) => `agent: ${description}`);
   }
 
   async listModels(): Promise<null> {
@@ -118,7 +135,8 @@ export class LocalBackend implements Backend {
     const saved = { ...work, usage: reportedUsage(request) ?? usage, ...tools, hooksOff: hooks.notesFor(forHooks) };
 
     if (signal.aborted) return { kind: "interrupted", ...saved };
-    if ("failure" in result) return { kind: "failed", failure: result.failure, ...saved };
+    // Here, since an agent gives times in the zone of its own machine, which a fleet's engine does not know.
+    if ("failure" in result) return { kind: "failed", failure: withResetTime(result.failure, Date.now()), ...saved };
     const plan = result.plan === request.plan ? null : result.plan;
     return { kind: "finished", message: result.message, plan, ...saved };
   }
@@ -173,7 +191,8 @@ export class LocalBackend implements Backend {
     session: string | null,
   ): Promise<DriverResult> {
     const cwd = clone.folder;
-    const { driver, envFor, mask, workspacePath, sandbox, answerAgent } = this.#options;
+    const { envFor, mask, workspacePath, sandbox, answerAgent } = this.#options;
+    const driver = this.#drivers.find(({ name }) => name === request.program) ?? this.#options.driver;
     const artifacts = join(request.logFolder, "artifacts");
     const folders = [artifacts, dirname(usageFile(request))];
     for (const folder of folders) new OwnFolder(folder, workspacePath).makeFolder();

@@ -21,11 +21,12 @@ export interface Profile {
   args: readonly string[];
   adapter?: Adapter;
   env?: Env;
+  /** Sent only if the agent asks for it. */
   authMethod?: string;
   mode?: string;
-  /** In place of `mode`, inside our sandbox. It turns off the agent's own, which cannot start in there. */
-  enclosedMode?: string | undefined;
-  /** Its own sandbox lets it write only to the clone's files and to folders that are named. */
+  /** Copies that start together fight over one database. */
+  startsAlone?: boolean;
+  /** Its own sandbox, in a mode that has one, lets it write only to the clone's files and to folders that are named. */
   isSandboxed?: boolean;
   needs?: AgentNeeds;
   /** The token counts that it gives for a turn are those of its last model call. */
@@ -64,9 +65,9 @@ export const BUILT_IN: readonly Profile[] = [
     args: [],
     adapter: { program: "codex-acp", package: "@agentclientprotocol/codex-acp@2.13.0", pathVariable: "CODEX_PATH" },
     env: { NO_BROWSER: "1" },
-    // In its initial mode, requests to leave the sandbox go to a model and not to us.
-    mode: "workspace-write",
-    enclosedMode: "agent-full-access",
+    // Its own sandbox cannot start inside ours, nor where user namespaces are forbidden, as in Docker.
+    mode: "agent-full-access",
+    startsAlone: true,
     isSandboxed: true,
     signIn: "Run `codex login`.",
   },
@@ -101,6 +102,7 @@ export const BUILT_IN: readonly Profile[] = [
     programs: ["opencode"],
     args: ["acp"],
     mode: "build",
+    startsAlone: true,
     undercountsTokens: true,
     signIn: "Run `opencode auth login`.",
   },
@@ -143,7 +145,7 @@ export function profileNamed(name: string, agents: Record<string, AgentProfile>,
     ...inherited,
     ...(own.command ? { programs: [own.command] } : adapter && { adapter }),
     ...(own.args && { args: own.args }),
-    ...(own.mode && { mode: own.mode, enclosedMode: undefined }),
+    ...(own.mode && { mode: own.mode }),
     name,
     env: variables,
   };

@@ -4,6 +4,7 @@ import { closed, nullable } from "./parts.ts";
 import { Plan, Task, TaskType } from "./plan.ts";
 import { Observation, Proof } from "./proof.ts";
 import { Base, Merge, Shipped, ShipWish } from "./shipping.ts";
+import { Outage, Stop } from "./stop.ts";
 
 const { Array: List, Boolean: Flag, Enum, Integer, Optional } = Type;
 const Text = Type.String();
@@ -217,6 +218,7 @@ const TaskState = closed({
   turns: Integer(),
   agents: Integer(),
   usage: Usage,
+  program: Optional(Type.String(about("The local agent that was given its latest turn, such as claude"))),
   agent: nullable(Agent),
   next: nullable(NextTurn),
   turn: nullable(Turn),
@@ -229,27 +231,6 @@ const TaskState = closed({
   merge: Optional(Merge),
   judged: nullable(closed({ commit: Text, digest: MaybeText }, about("What a verifier's verdict belongs to"))),
   scope: nullable(Scope),
-});
-
-const Stop = closed({
-  reason: Enum([
-    "succeeded",
-    "failed",
-    "cancelled",
-    "planner",
-    "setup",
-    "fail-fast",
-    "limit",
-    "backend",
-    "question",
-    "review",
-    "andon",
-    "decision",
-    "checkpoint",
-    "interrupted",
-  ]),
-  message: Text,
-  flags: Optional(Type.String(about("What `resume` needs to get past a limit"))),
 });
 
 const Baseline = closed(
@@ -356,6 +337,7 @@ export const State = closed(
       ),
     ),
     steers: Optional(List(Steer, about("What people have said to the run's agents"))),
+    outages: Optional(List(Outage)),
     andon: Optional(Andon),
     liftedCords: Optional(List(LiftedCord, about("Why the run was last held, for the turns that follow"))),
     reopenedAt: Optional(Integer(about("The turns that the root had taken when the run was last reopened"))),
@@ -383,6 +365,7 @@ export type FailureMode = Static<typeof FailureMode>;
 export type News = Static<typeof News>;
 export type NextTurn = Static<typeof NextTurn>;
 export type Person = Static<typeof Person>;
+export type Outage = Static<typeof Outage>;
 export type Phase = Static<typeof Phase>;
 export type Repair = Static<typeof Repair>;
 export type TaskState = Static<typeof TaskState>;

@@ -25,22 +25,24 @@ const Activity = closed({
 });
 
 /** Why a turn failed. The class decides what the engine does; see engine/turn-failure.ts. */
+export const FailureClass = Enum([
+  "rate-limit",
+  "overload",
+  "network",
+  "busy",
+  "capacity",
+  "auth",
+  "quota",
+  "model",
+  "timeout",
+  "oom",
+  "tool",
+  "crash",
+  "sandbox",
+]);
+
 const Failure = closed({
-  class: Enum([
-    "rate-limit",
-    "overload",
-    "network",
-    "busy",
-    "capacity",
-    "auth",
-    "quota",
-    "model",
-    "timeout",
-    "oom",
-    "tool",
-    "crash",
-    "sandbox",
-  ]),
+  class: FailureClass,
   detail: Text,
   retryAfterMs: Optional(Type.Number()),
   /** When a spent quota renews. */

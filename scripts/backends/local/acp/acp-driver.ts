@@ -1,5 +1,5 @@
 // Agents that speak the Agent Client Protocol: one process for each turn, so that none idles between turns.
-import pLimit from "p-limit";
+import pLimit, { type LimitFunction } from "p-limit";
 import type { Failure } from "../../../model/failure.ts";
 import type { Settings } from "../../../model/settings.ts";
 import { NO_USAGE } from "../../../model/usage.ts";
@@ -27,13 +27,18 @@ export interface AcpDriverOptions {
 /** Claude's adapter exits while Claude is still saving the session and its cost. */
 const LINGER_MS = 5000;
 const FETCH_TIMEOUT_SEC = 600;
+/** A start that hangs holds up the next one no longer. */
+const LONGEST_START_MS = 60_000;
 
 export function acpDriver({ description, profile, installed, models, supervisor }: AcpDriverOptions): Driver {
   const { adapter } = installed;
   const oneAtATime = pLimit(1);
   let fetched: { path: string } | undefined;
 
+  const starts = pLimit(profile.startsAlone ? 1 : Infinity);
+
   return {
+    name: profile.name,
     description,
     async run(turn) {
       const agentPath = adapter && { [adapter.pathVariable]: installed.path };
@@ -54,19 +59,37 @@ export function acpDriver({ description, profile, installed, models, supervisor 
       const agent = { command: found.path, args: profile.args, env };
       const line = [agent.command, ...agent.args].map(shellWord).join(" ");
       const { needs } = profile;
+      const onOpen = await placeAmong(starts, turn.signal);
       return enclosedTurn(turn, needs ? { needs: [needs], env } : { needs: [], hosts: USUAL_HOSTS, env }, (enclosure) =>
         enclosure.run(
           agent,
           (launch) => {
             turn.signal.throwIfAborted();
             const program = supervisor.start({ ...launch, cwd: turn.cwd, limitSec, lingerMs: LINGER_MS });
-            return new Conversation(program, { turn, profile, defaultModel, line }).run();
+            return new Conversation(program, { turn, profile, defaultModel, line, onOpen }).run();
           },
           (result) => ("failure" in result ? result.failure.detail : ""),
         ),
-      );
+      ).finally(onOpen);
     },
   };
+}
+
+/** Waits for a place, or for the signal. Resolves to the function that gives the place up. */
+function placeAmong(starts: LimitFunction, signal: AbortSignal): Promise<() => void> {
+  return new Promise((resolve) => {
+    const giveUp = () => resolve(() => {});
+    if (signal.aborted) return giveUp();
+    signal.addEventListener("abort", giveUp, { once: true });
+    void starts(async () => {
+      signal.removeEventListener("abort", giveUp);
+      if (signal.aborted) return;
+      await new Promise<void>((leave) => {
+        setTimeout(leave, LONGEST_START_MS).unref();
+        resolve(leave);
+      });
+    });
+  });
 }
 
 /**

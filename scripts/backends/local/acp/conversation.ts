@@ -2,7 +2,7 @@
 import { Readable, Writable } from "node:stream";
 import { setImmediate as immediate, setTimeout as sleep } from "node:timers/promises";
 import * as acp from "@agentclientprotocol/sdk";
-import type { Failure } from "../../../model/failure.ts";
+import { failureInReply, type Failure } from "../../../model/failure.ts";
 import { Capture } from "../../../process/capture.ts";
 import type { Program } from "../../../process/supervisor.ts";
 import { errorMessage } from "../../../util/errors.ts";
@@ -20,6 +20,8 @@ export interface ConversationOptions {
   defaultModel: string | null;
   /** The agent's command, for messages. */
   line: string;
+  /** Called once its session is open. */
+  onOpen(): void;
 }
 
 type Outcome = { message: string } | { failure: Failure };
@@ -88,12 +90,12 @@ export class Conversation {
 
     const usage = this.#meter.finish();
     const { usedTools } = this.#reply;
-    if (!("error" in ending)) return { ...ending, usage, usedTools };
-    const { error } = ending;
-    const failure =
+    if ("message" in ending) return { ...ending, usage, usedTools };
+    const failureOf = (error: unknown) =>
       error instanceof acp.RequestError
         ? failureOfError(error)
         : failureOfExit(`${profile.name} gave no answer (${errorMessage(error)}; ${exit})`, this.#stderr.masked);
+    const failure = "failure" in ending ? ending.failure : failureOf(ending.error);
     const cure = this.#cureFor(failure);
     return { failure: { ...failure, ...(cure && { cure }) }, usage, usedTools };
   }
@@ -112,6 +114,7 @@ export class Conversation {
     const overdue = setTimeout(() => this.#connection.close(silence), START_LIMIT_SEC * 1000);
     const session = await openSession(agent, turn, profile).finally(() => clearTimeout(overdue));
     this.#hasSession = true;
+    this.#options.onOpen();
     const failure = await chooseModel(agent, session, { turn, agentName: profile.name, defaultModel });
     if (failure) return { failure };
     await drained();
@@ -127,7 +130,8 @@ export class Conversation {
     if (!profile.undercountsTokens) this.#meter.countTokens(response);
 
     const { message, isError } = this.#reply;
-    if (isError) return { failure: failureOfText(message) };
+    const inReply = isError ? failureOfText(message) : failureInReply(message);
+    if (inReply) return { failure: inReply };
     return response.stopReason === "end_turn"
       ? { message }
       : { failure: failureOfStop(response.stopReason, this.#options.turn.mask(message)) };

@@ -1,10 +1,14 @@
 // Opens an agent's session, and sets its mode and its model.
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import * as acp from "@agentclientprotocol/sdk";
-import type { Failure } from "../../../model/failure.ts";
+import { isPassingFault, type Failure } from "../../../model/failure.ts";
 import { listSome, oneLine } from "../../../util/text.ts";
 import type { DriverTurn } from "../driver.ts";
 import type { Profile } from "../profiles.ts";
+import { failureOfError, isAuthRequired } from "./failures.ts";
+
+const SIGN_IN_LIMIT_MS = 30_000;
 
 type AgentLink = acp.ClientConnection["agent"];
 
@@ -23,15 +27,20 @@ export async function openSession(agent: AgentLink, turn: DriverTurn, profile: P
     // Without `notices`, Claude and Codex put their warnings in the final message.
     clientCapabilities: { session: { notices: {} } },
   });
-  if (profile.authMethod) await agent.request("authenticate", { methodId: profile.authMethod });
 
   // Codex's sandbox shuts .git even inside the clone. The objects that the clone borrows need only be read.
   const writable = [join(turn.cwd, ".git"), join(turn.request.logFolder, "artifacts")];
   const where = { cwd: turn.cwd, mcpServers: [], ...(profile.isSandboxed && { additionalDirectories: writable }) };
-  const session = (await reopen(agent, turn, where, agentCapabilities ?? {})) ?? (await create(agent, where));
+  const open = async () => (await reopen(agent, turn, where, agentCapabilities ?? {})) ?? create(agent, where);
+  const session = await open().catch(async (error: unknown) => {
+    if (!profile.authMethod || !isAuthRequired(error)) throw error;
+    // With no login it waits for a browser that nobody is looking at.
+    const overdue = sleep(SIGN_IN_LIMIT_MS, null, { ref: false }).then(() => Promise.reject(error));
+    await Promise.race([agent.request("authenticate", { methodId: profile.authMethod }), overdue]);
+    return open();
+  });
   // Also after reopening, which resets it.
-  const mode = (turn.sandbox.mechanism && profile.enclosedMode) ?? profile.mode;
-  if (mode) await setMode(agent, session, mode);
+  if (profile.mode) await setMode(agent, session, profile.mode);
   return session;
 }
 
@@ -53,7 +62,9 @@ async function reopen(
     const reopened = await agent.request(method, { ...where, sessionId: turn.session });
     return { ...reopened, id: turn.session, isReopened: true };
   } catch (error) {
-    if (!(error instanceof acp.RequestError)) throw error;
+    if (!(error instanceof acp.RequestError) || isAuthRequired(error)) throw error;
+    // The conversation is not lost, and the next try will find it.
+    if (isPassingFault(failureOfError(error))) throw error;
     const text = `The earlier conversation could not be reopened (${oneLine(error.message)}), so a new one starts.\n`;
     turn.onActivity({ kind: "status", text });
     return null;

@@ -26,7 +26,7 @@ export class RunnerClones {
     const { driver } = options;
     this.#options = options;
     this.#backend = options.localBackend({
-      description: driver.description,
+      ...driver,
       run: async (turn) => {
         const over = new AbortController();
         const watching = this.#watchers.get(turn.request.agent.number)?.(turn.clone, over.signal);
