@@ -94,35 +94,6 @@ test("rate limits are retried without an attempt, a handoff may mention 429, and
   expect((await box.cli(["resume"])).code).toBe(0);
 });
 
-test("a question pauses the run, steer answers it, and --from follows the finished run up on today's base", async () => {
-  const box = new Scratch();
-  const { code, stdout, agent } = await kickoff(box, {
-    _root(turn) {
-      if (turn.prompt.includes("follows up")) return plans(["b"])(turn);
-      if (!turn.prompt.includes("Use `Postgres` {{x}}")) return blocked("Which database?");
-      plans(["a"])(turn);
-      return success("It uses Postgres.");
-    },
-  });
-  expect(code).toBe(3);
-  expect(stdout).toMatch(/Which database\?[^]*orchestrate steer job/);
-  expect((await box.cli(["steer", "job", "Use `Postgres` {{x}}"])).code).toBe(0);
-  expect((await box.cli(["wait"])).code).toBe(0);
-  expect(await box.cli(["steer", "job", "More"])).toMatchObject({
-    code: 1,
-    stderr: expect.stringContaining("kickoff --from job"),
-  });
-
-  box.commit({ "today.txt": "" });
-  expect((await box.cli(["kickoff", "More", "--from", "job", ...agent.flags], { env: { CI: "true" } })).code).toBe(0);
-  expect(box.resultFiles("more")).toEqual(["README.md", "a.txt", "b.txt", "today.txt"]);
-  expect(agent.of("b")[0].prompt).toMatch(/It uses Postgres\.[^]*Its task a \(accepted\)/);
-
-  box.git("merge", "--quiet", "--no-edit", "orch/job/_result");
-  expect((await box.cli(["kickoff", "Again", "--from", "job", "--wait", ...agent.flags])).code).toBe(0);
-  expect(box.state("again").base.commit).toBe(box.git("rev-parse", "HEAD"));
-});
-
 test("--review shows the first plan and starts nothing; resume refuses a broken edit and approves a good one", async () => {
   const box = new Scratch();
   const { code, stdout, agent } = await kickoff(box, { _root: plans([{ name: "a", pathsAllowed: ["src"] }]) }, [

@@ -84,7 +84,8 @@ export async function closeScope(run: EngineContext, planner: TaskState, signal:
 }
 
 /** A planner that has tried tasks and dropped them has failed at the goal, and may not pass that off as an answer. */
-const neededNoTasks = (tree: Tree): boolean => tree.children(ROOT).every(({ listed, turns }) => !listed && turns === 0);
+const neededNoTasks = (tree: Tree): boolean =>
+  tree.children(ROOT).every(({ listed, turns, merge }) => merge ?? (!listed && turns === 0));
 
 /** An answer changes nothing, so it need not wait for the checks that only guard against a change. */
 const hasSomethingToCheck = ({ tree, settings }: EngineContext): boolean =>

@@ -11,7 +11,7 @@ import { oneLine } from "../util/text.ts";
 const MAX_ROUNDS = 2;
 
 export function needsAudit(tree: Tree, settings: Pick<Settings, "audit"> | null): boolean {
-  const hasChanged = tree.children(tree.root.name).some(({ landed }) => landed);
+  const hasChanged = tree.children(tree.root.name).some(({ landed, merge }) => landed && !merge);
   return hasChanged && (settings?.audit ?? tree.state.planner === "agent");
 }
 

@@ -119,7 +119,7 @@ async function lookFor(git: Git, layer: Layer, today: string) {
   const isMerged = landings.some(({ work }) => commits.includes(work));
   const isTaken =
     isMerged ||
-    (shipped !== "" && !byTask.has(UNCOMMITTED)) ||
+    shipped !== "" ||
     hasTakenSome(byTask, history) ||
     // A conflict that the user settled shows in no commit's own patch.
     hasTakenSome(byTask, inBase) ||

@@ -1,50 +1,162 @@
 // What a run takes over from an earlier one that it follows up.
-import { mergeCleanly } from "../git/history.ts";
+import { followUpBrief } from "../briefs/follow-up-brief.ts";
+import { missingCommits } from "../git/file-tree.ts";
+import { changedFiles, mergeBase } from "../git/history.ts";
 import type { Repository } from "../git/repository.ts";
+import type { Event, RunCreated } from "../model/events.ts";
 import { ROOT } from "../model/names.ts";
-import { stateWord } from "../model/tree.ts";
+import { mergeTask } from "../model/own-tasks.ts";
+import type { Plan } from "../model/schemas/plan.ts";
+import type { Observation } from "../model/schemas/proof.ts";
+import type { State } from "../model/schemas/state.ts";
+import type { Tree } from "../model/tree.ts";
+import { readJournal } from "../store/journal.ts";
+import { unlessDamaged } from "../store/load.ts";
+import { openVault } from "../store/settings.ts";
 import { UserError } from "../util/errors.ts";
-import { fenced, keepBothEnds, shellWord } from "../util/text.ts";
+import { listSome, oneLine, shellWord } from "../util/text.ts";
+import { lacksSecrets } from "../util/vault.ts";
 import type { Caller } from "./caller.ts";
-import { readRun } from "./read.ts";
+import { isEnginesMerge, landingsIn, startOn, type EarlierWork, type Start } from "./earlier-work.ts";
+import { readRun, type ReadRun } from "./read.ts";
+import { splitFolder } from "./starting-folder.ts";
 
-/** The earlier run's words as context, and `base` with its result merged in. */
-export async function followUp(
-  caller: Caller,
-  repository: Repository,
-  from: string,
-  base: string,
-): Promise<{ commit: string; result: string; context: string; notice: string }> {
-  const { workspace, tree } = await readRun(caller, from).catch(() =>
-    readRun({ ...caller, cwd: repository.root }, from),
+export async function readFinishedRun(caller: Caller, repository: Repository, from: string): Promise<ReadRun> {
+  const run = await readRun(caller, from).catch(() => readRun({ ...caller, cwd: repository.root }, from));
+  if (!run.workspace.hasRun) throw new UserError(`${from} has not run yet.`, "Name a run that has finished.");
+  const { rootSlug, status } = run.tree.state;
+  if (status !== "running" && status !== "paused") return run;
+  throw new UserError(
+    `${rootSlug} has not finished.`,
+    `Tell it with \`orchestrate steer ${shellWord(from)} "<text>"\`, or end it with \`orchestrate kill\`.`,
   );
-  if (!workspace.hasRun) throw new UserError(`${from} has not run yet.`, "Name a run that has finished.");
-  const { rootSlug, goal, result, status, tasks } = tree.state;
-  if (status === "running" || status === "paused") {
+}
+
+export interface FollowUp {
+  created: Pick<RunCreated, "commit" | "steers" | "earlier">;
+  /** The user's context, as the earlier run had it. */
+  context: string;
+  plan: Pick<Plan, "setup" | "checks">;
+  /** The earlier run's commits that this one takes in. */
+  takesIn: string[];
+  events(tree: Tree): Event[];
+  notices: string[];
+}
+
+export async function followUp(repository: Repository, run: ReadRun, today: string): Promise<FollowUp> {
+  const { workspace, tree } = run;
+  const { rootSlug, steers = [], status } = tree.state;
+  // The state's base moves on when a newer one is merged in, and the engine adds to its context.
+  const [first] = unlessDamaged(() => readJournal(workspace.file("events.jsonl")).events) ?? [];
+  const began = first?.type === "run_created" ? first : tree.state;
+  const work = await workOf(repository, tree, began.base);
+  const start = await startOn(repository.git, today, work);
+  const { commit, toMerge, carried } = start;
+  const shipped = shippedOf(tree.state);
+  const isShipped = !!shipped && carried.length > 0;
+  const leftOut = [
+    ...start.decided.flatMap((one) =>
+      [...one.leftOut].map(([task, paths]) => {
+        const name = one.run === rootSlug ? task : `${task} of ${one.run}`;
+        return oneLine(`${name}: ${listSome(paths, 8)}`, 1000);
+      }),
+    ),
+    ...(isShipped ? shipped.without.map((task) => `${task}: shipped without it`) : []),
+  ];
+
+  const vault = openVault(workspace, repository, null);
+  const canRun = (command: unknown) => !lacksSecrets(vault.opened(command ?? null));
+  const { setup, checks: all = [] } = tree.scope(ROOT).plan;
+  const checks = all.filter(canRun);
+  // A plan's checks must pass at the end, and would so force back what was left out, or never done.
+  const keepsChecks = status === "succeeded" && leftOut.length === 0;
+  const { folder, context } = splitFolder(began.context);
+  const standing = standingOf(start, isShipped, leftOut.length > 0);
+  const brief = followUpBrief({
+    tree,
+    readHandoff: (id) => workspace.readHandoff(id),
+    standing: standing.toAgent,
+    leftOut,
+    checks: keepsChecks ? [] : checks,
+    folder,
+  });
+  const findings = carried.length > 0 ? await findingsIn(repository, tree.state, start, today) : [];
+  const what = `the work of the run ${rootSlug}`;
+  return {
+    created: { commit, steers, earlier: { run: rootSlug, start: commit, context: brief, carried } },
+    context,
+    plan: {
+      ...(setup !== undefined && canRun(setup) && { setup }),
+      ...(keepsChecks && checks.length > 0 && { checks }),
+    },
+    takesIn: carried.length > 0 ? [work.tip] : [],
+    events: (own) => [
+      ...(toMerge ? [mergeTask(own, { commit: toMerge, what, message: `Take over ${what}` })] : []),
+      ...findings.map((observation) => ({ type: "observed" as const, observation })),
+    ],
+    notices: [
+      `follows ${rootSlug}: ${standing.toUser}`,
+      ...leftOut.slice(0, 20).map((line) => `  left out: ${line}`),
+      ...(leftOut.length > 20 ? [`  and ${leftOut.length - 20} more`] : []),
+    ],
+  };
+}
+
+function standingOf({ carried, decided, toMerge }: Start, isShipped: boolean, hasLeftOut: boolean) {
+  const work = isShipped ? "what it shipped" : "its work";
+  if (toMerge)
+    return {
+      toUser: `${work} conflicts with your base, so the first task is to merge it`,
+      toAgent: "Its work conflicted with today's base. The engine has had that settled, so your clone holds it.",
+    };
+  if (carried.length > 0)
+    return {
+      toUser: `you have not taken ${work}, so that is merged in`,
+      toAgent: "The user has not merged its work yet. Your clone holds it, and it is part of this run's result.",
+    };
+  if (decided.length === 0) return { toUser: "it changed nothing", toAgent: "It changed no file." };
+  return {
+    toUser: `you have taken ${hasLeftOut ? "part of " : ""}its work, so this run starts from what you have`,
+    toAgent: `The user has taken ${hasLeftOut ? "part of " : ""}its work, and may have edited it since. Your clone holds what they have.`,
+  };
+}
+
+/** What was shipped stands for the result, since it lacks what the user chose to leave out. */
+const shippedOf = ({ shipped, result }: State) => (shipped?.result === result.commit ? shipped : undefined);
+
+async function workOf({ git }: Repository, tree: Tree, began: State["base"]): Promise<EarlierWork> {
+  const { state } = tree;
+  const { rootSlug: run, result, earlier } = state;
+  const shipped = shippedOf(state);
+  // If the run failed at merging the work before it, it got no further.
+  const unmerged = result.commit === earlier?.start ? tree.merges[0]?.merge : undefined;
+  const tip = shipped?.commit ?? (unmerged && !unmerged.base ? unmerged.commit : result.commit);
+  if ((await missingCommits(git, [tip, result.commit])).size > 0) {
     throw new UserError(
-      `${rootSlug} has not finished.`,
-      `Tell its planner with \`orchestrate steer ${shellWord(from)} "<text>"\`, or end it with \`orchestrate kill\`.`,
+      `This repository does not have the result of ${run}, ${tip.slice(0, 10)}.`,
+      `Fetch it with \`orchestrate pull ${run}\`, or start a new run without --from.`,
     );
   }
-  const merged = await mergeCleanly(repository.git, base, result.commit, `Merge ${result.branch}`);
-  const where = merged
-    ? "Its result is in the repository already."
-    : `Its result, commit ${result.commit}, conflicts with today's base and is not merged. The plan must begin with a task that has "startingRef": "${result.commit}" and is named merge-earlier; the engine has it settle the conflicts.`;
 
-  const shown = tasks.filter(({ parent }) => parent === ROOT).slice(0, 40);
-  const quote = (id: string, chars: number) =>
-    fenced(keepBothEnds(workspace.readHandoff(id) ?? "(no message)", chars), "text");
-  const context = [
-    `This run follows up the run ${rootSlug}, which ended as ${status}. ${where}`,
-    `Its goal:\n${fenced(keepBothEnds(goal, 4000), "text")}`,
-    `Its answer:\n${quote(ROOT, 12_000)}`,
-    ...shown.map((row) => `Its task ${row.name} (${stateWord(row)}):\n${quote(row.name, 24_000 / shown.length)}`),
-  ].join("\n\n");
-  const how =
-    merged === null
-      ? "conflicts with the base, so the planner is told to merge it"
-      : merged === base
-        ? "is in the base already"
-        : "is merged in";
-  return { commit: merged ?? base, result: result.commit, context, notice: `follows ${rootSlug}, whose result ${how}` };
+  const start = earlier?.start ?? began.commit;
+  const own = (await landingsIn(git, { from: start, to: result.commit })).find((one) => !isEnginesMerge(one));
+  const layers = [...(earlier?.carried ?? []), ...(own ? [{ run, from: own.parent, to: result.commit }] : [])];
+  if (layers.length > 0 && began.commit !== began.head) layers.unshift({ run, from: began.head, to: began.commit });
+  return { layers, tip, base: shipped ? { head: shipped.base, commit: shipped.base } : state.base };
+}
+
+/** Whoever merges the new result gets the carried work too, so they should see what was found in it. */
+async function findingsIn({ git }: Repository, state: State, start: Start, today: string): Promise<Observation[]> {
+  const findings = (shippedOf(state)?.proof ?? state.proof)?.findings ?? [];
+  if (findings.length === 0) return [];
+  const { commit, toMerge } = start;
+  const from = (toMerge && (await mergeBase(git, commit, toMerge))) || today;
+  const changed = new Set((await changedFiles(git, from, toMerge ?? commit)).map(({ path }) => path));
+  return findings
+    .filter(({ files }) => files.some((path) => changed.has(path)))
+    .map(({ task, detail, ...rest }) => ({
+      ...rest,
+      task: null,
+      detail: task === null ? detail : `The task ${task} of the run ${state.rootSlug} ${detail}`,
+    }));
 }

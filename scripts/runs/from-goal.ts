@@ -12,9 +12,10 @@ import { UserError } from "../util/errors.ts";
 import { slugOf } from "../util/slug.ts";
 import { chooseBase } from "./base.ts";
 import type { Caller } from "./caller.ts";
-import { followUp } from "./follow-up.ts";
+import { followUp, readFinishedRun } from "./follow-up.ts";
 import { withGuesses } from "./guesses.ts";
 import { RunHandle } from "./handle.ts";
+import { joinContexts, secretsFor, withInherited } from "./inheritance.ts";
 import { engineLock, launch, type LaunchOptions } from "./lifecycle.ts";
 import { repositoryFrom } from "./locate.ts";
 import { requireText } from "./requests.ts";
@@ -54,20 +55,31 @@ export async function startRun(caller: Caller, options: GoalOptions): Promise<Ru
   }
   const contexts = readContexts(caller, options.context ?? []);
   const repository = await repositoryFrom(caller, options.repo);
-  const { settings: given, notice } = await resolveSettings(caller, repository, options.settings);
+  const earlierRun = from === undefined ? null : await readFinishedRun(caller, repository, from);
+  const inherited = earlierRun && (await withInherited(caller, repository, earlierRun, options.settings));
+  const { settings: given, notice } = await resolveSettings(
+    caller,
+    repository,
+    inherited?.settings ?? options.settings,
+  );
   const place = given.host === "cloud" ? "cloud" : options.inBackground ? "background" : "here";
   const { base, notices } = await chooseBase(repository, { ref, withChanges: includeChanges ? given : undefined });
-  const earlier = from === undefined ? null : await followUp(caller, repository, from, base.commit);
+  const earlier = earlierRun && (await followUp(repository, earlierRun, base.commit));
   const folder = await startingFolder(resolve(caller.cwd, options.repo ?? "."), repository, base.commit);
-  const context = [folder?.context, ...contexts, earlier?.context].filter(Boolean).join("\n\n");
+  const context = [folder?.context, ...joinContexts(earlier?.context ?? "", contexts)].filter(Boolean).join("\n\n");
   const start = {
     base,
-    commit: earlier?.commit ?? base.commit,
+    commit: base.commit,
+    ...earlier?.created,
     context,
     review,
     ...(options.solo && { solo: true as const }),
   };
-  const { settings, notices: guesses } = await withGuesses(caller, repository, given, start);
+  const { settings, notices: guesses } = await withGuesses(caller, repository, given, {
+    commit: start.commit,
+    plan: earlier?.plan ?? {},
+    earlier: earlierRun?.tree.state.settings,
+  });
 
   const letOthersStart = await excludeOtherStarts(repository);
   try {
@@ -78,9 +90,16 @@ export async function startRun(caller: Caller, options: GoalOptions): Promise<Ru
       return Object.assign(new RunHandle(caller, { ...same, repository }), { isAdopted: true as const });
     }
     const rootSlug = await freeName(repository, settings, name ?? slugOf(goal));
-    const plan = { goal, rootSlug, baseBranch: base.ref, ...(context && { notes: context }), tasks: [] };
+    const plan = {
+      goal,
+      rootSlug,
+      baseBranch: base.ref,
+      ...(context && { notes: context }),
+      ...earlier?.plan,
+      tasks: [],
+    };
     const created = runCreated({ rootSlug, plan, planner: start.solo ? "caller" : "agent", ...start });
-    if (keepsCommitsPrivate(settings)) await requirePublished(repository, created, earlier ? [earlier.result] : []);
+    if (keepsCommitsPrivate(settings)) await requirePublished(repository, created, earlier?.takesIn);
     const workspace = new Workspace(join(runsFolder(repository.root), created.rootSlug));
     return await launch(caller, engineLock(workspace), async () => ({
       repository,
@@ -94,8 +113,9 @@ export async function startRun(caller: Caller, options: GoalOptions): Promise<Ru
         last: [
           ...(folder ? [folder.notice] : []),
           ...notices,
+          ...(earlier?.notices ?? []),
+          ...(inherited?.notices ?? []),
           ...guesses,
-          ...(earlier ? [earlier.notice] : []),
           ...(twins?.notices ?? []),
         ],
       },
@@ -103,8 +123,12 @@ export async function startRun(caller: Caller, options: GoalOptions): Promise<Ru
         const called = calledRole(goal, roles);
         if (start.solo && roles.get(called ?? "")?.collaboratesWith.length)
           throw new UserError(`The role ${called} hands its work to others, so it needs a plan.`, "Leave out --solo.");
-        const events = (tree: Tree) => (start.solo ? moreSoloWork(tree, goal) : []);
-        return { created: { ...created, calledRole: called }, events };
+        const events = (tree: Tree) => [
+          ...(earlier?.events(tree) ?? []),
+          ...(start.solo ? moreSoloWork(tree, goal) : []),
+        ];
+        const secrets = earlierRun ? secretsFor(earlierRun, [created, settings]) : undefined;
+        return { created: { ...created, calledRole: called }, events, secrets };
       },
       onRecorded: () => void (place === "background" || letOthersStart()),
     }));

@@ -1,0 +1,40 @@
+// What merging a run's result would change. The tasks' own figures cannot say: the user's branch may have moved or taken
+// some of the work since, and a follow-up's result also holds the earlier run's.
+import { changedFiles, mergeTrees } from "../git/history.ts";
+import { currentBranch, resolveCommit, type Repository } from "../git/repository.ts";
+import type { State } from "../model/schemas/state.ts";
+import { GitError } from "../util/errors.ts";
+import type { MergeDiff } from "../views/merge-diff.ts";
+
+const MAX_PATHS = 50;
+
+/** Into the user's HEAD, as the summary's command does. Null if the run changed nothing, or git lacks its commits. */
+export async function previewMerge(repository: Repository, { base, result }: State): Promise<MergeDiff | null> {
+  if (result.commit === base.commit) return null;
+  const { git } = repository;
+  const [head, branch] = await Promise.all([resolveCommit(repository, "HEAD"), currentBranch(repository)]);
+  if (head === null) return null;
+  // The uncommitted changes that the run took along are in the user's files already.
+  const isUnmoved = head === base.head;
+  try {
+    const { tree, conflicts } = isUnmoved
+      ? { tree: result.commit, conflicts: [] }
+      : await mergeTrees(git, head, result.commit);
+    // The tree has markers where there are conflicts, and nobody can know how many lines those will come to.
+    const changes = await changedFiles(git, isUnmoved ? base.commit : head, tree);
+    const clean = changes.filter(({ path }) => !conflicts.includes(path));
+    const paths = [...new Set([...changes.map(({ path }) => path), ...conflicts])];
+    const sum = (key: "added" | "deleted") => clean.reduce((total, file) => total + file[key], 0);
+    return {
+      into: branch ?? "HEAD",
+      files: paths.length,
+      added: sum("added"),
+      deleted: sum("deleted"),
+      paths: paths.slice(0, MAX_PATHS),
+      conflicts: [...new Set(conflicts)].slice(0, MAX_PATHS),
+    };
+  } catch (error) {
+    if (error instanceof GitError) return null;
+    throw error;
+  }
+}
