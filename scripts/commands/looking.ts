@@ -48,18 +48,25 @@ export async function handoff(run: string, id: string, flags: JsonFlag): Promise
   show(flags, { task: row.name, path, text, claim: row.claim }, () => text);
 }
 
-export async function runs(flags: JsonFlag): Promise<void> {
-  const found = await listRuns(caller);
+export async function runs(flags: JsonFlag & { remote?: boolean }): Promise<void> {
+  const team = () => import("../runs/team-runs.ts");
+  const found = flags.remote ? await (await team()).listRemoteRuns(caller) : await listRuns(caller);
   if (flags.json) return printJson(found);
-  if (found.length === 0) return print('No runs here yet. Start one with `orchestrate kickoff "<goal>"`.');
-  const lines = found.map(({ rootSlug, status, live, accepted, tasks, updatedAt, goal }) => [
+  const lines = found.map(({ rootSlug, status, live, accepted, tasks, updatedAt, startedBy, goal }) => [
     rootSlug,
-    status === "running" && !live ? "stopped" : status,
+    status === "running" && !live ? "stopped" : oneLine(status, 20),
     `${accepted}/${tasks}`,
-    updatedAt.slice(0, 16).replace("T", " "),
+    oneLine(updatedAt.slice(0, 16).replace("T", " ")),
+    oneLine(startedBy?.name ?? "", 24),
     oneLine(goal, 60),
   ]);
-  print(columns([["RUN", "STATUS", "ACCEPTED", "UPDATED (UTC)", "GOAL"], ...lines]));
+  if (lines.length > 0)
+    print(columns([["RUN", "STATUS", "ACCEPTED", "UPDATED (UTC)", "STARTED BY", "GOAL"], ...lines]));
+  else if (flags.remote) print("No runs on the remote. A run gets there with --push, or with cloud agents or a fleet.");
+  else print('No runs here yet. Start one with `orchestrate kickoff "<goal>"`.');
+  const slugs = found.map(({ rootSlug }) => rootSlug);
+  const hint = !flags.remote && (await (await team()).remoteRunsHint(caller, slugs));
+  if (hint) (lines.length > 0 ? say : print)(hint);
 }
 
 export async function prompt(run: string, id: string): Promise<void> {

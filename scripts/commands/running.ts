@@ -8,10 +8,12 @@ import { OwnFolder } from "../process/own-folder.ts";
 import { isUnattended } from "../runs/caller.ts";
 import type { GoalOptions } from "../runs/from-goal.ts";
 import { openRun, type Outcome, type RunHandle } from "../runs/handle.ts";
+import { takeNews } from "../runs/news.ts";
 import { statusFacts } from "../runs/read.ts";
 import { timerMs } from "../util/bounds.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import { shellWord } from "../util/text.ts";
+import { newsText } from "../views/news.ts";
 import { progressLine } from "../views/progress.ts";
 import { statusData, statusText } from "../views/status.ts";
 import { consenting, type TrustFlag } from "./consent.ts";
@@ -96,15 +98,18 @@ async function follow(run: RunHandle, flags: RunFlags): Promise<void> {
     }
   } catch (error) {
     if (error !== signal?.reason) throw error;
-    const facts = statusFacts(run.workspace);
+    const [facts, told] = [statusFacts(run.workspace), takeNews(caller.env, run.workspace, run.tree)];
     show(
       flags,
-      statusData(run.tree, facts),
-      () => `${statusText(run.tree, facts)}\nThe run goes on. Wait again for its answer.`,
+      { ...statusData(run.tree, facts), ...told },
+      () => `${statusText(run.tree, facts)}\n${newsText(told.news)}\nThe run goes on. Wait again for its answer.`,
     );
     return void (process.exitCode = EXIT.checkpoint);
   }
-  printOutcome(await run.result, flags);
+  const [outcome, told] = [await run.result, takeNews(caller.env, run.workspace, run.tree)];
+  // Stdout is the run's answer alone.
+  if (!flags.json && told.news.length > 0) say(newsText(told.news));
+  printOutcome(outcome, flags, told);
 }
 
 function printOutcome({ data, text, exitCode }: Outcome, flags: JsonFlag, more: object = {}): void {

@@ -26,7 +26,7 @@ export async function doctor(flags: JsonFlag & TrustFlag & DoctorOptions): Promi
   if (found.some(({ ok }) => !ok)) process.exitCode = EXIT.badInput;
 }
 
-function describe({ subject, ok, isUntried, text, output, cure }: Diagnosed): string {
+function describe({ subject, ok, isUntried, isWarning, text, output, cure }: Diagnosed): string {
   const lines = [`${subject}: ${text}`, output && output.replace(/^/gm, "| "), cure].filter(Boolean).join("\n");
-  return `${(isUntried ? "?" : ok ? "ok" : "FAIL").padEnd(6)}${lines.replaceAll("\n", "\n      ")}`;
+  return `${(isUntried ? "?" : isWarning ? "warn" : ok ? "ok" : "FAIL").padEnd(6)}${lines.replaceAll("\n", "\n      ")}`;
 }

@@ -93,8 +93,14 @@ export async function clean(run: string | undefined, flags: CleanOptions & JsonF
   show(
     flags,
     await (await import("../runs/clean.ts")).clean(caller, run, flags),
-    ({ dryRun, paths, branches, kept }) => {
-      const removed = [...paths, ...branches].map((what) => `${dryRun ? "would remove" : "removed"} ${what}`);
+    ({ dryRun, paths, branches, remote, remoteBranches, kept }) => {
+      const there = remoteBranches.map(
+        ({ branch, commit, isUnmerged }) =>
+          `${branch} on ${remote}${isUnmerged ? `, NOT merged (it is at ${commit})` : ""}`,
+      );
+      const removed = [...paths, ...branches.map((branch) => (remote ? `${branch} here` : branch)), ...there].map(
+        (what) => `${dryRun ? "would remove" : "removed"} ${what}`,
+      );
       return [...removed, ...kept.map(({ what, why }) => `kept ${what}: ${why}`)].join("\n") || "nothing to clean";
     },
   );

@@ -2,7 +2,8 @@
 import { existsSync } from "node:fs";
 import type { TaskState } from "../model/schemas/state.ts";
 import { stateWord } from "../model/tree.ts";
-import { openSource } from "../runs/read.ts";
+import { copyFacts } from "../remote/remote-copy.ts";
+import { openSource, statusFacts } from "../runs/read.ts";
 import { tailJournal } from "../store/load.ts";
 import type { TranscriptLine } from "../store/turn-log.ts";
 import { findTask } from "../store/workspace.ts";
@@ -18,6 +19,8 @@ interface OpenTurn {
   source: RunSource;
   row: TaskState;
   number: number;
+  /** The turn is in progress, and another machine's engine is recording it. */
+  isElsewhere: boolean;
 }
 
 export async function tail(
@@ -26,6 +29,7 @@ export async function tail(
   flags: { onlyText?: boolean; turn?: number; json?: boolean },
 ): Promise<void> {
   const turn = await openTurn(run, id, flags.turn);
+  if (turn.isElsewhere) throw noTranscript(run, turn.row);
   const { mask } = turn.source;
   let isRead = true;
   process.stdout.once("error", () => (isRead = false));
@@ -54,12 +58,15 @@ export async function inspect(run: string, id: string, flags: { timeoutSec: numb
   const turn = await openTurn(run, id);
   const startedAt = Date.now();
   const batches: TranscriptLine[][] = [];
-  for await (const lines of transcriptOf(turn)) {
+  for await (const lines of turn.isElsewhere ? [] : transcriptOf(turn)) {
     batches.push(lines);
     if (Date.now() - startedAt >= flags.timeoutSec * 1000) break;
   }
   const now = Date.now();
-  printJson(inspection(turn.row, batches.flat(), { now, drainedMs: now - startedAt, mask: turn.source.mask }));
+  const { workspace, tree, mask } = turn.source;
+  const { isLive } = statusFacts(workspace);
+  const facts = { now, isLive, isElsewhere: turn.isElsewhere, drainedMs: now - startedAt, mask };
+  printJson(inspection(tree, turn.row, batches.flat(), facts));
 }
 
 async function openTurn(run: string, id: string, asked?: number): Promise<OpenTurn> {
@@ -71,15 +78,19 @@ async function openTurn(run: string, id: string, asked?: number): Promise<OpenTu
   if (row.turns === 0 && row.agentId === null)
     throw refuse(`has had no turn yet; it is ${stateWord(row)}`, "`orchestrate watch` shows when it starts.");
   if (number > row.turns) throw refuse(`has had only ${plural(row.turns, "turn")}`, "Leave out --turn for the latest.");
-  if (!existsSync(workspace.turnFolder(row.name, number)) && row.turn?.number !== number) {
-    throw refuse(
-      "has no transcript here: transcripts stay under logs/ on the machine whose engine ran the turn",
-      row.agent?.url
-        ? `Its agent is at ${row.agent.url}`
-        : `\`orchestrate handoff ${shellWord(run)} ${id}\` prints its final message.`,
-    );
-  }
-  return { source, row, number };
+  if (!existsSync(workspace.turnFolder(row.name, number)) && row.turn?.number !== number) throw noTranscript(run, row);
+  return { source, row, number, isElsewhere: copyFacts(workspace) !== null };
+}
+
+function noTranscript(run: string, { name, agent, turn }: TaskState): UserError {
+  const command = turn
+    ? `watch ${shellWord(run)}\` follows the run`
+    : `handoff ${shellWord(run)} ${name}\` prints its final message`;
+  return new UserError(
+    `${name} has no transcript here: transcripts stay under logs/ on the machine whose engine takes the turn.`,
+    agent?.url ? `Its agent is at ${agent.url}` : `\`orchestrate ${command}.`,
+    EXIT.failed,
+  );
 }
 
 /** From its first line until the turn ends. A step may hold no lines. */

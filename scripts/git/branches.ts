@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { OwnFolder } from "../process/own-folder.ts";
 import { GitError } from "../util/errors.ts";
 import type { Git } from "./git.ts";
-import { isAncestor } from "./history.ts";
+import { changesNothing, isAncestor } from "./history.ts";
 
 /** Keeps a run's commits safe from `git gc` whatever the user does with the branches. */
 export const ownRefOf = (branch: string): string => branch.replace(/^orch\//, "refs/orchestrate/");
@@ -107,14 +107,21 @@ export class BranchWriter {
   }
 }
 
-/** Those of `commits` that neither HEAD nor any branch outside orch/ contains. */
-export async function unmergedCommits(git: Git, commits: readonly string[]): Promise<Set<string>> {
+/** The results among `tips` whose changes one of `bases` has, though maybe by a squash and so without their commits. */
+export async function takenResults(git: Git, tips: ReadonlyMap<string, string>, bases: readonly string[]) {
+  const taken: string[] = [];
+  for (const commit of new Set([...tips].flatMap(([name, id]) => (/\/_(result|ship)$/.test(name) ? id : [])))) {
+    for (const base of new Set(bases))
+      if (!taken.includes(commit) && (await changesNothing(git, base, commit))) taken.push(commit);
+  }
+  return taken;
+}
+
+/** Those of `commits` that neither HEAD, nor any branch outside orch/, nor one of `merged` contains. */
+export async function unmergedCommits(git: Git, commits: readonly string[], merged: readonly string[] = []) {
   const elsewhere = ["--not", "HEAD", "--exclude=orch/*", "--branches", "--exclude=*/orch/*", "--remotes"];
-  return new Set(
-    (
-      await git.text(["rev-list", "--stdin", ...elsewhere], { input: commits.map((commit) => `${commit}\n`).join("") })
-    ).split("\n"),
-  );
+  const input = [...commits, ...merged.map((commit) => `^${commit}`)].map((line) => `${line}\n`).join("");
+  return new Set((await git.text(["rev-list", "--stdin", ...elsewhere], { input })).split("\n"));
 }
 
 export async function deleteRefs(git: Git, refs: ReadonlyMap<string, string>): Promise<void> {

@@ -1,6 +1,6 @@
 // Who is at this machine, as their colleagues know them.
 import { userInfo } from "node:os";
-import type { Person } from "../model/schemas/state.ts";
+import type { Person, State } from "../model/schemas/state.ts";
 import { runCommandSync } from "../process/command.ts";
 import { withoutGitLocation, type Env } from "../util/secrets.ts";
 import { oneLine } from "../util/text.ts";
@@ -20,8 +20,20 @@ export function personAt(folder: string, env: Env): Person {
   return personOf({ config: [...entries].map(([, key = "", value = ""]) => [key, value]), env });
 }
 
+/** Null if the run is the caller's own. One whose record names nobody is theirs only if it `isMadeHere`. */
+export function otherStarter(
+  repository: Repository,
+  { startedBy }: Pick<State, "startedBy">,
+  isMadeHere: boolean,
+): string | null {
+  if (!startedBy) return isMadeHere ? null : "someone unknown";
+  const me = personOf(repository);
+  if (isSamePerson(startedBy, me)) return null;
+  return oneLine(startedBy.name === me.name ? `${startedBy.name} <${startedBy.email}>` : startedBy.name);
+}
+
 /** Two people may share a name, so addresses decide where both are known. */
-export const isSamePerson = (a: Person, b: Person): boolean =>
+const isSamePerson = (a: Person, b: Person): boolean =>
   a.email && b.email ? a.email.toLowerCase() === b.email.toLowerCase() : a.name === b.name;
 
 function loginName(): string {

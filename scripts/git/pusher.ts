@@ -105,6 +105,24 @@ export class Pusher {
     return new Map([...lines.matchAll(/^(\w+)\trefs\/heads\/(.+)$/gm)].map(([, id = "", name = ""]) => [name, id]));
   }
 
+  /** Every ref of the remote, by its whole name, with nothing fetched. Throws a GitError. */
+  async listAll(): Promise<Tips> {
+    const lines = await this.#call(["ls-remote", "--", this.#remote]);
+    return new Map([...lines.matchAll(/^(\w+)\t(.+)$/gm)].map(([, id = "", ref = ""]) => [ref, id]));
+  }
+
+  /** Deletes each branch of `tips`, unless it has moved from there. Never rejects. */
+  async delete(tips: Tips): Promise<Map<string, PushResult>> {
+    const results = new Map<string, PushResult>();
+    for (const all = [...tips]; all.length > 0;) {
+      const batch = all.splice(0, MAX_REFS_A_CALL);
+      const leases = batch.map(([branch, commit]) => `--force-with-lease=refs/heads/${branch}:${commit}`);
+      for (const [branch, result] of await this.#send(new Map(batch.map(([branch]) => [branch, ""])), leases))
+        results.set(branch, result);
+    }
+    return results;
+  }
+
   #pushSoon(): void {
     this.#pushing = this.#pushing.then(gather).then(async () => {
       const tips = new Map<string, string>();
@@ -138,18 +156,19 @@ export class Pusher {
     const look = () => withheldReasons(this.#repository, tips, [...this.#onRemote.values()]);
     if ((await look()).size === 0) return new Map();
     // The remote may have more than the refs here show.
-    const lines = await this.#call(["ls-remote", "--", this.#remote]);
-    for (const [, id = "", ref = ""] of lines.matchAll(/^(\w+)\t(.+)$/gm)) this.#onRemote.set(ref, id);
+    for (const [ref, id] of await this.listAll()) this.#onRemote.set(ref, id);
     return new Map([...(await look())].map(([branch, reason]) => [branch, { ok: false, kind: "withheld", reason }]));
   }
 
+  /** An empty commit deletes the branch. */
   async #send(tips: Tips, flags: string[]): Promise<Map<string, PushResult>> {
     const git = remoteGit(this.#repository.git, { config: [`remote.${this.#remote}.mirror=false`] });
     const plain = ["--porcelain", "--progress", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"];
     const refspecs = [...tips].map(([branch, commit]) => `${commit}:refs/heads/${branch}`);
+    const commits = [...new Set(tips.values())].filter(Boolean);
     const attempt = async () => {
-      if (!flags.includes("--dry-run"))
-        await uploadLfsObjects(this.#repository, this.#remote, [...new Set(tips.values())]);
+      if (!flags.includes("--dry-run") && commits.length > 0)
+        await uploadLfsObjects(this.#repository, this.#remote, commits);
       return git.raw(["push", ...plain, ...flags, "--", this.#remote, ...refspecs]).catch((error: unknown) => {
         if (/^!\t.*\t\[(remote )?rejected\]/m.test(errorMessage(error))) return errorMessage(error);
         throw error;

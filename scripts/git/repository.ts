@@ -126,6 +126,18 @@ export async function currentBranch({ git }: Repository): Promise<string | null>
   return (await git.text(["symbolic-ref", "--quiet", "HEAD"], { allow: [1] })).replace("refs/heads/", "") || null;
 }
 
+/** How far `branch` is behind the branch that it follows, as that was last fetched. Null if it is not. */
+export async function lagOf(
+  { git, config }: Repository,
+  branch: string,
+): Promise<{ upstream: string; commits: number } | null> {
+  if (!config.some(([key]) => key === `branch.${branch}.merge`)) return null;
+  const format = "--format=%(upstream:short) %(upstream:track,nobracket)";
+  const line = await git.text(["for-each-ref", format, `refs/heads/${branch}`], { env: { LC_ALL: "C" } });
+  const [, upstream, commits] = /^(\S+) .*behind (\d+)/.exec(line) ?? [];
+  return upstream ? { upstream, commits: Number(commits) } : null;
+}
+
 const NOT_WORKSPACES = ["--", ".", `:(exclude)${WORKSPACES}`];
 
 /** Staged, unstaged and untracked paths. */

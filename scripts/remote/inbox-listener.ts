@@ -18,7 +18,14 @@ export interface ListenerOptions {
 const POLL_MS = 3000;
 
 /** The branch is open to whoever can push, so it takes only what a person may ask, and none of the engine's own notes. */
-const ENGINE_ONLY: Request["type"][] = ["memo", "host_usage", "link"];
+function isForPeople(request: Request): boolean {
+  if (request.type !== "memo") return request.type !== "host_usage" && request.type !== "link";
+  if (!/^slack\.letter\.[\da-f]{8}$/.test(request.key)) return false;
+  // `comment` queues one, and takes back what could not be posted. A file would be read from this machine.
+  const { text, sender, agentId = "", required, ...rest } = (request.value ?? {}) as Record<string, unknown>;
+  const isComment = [text, sender, agentId].every((one) => typeof one === "string") && typeof required === "boolean";
+  return request.value === null || (isComment && Object.keys(rest).length === 0);
+}
 
 export class InboxListener implements Subscriber {
   readonly name = "the _inbox branch";
@@ -67,7 +74,10 @@ export class InboxListener implements Subscriber {
 function answer(run: LiveRun, text: string): Reply {
   try {
     const request: unknown = JSON.parse(text);
-    if (isRequest(request) && !ENGINE_ONLY.includes(request.type)) return run.request(request);
+    if (isRequest(request))
+      return isForPeople(request)
+        ? run.request(request)
+        : { ok: false, message: "A hosted run takes a comment's text from another machine, but no file." };
   } catch {
     // Answered below, so that it is not read again.
   }

@@ -7,6 +7,7 @@ import {
   commitWorkingTree,
   currentBranch,
   isSparse,
+  lagOf,
   resolveCommit,
   strayRepositories,
   uncommittedPaths,
@@ -18,7 +19,7 @@ import type { Settings } from "../model/settings.ts";
 import { secretsAround } from "../store/settings.ts";
 import { gitFolderOf } from "../store/state-folder.ts";
 import { UserError } from "../util/errors.ts";
-import { listSome } from "../util/text.ts";
+import { listSome, plural } from "../util/text.ts";
 
 const WHOLE_CLONES = "Your checkout is sparse, but agents and checks get clones with every file.";
 
@@ -47,9 +48,12 @@ export async function chooseBase(
   }
   const ref = wanted.ref ?? branch ?? "HEAD";
   const chosen = `base: ${ref} at ${commit.slice(0, 10)} (${wanted.ref === undefined ? "your HEAD" : "as set"})`;
-  const sparse = isSparse(repository) ? [WHOLE_CLONES] : [];
+  const warnings = [
+    ...(isSparse(repository) ? [WHOLE_CLONES] : []),
+    ...(await lagWarning(repository, ref === "HEAD" ? branch : ref)),
+  ];
   const base = { ref, commit, head: commit };
-  if (uncommitted.length === 0) return { base, notices: [chosen, ...sparse] };
+  if (uncommitted.length === 0) return { base, notices: [chosen, ...warnings] };
 
   const settings = wanted.withChanges;
   if (!settings) {
@@ -57,7 +61,7 @@ export async function chooseBase(
       base,
       notices: [
         chosen,
-        ...sparse,
+        ...warnings,
         `Left out, as they are not committed: ${listSome(uncommitted, 8)}. \`kickoff --include-changes\` takes them along.`,
       ],
     };
@@ -77,7 +81,7 @@ export async function chooseBase(
   const places = secret.map(({ place }) => place).join(", ");
   const cure =
     "`copy` in orchestrate.json gives agents a file without committing it; --allow-secrets takes a made-up key along.";
-  const notices = [...sparse, ...(places ? [`Left out, as they hold secrets: ${places}. ${cure}`] : [])];
+  const notices = [...warnings, ...(places ? [`Left out, as they hold secrets: ${places}. ${cure}`] : [])];
   if (strays.length > 0)
     notices.push(`Left out, as they are repositories of their own: ${listSome(strays.map(({ path }) => path))}.`);
   const taken = uncommitted.filter((path) => !leftOut.includes(path.replace(/\/$/, "")));
@@ -89,6 +93,14 @@ export async function chooseBase(
     base: { ...base, commit: withChanges },
     notices: [`${chosen}, with your uncommitted changes: ${listSome(taken, 8)}`, ...notices],
   };
+}
+
+async function lagWarning(repository: Repository, branch: string | null): Promise<string[]> {
+  const lag = branch && (await lagOf(repository, branch));
+  if (!lag) return [];
+  return [
+    `${branch} is ${plural(lag.commits, "commit")} behind ${lag.upstream}, so the result may conflict with newer work. To build on that, pull first, or give --ref ${lag.upstream}.`,
+  ];
 }
 
 export async function requireFreeSlug(repository: Repository, slug: string): Promise<void> {

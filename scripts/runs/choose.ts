@@ -1,6 +1,7 @@
 // Finds the run that a command is to change. A reader may take the latest, but a change is never made on a guess.
 import { existsSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
+import { otherStarter } from "../git/person.ts";
 import { openRepository, type Repository } from "../git/repository.ts";
 import { WORKSPACES } from "../model/names.ts";
 import { isFinished } from "../model/tree.ts";
@@ -16,7 +17,7 @@ import { readRun, type ReadRun } from "./read.ts";
 
 /**
  * The name or path of that run, whose workspace is whole on return if the repository has its spare. With no name, it is
- * the only one here that has not finished and that `fits`. Undefined if there is no run here or on the remote.
+ * the only one that has not finished and that `fits`, and never a colleague's. Undefined if there is no run here or on the remote.
  */
 export async function chooseRun(
   caller: Caller,
@@ -75,15 +76,34 @@ async function onlyRun(repository: Repository, fits: (run: ReadRun) => boolean):
   const open = runs.filter(({ tree }) => !tree || !isFinished(tree.state));
   const fitting = open.filter(({ workspace, tree }) => !tree || fits({ workspace, tree }));
   const candidates = [fitting, open].find(({ length }) => length > 0) ?? runs;
-  const names =
-    runs.length > 0 ? candidates.map(({ workspace }) => basename(workspace.path)) : await slugsOnRemote(repository);
-  if (names.length > 1)
-    throw new UserError(`This could mean any of these runs: ${listSome(names)}.`, "Name one. Nothing was changed.");
-  return candidates[0]?.workspace.path ?? names[0];
+  const [only] = candidates;
+  if (!only) return onlyRemoteRun(repository);
+  const slug = requireOne(candidates.map(({ workspace }) => basename(workspace.path)));
+  const starter = otherStarter(repository, only.tree?.state ?? {}, !only.workspace.wasRestored);
+  if (starter)
+    throw new UserError(`${slug} was started by ${starter}.`, "Name it, if you mean it. Nothing was changed.");
+  return only.workspace.path;
 }
 
-const slugsOnRemote = async (repository: Repository): Promise<string[]> =>
-  repository.remote ? (await import("../remote/remote-run.ts")).remoteSlugs(repository) : [];
+async function onlyRemoteRun(repository: Repository): Promise<string | undefined> {
+  const all = repository.remote ? await (await import("./team-runs.ts")).readPushedRuns(repository) : [];
+  const starterOf = ({ tree }: (typeof all)[number]) => otherStarter(repository, tree?.state ?? {}, false);
+  const own = all.filter((run) => !starterOf(run));
+  if (all.length > 0 && own.length === 0) {
+    const others = all.map((run) => `${run.slug} (by ${starterOf(run)})`);
+    throw new UserError(
+      `There is no run here, and you started none of those on ${repository.remote?.name}: ${listSome(others, 5)}.`,
+      "Name the one that you mean; `orchestrate runs --remote` lists them. Nothing was changed.",
+    );
+  }
+  const open = own.filter(({ tree }) => tree && !isFinished(tree.state));
+  return requireOne((open.length > 0 ? open : own).map(({ slug }) => slug));
+}
+
+function requireOne(names: string[]): string | undefined {
+  if (names.length <= 1) return names[0];
+  throw new UserError(`This could mean any of these runs: ${listSome(names)}.`, "Name one. Nothing was changed.");
+}
 
 export const runToChange = async (caller: Caller, run: string | undefined): Promise<ReadRun> =>
   readRun(caller, await chooseRun(caller, run));

@@ -1,22 +1,37 @@
 // Removes what finished runs have left behind.
 import { existsSync, readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { checkedOutBranches, deleteRefs, isTracked, listRefs, unmergedCommits } from "../git/branches.ts";
+import {
+  checkedOutBranches,
+  deleteRefs,
+  isTracked,
+  listRefs,
+  ownRefOf,
+  takenResults,
+  unmergedCommits,
+} from "../git/branches.ts";
+import { readFile } from "../git/file-tree.ts";
 import { fetchedRefOf } from "../git/pusher.ts";
+import type { Remote } from "../git/remote-address.ts";
 import { openRepository, type Repository } from "../git/repository.ts";
 import { ROOT } from "../model/names.ts";
+import { pullRequestsOf } from "../model/pull-requests.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import { isAccepted, isFinished, type Tree } from "../model/tree.ts";
 import { OwnFolder } from "../process/own-folder.ts";
+import { treeIn } from "../remote/pushed-runs.ts";
 import { remoteCopyOf } from "../remote/remote-copy.ts";
+import { stateBranchOf } from "../remote/state-branch.ts";
 import { loadRun, unlessDamaged } from "../store/load.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
 import { sortFiles } from "../store/own-files.ts";
 import { cachesFolder, gitFolderOf, keptFolder, scratchFolder, stateFolder } from "../store/state-folder.ts";
 import { findWorkspace, listWorkspaces, type Workspace } from "../store/workspace.ts";
-import { errorMessage, EXIT, UserError } from "../util/errors.ts";
+import { errorMessage, EXIT, GitError, UserError } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
 import type { Caller } from "./caller.ts";
+import { sweepRemote, type RemoteSweep, type RunHere } from "./clean-remote.ts";
+import { bookmarkOf } from "./news.ts";
 import { readRun } from "./read.ts";
 import { isSamePlace, runHomes, type RunHome } from "./run-homes.ts";
 
@@ -31,6 +46,8 @@ interface Sweep {
   paths: Map<string, OwnFolder>;
   refs: Map<string, string>;
   kept: { what: string; why: string }[];
+  /** Of the finished runs whose workspaces were read, by slug. */
+  records: Map<string, Omit<RunHere, "commits">>;
 }
 
 const slugOfRef = (ref: string) => /^refs\/(?:heads\/orch|orchestrate)\/([^/]+)\//.exec(ref)?.[1] ?? "";
@@ -42,12 +59,23 @@ export async function clean(caller: Caller, run: string | undefined, options: Cl
   // Read after the refs, since a run that starts meanwhile has its home before them.
   const homes = await runHomes(repository);
   // An earlier `clean` may have taken the workspace and left the branches.
-  const results = [...refs.keys()].filter((ref) => ref.endsWith("/_result")).map(slugOfRef);
+  const results = [...refs.keys()].filter((ref) => /\/_(result|state)$/.test(ref)).map(slugOfRef);
   const bare = results.filter((slug) => slug === (run ?? slug) && !homes.some((home) => home.slug === slug));
 
-  const sweep: Sweep = { paths: new Map(), refs: new Map(), kept: [] };
+  const sweep: Sweep = { paths: new Map(), refs: new Map(), kept: [], records: new Map() };
+  const remote = options.branches ? repository.remote : null;
+  let notHere: unknown;
+  const orOnRemote = (error: unknown): Workspace[] => {
+    if (!remote || homes.some(({ slug }) => slug === run)) throw error;
+    notHere = error;
+    return [];
+  };
   const chosen =
-    run === undefined ? listWorkspaces(repository.root) : bare.length > 0 ? [] : [await named(caller, run, homes)];
+    run === undefined
+      ? listWorkspaces(repository.root)
+      : bare.length > 0
+        ? []
+        : await named(caller, run, homes).then((workspace) => [workspace], orOnRemote);
   const slugs = new Set(bare);
   for (const workspace of chosen) {
     const slug = await sweepWorkspace(
@@ -71,6 +99,13 @@ export async function clean(caller: Caller, run: string | undefined, options: Cl
     const why = `its workspace was deleted; \`orchestrate resume ${slug}\` restores it, or name it to clean it`;
     if (!slugs.has(slug)) sweep.kept.push({ what: workspace.path, why });
   }
+  const ownRefs = new Map([...refs].filter(([ref]) => slugs.has(slugOfRef(ref))));
+  // A run that stays here keeps its branches there too.
+  const isWanted = (slug: string) =>
+    slugs.has(slug) || (slug === (run ?? slug) && !homes.some((home) => home.slug === slug));
+  const there = remote && (await cleanRemote(repository, remote, { ...options, slugs, isWanted, ownRefs }, sweep));
+  if (notHere && !there?.seen.size) throw notHere;
+  for (const slug of there?.seen ?? []) slugs.add(slug);
   // What was fetched to read these runs can be fetched again.
   const fetched = await listRefs(repository.git, fetchedRefOf(""));
   for (const [ref, commit] of fetched) {
@@ -79,22 +114,48 @@ export async function clean(caller: Caller, run: string | undefined, options: Cl
   }
   for (const slug of slugs) addPath(sweep, new OwnFolder(stateFolder(caller.env)), remoteCopyOf(repository, slug).path);
   // All runs of the repository share them, in every worktree.
-  if (slugs.size > 0 && homes.every(({ slug }) => slugs.has(slug)))
+  if ((sweep.records.size > 0 || bare.length > 0) && homes.every(({ slug }) => slugs.has(slug)))
     addPath(sweep, new OwnFolder(dirname(cachesFolder(repository))), cachesFolder(repository));
-  if (options.branches)
-    await sweepRefs(
-      repository,
-      [...refs].filter(([ref]) => slugs.has(slugOfRef(ref))),
-      options,
-      sweep,
-    );
+  if (options.branches) await sweepRefs(repository, ownRefs, { ...options, merged: there?.merged ?? [] }, sweep);
 
   if (!options.dryRun) {
     if (sweep.refs.size > 0) await deleteRefs(repository.git, sweep.refs);
     for (const [path, folder] of sweep.paths) await folder.removeTree(path);
   }
   const branches = [...sweep.refs.keys()].flatMap((ref) => /^refs\/heads\/(.*)/.exec(ref)?.[1] ?? []);
-  return { dryRun: options.dryRun ?? false, paths: [...sweep.paths.keys()], branches, kept: sweep.kept };
+  const onRemote = { remote: remote?.name ?? null, remoteBranches: there?.removed ?? [] };
+  return { dryRun: options.dryRun ?? false, paths: [...sweep.paths.keys()], branches, ...onRemote, kept: sweep.kept };
+}
+
+/** Takes out of `ownRefs` what a later `clean` will need. Null if the remote cannot be read. */
+async function cleanRemote(
+  repository: Repository,
+  remote: Remote,
+  asked: CleanOptions & { slugs: Set<string>; isWanted: (slug: string) => boolean; ownRefs: Map<string, string> },
+  sweep: Sweep,
+): Promise<RemoteSweep | null> {
+  const { slugs, ownRefs } = asked;
+  const here = new Map<string, RunHere>();
+  for (const slug of slugs) {
+    const state = ownRefs.get(ownRefOf(stateBranchOf(slug)));
+    const record = sweep.records.get(slug) ?? {
+      tree: treeIn(state && (await readFile(repository.git, state, "state.json"))),
+      isMadeHere: false,
+    };
+    const commits = new Set([...ownRefs].flatMap(([ref, commit]) => (slugOfRef(ref) === slug ? commit : [])));
+    here.set(slug, { ...record, commits });
+  }
+  const there = await sweepRemote(repository, remote, { ...asked, here }).catch((error: unknown) => {
+    if (!(error instanceof GitError)) throw error;
+    sweep.kept.push({ what: `all branches on ${remote.name}`, why: error.message });
+    return null;
+  });
+  sweep.kept.push(...(there?.kept ?? []));
+  // A run that pushed only for its pull requests has no state on the remote to say whose they are.
+  for (const [slug, { tree }] of here)
+    if (tree && pullRequestsOf(tree.state).length > 0 && (there?.left.has(slug) ?? true))
+      ownRefs.delete(ownRefOf(stateBranchOf(slug)));
+  return there;
 }
 
 function addPath(sweep: Sweep, folder: OwnFolder, path: string): void {
@@ -155,6 +216,8 @@ async function sweepWorkspace(
   if (!options.isNamed && tree.children(ROOT).some((row) => isQueued(tree, row)))
     return keep("a task was added or respawned since it ended; name it to clean it") ?? null;
 
+  sweep.records.set(state.rootSlug, { tree, isMadeHere: !workspace.wasRestored });
+  addPath(sweep, new OwnFolder(stateFolder(caller.env)), bookmarkOf(caller.env, state));
   const scratch = scratchFolder(caller.env, workspace, state);
   const clones = new OwnFolder(dirname(scratch));
   addPath(sweep, clones, scratch);
@@ -183,19 +246,16 @@ async function sweepWorkspace(
 
 async function sweepRefs(
   { git }: Repository,
-  refs: [string, string][],
-  options: CleanOptions,
+  tips: ReadonlyMap<string, string>,
+  options: CleanOptions & { merged: string[] },
   sweep: Sweep,
 ): Promise<void> {
+  const merged = [...options.merged, ...(await takenResults(git, tips, ["HEAD"]))];
   const [unmerged, checkedOut] = await Promise.all([
-    unmergedCommits(
-      git,
-      refs.map(([, commit]) => commit),
-    ),
+    unmergedCommits(git, [...tips.values()], merged),
     checkedOutBranches(git),
   ]);
-  const tips = new Map(refs);
-  for (const [ref, commit] of refs) {
+  for (const [ref, commit] of tips) {
     const branch = ref.replace(/^refs\/heads\//, "");
     // The state branch is a copy of the workspace, and a landing only merges what other refs hold.
     const isWork = unmerged.has(commit) && !/\/_(state$|inbox$|landing\/)/.test(ref) && !options.force;

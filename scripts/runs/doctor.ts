@@ -4,8 +4,10 @@ import { join } from "node:path";
 import { findProgram } from "../backends/local/installed-agents.ts";
 import { capabilitiesOf } from "../backends/registry.ts";
 import { sandboxFor } from "../clones/sandbox.ts";
+import { isAddress } from "../git/address.ts";
 import { remoteGit } from "../git/remote.ts";
 import { requireGitVersion, type Repository } from "../git/repository.ts";
+import { diagnoseGitHub } from "../github/diagnose.ts";
 import { userChecksOf } from "../model/run-rules.ts";
 import type { State } from "../model/schemas/state.ts";
 import type { Settings } from "../model/settings.ts";
@@ -84,6 +86,7 @@ export async function diagnose(caller: Caller, options: DoctorOptions): Promise<
         async () => [await tryRemote(repository), null],
         "Check the network and your git credentials with `git fetch`. Local runs need the remote only for --push.",
       );
+      found.push(...(await diagnosePullRequests(repository, settings)));
       const slack = await diagnoseSlack(keysFor(repository), settings.slack.channel);
       found.push(...slack.map((one) => ({ subject: "slack", ...one })));
     }
@@ -167,5 +170,14 @@ async function tryBackend(repository: Repository, settings: Settings, base: Stat
 async function tryRemote({ git, remote }: Repository): Promise<string> {
   if (!remote) return "none. Local runs need none; cloud runs and --push need `git remote add origin <url>`.";
   await remoteGit(git).listRemote([remote.name, "HEAD"]);
-  return `${remote.name} answers`;
+  if (!isAddress(remote.address)) return `${remote.name} answers`;
+  return `${remote.name} answers, and is ${remote.address} to others. If not, set \`git config orchestrate.repoUrl\`.`;
+}
+
+/** Only a warning, unless a pull request is asked for. */
+async function diagnosePullRequests(repository: Repository, { pr }: Settings): Promise<Diagnosed[]> {
+  const found = await diagnoseGitHub(repository.remote, keysFor(repository));
+  if (found) return [{ subject: "github", ...found, ...(!found.ok && !pr && { ok: true, isWarning: true }) }];
+  const cure = "For GitHub Enterprise, set GITHUB_API_URL.";
+  return pr ? [{ subject: "github", ok: false, text: "--pr needs a remote that is on GitHub", cure }] : [];
 }

@@ -30,6 +30,8 @@ export interface Diagnosed extends Diagnosis {
   subject: string;
   /** No fault was found, but only `--run` can tell. */
   isUntried?: true;
+  /** A plain run works, but something that a user may well want does not. */
+  isWarning?: true;
   /** Of a line that was run. Its output is kept only if it failed. */
   ms?: number;
   output?: string;

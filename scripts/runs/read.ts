@@ -73,31 +73,20 @@ export function listRuns(caller: Caller) {
     try {
       // A hosted run goes on without its workspace here.
       const { workspace, tree } = await readRun(caller, own.path);
-      const { rootSlug, status, goal, tasks, updatedAt, result } = tree.state;
       const live = liveOwner(ownerFile(workspace)) !== null;
-      return {
-        ...common,
-        rootSlug,
-        live,
-        status,
-        goal,
-        tasks: tasks.length,
-        accepted: tasks.filter(isAccepted).length,
-        updatedAt,
-        result,
-      };
+      return { ...common, rootSlug: tree.state.rootSlug, live, ...listedRun(tree) };
     } catch (error) {
       // One damaged workspace must not hide the others.
-      return {
-        ...common,
-        status: "unreadable",
-        goal: errorMessage(error),
-        tasks: 0,
-        accepted: 0,
-        updatedAt: "",
-        result: null,
-      };
+      return { ...common, ...unreadableRun(errorMessage(error)) };
     }
   };
   return Promise.all(listWorkspaces(checkoutRoot(caller.cwd)).map(describe));
 }
+
+export function listedRun({ state: { status, goal, tasks, updatedAt, result, startedBy } }: Tree) {
+  const accepted = tasks.filter(isAccepted).length;
+  return { status, goal, tasks: tasks.length, accepted, updatedAt, result, startedBy: startedBy ?? null };
+}
+
+export const unreadableRun = (why: string) =>
+  ({ status: "unreadable", goal: why, tasks: 0, accepted: 0, updatedAt: "", result: null, startedBy: null }) as const;

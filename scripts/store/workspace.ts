@@ -128,7 +128,7 @@ export async function findWorkspace(run: string | undefined, from: string): Prom
   const slugs = listWorkspaces(root).map(({ path }) => basename(path));
   throw new UserError(
     `"${run}" is neither a folder with a plan.json nor a run in ${runsFolder(root)}. ${suggest(run, slugs)}`,
-    `\`orchestrate runs\` lists the runs of this repository. ${ELSEWHERE}`,
+    `\`orchestrate runs\` lists the runs here, and with --remote those of your team. ${ELSEWHERE}`,
   );
 }
 

@@ -1,8 +1,11 @@
 // What `tail` and `inspect` make of a turn's transcript.
+import prettyMs from "pretty-ms";
 import type { TaskState } from "../model/schemas/state.ts";
+import { stateWord, type Tree } from "../model/tree.ts";
 import type { TranscriptLine } from "../store/turn-log.ts";
 import { stringifyMasked, type Mask } from "../util/secrets.ts";
 import { oneLine, printable } from "../util/text.ts";
+import { engineWork, type Moment } from "./steps.ts";
 
 const RECENT_MS = 5 * 60_000;
 const SNIPPET_CHARS = 500;
@@ -26,11 +29,27 @@ export function marker(line: TranscriptLine, mask: Mask): string {
   return oneLine(mask(`[tool ${tool?.name ?? ""} ${tool?.status ?? ""}] ${toolDetail(line)}`), 300);
 }
 
-export function inspection(
-  row: TaskState,
-  lines: readonly TranscriptLine[],
-  facts: { now: number; drainedMs: number; mask: Mask },
-) {
+interface InspectionFacts extends Moment {
+  isElsewhere: boolean;
+  drainedMs: number;
+  mask: Mask;
+}
+
+/** Where the task stands, which is all that there is to say while its agent is silent. */
+function standing(tree: Tree, row: TaskState, lines: readonly TranscriptLine[], facts: InspectionFacts): string {
+  const since = (at: string) => prettyMs(Math.max(facts.now - Date.parse(at), 1000), { secondsDecimalDigits: 0 });
+  const work = engineWork(tree, row, facts);
+  if (work || !row.turn?.agentStartedAt) return `${row.name} is ${stateWord(row)}${work && `: ${work}`}.`;
+  const began = `${row.name} began its turn ${row.turn.number} ${since(row.turn.agentStartedAt)} ago`;
+  if (!facts.isLive) return `${began}, but the run's engine is gone.`;
+  if (facts.isElsewhere) return `${began}. Its transcript is on the machine of the run's engine.`;
+  const last = lines.at(-1);
+  return last
+    ? `${began}, and was last heard from ${since(last.at)} ago.`
+    : `${began}, and has said nothing yet. Some agents speak only at the end.`;
+}
+
+export function inspection(tree: Tree, row: TaskState, lines: readonly TranscriptLine[], facts: InspectionFacts) {
   const text = facts.mask(printable(lines.flatMap((line) => (line.kind === "text" ? line.text : [])).join("")));
   // A call is reported when it starts and again when it ends.
   const calls = new Map<string, { at: string; tool: Tool }>();
@@ -44,6 +63,8 @@ export function inspection(
   const last = all.at(-1);
   return {
     task: row.name,
+    summary: facts.mask(standing(tree, row, lines, facts)),
+    url: row.agent?.url ?? null,
     agentId: row.agentId,
     runId: row.runId,
     drainedMs: facts.drainedMs,

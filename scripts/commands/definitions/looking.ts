@@ -27,7 +27,9 @@ export function defineLookingCommands(program: Command): void {
     "prompt .orchestrate/my-plan export-api",
   ]);
 
-  command("runs", "list this repository's runs, the latest first", ["runs"]).option("--json", "print JSON");
+  command("runs", "list this repository's runs, the latest first", ["runs", "runs --remote"])
+    .option("--remote", "list the runs that you and others have pushed, instead")
+    .option("--json", "print JSON");
 
   command("validate", "check a plan, and name the place and cause of every error", [
     "validate .orchestrate/my-plan/plan.json",
@@ -62,9 +64,9 @@ export function defineLookingCommands(program: Command): void {
     .option("--json", "print each line of the transcript as JSON");
 
   transcript("inspect <run> <task>", "sum up a task's latest turn as JSON: its text and its tool calls", [
-    "inspect add-csv-export export-api --timeout-sec 0",
+    "inspect add-csv-export export-api",
   ])
-    .option("--timeout-sec <seconds>", "how long to listen to a turn in progress; 0 answers at once", wholeNumber, 30)
+    .option("--timeout-sec <seconds>", "first listen to a turn in progress for this long", wholeNumber, 0)
     .option("--json", "print JSON, as it does anyway");
 
   command("roles", "list the specialists that planners can delegate to, with the file that defines each", [

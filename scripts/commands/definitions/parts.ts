@@ -8,7 +8,7 @@ export const examples = (...lines: string[]): string =>
 export const RUN_ARGUMENT = "a workspace's path or a slug";
 
 /** For the commands that change a run. */
-export const RUN_TO_CHANGE = `${RUN_ARGUMENT} (default: the only one that has not finished)`;
+export const RUN_TO_CHANGE = `${RUN_ARGUMENT} (default: the only one that has not finished, if you started it)`;
 
 const USUAL_ARGUMENTS = new Map([
   ["<run>", RUN_ARGUMENT],

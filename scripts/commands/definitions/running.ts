@@ -49,7 +49,7 @@ export function defineRunningCommands(program: Command): void {
     .addOption(settingOption("host", "cloud: a cloud agent runs the engine, so that this machine can be switched off"));
   withRunFlags(kickoff);
 
-  command("wait [run]", "wait until a run stops, print its answer, and exit with its code", [
+  command("wait [run]", "wait until a run stops, print what is new and its answer, and exit with its code", [
     "wait",
     "wait add-csv-export --max-runtime-sec 540",
   ])

@@ -65,7 +65,10 @@ export function defineSteeringCommands(program: Command): void {
     "clean add-csv-export --branches",
   ])
     .argument("[run]", `${RUN_ARGUMENT} (default: every finished run)`)
-    .option("--branches", "also delete their branches, where the work is merged")
+    .option(
+      "--branches",
+      "also delete their merged branches, here and on the remote; there, only those of your own runs",
+    )
     .option("--force", "also delete unmerged work: with --branches its branches, and any clone that was kept for it")
     .option("--dry-run", "only say what would go")
     .option("--json", "print JSON");
@@ -76,11 +79,11 @@ export function defineSteeringCommands(program: Command): void {
     .option("--repo <path>", "the repository (default: the one you are in)")
     .option("--force", "replace the setup and checks of an existing one");
 
-  setUp("doctor", "check git, Node, the checks, the agent or key, the remote and Slack, and say how to mend each", [
+  setUp(
     "doctor",
-    "doctor --run",
-    "doctor --agent codex",
-  ])
+    "check git, Node, the checks, the agent or key, the remote, GitHub and Slack, and say how to mend each",
+    ["doctor", "doctor --run", "doctor --agent codex"],
+  )
     .option("--repo <path>", "the repository (default: the one you are in)")
     .option("--run", "instead run setup and each check in a new clone, as a run would; it needs no agent")
     .option("--ref <ref>", "the base (default: HEAD)")
@@ -92,6 +95,7 @@ export function defineSteeringCommands(program: Command): void {
     .addOption(settingOption("agentCommand", "check the rest for this agent; it is not run"))
     .addOption(settingOption("sandbox", "check the rest for a run with no sandbox"))
     .addOption(settingOption("temporal.address", "the Temporal server to check"))
+    .addOption(settingOption("pr", "fail, and not just warn, if no pull request could be opened"))
     .addOption(settingOption("slack.channel", "the channel to check"))
     .addOption(trustOption())
     .option("--json", "print JSON");
