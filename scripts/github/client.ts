@@ -1,4 +1,5 @@
 // Octokit, kept within GitHub's limits. It is slow to load, so it is imported only when a call is due.
+import { throttling } from "@octokit/plugin-throttling";
 import { Octokit } from "@octokit/rest";
 import { proxyFor, viaProxy } from "../util/proxy.ts";
 import type { Env } from "../util/secrets.ts";
