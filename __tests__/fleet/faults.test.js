@@ -117,10 +117,10 @@ test("a runner that is stopped hands its turn on with every edit, and a cancelle
   expect((await leaving.done).code).toBe(0);
   await first.ended;
 
-  await until(async () => /waiting: 1 turn in the queue\. No runner is polling/.test(await fleet.status()));
+  await until(async () => /No runner is polling/.test(await fleet.status()));
   await fleet.runner("two");
   const second = await agent.reaches("a", 2);
-  await until(async () => !/waiting:/.test(await fleet.status()));
+  await until(async () => !/No runner is polling/.test(await fleet.status()));
   expect((await box.cli(["cancel", "job", "a"])).code).toBe(0);
   await Promise.all([second.ended, engine.done]);
 

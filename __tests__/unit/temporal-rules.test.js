@@ -1,5 +1,5 @@
 // The parts of the Temporal backend that need no server. The rest is in __tests__/fleet.
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { unpackArtifacts } from "../../scripts/backends/temporal/artifacts.ts";
@@ -7,6 +7,7 @@ import { Mailbox, newKey } from "../../scripts/backends/temporal/mailbox.ts";
 import { completeSettings } from "../../scripts/backends/registry.ts";
 import { temporalAddressOf, queueOf } from "../../scripts/backends/temporal/address.ts";
 import { isMessage, PROTOCOL, requireMessage } from "../../scripts/backends/temporal/protocol.ts";
+import { gapBefore } from "../../scripts/backends/temporal/runner/reporter.ts";
 import { Waiting } from "../../scripts/backends/temporal/waiting.ts";
 import { openRepository } from "../../scripts/git/repository.ts";
 import { Scratch } from "../rig/scratch.js";
@@ -70,19 +71,15 @@ test("a runner's artifacts cannot leave their folder", () => {
   expect(existsSync(join(root, "answer.md"))).toBe(false);
 });
 
-test("the waiting note tells a missing fleet from a busy one, and goes when the turns move", () => {
-  const file = join(new Scratch({ files: null }).root, "waiting.txt");
-  const waiting = new Waiting({ file, mask: (text) => text, queue: "q", runnerCommand: "it" });
-  const after = (id, standing) => {
-    waiting.set(id, standing);
-    return existsSync(file) ? readFileSync(file, "utf8") : null;
-  };
-  expect(after("a", "queued")).toBeNull();
-  expect(after("a", "unclaimed")).toContain("No runner is polling q");
-  expect(after("b", "moving")).toBe("1 turn in the queue. Every runner's slots are taken.");
-  expect(after("b", { trouble: "It is down." })).toBe("It is down.");
-  after("b", null);
-  expect(after("a", "moving")).toBeNull();
+test("a missing fleet is told from a busy one, and the wait ends when the turns move", () => {
+  const waiting = new Waiting({ queue: "q", runnerCommand: "it" });
+  expect(waiting.set("a", "queued", 0)).toBeNull();
+  expect(waiting.set("a", "queued", 6000)).toContain("No runner is polling q");
+  expect(waiting.set("b", "moving", 7000)).toContain("every runner's slots are taken");
+  expect(waiting.set("b", { trouble: "It is down." }, 8000)).toBe("It is down.");
+  // The slot that has just come free is about to be filled.
+  expect(waiting.set("b", null, 9000)).toContain("every runner's slots are taken");
+  expect(waiting.set("a", "moving", 9500)).toBeNull();
 });
 
 const [commit, key] = ["a".repeat(40), "b".repeat(64)];
@@ -125,4 +122,10 @@ test.each([
 ])("%s is refused in a %s", (_fault, kind, message) => {
   expect(isMessage(kind, message)).toBe(false);
   expect(() => requireMessage(kind, message)).toThrow(`malformed: ${kind}`);
+});
+
+test("a heartbeat is due at once for an agent's start, after 15 s for other news, and else only to show life", () => {
+  const gap = (change, deadAfterMs = 60_000) => gapBefore({ ...heartbeat, ...change }, heartbeat, deadAfterMs);
+  expect([gap({ try: 2 }), gap({ started: { session: "s" } }), gapBefore(heartbeat, null, 60_000)]).toEqual([0, 0, 0]);
+  expect([gap({ firstLine: 9 }), gap({}), gap({ firstLine: 9 }, 9000)]).toEqual([15_000, 20_000, 3000]);
 });

@@ -24,6 +24,8 @@ export interface TurnRequest extends AgentRef {
   prompt: string;
   /** What an agent that remembers its earlier turns needs instead; null on its first. */
   followUp: string | null;
+  /** The prompt tells a worker or verifier of a steer or a changed assignment, so no earlier turn's work can answer it. */
+  isRedirected?: boolean;
   branch: string;
   /** The commit to work from. It is in the repository, and descends from every earlier tip of `branch`. */
   start: string;
@@ -62,6 +64,8 @@ export interface TurnContext {
   onUsage(usage: Usage): void;
   /** Something that a person should know. Repeats are dropped. */
   onNotice(message: string): void;
+  /** Why the run's turns are not moving, as far as the backend is the cause; null once they are. */
+  onWaiting?(why: string | null): void;
   /** The run's agents that are between turns. */
   idleAgents(): AgentRef[];
 }

@@ -53,6 +53,7 @@ export async function serveFleet(caller: Caller & { signal: AbortSignal }, optio
   const supervisor = new Supervisor(join(top, "processes"));
   const repositories: ServedRepository[] = [];
   const sandboxes: Sandbox[] = [];
+  let server: Server | undefined;
   try {
     await supervisor.open(env);
     makePrivateInCloneHome(pools);
@@ -79,12 +80,13 @@ export async function serveFleet(caller: Caller & { signal: AbortSignal }, optio
       const resumedNote = render("resumed", { isPlanner: false });
       repositories.push({ repository, queue, clones, folder, mask: maskFor(repository, settings), resumedNote });
     }
-    const server = new Server(address, env);
-    await server.check(must(repositories[0], "repository").queue.name).finally(() => server.close());
+    server = new Server(address, env);
+    await server.check(must(repositories[0], "repository").queue.name);
     say("Whoever can start activities in this namespace can run any command here, as an agent can.");
     options.onServing();
-    await serve({ address, name, slots, repositories, signal, env, say });
+    await serve({ address, server, name, slots, repositories, signal, env, say });
   } finally {
+    await server?.close();
     for (const { clones } of repositories) await clones.trim(0);
     supervisor.close();
     for (const sandbox of sandboxes) await sandbox.close();

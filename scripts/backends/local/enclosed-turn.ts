@@ -63,7 +63,7 @@ interface Before {
 
 /** For a turn whose program has ended. Null unless the agent's own settings are no longer as they were. */
 export function changeOfSettings(
-  { logFolder }: TurnRequest,
+  { logFolder }: Pick<TurnRequest, "logFolder">,
   onNotice: (message: string) => void,
   before = readJson<Before>(join(logFolder, BEFORE_FILE)),
 ): Failure | null {

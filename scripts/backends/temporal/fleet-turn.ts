@@ -15,11 +15,10 @@ import { unpackArtifacts } from "./artifacts.ts";
 import { Mailbox, newKey, type Try } from "./mailbox.ts";
 import { isMessage, PROTOCOL, requireMessage, turnPrefix, type Order } from "./protocol.ts";
 import { Relay } from "./relay.ts";
-import { isRefusal, reasonOf, type Server, type Sighting } from "./server.ts";
-import type { Waiting } from "./waiting.ts";
+import { isRefusal, reasonOf, type Server } from "./server.ts";
+import type { Standing, Waiting } from "./waiting.ts";
 
 const LOOK_EVERY_MS = 1000;
-const UNCLAIMED_AFTER_MS = 5000;
 /** A turn that is being ended is given up when the server or the remote has failed for this long. */
 const GIVE_UP_AFTER_MS = 60_000;
 
@@ -43,7 +42,6 @@ export class FleetTurn {
   readonly #relay: Relay;
   readonly #over = new AbortController();
   #nap = new AbortController();
-  #queuedAt: number | null = null;
   #isAwaited = false;
   #isCancelSent = false;
 
@@ -58,7 +56,6 @@ export class FleetTurn {
 
   async follow(): Promise<TurnResult> {
     const { signal } = this.#context;
-    const { waiting } = this.#fleet;
     signal.addEventListener("abort", () => this.#nap.abort(), { signal: this.#over.signal });
     let wellAt = Date.now();
     try {
@@ -70,7 +67,7 @@ export class FleetTurn {
           wellAt = Date.now();
         } catch (error) {
           if (!(error instanceof Outage)) throw error;
-          waiting.set(this.#id, { trouble: `${error.message}. Turns go on, and are taken up when it is back.` });
+          this.#stand({ trouble: `${error.message}. Turns go on, and are taken up when it is back.` });
           if (signal.aborted && Date.now() - wellAt > GIVE_UP_AFTER_MS) return this.#giveUp(error);
         }
         await sleep(LOOK_EVERY_MS, null, { signal: this.#nap.signal }).catch(() => {});
@@ -78,7 +75,7 @@ export class FleetTurn {
       return { kind: "detached" };
     } finally {
       this.#over.abort();
-      waiting.set(this.#id, null);
+      this.#stand(null);
     }
   }
 
@@ -89,7 +86,8 @@ export class FleetTurn {
     const seen = await server.look(this.#id).catch((error: unknown) => this.#serverFailed(error));
     if (!seen) return isCancelled() ? this.#withoutAnswer(null) : this.#submit();
 
-    this.#report(seen);
+    this.#stand(seen.state === "queued" ? "queued" : "moving");
+    if (seen.lost) this.#relay.hearOfLoss(seen.lost);
     if (seen.state === "answered") return this.#collect(requireMessage("Receipt", seen.receipt));
     if (seen.state === "failed") {
       const detail = `no runner could finish the turn: ${seen.why}`;
@@ -106,14 +104,8 @@ export class FleetTurn {
     return null;
   }
 
-  #report({ state }: Sighting): void {
-    this.#queuedAt = state === "queued" ? (this.#queuedAt ?? Date.now()) : null;
-    const isUnclaimed = this.#queuedAt !== null && Date.now() - this.#queuedAt > UNCLAIMED_AFTER_MS;
-    const standing = isUnclaimed ? "unclaimed" : state === "queued" ? "queued" : "moving";
-    if (this.#fleet.waiting.set(this.#id, standing))
-      this.#context.onNotice(
-        "Turns have had to wait, as no runner was polling. `orchestrate status` says if they still do.",
-      );
+  #stand(standing: Standing | null): void {
+    this.#context.onWaiting?.(this.#fleet.waiting.set(this.#id, standing, Date.now()));
   }
 
   async #submit(): Promise<TurnResult | null> {

@@ -7,6 +7,7 @@ import { OwnFolder } from "../../process/own-folder.ts";
 import { readJson } from "../../store/files.ts";
 import { plural } from "../../util/text.ts";
 import type { TurnContext, TurnRequest } from "../contract.ts";
+import type { Loss } from "./server.ts";
 
 const WHOLE_TRANSCRIPT = "runner-transcript.jsonl";
 const HEARD_FILE = "heard.json";
@@ -15,7 +16,8 @@ export class Relay {
   usage: Usage = NO_USAGE;
   readonly #turn: { id: string; request: TurnRequest; context: TurnContext };
   readonly #log: OwnFolder;
-  #heard: { try: number; lines: number; hasGap: boolean };
+  #heard: { try: number; runner?: string; lines: number; hasGap: boolean };
+  #triesLost = 0;
   #started = "";
 
   constructor(turn: { id: string; request: TurnRequest; context: TurnContext }) {
@@ -45,8 +47,24 @@ export class Relay {
     const missed = heartbeat.firstLine - heard;
     if (missed > 0) status(`${plural(missed, "line")} did not fit in a heartbeat. ${WHOLE_TRANSCRIPT} will have all.`);
     for (const line of heartbeat.lines.slice(Math.max(-missed, 0))) context.onActivity(line);
-    this.#heard = { try: heartbeat.try, lines, hasGap: missed > 0 || (isSameTry && before.hasGap) };
+    this.#heard = {
+      try: heartbeat.try,
+      runner: heartbeat.runner,
+      lines,
+      hasGap: missed > 0 || (isSameTry && before.hasGap),
+    };
     this.#log.write(HEARD_FILE, JSON.stringify(this.#heard));
+  }
+
+  /** A try has ended without an answer. Call it before `hear` of a later try. */
+  hearOfLoss({ tries, why }: Loss): void {
+    const { request, context } = this.#turn;
+    const heard = this.#heard;
+    if (tries <= this.#triesLost || tries < heard.try) return;
+    this.#triesLost = tries;
+    const place = heard.try === tries && heard.runner ? `the runner ${heard.runner}` : "its runner";
+    const next = "The next runner goes on from the last commit that was pushed.";
+    context.onNotice(`${request.task}: try ${tries} of turn ${request.number} ended on ${place}: ${why}. ${next}`);
   }
 
   /** `heartbeat` holds the whole transcript. */

@@ -16,6 +16,9 @@ export interface Connection {
   withDeadline<T>(deadlineMs: number, call: () => Promise<T>): Promise<T>;
   workflowService: {
     describeTaskQueue(request: object): Promise<{ pollers: { identity: string }[] }>;
+    describeActivityExecution(
+      request: object,
+    ): Promise<{ runId: string; info?: { runState: number } | null; longPollToken?: Uint8Array }>;
   };
 }
 
@@ -24,6 +27,9 @@ export interface Description {
   runState?: string;
   hasHeartbeatDetails: boolean;
   hasResult: boolean;
+  attempt: number;
+  hasLastFailure: boolean;
+  getLastFailure(): Promise<Error | undefined>;
   getHeartbeatDetails(): Promise<unknown>;
   getResult(): Promise<unknown>;
   getOutcomeFailure(): Promise<Error | undefined>;
@@ -39,7 +45,7 @@ export interface ActivityClient {
 }
 
 export interface ActivityContext {
-  info: { attempt: number; heartbeatDetails: unknown };
+  info: { activityId: string; attempt: number; heartbeatTimeoutMs: number; heartbeatDetails: unknown };
   cancellationSignal: AbortSignal;
   cancellationDetails?: { cancelRequested: boolean; workerShutdown: boolean };
   heartbeat(details: unknown): void;

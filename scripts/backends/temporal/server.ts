@@ -1,4 +1,5 @@
 // The calls that an engine makes to Temporal. A turn is one standalone activity, so there is no workflow.
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Ticket } from "../../model/schemas/turn.ts";
 import { millisecondsIn } from "../../util/bounds.ts";
 import { errorMessage, UserError } from "../../util/errors.ts";
@@ -10,10 +11,17 @@ import { loadPackage, type ActivityClient, type Connection, type Packages } from
 
 const CALL_LIMIT_MS = 15_000;
 const ACTIVITY_QUEUE = 2;
+const CANCEL_REQUESTED = 3;
+/** The server answers a long poll before this, with or without news. */
+const LONG_POLL_MS = 60_000;
+const LOOK_AGAIN_MS = 1000;
 /** gRPC's codes for a wrong argument, no permission, an unknown call and no credentials. Asking again does not help. */
 const REFUSALS = [3, 7, 12, 16];
 
-export type Sighting = { heartbeat: unknown } & (
+/** How many tries have ended without an answer, and why the last of them did. */
+export type Loss = { tries: number; why: string };
+
+export type Sighting = { heartbeat: unknown; lost: Loss | null } & (
   | { state: "queued" | "running" }
   | { state: "answered"; receipt: unknown }
   | { state: "failed"; why: string }
@@ -29,6 +37,9 @@ export const reasonOf = (error: unknown): string => oneLine(errorMessage(causesO
 
 export const isRefusal = (error: unknown): boolean =>
   causesOf(error).some((cause) => REFUSALS.includes((cause as { code?: number }).code ?? 0));
+
+const whyLost = (failure: Error): string =>
+  "timeoutType" in failure ? "it went silent, so it has died or lost its network" : reasonOf(failure);
 
 export class Server {
   readonly address: string;
@@ -92,20 +103,42 @@ export class Server {
 
   /** Null if the server has never heard of `id`, or has forgotten it. */
   async look(id: string): Promise<Sighting | null> {
-    const wanted = { includeOutcome: true, includeHeartbeatDetails: true };
+    const wanted = { includeOutcome: true, includeHeartbeatDetails: true, includeLastFailure: true };
     const found = await this.#call(() => this.#activities.getHandle(id).describe(wanted)).catch((error: unknown) => {
       if (!(error instanceof this.#sdk.ActivityNotFoundError)) throw error;
     });
     if (!found) return null;
     const heartbeat = found.hasHeartbeatDetails ? await found.getHeartbeatDetails() : null;
-    if (found.hasResult) return { state: "answered", receipt: await found.getResult(), heartbeat };
-    if (found.status === "RUNNING") return { state: found.runState === "SCHEDULED" ? "queued" : "running", heartbeat };
-    return { state: "failed", why: reasonOf((await found.getOutcomeFailure()) ?? found.status), heartbeat };
+    const failure = found.attempt > 1 && found.hasLastFailure ? await found.getLastFailure() : undefined;
+    const facts = { heartbeat, lost: failure ? { tries: found.attempt - 1, why: whyLost(failure) } : null };
+    if (found.hasResult) return { state: "answered", receipt: await found.getResult(), ...facts };
+    if (found.status === "RUNNING") return { state: found.runState === "SCHEDULED" ? "queued" : "running", ...facts };
+    return { state: "failed", why: reasonOf((await found.getOutcomeFailure()) ?? found.status), ...facts };
   }
 
   /** Resolves when `id` has ended, or when that cannot be waited for any longer. */
   async ending(id: string, signal: AbortSignal): Promise<void> {
     await this.#connection.withAbortSignal(signal, () => this.#activities.getHandle(id).result()).catch(() => {});
+  }
+
+  /**
+   * For a runner: true once the activity's cancel has been asked for, and false after `signal`. Temporal itself says so
+   * only in answer to a heartbeat, and its cloud bills those, but not descriptions.
+   */
+  async cancelOf(activityId: string, signal: AbortSignal): Promise<boolean> {
+    const connection = this.#connection;
+    for (let after = {}; !signal.aborted;) {
+      const request = { namespace: this.#namespace, activityId, ...after };
+      const describe = () =>
+        connection.withAbortSignal(signal, () => connection.workflowService.describeActivityExecution(request));
+      const found = await connection.withDeadline(Date.now() + LONG_POLL_MS, describe).catch(() => null);
+      if (found?.info?.runState === CANCEL_REQUESTED) return true;
+      // With the token, the next call returns only when the activity has changed.
+      const hasToken = found?.longPollToken?.length;
+      after = hasToken ? { runId: found.runId, longPollToken: found.longPollToken } : {};
+      if (!hasToken) await sleep(LOOK_AGAIN_MS, null, { signal }).catch(() => {});
+    }
+    return false;
   }
 
   cancel(id: string): Promise<void> {

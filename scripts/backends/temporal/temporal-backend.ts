@@ -17,11 +17,11 @@ export class TemporalBackend implements Backend {
   readonly #fleet: Fleet;
 
   constructor(parts: BackendParts) {
-    const { repository, workspace, settings, keys, mask } = parts;
+    const { repository, settings, keys } = parts;
     const queue = queueOf(repository, settings.temporal);
     const server = new Server(temporalAddressOf(settings.temporal.address, keys), keys);
     const runnerCommand = `\`orchestrate runner --temporal ${server.address} --repo ${shellWord(queue.repoUrl)}\``;
-    const waiting = new Waiting({ file: workspace.waitingFile, mask, queue: queue.name, runnerCommand });
+    const waiting = new Waiting({ queue: queue.name, runnerCommand });
     this.#fleet = { ...parts, server, queue, waiting, runnerCommand };
   }
 

@@ -1,42 +1,34 @@
-// Why turns are not moving, kept in a file so that `status` can say so without loading Temporal.
-import { dirname } from "node:path";
-import { OwnFolder } from "../../process/own-folder.ts";
-import type { Mask } from "../../util/secrets.ts";
-import { plural } from "../../util/text.ts";
+// Why a fleet's turns are not moving, from what is known of each of them.
 
-/** `unclaimed`: queued for longer than a polling runner would take. `trouble`: the server or the remote is failing. */
-export type Standing = "moving" | "queued" | "unclaimed" | { trouble: string };
+/** `trouble`: the server or the remote is failing. */
+export type Standing = "moving" | "queued" | { trouble: string };
+
+/** Longer than a polling runner takes to pick a turn up. */
+const PATIENCE_MS = 5000;
 
 export class Waiting {
-  readonly #options: { file: string; mask: Mask; queue: string; runnerCommand: string };
-  readonly #turns = new Map<string, Standing>();
-  #written: string | null | undefined;
+  readonly #noRunner: string;
+  readonly #turns = new Map<string, { standing: Standing; since: number }>();
+  #movedAt = -Infinity;
 
-  constructor(options: { file: string; mask: Mask; queue: string; runnerCommand: string }) {
-    this.#options = options;
+  constructor({ queue, runnerCommand }: { queue: string; runnerCommand: string }) {
+    // A runner with no free slot does not poll, so Temporal cannot tell one that serves other runs from none.
+    this.#noRunner = `No runner is polling ${queue}: none is running, or other runs fill them all. Start one with ${runnerCommand}.`;
   }
 
-  /** Null when the turn is over. Returns whether the fleet as a whole seems to be missing. */
-  set(id: string, standing: Standing | null): boolean {
-    if (standing) this.#turns.set(id, standing);
+  /** `standing` is null when the turn is over. Returns what the run is now waiting for, if anything. */
+  set(id: string, standing: Standing | null, now: number): string | null {
+    const known = this.#turns.get(id);
+    if (standing === "moving") this.#movedAt = now;
+    if (standing) this.#turns.set(id, { standing, since: known?.standing === standing ? known.since : now });
     else this.#turns.delete(id);
-    const { file, mask, queue, runnerCommand } = this.#options;
+
     const all = [...this.#turns.values()];
-    const unclaimed = all.filter((one) => one === "unclaimed").length;
-    const isDeserted = unclaimed > 0 && !all.includes("moving");
-    // A runner with no free slot does not poll, so Temporal cannot tell one that serves other runs from none.
-    const cause = isDeserted
-      ? `No runner is polling ${queue}: none is running, or other runs fill them all. Start one with ${runnerCommand}.`
-      : "Every runner's slots are taken.";
-    const text =
-      all.find((one) => typeof one === "object")?.trouble ??
-      (unclaimed > 0 ? `${plural(unclaimed, "turn")} in the queue. ${cause}` : null);
-    if (text !== this.#written) {
-      const folder = new OwnFolder(dirname(file));
-      if (text) folder.write(file, mask(text));
-      else folder.remove(file);
-    }
-    this.#written = text;
-    return isDeserted;
+    const trouble = all.map((one) => one.standing).find((one) => typeof one === "object")?.trouble;
+    if (trouble) return trouble;
+    if (!all.some((one) => one.standing === "queued" && now - one.since > PATIENCE_MS)) return null;
+    return now - this.#movedAt > PATIENCE_MS
+      ? this.#noRunner
+      : "Turns are in the queue, as every runner's slots are taken.";
   }
 }

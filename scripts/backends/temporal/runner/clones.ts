@@ -54,7 +54,8 @@ export class RunnerClones {
     try {
       const result = await this.#backend.startTurn({ ...request, agent }, context);
       const rival = this.#idle.get(key);
-      const isKept = !context.signal.aborted && !rival;
+      // A turn that its engine ended may be followed by one that redirects the agent.
+      const isKept = (!context.signal.aborted || context.signal.reason === "cancel") && !rival;
       if (isKept) this.#idle.set(key, { ref, turn: request.number });
       else await this.#release(ref);
       return result;

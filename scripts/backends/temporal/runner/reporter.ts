@@ -1,4 +1,5 @@
 // What a runner tells the engine about a try. All of it is masked here, since only this machine knows its secrets.
+import { isDeepStrictEqual } from "node:util";
 import type { Activity } from "../../../model/events.ts";
 import type { Usage } from "../../../model/schemas/state.ts";
 import type { Heartbeat } from "../../../model/schemas/turn.ts";
@@ -12,6 +13,17 @@ import type { TurnContext } from "../../contract.ts";
 const WINDOW_CHARS = 32_000;
 const LINE_CHARS = 4000;
 const MAX_NOTICES = 20;
+const NEWS_EVERY_MS = 15_000;
+
+/**
+ * How long after `sent` the heartbeat `latest` is due. Temporal Cloud bills each one, so only an agent's start goes out
+ * at once. Without news, three fit in the silence after which the runner counts as dead.
+ */
+export function gapBefore(latest: Heartbeat | null, sent: Heartbeat | null, deadAfterMs: number): number {
+  const differ = (part: (one: Heartbeat) => unknown) => !isDeepStrictEqual(latest && part(latest), sent && part(sent));
+  if (latest?.started && differ((one) => [one.try, one.started])) return 0;
+  return Math.min(deadAfterMs / 3, differ((one) => one) ? NEWS_EVERY_MS : Infinity);
+}
 
 export class Reporter {
   readonly #log: TurnLog;
@@ -55,7 +67,7 @@ export class Reporter {
       room -= JSON.stringify(line).length;
       lines.unshift(line);
     }
-    return { ...this.#heartbeat, firstLine: all.length - lines.length, lines };
+    return { ...this.#heartbeat, notices: [...this.#heartbeat.notices], firstLine: all.length - lines.length, lines };
   }
 
   /** For the answer. `usage` is this try's. */

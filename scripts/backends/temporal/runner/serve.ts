@@ -1,21 +1,24 @@
 // A runner's side of Temporal: a worker for each repository, with one set of slots between them.
 import { AsyncLocalStorage } from "node:async_hooks";
 import pLimit, { type LimitFunction } from "p-limit";
-import type { Receipt } from "../../../model/schemas/turn.ts";
+import type { Heartbeat, Receipt } from "../../../model/schemas/turn.ts";
 import { NO_USAGE } from "../../../model/usage.ts";
 import { errorMessage } from "../../../util/errors.ts";
 import type { Env } from "../../../util/secrets.ts";
 import type { TemporalAddress } from "../address.ts";
 import { ACTIVITY, isMessage, PROTOCOL } from "../protocol.ts";
 import { loadPackage, type ActivityContext, type Worker } from "../sdk.ts";
+import type { Server } from "../server.ts";
+import { gapBefore } from "./reporter.ts";
 import { takeTry, type Halt, type ServedRepository } from "./take-try.ts";
 
-/** A cancellation comes back in answer to a heartbeat, so this is also how soon one is heard. */
-const HEARTBEAT_MS = 1000;
+/** How often a try looks whether a heartbeat is due. */
+const TICK_MS = 500;
 const WARN_EVERY_MS = 30_000;
 
 export interface RunnerOptions {
   address: TemporalAddress;
+  server: Server;
   name: string;
   slots: number;
   repositories: ServedRepository[];
@@ -51,7 +54,7 @@ export async function serve(options: RunnerOptions): Promise<void> {
       interceptors: { activity: [passContext] },
       maxConcurrentActivityTaskExecutions: slots,
       maxConcurrentActivityTaskPolls: 1,
-      maxHeartbeatThrottleInterval: HEARTBEAT_MS,
+      maxHeartbeatThrottleInterval: TICK_MS,
     });
     workers.push(worker);
   }
@@ -93,13 +96,24 @@ async function takeActivity(runner: Runner, context: ActivityContext, ticket: un
   };
   context.cancellationSignal.addEventListener("abort", onCancel);
   if (context.cancellationSignal.aborted) onCancel();
+  const over = new AbortController();
+  void runner.server.cancelOf(context.info.activityId, over.signal).then((isCancelled) => {
+    if (isCancelled) halt.abort("cancel" satisfies Halt);
+  });
 
   // Until this try has news, the last one's is repeated, so that what it spent is not forgotten.
   const { heartbeatDetails } = context.info;
   const inherited = isMessage("Heartbeat", heartbeatDetails) ? heartbeatDetails : null;
   let read = () => inherited;
-  const beat = () => context.heartbeat(read());
-  const timer = setInterval(beat, HEARTBEAT_MS);
+  let last = { sent: inherited, at: Date.now() };
+  const beat = (sent: Heartbeat | null) => {
+    last = { sent, at: Date.now() };
+    context.heartbeat(sent);
+  };
+  const timer = setInterval(() => {
+    const latest = read();
+    if (Date.now() - last.at >= gapBefore(latest, last.sent, context.info.heartbeatTimeoutMs)) beat(latest);
+  }, TICK_MS);
   try {
     return await takeTry({
       served,
@@ -115,10 +129,11 @@ async function takeActivity(runner: Runner, context: ActivityContext, ticket: un
   } catch (error) {
     const message = served.mask(errorMessage(error));
     say(`given back: ${message}`);
-    beat();
+    beat(read());
     throw new Error(`on ${name}: ${message}`);
   } finally {
     clearInterval(timer);
+    over.abort();
   }
 }
 

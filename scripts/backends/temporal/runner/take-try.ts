@@ -26,6 +26,9 @@ const PUSH_RETRY = { retries: 20, minTimeout: 1000, maxTimeout: 30_000 };
 /** Lets the next fetch leave out what this one brought. */
 const LATEST_REF = "refs/orchestrate/_runner/latest";
 
+/** Begins the name of each try's folder of logs. */
+export const TURN_FOLDER = "turn-";
+
 /** A repository that the runner serves. */
 export interface ServedRepository {
   repository: Repository;
@@ -61,7 +64,7 @@ export async function takeTry(attempt: Attempt): Promise<Receipt> {
   const { served, ticket } = attempt;
   const { git } = served.repository;
   const mailbox = new Mailbox(served.repository, ticket.prefix);
-  const log = new OwnFolder(served.folder).folder(`turn-${randomUUID()}`);
+  const log = new OwnFolder(served.folder).folder(TURN_FOLDER + randomUUID());
   try {
     const last = await mailbox.fetch();
     // Its runner died between pushing the answer and reporting it, or the server has forgotten the turn.
