@@ -1,23 +1,29 @@
 // Plays the agent that `--host cloud` starts, on the stand-in for Cursor: it runs the commands in its prompt, in its
 // own clone, with a home of its own and no variables but those that the service was sent.
 import { spawn } from "node:child_process";
-import { copyFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isAlive } from "../../scripts/process/identity.ts";
+import { liveOwner } from "../../scripts/store/lock.ts";
+import { stateFolder } from "../../scripts/store/state-folder.ts";
 import { cursorCloud } from "../rig/cursor-cloud.js";
 import { onCleanup, PACKAGE, until } from "../rig/scratch.js";
 
 /**
  * As `cursorCloud`. `hosts` lists the hosts. In `hostOptions`, `dropsVariables` plays an account that has them off,
- * and a host does nothing until the promise `booted` is fulfilled.
+ * and a host does nothing until the promise `booted` is fulfilled. If `quits(turn)`, its model stops calling the command.
  */
 export async function hostingCloud(box, script, options) {
   const hosts = [];
   const hostOptions = { dropsVariables: false, booted: Promise.resolve() };
   const play = (turn) => {
+    // A follow-up finds the machine as it was left.
+    const known = hosts.find((one) => one.turn.agent === turn.agent);
+    turn.pushTo(null);
+    if (known) return (known.lastWords = known.obey(turn));
     const host = new Host(box, turn, hostOptions);
     hosts.push(host);
-    host.lastWords = hostOptions.booted.then(() => host.obey());
+    host.lastWords = hostOptions.booted.then(() => host.obey(turn));
     return host.lastWords;
   };
   const isHost = (task) => typeof task === "string" && task.includes("/_host ");
@@ -32,11 +38,13 @@ export async function hostingCloud(box, script, options) {
 }
 
 class Host {
+  #options;
   #shell = null;
   #isDestroyed = false;
   #isFrozen = false;
 
-  constructor(box, turn, { dropsVariables }) {
+  constructor(box, turn, options) {
+    const { dropsVariables } = options;
     const home = join(dirname(turn.cwd), "home");
     mkdirSync(home);
     copyFileSync(join(box.home, ".gitconfig"), join(home, ".gitconfig"));
@@ -44,26 +52,31 @@ class Host {
     const install = `#!/bin/sh\nrm -rf node_modules && ln -s '${join(PACKAGE, "node_modules")}' node_modules\n`;
     writeFileSync(join(home, "npm"), install, { mode: 0o755 });
     this.turn = turn;
+    this.#options = options;
     this.env = { ...box.env, HOME: home, PATH: `${box.bin}:${home}`, ...(!dropsVariables && turn.agent.body.envVars) };
-    turn.pushTo(null);
   }
 
-  async obey() {
+  async obey(turn) {
+    this.turn = turn;
     const [unpack, keep] = [...this.turn.prompt.matchAll(/```sh\n(.*)\n```/g)].map(([, line]) => line);
     // The one change to the prompt's words: the command asks to be run again after seconds, and not minutes.
     let last = await this.#run(unpack);
     if (last.code === 0)
       do last = await this.#run(`exec ${keep} --max-runtime-sec 5`);
-      while (last.code === 100);
+      while (last.code === 100 && !this.#options.quits?.(turn));
     if (this.#isFrozen) await this.turn.ended;
     return this.#isDestroyed ? { code: 1, stderr: "the machine is gone" } : last.output;
   }
 
   /** The engine's process, while it has one. */
   get engine() {
-    const file = join(this.turn.cwd, ".orchestrate/job/owner.json");
-    const owner = existsSync(file) && JSON.parse(readFileSync(file, "utf8"));
-    return owner && isAlive(owner) ? owner : null;
+    return liveOwner(join(this.turn.cwd, ".orchestrate/job/owner.json"));
+  }
+
+  /** The process that restarts it. */
+  get keeper() {
+    const ticket = /--ticket (\S+)/.exec(this.turn.prompt)[1];
+    return liveOwner(join(stateFolder(this.env), `host-${ticket}`, "owner.json"));
   }
 
   /** As `destroy`, but the service does not notice. */
@@ -76,9 +89,11 @@ class Host {
   async destroy() {
     this.#isDestroyed = true;
     this.#shell?.kill("SIGKILL");
-    const { engine } = this;
-    if (engine) process.kill(engine.pid, "SIGKILL");
-    if (engine) await until(() => !isAlive(engine));
+    for (const name of ["keeper", "engine"]) {
+      const owner = this[name];
+      if (owner) process.kill(owner.pid, "SIGKILL");
+      if (owner) await until(() => !isAlive(owner));
+    }
   }
 
   #run(line) {

@@ -76,12 +76,15 @@ export async function killTree(repo: string, branch: string, slug: string, flags
   );
 }
 
-export async function host(slug: string, flags: { ticket: string; maxRuntimeSec: number }): Promise<void> {
+export async function host(slug: string, flags: { ticket: string; maxRuntimeSec: number; keep?: true }): Promise<void> {
   // Cursor's SDK reads its address from this process's own environment.
   Object.assign(process.env, unpackOnHost(process.env));
-  const { message, goesOn } = await (await import("../runs/hosting/host-loop.ts")).keepHosting(caller, slug, flags);
+  const { beKeeper, waitOnKeeper } = await import("../runs/hosting/host-loop.ts");
+  if (flags.keep)
+    return beKeeper(caller, slug, { ...flags, onReady: () => process.send?.("ready", undefined, undefined, () => {}) });
+  const { message, exitCode } = await waitOnKeeper(caller, slug, flags);
   print(message);
-  if (goesOn) process.exitCode = EXIT.checkpoint;
+  process.exitCode = exitCode;
 }
 
 export async function runner(flags: TrustFlag & { repo?: string[]; slots: number; name?: string }): Promise<void> {

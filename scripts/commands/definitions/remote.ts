@@ -42,7 +42,8 @@ export function defineRemoteCommands(program: Command): void {
   )
     .argument("<slug>", "the run's name")
     .requiredOption("--ticket <id>", "what the state branch knows this host by")
-    .option("--max-runtime-sec <n>", "exit with code 100 after this long; the engine goes on", positiveInteger, 540);
+    .option("--max-runtime-sec <n>", "exit with code 100 after this long; the engine goes on", positiveInteger, 25)
+    .option("--keep", "be the process in the background that restarts the engine");
 
   command("runner", "take the turns of runs that use --backend temporal, on this machine", [
     "runner --temporal temporal.example.com:7233 --slots 8 --agent claude",

@@ -164,7 +164,14 @@ async function start(
     name: hostName(slug, ticket),
     repoUrl: must(repository.remote, "remote").address,
     branch,
-    prompt: render("host", { slug, ticket, programBranch, programCommit, folder }),
+    prompt: render("host", {
+      slug,
+      ticket,
+      programBranch,
+      programCommit,
+      folder,
+      launcher: `${folder}/bin/orchestrate.js`,
+    }),
     env: packForHost(environment.keys, keys),
   });
 }
