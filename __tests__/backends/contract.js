@@ -94,6 +94,31 @@ export function backendContract({ name, outlivesEngine, setUp }) {
       await Promise.all(agent.of("hangs").map(({ ended }) => ended));
     });
 
+    test("a steer stops a worker's turn, and the same agent goes on with its files and the words, at no attempt", async () => {
+      const written = signal();
+      const { box, agent, start } = await prepare({
+        a(turn) {
+          if (turn.number > 1) return turn.write({ "after.txt": turn.read("loose.txt") });
+          turn.write({ "committed.txt": "committed\n" });
+          turn.sh("git add --all && git commit --quiet -m Begin");
+          turn.write({ "loose.txt": "uncommitted\n" });
+          written.open();
+          return forever();
+        },
+      });
+      box.writePlan([{ name: "a", maxAttempts: 1 }]);
+      const run = start("run", "job");
+      await Promise.all([written.opened, box.event({ type: "agent_started" })]);
+      expect(await box.cli(["steer", "job", "Use semicolons", "--task", "a"])).toMatchObject({ code: 0 });
+
+      expect(await run.done).toMatchObject({ code: 0 });
+      const [stopped, redirected] = agent.of("a");
+      await stopped.ended;
+      expect(redirected.prompt).toContain("Use semicolons");
+      expect(box.resultFiles()).toEqual(["README.md", "after.txt", "committed.txt", "loose.txt"]);
+      expect(box.row("a")).toMatchObject({ agents: 1, attempts: 1, turns: 2 });
+    });
+
     test("a turn whose engine is killed, and whose next is interrupted, loses no edit and never runs twice at once", async () => {
       const go = signal();
       const written = [signal(), signal(), signal()];

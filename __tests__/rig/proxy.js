@@ -3,9 +3,12 @@ import { createServer } from "node:http";
 import { connect } from "node:net";
 import { onCleanup } from "./scratch.js";
 
-/** `tunnels` lists each `host:port` that was reached through it. With `login`, as `user:password`, it asks for that. */
+/**
+ * `tunnels` lists each `host:port` that was reached through it, and `ports` has the ports that it called from. With
+ * `login`, as `user:password`, it asks for that.
+ */
 export async function startProxy({ login } = {}) {
-  const [tunnels, sockets] = [[], new Set()];
+  const [tunnels, ports, sockets] = [[], new Set(), new Set()];
   const server = createServer((_request, response) => response.writeHead(405).end());
   server.on("connect", ({ url: target, headers }, client, head) => {
     sockets.add(client.on("error", () => {}));
@@ -16,6 +19,7 @@ export async function startProxy({ login } = {}) {
     tunnels.push(target);
     const far = connect(Number(port), host, () => {
       client.write("HTTP/1.1 200 OK\r\n\r\n");
+      ports.add(far.localPort);
       far.write(head);
       far.pipe(client).pipe(far);
     });
@@ -28,5 +32,5 @@ export async function startProxy({ login } = {}) {
     server.close();
   });
   const url = `http://${login ? `${login}@` : ""}127.0.0.1:${server.address().port}`;
-  return { url, tunnels, env: { HTTP_PROXY: url, HTTPS_PROXY: url } };
+  return { url, tunnels, ports, env: { HTTP_PROXY: url, HTTPS_PROXY: url } };
 }

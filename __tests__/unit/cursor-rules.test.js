@@ -49,7 +49,36 @@ test.each([
   expect(selectModel(MODELS, name)).toEqual(expected);
 });
 
+const paramsOf = (text) => text.split(",").map((pair) => ({ id: pair.split("=")[0], value: pair.split("=")[1] }));
+const VARIED = [
+  "context=1m,effort=low,fast=true",
+  "context=1m,effort=high,fast=false",
+  "context=200k,effort=low,fast=false",
+  "context=200k,effort=high,fast=false",
+].map((text, index) => ({ params: paramsOf(text), isDefault: index === 2 }));
+
 test.each([
+  ["m", "context=200k,effort=low,fast=false"],
+  ["m[effort=high]", "context=200k,effort=high,fast=false"],
+  ["m[fast=true]", "context=1m,effort=low,fast=true"],
+  ["m[fast=false,context=1m]", "context=1m,effort=high,fast=false"],
+])("%s is completed to the listed variant that is nearest to the default", (name, expected) => {
+  expect(selectModel([{ id: "m", variants: VARIED }], name)).toEqual({ id: "m", params: paramsOf(expected) });
+});
+
+test("parameters that no variant has together are refused, with the nearest that one has", () => {
+  expect(selectModel([{ id: "m", variants: VARIED }], "m[effort=high,fast=true]").error).toMatch(
+    /^m has no variant with effort=high and fast=true\..*m\[context=200k,effort=high,fast=false\]/,
+  );
+});
+
+test.each([
+  [400, "validation_error", "Model 'gpt-5.5' does not match a known variant", "model"],
+  [403, "service_account_required", "", "auth"],
+  [400, "invalid_branch_name", "", "auth"],
+  [400, "repository_required", "", "auth"],
+  [403, "a_code_that_is_new", "", "auth"],
+  [499, "client_cancelled", "", "network"],
   [429, "usage_limit_exceeded", "", "quota"],
   [429, "rate_limit_exceeded", "", "rate-limit"],
   [400, "validation_error", "Upgrade to run more Cloud Agents", "capacity"],

@@ -8,6 +8,7 @@ import { roleOf } from "../model/role.ts";
 import { setupOf, stepTimeoutSec } from "../model/run-rules.ts";
 import { isPlannerType, isReadonly } from "../model/schedule.ts";
 import type { TaskState } from "../model/schemas/state.ts";
+import { steersDue } from "../model/steering.ts";
 import { findingsAndNotes } from "../proof/grade.ts";
 import { BOUNDS } from "../util/bounds.ts";
 import { must } from "../util/errors.ts";
@@ -43,6 +44,7 @@ export function turnRequest(run: EngineContext, row: TaskState, diff?: Briefing[
     agent: { ...agent },
     number: turn.number,
     ...vault.opened(promptsFor(briefing, row)),
+    isRedirected: !isPlanner && (!!row.next?.edited || steersDue(tree, row).length > 0),
     branch: row.branch,
     start: must(turn.start, "starting commit"),
     branches,

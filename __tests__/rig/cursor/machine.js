@@ -89,8 +89,8 @@ export class Machine {
 
   /** The clone learns of the remote only through the commands that the prompt gives. */
   async #obey(prompt) {
-    const pull = /`git pull --no-rebase origin (\S+)`/.exec(prompt)?.[1];
-    if (pull) await this.git("pull", "--quiet", "--no-rebase", "--no-edit", "origin", pull);
+    const pull = /`git pull --no-rebase --autostash origin (\S+)`/.exec(prompt)?.[1];
+    if (pull) await this.git("pull", "--quiet", "--no-rebase", "--autostash", "--no-edit", "origin", pull);
     const [, fetch, next] = /`git fetch origin (\S+) && git (checkout|merge)/.exec(prompt) ?? [];
     if (fetch) await this.git("fetch", "--quiet", "origin", `+${fetch}:refs/remotes/origin/${fetch}`);
     if (next === "checkout") await this.git("checkout", "--quiet", "--detach", "FETCH_HEAD");

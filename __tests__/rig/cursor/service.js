@@ -10,13 +10,28 @@ import { CloudRun } from "./run.js";
 
 const KEY = "dummy-cursor-key";
 const choice = (id, ...values) => ({ id, values: values.map((value) => ({ value })) });
+const variant = (params, isDefault = false) => ({
+  displayName: Object.values(params).join(" "),
+  params: Object.entries(params).map(([id, value]) => ({ id, value })),
+  isDefault,
+});
 const MODELS = [
   { id: "small", displayName: "Small", aliases: ["tiny"] },
-  { id: "composer-2", displayName: "Composer 2", parameters: [choice("fast", "true", "false")] },
+  {
+    id: "composer-2",
+    displayName: "Composer 2",
+    parameters: [choice("fast", "true", "false")],
+    variants: [variant({ fast: "true" }, true), variant({ fast: "false" })],
+  },
   {
     id: "gpt-5.5",
     displayName: "GPT-5.5",
     parameters: [choice("reasoning", "low", "high"), choice("fast", "true", "false")],
+    variants: [
+      variant({ reasoning: "low", fast: "false" }, true),
+      variant({ reasoning: "high", fast: "true" }),
+      variant({ reasoning: "high", fast: "false" }),
+    ],
   },
 ];
 
@@ -48,13 +63,18 @@ const ROUTES = Object.entries({
   artifacts: "GET /v1/agents/:/artifacts",
   artifactUrl: "GET /v1/agents/:/artifacts/download",
   download: "GET /files/:",
+  exchange: "POST /auth/exchange_user_api_key",
+  privacyMode: "POST /aiserver.v1.DashboardService/GetUserPrivacyMode",
+  analytics: "POST /aiserver.v1.AnalyticsService/TrackEvents",
 }).map(([name, route]) => ({ name, pattern: new RegExp(`^${route.replaceAll(":", "([^/]+)")}$`) }));
+
+const TAKE_NO_KEY = ["download", "privacyMode", "analytics"];
 
 export class CursorService {
   agents = new Map();
   /** As `scriptedAgent` gives them, and with `run`, `agent`, `model`, `say`, `tool` and `pushTo`. */
   turns = [];
-  /** Each as `{ name, task, body, at }`, where `name` is a key of ROUTES. */
+  /** Each as `{ name, task, body, at, port, isRefused }`, where `name` is a key of ROUTES. */
   requests = [];
   /** What scripts threw. */
   errors = [];
@@ -67,6 +87,7 @@ export class CursorService {
    * `folder` holds the agents' clones, and `gitEnv` is their environment. `script` is as for `scriptedAgent`; a reply
    * may also set the run's `status` and `git`. `maxAgents` limits unarchived agents. `createMs` and `runMs` add delay.
    * With the promise `machinesWaitFor`, agents are created at once, and clone and work only after it.
+   * `rate`, as `{ limit, windowMs }`, bounds the requests to each endpoint but the streams and the files.
    */
   static async start(options) {
     const service = new CursorService();
@@ -106,16 +127,16 @@ export class CursorService {
       const url = new URL(request.url, this.url);
       const line = `${request.method} ${url.pathname}`;
       const { name, pattern } = ROUTES.find((route) => route.pattern.test(line)) ?? {};
-      // This also answers the SDK's key exchange, which keeps its telemetry off.
       if (!name) throw new Refusal(404, "not_found");
-      if (name !== "download" && request.headers.authorization !== `Bearer ${KEY}`)
+      if (!TAKE_NO_KEY.includes(name) && request.headers.authorization !== `Bearer ${KEY}`)
         return answer(401, { code: "unauthorized", message: "Invalid User API Key" });
 
       const [, agentId, runId] = pattern.exec(line);
       const body = name === "create" || name === "followUp" ? await json(request) : undefined;
       const task = name === "create" ? identify(body).task : this.agents.get(agentId)?.task;
-      const seen = { name, task, body, at: Date.now() };
+      const seen = { name, task, body, at: Date.now(), port: request.socket.remotePort };
       this.requests.push(seen);
+      this.#countAgainstRate(seen);
       const serve = async () => this.#route(name, { agentId, runId, body, query: url.searchParams });
       const taker = this.#interceptors.find((one) => one.name === name && one.times > 0 && (one.task ?? task) === task);
       if (taker) taker.times--;
@@ -132,7 +153,26 @@ export class CursorService {
     }
   }
 
+  #countAgainstRate(seen) {
+    const { limit, windowMs } = this.options.rate ?? {};
+    if (!limit || ["stream", "download"].includes(seen.name)) return;
+    const counted = this.requests.filter(
+      ({ name, at, isRefused }) => name === seen.name && !isRefused && at > seen.at - windowMs,
+    );
+    if (counted.length <= limit) return;
+    seen.isRefused = true;
+    const resetAt = counted[0].at + windowMs;
+    throw new Refusal(429, "rate_limit_exceeded", "Rate limit exceeded. Please try again later.", {
+      "retry-after": Math.ceil((resetAt - seen.at) / 1000),
+      "x-ratelimit-limit": limit,
+      "x-ratelimit-remaining": 0,
+      "x-ratelimit-reset": Math.ceil(resetAt / 1000),
+    });
+  }
+
   #route(name, { agentId, runId, body, query }) {
+    if (name === "exchange") return { accessToken: "dummy-access-token" };
+    if (name === "privacyMode" || name === "analytics") return {};
     if (name === "me") return { createdAt: new Date(0).toISOString(), ...this.options.me };
     if (name === "models") return { items: this.options.models };
     if (name === "create") return this.#create(body);
@@ -184,7 +224,16 @@ export class CursorService {
   }
 
   #checkModel({ model }) {
-    if (model && !this.options.models.some(({ id }) => id === model.id)) throw new Refusal(400, "invalid_model");
+    if (!model) return;
+    const listed = this.options.models.find(({ id }) => id === model.id);
+    if (!listed) throw new Refusal(400, "invalid_model");
+    const spell = ({ params }) =>
+      params
+        .map(({ id, value }) => `${id}=${value}`)
+        .sort()
+        .join();
+    if (model.params && !listed.variants?.some((one) => spell(one) === spell(model)))
+      throw new Refusal(400, "validation_error", `Model '${model.id}' does not match a known variant`);
   }
 
   async #create(body) {
@@ -269,13 +318,14 @@ function describe({ id, name, body, runs, isArchived, createdAt }) {
 function usageOf(runs, key) {
   const sum = (field) => runs.reduce((total, { spent }) => total + (spent?.[field] ?? 0), 0);
   const [inputTokens, outputTokens, cents] = [sum("inputTokens"), sum("outputTokens"), sum("costUsd") * 100];
+  const [cacheReadTokens, cacheWriteTokens] = [sum("cacheReadTokens"), sum("cacheWriteTokens")];
   return {
     [key]: {
       inputTokens,
       outputTokens,
-      cacheReadTokens: 0,
-      cacheWriteTokens: 0,
-      totalTokens: inputTokens + outputTokens,
+      cacheReadTokens,
+      cacheWriteTokens,
+      totalTokens: inputTokens + outputTokens + cacheReadTokens + cacheWriteTokens,
     },
     ...(runs.some(({ spent }) => spent?.costUsd !== undefined) && {
       cost: { rawCostCents: cents, chargedCents: cents },

@@ -1,11 +1,13 @@
-// What the SDK leaves to its caller: deadlines, retries and a cap on requests at once.
-import { AsyncLocalStorage } from "node:async_hooks";
+// What the SDK leaves to its caller: deadlines, retries, and the pace of requests.
 import { setTimeout as sleep } from "node:timers/promises";
+import type { RateLimitError } from "@cursor/sdk";
 import pLimit from "p-limit";
 import pRetry from "p-retry";
 import { millisecondsIn } from "../../util/bounds.ts";
 import type { Env } from "../../util/secrets.ts";
 import { failureOf, isPassing, TurnError } from "./errors.ts";
+import { routeRequests } from "./network.ts";
+import { Pace } from "./pace.ts";
 
 const MAX_AT_ONCE = 32;
 const RETRIES = 4;
@@ -16,19 +18,28 @@ const MAX_RETRY_AFTER_MS = 60_000;
 export const pause = (ms: number, signal?: AbortSignal): Promise<void> =>
   sleep(ms, undefined, { signal }).catch(() => {});
 
-// The SDK takes no signal, and a request that hangs would keep the process alive. So fetch learns of the deadline of
-// the call that it serves. Requests from elsewhere in the program pass through unchanged.
-const deadlines = new AsyncLocalStorage<AbortSignal>();
-const plainFetch = globalThis.fetch;
-globalThis.fetch = (input, init) => {
-  const signal = init?.signal ?? deadlines.getStore();
-  return plainFetch(input, signal ? { ...init, signal } : init);
-};
+/** Each has a rate of its own. */
+export type Endpoint =
+  | "me"
+  | "models"
+  | "create"
+  | "followUp"
+  | "listAgents"
+  | "listRuns"
+  | "getRun"
+  | "cancel"
+  | "archive"
+  | "unarchive"
+  | "usage"
+  | "artifacts"
+  | "download";
 
 export class Calls {
   readonly pollMs: number;
   readonly #deadlineMs: number;
   readonly #backoffMs: number;
+  readonly #windowMs: number;
+  readonly #paces = new Map<Endpoint, Pace>();
   readonly #limit = pLimit(MAX_AT_ONCE);
 
   constructor(env: Env) {
@@ -36,6 +47,14 @@ export class Calls {
     // Creating an agent has been seen to take over 40 s.
     this.#deadlineMs = millisecondsIn(env, "ORCHESTRATE_CURSOR_DEADLINE_MS", 120_000);
     this.#backoffMs = millisecondsIn(env, "ORCHESTRATE_BACKOFF_MS", 1000);
+    this.#windowMs = millisecondsIn(env, "ORCHESTRATE_CURSOR_WINDOW_MS", 60_000);
+    routeRequests(env, this.#deadlineMs);
+  }
+
+  /** The time between polls of each of `liveRuns`. Polls get half of a limited rate, so that a run's end need not queue. */
+  pollGapMs(liveRuns: number): number {
+    const spacingMs = Math.max(this.#paceOf("getRun").spacingMs, this.#paceOf("usage").spacingMs);
+    return Math.max(this.pollMs, 2 * liveRuns * spacingMs);
   }
 
   /** The wait before one more look at something that was not ready `tries` times. */
@@ -43,21 +62,23 @@ export class Calls {
     return Math.min(this.#backoffMs * 2 ** tries, this.pollMs);
   }
 
-  /** One try, which throws a network failure at its deadline. */
-  once<T>(act: () => Promise<T>): Promise<T> {
+  /** One try, which throws a network failure at its deadline. `signal` ends only the wait for the endpoint's rate. */
+  async once<T>(endpoint: Endpoint, act: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+    const pace = this.#paceOf(endpoint);
+    for (let waitMs; (waitMs = pace.take(Date.now())) > 0; await pause(waitMs, signal)) {
+      if (signal?.aborted) throw new TurnError({ class: "rate-limit", detail: "Cursor's rate allows no request yet" });
+    }
     return this.#limit(async () => {
-      const controller = new AbortController();
-      let timer: NodeJS.Timeout | undefined;
-      const late = new Promise<never>((_resolve, reject) => {
-        timer = setTimeout(() => {
-          reject(new TurnError({ class: "network", detail: `Cursor gave no answer in ${this.#deadlineMs / 1000} s` }));
-          controller.abort();
-        }, this.#deadlineMs);
-      });
+      const startedAt = Date.now();
       try {
-        return await Promise.race([deadlines.run(controller.signal, act), late]);
-      } finally {
-        clearTimeout(timer);
+        return await act();
+      } catch (error) {
+        const { class: kind, retryAfterMs } = failureOf(error);
+        if (kind === "rate-limit")
+          pace.refused(Date.now(), { limit: (error as RateLimitError).rateLimit?.limit, retryAfterMs });
+        // The SDK has several words for a request that network.ts has ended.
+        if (Date.now() - startedAt < this.#deadlineMs) throw error;
+        throw new TurnError({ class: "network", detail: `Cursor gave no answer in ${this.#deadlineMs / 1000} s` });
       }
     });
   }
@@ -77,7 +98,13 @@ export class Calls {
   }
 
   /** For a request that does no harm when it is made twice. */
-  call<T>(act: () => Promise<T>, signal?: AbortSignal): Promise<T> {
-    return this.retrying(() => this.once(act), signal);
+  call<T>(endpoint: Endpoint, act: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+    return this.retrying(() => this.once(endpoint, act, signal), signal);
+  }
+
+  #paceOf(endpoint: Endpoint): Pace {
+    const pace = this.#paces.get(endpoint) ?? new Pace(this.#windowMs);
+    this.#paces.set(endpoint, pace);
+    return pace;
   }
 }

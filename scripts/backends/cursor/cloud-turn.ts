@@ -3,7 +3,6 @@ import type { ModelListItem, Run } from "@cursor/sdk";
 import type { Failure } from "../../model/failure.ts";
 import { ROOT } from "../../model/names.ts";
 import { addUsage, NO_USAGE, usageSince } from "../../model/usage.ts";
-import { OwnFolder } from "../../process/own-folder.ts";
 import { errorMessage, isDiskFull } from "../../util/errors.ts";
 import { keepEnd } from "../../util/text.ts";
 import type { BackendParts, TurnContext, TurnRequest, TurnResult } from "../contract.ts";
@@ -66,16 +65,18 @@ export class CloudTurn {
 
   async #findOrSend(models: ModelListItem[], isInherited: boolean): Promise<Run | null> {
     const { service, branches, run, repoUrl } = this.#cloud;
+    const { signal } = this.#context;
     const [request, earlier, agentId] = [this.#request, this.#earlier, this.#agentId];
     // A try that failed on our side may have left a run that answers this turn too. Not so for a planner: each of its
-    // prompts holds the news up to that moment, and asking it again changes nothing.
-    const takesOver = request.plan === null;
+    // prompts holds the news up to that moment, and asking it again changes nothing. Nor does that run know of a steer.
+    const interrupts = request.isRedirected ?? false;
+    const takesOver = request.plan === null && !interrupts;
     if (earlier && (earlier.turn === request.number || (takesOver && !earlier.after)))
       return (await service.read(agentId, earlier.runId)).run;
 
     const name = keepEnd(run.rootSlug + (request.task === ROOT ? "-root" : `/${request.task}`), MAX_NAME_CHARS - 1);
     // Tells an agent whose clone is older than its branch how to catch up.
-    const catchUp = takesOver ? `${this.#cloud.render("catch-up", { branch: request.branch })}\n` : "";
+    const catchUp = request.plan === null ? `${this.#cloud.render("catch-up", { branch: request.branch })}\n` : "";
     const message = (text: string): Message => {
       const model = request.model && selectModel(models, request.model.id);
       if (model && "error" in model) throw new TurnError({ class: "model", detail: model.error });
@@ -87,19 +88,21 @@ export class CloudTurn {
       agentId,
       earlierRunId: earlier?.runId ?? null,
       maybeSent: isInherited || (takesOver && wasTried),
+      interrupts,
       prepare: () => {
         this.#isStale = false;
         return branches.publish(request, (notice) => this.#context.onNotice(notice));
       },
-      create: () => service.create(agentId, { name, repoUrl, branch: workBranchOf(request) }, message(request.prompt)),
-      followUp: () => service.followUp(agentId, message(catchUp + (request.followUp ?? request.prompt))),
+      create: () =>
+        service.create(agentId, { name, repoUrl, branch: workBranchOf(request) }, message(request.prompt), signal),
+      followUp: () => service.followUp(agentId, message(catchUp + (request.followUp ?? request.prompt)), signal),
     };
     return obtainRun(this.#cloud, opening, this.#context);
   }
 
   async #follow(run: Run): Promise<TurnResult> {
-    const { service } = this.#cloud;
-    const { number, logFolder } = this.#request;
+    const { service, quota } = this.#cloud;
+    const { task, number, logFolder } = this.#request;
     const [earlier, context] = [this.#earlier, this.#context];
     const isSameRun = earlier?.runId === run.id;
     const before = (isSameRun ? null : earlier?.after) ?? earlier?.before ?? NO_USAGE;
@@ -109,15 +112,18 @@ export class CloudTurn {
     this.#save(session);
 
     const pricedAs = { model: this.#request.model?.id };
-    const usageNow = async () => usageSince(before, (await service.usage(run.agentId, pricedAs)) ?? NO_USAGE);
+    const { signal } = context;
+    const usageNow = async () =>
+      usageSince(before, (await service.usage(run.agentId, { pricedAs, signal })) ?? NO_USAGE);
     const onPoll = async () => context.onUsage(await usageNow());
-    const view = await watchRun({ service, context, logFolder, onPoll }, run);
+    const pollGapMs = () => service.pollGapMs(quota.turnsInProgress);
+    const view = await watchRun({ service, context, logFolder, onPoll, pollGapMs }, run);
     if (!view) return { kind: "detached" };
 
     const [commit, usage, leftBehind] = await Promise.all([
       this.#collect(view.run, isStale),
       usageNow(),
-      saveArtifacts(service, view.run, new OwnFolder(logFolder).folder("artifacts")),
+      saveArtifacts(this.#cloud, { agentId: run.agentId, task, turn: number, message: view.run.result, signal }),
     ]);
     if (leftBehind) this.#notice(leftBehind);
     const isBlank = view.ending === "error" && !view.run.error?.message;
@@ -126,7 +132,7 @@ export class CloudTurn {
     const tools = view.usedTools !== undefined && { usedTools: view.usedTools };
     if (view.ending === "finished")
       return { kind: "finished", message: view.run.result ?? "", plan: null, commit, usage, ...tools };
-    if (context.signal.reason === "cancel") return { kind: "interrupted", commit, usage };
+    if (signal.reason === "cancel") return { kind: "interrupted", commit, usage };
     return { kind: "failed", failure: failureIn(view, followsBlank), commit, usage };
   }
 

@@ -6,6 +6,7 @@ import { UserError } from "../../util/errors.ts";
 import type { AgentRef, Backend, BackendParts, TurnContext, TurnRequest, TurnResult } from "../contract.ts";
 import { checkRemote } from "../remote-preflight.ts";
 import { AgentQuota } from "./agent-quota.ts";
+import { saveArtifacts } from "./artifacts.ts";
 import { Branches } from "./branches.ts";
 import { CloudTurn, type Cloud } from "./cloud-turn.ts";
 import { cloudIdOf, sessionOf } from "./identity.ts";
@@ -38,10 +39,10 @@ export class CursorBackend implements Backend {
     const { settings, service, repoUrl } = this.#cloud;
     const { keyName, isPersonal } = await service.account();
     const [models, notices] = await Promise.all([service.models(), checkRemote(this.#cloud, repoUrl)]);
-    for (const kind of ["planner", "worker", "verifier"] as const) {
+    for (const kind of ["planner", "worker", "verifier", "retry"] as const) {
       const selection = settings.models[kind] && selectModel(models, settings.models[kind]);
       if (selection && "error" in selection)
-        throw new UserError(`The model of ${kind}s: ${selection.error}`, "`orchestrate models` lists the choices.");
+        throw new UserError(`The ${kind} model: ${selection.error}`, "`orchestrate models` lists the choices.");
     }
     const warning = `The key "${keyName}" is not a personal one, so its agents may lack your access to the repository.`;
     return [
@@ -64,7 +65,7 @@ export class CursorBackend implements Backend {
     return new CloudTurn(this.#cloud, request, context).take({ isInherited: true });
   }
 
-  async releaseAgent(ref: AgentRef): Promise<{ usage?: Usage }> {
+  async releaseAgent(ref: AgentRef): Promise<{ notice?: string; usage?: Usage }> {
     const { service, quota, run } = this.#cloud;
     const agentId = cloudIdOf(run.id, ref);
     const session = sessionOf(ref.agent);
@@ -75,10 +76,13 @@ export class CursorBackend implements Backend {
       await service.cancel(agentId, newest.id);
     }
     await quota.archive(agentId);
-    // Cost lags behind the run.
-    const total = await service.usage(agentId);
+    // Cost and artifacts lag behind the run.
+    const [total, leftBehind] = await Promise.all([
+      service.usage(agentId, { isLast: true }),
+      session && saveArtifacts(this.#cloud, { agentId, task: ref.task, turn: session.turn }),
+    ]);
     const usage = usageSince(session?.after ?? session?.before ?? NO_USAGE, total ?? NO_USAGE);
-    return Object.values(usage).some(Boolean) ? { usage } : {};
+    return { ...(Object.values(usage).some(Boolean) && { usage }), ...(leftBehind && { notice: leftBehind }) };
   }
 
   async close(): Promise<void> {}

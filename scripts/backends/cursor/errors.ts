@@ -1,19 +1,23 @@
 // What a refusal from Cursor's service means. The SDK's error classes mislead, so this goes by code and status.
-import { classifyFailure, type Failure } from "../../model/failure.ts";
+import { classifyFailure, isPassingFault, type Failure } from "../../model/failure.ts";
 import { errorCode, errorMessage } from "../../util/errors.ts";
 
-export const KEY_CURE = "Set CURSOR_API_KEY to a personal key from Cursor's dashboard, under Integrations.";
+export const KEY_CURE = "Set CURSOR_API_KEY to a personal key from Cursor's dashboard, under API Keys.";
 const ACCESS_CURE = "Connect the repository to Cursor in its dashboard, under Integrations, with write access.";
 const PLAN_CURE = "Cloud agents need a paid Cursor plan, and a role that may start them.";
+const BRANCH_CURE =
+  "Cursor must accept branches under orch/ of this remote. Check its address, or use --backend local.";
 
-const BY_CODE = new Map<unknown, Omit<Failure, "detail">>([
-  ["usage_limit_exceeded", { class: "quota" }],
-  ["invalid_model", { class: "model" }],
-  ["plan_required", { class: "auth", cure: PLAN_CURE }],
-  ["role_forbidden", { class: "auth", cure: PLAN_CURE }],
-  ["feature_unavailable", { class: "auth", cure: PLAN_CURE }],
-  ["repository_access", { class: "auth", cure: ACCESS_CURE }],
-  ["integration_not_connected", { class: "auth", cure: ACCESS_CURE }],
+/** Faults of the account or the repository, which every task would meet alike. They pause the run, as `auth` does. */
+const CURES = new Map<unknown, string>([
+  ["plan_required", PLAN_CURE],
+  ["role_forbidden", PLAN_CURE],
+  ["feature_unavailable", PLAN_CURE],
+  ["service_account_required", "Set CURSOR_API_KEY to the key of a service account of your team."],
+  ["invalid_branch_name", BRANCH_CURE],
+  ["repository_required", BRANCH_CURE],
+  ["repository_access", ACCESS_CURE],
+  ["integration_not_connected", ACCESS_CURE],
 ]);
 
 type SdkError = Partial<{ name: string; status: number; retryAfterMs: number; isRetryable: boolean }>;
@@ -32,11 +36,12 @@ export const hasCode = (error: unknown, ...codes: string[]): boolean => codes.in
 
 export function failureOf(error: unknown): Failure {
   if (error instanceof TurnError) return error.failure;
-  const detail = errorMessage(error);
-  const known = BY_CODE.get(errorCode(error));
-  if (known) return { ...known, detail };
+  const detail = withCause(error);
+  const cure = CURES.get(errorCode(error));
+  if (cure) return { class: "auth", detail, cure };
 
   if (hasCode(error, "validation_error")) {
+    if (/does not match a known variant/i.test(detail)) return { class: "model", detail };
     // The message may quote a branch, whose name holds words from the goal. So only phrases count.
     if (
       /\bagents\b/i.test(detail) &&
@@ -50,15 +55,23 @@ export function failureOf(error: unknown): Failure {
   const { name, status = 0, retryAfterMs, isRetryable } = Object(error) as SdkError;
   const wait = retryAfterMs ? { retryAfterMs } : {};
   if (status === 401) return { class: "auth", detail, cure: KEY_CURE };
-  if (status === 429) return { class: "rate-limit", detail, ...wait };
+  // A refusal goes by its code and status alone, for the same reason. A failed run has only its words.
+  const known = classifyFailure(status ? "" : detail, { kind: errorCode(error), status });
   // A 2xx that the SDK cannot read, as a proxy may give, says no more about the request than a lost reply does.
-  const isGarbled = name === "UnknownAgentError" && !status;
-  if (status >= 500 || status === 408 || isRetryable || isGarbled) return { class: "network", detail, ...wait };
-  return status ? { class: "crash", detail } : classifyFailure(detail);
+  const isLost = isRetryable || (name === "UnknownAgentError" && !status) || hasCode(error, "client_cancelled");
+  const isExplained = status > 0 && known.class !== "crash";
+  return { ...known, ...(isLost && !isExplained && { class: "network" }), detail, ...wait };
+}
+
+/** The SDK says only that a request failed. The last cause says why: a proxy's refusal, say, or a certificate. */
+function withCause(error: unknown): string {
+  let last = error;
+  for (let cause; (cause = (Object(last) as Error).cause);) last = cause;
+  return [...new Set([errorMessage(error), errorMessage(last)])].filter(Boolean).join(": ");
 }
 
 /** Whether waiting may cure it. */
-export const isPassing = (error: unknown): boolean => ["network", "rate-limit"].includes(failureOf(error).class);
+export const isPassing = (error: unknown): boolean => isPassingFault(failureOf(error));
 
 export const outOfReach = (error: unknown): string =>
   `Cursor cannot be reached (${failureOf(error).class}). Its agents work on, and the engine keeps trying.`;

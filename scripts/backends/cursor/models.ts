@@ -1,5 +1,5 @@
 // How a model is named in a plan or a flag: `id`, `id[param=value,...]`, or a slug of Cursor's plugin.
-import type { ModelListItem, ModelSelection } from "@cursor/sdk";
+import type { ModelListItem, ModelSelection, ModelVariant } from "@cursor/sdk";
 import type { ModelCatalog } from "../../model/plan-rules.ts";
 import { suggest } from "../../util/suggest.ts";
 import { oneLine } from "../../util/text.ts";
@@ -32,8 +32,25 @@ export function selectModel(models: readonly ModelListItem[], name: string): Mod
   // A slug's parameters are not the user's words, so those that the model has since lost are left out.
   const params = spelledOut ? given.filter((param) => !faultIn(model, param)) : given;
   const error = params.map((param) => faultIn(model, param)).find(Boolean);
-  return error ? { error } : { id: model.id, ...(params.length > 0 && { params }) };
+  return error ? { error } : asVariant(model, params);
 }
+
+/** The service takes parameters only as one whole listed variant. Of those that fit, this is the nearest to the default. */
+function asVariant({ id, variants = [] }: ModelListItem, given: Param[]): ModelSelection | { error: string } {
+  const withParams = (params: Param[]) => ({ id, ...(params.length > 0 && { params }) });
+  const usual = variants.find(({ isDefault }) => isDefault)?.params;
+  const shared = ({ params }: ModelVariant, others: Param[] = []) =>
+    others.filter((other) => params.some((one) => spelled(one) === spelled(other))).length;
+  const [best] = variants.toSorted(
+    (a, b) => shared(b, given) - shared(a, given) || shared(b, usual) - shared(a, usual),
+  );
+  if (!best || (given.length === 0 && !usual)) return withParams(given);
+  if (shared(best, given) === given.length) return withParams(best.params);
+  const nearest = `${id}[${best.params.map(spelled).join(",")}]`;
+  return { error: `${id} has no variant with ${given.map(spelled).join(" and ")}. The nearest is ${nearest}.` };
+}
+
+const spelled = ({ id, value }: Param): string => `${id}=${value}`;
 
 function faultIn(model: ModelListItem, { id, value }: Param): string | null {
   const choices = choicesOf(model);

@@ -12,6 +12,8 @@ export interface Opening {
   earlierRunId: string | null;
   /** This turn's prompt may have gone out before, so a newer run than that is its own. */
   maybeSent: boolean;
+  /** The prompt changes the agent's course, so a run that it is busy with is stopped, and not waited for. */
+  interrupts: boolean;
   /** Pushes what the agent needs. */
   prepare(): Promise<void>;
   create(): Promise<Run>;
@@ -52,7 +54,7 @@ export async function obtainRun(
       return await (earlierRunId ? followUp() : opening.create());
     } catch (error) {
       // Only a refusal proves that the prompt did not arrive.
-      if (failureOf(error).class === "network") maybeSent = mayExist = true;
+      if (["network", "overload"].includes(failureOf(error).class)) maybeSent = mayExist = true;
       throw error;
     }
   }
@@ -87,7 +89,9 @@ export async function obtainRun(
         if (conflicts++ > 0) await pause(service.growingMs(conflicts), signal);
         mayExist = true;
       } else if (hasCode(error, "agent_busy")) {
-        if (waits === 0) context.onActivity({ kind: "status", text: "The agent is busy with another run; waiting.\n" });
+        if (opening.interrupts && earlierRunId) await service.cancel(agentId, earlierRunId);
+        else if (waits === 0)
+          context.onActivity({ kind: "status", text: "The agent is busy with another run; waiting.\n" });
         await pause(service.growingMs(waits++), signal);
       } else if (failureOf(error).class === "capacity") {
         await quota.makeRoom(context.idleAgents().flatMap(({ agent }) => agent.id ?? []));

@@ -24,6 +24,12 @@ export interface Message {
   model: ModelSelection | null;
 }
 
+interface UsageOptions {
+  pricedAs?: { model: string | undefined };
+  isLast?: true;
+  signal?: AbortSignal;
+}
+
 export class Service extends Calls {
   readonly #address: string;
   readonly key: { apiKey: string };
@@ -42,45 +48,57 @@ export class Service extends Calls {
 
   /** Throws a UserError if the key does not work. */
   async account(): Promise<{ keyName: string; isPersonal: boolean }> {
-    const me = await this.call(() => Cursor.me(this.key)).catch(explain("check CURSOR_API_KEY"));
+    const me = await this.call("me", () => Cursor.me(this.key)).catch(explain("check CURSOR_API_KEY"));
     return { keyName: me.apiKeyName, isPersonal: me.userId !== undefined || me.userEmail !== undefined };
   }
 
   models(): Promise<ModelListItem[]> {
-    return (this.#models ??= this.call(() => Cursor.models.list(this.key)).catch(explain("list the account's models")));
+    return (this.#models ??= this.call("models", () => Cursor.models.list(this.key)).catch(
+      explain("list the account's models"),
+    ));
   }
 
   /** One try. The model goes with the message, because `Agent.create` would list the models again for each agent. */
-  create(agentId: string, { name, repoUrl, branch }: NewAgent, message: Message): Promise<Run> {
+  create(agentId: string, { name, repoUrl, branch }: NewAgent, message: Message, signal: AbortSignal): Promise<Run> {
     const cloud = { repos: [{ url: repoUrl, startingRef: branch }], workOnCurrentBranch: true, autoCreatePR: false };
-    return this.once(async () => send(await Agent.create({ ...this.key, agentId, name, cloud }), message));
+    return this.once(
+      "create",
+      async () => send(await Agent.create({ ...this.key, agentId, name, cloud }), message),
+      signal,
+    );
   }
 
   /** One try: nothing on the server stops a follow-up from running twice. */
-  followUp(agentId: string, message: Message): Promise<Run> {
-    return this.once(async () => send(await Agent.resume(agentId, this.key), message));
+  followUp(agentId: string, message: Message, signal?: AbortSignal): Promise<Run> {
+    return this.once("followUp", async () => send(await Agent.resume(agentId, this.key), message), signal);
   }
 
   /** One try. Null if there is no such agent. */
   async newestRun(agentId: string): Promise<Run | null> {
-    const page = await this.once(() => Agent.listRuns(agentId, { ...this.#cloud, limit: 1 })).catch(ifMissing);
+    const page = await this.once("listRuns", () => Agent.listRuns(agentId, { ...this.#cloud, limit: 1 })).catch(
+      ifMissing,
+    );
     return page?.items[0] ?? null;
   }
 
   read(agentId: string, runId: string, signal?: AbortSignal): Promise<RunView> {
-    return this.call(async () => {
-      const run = await Agent.getRun(runId, { ...this.#cloud, agentId });
-      if (run.status !== "error") return { run, ending: run.status === "running" ? null : run.status };
-      // The SDK says "error" for every status that it does not know, and some of those are live.
-      const raw = await this.#rawStatus(agentId, runId);
-      return { run, ending: raw === "ERROR" ? "error" : raw === "EXPIRED" ? "expired" : null };
-    }, signal);
+    return this.call(
+      "getRun",
+      async () => {
+        const run = await Agent.getRun(runId, { ...this.#cloud, agentId });
+        if (run.status !== "error") return { run, ending: run.status === "running" ? null : run.status };
+        // The SDK says "error" for every status that it does not know, and some of those are live.
+        const raw = await this.#rawStatus(agentId, runId);
+        return { run, ending: raw === "ERROR" ? "error" : raw === "EXPIRED" ? "expired" : null };
+      },
+      signal,
+    );
   }
 
   /** False if the run had ended already, or never was. */
   async cancel(agentId: string, runId: string): Promise<boolean> {
     try {
-      await this.call(() => Agent.cancelRun(runId, { ...this.#cloud, agentId }));
+      await this.call("cancel", () => Agent.cancelRun(runId, { ...this.#cloud, agentId }));
       return true;
     } catch (error) {
       return hasCode(error, "run_not_cancellable") ? false : (ifMissing(error) ?? false);
@@ -88,20 +106,21 @@ export class Service extends Calls {
   }
 
   async archive(agentId: string): Promise<void> {
-    await this.call(() => Agent.archive(agentId, this.key)).catch(ifMissing);
+    await this.call("archive", () => Agent.archive(agentId, this.key)).catch(ifMissing);
   }
 
   /** One try. */
   unarchive(agentId: string): Promise<void> {
-    return this.once(() => Agent.unarchive(agentId, this.key));
+    return this.once("unarchive", () => Agent.unarchive(agentId, this.key));
   }
 
   /**
-   * One try, for all of the agent's runs. Null if the service will not say; a later call makes up for it. With
-   * `pricedAs`, tokens whose cost is not known yet get an estimate.
+   * For all of the agent's runs. Null if the service will not say. With `pricedAs`, tokens whose cost is not known yet
+   * get an estimate. It is one try unless `isLast`, since a later reading makes up for one that fails.
    */
-  async usage(agentId: string, pricedAs?: { model: string | undefined }): Promise<Usage | null> {
-    const total = await this.once(() => Agent.getUsage(agentId, this.key)).catch(() => null);
+  async usage(agentId: string, { pricedAs, isLast, signal }: UsageOptions): Promise<Usage | null> {
+    const read = () => this.once("usage", () => Agent.getUsage(agentId, this.key), signal);
+    const total = await (isLast ? this.retrying(read) : read()).catch(() => null);
     if (!total) return null;
     const { outputTokens, cacheReadTokens, cacheWriteTokens } = total.usage;
     const inputTokens = total.usage.inputTokens + cacheReadTokens + cacheWriteTokens;
@@ -110,11 +129,11 @@ export class Service extends Calls {
   }
 
   listArtifacts(agentId: string): ReturnType<SDKAgent["listArtifacts"]> {
-    return this.call(async () => (await Agent.resume(agentId, this.key)).listArtifacts());
+    return this.call("artifacts", async () => (await Agent.resume(agentId, this.key)).listArtifacts());
   }
 
   download(agentId: string, path: string): Promise<Buffer> {
-    return this.call(async () => (await Agent.resume(agentId, this.key)).downloadArtifact(path));
+    return this.call("download", async () => (await Agent.resume(agentId, this.key)).downloadArtifact(path));
   }
 
   async #rawStatus(agentId: string, runId: string): Promise<unknown> {

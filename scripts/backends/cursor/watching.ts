@@ -16,6 +16,7 @@ export interface Watch {
   service: Service;
   context: TurnContext;
   logFolder: string;
+  pollGapMs(): number;
   /** Called at each poll that finds the run live. */
   onPoll(): Promise<void>;
 }
@@ -35,7 +36,7 @@ export async function watchRun(watch: Watch, first: Run): Promise<WatchedRun | n
   let reopened = 0;
   try {
     while (!signal.aborted) {
-      await stream.endOrWait(service.pollMs);
+      await stream.endOrWait(watch.pollGapMs());
       if (signal.aborted) break;
       // The agent works on while we are offline, so that is no reason to give its turn up.
       const view = await service.read(agentId, id, signal).catch((error: unknown) => {
