@@ -154,7 +154,8 @@ test.each([
   ["b", { dependsOn: ["a"] }, 'its "dependsOn" is fixed'],
 ])("an edit that cannot act is refused before the planner's answer is believed: %s %j", async (name, fields, why) => {
   const claim = (turn) => (edit(turn, name, fields), "Changed it.");
-  const run = new FakeRun({ script: { _root: planner(["a", "b"], claim, () => "I could not."), b: slow(60) } });
+  const giveIn = (turn) => (turn.writePlan({ tasks: ["a", "b"].map(task) }), "I could not.");
+  const run = new FakeRun({ script: { _root: planner(["a", "b"], claim, giveIn), b: slow(60) } });
   after(1, run, steer("Change it."));
   expect(await run.run()).toBe("succeeded");
   const [, refused, told] = run.turnsOf("_root");
