@@ -1,0 +1,218 @@
+// What a run needs from a person, and the command for it. No other code words that. `status` imports this, so it stays light.
+import { ownRefOf, ROOT } from "../model/names.ts";
+import { pullRequestOf } from "../model/pull-requests.ts";
+import type { State, Stop, TaskState } from "../model/schemas/state.ts";
+import { isAccepted, isRestartable, type Tree } from "../model/tree.ts";
+import { keepBothEnds, listSome, oneLine, printable, shellWord } from "../util/text.ts";
+
+/** What the state cannot say. `runFacts` gathers it; the defaults suit a reader who stands in the run's repository. */
+export interface NextStepFacts {
+  /** An engine owns the run. */
+  isLive: boolean;
+  /** False for a plan that has not run yet. */
+  hasRun?: boolean;
+  /** How to name the run in a command. */
+  runName?: string;
+  planFile?: string;
+  /** Set if the reader is not in it. */
+  repositoryPath?: string | null;
+  resultRef?: string;
+  /** The root planner's latest message, which holds its question. */
+  message?: string | null;
+  /** What the backend says that turns are waiting for. */
+  waiting?: string | null;
+  /** A cloud host ran it last. */
+  isHosted?: boolean;
+}
+
+export interface Action {
+  /** Such as "To merge it". A colon and the command follow it. */
+  label: string;
+  /** A shell line, in which words between angle brackets are for the person to fill in; or a web address. */
+  command: string;
+}
+
+export interface NextStep {
+  /** `held` goes on by itself once its cause has passed. With it, `running` and `done`, nothing is asked of anyone. */
+  kind:
+    | "start"
+    | "running"
+    | "held"
+    | "stuck"
+    | "andon"
+    | "answer"
+    | "approve"
+    | "resume"
+    | "retry"
+    | "follow-up"
+    | "merge"
+    | "done";
+  /** One line of plain text, in which only backticks mean anything. */
+  why: string;
+  /** Lines that belong under it: the planner's question, or the output that shows a fault. */
+  detail: string;
+  /** The likeliest first. */
+  actions: Action[];
+}
+
+const MAX_DETAIL_CHARS = 4000;
+
+export const needsPerson = ({ kind }: NextStep): boolean => kind !== "running" && kind !== "held" && kind !== "done";
+
+export const actionLines = ({ actions }: NextStep): string[] =>
+  actions.map(({ label, command }) => `${label}: ${command}`);
+
+export const nextStepLines = (next: NextStep): string[] => [
+  `Next: ${next.why}`,
+  ...(next.detail ? next.detail.split("\n").map((line) => `  ${line}`.trimEnd()) : []),
+  ...actionLines(next),
+];
+
+const to = (label: string, command: string): Action => ({ label: `To ${label}`, command });
+
+function step(kind: NextStep["kind"], text: string, ...actions: (Action | false | null | undefined)[]): NextStep {
+  const [why = "", ...rest] = printable(text).trim().split("\n");
+  const detail = keepBothEnds(rest.join("\n").trim(), MAX_DETAIL_CHARS);
+  return { kind, why: oneLine(why, 1200), detail, actions: actions.filter((action) => !!action) };
+}
+
+export function nextStep(tree: Tree, facts: NextStepFacts): NextStep {
+  const { state } = tree;
+  const { stop } = state;
+  const run = shellWord(facts.runName ?? state.rootSlug);
+  if (facts.hasRun === false) return step("start", "The plan has not run yet.", to("start it", `orchestrate run ${run}`));
+
+  // Whatever carries a run on would pause it again at once under a cord, so each such command clears that first.
+  const cords = (state.andon?.cords ?? []).map(({ by, reason }) => `Andon is raised by ${by}: ${reason}`);
+  const clear = `orchestrate andon clear --workspace ${run}`;
+  const goOn = (label: string, command: string) => to(label, cords.length > 0 ? `${clear} && ${command}` : command);
+  const withCords = (text: string) => [text, ...cords.filter((cord) => cord !== text)].join("\n");
+  const resume = (text: string, kind: NextStep["kind"] = "resume") => {
+    const command = ["orchestrate resume", run, stop?.flags].filter(Boolean).join(" ");
+    const onHost = facts.isHosted && goOn("go on with a new cloud host", `${command} --host cloud`);
+    return step(kind, withCords(text), goOn("go on", command), onHost);
+  };
+
+  if (stop?.reason === "question") {
+    const text = withCords(`${stop.message}\n${withoutStatus(facts.message ?? "")}`);
+    return step("answer", text, goOn("answer", `orchestrate steer ${run} "<your answer>"`));
+  }
+  if (stop?.reason === "review") {
+    return step(
+      "approve",
+      withCords(`The plan waits for your review. Edit ${facts.planFile ?? "plan.json"} if you wish.`),
+      goOn("approve it", `orchestrate resume ${run}`),
+      goOn("ask for another", `orchestrate steer ${run} "<what to change>"`),
+    );
+  }
+  if (state.status === "running" && !facts.isLive) {
+    const gone = "Its engine is gone, and the run has not ended. Nothing is lost.";
+    return resume(stop?.flags ? `${gone}\n${stop.message}` : gone);
+  }
+  if (state.status === "running" && !stop && cords.length > 0)
+    return step("andon", cords.join("\n"), to("go on", `${clear} --note "<what was done>"`));
+  if (state.status === "running" || !stop) return whileRunning(tree, facts, run);
+
+  const merge = mergeCommand(tree, facts);
+  const mergePart = merge && to("merge what has landed so far", merge);
+  switch (stop.reason) {
+    case "succeeded":
+      return afterSuccess(tree, merge);
+    case "cancelled":
+      return step("done", stop.message || "The run was stopped.", mergePart || null);
+    case "failed":
+    case "decision":
+    case "fail-fast":
+      return afterFailure(tree, stop, { run, goOn, mergePart: mergePart || null, planFile: facts.planFile });
+    case "andon":
+      return resume(cords[0] ?? "Andon has been cleared, and the run has no engine.", "andon");
+    default:
+      // A workspace of Cursor's plugin has no journal to resume from.
+      if (state.journal.seq === 0) return step("start", stop.message, to("carry it on", `orchestrate run ${run}`));
+      return resume(stop.message || "The run has paused.");
+  }
+}
+
+function whileRunning(tree: Tree, { waiting }: NextStepFacts, run: string): NextStep {
+  const { stop } = tree.state;
+  const wait = to("wait for its answer", `orchestrate wait ${run}`);
+  if (stop) return step("running", "Nothing yet. The run is about to stop.", wait);
+  const stuck = tree.state.tasks.find(({ turn, phase }) => turn?.stuck && phase === "turn");
+  if (stuck) {
+    return step(
+      "stuck",
+      `The agent of ${stuck.name} has been silent for a long time, and may be stuck.`,
+      to("see what it last did", `orchestrate tail ${run} ${stuck.name}`),
+      to("stop it", `orchestrate cancel ${run} ${stuck.name}`),
+    );
+  }
+  if (waiting) return step("held", `The run is waiting: ${waiting}`, wait);
+  const steer = tree.state.planner === "agent" && to("change its course", `orchestrate steer ${run} "<your words>"`);
+  return step("running", "Nothing is needed from you. The run is under way.", wait, steer);
+}
+
+function afterSuccess({ state, root }: Tree, merge: string | null): NextStep {
+  if (!merge) return step("done", "Nothing is needed from you. The run changed no file.");
+  const pull = pullRequestOf(state, root);
+  const findings = !!state.proof?.findings.length;
+  return step(
+    "merge",
+    `${findings ? "Read the findings" : "Look over the result"}, and then merge it.`,
+    pull && to(pull.number === null ? "open its pull request" : "review its pull request", pull.url),
+    to("merge it", merge),
+  );
+}
+
+function afterFailure(
+  tree: Tree,
+  { reason, message }: Stop,
+  how: { run: string; planFile: string | undefined; mergePart: Action | null; goOn: typeof to },
+): NextStep {
+  const { run, goOn, mergePart, planFile = "plan.json" } = how;
+  const listed = tree.children(ROOT).filter((row) => row.listed);
+  const failed = listed.filter((row) => row.phase === "ended" && isRestartable(row) && row.status !== "pruned");
+  const names = listSome(failed.map(({ name }) => name), 5);
+  // The message repeats each task's fault, which every view gives beside the task.
+  const why = failed.length > 0 ? `The run failed, as ${names} did not get accepted.` : `The run failed: ${message}`;
+  const mayStart = (row: TaskState) => row.phase === "pending" && row.dependsOn.every((id) => isAccepted(tree.find(id)));
+  const isCaller = tree.state.planner === "caller";
+  const again = `orchestrate ${isCaller ? "run" : "resume"} ${run}`;
+  if (failed.length === 0 && listed.some(mayStart))
+    return step("resume", "The run has stopped, and has tasks that can start.", goOn("go on", again), mergePart);
+  if (!isCaller && reason !== "failed") return step("resume", why, goOn("go on", again), mergePart);
+  if (!isCaller)
+    return step("follow-up", why, to("follow it up", `orchestrate kickoff --from ${run} "<goal>"`), mergePart);
+  const respawns = failed.map(({ name }) => `orchestrate respawn ${run} ${name} --cascade`);
+  return step(
+    "retry",
+    why,
+    respawns.length > 0 && respawns.length <= 5 && goOn("try again", [...respawns, again].join(" && ")),
+    goOn(`go on, once you have ${failed.length > 0 ? "changed what failed" : "added a task"} in ${planFile}`, again),
+    mergePart,
+  );
+}
+
+/** A handoff's status is for the engine. */
+export const withoutStatus = (message: string): string => message.replace(/^#+ *Status *\r?\n+.*$/im, "").trim();
+
+/** The result's branch, unless that was left behind, as it is while the user has it checked out. */
+export const resultRefOf = ({ result, laggingBranches }: State): string =>
+  laggingBranches?.includes(result.branch) ? ownRefOf(result.branch) : result.branch;
+
+type Place = Pick<NextStepFacts, "repositoryPath" | "resultRef">;
+
+export const gitCommand = ({ repositoryPath }: Place): string =>
+  repositoryPath ? `git -C ${shellWord(repositoryPath)}` : "git";
+
+export function mergeCommand({ state }: Tree, place: Place): string | null {
+  if (state.result.commit === state.base.commit) return null;
+  const [git, resultRef] = [gitCommand(place), place.resultRef ?? resultRefOf(state)];
+  if (state.base.commit === state.base.head) return `${git} merge ${resultRef}`;
+  // The result holds the user's uncommitted changes, and git will not merge over their originals. Where it refuses, they
+  // are staged as they were at kickoff, which writes no file, and HEAD moves up to their commit. Later edits then stand
+  // as changes to that. Each step refuses sooner than overwrite a file or a staged version, and none uses the stash.
+  const [head, changes] = [state.base.head, state.base.commit].map((commit) => commit.slice(0, 12));
+  const merge = `${git} merge --no-autostash`;
+  const catchUp = `${git} read-tree -mi ${head} ${changes} && ${merge} --ff ${changes}`;
+  return `${merge} ${resultRef} 2>/dev/null || ${catchUp} && ${merge} ${resultRef}`;
+}

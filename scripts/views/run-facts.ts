@@ -1,0 +1,41 @@
+// What a view must know of a run beyond its state. It only reads files, and starts no program.
+import { join, relative } from "node:path";
+import { ROOT } from "../model/names.ts";
+import type { Tree } from "../model/tree.ts";
+import { describeLease, standingOf, type Standing } from "../remote/lease.ts";
+import { copyFacts } from "../remote/remote-copy.ts";
+import { readText } from "../store/files.ts";
+import { readLocalFacts } from "../store/local-facts.ts";
+import { liveOwner, ownerFile } from "../store/lock.ts";
+import { checkoutRoot, runsFolder, type Workspace } from "../store/workspace.ts";
+import { resultRefOf, type NextStepFacts } from "./next-step.ts";
+
+export interface RunFacts extends Required<NextStepFacts> {
+  workspacePath: string;
+  /** For a run that was read through git: where its engine is. */
+  engine: { text: string; standing: Standing; url: string | null } | null;
+}
+
+/** `cwd` is where the reader will type commands. By default that is the top of the run's repository. */
+export function runFacts(workspace: Workspace, { state }: Tree, cwd?: string): RunFacts {
+  const isLive = liveOwner(ownerFile(workspace)) !== null;
+  const copy = copyFacts(workspace);
+  const root = copy?.root ?? readLocalFacts(workspace).repo ?? checkoutRoot(workspace.path);
+  const isAround = cwd === undefined || checkoutRoot(cwd) === root;
+  const goesBySlug = isAround && (!!copy || workspace.path === join(runsFolder(root), state.rootSlug));
+  const planFile = workspace.planFile(ROOT);
+  const [lease, url, now] = [copy?.lease, copy?.hostUrl ?? null, Date.now()];
+  return {
+    workspacePath: workspace.path,
+    isLive,
+    hasRun: workspace.hasRun,
+    runName: goesBySlug ? state.rootSlug : workspace.path,
+    planFile: goesBySlug && !copy ? relative(cwd ?? root, planFile) : planFile,
+    repositoryPath: isAround ? null : root,
+    resultRef: resultRefOf(state),
+    message: state.stop ? workspace.readHandoff(ROOT) : null,
+    waiting: isLive ? readText(workspace.waitingFile) : null,
+    isHosted: lease?.machine === null,
+    engine: lease ? { text: describeLease(lease, { url, now }), standing: standingOf(lease, now), url } : null,
+  };
+}
