@@ -39,6 +39,6 @@ function isOpen(tree: Tree, { about, message }: Attention): boolean {
     case "baseline":
       return !state.tested || tree.root.evidence.some(({ redOnBase }) => redOnBase);
     case "branch":
-      return !!state.laggingBranches?.includes(id);
+      return !!state.laggingBranches?.some(({ branch }) => branch === id);
   }
 }

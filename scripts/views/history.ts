@@ -16,6 +16,8 @@ export interface Step {
   startMs: number;
   /** Null while it goes on. */
   endMs: number | null;
+  /** For a turn: when its clone was ready, and its agent began. */
+  agentMs?: number;
   failed: boolean;
 }
 
@@ -23,6 +25,8 @@ export interface Step {
 interface Setback {
   claimed: string;
   found: string;
+  /** The evidence that its agent was given. */
+  output: string;
 }
 
 /** The longest line of steps, each waiting for the one before, that ends in a step of `task`. */
@@ -98,11 +102,17 @@ export class History {
   }
 
   #describe(event: Recorded): string | null {
-    if (event.type === "turn_started") return null;
+    if (event.type === "turn_started" || event.type === "agent_started") return null;
+    // A report gives a fault in full once, where it says what failed, so here the cause is left out.
+    if (event.type === "attention" && (event.about?.kind === "stop" || event.about?.kind === "ending")) return null;
+    if (event.type === "task_ended" && event.ending !== "cancelled" && event.task !== ROOT)
+      return `${event.task}: ${event.ending === "error" ? "ended in error" : event.ending}`;
+    if (event.type === "sent_back") return `${event.task === ROOT ? "planner" : event.task}: sent back (${event.next.reason})`;
+    if (event.type === "turn_requeued") return `${event.task === ROOT ? "planner" : event.task}: its turn was put back`;
     // `kickoff` hands a new run to its engine by resuming it.
     if (event.type === "run_resumed") return this.#tasks.size > 0 ? "the run is resumed" : null;
     if (event.type !== "run_stopped") return describeEvent(this.#tree, event);
-    return oneLine(`the run stops: ${[event.stop.reason, event.stop.message].filter(Boolean).join(": ")}`, 500);
+    return `the run stops: ${event.stop.reason}`;
   }
 
   #addStep(event: Extract<Recorded, { task: string }>): void {
@@ -110,10 +120,15 @@ export class History {
     switch (event.type) {
       case "turn_started":
         return this.#begin(task, turnKindOf(event.agentType));
+      case "agent_started": {
+        const step = this.#open.get(task);
+        if (step) step.agentMs ??= this.#clockMs;
+        return;
+      }
       case "turn_ended":
         return this.#end(task, event.resultStatus === "error");
       case "handed_off":
-        this.#of(task).claimed = event.claim.status ?? event.claim.verification ?? "";
+        this.#of(task).claimed = event.claim.status ?? verdictWords(event.claim.verification);
         return;
       case "planner_answered":
         return event.closing ? this.#begin(task, "gates") : this.#forgetClosing(task);
@@ -125,7 +140,7 @@ export class History {
       case "landing_queued":
         return this.#begin(task, "landing");
       case "sent_back":
-        this.#of(task).setbacks.push({ claimed: this.#of(task).claimed, found: event.note });
+        this.#of(task).setbacks.push({ claimed: this.#of(task).claimed, found: event.note, output: event.next.detail });
         return this.#end(task, true);
       case "conflict_found":
         return this.#end(task, true);

@@ -1,5 +1,5 @@
 // What a run needs from a person, and the command for it. No other code words that. `status` imports this, so it stays light.
-import { ownRefOf, ROOT } from "../model/names.ts";
+import { ROOT } from "../model/names.ts";
 import { pullRequestOf } from "../model/pull-requests.ts";
 import type { State, Stop, TaskState } from "../model/schemas/state.ts";
 import { isAccepted, isRestartable, type Tree } from "../model/tree.ts";
@@ -59,8 +59,12 @@ const MAX_DETAIL_CHARS = 4000;
 
 export const needsPerson = ({ kind }: NextStep): boolean => kind !== "running" && kind !== "held" && kind !== "done";
 
-export const actionLines = ({ actions }: NextStep): string[] =>
-  actions.map(({ label, command }) => `${label}: ${command}`);
+export const actionLine = ({ label, command }: Action): string => `${label}: ${command}`;
+
+export const actionLines = ({ actions }: NextStep): string[] => actions.map(actionLine);
+
+/** For a text that has been said already, such as an error's: the commands alone. */
+export const howToGoOn = (next: NextStep): string => actionLines(next).join("\n");
 
 export const nextStepLines = (next: NextStep): string[] => [
   `Next: ${next.why}`,
@@ -69,6 +73,9 @@ export const nextStepLines = (next: NextStep): string[] => [
 ];
 
 const to = (label: string, command: string): Action => ({ label: `To ${label}`, command });
+
+export const mergeAction = (status: string, command: string): Action =>
+  to(status === "succeeded" ? "merge it" : "merge what has landed so far", command);
 
 function step(kind: NextStep["kind"], text: string, ...actions: (Action | false | null | undefined)[]): NextStep {
   const [why = "", ...rest] = printable(text).trim().split("\n");
@@ -87,10 +94,12 @@ export function nextStep(tree: Tree, facts: NextStepFacts): NextStep {
   const clear = `orchestrate andon clear --workspace ${run}`;
   const goOn = (label: string, command: string) => to(label, cords.length > 0 ? `${clear} && ${command}` : command);
   const withCords = (text: string) => [text, ...cords.filter((cord) => cord !== text)].join("\n");
+  const mergeLine = mergeCommand(tree, facts);
+  const merge = mergeLine ? mergeAction(state.status, mergeLine) : null;
   const resume = (text: string, kind: NextStep["kind"] = "resume") => {
     const command = ["orchestrate resume", run, stop?.flags].filter(Boolean).join(" ");
     const onHost = facts.isHosted && goOn("go on with a new cloud host", `${command} --host cloud`);
-    return step(kind, withCords(text), goOn("go on", command), onHost);
+    return step(kind, withCords(text), goOn("go on", command), onHost, merge);
   };
 
   if (stop?.reason === "question") {
@@ -110,20 +119,18 @@ export function nextStep(tree: Tree, facts: NextStepFacts): NextStep {
     return resume(stop?.flags ? `${gone}\n${stop.message}` : gone);
   }
   if (state.status === "running" && !stop && cords.length > 0)
-    return step("andon", cords.join("\n"), to("go on", `${clear} --note "<what was done>"`));
+    return step("andon", cords.join("\n"), to("go on", clear));
   if (state.status === "running" || !stop) return whileRunning(tree, facts, run);
 
-  const merge = mergeCommand(tree, facts);
-  const mergePart = merge && to("merge what has landed so far", merge);
   switch (stop.reason) {
     case "succeeded":
       return afterSuccess(tree, merge);
     case "cancelled":
-      return step("done", stop.message || "The run was stopped.", mergePart || null);
+      return step("done", stop.message || "The run was stopped.", merge);
     case "failed":
     case "decision":
     case "fail-fast":
-      return afterFailure(tree, stop, { run, goOn, mergePart: mergePart || null, planFile: facts.planFile });
+      return afterFailure(tree, stop, { run, goOn, merge, planFile: facts.planFile });
     case "andon":
       return resume(cords[0] ?? "Andon has been cleared, and the run has no engine.", "andon");
     default:
@@ -151,7 +158,7 @@ function whileRunning(tree: Tree, { waiting }: NextStepFacts, run: string): Next
   return step("running", "Nothing is needed from you. The run is under way.", wait, steer);
 }
 
-function afterSuccess({ state, root }: Tree, merge: string | null): NextStep {
+function afterSuccess({ state, root }: Tree, merge: Action | null): NextStep {
   if (!merge) return step("done", "Nothing is needed from you. The run changed no file.");
   const pull = pullRequestOf(state, root);
   const findings = !!state.proof?.findings.length;
@@ -159,16 +166,16 @@ function afterSuccess({ state, root }: Tree, merge: string | null): NextStep {
     "merge",
     `${findings ? "Read the findings" : "Look over the result"}, and then merge it.`,
     pull && to(pull.number === null ? "open its pull request" : "review its pull request", pull.url),
-    to("merge it", merge),
+    merge,
   );
 }
 
 function afterFailure(
   tree: Tree,
   { reason, message }: Stop,
-  how: { run: string; planFile: string | undefined; mergePart: Action | null; goOn: typeof to },
+  how: { run: string; planFile: string | undefined; merge: Action | null; goOn: typeof to },
 ): NextStep {
-  const { run, goOn, mergePart, planFile = "plan.json" } = how;
+  const { run, goOn, merge, planFile = "plan.json" } = how;
   const listed = tree.children(ROOT).filter((row) => row.listed);
   const failed = listed.filter((row) => row.phase === "ended" && isRestartable(row) && row.status !== "pruned");
   const names = listSome(failed.map(({ name }) => name), 5);
@@ -178,17 +185,17 @@ function afterFailure(
   const isCaller = tree.state.planner === "caller";
   const again = `orchestrate ${isCaller ? "run" : "resume"} ${run}`;
   if (failed.length === 0 && listed.some(mayStart))
-    return step("resume", "The run has stopped, and has tasks that can start.", goOn("go on", again), mergePart);
-  if (!isCaller && reason !== "failed") return step("resume", why, goOn("go on", again), mergePart);
+    return step("resume", "The run has stopped, and has tasks that can start.", goOn("go on", again), merge);
+  if (!isCaller && reason !== "failed") return step("resume", why, goOn("go on", again), merge);
   if (!isCaller)
-    return step("follow-up", why, to("follow it up", `orchestrate kickoff --from ${run} "<goal>"`), mergePart);
+    return step("follow-up", why, to("follow it up", `orchestrate kickoff --from ${run} "<goal>"`), merge);
   const respawns = failed.map(({ name }) => `orchestrate respawn ${run} ${name} --cascade`);
   return step(
     "retry",
     why,
     respawns.length > 0 && respawns.length <= 5 && goOn("try again", [...respawns, again].join(" && ")),
     goOn(`go on, once you have ${failed.length > 0 ? "changed what failed" : "added a task"} in ${planFile}`, again),
-    mergePart,
+    merge,
   );
 }
 
@@ -197,9 +204,9 @@ export const withoutStatus = (message: string): string => message.replace(/^#+ *
 
 /** The result's branch, unless that was left behind, as it is while the user has it checked out. */
 export const resultRefOf = ({ result, laggingBranches }: State): string =>
-  laggingBranches?.includes(result.branch) ? ownRefOf(result.branch) : result.branch;
+  laggingBranches?.find(({ branch }) => branch === result.branch)?.ref ?? result.branch;
 
-type Place = Pick<NextStepFacts, "repositoryPath" | "resultRef">;
+export type Place = Pick<NextStepFacts, "repositoryPath" | "resultRef">;
 
 export const gitCommand = ({ repositoryPath }: Place): string =>
   repositoryPath ? `git -C ${shellWord(repositoryPath)}` : "git";

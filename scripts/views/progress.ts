@@ -24,7 +24,10 @@ export function describeEvent(tree: Tree, event: Recorded): string | null {
 function describe(tree: Tree, event: Recorded): string | null {
   switch (event.type) {
     case "turn_started":
-      return turnKindOf(event.agentType);
+      // With no `setup`, its agent follows within a moment.
+      return tree.state.settings && setupOf(tree, tree.state.settings) ? "preparing its clone" : null;
+    case "agent_started":
+      return turnKindOf(agentTypeFor(tree.row(event.task)));
     case "plan_changed": {
       const words = { add: "adds", update: "changes", restart: "retries", remove: "removes" } as const;
       const parts = Object.entries(words).flatMap(([effect, word]) => {
@@ -43,7 +46,7 @@ function describe(tree: Tree, event: Recorded): string | null {
     case "sent_back":
       return `sent back: ${event.note}`;
     case "verdict_given":
-      return `${event.verdict} for ${event.target}`;
+      return `its verdict on ${event.target}: ${verdictWords(event.verdict)}`;
     case "conflict_found":
       return `conflicts with the result in ${listSome(event.paths, 5)}`;
     case "repair_started":

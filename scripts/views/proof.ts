@@ -16,6 +16,8 @@ export interface Remark {
   sentence: string;
   files: string[];
   output: string;
+  /** For a finding in files: the command that shows what the result did to them. */
+  diffCommand?: string;
 }
 
 export interface Remarks {
@@ -51,9 +53,7 @@ export function tasksOwnChecks(tree: Tree): string[] {
 
 /** The finding that says that a task's own check fails on the result. */
 export const breakOf = (state: State, line: string): Observation | undefined =>
-  testedNow(state)?.observations.find(
-    ({ kind, detail }) => kind === "check-broken" && detail.startsWith(`its check \`${oneLine(line, 80)}\` `),
-  );
+  testedNow(state)?.observations.find(({ kind, run }) => kind === "check-broken" && run === line);
 
 /** Nothing stands behind the result. With no grade to say so, that is when its final checks have not passed. */
 export function isUnchecked({ state, root }: Tree): boolean {
@@ -62,10 +62,11 @@ export function isUnchecked({ state, root }: Tree): boolean {
 }
 
 /** Null if the run has no grade: it is going on, it changed nothing, or an earlier release stored it. */
-export function proofView(tree: Tree, mask: Mask = String): ProofView | null {
-  const { proof } = tree.state;
+export function proofView(tree: Tree, mask: Mask = String, place: Place = {}): ProofView | null {
+  const { proof, base, result } = tree.state;
   if (!proof) return null;
-  const findings = remarksOf(proof.findings, mask);
+  const diff = `${gitCommand(place)} diff ${base.commit.slice(0, 12)} ${result.commit.slice(0, 12)}`;
+  const findings = remarksOf(proof.findings, mask, diff);
   const files = takeTurns(findings.listed.map((one) => one.files));
   return {
     grade: proof.grade,
@@ -77,10 +78,10 @@ export function proofView(tree: Tree, mask: Mask = String): ProofView | null {
 }
 
 /** The kinds take turns, so that a short list of many still shows each kind. */
-export function remarksOf(all: readonly Observation[], mask: Mask): Remarks {
+export function remarksOf(all: readonly Observation[], mask: Mask, diff?: string): Remarks {
   const kinds = [...new Set(all.map(({ kind }) => kind))];
   const ordered = takeTurns(kinds.map((kind) => all.filter((one) => one.kind === kind)));
-  return { listed: ordered.slice(0, MAX_REMARKS).map((one) => remarkOf(one, mask)), count: all.length };
+  return { listed: ordered.slice(0, MAX_REMARKS).map((one) => remarkOf(one, mask, diff)), count: all.length };
 }
 
 function takeTurns<T>(lists: readonly (readonly T[])[]): T[] {
@@ -88,7 +89,7 @@ function takeTurns<T>(lists: readonly (readonly T[])[]): T[] {
   return placed.sort((a, b) => a.place - b.place).map(({ item }) => item);
 }
 
-function remarkOf({ kind, task, files, detail }: Observation, mask: Mask): Remark {
+function remarkOf({ kind, task, files, detail }: Observation, mask: Mask, diff: string | undefined): Remark {
   // The files are shown by themselves, so a sentence need not end with them too.
   const whole = files.length > 0 ? detail.replace(`: ${listSome(files, 40)}`, dropAtLineEnd) : detail;
   const [first = "", ...output] = mask(whole).split("\n");
@@ -97,8 +98,15 @@ function remarkOf({ kind, task, files, detail }: Observation, mask: Mask): Remar
     task,
     sentence: oneLine(task ? `${task}: ${first}` : first, 500),
     files: files.map((file) => pathText(mask(file))),
-    output: keepStart(printable(output.join("\n")).trim(), MAX_OUTPUT_CHARS),
+    output: keepBothEnds(printable(output.join("\n")).trim(), MAX_OUTPUT_CHARS),
+    ...(diff && files.length > 0 && { diffCommand: mask(diff + pathArguments(files)) }),
   };
+}
+
+/** `:/` finds a file from any folder. Where the files would not make a short, plain line, the whole diff stands for them. */
+function pathArguments(files: readonly string[]): string {
+  const words = files.map((file) => ` ${shellWord(`:/${file}`)}`).join("");
+  return words.length <= 300 && files.every((file) => pathText(file) === file) ? ` --${words}` : "";
 }
 
 const dropAtLineEnd = (list: string, at: number, text: string) =>
@@ -169,15 +177,17 @@ export function moreRemarks({ listed, count }: Remarks, most: number): string {
 }
 
 /** A line for each of the first `most`, as plain text. */
-export function remarkLines(remarks: Remarks, most: number): string[] {
-  const line = ({ sentence, files }: Remark) =>
-    `- ${keepStart(sentence, 240)}${files.length > 0 ? ` (${someFiles(files, 3)})` : ""}`;
+export function remarkLines(remarks: Remarks, most: number, withDiffs = false): string[] {
+  const line = ({ sentence, files, diffCommand }: Remark) => [
+    `- ${keepStart(sentence, 240)}${files.length > 0 ? ` (${someFiles(files, 3)})` : ""}`,
+    ...(diffCommand && withDiffs ? [`  ${diffCommand}`] : []),
+  ];
   const more = moreRemarks(remarks, most);
-  return [...remarks.listed.slice(0, most).map(line), ...(more ? [`- ${more}; see \`orchestrate report\``] : [])];
+  return [...remarks.listed.slice(0, most).flatMap(line), ...(more ? [`- ${more}; see \`orchestrate report\``] : [])];
 }
 
 /** The head of a summary in plain text, with the first `most` findings. */
-export function proofLines({ grade, meaning, readFirst, findings }: ProofView, most: number): string[] {
+export function proofLines({ grade, meaning, readFirst, findings }: ProofView, most: number, withDiffs = false): string[] {
   const files = readFirst.length > 0 ? [`Read first: ${someFiles(readFirst, 5)}`] : [];
-  return [`Grade: ${grade}. ${meaning}`, ...files, ...remarkLines(findings, most)];
+  return [`Grade: ${grade}. ${meaning}`, ...files, ...remarkLines(findings, most, withDiffs)];
 }

@@ -39,7 +39,7 @@ export function pullText({ rootSlug, status, tasks, result, base, pullRequests, 
     result && `Result: ${result.branch} at ${result.commit.slice(0, 10)}`,
     base && `Base: ${baseLine(base)}`,
     ...pullRequests.map(pullRequestLine),
-    mergeCommand && `${status === "succeeded" ? "To merge it" : "To merge what has landed so far"}: ${mergeCommand}`,
+    mergeCommand && actionLine(mergeAction(status, mergeCommand)),
   ];
   return joinPresent("\n\n", [
     `orchestrate[${rootSlug}]: ${status === "unknown" ? "it has no state branch, so the outcomes are not known" : status}`,

@@ -18,32 +18,44 @@ const TIMELINE_CELLS = 50;
 const MAX_TIMELINE_TASKS = 60;
 const MARKS: Record<StepKind, string> = { planning: "▓", working: "█", verifying: "█", gates: "▒", landing: "░" };
 
+export interface ReportOptions {
+  maxChars?: number;
+  /** For a pull request: the forge's page of the result's diff. A reader there needs no command to merge it. */
+  compareUrl?: string;
+}
+
 /**
  * The view comes from `new RunSource({ workspace, tree, mask }).report()`.
  * To meet `maxChars`, every list is shortened, with troubled tasks kept longest; then sections go, from the last.
  */
-export function reportMarkdown(view: ReportView, { maxChars = Infinity }: { maxChars?: number } = {}): string {
-  const whole = `${blocks(view, Infinity).join("\n\n")}\n`;
+export function reportMarkdown(view: ReportView, { maxChars = Infinity, compareUrl }: ReportOptions = {}): string {
+  const blocks = (room: number) => blocksOf(view, room, compareUrl);
+  const whole = `${blocks(Infinity).join("\n\n")}\n`;
   if (whole.length <= maxChars) return whole;
   const lengthOf = (parts: string[]) => parts.reduce((sum, part) => sum + part.length + 2, CUT_NOTE.length + 1);
   let room = 256;
-  let parts = blocks(view, room);
-  while (room > 1 && lengthOf(parts) > maxChars) parts = blocks(view, (room = Math.floor(room * 0.7)));
+  let parts = blocks(room);
+  while (room > 1 && lengthOf(parts) > maxChars) parts = blocks((room = Math.floor(room * 0.7)));
   while (parts.length > 0 && lengthOf(parts) > maxChars) parts.pop();
   return `${[...parts, CUT_NOTE].join("\n\n")}\n`.slice(0, maxChars);
 }
 
 /** Each stands alone, so that a cut between two leaves valid Markdown. `room` is how many tasks a list may show. */
-function blocks(view: ReportView, room: number): string[] {
+function blocksOf(view: ReportView, room: number, compareUrl: string | undefined): string[] {
   const { proof } = view;
   const section = (title: string, body: string) => body && `## ${title}\n\n${body}`;
-  const attention = latest(view.attention, Math.min(room, MAX_ATTENTION), ({ message }) => inline(message));
+  const attention = latest(view.attention, Math.min(room, MAX_ATTENTION), ({ message }) => {
+    const [first = "", ...output] = message.split("\n");
+    return item(inline(first), output.join("\n").trim()).slice(2);
+  });
   const legend = "Solid arrows: who delegated to whom. Dotted arrows: from a task to those that depended on it.";
   return [
     `# ${inline(view.slug)}: ${view.status}`,
-    ...(proof ? head(proof, room) : []),
-    quoted(view.goal),
+    ...(compareUrl && view.next.kind === "merge" ? [] : next(view.next)),
+    ...(proof ? head(proof, room, compareUrl) : []),
+    quoted(keepStart(view.goal, 2000 + room * 200)),
     outcome(view),
+    section("What failed", failures(view, room)),
     section("Findings in full", proof && hasMoreToShow(proof.findings) ? remarkList(proof.findings, room, true) : ""),
     section("The planner's summary", view.summary && quoted(keepStart(view.summary, 2000 + room * 200))),
     section("Audit", audit(view, room)),
@@ -60,11 +72,24 @@ function blocks(view: ReportView, room: number): string[] {
   ].filter(Boolean);
 }
 
-function head({ grade, meaning, readFirst, findings }: ProofView, room: number): string[] {
+function next({ why, detail, kind, actions }: NextStep): string[] {
+  return [
+    `**Next:** ${inline(why)}`,
+    detail && (kind === "answer" ? quoted(detail) : fenced(detail, "text")),
+    actions.map(({ label, command }) => `- ${inline(label)}: ${codeSpan(command)}`).join("\n"),
+  ];
+}
+
+function failures({ failures }: ReportView, room: number): string {
+  const items = failures.slice(0, room).map((one) => item(inline(failureLine(one)), keepBothEnds(one.output, 1000 + room * 50)));
+  return items.join("\n").trimEnd();
+}
+
+function head({ grade, meaning, readFirst, findings }: ProofView, room: number, compareUrl: string | undefined): string[] {
   return [
     `**Grade: ${grade}.** ${inline(meaning)}`,
     readFirst.length > 0 ? `**Read first:** ${someFiles(readFirst, 5, codeSpan)}` : "",
-    remarkList(findings, Math.min(room, MAX_HEAD_FINDINGS), false),
+    remarkList(findings, Math.min(room, MAX_HEAD_FINDINGS), false, compareUrl),
   ];
 }
 
@@ -76,10 +101,13 @@ const item = (line: string, output: string) =>
   output ? `- ${line}\n\n  ${fenced(output, "text").replaceAll("\n", "\n  ")}\n` : `- ${line}`;
 
 /** `isFull` gives each one all its files, and its output. */
-export function remarkList(remarks: Remarks, most: number, isFull: boolean): string {
-  const one = ({ sentence, files, output }: Remark) => {
-    const named = files.length > 0 ? ` (${someFiles(files, isFull ? 50 : 3, codeSpan)})` : "";
-    return item(inline(sentence) + named, isFull ? output : "");
+export function remarkList(remarks: Remarks, most: number, isFull: boolean, compareUrl?: string): string {
+  // GitHub names each file of a diff by the hash of its path.
+  const linked = (file: string) => `[${codeSpan(file)}](${compareUrl}#diff-${createHash("sha256").update(file).digest("hex")})`;
+  const one = ({ sentence, files, output, diffCommand }: Remark) => {
+    const named = files.length > 0 ? ` (${someFiles(files, isFull ? 50 : 3, compareUrl ? linked : codeSpan)})` : "";
+    const diff = diffCommand && !compareUrl && !isFull ? `\\\n  ${codeSpan(diffCommand)}` : "";
+    return item(inline(sentence) + named + diff, isFull ? output : "");
   };
   const more = moreRemarks(remarks, most);
   return joinPresent("\n", [...remarks.listed.slice(0, most).map(one), more && `- ${more}`]).trimEnd();
@@ -104,12 +132,10 @@ function time({ time, elapsedMs }: ReportView): string {
 }
 
 function outcome(view: ReportView): string {
-  const { base, result, stopMessage } = view;
+  const { base, result } = view;
   const at = (commit: string) => commit && ` at ${commit.slice(0, 10)}`;
   return [
-    ["Outcome", [view.status, stopMessage].filter(Boolean).join(": ")],
-    ...view.andon.map(({ by, reason }) => ["Andon", `raised by ${by}: ${reason}`]),
-    ["Result", `\`${result.branch}\`${at(result.commit)}, from \`${base.ref}\`${at(base.commit)}`],
+    ["Result", `\`${result.ref}\`${at(result.commit)}, from \`${base.ref}\`${at(base.commit)}`],
     ["Checks", view.checks],
     ...view.running.map((text) => ["Running", text]),
     ["Tasks", countsText(view.states)],
@@ -132,28 +158,34 @@ function tasksTable(view: ReportView, room: number): string {
   if (view.total === 0) return "";
   const shown = chooseTasks(view.tasks, room);
   const lines = (...texts: (string | false | null)[]) => texts.flatMap((text) => (text ? cell(text) : [])).join("<br>");
+  const explained = new Set(view.failures.flatMap(({ tasks }) => tasks));
   const row = (task: TaskReport) => [
     `**${cell(labelOf(task.id))}**<br>${lines(task.branch && `\`${task.branch}\``, task.diffstat)}`,
     lines(
       task.state,
-      task.tone !== "good" && task.activity,
+      task.tone !== "good" && task.id !== ROOT && !explained.has(task.id) && task.activity,
       task.attempts > 0 && plural(task.attempts, "attempt"),
       task.elapsedMs !== null && duration(task.elapsedMs),
       spendOf(task.usage) !== null && formatSpend(task.usage),
     ),
     task.claim ? lines(task.claim.words.join(", "), task.parent !== null && oneLine(task.claim.summary, 240)) : "",
-    lines(...gateLines(task.proofs), ...task.setbacks.slice(-3).map(({ found }) => `↩ sent back: ${found}`)),
+    lines(...gateLines(task.proofs, !explained.has(task.id)), ...setbackLines(task, !explained.has(task.id))),
   ];
   const heads = ["Task", "State", "The agent claimed", "The engine checked"];
   return table(heads, shown.map(row)) + leftOut(view.tasks, shown);
 }
 
-function gateLines(results: readonly GateResult[]): string[] {
+function setbackLines({ setbacks }: TaskReport, withCauses: boolean): string[] {
+  if (!withCauses) return setbacks.length > 0 ? [`↩ sent back ${plural(setbacks.length, "time")}`] : [];
+  return [...new Set(setbacks.map(({ found }) => `↩ sent back: ${found}`))].slice(-3);
+}
+
+function gateLines(results: readonly GateResult[], withCauses: boolean): string[] {
   const isRoutine = ({ gate, passed }: GateResult) => passed && gate in ROUTINE_GATES;
-  const routine = results.filter(isRoutine).map(({ gate }) => gate);
+  const routine = results.filter(isRoutine).map(({ label }) => label);
   const line = ({ passed, label, detail }: GateResult) =>
-    `${passed ? "✓" : "✗"} ${label}${detail && `: ${oneLine(detail.split("\n")[0] ?? "", 160)}`}`;
-  return [routine.length > 0 ? `✓ ${routine.join(", ")}` : "", ...results.filter((one) => !isRoutine(one)).map(line)];
+    `${passed ? "✓" : "✗"} ${label}${detail && withCauses ? `: ${oneLine(detail.split("\n")[0] ?? "", 160)}` : ""}`;
+  return [routine.length > 0 ? `✓ ${routine.join("; ")}` : "", ...results.filter((one) => !isRoutine(one)).map(line)];
 }
 
 function timeline(view: ReportView, room: number): string {

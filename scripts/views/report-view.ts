@@ -17,21 +17,11 @@ export type ReportView = ReturnType<typeof reportView>;
 export type TaskReport = ReturnType<typeof taskReport>;
 export type GateResult = TaskReport["proofs"][number];
 
-/** The gates that take no command or name, each with what passing it means. */
-export const ROUTINE_GATES: Partial<Record<Evidence["gate"], string>> = {
-  paths: "paths allowed",
-  change: "something was done",
-  whole: "no conflict marker or lost submodule",
-  merge: "result merged in",
-  content: "no known secret or stray file",
-  tests: "no test lost or check weakened, but for any findings",
-};
-
 /** `message` is the root planner's latest, in Markdown. */
 export function reportView(facts: ViewFacts, message: string | null) {
   const { tree, history, mask } = facts;
   const { base, result, baseline, audit } = tree.state;
-  const clean = (text: string, maxChars: number) => keepStart(printable(mask(text)).trim(), maxChars);
+  const clean = (text: string, maxChars: number) => keepBothEnds(printable(mask(text)).trim(), maxChars);
   const view = runView(facts);
   // A plan that has not run, or a workspace of Cursor's plugin, has only a ref's name in the commit's place.
   const known = (commit: string) => (/^[0-9a-f]{40,}$/.test(commit) ? commit : "");
@@ -41,7 +31,9 @@ export function reportView(facts: ViewFacts, message: string | null) {
     running: view.tasks.flatMap(({ id }) =>
       stepLines(tree, id, facts).map((text) => clean(id === ROOT ? text : `${id}: ${text}`, 600)),
     ),
-    summary: printable(mask(message ?? "")),
+    failures: failuresOf(tree, mask),
+    // A question stands in the next step.
+    summary: view.next.kind === "answer" ? "" : printable(mask(message ?? "")),
     checks: printable(mask(checksLine(tree))),
     baseline: (baseline?.checks ?? []).map((check) => ({
       words: clean(baselineWords(check), 300),
@@ -52,7 +44,7 @@ export function reportView(facts: ViewFacts, message: string | null) {
       ? { words: clean(auditWords(audit, tree.state), 500), findings: clean(audit.claim?.findings ?? "", 4000) }
       : null,
     base: { ref: oneLine(base.ref), commit: known(base.commit) },
-    result: { branch: result.branch, commit: known(result.commit) },
+    result: { branch: result.branch, ref: resultRefOf(tree.state), commit: known(result.commit) },
     decisions: (history?.decisions ?? []).map(({ at, text }) => ({ at, text: mask(text) })),
     costs: Object.values(view.usage).some((value) => value !== null) ? costsByKind(tree.rows) : [],
     speed: speedOf(view, history?.criticalPath() ?? []),
@@ -61,18 +53,29 @@ export function reportView(facts: ViewFacts, message: string | null) {
 }
 
 function taskReport(task: TaskView, row: TaskState, { tree, history, mask }: ViewFacts) {
-  const clean = (text: string, maxChars = 2000) => text && keepStart(printable(mask(text)).trim(), maxChars);
+  const clean = (text: string, maxChars = 2000) => text && keepBothEnds(printable(mask(text)).trim(), maxChars);
+  const whole = (text = "") => printable(mask(text)).replace(/^\s*\n/, "").trimEnd();
+  const all = (texts: readonly string[] = []) => texts.map((text) => whole(text));
+  const { spec } = row;
   // Cursor's plugin keeps no more of a claim than its verification.
   const bare = { status: null, verification: row.verification, measurements: [], summary: "", findings: "" };
   const claim = row.claim ?? (row.verification && bare);
   const measured = (claim?.measurements ?? []).map(({ name, after }) => `${name}: ${after}`);
-  const words = [claim?.status, claim?.verification, ...measured];
+  const words = [claim?.status, verdictWords(claim?.verification), ...measured];
   const breakIn = (line: string) => (row.landed ? breakOf(tree.state, line) : undefined);
   const broken = linesOf([...(row.spec.checks ?? []), ...(row.scope?.plan.checks ?? [])]).find(breakIn);
   return {
     ...task,
     ...(broken && { tone: "bad" as const, activity: `its check \`${oneLine(mask(broken), 80)}\` fails on the result` }),
-    goal: clean(row.spec.scopedGoal),
+    goal: whole(spec.scopedGoal),
+    brief: whole(spec.brief),
+    verify: whole(spec.verify),
+    acceptance: all(spec.acceptance),
+    checks: all(linesOf(spec.checks)),
+    measurements: all(spec.measurements?.map(({ name, command }) => `${name}: ${command}`)),
+    pathsAllowed: all(spec.pathsAllowed),
+    pathsForbidden: all(spec.pathsForbidden),
+    mayChangeTests: all(spec.mayChangeTests),
     branch: row.commit || row.handoffPath ? oneLine(row.branch, 500) : null,
     commit: row.commit,
     diffstat: diffstat(row),
@@ -81,7 +84,7 @@ function taskReport(task: TaskView, row: TaskState, { tree, history, mask }: Vie
       summary: clean(claim.summary || claim.findings),
     },
     proofs: row.evidence.map(({ gate, name, passed, detail, flaky, redOnBase }) => {
-      const label = gateLabel(gate, oneLine(mask(name), 120));
+      const label = gateWords({ gate, name: oneLine(mask(name), 120), passed });
       const later = passed && breakIn(name);
       if (later) {
         const output = later.detail.slice(later.detail.indexOf("\n") + 1);
@@ -93,15 +96,11 @@ function taskReport(task: TaskView, row: TaskState, { tree, history, mask }: Vie
         };
       }
       const remark = flaky ? " (flaky)" : redOnBase ? " (fails on the base too)" : "";
-      return { gate, label: label + remark, passed, detail: clean(detail, 5000) };
+      return { gate, label: label + remark, passed, detail: gate === "verifier" ? verdictWords(detail as Verdict) : clean(detail, 5000) };
     }),
-    setbacks: (history?.setbacks(task.id) ?? []).map(({ claimed, found }) => ({ claimed, found: clean(found, 500) })),
+    setbacks: (history?.setbacks(task.id) ?? []).map(({ claimed, found, output }) => ({ claimed, found: clean(found, 500), output: clean(output, 10_000) })),
   };
 }
-
-/** What was checked, in words, with a shell line between backticks. */
-const gateLabel = (gate: Evidence["gate"], name: string): string =>
-  ROUTINE_GATES[gate] ?? `${gate === "landing" || gate === "final" ? `${gate} check` : gate} \`${name}\``;
 
 function costsByKind(rows: readonly TaskState[]) {
   return Object.entries({ subplanner: "planners", worker: "workers", verifier: "verifiers" }).flatMap(([type, who]) => {

@@ -17,11 +17,14 @@ export class RunSource {
   readonly tree: Tree;
   readonly mask: Mask;
   readonly #history: History;
+  readonly #cwd: string | undefined;
   #bytes = 0;
   /** Read from the journal, and not yet in the tree. */
   #ahead: Recorded[] = [];
 
-  constructor(run: { workspace: Workspace; tree: Tree; mask: Mask }) {
+  /** `cwd` is where the reader types commands. */
+  constructor(run: { workspace: Workspace; tree: Tree; mask: Mask }, cwd?: string) {
+    this.#cwd = cwd;
     this.workspace = run.workspace;
     this.tree = run.tree;
     this.mask = run.mask;
@@ -52,11 +55,10 @@ export class RunSource {
     this.#ahead = unread.filter((event) => event.seq > seq);
     this.#bytes = bytes;
     return {
+      ...runFacts(workspace, tree, this.#cwd),
       tree,
       history: bytes > 0 ? this.#history : null,
       mask,
-      hasRun: workspace.hasRun,
-      isLive: liveOwner(ownerFile(workspace)) !== null,
       now: Date.now(),
       activityOf: (row) => latestActivity(workspace, row),
     };

@@ -40,14 +40,15 @@ export interface TaskView {
 export interface RunView {
   slug: string;
   goal: string;
-  /** `stopped` is a run whose engine is gone. */
-  status: State["status"] | "stopped" | "not started";
+  status: ReturnType<typeof runWord>;
   tone: Tone;
+  next: NextStep;
   stopMessage: string;
   proof: ProofView | null;
   /** The `setup` and checks that are running for the run as a whole. A task's are its activity. */
   running: string[];
   andon: { by: string; reason: string }[];
+  /** Those that are still open, and that nothing else in the view says. */
   attention: { at: string; message: string }[];
   startedAt: string;
   elapsedMs: number;
@@ -62,13 +63,11 @@ export interface RunView {
   tasks: TaskView[];
 }
 
-export interface ViewFacts {
+export interface ViewFacts extends RunFacts {
   tree: Tree;
   /** Null for a workspace that has no journal. */
   history: History | null;
   mask: Mask;
-  hasRun: boolean;
-  isLive: boolean;
   now: number;
   /** The latest line of a turn in progress. */
   activityOf(row: TaskState): string;
@@ -92,13 +91,13 @@ export const duration = (ms: number): string =>
 export const labelOf = (id: string): string => (id === ROOT ? "planner" : id === AUDIT ? "the audit" : id);
 
 export function runView(facts: ViewFacts): RunView {
-  const { tree, history, mask, hasRun, isLive, now } = facts;
+  const { tree, history, mask, isLive, now } = facts;
   const { state } = tree;
-  const status = !hasRun ? "not started" : state.status === "running" && !isLive ? "stopped" : state.status;
+  const status = runWord(tree, facts);
   const rows = [tree.root, ...tree.descendants(ROOT), ...(state.audit ? [state.audit] : [])];
   const stepsOf = history ? (row: TaskState) => history.steps(row.name) : stepsFromState(tree);
   const elapsedMs = history
-    ? history.clockMs(status === "running" ? now : undefined)
+    ? history.clockMs(state.status === "running" && isLive ? now : undefined)
     : rows.flatMap(stepsOf).reduce((latest, { endMs }) => Math.max(latest, endMs ?? 0), 0);
   const tasks = rows.map((row) => taskView(facts, row, stepsOf(row), elapsedMs));
   const tones = { good: 0, bad: 0, active: 0, waiting: 0, off: 0 };
@@ -106,21 +105,21 @@ export function runView(facts: ViewFacts): RunView {
   const line = (text: string, maxChars = 500) => oneLine(mask(text), maxChars);
   return {
     slug: line(state.rootSlug),
-    goal: line(state.goal, 2000),
+    goal: printable(mask(state.goal)).trim(),
     status,
     tone: RUN_TONES[status],
-    stopMessage:
-      status === "stopped" ? "Its engine is gone, and the run has not ended." : line(state.stop?.message ?? ""),
-    proof: proofView(tree, mask),
+    next: JSON.parse(stringifyMasked(nextStep(tree, facts), mask)) as NextStep,
+    stopMessage: line(state.stop?.message ?? ""),
+    proof: proofView(tree, mask, facts),
     running: stepLines(tree, ROOT, facts).map((text) => line(text)),
     andon: (state.andon?.cords ?? []).map(({ by, reason }) => ({ by: line(by, 80), reason: line(reason) })),
-    attention: state.attention.map(({ at, message }) => ({ at, message: line(message) })),
+    attention: openNotices(tree).map(({ at, message }) => ({ at, message: keepBothEnds(printable(mask(message)), 3000) })),
     startedAt: history ? state.createdAt : (firstStart(tree) ?? state.createdAt),
     elapsedMs,
     cost: formatTotalCost(rows),
     usage: totalUsage(rows),
     tones,
-    states: countBy(state.tasks, wordOf),
+    states: countBy(state.tasks, (row) => taskWord(tree, row, isLive)),
     total: state.tasks.length,
     tasks,
   };
@@ -130,7 +129,8 @@ function taskView(facts: ViewFacts, row: TaskState, steps: readonly Step[], cloc
   const { tree, mask } = facts;
   const [first] = steps;
   const isOver = row.phase === "ended" || row.phase === "pending" || row.phase === "judged";
-  const activity = activityOf(facts, row);
+  const hasStopped = facts.hasRun && isStopped(tree, row, facts.isLive);
+  const activity = hasStopped ? "stopped until the run is resumed" : activityOf(facts, row);
   return {
     id: row.name,
     name: row.parent === null || row.name === AUDIT ? labelOf(row.name) : row.spec.name,
@@ -139,8 +139,8 @@ function taskView(facts: ViewFacts, row: TaskState, steps: readonly Step[], cloc
     depth: tree.lineage(row).length - 1,
     dependsOn: row.dependsOn,
     verifies: tree.target(row)?.name ?? null,
-    state: wordOf(row),
-    tone: toneOf(row),
+    state: hasStopped ? "stopped" : wordOf(row),
+    tone: hasStopped ? "waiting" : toneOf(row),
     activity: activity && oneLine(mask(activity), 300),
     attempts: row.attempts,
     usage: row.usage,
@@ -181,7 +181,7 @@ function activityOf(facts: ViewFacts, row: TaskState): string {
     case "closing":
     case "gates":
     case "landing":
-      return facts.isLive ? engineWork(tree, row, facts) || "waits for the checks" : "stopped until the run is resumed";
+      return engineWork(tree, row, facts) || "waits for the checks";
     case "verifiers": {
       if (row.parent === null) return "waits for the audit";
       if (lacksVerifier(tree, row)) return whyNotAccepted(tree, row);
@@ -189,12 +189,12 @@ function activityOf(facts: ViewFacts, row: TaskState): string {
       return awaited ? `waits for ${awaited}` : "passed the gates";
     }
     case "judged":
-      return row.verification ?? "";
+      return verdictWords(row.verification);
     case "conflict":
       return "conflicts with the result; waits for a repair";
     case "ended":
       if (row.outcome !== "accepted") return row.note ?? "";
-      if (row.type === "verifier") return row.verification ?? "";
+      if (row.type === "verifier") return verdictWords(row.verification);
       return diffstat(row) + (row.changes?.files && !row.landed ? ", not landed" : "");
   }
 }

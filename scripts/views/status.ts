@@ -6,23 +6,9 @@ import { listSome, oneLine, shellWord } from "../util/text.ts";
 import { proofLines, proofView } from "./proof.ts";
 import { engineWork, runningSteps, stepLines, type Moment } from "./steps.ts";
 
-export interface StatusFacts {
-  workspacePath: string;
-  /** An engine owns the run. */
-  isLive: boolean;
-  /** False for a plan that has not run yet. */
-  hasRun: boolean;
-  /** For a run that was read through git: where its engine is. */
-  engine?: { text: string; standing: string; url: string | null } | null;
-  /** What the backend says that turns are waiting for. */
-  waiting?: string | null;
-}
-
 const MAX_FINDING_LINES = 5;
 const MAX_WORK_LINES = 12;
-
-/** `stateWord`, but that a task which left its plan is called dropped. */
-export const wordOf = (row: TaskState): string => (isDropped(row) ? "dropped" : stateWord(row));
+const MAX_NOTICE_LINES = 3;
 
 export const droppedNames = ({ tasks }: State): string[] => tasks.filter(isDropped).map(({ name }) => name);
 
@@ -52,8 +38,8 @@ export const countsText = (counts: Record<string, number>): string =>
     .map(([word, count]) => `${count} ${word}`)
     .join(", ") || "no tasks";
 
-export function statusData(tree: Tree, facts: StatusFacts, now = Date.now()) {
-  const { rootSlug, status, stop, goal, result, base, tasks, attention, andon } = tree.state;
+export function statusData(tree: Tree, facts: RunFacts, now = Date.now()) {
+  const { rootSlug, status, stop, goal, result, base, tasks, andon } = tree.state;
   return {
     rootSlug,
     workspace: facts.workspacePath,
@@ -62,6 +48,7 @@ export function statusData(tree: Tree, facts: StatusFacts, now = Date.now()) {
     engine: facts.engine ?? null,
     waiting: facts.waiting ?? null,
     stop,
+    next: nextStep(tree, facts),
     proof: tree.state.proof ?? null,
     steps: runningSteps(tree, { now, isLive: facts.isLive }),
     goal,
@@ -73,7 +60,7 @@ export function statusData(tree: Tree, facts: StatusFacts, now = Date.now()) {
     dropped: droppedNames(tree.state),
     audit: auditData(tree.state),
     usage: totalUsage(tree.rows),
-    attention,
+    attention: openAttention(tree),
     andon: andon ?? null,
   };
 }
@@ -84,35 +71,37 @@ const judged = (tree: Tree): TaskState[] =>
     (row) => row.verification && tree.verifiers(row.name).some(({ verification }) => verification),
   );
 
-export function statusText(tree: Tree, facts: StatusFacts, now = Date.now()): string {
+export function statusText(tree: Tree, facts: RunFacts, now = Date.now()): string {
   const { state } = tree;
-  const { tasks, attention, andon } = state;
-  // Only a turn can go on without an engine. A workspace of Cursor's plugin has no journal to tell.
-  const isStopped = (row: TaskState) => row.status === "running" && !row.turn && !facts.isLive && state.journal.seq > 0;
-  const counts = countBy(tasks, (row) => (isStopped(row) ? "stopped" : row.status));
-  const lines = [
-    `orchestrate[${state.rootSlug}]: ${countsText(counts)}${attention.length > 0 ? `, ${attention.length} attention` : ""}`,
-  ];
-  if (isAndonRaised(state)) lines.push(`ANDON raised by ${andon?.raisedBy} at ${andon?.raisedAt}: ${andon?.reason}`);
-  else if (andon?.cleared) lines.push(`Andon was cleared at ${andon.clearedAt}`);
-
-  lines.push(`run: ${runLine(tree, facts)}`);
-  const proof = proofView(tree);
-  if (proof) lines.push(...proofLines(proof, MAX_FINDING_LINES));
+  const { tasks } = state;
+  const word = (row: TaskState) => taskWord(tree, row, facts.isLive);
+  // The first line has the record's coarse statuses, but tells apart what is under way, as every other line does.
+  const counts = countBy(tasks, (row) => (row.status === "running" && state.journal.seq > 0 ? word(row) : row.status));
+  const open = openAttention(tree).length;
+  const lines = [`orchestrate[${state.rootSlug}]: ${countsText(counts)}${open > 0 ? `, ${open} attention` : ""}`];
+  if (isAndonRaised(state)) {
+    const { raisedBy, raisedAt, reason } = state.andon ?? {};
+    lines.push(`ANDON raised by ${raisedBy} at ${raisedAt}: ${reason}`);
+  }
+  lines.push(`run: ${runWord(tree, facts)}`);
   if (facts.engine && !isFinished(state)) lines.push(`engine: ${facts.engine.text}`);
-  if (facts.waiting) lines.push(`waiting: ${oneLine(facts.waiting, 1000)}`);
+  lines.push(...nextStepLines(nextStep(tree, facts)));
+  const proof = proofView(tree, String, facts);
+  if (proof) lines.push(...proofLines(proof, MAX_FINDING_LINES, true));
   // With no journal, as in a workspace of Cursor's plugin, nothing has been judged and there is no result.
   if (!facts.hasRun || state.journal.seq === 0) return lines.join("\n");
-  lines.push(`tasks: ${countsText(countBy(tasks, stateWord))}`);
+  lines.push(`tasks: ${countsText(countBy(tasks, word))}`);
+  lines.push(...failuresOf(tree).slice(0, MAX_FINDING_LINES).map((one) => `failed: ${oneLine(failureLine(one), 400)}`));
   lines.push(...workLines(tree, { now, isLive: facts.isLive }));
-  const verdicts = judged(tree).map((row) => `${row.name} ${row.verification}`);
+  const verdicts = judged(tree).map((row) => `${row.name} ${verdictWords(row.verification)}`);
   if (verdicts.length > 0) lines.push(`verdicts: ${listSome(verdicts, 10)}`);
   const dropped = droppedNames(tree.state);
   if (dropped.length > 0) lines.push(`dropped: ${listSome(dropped, 10)}`);
   if (state.audit) lines.push(`audit: ${auditWords(state.audit, state)}`);
-  lines.push(`result: ${state.result.branch} at ${state.result.commit.slice(0, 10)}`);
+  lines.push(`result: ${resultRefOf(state)} at ${state.result.commit.slice(0, 10)}`);
   lines.push(`cost: ${formatTotalCost(tree.rows)}; tokens: ${formatTokens(totalUsage(tree.rows))}`);
-  return [...lines, ...attention.slice(-3).map(({ message }) => `! ${oneLine(message, 300)}`)].join("\n");
+  const notices = openNotices(tree).slice(-MAX_NOTICE_LINES);
+  return [...lines, ...notices.map(({ message }) => `! ${oneLine(message, 300)}`)].join("\n");
 }
 
 /** Tasks with a step of their own come before those that wait. */
@@ -128,9 +117,3 @@ function workLines(tree: Tree, moment: Moment): string[] {
   return [...all.slice(0, MAX_WORK_LINES), ...more].map((line) => `now: ${line}`);
 }
 
-function runLine({ state }: Tree, { isLive, hasRun, workspacePath, engine }: StatusFacts): string {
-  if (!hasRun) return `not started; start it with \`orchestrate run ${shellWord(workspacePath)}\``;
-  if (state.status === "running" && !isLive)
-    return `its engine is gone; carry it on with \`orchestrate resume ${shellWord(engine ? state.rootSlug : workspacePath)}\``;
-  return state.stop?.message ? `${state.status}: ${oneLine(state.stop.message, 400)}` : state.status;
-}

@@ -14,35 +14,13 @@ import { breakOf, isUnchecked, proofLines, proofView, remarkLines, tasksOwnCheck
 import { auditData, auditWords, countBy, countsText, droppedNames, wordOf } from "./status.ts";
 import { columns, diffstat, joinPresent } from "./tables.ts";
 
-export interface SummaryFacts {
-  /** The root planner's latest. */
-  message: string | null;
-  workspacePath: string;
-  /** How to name the run in a command typed here. */
-  runName: string;
-  /** Null if the user is in it. */
-  repositoryPath: string | null;
-  resultRef: string;
-}
-
 const MAX_TASK_LINES = 60;
 const MAX_REMARK_LINES = 10;
-
-export function mergeCommand({ state }: Tree, facts: Pick<SummaryFacts, "repositoryPath" | "resultRef">) {
-  if (state.result.commit === state.base.commit) return null;
-  const git = facts.repositoryPath ? `git -C ${shellWord(facts.repositoryPath)}` : "git";
-  if (state.base.commit === state.base.head) return `${git} merge ${facts.resultRef}`;
-  // The result holds the user's uncommitted changes, and git will not merge over their originals. Where it refuses, they
-  // are staged as they were at kickoff, which writes no file, and HEAD moves up to their commit. Later edits then stand
-  // as changes to that. Each step refuses sooner than overwrite a file or a staged version, and none uses the stash.
-  const [head, changes] = [state.base.head, state.base.commit].map((commit) => commit.slice(0, 12));
-  const merge = `${git} merge --no-autostash`;
-  const catchUp = `${git} read-tree -mi ${head} ${changes} && ${merge} --ff ${changes}`;
-  return `${merge} ${facts.resultRef} 2>/dev/null || ${catchUp} && ${merge} ${facts.resultRef}`;
-}
+const MAX_FAILURES = 5;
+const MAX_OUTPUT_CHARS = 1200;
 
 /** What verifiers warned of or could not verify. */
-function verifierNotes(tree: Tree): { verifier: string; target: string; verdict: string; notes: string }[] {
+function verifierNotes(tree: Tree): { verifier: string; target: string; verdict: Verdict; notes: string }[] {
   return tree.state.tasks.flatMap((row) => {
     const { verification: verdict, claim } = row;
     if (row.type !== "verifier" || !verdict) return [];
@@ -51,8 +29,8 @@ function verifierNotes(tree: Tree): { verifier: string; target: string; verdict:
   });
 }
 
-export function summaryData(tree: Tree, facts: SummaryFacts) {
-  const { rootSlug, status, result, base, tasks, attention } = tree.state;
+export function summaryData(tree: Tree, facts: RunFacts) {
+  const { rootSlug, status, result, base, tasks } = tree.state;
   const stop = must(tree.state.stop, "reason to stop");
   return {
     rootSlug,
@@ -60,6 +38,7 @@ export function summaryData(tree: Tree, facts: SummaryFacts) {
     status,
     stop,
     exitCode: exitCodeOf(stop),
+    next: nextStep(tree, facts),
     message: facts.message,
     base,
     result,
@@ -75,47 +54,54 @@ export function summaryData(tree: Tree, facts: SummaryFacts) {
     verifiers: verifierNotes(tree),
     audit: auditData(tree.state),
     usage: totalUsage(tree.rows),
-    attention,
+    attention: openAttention(tree),
   };
 }
 
-export function summaryText(tree: Tree, facts: SummaryFacts): string {
+export function summaryText(tree: Tree, facts: RunFacts): string {
   const { state } = tree;
   const stop = must(state.stop, "reason to stop");
-  const showsMessage = tree.root.phase === "ended" || stop.reason === "question" || stop.reason === "review";
+  const showsMessage = tree.root.phase === "ended" || stop.reason === "review";
   const merge = mergeCommand(tree, facts);
   const verdicts = verifierNotes(tree).flatMap(({ verifier, target, verdict, notes }) => {
     const lines = keepStart(notes, 1500).split("\n");
-    return [`  ${verifier} on ${target}: ${verdict}`, ...lines.flatMap((line) => (line.trim() ? `    ${line}` : []))];
+    return [`  ${verifier} on ${target}: ${verdictWords(verdict)}`, ...lines.flatMap((line) => (line.trim() ? `    ${line}` : []))];
   });
-  const proof = proofView(tree);
-  // A long reason for the stop must not push the grade down.
-  const [why, ...moreWhy] = stop.message.split("\n");
+  const proof = proofView(tree, String, facts);
   const notes = proof ? remarkLines(proof.notes, MAX_REMARK_LINES) : [];
-  const head = proof ? [why, ...proofLines(proof, MAX_REMARK_LINES)] : [stop.message];
+  const notices = openNotices(tree).map(({ message }) => `- ${oneLine(message, 300)}`);
+  const failures = failuresOf(tree).slice(0, MAX_FAILURES);
   const resultWord = !merge ? " (nothing changed)" : proof ? ` (${proof.grade})` : "";
   return joinPresent("\n\n", [
-    joinPresent("\n", [`\norchestrate summary (${state.rootSlug}): ${state.status}`, ...head]),
-    proof && moreWhy.length > 0 && stop.message,
+    [
+      `\norchestrate summary (${state.rootSlug}): ${state.status}`,
+      ...nextStepLines(nextStep(tree, facts)),
+      ...(proof ? proofLines(proof, MAX_REMARK_LINES, true) : []),
+    ].join("\n"),
+    failures.length > 0 && `What failed:\n${failures.map(failureText).join("\n")}`,
     showsMessage && facts.message,
-    stop.reason === "review" ? planLines(tree) : taskLines(tree),
+    stop.reason === "review" ? planLines(tree) : taskLines(tree, new Set(failures.flatMap(({ tasks }) => tasks))),
     verdicts.length > 0 && `Verifiers:\n${verdicts.join("\n")}`,
     notes.length > 0 && `Notes:\n${notes.join("\n")}`,
+    notices.length > 0 && `Attention:\n${notices.slice(-MAX_REMARK_LINES).join("\n")}`,
     joinPresent("\n", [
       `Checks: ${checksLine(tree)}`,
       state.audit && `Audit: ${auditWords(state.audit, state)}`,
       `Cost: ${formatTotalCost(tree.rows)}; tokens: ${formatTokens(totalUsage(tree.rows))}`,
       `Handoffs: ${facts.workspacePath}/handoffs`,
-      state.attention.length > 0 && `Attention: ${state.attention.length} in ${facts.workspacePath}/attention.log`,
       `Result: ${facts.resultRef} at ${state.result.commit.slice(0, 10)}${resultWord}`,
-      merge && `${state.status === "succeeded" ? "To merge it" : "To merge what has landed so far"}: ${merge}`,
       ...pullRequestsOf(state).map(pullRequestLine),
-      nextStep(tree, facts),
     ]),
   ]);
 }
 
-function taskLines(tree: Tree): string {
+function failureText(failure: FailureView): string {
+  const output = failure.output && keepBothEnds(failure.output, MAX_OUTPUT_CHARS).replace(/^(?=.)/gm, "    ");
+  return joinPresent("\n", [`- ${failureLine(failure)}`, output]);
+}
+
+/** The faults of those that are `explained` stand above. */
+function taskLines(tree: Tree, explained: ReadonlySet<string>): string {
   const all = tree.descendants(ROOT);
   const isTroubled = (row: TaskState) => !isAccepted(row) && row.phase !== "pending";
   const shown = all.length > MAX_TASK_LINES ? all.filter(isTroubled).slice(0, MAX_TASK_LINES) : all;
@@ -129,7 +115,7 @@ function taskLines(tree: Tree): string {
   const cells = (row: TaskState) => [`  ${row.name}`, wordOf(row), row.commit ? row.branch : "", details(row)];
   const table = columns(shown.map(cells)).split("\n");
   const why = (row: TaskState) =>
-    isAccepted(row) || !["ended", "pending", "verifiers"].includes(row.phase)
+    isAccepted(row) || explained.has(row.name) || !["ended", "pending", "verifiers"].includes(row.phase)
       ? ""
       : `\n      ${oneLine(whyNotAccepted(tree, row), 400)}`;
   const more = shown.length < all.length ? [`  and ${all.length - shown.length} more; see \`orchestrate tree\``] : [];
@@ -172,20 +158,3 @@ export function checksLine(tree: Tree): string {
   return joinPresent("; ", parts) || "none ran on the result";
 }
 
-function nextStep({ state }: Tree, { runName, workspacePath }: SummaryFacts): string {
-  const run = shellWord(runName);
-  const reason = state.stop?.reason;
-  if (reason === "succeeded" || reason === "cancelled") return "";
-  if (reason === "question") return `To answer: orchestrate steer ${run} "<your answer>"`;
-  if (reason === "review")
-    return `Edit ${workspacePath}/plan.json if you wish. To approve it: orchestrate resume ${run}`;
-  if (reason === "andon") return `To go on: orchestrate andon clear --workspace ${run} && orchestrate resume ${run}`;
-  if (state.planner === "caller" && (reason === "failed" || reason === "decision" || reason === "fail-fast"))
-    return `To go on: in plan.json, change the failed tasks or raise their "retry", then: orchestrate run ${run}`;
-  if (reason === "failed") return `To follow it up: orchestrate kickoff --from ${run} "<goal>"`;
-  return `To go on: ${resumeCommand(state, run)}`;
-}
-
-/** With the flags that get the run past its pause. */
-export const resumeCommand = ({ stop }: Tree["state"], run: string): string =>
-  ["orchestrate resume", run, stop?.flags].filter(Boolean).join(" ");

@@ -23,6 +23,7 @@ export function diffstat({ changes }: { changes: Pick<Changes, "files" | "added"
 
 export function treeText(tree: Tree, moment: Moment): string {
   const { state } = tree;
+  const wordFor = (row: TaskState) => taskWord(tree, row, moment.isLive);
   const work = (row: TaskState, indent: string) => {
     const text = engineWork(tree, row, moment);
     return text ? [`${indent}now: ${text}`] : [];
@@ -30,27 +31,27 @@ export function treeText(tree: Tree, moment: Moment): string {
   const lines = (id: string, indent: string): string[] =>
     tree.children(id).flatMap((row, index, siblings) => {
       const isLast = index === siblings.length - 1;
-      const line = treeLine(`${indent}${isLast ? "└─" : "├─"} ${row.name}`, row);
+      const line = treeLine(`${indent}${isLast ? "└─" : "├─"} ${row.name}`, row, wordFor(row));
       const below = indent + (isLast ? "   " : "│  ");
       return [line, ...work(row, below), ...lines(row.name, below)];
     });
   const andon = isAndonRaised(state) ? [`>> ANDON ACTIVE (raised ${state.andon?.raisedAt})`] : [];
-  const audit = state.audit ? [treeLine(state.audit.name, state.audit), ...work(state.audit, "   ")] : [];
+  const audit = state.audit ? [treeLine(state.audit.name, state.audit, wordFor(state.audit)), ...work(state.audit, "   ")] : [];
   const ofRun = [...stepLines(tree, tree.root.name, moment).map((line) => `now: ${line}`), ...work(tree.root, "")];
   const title = `${state.rootSlug}/  (${state.tasks.length} tasks)`;
   return [...andon, title, ...ofRun, ...lines(tree.root.name, ""), ...audit].join("\n");
 }
 
-function treeLine(name: string, row: TaskState): string {
-  const cells = [name.padEnd(35), row.type.padEnd(11), row.status.padEnd(11), oneLine(row.branch)];
-  return [...cells, ...treeDetails(row)].join(" ");
+function treeLine(name: string, row: TaskState, word: string): string {
+  const status = word === "stopped" ? word : row.status;
+  const cells = [name.padEnd(35), row.type.padEnd(11), status.padEnd(11), oneLine(row.branch)];
+  return [...cells, ...treeDetails(row, word === status || isDropped(row) ? "" : word)].join(" ");
 }
 
-function treeDetails(row: TaskState): string[] {
-  const word = stateWord(row);
+function treeDetails(row: TaskState, word: string): string[] {
   return [
-    word === row.status ? "" : word,
-    row.verification ?? "",
+    word,
+    verdictWords(row.verification),
     // A local agent's ids lead nowhere.
     row.agentId && !row.agentId.startsWith("local-") ? `${row.agentId} / ${row.runId}` : "",
     row.attempts > 1 ? `attempts=${row.attempts}` : "",

@@ -56,7 +56,8 @@ export function terminalFrame(view: RunView, screen: Screen): string {
   // The last row holds the cursor, and some terminals wrap on reaching the last column.
   const [columns, rows] = [screen.columns - 1, Math.max(screen.rows - 1, 1)];
   const head = [
-    line(columns, [view.slug, paint.bold], [`  ${view.status}`, paint[view.tone]], [`  ${view.goal}`, paint.dim]),
+    line(columns, [view.slug, paint.bold], [`  ${view.status}`, paint[view.tone]], [`  ${oneLine(view.goal, 400)}`, paint.dim]),
+    ...next(view, columns, paint, rows < 16 ? 1 : 3),
     ...grade(view, columns, paint, rows < 16 ? 0 : MAX_FINDING_LINES),
     ...alerts(view, columns, paint, rows < 16 ? 1 : MAX_ATTENTION_LINES),
     progress(view, columns, paint),
@@ -75,17 +76,22 @@ function grade({ proof }: RunView, columns: number, paint: Palette, most: number
   return lines.map((text, index) => line(columns, [text, index === 0 ? paint.bold : paint.warn]));
 }
 
-function alerts({ andon, attention, stopMessage }: RunView, columns: number, paint: Palette, most: number): string[] {
-  const earlier = attention.length > most ? `(+${attention.length - most} earlier) ` : "";
+function next({ next }: RunView, columns: number, paint: Palette, most: number): string[] {
+  if (next.kind === "running") return [];
+  const mark = next.kind === "andon" ? ([" ANDON ", paint.alarm] as const) : (["Next:", paint.bold] as const);
+  const asked = next.kind === "answer" && most > 1 ? [oneLine(next.detail, 400)] : [];
   return [
-    ...andon
-      .slice(0, most)
-      .map(({ by, reason }) => line(columns, [" ANDON ", paint.alarm], [` ${by}: ${reason}`, paint.bad])),
-    ...(stopMessage ? [line(columns, [stopMessage, paint.bold])] : []),
-    ...attention
-      .slice(-most)
-      .map(({ message }, index) => line(columns, [`! ${index === 0 ? earlier : ""}${message}`, paint.warn])),
+    line(columns, mark, [` ${next.why}`, paint.bold]),
+    ...asked.map((text) => line(columns, [`  ${text}`])),
+    ...actionLines(next).slice(0, most).map((text) => line(columns, [text, paint.active])),
   ];
+}
+
+function alerts({ attention }: RunView, columns: number, paint: Palette, most: number): string[] {
+  const earlier = attention.length > most ? `(+${attention.length - most} earlier) ` : "";
+  return attention
+    .slice(-most)
+    .map(({ message }, index) => line(columns, [`! ${index === 0 ? earlier : ""}${oneLine(message, 400)}`, paint.warn]));
 }
 
 function progress({ tones, total, elapsedMs, usage, cost }: RunView, columns: number, paint: Palette): string {

@@ -108,13 +108,12 @@ function running({ running }: ReportView): Markup | null {
 }
 
 function alerts(view: ReportView): Markup {
-  const { andon, stopMessage, attention, tone } = view;
+  const { attention } = view;
   const entries = attention.map(({ at, message }) => timed(at, message)).reverse();
   const earlier = entries.slice(OPEN_ATTENTION);
   return markup`<div id="alerts" aria-live="polite">
+    <pre class="alert">${nextStepLines(view.next).join("\n")}</pre>
     ${grade(view)}
-    ${andon.map(({ by, reason }) => markup`<p class="alert bad"><b>Andon</b> is raised by ${by}: ${reason}</p>`)}
-    ${stopMessage && markup`<p class="alert ${tone === "bad" && tone}">${withCode(stopMessage)}</p>`}
     ${
       entries.length > 0 &&
       markup`<div class="alert"><b>Attention</b><ul class="log">${entries.slice(0, OPEN_ATTENTION)}</ul>

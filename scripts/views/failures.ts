@@ -1,0 +1,53 @@
+// What has failed and is not mended, each with the output that shows it. A fault that several tasks share is given once.
+import { whyNotAccepted } from "../model/schedule.ts";
+import type { Evidence, TaskState } from "../model/schemas/state.ts";
+import { isAccepted, type Tree } from "../model/tree.ts";
+import type { Mask } from "../util/secrets.ts";
+import { keepBothEnds, oneLine, printable } from "../util/text.ts";
+import { isFault, testedNow } from "./proof.ts";
+import { gateWords } from "./words.ts";
+
+export interface FailureView {
+  /** Empty for a final check. */
+  tasks: string[];
+  /** One line, in which only backticks mean anything. */
+  what: string;
+  output: string;
+}
+
+const MAX_OUTPUT_CHARS = 6000;
+
+export function failuresOf(tree: Tree, mask: Mask = String): FailureView[] {
+  const { state, root } = tree;
+  const found = new Map<string, FailureView>();
+  const add = (task: string | null, text: string) => {
+    const [first = "", ...rest] = printable(mask(text)).split("\n");
+    const output = keepBothEnds(rest.join("\n").trim(), MAX_OUTPUT_CHARS);
+    const failure = found.get(text) ?? { tasks: [], what: oneLine(first, 1200), output };
+    if (task) failure.tasks.push(task);
+    found.set(text, failure);
+  };
+  if (!testedNow(state)) for (const fault of root.evidence.filter(isFault)) add(null, faultText(tree, root, fault));
+  for (const row of state.tasks.filter((one) => hasFailed(tree, one))) {
+    // After a crash or a handoff that gave up, the evidence is that of an earlier attempt.
+    const faults = row.outcome === "rejected" ? row.evidence.filter(isFault) : [];
+    if (faults.length === 0) add(row.name, whyNotAccepted(tree, row));
+    for (const fault of faults) add(row.name, faultText(tree, row, fault));
+  }
+  return [...found.values()];
+}
+
+const hasFailed = (tree: Tree, row: TaskState) =>
+  row.phase === "ended" &&
+  (row.outcome !== null || row.status === "error") &&
+  tree.lineage(row).every((one) => one.listed && !isAccepted(one));
+
+function faultText({ state }: Tree, row: TaskState, fault: Evidence): string {
+  if (fault.gate !== "verifier")
+    return `${gateWords({ ...fault, name: oneLine(fault.name, 120) })}${fault.gate === fault.name ? ":" : ""} ${fault.detail}`;
+  const verdict = state.failedVerdicts?.findLast(({ verifier, target }) => verifier === fault.name && target === row.name);
+  return `did not pass its verifier ${fault.name}\n${verdict?.findings ?? ""}`;
+}
+
+export const failureLine = ({ tasks, what }: FailureView): string =>
+  tasks.length > 0 ? `${listSome(tasks, 5)}: ${what}` : what;
