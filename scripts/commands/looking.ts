@@ -1,11 +1,12 @@
 // The commands that print a run's state. None of them writes or needs a key.
 import type { Role, RoleSkill } from "../model/role.ts";
 import { stateWord } from "../model/tree.ts";
-import { listRuns, readRun, statusFacts } from "../runs/read.ts";
+import { listRuns, readRun } from "../runs/read.ts";
 import { readText } from "../store/files.ts";
 import { checkoutRoot, findTask } from "../store/workspace.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import { oneLine, plural } from "../util/text.ts";
+import { runFacts } from "../views/run-facts.ts";
 import { statusData, statusText } from "../views/status.ts";
 import { runningSteps } from "../views/steps.ts";
 import { columns, listText, treeText } from "../views/tables.ts";
@@ -13,14 +14,14 @@ import { caller, print, printJson, say, show, type JsonFlag } from "./output.ts"
 
 export async function status(run: string | undefined, flags: JsonFlag): Promise<void> {
   const { workspace, tree } = await readRun(caller, run);
-  const facts = statusFacts(workspace);
+  const facts = runFacts(workspace, tree, caller.cwd);
   if (flags.json) printJson(statusData(tree, facts));
   else print(statusText(tree, facts));
 }
 
 export async function tree(run: string | undefined, flags: JsonFlag): Promise<void> {
   const { workspace, tree } = await readRun(caller, run);
-  const moment = { now: Date.now(), isLive: statusFacts(workspace).isLive };
+  const moment = { now: Date.now(), isLive: runFacts(workspace, tree).isLive };
   const steps = runningSteps(tree, moment);
   const { rootSlug, status, audit = null } = tree.state;
   const nested = (id: string): object[] => tree.children(id).map((row) => ({ ...row, children: nested(row.name) }));

@@ -9,12 +9,12 @@ import { isUnattended } from "../runs/caller.ts";
 import type { GoalOptions } from "../runs/from-goal.ts";
 import { openRun, type Outcome, type RunHandle } from "../runs/handle.ts";
 import { takeNews } from "../runs/news.ts";
-import { statusFacts } from "../runs/read.ts";
 import { timerMs } from "../util/bounds.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import { shellWord } from "../util/text.ts";
 import { newsText } from "../views/news.ts";
 import { progressLine } from "../views/progress.ts";
+import { runFacts } from "../views/run-facts.ts";
 import { statusData, statusText } from "../views/status.ts";
 import { consenting, type TrustFlag } from "./consent.ts";
 import { settingsIn } from "./definitions/parts.ts";
@@ -98,11 +98,14 @@ async function follow(run: RunHandle, flags: RunFlags): Promise<void> {
     }
   } catch (error) {
     if (error !== signal?.reason) throw error;
-    const [facts, told] = [statusFacts(run.workspace), takeNews(caller.env, run.workspace, run.tree)];
+    const [facts, told] = [
+      runFacts(run.workspace, run.tree, caller.cwd),
+      takeNews(caller.env, run.workspace, run.tree),
+    ];
     show(
       flags,
       { ...statusData(run.tree, facts), ...told },
-      () => `${statusText(run.tree, facts)}\n${newsText(told.news)}\nThe run goes on. Wait again for its answer.`,
+      () => `${statusText(run.tree, facts)}\n${newsText(told.news)}`,
     );
     return void (process.exitCode = EXIT.checkpoint);
   }

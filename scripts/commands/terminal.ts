@@ -57,7 +57,10 @@ export function foregroundCaller(): Caller {
       run = started;
       stopListening = onInterrupt(notice, (signal) => interrupt.abort(signal));
       if (!draws) return;
-      terminal = await liveTree(new (await import("../views/run-source.ts")).RunSource(run), process.stderr);
+      terminal = await liveTree(
+        new (await import("../views/run-source.ts")).RunSource(run, caller.cwd),
+        process.stderr,
+      );
       terminal.start();
     },
     onEvent(event) {

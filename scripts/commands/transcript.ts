@@ -3,13 +3,14 @@ import { existsSync } from "node:fs";
 import type { TaskState } from "../model/schemas/state.ts";
 import { stateWord } from "../model/tree.ts";
 import { copyFacts } from "../remote/remote-copy.ts";
-import { openSource, statusFacts } from "../runs/read.ts";
+import { openSource } from "../runs/read.ts";
 import { tailJournal } from "../store/load.ts";
 import type { TranscriptLine } from "../store/turn-log.ts";
 import { findTask } from "../store/workspace.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import { stringifyMasked } from "../util/secrets.ts";
 import { plural, printable, shellWord } from "../util/text.ts";
+import { runFacts } from "../views/run-facts.ts";
 import type { RunSource } from "../views/run-source.ts";
 import { inspection, marker } from "../views/transcript.ts";
 import { readTranscript, transcriptFile } from "../views/turn-files.ts";
@@ -64,7 +65,7 @@ export async function inspect(run: string, id: string, flags: { timeoutSec: numb
   }
   const now = Date.now();
   const { workspace, tree, mask } = turn.source;
-  const { isLive } = statusFacts(workspace);
+  const { isLive } = runFacts(workspace, tree);
   const facts = { now, isLive, isElsewhere: turn.isElsewhere, drainedMs: now - startedAt, mask };
   printJson(inspection(tree, turn.row, batches.flat(), facts));
 }

@@ -5,9 +5,9 @@ import { openSource } from "../runs/read.ts";
 import { readJournal } from "../store/journal.ts";
 import { tailJournal } from "../store/load.ts";
 import { EXIT, UserError } from "../util/errors.ts";
-import { shellWord } from "../util/text.ts";
 import { progressLine } from "../views/progress.ts";
 import { reportMarkdown } from "../views/report-markdown.ts";
+import { runFacts } from "../views/run-facts.ts";
 import type { RunSource } from "../views/run-source.ts";
 import { statusText } from "../views/status.ts";
 import { caller, print, printJson, say } from "./output.ts";
@@ -25,9 +25,6 @@ export async function watch(
   const terminal = !flags.json && canRedraw(process.stdout) ? await liveTree(source, process.stdout) : null;
   terminal?.start();
   await (terminal ? followToEnd(source).finally(() => terminal.stop()) : printLines(source, flags.json));
-  const { workspace, tree } = source;
-  if (workspace.hasRun && tree.state.status === "running" && !flags.json)
-    say(`To carry it on: orchestrate resume ${shellWord(workspace.path)}`);
 }
 
 /** Ends when the run has no engine, or nobody reads the output any more. */
@@ -51,8 +48,7 @@ async function printLines(source: RunSource, asJson = false): Promise<void> {
   };
   printEvents(readJournal(workspace.file("events.jsonl")).events.filter(({ seq }) => seq <= tree.state.journal.seq));
   await followToEnd(source, printEvents);
-  if (!asJson)
-    print(mask(statusText(tree, { workspacePath: workspace.path, isLive: false, hasRun: workspace.hasRun })));
+  if (!asJson) print(mask(statusText(tree, runFacts(workspace, tree, caller.cwd))));
 }
 
 /** Goes on after the run has stopped, since it may be resumed, and a person may still be reading. */

@@ -81,9 +81,11 @@ async function measure(run: EngineContext, signal: AbortSignal): Promise<void> {
   const fromConfig = unable.filter(({ run: line }) => linesOf(settings.checks).includes(line));
   if (fromConfig.length > 0 && !settings.guessed?.includes("checks")) {
     const faults = fromConfig.map((one) => `The check \`${one.run}\` of orchestrate.json cannot run.\n${explain(one)}`);
-    const cure =
-      "Mend that, try it with `orchestrate doctor --run`, and go on with `orchestrate resume --reload-config`.";
-    return stop(run, [...faults, cure].join("\n"));
+    return stop(
+      run,
+      [...faults, "Mend that, and try it with `orchestrate doctor --run`."].join("\n"),
+      "--reload-config",
+    );
   }
   for (const one of fromConfig) {
     observe(run, "check-dropped", `The detected check \`${one.run}\` cannot run, and is dropped.\n${explain(one)}`);
@@ -94,7 +96,9 @@ async function measure(run: EngineContext, signal: AbortSignal): Promise<void> {
   record.write({ type: "baseline_measured", baseline: { setup, checks: results.map(summaryOf) } });
   // A plan's check is often meant to fail at first, and so is no news to the user.
   const isUsers = (line: string) => [...linesOf(settings.checks), ...settings.requiredChecks].includes(line);
-  for (const one of results) if (!isPassed(one) && isUsers(one.run)) notify(run, `${meaningOf(one)}\n${explain(one)}`);
+  for (const one of results)
+    if (!isPassed(one) && isUsers(one.run))
+      notify(run, `${meaningOf(one)}\n${explain(one)}`, { kind: "baseline", id: digestOf(one.run) });
 }
 
 function meaningOf(result: CheckResult): string {
@@ -124,13 +128,17 @@ function setupFailed(run: EngineContext, setup: string, how: string[]): void {
     return record.write(
       { type: "setup_failed", digest },
       { type: "news_added", task: ROOT, news },
-      { type: "attention", message },
+      { type: "attention", message, about: { kind: "setup" } },
     );
   }
   const cause = `setup \`${setup}\` fails before any task has run on this commit: it ${how.join("\n")}`;
-  stop(run, `${cause}\n${setupCure(tree, settings, run.workspace.planFile(ROOT))}`);
+  const { advice, flags } = setupCure(tree, settings, run.workspace.planFile(ROOT));
+  stop(run, `${cause}\n${advice}`, flags);
 }
 
-function stop({ record }: RecordContext, message: string): void {
-  record.write({ type: "run_stopping", stop: { reason: "setup", message } }, { type: "attention", message });
+function stop({ record }: RecordContext, message: string, flags?: string): void {
+  record.write(
+    { type: "run_stopping", stop: { reason: "setup", message, ...(flags && { flags }) } },
+    { type: "attention", message, about: { kind: "stop" } },
+  );
 }

@@ -71,7 +71,13 @@ export class BranchSync {
     }
     for (const { branch, why } of skipped) {
       this.#skipped.add(branch);
-      notify(run, `${branch} was not moved, because ${why}. The run's own copy is ${ownRefOf(branch)}.`);
+      notify(run, `${branch} was not moved, because ${why}. The run's own copy is ${ownRefOf(branch)}.`, {
+        kind: "branch",
+        id: branch,
+      });
     }
+    const branches = [...this.#skipped].sort().map((branch) => ({ branch, ref: ownRefOf(branch) }));
+    if (JSON.stringify(branches) !== JSON.stringify(run.tree.state.laggingBranches ?? []))
+      run.record.write({ type: "branches_lag", branches });
   }
 }

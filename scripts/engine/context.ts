@@ -7,7 +7,7 @@ import type { CommitStore } from "../git/commit-store.ts";
 import type { ModelCatalog } from "../model/plan-rules.ts";
 import type { Roles } from "../model/role.ts";
 import type { Observation } from "../model/schemas/proof.ts";
-import type { TaskState, Usage } from "../model/schemas/state.ts";
+import type { Attention, TaskState, Usage } from "../model/schemas/state.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Tree } from "../model/tree.ts";
 import type { RunRecord } from "../store/record.ts";
@@ -47,9 +47,10 @@ export interface EngineContext extends RecordContext {
 }
 
 /** Says a thing once in a run, however often it comes up. */
-export function notify({ record, tree, mask }: RecordContext, text: string): void {
+export function notify({ record, tree, mask }: RecordContext, text: string, about?: Attention["about"]): void {
   const message = mask(text);
-  if (!tree.state.attention.some((entry) => entry.message === message)) record.write({ type: "attention", message });
+  if (!tree.state.attention.some((entry) => entry.message === message))
+    record.write({ type: "attention", message, ...(about && { about }) });
 }
 
 /** Like `notify`, for something that is also among the findings or notes of the run's proof. */

@@ -177,7 +177,8 @@ async function brokenChecks(
     for (const result of results.filter(isOpen)) {
       const detail = `its check \`${oneLine(result.run, 80)}\` passed, and fails on the result\nIt ${describeFailure(result)}`;
       const files = row.changes?.paths ?? [];
-      found.set(result.run, isPassed(result) ? null : { kind: "check-broken", task: row.name, files, detail });
+      const broken = { kind: "check-broken" as const, task: row.name, files, run: result.run, detail };
+      found.set(result.run, isPassed(result) ? null : broken);
     }
   }
   return [...found.values()].filter((one) => one !== null);

@@ -14,16 +14,16 @@ function spent({ liveUsage }: EngineContext, rows: readonly TaskState[]): Usage 
   }, totalUsage(rows));
 }
 
-const pause = (what: string, flag: string, used: number): Stop => ({
+const pause = (what: string, flag: string, limit: number): Stop => ({
   reason: "limit",
-  message: `${what} Raise ${flag} to go on.`,
-  flags: `${flag} ${used * 2}`,
+  message: what,
+  flags: `${flag} ${limit}`,
 });
 
 export function costLimit(run: EngineContext): Stop | null {
   const [usage, ceiling] = [spent(run, run.tree.rows), ceilingOf(run.settings.limits)];
   if (!isSpent(usage, ceiling)) return null;
-  return costPause(usage, ceiling, Math.max(0, ...Object.values(turnCosts(run.tree.rows))));
+  return costPause(run.tree.rows, usage, ceiling);
 }
 
 /** The limit that a turn for `row` would pass, if any. With `wait`, that depends on the turns in progress. */
@@ -35,17 +35,21 @@ export function limitOn(run: EngineContext, row: TaskState): Stop | "wait" | nul
     needsNewAgent(row) && isCounted(row) ? rows.filter(isCounted).reduce((sum, one) => sum + one.agents, 0) : 0;
   if (agents >= limits.maxAgents) {
     const what = `The run has started its ${limits.maxAgents} agents, and ${row.name} needs another.`;
-    return pause(what, "--max-agents", agents);
+    return pause(what, "--max-agents", agents + Math.max(agents, rows.filter(({ phase }) => phase !== "ended").length));
   }
   const turns = isPlannerType(agentTypeFor(row)) ? (row.scope?.plannerTurns ?? 0) : 0;
   if (turns >= limits.maxPlannerTurns)
-    return pause(`The planner ${row.name} has had its ${limits.maxPlannerTurns} turns.`, "--max-planner-turns", turns);
+    return pause(
+      `The planner ${row.name} has had its ${limits.maxPlannerTurns} turns.`,
+      "--max-planner-turns",
+      turns * 2,
+    );
 
   const reached = costLimit(run);
   if (reached) return reached;
   const [ceiling, costs] = [ceilingOf(limits), turnCosts(rows)];
   const room = roomFor(row, ceiling, { rows, live: run.liveUsage, costs });
-  if (room === "short") return costPause(spent(run, rows), ceiling, costs[row.type]);
+  if (room === "short") return costPause(rows, spent(run, rows), ceiling, row);
   return room === "wait" ? room : null;
 }
 
@@ -65,7 +69,7 @@ export function budgetEnding(run: EngineContext, row: TaskState): Event[] {
     const note = `spent ${formatSpend(usage)} of its budgetUsd of ${formatCost(budgetUsd)}`;
     return [
       { type: "task_ended", task, ending: "error", note, failureMode: "cap-hit" },
-      { type: "attention", message: `${task}: ${note}` },
+      { type: "attention", message: `${task}: ${note}`, about: { kind: "ending", id: task } },
     ];
   }
   return [];
@@ -83,6 +87,6 @@ export function unmeteredPause(run: EngineContext, row: TaskState, usage: Usage)
   if (spendOf(usage) !== null || maxCostUsd === "none") return [];
   if (maxCostUsd === undefined && budgetsOver(run, row).length === 0) return [];
   const limit = maxCostUsd === undefined ? "a budgetUsd" : "the cost limit";
-  const message = `The agent of ${row.name} reported neither its cost nor its tokens, so ${limit} cannot hold it. Use an agent that does, or go on without with --max-cost-usd none.`;
+  const message = `The agent of ${row.name} reported neither its cost nor its tokens, so ${limit} cannot hold it. Use an agent that does, or go on with no limit.`;
   return stopRun(run, { reason: "limit", message, flags: "--max-cost-usd none" });
 }

@@ -22,7 +22,10 @@ export function giveUp(
   failureMode?: FailureMode,
 ): Event[] {
   const ended: Event = { type: "task_ended", task: row.name, ending, note, ...(failureMode && { failureMode }) };
-  return [ended, { type: "attention", message: `${row.name}: ${ending}: ${note}` }];
+  return [
+    ended,
+    { type: "attention", message: `${row.name}: ${ending}: ${note}`, about: { kind: "ending", id: row.name } },
+  ];
 }
 
 /** A task's error goes to its planner. The root has none, so the run stops. */
@@ -38,7 +41,7 @@ export function stopRun({ tree }: RecordContext, stop: Stop): Event[] {
   if (tree.state.stop) return [];
   return [
     { type: "run_stopping", stop },
-    { type: "attention", message: stop.message },
+    { type: "attention", message: stop.message, about: { kind: "stop" } },
   ];
 }
 
@@ -48,7 +51,7 @@ export function raiseAndon(id: string, by: string, reason: string): Event[] {
   const cord = { id, by, reason: cordReason(reason) };
   return [
     { type: "andon_raised", cord },
-    { type: "attention", message: `Andon raised by ${by}: ${cord.reason}` },
+    { type: "attention", message: `Andon raised by ${by}: ${cord.reason}`, about: { kind: "cord", id } },
   ];
 }
 

@@ -56,7 +56,7 @@ function askForVerifier(tree: Tree, row: TaskState): Event[] {
   if (tree.state.attention.some(({ message }) => message.startsWith(subject))) return [];
   const text = subject + whyNotAccepted(tree, row);
   return [
-    { type: "attention", message: text },
+    { type: "attention", message: text, about: { kind: "verdict", id: row.name } },
     {
       type: "news_added",
       task: tree.parent(row).name,

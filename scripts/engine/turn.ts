@@ -129,8 +129,11 @@ async function runOnBackend(run: EngineContext, job: TurnJob, log: TurnLog, seen
     stuckAfterMs,
     onTimeout: () => timeout.abort("cancel"),
     onStuck: guarded(() => {
-      const message = `${task}: stuck: no activity for ${Math.round(stuckAfterMs / 60_000)} minutes. \`orchestrate cancel\` stops it.`;
-      record.write({ type: "turn_stuck", task, stuck: true }, { type: "attention", message });
+      const message = `${task}: stuck: no activity for ${Math.round(stuckAfterMs / 60_000)} minutes.`;
+      record.write(
+        { type: "turn_stuck", task, stuck: true },
+        { type: "attention", message, about: { kind: "stuck", id: task } },
+      );
     }),
   });
   const context: TurnContext = {

@@ -49,14 +49,24 @@ export function roomFor(next: TaskState, limitUsd: number, { rows, live, costs }
   return costs[next.type] === undefined ? "enough" : "short";
 }
 
-/** The pause at `limitUsd`, with a limit that leaves room for a turn of `turnUsd`. */
-export function costPause(spent: Usage, limitUsd: number, turnUsd = 0): Stop {
-  const spentUsd = spendOf(spent) ?? 0;
-  const next = spentUsd < limitUsd ? `, and its next turn is expected to cost ${formatCost(turnUsd)}` : "";
+/** The pause at `limitUsd`. Its new limit has room for two turns of each task that is left, the planners and an audit. */
+export function costPause(rows: readonly TaskState[], spent: Usage, limitUsd: number, next?: TaskState): Stop {
+  const [spentUsd, costs] = [spendOf(spent) ?? 0, turnCosts(rows)];
+  // A turn that the limit cut short has cost something too, and may be the only one so far.
+  const meanUsd =
+    spentUsd /
+    Math.max(
+      rows.reduce((sum, { turns }) => sum + turns, 0),
+      1,
+    );
+  const turnUsd = ({ type }: TaskState) => costs[type] ?? Math.max(FIRST_GUESS_USD, meanUsd, ...Object.values(costs));
+  const left = rows.filter(({ phase }) => phase !== "ended").map(turnUsd);
+  const neededUsd = 2 * left.reduce((sum, usd) => sum + usd, Math.max(0, ...left));
+  const expected = next ? `, and its next turn is expected to cost ${formatCost(turnUsd(next))}` : "";
   return {
     reason: "limit",
-    message: `The run has spent ${formatSpend(spent)} of its ${formatCost(limitUsd)}${next}. Raise --max-cost-usd to go on.`,
-    flags: `--max-cost-usd ${Math.ceil(spentUsd + Math.max(limitUsd, 2 * turnUsd))}`,
+    message: `The run has spent ${formatSpend(spent)} of its ${formatCost(limitUsd)}${expected}.`,
+    flags: `--max-cost-usd ${Math.ceil(spentUsd + Math.max(limitUsd, neededUsd))}`,
   };
 }
 

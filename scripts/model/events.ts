@@ -3,6 +3,7 @@ import type { Plan, Task } from "./schemas/plan.ts";
 import type { Observation, Proof } from "./schemas/proof.ts";
 import type { Merge, Shipped, ShipWish } from "./schemas/shipping.ts";
 import type {
+  Attention,
   Baseline,
   Changes,
   Claim,
@@ -83,7 +84,8 @@ type RunEvent =
   | { type: "quota_awaited"; program: string }
   /** Its outage has run out, so it is tried again. */
   | { type: "agent_back"; program: string }
-  | { type: "attention"; message: string }
+  | ({ type: "attention" } & Omit<Attention, "at">)
+  | { type: "branches_lag"; branches: NonNullable<State["laggingBranches"]> }
   | { type: "observed"; observation: Observation }
   | { type: "andon_raised"; cord: Omit<Cord, "at"> }
   | { type: "andon_lifted"; cords: string[]; by: string; note: string }

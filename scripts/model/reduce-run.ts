@@ -118,7 +118,10 @@ export function reduceRun(tree: Tree, event: Exclude<Recorded, { task: string }>
     case "agent_back":
       return reduceOutage(tree, event);
     case "attention":
-      state.attention.push({ at: event.at, message: event.message });
+      state.attention.push({ at: event.at, message: event.message, ...(event.about && { about: event.about }) });
+      return;
+    case "branches_lag":
+      state.laggingBranches = event.branches;
       return;
     case "observed":
       (state.observations ??= []).push(event.observation);

@@ -15,11 +15,16 @@ export const userSetupOf = ({ setup, guessed }: Settings): string | undefined =>
   guessed?.includes("setup") ? undefined : setup;
 
 /** What to tell the user when `setup` fails on the base. */
-export function setupCure(tree: Tree, settings: Settings, planFile: string): string {
-  if (userSetupOf(settings) !== undefined) return "Mend it in the repository, or give another with --setup.";
-  if (tree.scope(ROOT).plan.setup !== undefined) return `Mend it in ${planFile}, or give another with --setup.`;
-  const resume = `orchestrate resume ${tree.state.rootSlug} --setup`;
-  return `It is only a guess. \`${resume} '<line>'\` goes on with another, or with '' for none; \`orchestrate doctor --run --setup '<line>'\` tries one first.`;
+export function setupCure(tree: Tree, settings: Settings, planFile: string): { advice: string; flags?: string } {
+  if (userSetupOf(settings) !== undefined)
+    return { advice: "Mend it in the repository, or give another with --setup." };
+  if (tree.scope(ROOT).plan.setup !== undefined)
+    return { advice: `Mend it in ${planFile}, or give another with --setup.` };
+  return {
+    advice:
+      "It is only a guess. Give another, or '' for none; `orchestrate doctor --run --setup '<line>'` tries one first.",
+    flags: "--setup '<line>'",
+  };
 }
 
 export const userChecksOf = (settings: Settings | null): string[] =>

@@ -65,12 +65,11 @@ export const holderOf = ({ machine, by }: Lease): string =>
 export const howToCarryOn = (slug: string): string =>
   `\`orchestrate resume ${slug} --host cloud\` starts a new host, and \`orchestrate resume ${slug}\` carries the run on here.`;
 
-/** One line for `status`, with the likely cause and the cure if the engine is overdue. */
-export function describeLease(lease: Lease, facts: { slug: string; url: string | null; now: number }): string {
+/** One line for `status`, with the likely cause if the engine is overdue. */
+export function describeLease(lease: Lease, facts: { url: string | null; now: number }): string {
   const who = holderOf(lease) + (facts.url ? ` (${facts.url})` : "");
   const minutes = Math.max(0, Math.floor((facts.now - Date.parse(lease.at)) / 60_000));
   const ago = minutes === 0 ? "under a minute ago" : `${minutes} min ago`;
-  const cure = howToCarryOn(facts.slug);
   switch (standingOf(lease, facts.now)) {
     case "live":
       return `${who}, last heard from ${ago}`;
@@ -79,9 +78,9 @@ export function describeLease(lease: Lease, facts: { slug: string; url: string |
     case "left":
       return `none; ${who} left ${ago}`;
     case "never-came":
-      return `${who} was started ${ago} and never checked in. Most likely its keys did not arrive, or it cannot push or reach the npm registry; its last message says which. ${cure}`;
+      return `${who} was started ${ago} and never checked in. Most likely its keys did not arrive, or it cannot push or reach the npm registry; its last message says which.`;
     case "silent":
-      return `${who} has been silent for ${minutes} min. Most likely it was stopped, reached a limit on time or spend, or can no longer push. ${cure}`;
+      return `${who} has been silent for ${minutes} min. Most likely it was stopped, reached a limit on time or spend, or can no longer push.`;
   }
 }
 

@@ -1,10 +1,8 @@
 // A run as its caller holds it, wherever its engine is.
-import { join } from "node:path";
 import type { HostAgent } from "../backends/cursor/host-agent.ts";
 import { ownRefOf } from "../git/branches.ts";
 import { resolveCommit, type Repository } from "../git/repository.ts";
 import type { Recorded } from "../model/events.ts";
-import { ROOT } from "../model/names.ts";
 import type { Delivered, Request } from "../model/requests.ts";
 import { exitCodeOf } from "../model/run-rules.ts";
 import { isAndonRaised, type Tree } from "../model/tree.ts";
@@ -12,14 +10,16 @@ import { copyFacts } from "../remote/remote-copy.ts";
 import { readJournal } from "../store/journal.ts";
 import { loadRun, tailJournal } from "../store/load.ts";
 import { maskOfRun } from "../store/settings.ts";
-import { checkoutRoot, runsFolder, type Workspace } from "../store/workspace.ts";
+import type { Workspace } from "../store/workspace.ts";
 import { EXIT, must, UserError } from "../util/errors.ts";
 import { stringifyMasked } from "../util/secrets.ts";
-import { shellWord } from "../util/text.ts";
+import { howToGoOn, nextStep } from "../views/next-step.ts";
+import { runFacts } from "../views/run-facts.ts";
 import { summaryData, summaryText } from "../views/summary.ts";
+import { joinPresent } from "../views/tables.ts";
 import { isUnattended, type Caller } from "./caller.ts";
 import { locateRun } from "./locate.ts";
-import { engineOf, readRun } from "./read.ts";
+import { readRun } from "./read.ts";
 import { sendRequest } from "./requests.ts";
 
 export interface Outcome {
@@ -80,14 +80,15 @@ export class RunHandle {
       const awaitsPerson = state.stop?.reason === "question" || state.stop?.reason === "review";
       if (state.status !== "running" && (!isLive || awaitsPerson)) return;
       if (!isLive) {
-        const resume = `Nothing is lost: carry it on with \`orchestrate resume ${shellWord(workspace.path)}\`.`;
-        const cause = `The engine of ${state.rootSlug} is gone, and the run has not ended.`;
-        throw new UserError(cause, engineOf(workspace)?.text ?? resume, EXIT.interrupted);
+        const facts = { ...runFacts(workspace, tree, this.#caller.cwd), isLive };
+        const cause = [`The engine of ${state.rootSlug} is gone, and the run has not ended.`, facts.engine?.text];
+        throw new UserError(joinPresent("\n", cause), howToGoOn(nextStep(tree, facts)), EXIT.interrupted);
       }
       if (isAndonRaised(state) && isUnattended(this.#caller.env)) {
+        const next = nextStep(tree, runFacts(workspace, tree, this.#caller.cwd));
         throw new UserError(
           `Andon is raised by ${state.andon?.raisedBy}: ${state.andon?.reason}`,
-          `The run goes on after \`orchestrate andon clear --workspace ${shellWord(state.rootSlug)}\`.`,
+          howToGoOn(next),
           EXIT.paused,
         );
       }
@@ -106,16 +107,10 @@ export class RunHandle {
     else for await (const _event of this.events({ since: Infinity, signal: this.#caller.signal }));
 
     const [workspace, { tree }] = [await this.#current(), this];
-    const { result, rootSlug, stop } = tree.state;
-    const isAround = checkoutRoot(this.#caller.cwd) === repository.root;
-    const isCopy = copyFacts(workspace) !== null;
-    if (isCopy) await (await import("./read-remote.ts")).bringBranches(repository, workspace);
-    const goesBySlug = isAround && (isCopy || workspace.path === join(runsFolder(repository.root), rootSlug));
+    const { result, stop } = tree.state;
+    if (copyFacts(workspace)) await (await import("./read-remote.ts")).bringBranches(repository, workspace);
     const facts = {
-      message: workspace.readHandoff(ROOT),
-      workspacePath: workspace.path,
-      runName: goesBySlug ? rootSlug : workspace.path,
-      repositoryPath: isAround ? null : repository.root,
+      ...runFacts(workspace, tree, this.#caller.cwd),
       // The branch lags behind if the user had it checked out, or committed to it.
       resultRef:
         (await resolveCommit(repository, result.branch)) === result.commit ? result.branch : ownRefOf(result.branch),

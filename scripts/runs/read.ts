@@ -1,15 +1,13 @@
 // Finds and reads runs, and changes nothing. `status` waits for all that this file imports, so the rest is loaded on demand.
 import { basename } from "node:path";
 import { isAccepted, isFinished, type Tree } from "../model/tree.ts";
-import { describeLease, isHosted, standingOf, type Standing } from "../remote/lease.ts";
+import { isHosted } from "../remote/lease.ts";
 import { copyFacts } from "../remote/remote-copy.ts";
-import { readText } from "../store/files.ts";
 import { isPluginWorkspace, loadRun } from "../store/load.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
 import { checkoutRoot, findWorkspace, listWorkspaces, type Workspace } from "../store/workspace.ts";
 import { errorMessage } from "../util/errors.ts";
 import type { RunSource } from "../views/run-source.ts";
-import type { StatusFacts } from "../views/status.ts";
 import type { Caller } from "./caller.ts";
 
 export interface ReadRun {
@@ -50,20 +48,7 @@ async function read({ onNotice }: Caller, workspace: Workspace): Promise<ReadRun
 export async function openSource(caller: Caller, run: string | undefined): Promise<RunSource> {
   const [views, settings] = await Promise.all([import("../views/run-source.ts"), import("../store/settings.ts")]);
   const { workspace, tree } = await readRun(caller, run);
-  return new views.RunSource({ workspace, tree, mask: settings.maskOfRun(workspace, tree, caller.env) });
-}
-
-/** Where the engine of a run that was read through git is. */
-export function engineOf(workspace: Workspace): { text: string; standing: Standing; url: string | null } | null {
-  const { lease, slug = "", hostUrl: url = null } = copyFacts(workspace) ?? {};
-  const now = Date.now();
-  return lease ? { text: describeLease(lease, { slug, url, now }), standing: standingOf(lease, now), url } : null;
-}
-
-export function statusFacts(workspace: Workspace): StatusFacts {
-  const isLive = liveOwner(ownerFile(workspace)) !== null;
-  const waiting = isLive ? readText(workspace.waitingFile) : null;
-  return { workspacePath: workspace.path, isLive, waiting, hasRun: workspace.hasRun, engine: engineOf(workspace) };
+  return new views.RunSource({ workspace, tree, mask: settings.maskOfRun(workspace, tree, caller.env) }, caller.cwd);
 }
 
 /** This checkout's runs, the latest first. */

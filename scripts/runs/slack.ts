@@ -7,7 +7,7 @@ import type { SlackOptions } from "../slack/link.ts";
 import { memo, recall } from "../slack/memos.ts";
 import type { Session } from "../slack/session.ts";
 import { shellWord } from "../util/text.ts";
-import { mergeCommand } from "../views/summary.ts";
+import { mergeCommand } from "../views/next-step.ts";
 import { isUnattended, type Caller } from "./caller.ts";
 import { isShared } from "./settings.ts";
 

@@ -10,11 +10,13 @@ import type { Workspace } from "../store/workspace.ts";
 import { BOUNDS } from "../util/bounds.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import { jsonIn, withoutPosition } from "../util/json-document.ts";
+import { howToGoOn, nextStep } from "../views/next-step.ts";
+import { runFacts } from "../views/run-facts.ts";
 import { resumeInBackground } from "./background.ts";
 import { nameOf, type Caller } from "./caller.ts";
 import { runToChange } from "./choose.ts";
 import { sendRequest } from "./requests.ts";
-import { howToGoOn, whenItStarts } from "./steering.ts";
+import { whenItStarts } from "./steering.ts";
 
 /** With `waits`, resolves when the task has ended, to its handoff if it has one. */
 export async function spawnTask(
@@ -24,25 +26,26 @@ export async function spawnTask(
   waits = false,
 ): Promise<string | null | void> {
   const { workspace, tree } = await runToChange(caller, run);
-  const goOn = howToGoOn(workspace, tree);
   if (!workspace.hasRun) {
+    const start = howToGoOn(nextStep(tree, runFacts(workspace, tree, caller.cwd)));
     if (waits)
-      throw new UserError(
-        "The plan has not run yet, so there is no agent to wait for.",
-        `Leave out --wait, then: ${goOn}`,
-      );
+      throw new UserError("The plan has not run yet, so there is no agent to wait for.", `Leave out --wait. ${start}`);
     addToFile(workspace, task);
-    return caller.onNotice(`added ${task.name}. To start the plan: ${goOn}`);
+    return caller.onNotice(`added ${task.name}. ${start}`);
   }
 
   const reply = await sendRequest(caller, workspace, { type: "spawn", task, by: nameOf(caller) });
-  if (!waits) return caller.onNotice(`${reply.message}. ${whenItStarts(workspace, reply)}`);
+  if (!waits) return caller.onNotice(`${reply.message}. ${whenItStarts(caller, workspace, reply)}`);
   // Going on would approve a plan, or pass over a question, in the person's place.
   if (["review", "question"].includes(loadRun(workspace).tree.state.stop?.reason ?? "")) {
-    throw new UserError(`${reply.message}, but the run waits for you.`, whenItStarts(workspace, reply), EXIT.paused);
+    throw new UserError(
+      `${reply.message}, but the run waits for you.`,
+      whenItStarts(caller, workspace, reply),
+      EXIT.paused,
+    );
   }
   if (!reply.isLive) await resumeInBackground(workspace, caller.env);
-  return handoffOnceEnded(caller, workspace, task.name, goOn);
+  return handoffOnceEnded(caller, workspace, task.name);
 }
 
 /** Keeps the file's comments and layout. */
@@ -59,12 +62,7 @@ function addToFile(workspace: Workspace, task: Task): void {
   saveEdited(file, text);
 }
 
-async function handoffOnceEnded(
-  caller: Caller,
-  workspace: Workspace,
-  id: string,
-  goOn: string,
-): Promise<string | null> {
+async function handoffOnceEnded(caller: Caller, workspace: Workspace, id: string): Promise<string | null> {
   const { tree } = loadRun(workspace);
   const row = tree.row(id);
   for await (const { isLive } of tailJournal(workspace, tree)) {
@@ -76,7 +74,7 @@ async function handoffOnceEnded(
     const { stop, status } = tree.state;
     throw new UserError(
       `The run stopped, and ${id} ${whyNotAccepted(tree, row)}. ${stop?.message ?? "Its engine is gone."}`,
-      `To go on: ${goOn}`,
+      howToGoOn(nextStep(tree, runFacts(workspace, tree, caller.cwd))),
       status === "paused" ? EXIT.paused : EXIT.failed,
     );
   }

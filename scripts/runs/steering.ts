@@ -1,7 +1,7 @@
 // What a person does to a run, whether or not an engine is at work on it. Each returns what to tell them.
 import { killTargets } from "../model/requests.ts";
 import { exitCodeOf } from "../model/run-rules.ts";
-import { isAndonRaised, isFinished, stateWord, type Tree } from "../model/tree.ts";
+import { isAndonRaised, isFinished, stateWord } from "../model/tree.ts";
 import { loadRun, tailJournal } from "../store/load.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
 import { maskFor } from "../store/settings.ts";
@@ -9,6 +9,8 @@ import { shortHash } from "../store/state-folder.ts";
 import { findTask, type Workspace } from "../store/workspace.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import { oneLine, shellWord } from "../util/text.ts";
+import { actionLine, needsPerson, nextStep, nextStepLines } from "../views/next-step.ts";
+import { runFacts } from "../views/run-facts.ts";
 import { resumeInBackground } from "./background.ts";
 import { callingTask, checkoutOf, nameOf, type Caller } from "./caller.ts";
 import { runToChange } from "./choose.ts";
@@ -16,22 +18,15 @@ import { openRun, type RunHandle } from "./handle.ts";
 import { visitSlack } from "./offline-requests.ts";
 import { requireText, sendRequest } from "./requests.ts";
 
-export function howToGoOn(workspace: Workspace, { state }: Tree): string {
-  return `orchestrate ${state.planner === "caller" ? "run" : "resume"} ${shellWord(workspace.path)}`;
-}
-
 /** An engine that took the request may be paused, or on its way out. */
-export function whenItStarts(workspace: Workspace, { isLive }: { isLive: boolean }): string {
+export function whenItStarts({ cwd }: Caller, workspace: Workspace, { isLive }: { isLive: boolean }): string {
   const { tree } = loadRun(workspace);
-  const { stop } = tree.state;
-  if (stop?.reason === "question") return "It starts once you answer the planner's question with `orchestrate steer`.";
-  if (stop?.reason === "review") return `It starts once you approve the plan: ${howToGoOn(workspace, tree)}`;
-  const held = isAndonRaised(tree.state) ? "Andon holds it until `orchestrate andon clear`." : "";
-  if (isLive && !stop) return held || "It starts as soon as it can.";
-  return `${held} To start it: ${howToGoOn(workspace, tree)}`.trimStart();
+  const next = nextStep(tree, { ...runFacts(workspace, tree, cwd), isLive: isLive && !tree.state.stop });
+  const [action] = next.actions;
+  if (!action || !needsPerson(next) || next.kind === "stuck") return "It starts as soon as it can.";
+  return `It cannot start yet. ${next.why}\n${actionLine(action)}`;
 }
 
-/** With `wait`, it returns the answer of the agent that was steered. */
 export async function steerRun(
   caller: Caller,
   run: string,
@@ -52,10 +47,9 @@ export async function steerRun(
   if (!hasEngine && (!stop || stop.reason === "interrupted")) {
     await resumeInBackground(workspace, caller.env);
     caller.onNotice(`The run goes on in the background. \`orchestrate wait ${shellWord(run)}\` gives its answer.`);
-  } else if (stop && tree.root.phase !== "ended") {
-    caller.onNotice(`The run has paused: ${stop.message}\nYou are heard after: ${howToGoOn(workspace, tree)}`);
-  } else if (isAndonRaised(tree.state)) {
-    caller.onNotice("Andon is raised, so you are heard after `orchestrate andon clear`.");
+  } else if ((stop && tree.root.phase !== "ended") || isAndonRaised(tree.state)) {
+    const next = nextStep(tree, runFacts(workspace, tree, caller.cwd));
+    caller.onNotice(["The run has paused, so you are heard only once it goes on.", ...nextStepLines(next)].join("\n"));
   }
   if (!wait) return reply.message;
   caller.onNotice(`${reply.message}; waiting for the answer`);
@@ -81,7 +75,7 @@ async function answerTo(handle: RunHandle, id: number | undefined, signal: Abort
 export async function respawnTask(caller: Caller, run: string, task: string, cascade: boolean): Promise<string> {
   const { workspace } = await runToChange(caller, run);
   const reply = await sendRequest(caller, workspace, { type: "respawn", task, cascade, by: nameOf(caller) });
-  return `${reply.message}\n${whenItStarts(workspace, reply)}`;
+  return `${reply.message}\n${whenItStarts(caller, workspace, reply)}`;
 }
 
 export async function cancelTask(caller: Caller, run: string, task: string): Promise<string> {

@@ -8,9 +8,9 @@ import { isAccepted, isAndonRaised, isDropped, isRestartable, type Tree } from "
 import { formatTotalCost, spendOf, totalUsage } from "../model/usage.ts";
 import { listSome, plural } from "../util/text.ts";
 import { proofLines, proofView } from "../views/proof.ts";
-import { auditWords, countBy, countsText, droppedNames, wordOf } from "../views/status.ts";
-import { resumeCommand } from "../views/summary.ts";
+import { auditWords, countBy, countsText, droppedNames } from "../views/status.ts";
 import { diffstat } from "../views/tables.ts";
+import { wordOf } from "../views/words.ts";
 import { recall } from "./memos.ts";
 import { joinLines, linkTo, mention, type Message, type Writer } from "./text.ts";
 
@@ -248,5 +248,7 @@ function nextStep({ tree: { state }, write, hasButtons }: MessageContext, { stop
     return `To start it, ${hasButtons ? "press Approve plan, or " : ""}mention me here with the word \`approve\`.`;
   if (stop.reason === "andon")
     return `To go on: \`orchestrate andon clear --workspace ${run}\`, then \`orchestrate resume ${run}\``;
-  return state.status === "paused" ? `To go on: \`${resumeCommand(state, run)}\`` : "";
+  return state.status === "paused"
+    ? `To go on: \`${["orchestrate resume", run, stop.flags].filter(Boolean).join(" ")}\``
+    : "";
 }

@@ -3,6 +3,7 @@
 // appends a `run_upgraded` with what the other files still know.
 import type { Recorded, RunUpgraded } from "../model/events.ts";
 import type { Plan, Task } from "../model/schemas/plan.ts";
+import type { Attention } from "../model/schemas/state.ts";
 import { withDefaults, type Settings } from "../model/settings.ts";
 import type { Tree } from "../model/tree.ts";
 import { MASKED } from "../util/secrets.ts";
@@ -44,8 +45,24 @@ export function restored<T>(recorded: T, whole: unknown): T {
   return Object.fromEntries(Object.entries(recorded).map(([key, item]) => [key, restored(item, at(key))])) as T;
 }
 
+/** Format 1 told what an entry was about by its words alone. */
+function subjectOf({ state, rows }: Tree, message: string): Attention["about"] {
+  if (message === state.stop?.message) return { kind: "stop" };
+  const cord = state.andon?.cords.find(({ by, reason }) => message === `Andon raised by ${by}: ${reason}`);
+  if (cord) return { kind: "cord", id: cord.id };
+  const row = rows.find(({ name }) => message.startsWith(`${name}: `));
+  if (row?.turn?.stuck) return { kind: "stuck", id: row.name };
+  return row?.phase === "ended" && row.note && message.endsWith(row.note)
+    ? { kind: "ending", id: row.name }
+    : undefined;
+}
+
 /** Gives back the names that the reducer needs. It asks only the events before, so every reading agrees. */
 export function mendedEvent(tree: Tree, event: Recorded): Recorded {
+  if (event.type === "attention") {
+    const about = subjectOf(tree, event.message);
+    return about ? { ...event, about } : event;
+  }
   if (!JSON.stringify(event).includes(MASKED)) return event;
   const ids = tree.rows.map(({ name }) => name);
   const mended: Record<string, unknown> = { ...event };

@@ -5,7 +5,9 @@ import { isAccepted, type Tree } from "../model/tree.ts";
 export function openAttention(tree: Tree): Attention[] {
   const keyOf = ({ about }: Attention) => about && `${about.kind} ${about.id}`;
   const latest = new Map(tree.state.attention.map((entry) => [keyOf(entry), entry]));
-  return tree.state.attention.filter((entry) => !entry.about || (latest.get(keyOf(entry)) === entry && isOpen(tree, entry)));
+  return tree.state.attention.filter(
+    (entry) => !entry.about || (latest.get(keyOf(entry)) === entry && isOpen(tree, entry)),
+  );
 }
 
 /** Those that are open, and that no other part of a view gives: the next step, a task's own line, or the notes. */
@@ -29,7 +31,9 @@ function isOpen(tree: Tree, { about, message }: Attention): boolean {
     case "cord":
       return !!state.andon?.cords.some((cord) => cord.id === id);
     case "ending":
-      return row?.phase === "ended" && !isAccepted(row) && tree.lineage(row).every((one) => one.listed && !isAccepted(one));
+      return (
+        row?.phase === "ended" && !isAccepted(row) && tree.lineage(row).every((one) => one.listed && !isAccepted(one))
+      );
     case "stuck":
       return !!row?.turn?.stuck;
     case "verdict":

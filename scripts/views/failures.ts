@@ -3,7 +3,7 @@ import { whyNotAccepted } from "../model/schedule.ts";
 import type { Evidence, TaskState } from "../model/schemas/state.ts";
 import { isAccepted, type Tree } from "../model/tree.ts";
 import type { Mask } from "../util/secrets.ts";
-import { keepBothEnds, oneLine, printable } from "../util/text.ts";
+import { keepBothEnds, listSome, oneLine, printable } from "../util/text.ts";
 import { isFault, testedNow } from "./proof.ts";
 import { gateWords } from "./words.ts";
 
@@ -45,7 +45,9 @@ const hasFailed = (tree: Tree, row: TaskState) =>
 function faultText({ state }: Tree, row: TaskState, fault: Evidence): string {
   if (fault.gate !== "verifier")
     return `${gateWords({ ...fault, name: oneLine(fault.name, 120) })}${fault.gate === fault.name ? ":" : ""} ${fault.detail}`;
-  const verdict = state.failedVerdicts?.findLast(({ verifier, target }) => verifier === fault.name && target === row.name);
+  const verdict = state.failedVerdicts?.findLast(
+    ({ verifier, target }) => verifier === fault.name && target === row.name,
+  );
   return `did not pass its verifier ${fault.name}\n${verdict?.findings ?? ""}`;
 }
 

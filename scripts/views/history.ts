@@ -3,10 +3,10 @@ import type { Recorded } from "../model/events.ts";
 import { AUDIT, ROOT, taskId } from "../model/names.ts";
 import { startingTask } from "../model/schedule.ts";
 import type { Tree } from "../model/tree.ts";
-import { oneLine } from "../util/text.ts";
 import { describeEvent, turnKindOf } from "./progress.ts";
 import { isFault } from "./proof.ts";
 import { TimeSplit } from "./time-split.ts";
+import { verdictWords } from "./words.ts";
 
 export type StepKind = "planning" | "working" | "verifying" | "gates" | "landing";
 
@@ -107,7 +107,8 @@ export class History {
     if (event.type === "attention" && (event.about?.kind === "stop" || event.about?.kind === "ending")) return null;
     if (event.type === "task_ended" && event.ending !== "cancelled" && event.task !== ROOT)
       return `${event.task}: ${event.ending === "error" ? "ended in error" : event.ending}`;
-    if (event.type === "sent_back") return `${event.task === ROOT ? "planner" : event.task}: sent back (${event.next.reason})`;
+    if (event.type === "sent_back")
+      return `${event.task === ROOT ? "planner" : event.task}: sent back (${event.next.reason})`;
     if (event.type === "turn_requeued") return `${event.task === ROOT ? "planner" : event.task}: its turn was put back`;
     // `kickoff` hands a new run to its engine by resuming it.
     if (event.type === "run_resumed") return this.#tasks.size > 0 ? "the run is resumed" : null;

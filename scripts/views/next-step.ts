@@ -1,9 +1,11 @@
 // What a run needs from a person, and the command for it. No other code words that. `status` imports this, so it stays light.
+import { awaitedQuota, outageWords } from "../model/line-up.ts";
 import { ROOT } from "../model/names.ts";
 import { pullRequestOf } from "../model/pull-requests.ts";
 import type { State, Stop, TaskState } from "../model/schemas/state.ts";
 import { isAccepted, isRestartable, type Tree } from "../model/tree.ts";
 import { keepBothEnds, listSome, oneLine, printable, shellWord } from "../util/text.ts";
+import { steersOf } from "./steers.ts";
 
 /** What the state cannot say. `runFacts` gathers it; the defaults suit a reader who stands in the run's repository. */
 export interface NextStepFacts {
@@ -87,7 +89,8 @@ export function nextStep(tree: Tree, facts: NextStepFacts): NextStep {
   const { state } = tree;
   const { stop } = state;
   const run = shellWord(facts.runName ?? state.rootSlug);
-  if (facts.hasRun === false) return step("start", "The plan has not run yet.", to("start it", `orchestrate run ${run}`));
+  if (facts.hasRun === false)
+    return step("start", "The plan has not run yet.", to("start it", `orchestrate run ${run}`));
 
   // Whatever carries a run on would pause it again at once under a cord, so each such command clears that first.
   const cords = (state.andon?.cords ?? []).map(({ by, reason }) => `Andon is raised by ${by}: ${reason}`);
@@ -153,8 +156,18 @@ function whileRunning(tree: Tree, { waiting }: NextStepFacts, run: string): Next
       to("stop it", `orchestrate cancel ${run} ${stuck.name}`),
     );
   }
+  const outage = awaitedQuota(tree.state);
+  if (outage) return step("held", `${outageWords(outage)}. The run waits, and then goes on by itself.`, wait);
+  const [unanswered] = steersOf(tree).filter(({ answer }) => answer === null);
+  if (unanswered) {
+    const { by, to: agent, text } = unanswered;
+    const held = tree.find(unanswered.task)?.scope ? " Until then, none of its tasks starts or lands." : "";
+    return step("held", `The run waits for ${agent} to answer ${by}: “${oneLine(text, 200)}”${held}`, wait);
+  }
   if (waiting) return step("held", `The run is waiting: ${waiting}`, wait);
-  const steer = tree.state.planner === "agent" && to("change its course", `orchestrate steer ${run} "<your words>"`);
+  const steer =
+    (tree.state.planner === "agent" || tree.state.solo) &&
+    to("change its course", `orchestrate steer ${run} "<your words>"`);
   return step("running", "Nothing is needed from you. The run is under way.", wait, steer);
 }
 
@@ -178,17 +191,20 @@ function afterFailure(
   const { run, goOn, merge, planFile = "plan.json" } = how;
   const listed = tree.children(ROOT).filter((row) => row.listed);
   const failed = listed.filter((row) => row.phase === "ended" && isRestartable(row) && row.status !== "pruned");
-  const names = listSome(failed.map(({ name }) => name), 5);
+  const names = listSome(
+    failed.map(({ name }) => name),
+    5,
+  );
   // The message repeats each task's fault, which every view gives beside the task.
   const why = failed.length > 0 ? `The run failed, as ${names} did not get accepted.` : `The run failed: ${message}`;
-  const mayStart = (row: TaskState) => row.phase === "pending" && row.dependsOn.every((id) => isAccepted(tree.find(id)));
-  const isCaller = tree.state.planner === "caller";
+  const mayStart = (row: TaskState) =>
+    row.phase === "pending" && row.dependsOn.every((id) => isAccepted(tree.find(id)));
+  const isCaller = tree.state.planner === "caller" && !tree.state.solo;
   const again = `orchestrate ${isCaller ? "run" : "resume"} ${run}`;
   if (failed.length === 0 && listed.some(mayStart))
     return step("resume", "The run has stopped, and has tasks that can start.", goOn("go on", again), merge);
   if (!isCaller && reason !== "failed") return step("resume", why, goOn("go on", again), merge);
-  if (!isCaller)
-    return step("follow-up", why, to("follow it up", `orchestrate kickoff --from ${run} "<goal>"`), merge);
+  if (!isCaller) return step("follow-up", why, to("follow it up", `orchestrate kickoff --from ${run} "<goal>"`), merge);
   const respawns = failed.map(({ name }) => `orchestrate respawn ${run} ${name} --cascade`);
   return step(
     "retry",

@@ -1,10 +1,13 @@
 import type { Recorded } from "../model/events.ts";
 import { AUDIT, ROOT } from "../model/names.ts";
+import { setupOf } from "../model/run-rules.ts";
+import { agentTypeFor } from "../model/schedule.ts";
 import type { Agent } from "../model/schemas/state.ts";
 import type { Tree } from "../model/tree.ts";
 import { listSome, oneLine, plural } from "../util/text.ts";
 import { baselineWords } from "./steps.ts";
 import { diffstat } from "./tables.ts";
+import { verdictWords } from "./words.ts";
 
 export const turnKindOf = (type: Agent["type"]) =>
   type === "worker" ? "working" : type === "verifier" ? "verifying" : "planning";
@@ -29,7 +32,13 @@ function describe(tree: Tree, event: Recorded): string | null {
     case "agent_started":
       return turnKindOf(agentTypeFor(tree.row(event.task)));
     case "plan_changed": {
-      const words = { add: "adds", update: "changes", restart: "retries", remove: "removes" } as const;
+      const words = {
+        add: "adds",
+        update: "changes",
+        redirect: "redirects",
+        restart: "retries",
+        remove: "removes",
+      } as const;
       const parts = Object.entries(words).flatMap(([effect, word]) => {
         const names = event.edits.filter((edit) => edit.effect === effect).map(({ name }) => name);
         return names.length > 0 ? `${word} ${listSome(names, 8)}` : [];
@@ -39,6 +48,10 @@ function describe(tree: Tree, event: Recorded): string | null {
     }
     case "news_added":
       return event.news.kind === "steer" ? `${event.news.subject} says: ${event.news.text}` : null;
+    case "steers_answered":
+      return event.answer ? `answers: ${event.answer}` : null;
+    case "task_redirected":
+      return "is redirected, and keeps its files";
     case "turn_requeued":
       return `${event.notBefore ? "will try again" : "turn put back"} (${event.note})`;
     case "reminded":

@@ -6,7 +6,8 @@ import type { Evidence, State } from "../model/schemas/state.ts";
 import type { Tree } from "../model/tree.ts";
 import { isInResult } from "../proof/grade.ts";
 import type { Mask } from "../util/secrets.ts";
-import { keepStart, listSome, oneLine, plural, printable } from "../util/text.ts";
+import { keepBothEnds, keepStart, listSome, oneLine, plural, printable, shellWord } from "../util/text.ts";
+import { gitCommand, type Place } from "./next-step.ts";
 
 /** A finding or a note. */
 export interface Remark {
@@ -187,7 +188,11 @@ export function remarkLines(remarks: Remarks, most: number, withDiffs = false): 
 }
 
 /** The head of a summary in plain text, with the first `most` findings. */
-export function proofLines({ grade, meaning, readFirst, findings }: ProofView, most: number, withDiffs = false): string[] {
+export function proofLines(
+  { grade, meaning, readFirst, findings }: ProofView,
+  most: number,
+  withDiffs = false,
+): string[] {
   const files = readFirst.length > 0 ? [`Read first: ${someFiles(readFirst, 5)}`] : [];
   return [`Grade: ${grade}. ${meaning}`, ...files, ...remarkLines(findings, most, withDiffs)];
 }

@@ -2,6 +2,7 @@
 import { pullRequestLine, type PullRequestMemo } from "../model/pull-requests.ts";
 import type { Changes } from "../model/schemas/state.ts";
 import { listSome, oneLine, plural } from "../util/text.ts";
+import { actionLine, mergeAction } from "./next-step.ts";
 import { columns, diffstat, joinPresent } from "./tables.ts";
 
 export interface PulledTask {

@@ -1,15 +1,21 @@
 // report.md, which is also the body of the result's pull request.
+import { createHash } from "node:crypto";
+import { ROOT } from "../model/names.ts";
 import { formatSpend, formatTokens, spendOf } from "../model/usage.ts";
-import { fenced, keepStart, oneLine, plural } from "../util/text.ts";
+import { fenced, keepBothEnds, keepStart, oneLine, plural } from "../util/text.ts";
 import { chooseTasks, treeGuides } from "./choose-tasks.ts";
 import { diagram } from "./diagram.ts";
+import { failureLine } from "./failures.ts";
 import type { StepKind } from "./history.ts";
 import { cell, codeSpan, inline, quoted, table } from "./markdown-text.ts";
+import type { NextStep } from "./next-step.ts";
 import { moreRemarks, someFiles, type ProofView, type Remark, type Remarks } from "./proof.ts";
-import { ROUTINE_GATES, type GateResult, type ReportView, type TaskReport } from "./report-view.ts";
+import type { GateResult, ReportView, TaskReport } from "./report-view.ts";
 import { duration, labelOf } from "./run-view.ts";
 import { countsText } from "./status.ts";
+import { noAnswer, type SteerView } from "./steers.ts";
 import { columns, joinPresent } from "./tables.ts";
+import { ROUTINE_GATES } from "./words.ts";
 
 const CUT_NOTE = "_Cut to fit. `orchestrate report` writes the whole report._";
 const MAX_ATTENTION = 10;
@@ -57,6 +63,7 @@ function blocksOf(view: ReportView, room: number, compareUrl: string | undefined
     outcome(view),
     section("What failed", failures(view, room)),
     section("Findings in full", proof && hasMoreToShow(proof.findings) ? remarkList(proof.findings, room, true) : ""),
+    section("Steers", steers(view, room)),
     section("The planner's summary", view.summary && quoted(keepStart(view.summary, 2000 + room * 200))),
     section("Audit", audit(view, room)),
     section("Notes", proof ? remarkList(proof.notes, room, true) : ""),
@@ -80,12 +87,28 @@ function next({ why, detail, kind, actions }: NextStep): string[] {
   ];
 }
 
+function steers({ steers }: ReportView, room: number): string {
+  const quote = (text: string) => quoted(keepStart(text, 500 + room * 50));
+  const one = (steer: SteerView) => [
+    `**${inline(steer.by)}** told ${inline(steer.to)}:`,
+    quote(steer.text),
+    ...(steer.answer ? ["The answer:", quote(steer.answer)] : [noAnswer(steer)]),
+  ];
+  return steers.slice(-room).flatMap(one).join("\n\n");
+}
+
 function failures({ failures }: ReportView, room: number): string {
-  const items = failures.slice(0, room).map((one) => item(inline(failureLine(one)), keepBothEnds(one.output, 1000 + room * 50)));
+  const items = failures
+    .slice(0, room)
+    .map((one) => item(inline(failureLine(one)), keepBothEnds(one.output, 1000 + room * 50)));
   return items.join("\n").trimEnd();
 }
 
-function head({ grade, meaning, readFirst, findings }: ProofView, room: number, compareUrl: string | undefined): string[] {
+function head(
+  { grade, meaning, readFirst, findings }: ProofView,
+  room: number,
+  compareUrl: string | undefined,
+): string[] {
   return [
     `**Grade: ${grade}.** ${inline(meaning)}`,
     readFirst.length > 0 ? `**Read first:** ${someFiles(readFirst, 5, codeSpan)}` : "",
@@ -103,7 +126,8 @@ const item = (line: string, output: string) =>
 /** `isFull` gives each one all its files, and its output. */
 export function remarkList(remarks: Remarks, most: number, isFull: boolean, compareUrl?: string): string {
   // GitHub names each file of a diff by the hash of its path.
-  const linked = (file: string) => `[${codeSpan(file)}](${compareUrl}#diff-${createHash("sha256").update(file).digest("hex")})`;
+  const linked = (file: string) =>
+    `[${codeSpan(file)}](${compareUrl}#diff-${createHash("sha256").update(file).digest("hex")})`;
   const one = ({ sentence, files, output, diffCommand }: Remark) => {
     const named = files.length > 0 ? ` (${someFiles(files, isFull ? 50 : 3, compareUrl ? linked : codeSpan)})` : "";
     const diff = diffCommand && !compareUrl && !isFull ? `\\\n  ${codeSpan(diffCommand)}` : "";

@@ -1,17 +1,21 @@
 // What a report adds to the view model: claims beside evidence, decisions, and where the time went.
 import { linesOf } from "../model/checks.ts";
 import { ROOT } from "../model/names.ts";
-import type { Evidence, TaskState } from "../model/schemas/state.ts";
+import type { TaskState, Verdict } from "../model/schemas/state.ts";
 import { formatTotalCost, totalUsage } from "../model/usage.ts";
-import { keepStart, oneLine, printable } from "../util/text.ts";
+import { keepBothEnds, oneLine, printable } from "../util/text.ts";
+import { failuresOf } from "./failures.ts";
 import { isTurn, type Step } from "./history.ts";
+import { resultRefOf } from "./next-step.ts";
 import { breakOf } from "./proof.ts";
 import { duration, runView, type RunView, type TaskView, type ViewFacts } from "./run-view.ts";
 import { auditWords } from "./status.ts";
+import { steersOf } from "./steers.ts";
 import { baselineWords, PURPOSES, stepLines } from "./steps.ts";
 import { checksLine } from "./summary.ts";
 import { diffstat, joinPresent } from "./tables.ts";
 import type { TimePart } from "./time-split.ts";
+import { gateWords, verdictWords } from "./words.ts";
 
 export type ReportView = ReturnType<typeof reportView>;
 export type TaskReport = ReturnType<typeof taskReport>;
@@ -31,6 +35,7 @@ export function reportView(facts: ViewFacts, message: string | null) {
     running: view.tasks.flatMap(({ id }) =>
       stepLines(tree, id, facts).map((text) => clean(id === ROOT ? text : `${id}: ${text}`, 600)),
     ),
+    steers: steersOf(tree, mask),
     failures: failuresOf(tree, mask),
     // A question stands in the next step.
     summary: view.next.kind === "answer" ? "" : printable(mask(message ?? "")),
@@ -54,7 +59,10 @@ export function reportView(facts: ViewFacts, message: string | null) {
 
 function taskReport(task: TaskView, row: TaskState, { tree, history, mask }: ViewFacts) {
   const clean = (text: string, maxChars = 2000) => text && keepBothEnds(printable(mask(text)).trim(), maxChars);
-  const whole = (text = "") => printable(mask(text)).replace(/^\s*\n/, "").trimEnd();
+  const whole = (text = "") =>
+    printable(mask(text))
+      .replace(/^\s*\n/, "")
+      .trimEnd();
   const all = (texts: readonly string[] = []) => texts.map((text) => whole(text));
   const { spec } = row;
   // Cursor's plugin keeps no more of a claim than its verification.
@@ -96,9 +104,18 @@ function taskReport(task: TaskView, row: TaskState, { tree, history, mask }: Vie
         };
       }
       const remark = flaky ? " (flaky)" : redOnBase ? " (fails on the base too)" : "";
-      return { gate, label: label + remark, passed, detail: gate === "verifier" ? verdictWords(detail as Verdict) : clean(detail, 5000) };
+      return {
+        gate,
+        label: label + remark,
+        passed,
+        detail: gate === "verifier" ? verdictWords(detail as Verdict) : clean(detail, 5000),
+      };
     }),
-    setbacks: (history?.setbacks(task.id) ?? []).map(({ claimed, found, output }) => ({ claimed, found: clean(found, 500), output: clean(output, 10_000) })),
+    setbacks: (history?.setbacks(task.id) ?? []).map(({ claimed, found, output }) => ({
+      claimed,
+      found: clean(found, 500),
+      output: clean(output, 10_000),
+    })),
   };
 }
 

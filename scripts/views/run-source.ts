@@ -3,12 +3,12 @@ import type { Recorded } from "../model/events.ts";
 import { ROOT } from "../model/names.ts";
 import type { Tree } from "../model/tree.ts";
 import { readJournal } from "../store/journal.ts";
-import { liveOwner, ownerFile } from "../store/lock.ts";
 import type { Workspace } from "../store/workspace.ts";
 import type { Mask } from "../util/secrets.ts";
 import { keepBothEnds, printable } from "../util/text.ts";
 import { History } from "./history.ts";
 import { reportView, type ReportView } from "./report-view.ts";
+import { runFacts } from "./run-facts.ts";
 import { runView, type RunView, type ViewFacts } from "./run-view.ts";
 import { latestActivity, readTaskFiles, type TaskFiles } from "./turn-files.ts";
 

@@ -2,17 +2,21 @@
 import prettyMs from "pretty-ms";
 import { AUDIT, ROOT } from "../model/names.ts";
 import { holdingVerifiers, lacksVerifier, whyNotAccepted } from "../model/schedule.ts";
-import type { State, TaskState, Usage } from "../model/schemas/state.ts";
+import type { TaskState, Usage } from "../model/schemas/state.ts";
 import { isDropped, type Tree } from "../model/tree.ts";
 import { formatTotalCost, totalUsage } from "../model/usage.ts";
-import type { Mask } from "../util/secrets.ts";
-import { oneLine } from "../util/text.ts";
+import { stringifyMasked, type Mask } from "../util/secrets.ts";
+import { keepBothEnds, oneLine, printable } from "../util/text.ts";
+import { openNotices } from "./attention.ts";
 import type { History, Step } from "./history.ts";
+import { nextStep, type NextStep } from "./next-step.ts";
 import { turnKindOf } from "./progress.ts";
 import { proofView, type ProofView } from "./proof.ts";
-import { countBy, wordOf } from "./status.ts";
+import type { RunFacts } from "./run-facts.ts";
+import { countBy } from "./status.ts";
 import { engineWork, stepLines } from "./steps.ts";
 import { diffstat, joinPresent } from "./tables.ts";
+import { isStopped, runWord, taskWord, verdictWords, wordOf } from "./words.ts";
 
 /** How a state is coloured and counted. */
 export type Tone = "good" | "bad" | "active" | "waiting" | "off";
@@ -113,7 +117,10 @@ export function runView(facts: ViewFacts): RunView {
     proof: proofView(tree, mask, facts),
     running: stepLines(tree, ROOT, facts).map((text) => line(text)),
     andon: (state.andon?.cords ?? []).map(({ by, reason }) => ({ by: line(by, 80), reason: line(reason) })),
-    attention: openNotices(tree).map(({ at, message }) => ({ at, message: keepBothEnds(printable(mask(message)), 3000) })),
+    attention: openNotices(tree).map(({ at, message }) => ({
+      at,
+      message: keepBothEnds(printable(mask(message)), 3000),
+    })),
     startedAt: history ? state.createdAt : (firstStart(tree) ?? state.createdAt),
     elapsedMs,
     cost: formatTotalCost(rows),

@@ -2,12 +2,19 @@ import { ROOT } from "../model/names.ts";
 import type { State, TaskState } from "../model/schemas/state.ts";
 import { isAndonRaised, isDropped, isFinished, stateWord, type Tree } from "../model/tree.ts";
 import { formatTokens, formatTotalCost, totalUsage } from "../model/usage.ts";
-import { listSome, oneLine, shellWord } from "../util/text.ts";
+import { listSome, oneLine } from "../util/text.ts";
+import { openAttention, openNotices } from "./attention.ts";
+import { failureLine, failuresOf } from "./failures.ts";
+import { nextStep, nextStepLines, resultRefOf } from "./next-step.ts";
 import { proofLines, proofView } from "./proof.ts";
+import type { RunFacts } from "./run-facts.ts";
+import { steerLines } from "./steers.ts";
 import { engineWork, runningSteps, stepLines, type Moment } from "./steps.ts";
+import { runWord, taskWord, verdictWords } from "./words.ts";
 
 const MAX_FINDING_LINES = 5;
 const MAX_WORK_LINES = 12;
+const MAX_STEERS = 3;
 const MAX_NOTICE_LINES = 3;
 
 export const droppedNames = ({ tasks }: State): string[] => tasks.filter(isDropped).map(({ name }) => name);
@@ -56,6 +63,7 @@ export function statusData(tree: Tree, facts: RunFacts, now = Date.now()) {
     result,
     counts: countBy(tasks, (row) => row.status),
     states: countBy(tasks, stateWord),
+    steers: tree.state.steers ?? [],
     verdicts: Object.fromEntries(judged(tree).map((row) => [row.name, row.verification])),
     dropped: droppedNames(tree.state),
     audit: auditData(tree.state),
@@ -90,8 +98,13 @@ export function statusText(tree: Tree, facts: RunFacts, now = Date.now()): strin
   if (proof) lines.push(...proofLines(proof, MAX_FINDING_LINES, true));
   // With no journal, as in a workspace of Cursor's plugin, nothing has been judged and there is no result.
   if (!facts.hasRun || state.journal.seq === 0) return lines.join("\n");
+  lines.push(...steerLines(tree, MAX_STEERS));
   lines.push(`tasks: ${countsText(countBy(tasks, word))}`);
-  lines.push(...failuresOf(tree).slice(0, MAX_FINDING_LINES).map((one) => `failed: ${oneLine(failureLine(one), 400)}`));
+  lines.push(
+    ...failuresOf(tree)
+      .slice(0, MAX_FINDING_LINES)
+      .map((one) => `failed: ${oneLine(failureLine(one), 400)}`),
+  );
   lines.push(...workLines(tree, { now, isLive: facts.isLive }));
   const verdicts = judged(tree).map((row) => `${row.name} ${verdictWords(row.verification)}`);
   if (verdicts.length > 0) lines.push(`verdicts: ${listSome(verdicts, 10)}`);
@@ -116,4 +129,3 @@ function workLines(tree: Tree, moment: Moment): string[] {
   const more = all.length > MAX_WORK_LINES ? [`${all.length - MAX_WORK_LINES} more; see \`orchestrate tree\``] : [];
   return [...all.slice(0, MAX_WORK_LINES), ...more].map((line) => `now: ${line}`);
 }
-

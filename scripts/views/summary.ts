@@ -5,14 +5,20 @@ import { pullRequestLine, pullRequestsOf } from "../model/pull-requests.ts";
 import { exitCodeOf, userChecksOf } from "../model/run-rules.ts";
 import { whyNotAccepted } from "../model/schedule.ts";
 import type { Task } from "../model/schemas/plan.ts";
-import type { Evidence, TaskState } from "../model/schemas/state.ts";
+import type { Evidence, TaskState, Verdict } from "../model/schemas/state.ts";
 import { isAccepted, type Tree } from "../model/tree.ts";
 import { formatSpend, formatTokens, formatTotalCost, spendOf, totalUsage } from "../model/usage.ts";
 import { must } from "../util/errors.ts";
-import { keepStart, oneLine, plural, shellWord } from "../util/text.ts";
+import { keepBothEnds, keepStart, oneLine, plural } from "../util/text.ts";
+import { openAttention, openNotices } from "./attention.ts";
+import { failureLine, failuresOf, type FailureView } from "./failures.ts";
+import { mergeCommand, nextStep, nextStepLines } from "./next-step.ts";
 import { breakOf, isUnchecked, proofLines, proofView, remarkLines, tasksOwnChecks, testedNow } from "./proof.ts";
-import { auditData, auditWords, countBy, countsText, droppedNames, wordOf } from "./status.ts";
+import type { RunFacts } from "./run-facts.ts";
+import { auditData, auditWords, countBy, countsText, droppedNames } from "./status.ts";
+import { steerLines } from "./steers.ts";
 import { columns, diffstat, joinPresent } from "./tables.ts";
+import { verdictWords, wordOf } from "./words.ts";
 
 const MAX_TASK_LINES = 60;
 const MAX_REMARK_LINES = 10;
@@ -51,6 +57,7 @@ export function summaryData(tree: Tree, facts: RunFacts) {
       return { name, type, status, outcome, branch, commit, landed, attempts, verification, note, usage };
     }),
     dropped: droppedNames(tree.state),
+    steers: tree.state.steers ?? [],
     verifiers: verifierNotes(tree),
     audit: auditData(tree.state),
     usage: totalUsage(tree.rows),
@@ -65,7 +72,10 @@ export function summaryText(tree: Tree, facts: RunFacts): string {
   const merge = mergeCommand(tree, facts);
   const verdicts = verifierNotes(tree).flatMap(({ verifier, target, verdict, notes }) => {
     const lines = keepStart(notes, 1500).split("\n");
-    return [`  ${verifier} on ${target}: ${verdictWords(verdict)}`, ...lines.flatMap((line) => (line.trim() ? `    ${line}` : []))];
+    return [
+      `  ${verifier} on ${target}: ${verdictWords(verdict)}`,
+      ...lines.flatMap((line) => (line.trim() ? `    ${line}` : [])),
+    ];
   });
   const proof = proofView(tree, String, facts);
   const notes = proof ? remarkLines(proof.notes, MAX_REMARK_LINES) : [];
@@ -79,6 +89,7 @@ export function summaryText(tree: Tree, facts: RunFacts): string {
       ...(proof ? proofLines(proof, MAX_REMARK_LINES, true) : []),
     ].join("\n"),
     failures.length > 0 && `What failed:\n${failures.map(failureText).join("\n")}`,
+    steerLines(tree, MAX_REMARK_LINES).join("\n"),
     showsMessage && facts.message,
     stop.reason === "review" ? planLines(tree) : taskLines(tree, new Set(failures.flatMap(({ tasks }) => tasks))),
     verdicts.length > 0 && `Verifiers:\n${verdicts.join("\n")}`,
@@ -157,4 +168,3 @@ export function checksLine(tree: Tree): string {
   ];
   return joinPresent("; ", parts) || "none ran on the result";
 }
-

@@ -1,8 +1,9 @@
 import type { Changes, TaskState } from "../model/schemas/state.ts";
-import { isAndonRaised, isDropped, stateWord, type Tree } from "../model/tree.ts";
+import { isAndonRaised, isDropped, type Tree } from "../model/tree.ts";
 import { formatSpend, formatTokens, spendOf } from "../model/usage.ts";
 import { oneLine, plural } from "../util/text.ts";
 import { engineWork, stepLines, type Moment } from "./steps.ts";
+import { taskWord, verdictWords } from "./words.ts";
 
 export function columns(lines: readonly (readonly string[])[]): string {
   const widths: number[] = [];
@@ -36,7 +37,9 @@ export function treeText(tree: Tree, moment: Moment): string {
       return [line, ...work(row, below), ...lines(row.name, below)];
     });
   const andon = isAndonRaised(state) ? [`>> ANDON ACTIVE (raised ${state.andon?.raisedAt})`] : [];
-  const audit = state.audit ? [treeLine(state.audit.name, state.audit, wordFor(state.audit)), ...work(state.audit, "   ")] : [];
+  const audit = state.audit
+    ? [treeLine(state.audit.name, state.audit, wordFor(state.audit)), ...work(state.audit, "   ")]
+    : [];
   const ofRun = [...stepLines(tree, tree.root.name, moment).map((line) => `now: ${line}`), ...work(tree.root, "")];
   const title = `${state.rootSlug}/  (${state.tasks.length} tasks)`;
   return [...andon, title, ...ofRun, ...lines(tree.root.name, ""), ...audit].join("\n");

@@ -3,7 +3,9 @@ import cliTruncate from "cli-truncate";
 import picocolors from "picocolors";
 import stringWidth from "string-width";
 import { formatSpend, spendOf } from "../model/usage.ts";
+import { oneLine } from "../util/text.ts";
 import { chooseTasks, treeGuides } from "./choose-tasks.ts";
+import { actionLines } from "./next-step.ts";
 import { proofLines } from "./proof.ts";
 import { duration, SIGNS, type RunView, type TaskView, type Tone } from "./run-view.ts";
 import { countsText } from "./status.ts";
@@ -56,7 +58,12 @@ export function terminalFrame(view: RunView, screen: Screen): string {
   // The last row holds the cursor, and some terminals wrap on reaching the last column.
   const [columns, rows] = [screen.columns - 1, Math.max(screen.rows - 1, 1)];
   const head = [
-    line(columns, [view.slug, paint.bold], [`  ${view.status}`, paint[view.tone]], [`  ${oneLine(view.goal, 400)}`, paint.dim]),
+    line(
+      columns,
+      [view.slug, paint.bold],
+      [`  ${view.status}`, paint[view.tone]],
+      [`  ${oneLine(view.goal, 400)}`, paint.dim],
+    ),
     ...next(view, columns, paint, rows < 16 ? 1 : 3),
     ...grade(view, columns, paint, rows < 16 ? 0 : MAX_FINDING_LINES),
     ...alerts(view, columns, paint, rows < 16 ? 1 : MAX_ATTENTION_LINES),
@@ -83,7 +90,9 @@ function next({ next }: RunView, columns: number, paint: Palette, most: number):
   return [
     line(columns, mark, [` ${next.why}`, paint.bold]),
     ...asked.map((text) => line(columns, [`  ${text}`])),
-    ...actionLines(next).slice(0, most).map((text) => line(columns, [text, paint.active])),
+    ...actionLines(next)
+      .slice(0, most)
+      .map((text) => line(columns, [text, paint.active])),
   ];
 }
 
@@ -91,7 +100,9 @@ function alerts({ attention }: RunView, columns: number, paint: Palette, most: n
   const earlier = attention.length > most ? `(+${attention.length - most} earlier) ` : "";
   return attention
     .slice(-most)
-    .map(({ message }, index) => line(columns, [`! ${index === 0 ? earlier : ""}${oneLine(message, 400)}`, paint.warn]));
+    .map(({ message }, index) =>
+      line(columns, [`! ${index === 0 ? earlier : ""}${oneLine(message, 400)}`, paint.warn]),
+    );
 }
 
 function progress({ tones, total, elapsedMs, usage, cost }: RunView, columns: number, paint: Palette): string {

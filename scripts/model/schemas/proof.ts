@@ -51,6 +51,7 @@ export const Observation = closed({
   kind: Kind,
   task: nullable(Type.String({ description: "The task that caused it" })),
   files: List(Type.String(), { description: "The first 50" }),
+  run: Type.Optional(Type.String({ description: "For check-broken: the check's shell line" })),
   detail: Type.String({ description: "One sentence, and then any output that shows it" }),
 });
 

@@ -278,6 +278,17 @@ const Earlier = closed(
   about("The run that this one follows up"),
 );
 
+const Attention = closed({
+  at: Text,
+  message: Text,
+  about: Optional(
+    closed(
+      { kind: Enum(["stop", "cord", "ending", "stuck", "verdict", "setup", "baseline", "branch"]), id: Optional(Text) },
+      about("The entry is open only while this lasts. The id is that of the cord, task or branch"),
+    ),
+  ),
+});
+
 const Cord = closed({ id: Text, by: Text, reason: Text, at: Text });
 
 const Andon = closed({
@@ -319,7 +330,10 @@ export const State = closed(
     tasks: List(TaskState),
     audit: Optional(TaskState),
     failedVerdicts: Optional(List(FailedVerdict)),
-    attention: List(closed({ at: Text, message: Text })),
+    attention: List(Attention),
+    laggingBranches: Optional(
+      List(closed({ branch: Text, ref: Text }), about("Branches that could not be moved, each with the run's own ref")),
+    ),
     observations: Optional(List(Observation, about("About the run; those about a task's commit are in its row"))),
     proof: Optional(nullable(Proof)),
     failedSetup: Optional(Type.String(about("The digest of a setup that failed, and of which the planner was told"))),
@@ -353,6 +367,7 @@ export const State = closed(
 );
 
 export type Agent = Static<typeof Agent>;
+export type Attention = Static<typeof Attention>;
 export type Baseline = Static<typeof Baseline>;
 export type Step = Static<typeof Step>;
 export type Changes = Static<typeof Changes>;

@@ -7,7 +7,7 @@ import { readText } from "../../store/files.ts";
 import type { Workspace } from "../../store/workspace.ts";
 import { BOUNDS } from "../../util/bounds.ts";
 import { UserError } from "../../util/errors.ts";
-import { plural, shellWord } from "../../util/text.ts";
+import { plural } from "../../util/text.ts";
 import { parsePluginState, type PluginState } from "./state.ts";
 import { pluginTree } from "./tree.ts";
 
@@ -31,7 +31,7 @@ export function loadPluginRun(workspace: Workspace): { tree: Tree; warning?: str
   const plan = text === null ? null : parsePlan(text, file, { scope: ROOT, maxDepth: Infinity });
   const tree = pluginTree(old, plan?.ok ? plan.value : null, {
     at: statSync(workspace.file("state.json")).mtime.toISOString(),
-    advice: `Cursor's plugin wrote this workspace. Carry it on with \`orchestrate run ${shellWord(workspace.path)}\`.`,
+    advice: "Cursor's plugin wrote this workspace.",
   });
   if (!plan || plan.ok) return { tree };
   return { tree, warning: `plan.json is invalid, so only state.json is shown:\n${plan.errors.join("\n")}` };

@@ -91,5 +91,5 @@ export function whyHostLeaves({ state, rows }: Tree, quietMs: number, ceilingUsd
   if (quietMs > PATIENCE_MS)
     return { reason: "andon", message: "Andon has been raised for four hours, so the host has left." };
   const spent = totalUsage(rows);
-  return isSpent(spent, ceilingUsd) ? costPause(spent, ceilingUsd) : null;
+  return isSpent(spent, ceilingUsd) ? costPause(rows, spent, ceilingUsd) : null;
 }

@@ -1,6 +1,7 @@
 // The body of the page: the run at a glance.
 import { formatTokens } from "../../model/usage.ts";
 import { plural } from "../../util/text.ts";
+import { nextStepLines } from "../next-step.ts";
 import { moreRemarks, type ProofView, type Remark, type Remarks } from "../proof.ts";
 import type { ReportView } from "../report-view.ts";
 import { duration, labelOf } from "../run-view.ts";
