@@ -1,5 +1,6 @@
 // What a person, or Slack on a person's behalf, may do to a run.
 import type { Event } from "../model/events.ts";
+import { endOfFollowing, isFollowed } from "../model/follow.ts";
 import { AUDIT, ROOT } from "../model/names.ts";
 import { planChange } from "../model/plan-edit.ts";
 import { formatPlan, parsePlan } from "../model/plan.ts";
@@ -82,7 +83,7 @@ function decide(run: RecordContext, request: Request): Decision {
       return done(`cancelled ${row.name}`, cancel(row, request.by));
     }
     case "kill":
-      return kill(tree, request);
+      return endFollowing(state, request, kill(tree, request));
     case "steer":
       return steer(tree, request);
     case "approve": {
@@ -109,6 +110,8 @@ function decide(run: RecordContext, request: Request): Decision {
       return done("noted", { type: "attention", message: request.message });
     case "memo":
       return done("saved", { type: "memo_saved", key: request.key, value: request.value });
+    case "follow":
+      return done("saved", { ...request.change, type: "followed" });
     case "host_usage":
       return done("saved", ...hostUsage(state, request));
     case "link":
@@ -177,6 +180,17 @@ function respawn(tree: Tree, { task, cascade, by }: Of<"respawn">): Decision {
   return done(
     lines.join("\n"),
     ...[row, ...cascaded].map(({ name }): Event => ({ type: "task_respawned", task: name, by })),
+  );
+}
+
+/** A run that has finished may still be following its pull request. */
+function endFollowing(state: State, { task = ROOT, by }: Of<"kill">, killed: Decision): Decision {
+  if (task !== ROOT || !isFollowed(state)) return killed;
+  const ended: Event = { type: "followed", ...endOfFollowing("stopped", `Following was stopped by ${by}.`) };
+  return done(
+    killed.events.length > 0 ? killed.message : "stopped following its pull request",
+    ...killed.events,
+    ended,
   );
 }
 

@@ -1,4 +1,5 @@
 // The record of a run. Every change to the state is one of these, applied by reduce.ts.
+import type { FollowChange } from "./follow.ts";
 import type { Plan, Task } from "./schemas/plan.ts";
 import type { Observation, Proof } from "./schemas/proof.ts";
 import type { Merge, Shipped, ShipWish } from "./schemas/shipping.ts";
@@ -89,6 +90,7 @@ type RunEvent =
   | { type: "observed"; observation: Observation }
   | { type: "andon_raised"; cord: Omit<Cord, "at"> }
   | { type: "andon_lifted"; cords: string[]; by: string; note: string }
+  | ({ type: "followed" } & FollowChange)
   | { type: "request_applied"; id: string }
   | { type: "memo_saved"; key: string; value: unknown };
 

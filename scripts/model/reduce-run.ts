@@ -2,6 +2,7 @@
 import { must } from "../util/errors.ts";
 import { linesOf } from "./checks.ts";
 import type { Recorded } from "./events.ts";
+import { applyFollowChange } from "./follow.ts";
 import { reduceOutage } from "./line-up.ts";
 import { ROOT } from "./names.ts";
 import { failedMerges } from "./own-tasks.ts";
@@ -143,6 +144,8 @@ export function reduceRun(tree: Tree, event: Exclude<Recorded, { task: string }>
       state.andon = { ...state.andon, lastCheckedAt: event.at, ...cleared, cords };
       return;
     }
+    case "followed":
+      return applyFollowChange(state, event, event.at);
     case "request_applied":
       state.requests = [...state.requests.slice(-REMEMBERED_REQUESTS), event.id];
       return;

@@ -1,3 +1,4 @@
+import type { FollowChange } from "./follow.ts";
 import { ROOT } from "./names.ts";
 import type { Task } from "./schemas/plan.ts";
 import type { TaskState, Usage } from "./schemas/state.ts";
@@ -21,6 +22,7 @@ export type Request =
   | { type: "attention"; message: string }
   /** Saved in `state.memos`; a null value forgets the key. */
   | { type: "memo"; key: string; value: unknown }
+  | { type: "follow"; change: FollowChange }
   /** All that a cloud host has used so far. */
   | { type: "host_usage"; agentId: string; total: Usage }
   | { type: "link"; task: string; slackTs?: string; prNumber?: number };
@@ -37,6 +39,7 @@ const FIELDS: Record<Request["type"], Record<string, string>> = {
   andon_clear: { cord: "string undefined", by: "string", note: "string" },
   attention: { message: "string" },
   memo: { key: "string" },
+  follow: { change: "object" },
   host_usage: { agentId: "string", total: "object" },
   link: { task: "string", slackTs: "string undefined", prNumber: "number undefined" },
 };

@@ -77,6 +77,9 @@ const amountOrNone: Kind<number | "none"> = { anyOf: [amount, { enum: ["none"] }
 /** It is not filled in as other defaults are, since a limit that the user chose is held more strictly. */
 export const DEFAULT_MAX_COST_USD = 100;
 
+/** Nor is this, so that it is no part of the settings of a run that never follows a pull request. */
+export const DEFAULT_MAX_ROUNDS = 5;
+
 export interface AgentProfile {
   extends?: string;
   command?: string;
@@ -227,12 +230,19 @@ const DECLARED = {
       needsConsent: (limit: unknown) => limit === "none" || Number(limit) > DEFAULT_MAX_COST_USD,
     }),
     maxPlannerTurns: setting(count, "pause when a planner has had this many turns", { group: "Limits", default: 20 }),
+    maxRounds: setting(count, `repairs of a pull request that is followed (default: ${DEFAULT_MAX_ROUNDS})`, {
+      flag: "--max-rounds <n>",
+    }),
     maxDepth: setting(depth, "levels of subplanners", { group: "Limits", default: 3 }),
     timeoutSec: setting(amount, "time limit of a turn", { group: "Limits", default: 7200 }),
     checkTimeoutSec: setting(amount, "time limit of setup and of each check", { group: "Limits", default: 1800 }),
   },
   push: setting(flag, "push the run's branches to the remote", { group: "Sharing", isForOneRun: true }),
   pr: setting(flag, "open a draft pull request for the result", { group: "Sharing", isForOneRun: true }),
+  follow: setting(flag, "open a pull request, and mend its CI and answer its reviews until it is merged", {
+    flag: "--follow",
+    isForOneRun: true,
+  }),
   allowSecrets: setting(texts, "a glob of files that may hold made-up secrets, such as test keys", {
     flag: "--allow-secrets <glob>",
     group: "Sharing",

@@ -1,5 +1,6 @@
 import Type, { type Static } from "typebox";
 import type { Settings } from "../settings.ts";
+import { Follow } from "./follow.ts";
 import { closed, nullable } from "./parts.ts";
 import { Plan, Task, TaskType } from "./plan.ts";
 import { Observation, Proof } from "./proof.ts";
@@ -352,6 +353,7 @@ export const State = closed(
     ),
     steers: Optional(List(Steer, about("What people have said to the run's agents"))),
     outages: Optional(List(Outage)),
+    follow: Optional(Follow),
     andon: Optional(Andon),
     liftedCords: Optional(List(LiftedCord, about("Why the run was last held, for the turns that follow"))),
     reopenedAt: Optional(Integer(about("The turns that the root had taken when the run was last reopened"))),

@@ -1,0 +1,111 @@
+// Looks at a pull request. GitHub says what people and CI have done, and git what the branches hold: GitHub's own
+// word on conflicts is often unknown, and its head lags behind a push.
+import { mergeBase, mergeTrees } from "../../git/history.ts";
+import { pusherFor } from "../../git/pusher.ts";
+import type { Repository } from "../../git/repository.ts";
+import { checksOn, logOf, type CiCheck, type Place } from "../../github/ci.ts";
+import { Conversation, isOurs } from "../../github/conversation.ts";
+import type { Mask } from "../../util/secrets.ts";
+import { keepBothEnds } from "../../util/text.ts";
+import { visibleWords, type Failure, type Sight } from "./rules.ts";
+
+export interface Pull {
+  state: "open" | "merged" | "closed";
+  head: string;
+  base: string;
+  isDraft: boolean;
+  nodeId: string;
+  body: string | null;
+}
+
+const MAX_COMMENT_CHARS = 8000;
+
+export class Watcher {
+  readonly place: Place;
+  readonly conversation: Conversation;
+  readonly #repository: Repository;
+  readonly #followed: { number: number; branch: string };
+  readonly #mask: Mask;
+  #fetched: { head: string; tip: string; fork: string | null; conflicts: string[] } | null = null;
+  #lastChecks = "";
+  readonly #logs = new Map<number, string>();
+
+  constructor(place: Place, repository: Repository, followed: { number: number; branch: string }, mask: Mask) {
+    this.place = place;
+    this.conversation = new Conversation(place, followed.number);
+    this.#repository = repository;
+    this.#followed = followed;
+    this.#mask = mask;
+  }
+
+  async pull(): Promise<Pull> {
+    const { client, owner, repo } = this.place;
+    const { data } = await client.rest.pulls.get({ owner, repo, pull_number: this.#followed.number });
+    const state = data.merged ? "merged" : data.state === "open" ? "open" : "closed";
+    const { head, base, draft = false, node_id: nodeId, body } = data;
+    return { state, head: head.sha, base: base.ref, isDraft: draft, nodeId, body };
+  }
+
+  /** Null while GitHub and git disagree about the head. `ownHead` is the commit that the run last pushed. */
+  async look(
+    pull: Pull,
+    done: ReadonlySet<string>,
+    known: { head: string; ownHead?: string | undefined },
+  ): Promise<Sight | null> {
+    const { head } = pull;
+    if (known.head !== head) this.#fetched = null;
+    const fetched = await this.#branches(pull);
+    if (!fetched) return null;
+    const { tip, fork, conflicts } = fetched;
+    const found = await checksOn(this.place, head);
+    const isRed = found.some(({ state }) => state === "failed");
+    const onBase = isRed ? await checksOn(this.place, tip) : [];
+    const checksAtFork = isRed && fork && fork !== tip ? await checksOn(this.place, fork) : onBase;
+    const checks: Failure[] = [];
+    for (const check of found) checks.push({ ...check, log: await this.#logOf(check) });
+    const comments = await this.#newComments(done);
+
+    const now = JSON.stringify([head, found]);
+    const isSteady = now === this.#lastChecks;
+    this.#lastChecks = now;
+    const base = { name: pull.base, tip, conflicts, checks: onBase, checksAtFork };
+    return { head, isOwnHead: head === known.ownHead, checks, isSteady, base, comments };
+  }
+
+  /** Fetches only when one of them has moved. */
+  async #branches({ head, base }: Pull) {
+    const { client, owner, repo } = this.place;
+    const { data } = await client.rest.git.getRef({ owner, repo, ref: `heads/${base}` });
+    if (this.#fetched?.head === head && this.#fetched.tip === data.object.sha) return this.#fetched;
+    const [pusher, { git }] = [pusherFor(this.#repository), this.#repository];
+    const [onRemote, tip] = await Promise.all([pusher.fetch(this.#followed.branch), pusher.fetch(base)]);
+    if (onRemote !== head || !tip) return (this.#fetched = null);
+    this.#logs.clear();
+    const [fork, { conflicts }] = await Promise.all([mergeBase(git, head, tip), mergeTrees(git, head, tip)]);
+    return (this.#fetched = { head, tip, fork, conflicts });
+  }
+
+  async #logOf({ jobId }: CiCheck): Promise<string> {
+    if (jobId === undefined) return "";
+    const log = this.#logs.get(jobId) ?? (await logOf(this.place, jobId, this.#mask));
+    this.#logs.set(jobId, log);
+    return log;
+  }
+
+  /** A stranger's words go no further than this. */
+  async #newComments(done: ReadonlySet<string>): Promise<Sight["comments"]> {
+    const all = (await this.conversation.comments()).filter((comment) => !isOurs(comment));
+    if (all.every(({ key }) => done.has(key))) return [];
+    const rights = new Map<string, boolean>();
+    for (const comment of all)
+      if (!rights.has(comment.by)) rights.set(comment.by, await this.conversation.mayWrite(comment));
+    const strangersWords = all.filter(({ by }) => !rights.get(by)).map(({ body }) => body);
+    return all
+      .filter(({ key }) => !done.has(key))
+      .map((comment) => {
+        const mayWrite = !!rights.get(comment.by);
+        const words = mayWrite ? visibleWords(this.#mask(comment.body), strangersWords) : "";
+        return { ...comment, mayWrite, body: keepBothEnds(words, MAX_COMMENT_CHARS) };
+      });
+  }
+}

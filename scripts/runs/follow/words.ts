@@ -1,0 +1,98 @@
+// What agents are told of a round, and what people are told of its end.
+import { render } from "../../briefs/template.ts";
+import { fitted } from "../../github/description.ts";
+import type { Asked } from "../../model/schemas/follow.ts";
+import type { Mask } from "../../util/secrets.ts";
+import { fenced, keepBothEnds, keepStart, listSome, oneLine, plural, printable } from "../../util/text.ts";
+import { codeSpan, inline, prose } from "../../views/markdown-text.ts";
+import { joinPresent } from "../../views/tables.ts";
+import type { Work } from "./rules.ts";
+
+const MAX_ANSWER_CHARS = 3000;
+const MAX_ANSWERS_CHARS = 50_000;
+
+export function workInWords({ failures, comments, merge }: Work): string {
+  const people = listSome([...new Set(comments.map(({ by }) => by))], 3);
+  return joinPresent("; ", [
+    failures.length > 0 && `the failure of ${listSome([...new Set(failures.map(({ name }) => name))], 3)}`,
+    comments.length > 0 && `${plural(comments.length, "comment")} by ${people}`,
+    merge,
+  ]);
+}
+
+/** Undefined if the engine's own merge is all that there is to do. The comments are numbered from `first`. */
+export function newsOf({ failures, comments, merge }: Work, first: number, mask: Mask): string | undefined {
+  if (failures.length + comments.length === 0) return undefined;
+  const output = (...texts: string[]) => fenced(joinPresent("\n\n", texts), "text");
+  return render("follow", {
+    merge,
+    first,
+    hasFailures: failures.length > 0,
+    hasComments: comments.length > 0,
+    failures: failures.map(({ name, conclusion, summary, log }) => ({
+      name: codeSpan(name),
+      output: output(`It ended as: ${conclusion}`, keepBothEnds(printable(mask(summary)), 4000), log),
+    })),
+    comments: comments.map(({ by, kind, code, body }, index) => ({
+      number: first + index,
+      by,
+      kind: oneLine(kind, 300),
+      code: code && fenced(keepBothEnds(printable(mask(code)), 1000), "diff"),
+      body: fenced(body, "text"),
+    })),
+  });
+}
+
+/** Without this, the audit would fail a result for following a reviewer and not the goal. */
+export function contextOf({ comments }: Work, first: number): string {
+  if (comments.length === 0) return "";
+  const lines = comments.map(({ by, kind, body }, index) => `[${first + index}] ${by}, ${kind}: ${body}`);
+  const said = fenced(lines.map((line) => oneLine(line, 600)).join("\n"), "text");
+  return `Reviewers of the pull request wrote this. Where the work follows them and not the goal, that is wanted:\n${said}`;
+}
+
+/** The paragraphs of an agent's message that begin with `[n]`, by that number. */
+export function answersIn(message: string): Map<number, string> {
+  const pieces = message.replace(/\r\n?/g, "\n").split(/^(?:[-*] +|#+ +)?\**\[(\d{1,6})\]\**[:.]?\** */m);
+  const answers = new Map<number, string>();
+  for (let index = 1; index < pieces.length; index += 2) {
+    const [answer = ""] = (pieces[index + 1] ?? "").trim().split(/^#{1,3} /m);
+    if (answer.trim()) answers.set(Number(pieces[index]), answer.trim());
+  }
+  return answers;
+}
+
+export interface Reply {
+  key: string;
+  text: string;
+  thread: number | null;
+}
+
+/** One in each thread on a line of code, and one for all the rest. `summary` stands in for any answer that is missing. */
+export function repliesTo(
+  asked: readonly Asked[],
+  { message, summary, pushed }: { message: string; summary: string; pushed: string | null },
+): Reply[] {
+  const answers = answersIn(message);
+  const footer = signed(pushed ? `Pushed as ${pushed}.` : "No code was changed.");
+  return [...new Set(asked.map(({ thread }) => thread))].map((thread) => {
+    const these = asked.filter((one) => one.thread === thread);
+    const byAnswer = new Map<string, Asked[]>();
+    for (const one of these) {
+      const answer = answers.get(one.number) ?? summary;
+      byAnswer.set(answer, [...(byAnswer.get(answer) ?? []), one]);
+    }
+    const room = Math.min(MAX_ANSWER_CHARS, MAX_ANSWERS_CHARS / byAnswer.size);
+    const parts = [...byAnswer].map(([answer, those]) => {
+      const links = those.map(({ by, url }) => `[${inline(by)}](${url})`);
+      return joinPresent("\n\n", [thread === null && `To ${listSome(links, 10)}:`, fitted(prose, answer, room)]);
+    });
+    return { key: `answer-${these[0]?.number}`, text: joinPresent("\n\n", [...parts, footer]), thread };
+  });
+}
+
+/** The token is a person's, and they did not write this. */
+const signed = (text: string) => `<sub>${text} Written by orchestrate's agents.</sub>`;
+
+export const leftForPerson = (why: string, left: string): string =>
+  `orchestrate has stopped working on this pull request: ${inline(keepStart(why, 1000))}\n\nLeft for a person: ${inline(left)}.`;
