@@ -151,7 +151,7 @@ test("a finished turn does not run again when the server forgets it", async () =
   await runner.prints(/a, turn 1: finished/);
   await own.stop();
   engine.child.kill("SIGCONT");
-  await until(async () => /waiting: Temporal at .* is failing/.test(await fleet.status()));
+  await until(async () => /Temporal at .* is failing/.test(await fleet.status()));
   await runner.prints(/Temporal at .*retried/);
   await own.start();
 

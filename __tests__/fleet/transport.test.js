@@ -112,7 +112,7 @@ test("a runner serves only its repositories, shares its slots among them, and ke
   shop.box.writePlan(["a"], {}, "second");
   const engines = [...fleets.map((fleet) => fleet.engine("run", "job")), shop.engine("run", "second")];
 
-  await until(async () => /waiting: No runner is polling .*orchestrate runner --temporal/.test(await other.status()));
+  await until(async () => /No runner is polling .*orchestrate runner --temporal/.test(await other.status()));
   expect(engines[2].output.stderr).toContain("No runner is polling");
   await shop.agent.reaches("a");
   go.open();

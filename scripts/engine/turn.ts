@@ -154,6 +154,10 @@ async function runOnBackend(run: EngineContext, job: TurnJob, log: TurnLog, seen
       job.onUsage();
     }),
     onNotice: guarded((message) => notify(run, message)),
+    onWaiting: guarded((text) => {
+      const why = text && run.mask(text);
+      if (why !== (tree.state.waiting ?? null)) record.write({ type: "backend_waiting", why });
+    }),
     idleAgents: () => [
       ...tree.rows.flatMap(({ name, agent, turn }) => (agent && !turn ? [{ task: name, agent }] : [])),
       ...tree.state.releases,

@@ -87,6 +87,7 @@ type RunEvent =
   | { type: "agent_back"; program: string }
   | ({ type: "attention" } & Omit<Attention, "at">)
   | { type: "branches_lag"; branches: NonNullable<State["laggingBranches"]> }
+  | { type: "backend_waiting"; why: string | null }
   | { type: "observed"; observation: Observation }
   | { type: "andon_raised"; cord: Omit<Cord, "at"> }
   | { type: "andon_lifted"; cords: string[]; by: string; note: string }

@@ -50,6 +50,7 @@ export function reduceRun(tree: Tree, event: Exclude<Recorded, { task: string }>
       state.status = "running";
       state.stop = null;
       delete state.steps;
+      delete state.waiting;
       delete state.proof;
       for (const row of tree.rows) row.retries = 0;
       for (const row of failedMerges(tree)) restartRow(tree, row, row.spec);
@@ -82,6 +83,7 @@ export function reduceRun(tree: Tree, event: Exclude<Recorded, { task: string }>
       state.status = statusAfter(event.stop);
       if (state.status === "failed") state.failures = (state.failures ?? 0) + 1;
       delete state.steps;
+      delete state.waiting;
       return;
     case "plan_approved":
       state.review = false;
@@ -123,6 +125,9 @@ export function reduceRun(tree: Tree, event: Exclude<Recorded, { task: string }>
       return;
     case "branches_lag":
       state.laggingBranches = event.branches;
+      return;
+    case "backend_waiting":
+      state.waiting = event.why;
       return;
     case "observed":
       (state.observations ??= []).push(event.observation);

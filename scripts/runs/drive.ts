@@ -1,5 +1,4 @@
 // Runs the engine in this process, for a run whose lock is held.
-import { existsSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import pino from "pino";
 import { likelyCauses, type Clues } from "../checks/causes.ts";
@@ -19,7 +18,6 @@ import { isFinished } from "../model/tree.ts";
 import { assertLockHeld } from "../store/lock.ts";
 import { mendFromSpare, sparedRuns } from "../store/spare.ts";
 import { claimScratchFolder, makeStateFolder, stateFolder } from "../store/state-folder.ts";
-import type { Workspace } from "../store/workspace.ts";
 import { millisecondsIn, timerMs } from "../util/bounds.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import { reportMarkdown } from "../views/report-markdown.ts";
@@ -64,7 +62,7 @@ export async function drive(
     ...(onlyTidies ? [] : [...(caller.subscribers ?? []), report]),
     ...(await publishingSubscribers({ ...environment, mask: recording.mask }, tree)),
     ...(await slackSubscribers(caller, { ...environment, mask: recording.mask })),
-    underWay(workspace, () => {
+    underWay(() => {
       if (options.leavesWith) engine.halt(options.leavesWith, "detach");
       options.onUnderWay?.();
     }),
@@ -164,7 +162,7 @@ function engineContext(environment: RunEnvironment, recording: RecordContext): E
   };
 }
 
-function underWay(workspace: Workspace, onUnderWay: () => void): Subscriber {
+function underWay(onUnderWay: () => void): Subscriber {
   let timer: NodeJS.Timeout | undefined;
   const tell = () => {
     if (timer) onUnderWay();
@@ -175,8 +173,12 @@ function underWay(workspace: Workspace, onUnderWay: () => void): Subscriber {
     name: "the start-up report",
     start: () => void (timer = setTimeout(tell, UNDER_WAY_WITHIN_MS)),
     onEvent({ type }) {
-      if (["agent_started", "run_stopping", "andon_raised", "turn_requeued", "quota_awaited"].includes(type)) tell();
-      if (type === "attention" && existsSync(workspace.waitingFile)) tell();
+      if (
+        ["agent_started", "run_stopping", "andon_raised", "turn_requeued", "backend_waiting", "quota_awaited"].includes(
+          type,
+        )
+      )
+        tell();
     },
     stop: tell,
   };

@@ -66,11 +66,6 @@ export class Workspace {
     return scope === ROOT ? this.file("plan.json") : this.file("plans", `${scope}.json`);
   }
 
-  /** While its turns cannot move, a backend says here why, so that `status` need not ask a server. */
-  get waitingFile(): string {
-    return this.file("logs", "waiting.txt");
-  }
-
   handoffFile(name: string): string {
     return this.file("handoffs", `${name}.md`);
   }

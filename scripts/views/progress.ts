@@ -82,6 +82,8 @@ function describe(tree: Tree, event: Recorded): string | null {
       const { checks } = event.baseline;
       return checks.length > 0 ? `baseline: ${listSome(checks.map(baselineWords), 4)}` : null;
     }
+    case "backend_waiting":
+      return event.why && `waiting: ${event.why}`;
     case "attention":
       return `! ${event.message}`;
     case "andon_lifted":

@@ -4,7 +4,6 @@ import { ROOT } from "../model/names.ts";
 import type { Tree } from "../model/tree.ts";
 import { describeLease, standingOf, type Standing } from "../remote/lease.ts";
 import { copyFacts } from "../remote/remote-copy.ts";
-import { readText } from "../store/files.ts";
 import { readLocalFacts } from "../store/local-facts.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
 import { checkoutRoot, runsFolder, type Workspace } from "../store/workspace.ts";
@@ -34,7 +33,7 @@ export function runFacts(workspace: Workspace, { state }: Tree, cwd?: string): R
     repositoryPath: isAround ? null : root,
     resultRef: resultRefOf(state),
     message: state.stop ? workspace.readHandoff(ROOT) : null,
-    waiting: isLive ? readText(workspace.waitingFile) : null,
+    waiting: isLive ? (state.waiting ?? null) : null,
     isHosted: lease?.machine === null,
     engine: lease ? { text: describeLease(lease, { url, now }), standing: standingOf(lease, now), url } : null,
   };

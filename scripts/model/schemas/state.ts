@@ -344,6 +344,7 @@ export const State = closed(
       List(closed({ run: Text }), about("Checks that have failed, or that an edit removed during a turn")),
     ),
     steps: Optional(List(Step)),
+    waiting: Optional(nullable(Type.String(about("Why turns are not moving, such as a fleet with no runner")))),
     failures: Optional(Integer(about("How often the run has stopped as failed"))),
     tested: Optional(
       closed(
