@@ -37,6 +37,8 @@ export interface TurnRequest extends AgentRef {
   plan: string | null;
   /** The one of the backend's `lineUp` that takes the turn. */
   program?: string;
+  /** A person waits for this planner's answer, so it waits for no `setup`. */
+  isUrgent?: boolean;
   /** A role's model that the agent lacks falls back to the default; any other that it lacks fails the turn. */
   model: { id: string; source: "task" | "role" | "default" } | null;
   role: string | null;

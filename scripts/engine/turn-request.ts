@@ -8,7 +8,7 @@ import { roleOf } from "../model/role.ts";
 import { setupOf, stepTimeoutSec } from "../model/run-rules.ts";
 import { isPlannerType, isReadonly } from "../model/schedule.ts";
 import type { TaskState } from "../model/schemas/state.ts";
-import { steersDue } from "../model/steering.ts";
+import { isSteered, steersDue } from "../model/steering.ts";
 import { findingsAndNotes } from "../proof/grade.ts";
 import { BOUNDS } from "../util/bounds.ts";
 import { must } from "../util/errors.ts";
@@ -52,6 +52,7 @@ export function turnRequest(run: EngineContext, row: TaskState, diff?: Briefing[
     plan: isPlanner ? planToEdit(run, row) : null,
     ...(row.program && { program: row.program }),
     model: modelFor(run, row),
+    ...(isSteered(row) && { isUrgent: true }),
     role: roleOf(run, row)?.name ?? null,
     ...(agent.type === "worker" && !isReadonly(tree, row, run.roles) && { words: wordsOf(row) }),
     timeoutSec: row.spec.timeoutSec ?? settings.limits.timeoutSec,

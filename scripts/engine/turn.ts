@@ -15,7 +15,7 @@ import { diffToAudit } from "./audit.ts";
 import { latestTurnLog, notify, observe, type EngineContext } from "./context.ts";
 import { unmeteredPause } from "./limits.ts";
 import { despiteLostCommits, rebuildLostCommits, withWorkHeld } from "./lost-commits.ts";
-import { giveUp } from "./outcomes.ts";
+import { giveUp, stopRun } from "./outcomes.ts";
 import { plannerAnswer } from "./planner-answer.ts";
 import type { Slots } from "./slots.ts";
 import { startingCommit } from "./starting-commit.ts";
@@ -67,8 +67,7 @@ export async function takeTurn(run: EngineContext, job: TurnJob): Promise<void> 
   const isRefused = result.kind === "failed" && result.failure.class === "capacity";
   if (!isRefused) slots.freed();
   // The task was cancelled, restarted or redirected meanwhile: its work is kept, and its answer counts for nothing.
-  if (row.phase === "ready" && seen.lastTool) return run.record.write(ended, { type: "agent_briefed", task });
-  if (row.phase !== "turn") return run.record.write(ended);
+  if (row.phase !== "turn") return run.record.write(ended, ...afterStoppedTurn(run, row, result, seen));
 
   if (result.kind === "interrupted") {
     const resumed = turn.agentStartedAt !== null;
@@ -89,6 +88,15 @@ export async function takeTurn(run: EngineContext, job: TurnJob): Promise<void> 
   // A stop in the answer, such as a question, must not be lost to this one.
   const pause = answer.some(({ type }) => type === "run_stopping") ? [] : unmeteredPause(run, row, usage);
   run.record.write(ended, ...answer, ...pause);
+}
+
+function afterStoppedTurn(run: EngineContext, row: TaskState, result: TurnResult, seen: LastSeen): Event[] {
+  // Stopping a turn must not be a way past the guard on the agent's own settings.
+  if (result.kind === "failed" && result.failure.class === "sandbox") {
+    const { detail, cure = "" } = result.failure;
+    return stopRun(run, { reason: "backend", message: run.mask(`${row.name}: ${detail}\n${cure}`.trim()) });
+  }
+  return row.phase === "ready" && seen.lastTool ? [{ type: "agent_briefed", task: row.name }] : [];
 }
 
 /** Chooses the commit that the turn starts from. False if the turn has ended instead. */

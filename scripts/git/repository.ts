@@ -138,11 +138,27 @@ export async function lagOf(
   return upstream ? { upstream, commits: Number(commits) } : null;
 }
 
+const SKILLS_LOCK = "skills-lock.json";
 const NOT_WORKSPACES = ["--", ".", `:(exclude)${WORKSPACES}`];
 
-/** Staged, unstaged and untracked paths. */
-export async function uncommittedPaths({ git }: Repository): Promise<string[]> {
-  const entries = await git.list(["status", "--porcelain", "-z", "--no-renames", "-unormal", ...NOT_WORKSPACES]);
+/** The untracked files that `skills add` left for this program: its links, and the lock file that came with them. */
+export async function skillLeftovers({ git, root }: Repository): Promise<string[]> {
+  if (!existsSync(join(root, SKILLS_LOCK))) return [];
+  return git.list([
+    "ls-files",
+    "-z",
+    "--others",
+    "--exclude-standard",
+    "--",
+    SKILLS_LOCK,
+    ":(glob).*/skills/orchestrate",
+  ]);
+}
+
+/** Staged, unstaged and untracked paths, but for those in `skipped`. */
+export async function uncommittedPaths({ git }: Repository, skipped: readonly string[] = []): Promise<string[]> {
+  const paths = [...NOT_WORKSPACES, ...skipped.map((path) => `:(exclude,literal)${path}`)];
+  const entries = await git.list(["status", "--porcelain", "-z", "--no-renames", "-unormal", ...paths]);
   return [...new Set(entries.map((entry) => entry.slice(3)))];
 }
 

@@ -68,8 +68,12 @@ export function refusalsIn(tree: Tree, change: readonly Event[]): { name: string
     if (event.type !== "plan_changed") return [];
     const ignored = new Set(event.edits.flatMap(({ name, effect }) => (effect === "ignore" ? name : [])));
     return event.plan.tasks.flatMap((task) => {
-      const edit = ignored.has(task.name) && editOf(tree.row(taskId(event.task, task.name)), task);
-      return edit && "refusal" in edit ? { name: task.name, ...edit } : [];
+      if (!ignored.has(task.name)) return [];
+      const row = tree.row(taskId(event.task, task.name));
+      // The plan may hold an earlier edit that was refused, for which this one does not answer.
+      const spec = tree.scope(event.task).plan.tasks.find(({ name }) => name === task.name) ?? row.spec;
+      const edit = editOf({ ...row, spec }, task);
+      return "refusal" in edit ? { name: task.name, ...edit } : [];
     });
   });
 }

@@ -30,7 +30,8 @@ const STARTING_KEYS = new Set(["type", "verifies", "startingRef", "role"]);
 export function editOf(row: TaskState, edited: Task): { effect: "update" | "redirect" } | { refusal: string } {
   const { spec } = row;
   const keys = Object.keys({ ...spec, ...edited }) as (keyof Task)[];
-  const changed = keys.filter((key) => !same(spec[key], edited[key]));
+  // A plan that drops a task must drop each mention of it, also where it has served its purpose.
+  const changed = keys.filter((key) => !same(spec[key], edited[key]) && (key !== "startingRef" || edited.startingRef));
   const waitsForMore = edited.dependsOn?.some((name) => !spec.dependsOn?.includes(name));
   const isAskedAgain = isAccepted(row) && changed.includes("retry");
   if (!waitsForMore && !isAskedAgain && changed.every((key) => ENGINE_KEYS.has(key))) return { effect: "update" };

@@ -9,6 +9,7 @@ import {
   isSparse,
   lagOf,
   resolveCommit,
+  skillLeftovers,
   strayRepositories,
   uncommittedPaths,
   type Repository,
@@ -29,10 +30,11 @@ export async function chooseBase(
   /** `withChanges` has the run's settings, if the uncommitted changes are to be taken along. */
   wanted: { ref: string | undefined; withChanges?: Settings | undefined },
 ): Promise<{ base: State["base"]; notices: string[] }> {
+  const ofSkill = await skillLeftovers(repository);
   const [head, branch, uncommitted] = await Promise.all([
     resolveCommit(repository, "HEAD"),
     currentBranch(repository),
-    uncommittedPaths(repository),
+    uncommittedPaths(repository, ofSkill),
   ]);
   const commit = wanted.ref === undefined ? head : await resolveCommit(repository, wanted.ref);
   if (commit === null) {
@@ -88,7 +90,7 @@ export async function chooseBase(
   if (taken.length === 0) return { base, notices: [chosen, ...notices] };
 
   const unread = [...secret, ...strays].filter(({ isUntracked }) => isUntracked).map(({ path }) => path);
-  const withChanges = await commitWorkingTree(repository, commit, [...settings.copy, ...leftOut], unread);
+  const withChanges = await commitWorkingTree(repository, commit, [...settings.copy, ...leftOut, ...ofSkill], unread);
   return {
     base: { ...base, commit: withChanges },
     notices: [`${chosen}, with your uncommitted changes: ${listSome(taken, 8)}`, ...notices],

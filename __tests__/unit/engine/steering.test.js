@@ -163,6 +163,31 @@ test.each([
   expect(run.tree.state.steers[0].answer).toBe("I could not.");
 });
 
+test("a task can be dropped though one that has landed started from it", async () => {
+  const run = new FakeRun({
+    script: {
+      _root: planner(
+        [
+          { name: "a", maxAttempts: 1 },
+          { name: "b", startingRef: "a" },
+        ],
+        () => "Waiting.",
+        (turn) => turn.writePlan({ tasks: [task("b")] }),
+      ),
+      a: () => "## Status\nblocked\n",
+    },
+  });
+  expect([await run.run(), run.events("sent_back")]).toEqual(["succeeded", []]);
+});
+
+test("a worker that changed its agent's settings stops the run, though it was being redirected", async () => {
+  const failed = { kind: "failed", failure: { class: "sandbox", detail: "its settings changed" } };
+  const run = new FakeRun({ tasks: [task("a")], script: { a: slow(60) } });
+  run.on("event", ({ type }) => type === "task_redirected" && run.turnsOf("a")[0].end(failed));
+  after(1, run, steer("Use tabs.", "a"));
+  expect([await run.run(), run.turnsOf("a").length]).toEqual(["backend", 1]);
+});
+
 test("an edit of a running task's limits stops nobody", async () => {
   const run = new FakeRun({
     script: { _root: planner(["a"], (turn) => edit(turn, "a", { maxAttempts: 5 })), a: slow(10) },

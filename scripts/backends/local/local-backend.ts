@@ -119,7 +119,7 @@ export class LocalBackend implements Backend {
     const entering: Promise<EnteredEarly> =
       request.plan === null
         ? pool.enter(keyOf(request), request.agent.type === "worker", spec)
-        : enterEarly(pool, keyOf(request), spec, plannerWaitsMs);
+        : enterEarly(pool, keyOf(request), spec, request.isUrgent ? 0 : plannerWaitsMs);
     const entered = await entering.catch((error: unknown) => {
       if (!signal.aborted) throw error;
     });
@@ -134,7 +134,8 @@ export class LocalBackend implements Backend {
     const work = await (isForHooks ? this.#saveAndReview(request, forHooks) : this.#save(request));
     const saved = { ...work, usage: reportedUsage(request) ?? usage, ...tools, hooksOff: hooks.notesFor(forHooks) };
 
-    if (signal.aborted) return { kind: "interrupted", ...saved };
+    const hasBrokenOut = "failure" in result && result.failure.class === "sandbox";
+    if (signal.aborted && !hasBrokenOut) return { kind: "interrupted", ...saved };
     // Here, since an agent gives times in the zone of its own machine, which a fleet's engine does not know.
     if ("failure" in result) return { kind: "failed", failure: withResetTime(result.failure, Date.now()), ...saved };
     const plan = result.plan === request.plan ? null : result.plan;
