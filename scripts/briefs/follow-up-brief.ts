@@ -30,7 +30,8 @@ export function followUpBrief({ tree, readHandoff, standing, leftOut, checks, fo
   const tasks = tree.children(ROOT);
   const answer = said(ROOT);
   // A solo run's answer is its worker's handoff.
-  const reporting = solo && answer ? [] : tasks.filter((row) => !isDropped(row) && said(row.name));
+  const isInAnswer = (row: TaskState) => solo && answer && isAccepted(row);
+  const reporting = tasks.filter((row) => !isDropped(row) && !isInAnswer(row) && said(row.name));
   const shown = reporting.slice(0, MAX_HANDOFFS);
   return render("follow-up", {
     run: rootSlug,
@@ -44,8 +45,14 @@ export function followUpBrief({ tree, readHandoff, standing, leftOut, checks, fo
     dropped: listSome(tasks.filter(isDropped).map(({ name }) => name)),
     answer: quote(answer, 12_000),
     reports: shown.map((row) => ({
-      title: `${row.name} (${stateWord(row)})`,
+      title: titleOf(row),
       handoff: quote(said(row.name), MAX_HANDOFF_CHARS / shown.length),
     })),
   });
+}
+
+/** A new task can go on from the branch of one that did not get through. */
+function titleOf(row: TaskState): string {
+  const isUnfinished = row.type !== "verifier" && row.commit !== null && !isAccepted(row);
+  return `${row.name} (${stateWord(row)}${isUnfinished ? `; what it did is only on the branch \`${row.branch}\`` : ""})`;
 }

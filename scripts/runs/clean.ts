@@ -211,7 +211,7 @@ async function sweepWorkspace(
       keep("one of its agents has not been stopped; `orchestrate kill -y` tries again (--force forgets it)") ?? null
     );
 
-  const awaitsEdit = state.planner === "caller" && state.status === "failed" && !options.isNamed;
+  const awaitsEdit = state.planner === "caller" && !state.solo && state.status === "failed" && !options.isNamed;
   if (awaitsEdit) return keep("its plan can still be mended and run again; name it to clean it") ?? null;
   if (!options.isNamed && tree.children(ROOT).some((row) => isQueued(tree, row)))
     return keep("a task was added or respawned since it ended; name it to clean it") ?? null;

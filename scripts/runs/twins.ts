@@ -15,7 +15,7 @@ import { listWorkspaces, type Workspace } from "../store/workspace.ts";
 import type { Caller } from "./caller.ts";
 import { readRun, type ReadRun } from "./read.ts";
 
-export interface Wish extends Pick<RunCreated, "base" | "commit" | "context" | "review" | "solo"> {
+export interface Wish extends Pick<RunCreated, "base" | "commit" | "context" | "review" | "solo" | "earlier"> {
   goal: string;
   name: string | undefined;
   settings: Settings;
@@ -73,6 +73,7 @@ async function differencesOf({ git }: Repository, theirs: Omit<Wish, "goal" | "n
     "starting files": files === "",
     "folder or context": theirs.context === ours.context,
     "--review": theirs.review === ours.review,
+    "--from": theirs.earlier?.run === ours.earlier?.run,
     "--solo": theirs.solo === ours.solo,
     settings: isDeepStrictEqual(valuesOf(theirs.settings), valuesOf(ours.settings)),
   };

@@ -107,3 +107,29 @@ test("only the root may say answered", async () => {
   expect(await run.run()).toBe("failed");
   expect(run.turnsOf("a")[1].followUp).toContain("held no handoff");
 });
+
+test("a steer reaches the solo worker when it is blocked, and when its work has landed", async () => {
+  const steer = (text) => run.post({ type: "steer", text, by: "someone" });
+  const run = new FakeRun({
+    solo: true,
+    settings: { audit: true },
+    script: {
+      solo(turn) {
+        if (!turn.prompt.includes("Use Postgres")) return blocked("Which database?");
+        turn.write({ "db.txt": "postgres" });
+      },
+      async _audit(turn) {
+        if (turn.number === 1) steer("Add an index");
+        await turn.sleep(5000);
+        return verdict("live-ui-verified");
+      },
+    },
+  });
+  expect(await run.run()).toBe("question");
+  steer("Use Postgres");
+  await run.answerRequests();
+  expect(await run.run()).toBe("succeeded");
+  expect(order(run)).toBe("solo solo _audit solo-2 _audit");
+  expect(run.turnsOf("solo-2")[0].prompt).toMatch(/Use Postgres[^]*Add an index/);
+  expect(Object.keys(run.resultFiles())).toEqual(["db.txt", "solo-2.txt"]);
+});
