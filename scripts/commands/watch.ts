@@ -13,8 +13,6 @@ import { statusText } from "../views/status.ts";
 import { caller, print, printJson, say } from "./output.ts";
 import { canRedraw, liveTree } from "./terminal.ts";
 
-const START_POLL_MS = 250;
-
 export async function watch(
   run: string | undefined,
   flags: { web?: boolean; port?: number; json?: boolean },
@@ -25,6 +23,8 @@ export async function watch(
   const terminal = !flags.json && canRedraw(process.stdout) ? await liveTree(source, process.stdout) : null;
   terminal?.start();
   await (terminal ? followToEnd(source).finally(() => terminal.stop()) : printLines(source, flags.json));
+  // A frame cuts its lines to the window, and a command that is cut cannot be typed.
+  if (terminal) for (const line of actionLines(source.view().next)) if (line.length >= process.stdout.columns) print(line);
 }
 
 /** Ends when the run has no engine, or nobody reads the output any more. */
@@ -52,23 +52,11 @@ async function printLines(source: RunSource, asJson = false): Promise<void> {
 }
 
 /** Goes on after the run has stopped, since it may be resumed, and a person may still be reading. */
-async function serve(first: RunSource, port: number): Promise<void> {
-  const { workspace } = first;
-  let source = first;
-  const server = await (await import("../views/web/server.ts")).servePage(() => source, port);
-  print(server.url);
+async function serve({ workspace }: RunSource, port: number): Promise<void> {
+  const { servePage } = await import("../views/web/server.ts");
+  print(await servePage(currentSource(caller, workspace), port));
   say("Open that URL on this machine. Ctrl-C stops the page, and leaves the run alone.");
   process.once("SIGINT", () => process.exit(EXIT.ok));
-  try {
-    if (source.tree.state.journal.bytes === 0) {
-      // A tree that came from no journal, such as a plan's preview, is not what the run's events continue.
-      while (readJournal(workspace.file("events.jsonl")).bytes === 0) await sleep(START_POLL_MS);
-      source = await openSource(caller, workspace.path);
-    }
-    for await (const _step of tailJournal(workspace, source.tree));
-  } finally {
-    server.close();
-  }
 }
 
 export async function report(
@@ -77,7 +65,7 @@ export async function report(
 ): Promise<void> {
   const source = await openSource(caller, run);
   if (flags.json) return printJson(source.report());
-  const text = flags.html ? (await import("../views/web/page.ts")).savedPage(source) : reportMarkdown(source.report());
+  const text = flags.html ? await (await import("../views/web/page.ts")).savedPage(source) : reportMarkdown(source.report());
   if (flags.stdout) return void process.stdout.write(text);
   print(source.workspace.saveReport(flags.html ? "report.html" : "report.md", text));
 }

@@ -114,7 +114,7 @@ const dropAtLineEnd = (list: string, at: number, text: string) =>
   (text[at + list.length] ?? "\n") === "\n" ? "" : list;
 
 /** A long path keeps its end, which has the file's name. What cannot be printed shows as its code. */
-function pathText(path: string): string {
+export function pathText(path: string): string {
   const spell = (char: string) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
   const chars = Array.from(path.replace(/[\p{Cc}\p{Zl}\p{Zp}\u202a-\u202e\u2066-\u2069]/gu, spell));
   return (chars.length <= MAX_PATH_CHARS ? chars : [...chars.slice(0, 30), "…", ...chars.slice(-89)]).join("");

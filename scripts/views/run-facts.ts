@@ -15,11 +15,15 @@ export interface RunFacts extends Required<NextStepFacts> {
   engine: { text: string; standing: Standing; url: string | null } | null;
 }
 
+/** The checkout through which the run is reached. */
+export const repositoryOf = (workspace: Workspace): string =>
+  copyFacts(workspace)?.root ?? readLocalFacts(workspace).repo ?? checkoutRoot(workspace.path);
+
 /** `cwd` is where the reader will type commands. By default that is the top of the run's repository. */
 export function runFacts(workspace: Workspace, { state }: Tree, cwd?: string): RunFacts {
   const isLive = liveOwner(ownerFile(workspace)) !== null;
   const copy = copyFacts(workspace);
-  const root = copy?.root ?? readLocalFacts(workspace).repo ?? checkoutRoot(workspace.path);
+  const root = repositoryOf(workspace);
   const isAround = cwd === undefined || checkoutRoot(cwd) === root;
   const goesBySlug = isAround && (!!copy || workspace.path === join(runsFolder(root), state.rootSlug));
   const planFile = workspace.planFile(ROOT);

@@ -40,20 +40,49 @@ export function latestActivity(workspace: Workspace, row: TaskState): string {
   return (said.findLast(Boolean) ?? "").split(/[\r\n]/).at(-1) ?? "";
 }
 
-export type TaskFiles = ReturnType<typeof readTaskFiles>;
+export interface TurnFiles {
+  number: number;
+  message: string;
+  /** Of a turn that ended with no message, as in a crash. */
+  lastOutput: string;
+  gateLog: string;
+  patch: string;
+  /** Paths inside the workspace. */
+  artifacts: string[];
+}
 
-/** The latest turn comes first. Artifacts are paths inside the workspace. `fit` masks a text and cuts it to a length. */
-export function readTaskFiles(workspace: Workspace, row: TaskState, fit: (text: string) => string) {
-  const gateLogs: { turn: number; text: string }[] = [];
-  const artifacts: string[] = [];
-  let diff: string | null = null;
-  for (let turn = row.turns; turn > 0; turn--) {
-    const folder = workspace.turnFolder(row.name, turn);
-    const log = readText(join(folder, "gates.log"));
-    if (log) gateLogs.push({ turn, text: fit(log) });
-    diff ??= readText(join(folder, "diff.patch"));
-    for (const name of localFileSystem.list(join(folder, "artifacts")).slice(0, 50))
-      artifacts.push(fit(join(folder, "artifacts", name).slice(workspace.path.length + 1)));
+export interface TaskFiles {
+  handoff: string;
+  /** The latest first. One that has left nothing yet is not among them. */
+  turns: TurnFiles[];
+  earlierTurns: number;
+}
+
+const MAX_TURNS = 10;
+const LAST_OUTPUT_CHARS = 6000;
+
+/** `unjudged` is the diff of work that never came to the gates. `fit` masks a text and cuts it to a length. */
+export function readTaskFiles(workspace: Workspace, row: TaskState, unjudged: string, fit: (text: string) => string): TaskFiles {
+  const earlierTurns = Math.max(row.turns - MAX_TURNS, 0);
+  const turns: TurnFiles[] = [];
+  for (let number = row.turns; number > earlierTurns; number--) {
+    const folder = workspace.turnFolder(row.name, number);
+    const read = (name: string) => readText(join(folder, name)) ?? "";
+    const message = read("answer.md");
+    const isCutShort = !message && row.turn?.number !== number;
+    const { lines } = isCutShort ? readTranscript(transcriptFile(workspace, row.name, number), -ACTIVITY_BYTES) : { lines: [] };
+    const said = lines.map((line) => (line.tool ? `${line.tool.name} ${toolDetail(line)}\n` : line.text)).join("");
+    const files = {
+      message: fit(message),
+      lastOutput: fit(keepEnd(said.trim(), LAST_OUTPUT_CHARS)),
+      gateLog: fit(read("gates.log")),
+      patch: fit(read("diff.patch") || (number === row.turns ? unjudged : "")),
+      artifacts: localFileSystem
+        .list(join(folder, "artifacts"))
+        .slice(0, 50)
+        .map((name) => fit(join(folder, "artifacts", name).slice(workspace.path.length + 1))),
+    };
+    if (Object.values(files).some(({ length }) => length > 0)) turns.push({ number, ...files });
   }
-  return { handoff: fit(workspace.readHandoff(row.name) ?? ""), gateLogs, diff: fit(diff ?? ""), artifacts };
+  return { handoff: fit(workspace.readHandoff(row.name) ?? ""), turns, earlierTurns };
 }

@@ -14,7 +14,7 @@ export const stateChip = ({ tone, state }: Pick<TaskView, "tone" | "state">): Ma
   markup`<span class="state ${tone}"><span aria-hidden="true">${SIGNS[tone]}</span> ${state}</span>`;
 
 export function gantt(view: RunView): Markup {
-  const kinds = ["planning", "working", "verifying", "gates", "landing", "failed"];
+  const kinds = ["preparing", "planning", "working", "verifying", "gates", "landing", "failed"];
   const ticks = [0.25, 0.5, 0.75, 1].map((share) => markup`<span>${duration(view.elapsedMs * share)}</span>`);
   return markup`<section id="tasks" aria-labelledby="tasks-title">
     <div class="section-head">
@@ -35,15 +35,15 @@ export function gantt(view: RunView): Markup {
 function row(task: TaskView): Markup {
   const { id, name, type, depth, state, activity, attempts, usage, elapsedMs, steps } = task;
   const numbers = [spendOf(usage) !== null && formatSpend(usage), elapsedMs !== null && duration(elapsedMs)];
-  return markup`<li data-words="${labelOf(id)} ${type} ${state} ${TONE_WORDS[task.tone]}">
-    <button class="row" data-task="${id}" data-version="${state} ${elapsedMs}" aria-haspopup="dialog">
+  return markup`<li data-key="${id}" data-name="${labelOf(id).toLowerCase()}" data-words="${type} ${state} ${TONE_WORDS[task.tone]}">
+    <button class="row" data-task="${id}" aria-haspopup="dialog">
       <span class="name ${type}" style="--depth:${depth}" title="${labelOf(id)}: ${type}">
         <span>${name}</span>${attempts > 1 && markup`<small>try ${attempts}</small>`}
       </span>
       ${stateChip(task)}
       <span class="activity" title="${activity}">${activity}</span>
       <span class="numbers">${numbers.filter(Boolean).join(" · ")}</span>
-      <span class="track" aria-hidden="true">${life(task)}${steps.map(bar)}</span>
+      <span class="track" aria-hidden="true">${life(task)}${steps.map(bar)}${steps.map((step) => preparing(step, task))}</span>
     </button>
   </li>`;
 }
@@ -56,6 +56,12 @@ const life = ({ steps: [first], elapsedMs }: TaskView) =>
 function bar({ kind, startMs, endMs, failed }: Step): Markup {
   const title = endMs === null ? kind : `${kind}, ${duration(endMs - startMs)}${failed ? ", failed" : ""}`;
   return markup`<i class="${failed ? "failed" : kind}" style="--from:${startMs};--to:${endMs ?? "var(--total)"}" title="${title}"></i>`;
+}
+
+/** Covers the start of a turn, during which only its clone's `setup` ran. */
+function preparing({ startMs, endMs, agentMs }: Step, { state }: TaskView): Markup | false {
+  const to = agentMs ?? (endMs === null && state === "preparing" ? "var(--total)" : null);
+  return to !== null && markup`<i class="preparing" style="--from:${startMs};--to:${to}" title="preparing its clone"></i>`;
 }
 
 /** A line from each dependency to the start of the task that waited for it. */

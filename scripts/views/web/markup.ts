@@ -30,3 +30,13 @@ export const markdown = (text: string): Markup => markup`<div class="prose">${ne
 /** A line in which only backticks mean anything. */
 export const withCode = (text: string): Part =>
   text.split(/`([^`]+)`/).map((part, index) => (index % 2 === 1 ? markup`<code>${part}</code>` : part));
+
+export const folded = (title: string, body: Markup, isOpen = false): Markup =>
+  markup`<details ${isOpen && "open"}><summary>${title}</summary>${body}</details>`;
+
+/** A program's output, which the keyboard can scroll. */
+export const output = (text: string): Markup => markup`<pre class="output" tabindex="0">${text}</pre>`;
+
+/** The page's script turns it into the reader's own zone. */
+export const time = (at: string, isDated = false): Markup =>
+  markup`<time datetime="${at}" ${isDated && "data-dated"}>${at.slice(isDated ? 0 : 11, 19).replace("T", " ")} UTC</time>`;

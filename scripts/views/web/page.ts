@@ -14,12 +14,12 @@ const SAVED_CHARS = 10_000_000;
 const asset = (name: string) => readFileSync(new URL(name, import.meta.url), "utf8").replaceAll("\r\n", "\n");
 
 /** report.html, which holds every task's panel. */
-export function savedPage(source: RunSource): string {
+export async function savedPage(source: RunSource): Promise<string> {
   const view = source.report();
   const maxChars = Math.min(Math.floor(SAVED_CHARS / view.tasks.length), MAX_FILE_CHARS);
-  const panels = view.tasks.map(
-    (task) => markup`<template id="task:${task.id}">${taskPanel(task, source.files(task.id, maxChars))}</template>`,
-  );
+  const panels: Markup[] = [];
+  for (const task of view.tasks)
+    panels.push(markup`<template id="task:${task.id}">${taskPanel(task, await source.files(task.id, maxChars))}</template>`);
   return page(view, panels);
 }
 
@@ -43,14 +43,12 @@ export function page(view: ReportView, panels?: Markup[]): string {
       <meta name="referrer" content="no-referrer">
       <link rel="icon" href="data:,">
       <title>${titleOf(view)}</title>
-      <style>${new Markup(["page.css", "gantt.css", "task-panel.css"].map(asset).join("\n"))}</style>
+      <style>${new Markup(["page.css", "head.css", "gantt.css", "task-panel.css"].map(asset).join("\n"))}</style>
     </head>
     <body ${!panels && "data-live"}>
-      <p id="offline" class="alert bad" role="alert" hidden>
-        This page has lost <code>orchestrate watch --web</code>, and shows the run as it last saw it.
-      </p>
+      <p id="offline" class="alert bad" role="alert" hidden></p>
       ${overview(view)}
-      <dialog aria-labelledby="panel-title">
+      <dialog aria-labelledby="panel-title" tabindex="-1">
         <form method="dialog"><button aria-label="Close">✕</button></form>
         <div id="panel"></div>
       </dialog>

@@ -1,45 +1,78 @@
-// What a click on a task shows.
+// What a click on a task shows. Each turn is a part of its own, so that a later one changes nothing that is being read.
 import { formatSpend, formatTokens, spendOf } from "../../model/usage.ts";
 import type { GateResult, TaskReport } from "../report-view.ts";
 import { duration, labelOf } from "../run-view.ts";
-import type { TaskFiles } from "../turn-files.ts";
+import type { TaskFiles, TurnFiles } from "../turn-files.ts";
+import { diff } from "./diff.ts";
 import { stateChip } from "./gantt.ts";
-import { markdown, markup, withCode, type Markup } from "./markup.ts";
+import { folded, markdown, markup, output, withCode, type Markup } from "./markup.ts";
 
 export function taskPanel(task: TaskReport, files: TaskFiles): Markup {
-  const part = (title: string, body: Markup | "", isOpen = true) =>
-    body && markup`<details class="part" ${isOpen && "open"}><summary>${title}</summary>${body}</details>`;
-  const hasFailed = task.proofs.some(({ passed }) => !passed);
-  const logs = files.gateLogs.map(({ turn, text }) => markup`<h4>Turn ${turn}</h4><pre tabindex="0">${text}</pre>`);
-  const artifacts = files.artifacts.map((path) => markup`<li><code>${path}</code></li>`);
+  const hasMessage = files.turns.some(({ message }) => message);
   return markup`<article>
     <div class="title"><h2 id="panel-title">${labelOf(task.id)}</h2>${stateChip(task)}</div>
-    <p class="goal">${task.goal}</p>
-    ${task.tone !== "good" && task.activity && markup`<p class="alert ${task.tone === "bad" && "bad"}">${withCode(task.activity)}</p>`}
+    ${task.tone !== "good" && task.activity && markup`<p data-key="now" class="alert ${task.tone === "bad" && "bad"}">${withCode(task.activity)}</p>`}
     ${facts(task)}
-    <div class="pair">
+    ${part("assignment", "Assignment", assignment(task))}
+    <div class="pair" data-key="evidence">
       <section class="card pad"><h3>The agent claimed</h3>${claim(task)}</section>
       <section class="card pad"><h3>The engine checked</h3>${checked(task)}</section>
     </div>
-    ${part("Handoff", files.handoff && markup`<div class="card pad">${markdown(files.handoff)}</div>`)}
-    ${part("Gate output", logs.length > 0 ? markup`${logs}` : "", hasFailed)}
-    ${part(`Diff: ${task.diffstat}`, files.diff && markup`<pre class="diff" tabindex="0">${diffLines(files.diff)}</pre>`)}
-    ${part("Artifacts", artifacts.length > 0 ? markup`<ul>${artifacts}</ul>` : "")}
+    ${!hasMessage && files.handoff && part("handoff", "Handoff", markup`<div class="card pad">${markdown(files.handoff)}</div>`)}
+    ${files.turns.map((turn, index) => turnPart(turn, index === 0))}
+    ${files.earlierTurns > 0 && markup`<p class="muted">The first ${files.earlierTurns} turns are in the workspace, under <code>logs/turns/</code>.</p>`}
   </article>`;
 }
 
-function facts({ type, branch, commit, attempts, elapsedMs, usage, dependsOn }: TaskReport): Markup {
+const part = (key: string, title: string, body: Markup, isOpen = true) =>
+  markup`<details class="part" data-key="${key}" ${isOpen && "open"}><summary>${title}</summary>${body}</details>`;
+
+function turnPart({ number, message, lastOutput, gateLog, patch, artifacts }: TurnFiles, isLatest: boolean): Markup {
+  const piece = (title: string, body: Markup) => markup`<section data-key="${title}"><h3>${title}</h3>${body}</section>`;
+  const pieces = markup`
+    ${message && piece("Handoff", markup`<div class="card pad">${markdown(message)}</div>`)}
+    ${lastOutput && piece("Its last output, with no handoff", output(lastOutput))}
+    ${gateLog && piece("Gate output", output(gateLog))}
+    ${patch && piece("Diff", diff(patch))}
+    ${artifacts.length > 0 && piece("Artifacts", codeList(artifacts))}`;
+  return part(`turn-${number}`, `Turn ${number}`, pieces, isLatest);
+}
+
+function facts({ type, branch, commit, diffstat, attempts, elapsedMs, usage, dependsOn, verifies }: TaskReport): Markup {
+  const link = (id: string) => markup`<button data-task="${id}">${id}</button> `;
   const entries = {
     Type: type,
     Branch: branch && markup`<code>${branch}</code> ${commit?.slice(0, 10)}`,
+    Changes: diffstat,
     Attempts: attempts > 0 && attempts,
     Time: elapsedMs !== null && duration(elapsedMs),
     Cost: spendOf(usage) !== null && formatSpend(usage),
     Tokens: (usage.inputTokens ?? usage.outputTokens) !== null && formatTokens(usage),
-    After: dependsOn.length > 0 && dependsOn.map((id) => markup`<button data-task="${id}">${id}</button> `),
+    Verifies: verifies && link(verifies),
+    After: dependsOn.some((id) => id !== verifies) && dependsOn.filter((id) => id !== verifies).map(link),
   };
-  const shown = Object.entries(entries).filter(([, value]) => value);
-  return markup`<dl class="facts">${shown.map(([name, value]) => markup`<div><dt>${name}</dt><dd>${value}</dd></div>`)}</dl>`;
+  return markup`<dl class="facts" data-key="facts">${definitions(entries)}</dl>`;
+}
+
+const definitions = (entries: Record<string, Markup | Markup[] | string | number | false | null>) =>
+  Object.entries(entries).map(([name, value]) => value && markup`<div data-key="${name}"><dt>${name}</dt><dd>${value}</dd></div>`);
+
+const codeList = (lines: readonly string[]) => markup`<ul>${lines.map((line) => markup`<li><code>${line}</code></li>`)}</ul>`;
+
+function assignment(task: TaskReport): Markup {
+  const codes = (lines: readonly string[]) => lines.length > 0 && codeList(lines);
+  const asWritten = (text: string) => text && markup`<p class="written">${text}</p>`;
+  const entries = {
+    Brief: task.brief && markdown(task.brief),
+    "Done when": task.acceptance.length > 0 && markup`<ul>${task.acceptance.map((line) => markup`<li>${withCode(line)}</li>`)}</ul>`,
+    "How to verify it": asWritten(task.verify),
+    Checks: codes(task.checks),
+    Measurements: codes(task.measurements),
+    "May change": codes(task.pathsAllowed),
+    "Must not change": codes(task.pathsForbidden),
+    "May change the tests in": codes(task.mayChangeTests),
+  };
+  return markup`<div class="card pad assignment">${asWritten(task.goal)}<dl>${definitions(entries)}</dl></div>`;
 }
 
 function claim({ claim }: TaskReport): Markup {
@@ -48,26 +81,14 @@ function claim({ claim }: TaskReport): Markup {
 }
 
 function checked({ proofs, setbacks }: TaskReport): Markup {
-  if (proofs.length + setbacks.length === 0) return markup`<p class="muted">Nothing.</p>`;
-  const result = ({ passed, label, detail }: GateResult) =>
-    markup`<li><span class="${passed ? "good" : "bad"}" role="img" aria-label="${passed ? "passed" : "failed"}">${passed ? "✓" : "✗"}</span>
-      <span>${withCode(label)}${detail && markup`<small>${detail.split("\n")[0]}</small>`}</span></li>`;
-  const setback = ({ claimed, found }: TaskReport["setbacks"][number]) =>
-    markup`<li><span class="bad" aria-hidden="true">↩</span>
-      <span>Sent back${claimed && `, having claimed ${claimed}`}<small>${withCode(found)}</small></span></li>`;
+  if (proofs.length + setbacks.length === 0) return markup`<p class="muted">Nothing yet.</p>`;
+  const result = ({ passed, label, detail }: GateResult) => {
+    const [first = "", ...rest] = detail.split("\n");
+    return markup`<li><span class="${passed ? "good" : "bad"}" role="img" aria-label="${passed ? "passed" : "failed"}">${passed ? "✓" : "✗"}</span>
+      <div>${withCode(label)}${first && markup`<small>${first}</small>`}${rest.length > 0 && folded("Output", output(rest.join("\n").trim()), !passed)}</div></li>`;
+  };
+  const setback = ({ claimed, found, output: given }: TaskReport["setbacks"][number], index: number) =>
+    markup`<li data-key="setback-${index}"><span class="bad" aria-hidden="true">↩</span>
+      <div>Sent back${claimed && `, having claimed ${claimed}`}<small>${withCode(found)}</small>${given && folded("What it was told", output(given))}</div></li>`;
   return markup`<ul class="proofs">${setbacks.map(setback)}${proofs.map(result)}</ul>`;
-}
-
-function diffLines(patch: string): Markup[] {
-  const kinds = { "+": "added", "-": "deleted", "@": "hunk" } as Record<string, string>;
-  let isInHunk = false;
-  return patch
-    .trimEnd()
-    .split("\n")
-    .map((line) => {
-      const isFile = line.startsWith("diff --git ");
-      isInHunk = !isFile && (isInHunk || line.startsWith("@@"));
-      const kind = isFile ? "file" : isInHunk ? kinds[line.charAt(0)] : "hunk";
-      return kind ? markup`<span class="${kind}">${line}</span>` : markup`${line}\n`;
-    });
 }
