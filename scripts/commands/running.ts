@@ -13,6 +13,7 @@ import { timerMs } from "../util/bounds.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import { shellWord } from "../util/text.ts";
 import { newsText } from "../views/news.ts";
+import { nextStep, nextStepLines } from "../views/next-step.ts";
 import { progressLine } from "../views/progress.ts";
 import { runFacts } from "../views/run-facts.ts";
 import { statusData, statusText } from "../views/status.ts";
@@ -59,13 +60,14 @@ export async function kickoff(
   // The engine said these in its own log, which nobody is reading.
   if (wentToBackground) warnings.forEach(say);
   if (threadUrl) say(`Slack thread: ${threadUrl}`);
-  // With --json, the outcome is the only thing on stdout.
-  if (!waits || !flags.json) printLine({ ...facts(), ...hostFacts(run), ...(isAdopted && { adopted: true }) });
+  // The line is for a program. With --json, the outcome is the only thing on stdout.
+  if (flags.json ? !waits : !process.stdout.isTTY)
+    printLine({ ...facts(), ...hostFacts(run), ...(isAdopted && { adopted: true }) });
   if (run.stopped) return printOutcome(await run.result, flags, facts());
   if (waits) return wait(workspace.path, flags);
-  if (host) say(handedOver(run));
-  const name = shellWord(flags.repo ? workspace.path : tree.state.rootSlug);
-  if (wentToBackground) say(`It runs in the background. \`orchestrate wait ${name}\` gives its answer.`);
+  if (host) return say(handedOver(run));
+  const next = nextStep(tree, runFacts(workspace, tree, caller.cwd));
+  say([`The run ${tree.state.rootSlug} goes on in the background.`, ...nextStepLines(next)].join("\n"));
 }
 
 export async function run(name: string, flags: RunFlags): Promise<void> {

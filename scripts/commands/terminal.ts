@@ -57,10 +57,7 @@ export function foregroundCaller(): Caller {
       run = started;
       stopListening = onInterrupt(notice, (signal) => interrupt.abort(signal));
       if (!draws) return;
-      terminal = await liveTree(
-        new (await import("../views/run-source.ts")).RunSource(run, caller.cwd),
-        process.stderr,
-      );
+      terminal = await liveTree(new (await import("../views/run-source.ts")).RunSource(run, caller), process.stderr);
       terminal.start();
     },
     onEvent(event) {

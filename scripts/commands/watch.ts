@@ -1,10 +1,11 @@
 // `watch` and `report`: a run as a tree, as lines or as a page.
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Recorded } from "../model/events.ts";
+import { currentSource } from "../runs/current-source.ts";
 import { openSource } from "../runs/read.ts";
 import { readJournal } from "../store/journal.ts";
 import { tailJournal } from "../store/load.ts";
 import { EXIT, UserError } from "../util/errors.ts";
+import { actionLines } from "../views/next-step.ts";
 import { progressLine } from "../views/progress.ts";
 import { reportMarkdown } from "../views/report-markdown.ts";
 import { runFacts } from "../views/run-facts.ts";
@@ -24,7 +25,8 @@ export async function watch(
   terminal?.start();
   await (terminal ? followToEnd(source).finally(() => terminal.stop()) : printLines(source, flags.json));
   // A frame cuts its lines to the window, and a command that is cut cannot be typed.
-  if (terminal) for (const line of actionLines(source.view().next)) if (line.length >= process.stdout.columns) print(line);
+  if (terminal)
+    for (const line of actionLines(source.view().next)) if (line.length >= process.stdout.columns) print(line);
 }
 
 /** Ends when the run has no engine, or nobody reads the output any more. */
@@ -65,7 +67,9 @@ export async function report(
 ): Promise<void> {
   const source = await openSource(caller, run);
   if (flags.json) return printJson(source.report());
-  const text = flags.html ? await (await import("../views/web/page.ts")).savedPage(source) : reportMarkdown(source.report());
+  const text = flags.html
+    ? await (await import("../views/web/page.ts")).savedPage(source)
+    : reportMarkdown(source.report());
   if (flags.stdout) return void process.stdout.write(text);
   print(source.workspace.saveReport(flags.html ? "report.html" : "report.md", text));
 }

@@ -24,6 +24,8 @@ export function currentSource(caller: Caller, workspace: Workspace): () => Promi
 async function journalStart(workspace: Workspace): Promise<string> {
   const file = await open(workspace.file("events.jsonl")).catch(() => null);
   if (!file) return "";
-  const { buffer, bytesRead } = await file.read(Buffer.alloc(START_BYTES), 0, START_BYTES, 0).finally(() => file.close());
+  const { buffer, bytesRead } = await file
+    .read(Buffer.alloc(START_BYTES), 0, START_BYTES, 0)
+    .finally(() => file.close());
   return buffer.toString("latin1", 0, bytesRead);
 }

@@ -48,7 +48,7 @@ async function read({ onNotice }: Caller, workspace: Workspace): Promise<ReadRun
 export async function openSource(caller: Caller, run: string | undefined): Promise<RunSource> {
   const [views, settings] = await Promise.all([import("../views/run-source.ts"), import("../store/settings.ts")]);
   const { workspace, tree } = await readRun(caller, run);
-  return new views.RunSource({ workspace, tree, mask: settings.maskOfRun(workspace, tree, caller.env) }, caller.cwd);
+  return new views.RunSource({ workspace, tree, mask: settings.maskOfRun(workspace, tree, caller.env) }, caller);
 }
 
 /** This checkout's runs, the latest first. */

@@ -168,7 +168,13 @@ function whileRunning(tree: Tree, { waiting }: NextStepFacts, run: string): Next
   const steer =
     (tree.state.planner === "agent" || tree.state.solo) &&
     to("change its course", `orchestrate steer ${run} "<your words>"`);
-  return step("running", "Nothing is needed from you. The run is under way.", wait, steer);
+  return step(
+    "running",
+    "Nothing is needed from you. The run is under way.",
+    wait,
+    to("watch it", `orchestrate watch ${run}`),
+    steer,
+  );
 }
 
 function afterSuccess({ state, root }: Tree, merge: Action | null): NextStep {

@@ -1,14 +1,17 @@
 // Builds the view model from a workspace, for a tree that someone else keeps current. It only reads.
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import type { Recorded } from "../model/events.ts";
 import { ROOT } from "../model/names.ts";
+import type { TaskState } from "../model/schemas/state.ts";
 import type { Tree } from "../model/tree.ts";
 import { readJournal } from "../store/journal.ts";
 import type { Workspace } from "../store/workspace.ts";
-import type { Mask } from "../util/secrets.ts";
+import type { Env, Mask } from "../util/secrets.ts";
 import { keepBothEnds, printable } from "../util/text.ts";
 import { History } from "./history.ts";
 import { reportView, type ReportView } from "./report-view.ts";
-import { runFacts } from "./run-facts.ts";
+import { repositoryOf, runFacts } from "./run-facts.ts";
 import { runView, type RunView, type ViewFacts } from "./run-view.ts";
 import { latestActivity, readTaskFiles, type TaskFiles } from "./turn-files.ts";
 
@@ -71,7 +74,10 @@ export class RunSource {
   }
 
   async #patchSince(result: string, commit: string, env: Env): Promise<string> {
-    const [{ openRepository }, history] = await Promise.all([import("../git/repository.ts"), import("../git/history.ts")]);
+    const [{ openRepository }, history] = await Promise.all([
+      import("../git/repository.ts"),
+      import("../git/history.ts"),
+    ]);
     const { git } = await openRepository(repositoryOf(this.workspace), env);
     return history.patchBetween(git, (await history.mergeBase(git, result, commit)) ?? result, commit, MAX_PATCH_BYTES);
   }

@@ -6,6 +6,7 @@ import { localFileSystem } from "../store/file-system.ts";
 import { readText } from "../store/files.ts";
 import type { TranscriptLine } from "../store/turn-log.ts";
 import type { Workspace } from "../store/workspace.ts";
+import { keepEnd } from "../util/text.ts";
 import { toolDetail } from "./transcript.ts";
 
 const ACTIVITY_BYTES = 64_000;
@@ -62,7 +63,12 @@ const MAX_TURNS = 10;
 const LAST_OUTPUT_CHARS = 6000;
 
 /** `unjudged` is the diff of work that never came to the gates. `fit` masks a text and cuts it to a length. */
-export function readTaskFiles(workspace: Workspace, row: TaskState, unjudged: string, fit: (text: string) => string): TaskFiles {
+export function readTaskFiles(
+  workspace: Workspace,
+  row: TaskState,
+  unjudged: string,
+  fit: (text: string) => string,
+): TaskFiles {
   const earlierTurns = Math.max(row.turns - MAX_TURNS, 0);
   const turns: TurnFiles[] = [];
   for (let number = row.turns; number > earlierTurns; number--) {
@@ -70,7 +76,9 @@ export function readTaskFiles(workspace: Workspace, row: TaskState, unjudged: st
     const read = (name: string) => readText(join(folder, name)) ?? "";
     const message = read("answer.md");
     const isCutShort = !message && row.turn?.number !== number;
-    const { lines } = isCutShort ? readTranscript(transcriptFile(workspace, row.name, number), -ACTIVITY_BYTES) : { lines: [] };
+    const { lines } = isCutShort
+      ? readTranscript(transcriptFile(workspace, row.name, number), -ACTIVITY_BYTES)
+      : { lines: [] };
     const said = lines.map((line) => (line.tool ? `${line.tool.name} ${toolDetail(line)}\n` : line.text)).join("");
     const files = {
       message: fit(message),

@@ -61,7 +61,9 @@ function bar({ kind, startMs, endMs, failed }: Step): Markup {
 /** Covers the start of a turn, during which only its clone's `setup` ran. */
 function preparing({ startMs, endMs, agentMs }: Step, { state }: TaskView): Markup | false {
   const to = agentMs ?? (endMs === null && state === "preparing" ? "var(--total)" : null);
-  return to !== null && markup`<i class="preparing" style="--from:${startMs};--to:${to}" title="preparing its clone"></i>`;
+  return (
+    to !== null && markup`<i class="preparing" style="--from:${startMs};--to:${to}" title="preparing its clone"></i>`
+  );
 }
 
 /** A line from each dependency to the start of the task that waited for it. */

@@ -10,7 +10,12 @@ import { folded, markdown, markup, output, time, withCode, type Markup } from ".
 const OPEN_ITEMS = 3;
 const OPEN_REMARKS = 5;
 const OPEN_FILES = 5;
-const GRADE_TONES: Record<ProofView["grade"], string> = { proven: "good", guarded: "active", review: "", unchecked: "bad" };
+const GRADE_TONES: Record<ProofView["grade"], string> = {
+  proven: "good",
+  guarded: "active",
+  review: "",
+  unchecked: "bad",
+};
 const NEXT_TONES: Partial<Record<NextStep["kind"], string>> = {
   running: "quiet",
   done: "quiet",

@@ -1,13 +1,13 @@
 // The body of the page: the run at a glance.
 import { formatTokens } from "../../model/usage.ts";
 import { plural } from "../../util/text.ts";
-import { nextStepLines } from "../next-step.ts";
-import { moreRemarks, type ProofView, type Remark, type Remarks } from "../proof.ts";
+import { withoutStatus } from "../next-step.ts";
 import type { ReportView } from "../report-view.ts";
 import { duration, labelOf } from "../run-view.ts";
 import { countsText } from "../status.ts";
 import { gantt, stateChip } from "./gantt.ts";
-import { markdown, markup, withCode, type Markup } from "./markup.ts";
+import { head, remarkList } from "./head.ts";
+import { folded, markdown, markup, output, time, withCode, type Markup } from "./markup.ts";
 
 export const titleOf = ({ slug, status, tones, total }: ReportView): string =>
   `${slug}: ${status}, ${tones.good}/${total} accepted`;
@@ -40,7 +40,9 @@ const audit = ({ audit }: ReportView) =>
 
 function baseline({ baseline }: ReportView): Markup | null {
   if (baseline.length === 0) return null;
-  const items = baseline.map(({ words, output: text }) => markup`<li>${withCode(words)}${text && folded("Output", output(text))}</li>`);
+  const items = baseline.map(
+    ({ words, output: text }) => markup`<li>${withCode(words)}${text && folded("Output", output(text))}</li>`,
+  );
   return section(
     "Baseline",
     markup`<p class="muted">What the checks did before any change.</p><ul class="remarks">${items}</ul>`,
@@ -86,7 +88,8 @@ function tiles(view: ReportView): Markup {
   </dl>`;
 }
 
-const summary = (view: ReportView) => view.summary && section("The planner's summary", markdown(withoutStatus(view.summary)));
+const summary = (view: ReportView) =>
+  view.summary && section("The planner's summary", markdown(withoutStatus(view.summary)));
 
 function criticalPath({ speed }: ReportView): Markup | null {
   if (!speed?.criticalPath.length) return null;

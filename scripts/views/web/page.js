@@ -180,7 +180,7 @@ dialog.addEventListener("close", () => {
   if (history.state?.panels) history.go(-history.state.panels);
   else history.replaceState(null, "", location.pathname);
 });
-window.addEventListener("popstate", () => route().catch(report));
+window.addEventListener("popstate", () => void route().catch(report));
 
 inLocalTime(document);
 route().catch(report);

@@ -19,7 +19,9 @@ export async function savedPage(source: RunSource): Promise<string> {
   const maxChars = Math.min(Math.floor(SAVED_CHARS / view.tasks.length), MAX_FILE_CHARS);
   const panels: Markup[] = [];
   for (const task of view.tasks)
-    panels.push(markup`<template id="task:${task.id}">${taskPanel(task, await source.files(task.id, maxChars))}</template>`);
+    panels.push(
+      markup`<template id="task:${task.id}">${taskPanel(task, await source.files(task.id, maxChars))}</template>`,
+    );
   return page(view, panels);
 }
 

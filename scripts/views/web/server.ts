@@ -38,7 +38,11 @@ export async function servePage(current: () => Promise<RunSource>, port: number)
   return `http://127.0.0.1:${(server.address() as AddressInfo).port}/${token}/`;
 }
 
-async function answer({ method, url = "", headers }: IncomingMessage, token: string, current: () => Promise<RunSource>): Promise<Answer> {
+async function answer(
+  { method, url = "", headers }: IncomingMessage,
+  token: string,
+  current: () => Promise<RunSource>,
+): Promise<Answer> {
   if (!OWN_HOST.test(headers.host ?? "")) return [403, "This page is served as 127.0.0.1 or localhost only."];
   const [, given = "", route, task] = url.replace(/\?.*/, "").split("/");
   const [offered, expected] = [Buffer.from(given), Buffer.from(token)];

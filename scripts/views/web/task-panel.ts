@@ -28,7 +28,8 @@ const part = (key: string, title: string, body: Markup, isOpen = true) =>
   markup`<details class="part" data-key="${key}" ${isOpen && "open"}><summary>${title}</summary>${body}</details>`;
 
 function turnPart({ number, message, lastOutput, gateLog, patch, artifacts }: TurnFiles, isLatest: boolean): Markup {
-  const piece = (title: string, body: Markup) => markup`<section data-key="${title}"><h3>${title}</h3>${body}</section>`;
+  const piece = (title: string, body: Markup) =>
+    markup`<section data-key="${title}"><h3>${title}</h3>${body}</section>`;
   const pieces = markup`
     ${message && piece("Handoff", markup`<div class="card pad">${markdown(message)}</div>`)}
     ${lastOutput && piece("Its last output, with no handoff", output(lastOutput))}
@@ -38,7 +39,17 @@ function turnPart({ number, message, lastOutput, gateLog, patch, artifacts }: Tu
   return part(`turn-${number}`, `Turn ${number}`, pieces, isLatest);
 }
 
-function facts({ type, branch, commit, diffstat, attempts, elapsedMs, usage, dependsOn, verifies }: TaskReport): Markup {
+function facts({
+  type,
+  branch,
+  commit,
+  diffstat,
+  attempts,
+  elapsedMs,
+  usage,
+  dependsOn,
+  verifies,
+}: TaskReport): Markup {
   const link = (id: string) => markup`<button data-task="${id}">${id}</button> `;
   const entries = {
     Type: type,
@@ -55,16 +66,21 @@ function facts({ type, branch, commit, diffstat, attempts, elapsedMs, usage, dep
 }
 
 const definitions = (entries: Record<string, Markup | Markup[] | string | number | false | null>) =>
-  Object.entries(entries).map(([name, value]) => value && markup`<div data-key="${name}"><dt>${name}</dt><dd>${value}</dd></div>`);
+  Object.entries(entries).map(
+    ([name, value]) => value && markup`<div data-key="${name}"><dt>${name}</dt><dd>${value}</dd></div>`,
+  );
 
-const codeList = (lines: readonly string[]) => markup`<ul>${lines.map((line) => markup`<li><code>${line}</code></li>`)}</ul>`;
+const codeList = (lines: readonly string[]) =>
+  markup`<ul>${lines.map((line) => markup`<li><code>${line}</code></li>`)}</ul>`;
 
 function assignment(task: TaskReport): Markup {
   const codes = (lines: readonly string[]) => lines.length > 0 && codeList(lines);
   const asWritten = (text: string) => text && markup`<p class="written">${text}</p>`;
   const entries = {
     Brief: task.brief && markdown(task.brief),
-    "Done when": task.acceptance.length > 0 && markup`<ul>${task.acceptance.map((line) => markup`<li>${withCode(line)}</li>`)}</ul>`,
+    "Done when":
+      task.acceptance.length > 0 &&
+      markup`<ul>${task.acceptance.map((line) => markup`<li>${withCode(line)}</li>`)}</ul>`,
     "How to verify it": asWritten(task.verify),
     Checks: codes(task.checks),
     Measurements: codes(task.measurements),
