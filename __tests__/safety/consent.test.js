@@ -1,8 +1,10 @@
 // What a repository that someone else wrote can make a run do before its user has agreed.
 import { expect, test } from "@jest/globals";
 import { cursorCloud } from "../rig/cursor-cloud.js";
-import { LAUNCHER, Scratch, writeFiles } from "../rig/scratch.js";
-import { plans, runPlan, scriptedAgent } from "../rig/scripted-agent.js";
+import { Remote } from "../rig/remote.js";
+import { LAUNCHER, Scratch, until, writeFiles } from "../rig/scratch.js";
+import { forever, plans, runPlan, scriptedAgent } from "../rig/scripted-agent.js";
+import { FakeSlack } from "../slack/fake-slack.js";
 
 const asks = { code: 2, stderr: expect.stringContaining("--trust") };
 
@@ -168,4 +170,28 @@ test("a run from the remote's state branch brings no grant to a machine that has
   expect(agent.of("b")).toEqual([]);
   expect(await box.cli(["resume", "job", "--max-agents", "2", "--trust"], elsewhere)).toMatchObject({ code: 3 });
   expect(await box.cli(["resume", "job", "--max-agents", "3"])).toMatchObject({ code: 0 });
+});
+
+test("a fetched record does not send this machine's Slack token anywhere, nor choose how its agents are stopped", async () => {
+  const box = new Scratch();
+  const remote = new Remote(box);
+  const slack = await FakeSlack.start();
+  const agent = await scriptedAgent(box, { a: forever });
+  box.writePlan(["a"]);
+  const first = box.start(["run", "job", "--push", ...agent.flags], { env: slack.env });
+  await until(() => remote.pushed("state.json")?.tasks[0].agentId);
+  first.child.kill("SIGKILL");
+  await first.done;
+
+  const mine = await FakeSlack.start();
+  const env = { ...mine.env, SLACK_CHANNEL_ID: "CMINE", HOME: `${box.root}/another-home` };
+  const cwd = remote.clone("other");
+  const cli = (...args) => box.cli(args, { cwd, env });
+  expect(await cli("resume", "job")).toMatchObject(asks);
+  const { stderr } = await cli("kill", "job", "-y");
+  expect(stderr).toMatch(/The change is recorded.*agentCommand.*--trust.*thread was left as it is.*slack\.channel/s);
+  expect(mine.calls).toEqual([]);
+
+  expect((await cli("kill", "job", "-y", "--trust")).stderr).not.toContain("could not be reached");
+  expect(mine.calls).not.toEqual([]);
 });

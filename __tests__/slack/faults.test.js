@@ -50,8 +50,8 @@ test("lost answers and a kill in the middle of a post leave one message for the 
   expect(kickoff.text).toContain("2/2 · succeeded");
   const replies = slack.messages.filter(({ thread_ts, user }) => thread_ts && user !== "UOTHER");
   expect(replies.map(({ text }) => text.split("\n")[0]).sort((a, b) => (a < b ? -1 : 1))).toEqual([
-    "*agent*: Keep this",
-    "*agent*: attached notes.txt",
+    "*Test*: Keep this",
+    "*Test*: attached notes.txt",
     "<@UDISPATCHER> The run succeeded.",
     "✓ *sub* accepted",
     "✓ *sub.x* accepted",

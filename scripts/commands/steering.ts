@@ -12,6 +12,7 @@ import { readInput } from "../store/files.ts";
 import { BOUNDS } from "../util/bounds.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import { parseDocument } from "../util/json-document.ts";
+import { consenting, type TrustFlag } from "./consent.ts";
 import { caller, print, say, show, type JsonFlag } from "./output.ts";
 import { argumentOrStdin } from "./terminal.ts";
 
@@ -23,14 +24,15 @@ export async function respawn(run: string, task: string, flags: { cascade?: bool
   print(await respawnTask(caller, run, task, flags.cascade ?? false));
 }
 
-export const cancel = async (run: string, task: string): Promise<void> => print(await cancelTask(caller, run, task));
+export const cancel = async (run: string, task: string, flags: TrustFlag): Promise<void> =>
+  print(await cancelTask(consenting(caller, flags), run, task));
 
 export async function kill(
   run: string | undefined,
   task: string | undefined,
-  flags: { cascade: boolean; yes?: boolean },
+  flags: TrustFlag & { cascade: boolean; yes?: boolean },
 ) {
-  print(await killTasks(caller, run, task, flags));
+  print(await killTasks(consenting(caller, flags), run, task, flags));
 }
 
 export const raise = async (flags: Speaker & { reason: string }) => say(await raiseFromAnywhere(caller, flags));

@@ -146,6 +146,19 @@ export function sightOf(one: ProcessIdentity, last?: { host: unknown; at: number
   return exists(one.pid) ? "unseen" : "dead";
 }
 
+const PS_EVERY_MS = 5000;
+let lastLook: { pid: number; started: string; sight: Sight; at: number } | undefined;
+
+/** For a caller that polls. Where each look starts `ps`, it is enough in between that the pid is still in use. */
+export function recentSightOf(...[one, last]: Parameters<typeof sightOf>): Sight {
+  if (hasProc || !isOfThisSpace(one)) return sightOf(one, last);
+  const { pid, started } = one;
+  const known = lastLook?.pid === pid && lastLook.started === started ? lastLook : undefined;
+  if (known && performance.now() - known.at < PS_EVERY_MS) return exists(pid) ? known.sight : "dead";
+  lastLook = { pid, started, sight: sightOf(one, last), at: performance.now() };
+  return lastLook.sight;
+}
+
 export const isAlive = (one: ProcessIdentity): boolean => sightOf(one) === "alive";
 
 /** The live processes that started no earlier than `since`, in the same boot. Without it, all that can be seen. */

@@ -10,7 +10,7 @@ import { catchUp, loadRun } from "../store/load.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
 import { checkoutRoot, findTask, type Workspace } from "../store/workspace.ts";
 import { EXIT, UserError } from "../util/errors.ts";
-import { callingTask, type Caller } from "./caller.ts";
+import { callingTask, nameOf, type Caller } from "./caller.ts";
 import { visitSlack } from "./offline-requests.ts";
 import { sendRequest } from "./requests.ts";
 import { speakersWorkspace, type Speaker } from "./steering.ts";
@@ -98,7 +98,7 @@ function messageFor(caller: Caller, given: string, options: CommentOptions): Out
   }
   return {
     text,
-    sender: options.sender || callingTask(caller) || "agent",
+    sender: options.sender || callingTask(caller) || (options.agentId ? "agent" : nameOf(caller)),
     required: options.criticality === "required",
     ...(file && { file }),
     ...(options.agentId && { agentId: options.agentId }),

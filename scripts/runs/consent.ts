@@ -1,6 +1,6 @@
 // A file that git tracks, or that comes from the remote, may be anyone's work. So it hands over no secret and lifts no
 // protection unasked.
-import { createHash } from "node:crypto";
+import { createHash, randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Repository } from "../git/repository.ts";
@@ -11,6 +11,8 @@ import { valueAt, type Overrides } from "../model/settings.ts";
 import { OwnFolder } from "../process/own-folder.ts";
 import { hostTicket } from "../remote/lease.ts";
 import { copyFacts } from "../remote/remote-copy.ts";
+import { recall } from "../slack/memos.ts";
+import { keysFor } from "../store/settings.ts";
 import { stateFolder } from "../store/state-folder.ts";
 import type { Workspace } from "../store/workspace.ts";
 import { UserError } from "../util/errors.ts";
@@ -36,13 +38,13 @@ export async function requireConsent(caller: Caller, repository: Repository, fil
 export async function requireJournalConsent(
   caller: Caller,
   repository: Repository,
-  { workspace, run }: { workspace: Workspace; run: Pick<State, "id"> },
+  { workspace, run }: { workspace: Workspace; run: State },
   grants: Grant[],
   usual: Overrides,
 ) {
+  const isForeign = workspace.wasRestored || copyFacts(workspace) !== null;
   await requireConsent(caller, repository, workspace.file("events.jsonl"), grants);
-  // A cloud host has no other source of settings, and nobody to ask.
-  if (!(workspace.wasRestored || copyFacts(workspace)) || hostTicket(caller.env)) return;
+  if (!isForeign || hostTicket(caller.env)?.endsWith(sealOf(run))) return;
   const open = grants.filter(
     (grant) =>
       // Only a flag to `resume` moves an engine to a host.
@@ -51,8 +53,32 @@ export async function requireJournalConsent(
       !isOnFile(caller.env, receiptOf(repository, grant)) &&
       !isOnFile(caller.env, hashOf(run.id, grant)),
   );
-  if (open.length > 0) await ask(caller, "This run's record comes from its state branch", open);
+  if (open.length === 0) return;
+  await ask(
+    caller,
+    "This run's record comes from its state branch",
+    open,
+    " `resume`, `kill` and `cancel` take that flag.",
+  );
+  for (const grant of open) consentFolder(caller.env).write(hashOf(run.id, grant), "");
 }
+
+/** The plan and the thread can send the user's bot to a channel that no setting names. */
+export function withChannels(grants: Grant[], repository: Repository, state: State): Grant[] {
+  if (!keysFor(repository).SLACK_BOT_TOKEN || hostTicket(repository.env)) return grants;
+  const plan = state.root.scope?.plan;
+  const channels = [recall(state, "thread")?.channel, plan?.slackKickoffRef?.channel, plan?.slackChannel];
+  const all = [...grants, ...channels.flatMap((value) => (value ? [{ key: "slack.channel", value }] : []))];
+  return [...new Map(all.map((grant) => [grantText(grant), grant])).values()];
+}
+
+const sealOf = ({ settings }: State): string => hashOf(grantsIn(settings ?? {})).slice(0, 32);
+
+/**
+ * For a cloud host, which has nobody to ask, and reads its settings from the state branch. Its ticket does not travel
+ * that way, and vouches for those that were accepted here.
+ */
+export const newTicket = (state: State): string => `${randomUUID()}-${sealOf(state)}`;
 
 /** What a run has been granted on this machine is not asked for again, when it comes back from its state branch. */
 export function rememberGrants(env: Env, run: Pick<State, "id">, ...versions: Overrides[]): void {

@@ -17,6 +17,7 @@ import { errorMessage, UserError } from "../util/errors.ts";
 import { shellWord } from "../util/text.ts";
 import type { Caller } from "./caller.ts";
 import { openRecord, savedSettings } from "./records.ts";
+import { requireSavedConsent } from "./settings.ts";
 import { slackOptions } from "./slack.ts";
 
 /** For a run whose lock is held. Closes the record after `use`. */
@@ -60,6 +61,7 @@ export async function answerRequests(caller: Caller, workspace: Workspace, inbox
 /** A cloud agent would otherwise go on spending, and a dead engine's local one go on running, until the next `resume`. */
 async function stopAgents(caller: Caller, repository: Repository, workspace: Workspace, tree: Tree): Promise<void> {
   const settings = savedSettings(repository, workspace, tree) ?? completeSettings({}).settings;
+  await requireSavedConsent(caller, repository, { saved: settings, run: tree.state, workspace });
   const { launch } = await import("./lifecycle.ts");
   const run = await launch(caller, { async take() {}, release() {} }, async () => ({
     repository,
@@ -96,6 +98,14 @@ export async function visitSlack(
     run: before.scope(ROOT),
   });
   if (!options) return false;
+  try {
+    const begun = { saved: settings, run: before.state, workspace };
+    await requireSavedConsent(caller, repository, begun, ({ key }) => key.startsWith("slack."));
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    caller.onNotice(`The Slack thread was left as it is. ${error.message}`);
+    return false;
+  }
   const { Session } = await import("../slack/session.ts");
 
   const lock = await takeLock(ownerFile(workspace), "request");

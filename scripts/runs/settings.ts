@@ -18,14 +18,14 @@ import { MASKED, maskOf, PLACEHOLDER, type Env } from "../util/secrets.ts";
 import { oneLine } from "../util/text.ts";
 import { lacksSecrets } from "../util/vault.ts";
 import type { Caller } from "./caller.ts";
-import { requireConsent, requireJournalConsent } from "./consent.ts";
+import { requireConsent, requireJournalConsent, withChannels } from "./consent.ts";
 
 type Resolved = ReturnType<typeof completeSettings>;
 
 /** A run that has begun. */
 export interface Begun {
   saved: Settings;
-  run: Pick<State, "id">;
+  run: State;
   workspace: Workspace;
   /** Take orchestrate.json as it is now. */
   reloads: boolean;
@@ -83,14 +83,29 @@ export async function resumeSettings(
   const above = aboveFile(saved, layers.file);
   const fromFile = begun.reloads ? grantsIn(withCopied(layers.file, resolved), above, given) : [];
   await requireConsent(caller, repository, configFile(repository.root), [...grantsIn(secrets, given), ...fromFile]);
-  // What this machine would choose by itself is nobody else's choice.
-  const usual = layerSettings(environment, completeSettings({}, { keys, hasRemote: true }).settings);
+  const usual = layerSettings(usualSettings({ keys, environment }), given);
   const stays = ({ key }: Grant) => !begun.reloads || valueAt(reloaded(saved, layers), key) === valueAt(saved, key);
-  const fromJournal = grantsIn(begun.saved, given).filter(stays);
+  const fromJournal = withChannels(grantsIn(begun.saved, given).filter(stays), repository, begun.run);
   await requireJournalConsent(caller, repository, begun, fromJournal, usual);
   if (fresh) tellDifferences(caller, repository, [kept.settings, fresh.settings], begun.reloads);
   return resolved;
 }
+
+/** For a command that acts on a run's saved settings, or on those that `isUsed` picks, with no engine to carry it on. */
+export function requireSavedConsent(
+  caller: Caller,
+  repository: Repository,
+  begun: Omit<Begun, "reloads">,
+  isUsed: (grant: Grant) => boolean = () => true,
+): Promise<void> {
+  const usual = usualSettings(surroundings({ ...caller, onNotice() {} }, repository));
+  const grants = withChannels(grantsIn(begun.saved), repository, begun.run);
+  return requireJournalConsent(caller, repository, begun, grants.filter(isUsed), usual);
+}
+
+/** What this machine would choose by itself is nobody else's choice. */
+const usualSettings = ({ keys, environment }: ReturnType<typeof surroundings>): Overrides =>
+  layerSettings(environment, completeSettings({}, { keys, hasRemote: true }).settings);
 
 /** Consent is for the files that the patterns of `copy` name. */
 const withCopied = (file: Overrides, { settings }: Resolved): Overrides => ({

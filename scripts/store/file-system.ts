@@ -13,7 +13,7 @@ import {
   statSync,
   watch,
 } from "node:fs";
-import { relative } from "node:path";
+import { join, relative } from "node:path";
 import { appendTo, type OwnFolder, type WriteOptions } from "../process/own-folder.ts";
 import { readText, saveEdited } from "./files.ts";
 import { assertLockHeld } from "./lock.ts";
@@ -63,8 +63,41 @@ export const localFileSystem: Pick<FileSystem, "exists" | "list" | "readText" | 
     closeSync(descriptor);
     return { buffer, size };
   },
-  watch: (folder, { signal, onChange, onError }) => void watch(folder, { signal }, onChange).on("error", onError),
+  watch(folder, watcher) {
+    watch(folder, { signal: watcher.signal }, watcher.onChange).on("error", watcher.onError);
+    lookForChanges(folder, watcher);
+  },
 };
+
+const LOOK_EVERY_MS = 500;
+
+/** `fs.watch` drops events on macOS, and has none for what another machine writes to a shared disk. */
+function lookForChanges(folder: string, { signal, onChange }: Watcher): void {
+  let known = stampsIn(folder) ?? new Map<string, string>();
+  const look = () => {
+    const before = known;
+    known = stampsIn(folder) ?? before;
+    for (const name of new Set([...before.keys(), ...known.keys()])) {
+      if (signal.aborted || before.get(name) === known.get(name)) continue;
+      onChange(before.has(name) && known.has(name) ? "change" : "rename", name);
+    }
+  };
+  const timer = setInterval(look, LOOK_EVERY_MS).unref();
+  signal.addEventListener("abort", () => clearInterval(timer));
+}
+
+/** Null if the folder cannot be read at this moment. */
+function stampsIn(folder: string): Map<string, string> | null {
+  const stampOf = (name: string) => {
+    const stats = lstatSync(join(folder, name), { throwIfNoEntry: false });
+    return `${stats?.ino} ${stats?.size} ${stats?.mtimeMs}`;
+  };
+  try {
+    return new Map(localFileSystem.list(folder).map((name) => [name, stampOf(name)]));
+  } catch {
+    return null;
+  }
+}
 
 /** An owner that has lost its lock never writes again. */
 const guarded =

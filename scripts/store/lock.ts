@@ -3,7 +3,7 @@
 import { closeSync, fstatSync, futimesSync, lstatSync, readFileSync, statSync } from "node:fs";
 import { hostname } from "node:os";
 import { dirname, sep } from "node:path";
-import { isIdentity, ownIdentity, sightOf, type ProcessIdentity } from "../process/identity.ts";
+import { isIdentity, ownIdentity, recentSightOf, type ProcessIdentity } from "../process/identity.ts";
 import type { OwnFolder } from "../process/own-folder.ts";
 import { errorCode, EXIT, UserError } from "../util/errors.ts";
 
@@ -39,7 +39,7 @@ export function liveOwner(lockFile: string): Owner | null {
   if (owner?.kind !== "engine" && owner?.kind !== "request") return null;
   if (typeof owner.until === "string") return Date.parse(owner.until) > Date.now() ? owner : null;
   if (!isIdentity(owner)) return null;
-  const sight = sightOf(owner, { host: owner.host, at: beatAt });
+  const sight = recentSightOf(owner, { host: owner.host, at: beatAt });
   if (sight === "unseen") return isStale(beatAt) ? null : { ...owner, isUnseen: true };
   return sight === "alive" ? owner : null;
 }

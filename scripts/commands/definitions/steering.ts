@@ -1,13 +1,13 @@
 import { Option, type Command } from "commander";
 import { collect, commandsIn, examples, RUN_ARGUMENT, RUN_TO_CHANGE, settingOption, trustOption } from "./parts.ts";
 
-const withCallerFlags = (command: Command, defaultSender: string): Command =>
+const withCallerFlags = (command: Command): Command =>
   command
     .option(
       "--workspace <run>",
       `${RUN_ARGUMENT} (default: an agent's own run, else the only one that has not finished)`,
     )
-    .option("--sender <name>", `who is speaking (default: an agent's task, else ${defaultSender})`)
+    .option("--sender <name>", "who is speaking (default: an agent's task, else your name in git)")
     .option("--agent-id <id>", "the cloud agent that is speaking");
 
 export function defineSteeringCommands(program: Command): void {
@@ -49,7 +49,9 @@ export function defineSteeringCommands(program: Command): void {
 
   command("cancel <run>", "stop one task; its work stays on its branch, and does not land", [
     "cancel add-csv-export export-api",
-  ]).argument("<task>", "a task's id");
+  ])
+    .argument("<task>", "a task's id")
+    .addOption(trustOption());
 
   command("kill", "stop a task with its subtree and its dependents, or the whole run", [
     "kill add-csv-export -y",
@@ -58,7 +60,8 @@ export function defineSteeringCommands(program: Command): void {
     .argument("[run]", RUN_TO_CHANGE)
     .argument("[task]", "a task's id (default: the whole run)")
     .option("--no-cascade", "leave its dependents pending")
-    .option("-y, --yes", "do it; without this, only list what would stop");
+    .option("-y, --yes", "do it; without this, only list what would stop")
+    .addOption(trustOption());
 
   command("clean", "remove the workspaces and clones of finished runs", [
     "clean --dry-run",
@@ -104,7 +107,7 @@ export function defineSteeringCommands(program: Command): void {
     'comment --criticality required "The migration needs a maintenance window"',
     'comment --task export-ui --file shot.png --comment "The new dialog"',
   ]);
-  withCallerFlags(comment, '"agent"')
+  withCallerFlags(comment)
     .argument("[body...]", "the text, or - to read it from stdin")
     .option("--task <id>", "the task that it is about, which must exist")
     .option("--thread-ts <ts>", "the thread, which must be the run's own")
@@ -126,10 +129,10 @@ export function defineSteeringCommands(program: Command): void {
   const raise = cord("raise", "pause new turns; those in progress finish", [
     'andon raise --workspace add-csv-export --reason "The spec is wrong"',
   ]);
-  withCallerFlags(raise, "your name in git").requiredOption("--reason <text>", "what a person should look at");
+  withCallerFlags(raise).requiredOption("--reason <text>", "what a person should look at");
 
   const clear = cord("clear", "lift every cord; agents may not", [
     'andon clear --workspace add-csv-export --note "The spec is mended"',
   ]);
-  withCallerFlags(clear, "your name in git").option("--note <text>", "what was done about it");
+  withCallerFlags(clear).option("--note <text>", "what was done about it");
 }

@@ -1,5 +1,4 @@
 // Hands a run to a cloud host, and waits until that host has shown that it can run it.
-import { randomUUID } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, join, relative, sep } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -22,6 +21,7 @@ import { errorMessage, EXIT, must, UserError } from "../../util/errors.ts";
 import { isSecretName } from "../../util/secrets.ts";
 import { keepEnd, listSome } from "../../util/text.ts";
 import type { Caller } from "../caller.ts";
+import { newTicket } from "../consent.ts";
 import { drive } from "../drive.ts";
 import type { RunEnvironment } from "../environment.ts";
 import { namesForHost, packForHost } from "./keys.ts";
@@ -108,7 +108,7 @@ async function callHost({ onNotice }: Caller, environment: RunEnvironment, tree:
   const everything = { state: "pushed", sendsBranchOf: () => true, onNotice } as const;
   const publisher = new Publisher({ ...environment, tree, ...everything });
   const awaited: Lease = {
-    ...leaseOf({ engine: randomUUID(), machine: null }, tree.state, "awaited"),
+    ...leaseOf({ engine: newTicket(tree.state), machine: null }, tree.state, "awaited"),
     keys: keyNames(environment),
   };
 
