@@ -2,7 +2,7 @@ const shared = {
   extensionsToTreatAsEsm: [".ts"],
   transform: { "\\.ts$": "<rootDir>/bin/strip-types.js" },
   moduleNameMapper: { "^unbash$": "<rootDir>/__tests__/rig/unbash.cjs" },
-  modulePathIgnorePatterns: ["<rootDir>/examples", "<rootDir>/.cache"],
+  modulePathIgnorePatterns: ["<rootDir>/examples", "<rootDir>/skills", "<rootDir>/.cache"],
 };
 
 /** Each of these folders is slow or needs programs that a plain install lacks, so it has an npm script of its own. */

@@ -23,14 +23,22 @@ const cache = join(root, ".cache");
 const KEEP_OLD_MS = 7 * 24 * 3600_000;
 const MARK_EVERY_MS = 60_000;
 
-/** The compiled entry point's URL, or null if this folder cannot be written to. */
-export async function compiledEntry() {
+/** Imports an entry point of scripts/. @param {"cli" | "index"} name */
+export async function load(name) {
+  const folder = await compiledFolder();
+  if (folder) return import(pathToFileURL(join(folder, `scripts/${name}.js`)).href);
+  await import("./register.js");
+  return import(`../scripts/${name}.ts`);
+}
+
+/** Null if this folder cannot be written to. */
+async function compiledFolder() {
   const files = ["package.json", ...filesIn("schemas", ".json"), ...filesIn("scripts", ".ts")];
   const folder = join(cache, fingerprint([...files, "bin/compile.js", "bin/strip-types.js"]));
   if (!existsSync(folder) && !(await compile(files, folder))) return null;
   markAsUsed(folder);
   setInterval(() => markAsUsed(folder), MARK_EVERY_MS).unref();
-  return pathToFileURL(join(folder, "scripts/cli.js")).href;
+  return folder;
 }
 
 /** @param {string} folder */

@@ -28,8 +28,9 @@ export async function ensureDependencies() {
 
 function isInstalled() {
   const { dependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
-  // A skill may lie inside a project, whose own packages are other versions. Only a package manager's are ours.
-  const isManaged = /[\\/]node_modules[\\/]/.test(root);
+  // A skill may lie inside a project, whose own packages are other versions. Only a copy that a package manager
+  // installed, and which so has no lockfile, shares them.
+  const isManaged = !existsSync(join(root, "package-lock.json"));
   const folders = isManaged ? createRequire(import.meta.url).resolve.paths("commander") : [join(root, "node_modules")];
   const isThere = (/** @type {string} */ name) => folders?.some((folder) => existsSync(join(folder, name)));
   return Object.keys(dependencies).every(isThere) && !existsSync(marker);

@@ -1,5 +1,5 @@
 // What a run takes from outside its record: orchestrate.json, keys, and the secrets to keep out of that record.
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { parseEnv } from "node:util";
 import type { Repository } from "../git/repository.ts";
 import { isTracked } from "../git/tracked.ts";
@@ -26,10 +26,13 @@ export const configFile = (repositoryRoot: string): string => join(repositoryRoo
 export async function readConfig(repositoryRoot: string): Promise<Overrides> {
   const file = configFile(repositoryRoot);
   const text = readText(file, BOUNDS.planBytes);
-  if (text === null) return {};
+  return text === null ? {} : parseConfig(text, file);
+}
+
+export async function parseConfig(text: string, file: string): Promise<Overrides> {
   const { parseDocument } = await import("../util/json-document.ts");
   const parsed = parseDocument<Overrides & { $schema?: string }>(text, { file, schema: configSchema() });
-  if (!parsed.ok) throw new UserError(parsed.errors.join("\n"), "Mend orchestrate.json and run this command again.");
+  if (!parsed.ok) throw new UserError(parsed.errors.join("\n"), `Mend ${basename(file)} and try again.`);
   const { $schema: _hint, ...config } = parsed.value;
   return config;
 }
