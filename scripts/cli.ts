@@ -8,18 +8,24 @@ import { defineSteeringCommands } from "./commands/definitions/steering.ts";
 import { errorCode, errorMessage, EXIT, GitError, isDiskFull, UserError } from "./util/errors.ts";
 import { printable } from "./util/text.ts";
 
+const FIRST_STEPS = `Start here:
+  orchestrate demo                   see a whole run; it needs no key
+  orchestrate doctor --run           try your repository's setup and checks
+  orchestrate kickoff "<goal>"       start a run
+  orchestrate watch                  follow it
+  orchestrate steer <run> "<words>"  change your mind
+  orchestrate ship                   turn its result into clean commits
+
+Add --help to any command for its flags and examples.`;
+
 const program = new Command("orchestrate")
-  .description(manifest.description)
+  .description(`${manifest.description}\n\n${FIRST_STEPS}`)
   .version(manifest.version)
   .configureOutput({
     outputError: (text, write) =>
       write(text.includes("too many arguments") ? `${text}Put text that has spaces in quotes.\n` : text),
   })
   .showHelpAfterError("Add --help for the flags and examples.")
-  .addHelpText(
-    "after",
-    '\nExamples:\n  orchestrate demo\n  orchestrate kickoff "Add CSV export" --check "npm test" --wait',
-  )
   .exitOverride();
 
 defineRunningCommands(program.commandsGroup("Run:"));

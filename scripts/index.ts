@@ -10,15 +10,24 @@ import { UserError } from "./util/errors.ts";
 import { printable } from "./util/text.ts";
 
 function callerAt({ cwd = process.cwd(), env = process.env, signal, onNotice }: Place): Caller {
-  return { cwd, env, ...(signal && { signal }), onNotice: onNotice ?? ((message) => console.error(printable(message))) };
+  return {
+    cwd,
+    env,
+    ...(signal && { signal }),
+    onNotice: onNotice ?? ((message) => console.error(printable(message))),
+  };
 }
 
 export async function startRun(options: StartOptions): Promise<Run> {
   const { cwd: _cwd, env: _env, signal: _signal, onNotice: _onNotice, checks, settings = {}, ...asked } = options;
-  if (typeof asked.goal !== "string") throw new UserError("startRun needs a goal.", 'Give one: { goal: "Add CSV export" }.');
+  if (typeof asked.goal !== "string")
+    throw new UserError("startRun needs a goal.", 'Give one: { goal: "Add CSV export" }.');
   const caller = callerAt(options);
   const given = await parseConfig(JSON.stringify(settings, null, 2), "settings");
-  return runOf(caller, await start(caller, { ...asked, settings: { ...given, ...(checks && { requiredChecks: checks }) } }));
+  return runOf(
+    caller,
+    await start(caller, { ...asked, settings: { ...given, ...(checks && { requiredChecks: checks }) } }),
+  );
 }
 
 export async function openRun(run: string, place: Place = {}): Promise<Run> {
@@ -62,6 +71,9 @@ async function send(caller: Caller, workspace: string, request: RunRequest): Pro
     case "andon_clear":
       return clearAndon(caller, { ...request, workspace });
     default:
-      throw new UserError(`${JSON.stringify(request)} is no request.`, "Its type is cancel, kill, andon_raise or andon_clear.");
+      throw new UserError(
+        `${JSON.stringify(request)} is no request.`,
+        "Its type is cancel, kill, andon_raise or andon_clear.",
+      );
   }
 }

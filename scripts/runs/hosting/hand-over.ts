@@ -29,7 +29,7 @@ import { namesForHost, packForHost } from "./keys.ts";
 const POLL_MS = 1000;
 /** Git is asked at every poll, and Cursor, which limits its callers, at every fifth. */
 const POLLS_PER_STATUS = 5;
-const PROGRAM = ["package.json", "package-lock.json", "bin", "scripts", "schemas", "prompts", "references", "agents"];
+const PROGRAM = ["package.json", "package-lock.json", "bin", "scripts", "schemas", "prompts", "references"];
 
 function keyNames({ keys, settings, run, repository }: RunEnvironment): string[] {
   const slack = !!(settings.slack?.channel ?? run.plan.slackChannel ?? run.plan.slackKickoffRef);

@@ -1,0 +1,46 @@
+// The library, as a script in plain Node uses it.
+import { pathToFileURL } from "node:url";
+import { expect, test } from "@jest/globals";
+import { PACKAGE, Scratch } from "../rig/scratch.js";
+import { blocked, forever, scriptedAgent, success } from "../rig/scripted-agent.js";
+
+const SCRIPT = `
+import { listRuns, openRun, startRun } from "${pathToFileURL(PACKAGE).href}/bin/library.js";
+const refusal = (promise) => promise.catch(({ message, exitCode }) => ({ message, exitCode }));
+const said = { badKey: await refusal(startRun({ goal: "Do it", settings: { limit: {} } })) };
+const run = await startRun({ goal: "Do the job", name: "job", settings: { agentCommand: process.argv[2] } });
+said.paused = (await run.result).status;
+await run.steer("Tabs");
+for await (const { type, task } of run.events()) if (type === "agent_started" && task === "slow") break;
+said.cancelled = await run.request({ type: "cancel", task: "slow" });
+said.result = await run.result;
+said.late = await refusal((await openRun("job")).steer("More"));
+said.runs = await listRuns();
+console.log(JSON.stringify(said));
+`;
+
+test("a script starts a run, answers it, reads its events, cancels a task and awaits the result", async () => {
+  const box = new Scratch();
+  const agent = await scriptedAgent(box, {
+    _root(turn) {
+      if (turn.number === 1) return blocked("Tabs or spaces?");
+      turn.writePlan(turn.number === 2 ? ["quick", "slow"] : ["quick"]);
+      return success("Done.");
+    },
+    slow: forever,
+  });
+  box.write({ "../script.mjs": SCRIPT });
+
+  const { code, stdout } = await box.cli([agent.flags[1]], { launcher: `${box.root}/script.mjs` });
+
+  expect(code).toBe(0);
+  expect(JSON.parse(stdout)).toMatchObject({
+    badKey: { exitCode: 2, message: expect.stringMatching(/settings.*"limit".*limits/) },
+    paused: "paused",
+    cancelled: "cancelled slow",
+    result: { status: "succeeded", exitCode: 0, result: { branch: "orch/job/_result" } },
+    late: { exitCode: 1, message: expect.stringContaining("--from job") },
+    runs: [{ rootSlug: "job", status: "succeeded", live: false }],
+  });
+  expect(box.resultFiles()).toEqual(["README.md", "quick.txt"]);
+});
