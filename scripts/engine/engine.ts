@@ -32,6 +32,8 @@ export interface EngineOptions {
   onlyTidies: boolean;
   /** Only start the root planner for an engine elsewhere, which is the one to run `setup` and the checks. */
   handsOver?: boolean;
+  /** Runs once the run has succeeded. It gives false if it has reopened the run, and then runs again at the next success. */
+  lastJob?: ((run: EngineContext, signal: AbortSignal) => Promise<boolean>) | undefined;
 }
 
 /** An editor may save a file in several writes. */
@@ -48,6 +50,7 @@ export class Engine {
   readonly #failed = new Set<Subscriber>();
   #onIdle: (() => void) | null = null;
   #isPassDue = false;
+  #hasDoneLastJob = false;
   #cancelBackoff: CancelTimer | undefined;
   #cancelPlanSync: CancelTimer | undefined;
   #halt: { stop: Stop; how: AbortReason } | null = null;
@@ -122,7 +125,7 @@ export class Engine {
     const run = this.#run;
     const { state } = run.tree;
     const { clock } = run.record;
-    const { onlyTidies } = this.#options;
+    const { onlyTidies, lastJob } = this.#options;
     this.#jobs.cancelUnwanted();
     if (this.#halt) this.#jobs.abort(this.#halt.how);
     if (this.#halt || onlyTidies) {
@@ -148,6 +151,9 @@ export class Engine {
       if (this.#options.isUnattended) this.halt({ reason: "andon", message }, "detach");
     } else if (["question", "review"].includes(state.stop.reason) && this.#options.staysForAnswers()) {
       this.#recordStop();
+    } else if (state.stop.reason === "succeeded" && lastJob && !this.#hasDoneLastJob) {
+      const work = async (signal: AbortSignal) => (this.#hasDoneLastJob = await lastJob(run, signal));
+      this.#jobs.start({ key: "last", isWanted: () => true, run: work });
     } else {
       this.#finish();
     }

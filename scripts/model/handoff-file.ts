@@ -39,6 +39,7 @@ export function claimWithRepair(earlier: Claim, latest: Claim): Claim {
     now.includes(before) ? now : keepBothEnds([before, now].filter(Boolean).join("\n\nThen: "), MAX_REPAIR_CHARS);
   const restated = new Set(latest.measurements.map(({ name }) => name));
   return {
+    ...earlier,
     ...latest,
     verification: latest.verification ?? earlier.verification,
     measurements: [...earlier.measurements.filter(({ name }) => !restated.has(name)), ...latest.measurements],

@@ -1,6 +1,7 @@
 // Reads a handoff as agents really write it.
 import MarkdownIt from "markdown-it";
 import { keepStart } from "../util/text.ts";
+import { splitCommitMessage } from "./commit-message.ts";
 import type { Claim, Verdict } from "./schemas/state.ts";
 
 export interface Handoff {
@@ -44,7 +45,8 @@ const markdown = new MarkdownIt({ html: true });
 type Token = ReturnType<typeof markdown.parse>[number];
 
 export function parseHandoff(message: string, { isRoot = false } = {}): Handoff {
-  const sections = sectionsOf(message);
+  const proposed = splitCommitMessage(message);
+  const sections = sectionsOf(proposed.rest);
   const titled = (title: RegExp) => sections.filter((section) => title.test(section.title));
   const source = (title: RegExp) => {
     const texts = titled(title).map((section) => section.source);
@@ -65,6 +67,7 @@ export function parseHandoff(message: string, { isRoot = false } = {}): Handoff 
     summary: source(/^(what (i|my subtree) did|summary|answer|question)/),
     findings: source(/^(findings|other findings|execution)/),
     risks: source(/^(risks|not verified|unverified|notes|concerns)/),
+    ...(proposed.message && { commitMessage: proposed.message }),
   };
   const andon = source(/^andon$/);
   const pullRequest =
@@ -80,7 +83,7 @@ export function parseHandoff(message: string, { isRoot = false } = {}): Handoff 
 
 /** A handoff for a reader: without its branch, and without the headings under which it says nothing. */
 export function gistOf(message: string): string {
-  const lines = message.replace(/\r\n?/g, "\n").split("\n");
+  const lines = splitCommitMessage(message).rest.split(/\r\n?|\n/);
   const tokens = tokensOf(lines.join("\n"));
   const headings = tokens.flatMap(({ type, level, markup, map }, index) =>
     type === "heading_open" && level === 0 && markup.startsWith("#") && map

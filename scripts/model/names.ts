@@ -11,6 +11,8 @@ export const taskId = (scope: string, name: string): string => (scope === ROOT ?
 /** Also names the engine's own branches, such as `_state`. */
 export const branchOf = (slug: string, id: string): string => `orch/${slug}/${id === ROOT ? "_result" : id}`;
 
+export const shipBranchOf = (slug: string): string => branchOf(slug, "_ship");
+
 /** Levels of subplanners down to and including this scope. */
 export const depthOf = (scope: string): number => (scope === ROOT ? 0 : scope.split(".").length);
 

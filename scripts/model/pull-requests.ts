@@ -17,7 +17,10 @@ export const pullRequestOf = (state: State, row: TaskState): PullRequestMemo | u
   state.memos[pullRequestMemoOf(row.name)] as PullRequestMemo | undefined;
 
 export function callsForPullRequest(state: State, row: TaskState, settings: { pr?: boolean }): boolean {
-  if (row.parent === null) return !!settings.pr && state.status === "succeeded" && row.commit !== state.base.commit;
+  // A run that ships has its pull request from the ship branch.
+  const ships = !!state.settings?.ship || !!state.shipped?.isPushed;
+  if (row.parent === null)
+    return !!settings.pr && !ships && state.status === "succeeded" && row.commit !== state.base.commit;
   return !!row.spec.openPR && isAccepted(row) && row.type !== "verifier" && row.changes?.files !== 0;
 }
 

@@ -9,6 +9,7 @@ import { isAccepted, type Tree } from "./tree.ts";
 export function reopenRun(tree: Tree): void {
   const { state, root } = tree;
   state.reopenedAt = root.turns;
+  delete state.shipFault;
   // What an earlier round failed at is for this one's asker to bring up again.
   for (const row of tree.children(ROOT)) if (isOwnTask(row) && row.phase === "ended") row.listed = isAccepted(row);
   // They count the failed audits.

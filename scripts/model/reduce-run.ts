@@ -73,6 +73,7 @@ export function reduceRun(tree: Tree, event: Exclude<Recorded, { task: string }>
       return;
     case "ship_failed":
       state.shipFault = event.fault;
+      state.failures = (state.failures ?? 0) + 1;
       delete state.shipWish;
       return;
     case "run_stopping":

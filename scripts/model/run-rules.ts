@@ -1,9 +1,9 @@
 // Rules that join the user's settings to the plans.
-import { EXIT } from "../util/errors.ts";
+import { EXIT, must } from "../util/errors.ts";
 import { distinctChecks, lineOf, linesOf } from "./checks.ts";
 import { ROOT } from "./names.ts";
 import type { CheckSpec } from "./schemas/plan.ts";
-import type { Stop, TaskState } from "./schemas/state.ts";
+import type { State, Stop, TaskState } from "./schemas/state.ts";
 import type { Settings } from "./settings.ts";
 import type { Tree } from "./tree.ts";
 
@@ -63,6 +63,12 @@ export function usersWords({ state, root }: Tree) {
     context: state.context,
     steers: (state.steers ?? []).map(({ by, task, text, seq }) => ({ by, task, text, isEarlier: seq === 0 })),
   };
+}
+
+/** A run that was to be shipped at its end has not done its job without that. */
+export function exitCodeOfRun({ stop, settings, shipFault }: State): number {
+  const code = exitCodeOf(must(stop, "reason to stop"));
+  return code === EXIT.ok && settings?.ship && shipFault ? EXIT.failed : code;
 }
 
 export function exitCodeOf({ reason }: Stop): number {

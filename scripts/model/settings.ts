@@ -239,6 +239,10 @@ const DECLARED = {
   },
   push: setting(flag, "push the run's branches to the remote", { group: "Sharing", isForOneRun: true }),
   pr: setting(flag, "open a draft pull request for the result", { group: "Sharing", isForOneRun: true }),
+  ship: setting(flag, "once the run has succeeded, rebuild its work as clean commits on today's base", {
+    group: "Sharing",
+    negation: "leave the work on the result branch",
+  }),
   follow: setting(flag, "open a pull request, and mend its CI and answer its reviews until it is merged", {
     flag: "--follow",
     isForOneRun: true,

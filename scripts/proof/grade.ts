@@ -3,7 +3,7 @@ import { ceilingOf } from "../model/budget.ts";
 import { linesOf } from "../model/checks.ts";
 import { isPlannersSetup, setupOf, userChecksOf } from "../model/run-rules.ts";
 import type { Observation, Proof } from "../model/schemas/proof.ts";
-import type { TaskState } from "../model/schemas/state.ts";
+import type { State, TaskState } from "../model/schemas/state.ts";
 import type { Settings } from "../model/settings.ts";
 import { isAccepted, isDropped, type Tree } from "../model/tree.ts";
 import { formatCost, spendOf, totalUsage } from "../model/usage.ts";
@@ -34,8 +34,19 @@ export function findingsAndNotes(tree: Tree): Pick<Proof, "findings" | "notes"> 
 /** Null if nothing has changed. A result is unchecked until its final checks have passed. */
 export function proofOf(tree: Tree): Proof | null {
   if (tree.state.result.commit === tree.state.base.commit) return null;
+  return graded(testedResult(tree)?.grade ?? "unchecked", findingsAndNotes(tree));
+}
+
+/** For a commit that has the result's work less that of the tasks `without`, by what the final checks showed on it. */
+export function proofOfWork(tree: Tree, tested: NonNullable<State["tested"]>, without: readonly string[]): Proof {
   const { findings, notes } = findingsAndNotes(tree);
-  const strength = testedResult(tree)?.grade ?? "unchecked";
+  const ofResult = new Set(testedResult(tree)?.observations);
+  const holds = (one: Observation) => !ofResult.has(one) && !without.includes(one.task ?? "");
+  const all = [...[...findings, ...notes].filter(holds), ...tested.observations];
+  return graded(tested.grade, { findings: all.filter((one) => !isNote(one)), notes: all.filter(isNote) });
+}
+
+function graded(strength: Proof["grade"], { findings, notes }: Omit<Proof, "grade">): Proof {
   return { grade: strength !== "unchecked" && findings.length > 0 ? "review" : strength, findings, notes };
 }
 

@@ -15,11 +15,13 @@ import { commitStoreOf } from "../git/commit-store.ts";
 import { keepsCommitsPrivate } from "../model/run-rules.ts";
 import type { Stop } from "../model/schemas/state.ts";
 import { isFinished } from "../model/tree.ts";
+import { hostTicket } from "../remote/lease.ts";
 import { assertLockHeld } from "../store/lock.ts";
 import { mendFromSpare, sparedRuns } from "../store/spare.ts";
 import { claimScratchFolder, makeStateFolder, stateFolder } from "../store/state-folder.ts";
 import { millisecondsIn, timerMs } from "../util/bounds.ts";
 import { EXIT, UserError } from "../util/errors.ts";
+import type { Env } from "../util/secrets.ts";
 import { reportMarkdown } from "../views/report-markdown.ts";
 import { RunSource } from "../views/run-source.ts";
 import { isUnattended, type Caller } from "./caller.ts";
@@ -27,11 +29,14 @@ import { checkoutWatch } from "./checkout-watch.ts";
 import type { RunEnvironment } from "./environment.ts";
 import { publishingSubscribers } from "./publishing.ts";
 import { checkMaskOf } from "./screening.ts";
+import type { ShipOrder } from "./ship/surroundings.ts";
 import { slackSubscribers } from "./slack.ts";
 import { whyUnpublished } from "./unpublished.ts";
 
 export interface DriveOptions extends Partial<Pick<EngineOptions, "stopsForDecisions" | "onlyTidies">> {
   maxRuntimeSec?: number | undefined;
+  /** Ship the run once it has succeeded. By default, as its record or its settings ask. */
+  ships?: ShipOrder;
   /** Stop for this reason once the run is under way, since another engine is to carry it on. */
   leavesWith?: Stop;
   /** Called once: when the first agent is at work, or it is clear that none will be soon. */
@@ -50,7 +55,9 @@ export async function drive(
   const { record, tree } = recording;
   const { workspace, repository, clones, mask } = environment;
   const { stopsForDecisions = false, onlyTidies = false, maxRuntimeSec } = options;
-  const run = engineContext(environment, recording);
+  const pool = new CheckPool(clones);
+  const run = engineContext(environment, recording, pool);
+  const order = options.ships ?? standingOrder(recording, repository.env);
 
   const source = new RunSource({ workspace, tree, mask });
   const report = {
@@ -74,6 +81,10 @@ export async function drive(
     stopsForDecisions,
     onlyTidies,
     handsOver: !!options.leavesWith,
+    lastJob:
+      order &&
+      (async (live, signal) =>
+        (await import("./ship/shipper.ts")).ship({ ...order, run: live, environment, pool, signal })),
   });
 
   const halt = (reason: Stop["reason"], message: string) => {
@@ -112,6 +123,14 @@ export async function drive(
   if (isIdle || isFinished(tree.state)) await removeClones(clones.folder, caller.onNotice);
 }
 
+/** A cloud host has neither the user's name nor their key, so it leaves the shipping to them. */
+function standingOrder({ tree: { state }, settings }: RecordContext, env: Env): ShipOrder | undefined {
+  const { squash = false, without = [] } = state.shipped ?? {};
+  const isDue = settings.ship && (state.status === "running" || !state.shipped);
+  const wish = state.shipWish ?? (isDue ? { squash, without, pr: !!settings.pr } : null);
+  return wish && !hostTicket(env) ? { wish } : undefined;
+}
+
 /** For an engine that has stopped because its workspace is gone. Returns what to tell the user. */
 function putBack({ repository, workspace, run: { rootSlug } }: RunEnvironment): UserError {
   const spared = sparedRuns(repository).find(({ slug }) => slug === rootSlug);
@@ -127,8 +146,8 @@ function putBack({ repository, workspace, run: { rootSlug } }: RunEnvironment): 
   );
 }
 
-function engineContext(environment: RunEnvironment, recording: RecordContext): EngineContext {
-  const { repository, clones } = environment;
+function engineContext(environment: RunEnvironment, recording: RecordContext, pool: CheckPool): EngineContext {
+  const { repository } = environment;
   const { workspace, mask, settings } = recording;
   const commits = commitStoreOf(repository);
   let clues: Promise<Clues> | undefined;
@@ -145,7 +164,7 @@ function engineContext(environment: RunEnvironment, recording: RecordContext): E
     }),
     branches: new BranchWriter(repository.git),
     checks: checkRunnerFor(recording, {
-      pool: new CheckPool(clones),
+      pool,
       commits,
       collectorFor: collectInClone,
       maskAfter: checkMaskOf(environment),

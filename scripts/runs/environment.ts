@@ -42,7 +42,9 @@ export interface RunEnvironment extends BackendParts {
 }
 
 /** Throws a UserError if the run could not work here. */
-export async function prepareEnvironment(identity: RunIdentity & { place?: string }): Promise<RunEnvironment> {
+export async function prepareEnvironment(
+  identity: RunIdentity & { place?: string; mayNeedNoAgent?: boolean },
+): Promise<RunEnvironment> {
   const { workspace, settings, run } = identity;
   const scratch = scratchFolder(identity.repository.env, workspace, run);
   const supervisor = new Supervisor(join(scratch, "processes"));
@@ -75,22 +77,39 @@ export async function prepareEnvironment(identity: RunIdentity & { place?: strin
   // A backend that needs the remote checks it by itself.
   if (!capabilities.needsRemote && (settings.push || settings.pr)) await checkSharing(parts);
   setPushRules(repository, settings, run.base.head);
-  const backend = withScreen(await createBackend(parts), parts);
+  const {
+    backend,
+    notices: ofBackend,
+    catalog,
+  } = await readyBackend(parts).catch((error: unknown) => {
+    if (!identity.mayNeedNoAgent || !(error instanceof UserError)) throw error;
+    return { backend: missingBackend(error), notices: [], catalog: null };
+  });
   const { roles, warnings = [] } = capabilities.sharesMachine
     ? { roles: loaded.roles }
     : rolesForRemoteAgents(loaded.roles);
   const sandbox = identity.place === "cloud" ? [] : [`sandbox: ${clones.sandbox.description}`, ...clones.notices];
-  const notices = [
-    ...(await backend.preflight()),
-    ...unused,
-    ...sandbox,
-    ...loaded.warnings,
-    ...warnings,
-    ...slackNotices(parts),
-  ];
-  const catalog = await backend.listModels();
+  const notices = [...ofBackend, ...unused, ...sandbox, ...loaded.warnings, ...warnings, ...slackNotices(parts)];
   const engine = newEngineIdentity(repository.env, personOf(repository).name);
   return { ...parts, engine, roles, backend, capabilities, catalog, notices, hurryGit: () => hurry.abort() };
+}
+
+async function readyBackend(parts: BackendParts) {
+  const backend = withScreen(await createBackend(parts), parts);
+  return { backend, notices: await backend.preflight(), catalog: await backend.listModels() };
+}
+
+/** For a machine that lacks the run's agents, which it hears only if one is needed. */
+function missingBackend(why: UserError): Backend {
+  const refuse = () => Promise.reject(why);
+  return {
+    preflight: refuse,
+    listModels: refuse,
+    startTurn: refuse,
+    attachTurn: refuse,
+    releaseAgent: refuse,
+    async close() {},
+  };
 }
 
 /** Git runs the project's filters, so it has the time limit of a check. */

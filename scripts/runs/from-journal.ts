@@ -67,14 +67,38 @@ export async function resumeRun(
     await chooseRun(caller, run, { repo: options.repo, fits: isResumable }),
     options.repo,
   );
-  const { workspace, repository, remote, kept } = found;
   const approved =
     options.takeOver || hostTicket(caller.env) ? null : await approveAtLiveEngine(caller, found, options);
   if (approved) {
     caller.onNotice("Approved. The engine that waited for it goes on, with the settings that it started with.");
     return openRun(caller, approved.path);
   }
-  await endQuotaWait(caller, workspace);
+  await endQuotaWait(caller, found.workspace);
+  return launchFound(caller, found, options, async (opening, { state }) => {
+    if (run !== undefined || state.status !== "cancelled") return opening;
+    throw new UserError(
+      `${state.rootSlug} was killed, and no other run here is unfinished.`,
+      `To reopen it, name it: \`orchestrate resume ${state.rootSlug}\`.`,
+    );
+  });
+}
+
+/** Given the way in which `resume` would carry the run on, returns the way in which it is to go on. */
+type Adapt = (opening: Opening, tree: Tree) => Promise<Opening>;
+
+/** Resolves once the run is under way. */
+export async function openJournal(
+  caller: Caller,
+  run: string | undefined,
+  options: ResumeOptions,
+  adapt: Adapt,
+): Promise<RunHandle> {
+  const { repo } = options;
+  return launchFound(caller, await findRun(caller, await chooseRun(caller, run, { repo }), repo), options, adapt);
+}
+
+function launchFound(caller: Caller, found: FoundRun, options: ResumeOptions, adapt: Adapt): Promise<RunHandle> {
+  const { workspace, repository, remote, kept } = found;
   const claimant = { ...caller, repository, workspace, takesOver: !!options.takeOver };
   const lock = engineLock(workspace);
   return launch(caller, lock, async () => {
@@ -85,20 +109,17 @@ export async function resumeRun(
       await restore(claimant, kept);
       caller.onNotice(`${workspace.path} was gone, and has been restored from the run's state branch, less its logs.`);
     }
-    const tree = readTree(workspace);
-    if (run === undefined && tree.state.status === "cancelled") {
-      const { rootSlug } = tree.state;
-      throw new UserError(
-        `${rootSlug} was killed, and no other run here is unfinished.`,
-        `To reopen it, name it: \`orchestrate resume ${rootSlug}\`.`,
-      );
-    }
-    return { ...(await reopen(claimant, tree, options)), maxRuntimeSec: options.maxRuntimeSec };
+    const { tree, ...opening } = await reopen(claimant, readTree(workspace), options);
+    return adapt({ ...opening, maxRuntimeSec: options.maxRuntimeSec }, tree);
   });
 }
 
 /** For a run whose lock is held. */
-export async function reopen(claimant: Claimant & Caller, read: Tree, options: LaunchOptions): Promise<Opening> {
+export async function reopen(
+  claimant: Claimant & Caller,
+  read: Tree,
+  options: LaunchOptions,
+): Promise<Opening & { tree: Tree }> {
   const { settings: given = {}, reloadConfig: reloads = false } = options;
   const { workspace, repository } = claimant;
   const remote = await followRemote(claimant, read.state);
@@ -123,6 +144,7 @@ export async function reopen(claimant: Claimant & Caller, read: Tree, options: L
     ? ["host: this machine, so the checks run here. `resume --host cloud` hands the run back."]
     : [];
   return {
+    tree,
     workspace,
     repository,
     settings,

@@ -4,14 +4,14 @@ import { ownRefOf } from "../git/branches.ts";
 import { resolveCommit, type Repository } from "../git/repository.ts";
 import type { Recorded } from "../model/events.ts";
 import type { Delivered, Request } from "../model/requests.ts";
-import { exitCodeOf } from "../model/run-rules.ts";
+import { exitCodeOfRun } from "../model/run-rules.ts";
 import { isAndonRaised, type Tree } from "../model/tree.ts";
 import { copyFacts } from "../remote/remote-copy.ts";
 import { readJournal } from "../store/journal.ts";
 import { loadRun, tailJournal } from "../store/load.ts";
 import { maskOfRun } from "../store/settings.ts";
 import type { Workspace } from "../store/workspace.ts";
-import { EXIT, must, UserError } from "../util/errors.ts";
+import { EXIT, UserError } from "../util/errors.ts";
 import { stringifyMasked } from "../util/secrets.ts";
 import { howToGoOn, nextStep } from "../views/next-step.ts";
 import { runFacts } from "../views/run-facts.ts";
@@ -107,7 +107,7 @@ export class RunHandle {
     else for await (const _event of this.events({ since: Infinity, signal: this.#caller.signal }));
 
     const [workspace, { tree }] = [await this.#current(), this];
-    const { result, stop } = tree.state;
+    const { result } = tree.state;
     if (copyFacts(workspace)) await (await import("./read-remote.ts")).bringBranches(repository, workspace);
     const facts = {
       ...runFacts(workspace, tree, this.#caller.cwd),
@@ -117,7 +117,7 @@ export class RunHandle {
     };
     const mask = maskOfRun(workspace, tree, repository.env);
     return {
-      exitCode: exitCodeOf(must(stop, "reason to stop")),
+      exitCode: exitCodeOfRun(tree.state),
       data: JSON.parse(stringifyMasked(summaryData(tree, facts), mask)) as Outcome["data"],
       text: mask(summaryText(tree, facts)),
     };

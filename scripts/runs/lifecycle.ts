@@ -36,6 +36,8 @@ export interface Opening extends RunIdentity, DriveOptions {
   notices: { first: string[]; last: string[] } | null;
   /** The last chance to refuse, now that roles and models are known. */
   admit(environment: RunEnvironment): Promise<Journal>;
+  /** It starts although no agent could work here. */
+  mayNeedNoAgent?: boolean;
   /** Called once other processes can find the run. */
   onRecorded?(): void;
 }

@@ -41,7 +41,7 @@ const HANDOFF = /^handoffs\/([^/]+)\.md$/;
 const REQUEST = /^inbox\/\d+-[\da-f-]{36}\.(request|reply|invalid)$/;
 const LOG = /^logs\/((engine|background)\.log|waiting\.txt|restored|damaged-\d+\.jsonl)$/;
 /** All that is in these is the run's, since agents and backends name the files. */
-const LOG_FOLDER = /^logs\/(checks|turns\/[^/]+\/\d+|superseded\/\d+|uploads\/[\da-f]{8})$/;
+const LOG_FOLDER = /^logs\/(checks|messages|turns\/[^/]+\/\d+|superseded\/\d+|uploads\/[\da-f]{8})$/;
 /** What a crash leaves of a file that was being replaced. */
 const DRAFT = /\.[\da-f]+\.tmp$/;
 

@@ -8,7 +8,7 @@ const INSTRUCTIONS = new Set(
     " ",
   ),
 );
-const REPORTS = new Set("message note detail text findings risks after error".split(" "));
+const REPORTS = new Set("message commitMessage cause note detail text findings risks after error".split(" "));
 
 export class Vault {
   /** Also knows each secret that has been sealed since. */

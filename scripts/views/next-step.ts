@@ -2,6 +2,7 @@
 import { awaitedQuota, outageWords } from "../model/line-up.ts";
 import { ROOT } from "../model/names.ts";
 import { pullRequestOf } from "../model/pull-requests.ts";
+import type { Shipped, ShipWish } from "../model/schemas/shipping.ts";
 import type { State, Stop, TaskState } from "../model/schemas/state.ts";
 import { isAccepted, isRestartable, type Tree } from "../model/tree.ts";
 import { keepBothEnds, listSome, oneLine, printable, shellWord } from "../util/text.ts";
@@ -127,7 +128,7 @@ export function nextStep(tree: Tree, facts: NextStepFacts): NextStep {
 
   switch (stop.reason) {
     case "succeeded":
-      return afterSuccess(tree, merge);
+      return afterSuccess(tree, { run, merge, place: facts });
     case "cancelled":
       return step("done", stop.message || "The run was stopped.", merge);
     case "failed":
@@ -177,16 +178,28 @@ function whileRunning(tree: Tree, { waiting }: NextStepFacts, run: string): Next
   );
 }
 
-function afterSuccess({ state, root }: Tree, merge: Action | null): NextStep {
+function afterSuccess(
+  { state, root }: Tree,
+  { run, merge, place }: { run: string; merge: Action | null; place: Place },
+): NextStep {
   if (!merge) return step("done", "Nothing is needed from you. The run changed no file.");
   const pull = pullRequestOf(state, root);
-  const findings = !!state.proof?.findings.length;
-  return step(
-    "merge",
-    `${findings ? "Read the findings" : "Look over the result"}, and then merge it.`,
-    pull && to(pull.number === null ? "open its pull request" : "review its pull request", pull.url),
-    merge,
-  );
+  const review = pull && to(pull.number === null ? "open its pull request" : "review its pull request", pull.url);
+  const { shipFault } = state;
+  if (shipFault)
+    return step(
+      "merge",
+      `It could not be shipped. ${shipFault.cause}\n${shipFault.next}`,
+      to("ship it", `orchestrate ship ${run}${flagsOf(shipFault.wish)}`),
+      merge,
+    );
+  const shipped = state.shipped?.result === state.result.commit ? state.shipped : undefined;
+  const findings = !!(shipped ?? state).proof?.findings.length;
+  const why = `${findings ? "Read the findings" : "Look over the result"}, and then merge it.`;
+  if (shipped)
+    return step("merge", why, review, to(`fast-forward ${state.base.ref} to it`, fastForward(shipped, place)));
+  const isProposed = !!pull && !state.shipped;
+  return step("merge", why, isProposed ? review : to("ship it as clean commits", `orchestrate ship ${run}`), merge);
 }
 
 function afterFailure(
@@ -233,15 +246,31 @@ export type Place = Pick<NextStepFacts, "repositoryPath" | "resultRef">;
 export const gitCommand = ({ repositoryPath }: Place): string =>
   repositoryPath ? `git -C ${shellWord(repositoryPath)}` : "git";
 
+const flagsOf = ({ squash, without, pr }: ShipWish): string =>
+  [squash && " --squash", ...without.map((task) => ` --without ${task}`), pr && " --pr"].filter(Boolean).join("");
+
+function fastForward({ ref, base, changes }: Shipped, place: Place): string {
+  const git = gitCommand(place);
+  if (!changes) return `${git} merge --ff-only ${ref}`;
+  return overUncommitted(git, "--ff-only", { head: base, commit: changes }, ref);
+}
+
 export function mergeCommand({ state }: Tree, place: Place): string | null {
   if (state.result.commit === state.base.commit) return null;
   const [git, resultRef] = [gitCommand(place), place.resultRef ?? resultRefOf(state)];
   if (state.base.commit === state.base.head) return `${git} merge ${resultRef}`;
-  // The result holds the user's uncommitted changes, and git will not merge over their originals. Where it refuses, they
-  // are staged as they were at kickoff, which writes no file, and HEAD moves up to their commit. Later edits then stand
-  // as changes to that. Each step refuses sooner than overwrite a file or a staged version, and none uses the stash.
-  const [head, changes] = [state.base.head, state.base.commit].map((commit) => commit.slice(0, 12));
+  return overUncommitted(git, "", state.base, resultRef);
+}
+
+/**
+ * `ref` holds the user's uncommitted changes, and git will not merge over their originals. Where it refuses, they are
+ * staged as they were at kickoff, which writes no file, and HEAD moves up to their commit. Later edits then stand as
+ * changes to that. Each step refuses sooner than overwrite a file or a staged version, and none uses the stash.
+ */
+function overUncommitted(git: string, flag: string, base: { head: string; commit: string }, ref: string): string {
+  const [head, changes] = [base.head, base.commit].map((commit) => commit.slice(0, 12));
   const merge = `${git} merge --no-autostash`;
-  const catchUp = `${git} read-tree -mi ${head} ${changes} && ${merge} --ff ${changes}`;
-  return `${merge} ${resultRef} 2>/dev/null || ${catchUp} && ${merge} ${resultRef}`;
+  const catchUp = `${git} read-tree -mi ${head} ${changes} && ${merge} ${flag || "--ff"} ${changes}`;
+  const mergeRef = [merge, flag, ref].filter(Boolean).join(" ");
+  return `${mergeRef} 2>/dev/null || ${catchUp} && ${mergeRef}`;
 }

@@ -21,7 +21,12 @@ export function progressLine(tree: Tree, event: Recorded): string | null {
 export function describeEvent(tree: Tree, event: Recorded): string | null {
   const text = describe(tree, event);
   if (!text) return null;
-  return oneLine("task" in event ? `${event.task === ROOT ? "planner" : event.task}: ${text}` : text, 500);
+  return oneLine(
+    "task" in event && event.type !== "own_task_added"
+      ? `${event.task === ROOT ? "planner" : event.task}: ${text}`
+      : text,
+    500,
+  );
 }
 
 function describe(tree: Tree, event: Recorded): string | null {
@@ -90,6 +95,10 @@ function describe(tree: Tree, event: Recorded): string | null {
       return `Andon cleared by ${event.by}`;
     case "plan_approved":
       return `the plan is approved by ${event.by}`;
+    case "run_reopened":
+      return "the run is reopened";
+    case "own_task_added":
+      return event.merge ? `${event.id} is to merge ${event.merge.what}` : `adds ${event.id}`;
     case "run_resumed":
       return event.takenFrom ? `${event.by} has taken the run over from ${event.takenFrom}` : null;
     default:

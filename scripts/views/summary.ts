@@ -1,8 +1,9 @@
 // What a person reads when a run stops.
 import { linesOf } from "../model/checks.ts";
+import { splitCommitMessage } from "../model/commit-message.ts";
 import { ROOT } from "../model/names.ts";
 import { pullRequestLine, pullRequestsOf } from "../model/pull-requests.ts";
-import { exitCodeOf, userChecksOf } from "../model/run-rules.ts";
+import { exitCodeOfRun, userChecksOf } from "../model/run-rules.ts";
 import { whyNotAccepted } from "../model/schedule.ts";
 import type { Task } from "../model/schemas/plan.ts";
 import type { Evidence, TaskState, Verdict } from "../model/schemas/state.ts";
@@ -15,6 +16,7 @@ import { failureLine, failuresOf, type FailureView } from "./failures.ts";
 import { mergeCommand, nextStep, nextStepLines } from "./next-step.ts";
 import { breakOf, isUnchecked, proofLines, proofView, remarkLines, tasksOwnChecks, testedNow } from "./proof.ts";
 import type { RunFacts } from "./run-facts.ts";
+import { shippedLines } from "./shipped.ts";
 import { auditData, auditWords, countBy, countsText, droppedNames } from "./status.ts";
 import { steerLines } from "./steers.ts";
 import { columns, diffstat, joinPresent } from "./tables.ts";
@@ -43,12 +45,14 @@ export function summaryData(tree: Tree, facts: RunFacts) {
     workspace: facts.workspacePath,
     status,
     stop,
-    exitCode: exitCodeOf(stop),
+    exitCode: exitCodeOfRun(tree.state),
     next: nextStep(tree, facts),
     message: facts.message,
     base,
     result,
     mergeCommand: mergeCommand(tree, facts),
+    shipped: tree.state.shipped ?? null,
+    shipFault: tree.state.shipFault ?? null,
     pullRequests: pullRequestsOf(tree.state),
     proof: tree.state.proof ?? null,
     unchecked: isUnchecked(tree),
@@ -90,7 +94,7 @@ export function summaryText(tree: Tree, facts: RunFacts): string {
     ].join("\n"),
     failures.length > 0 && `What failed:\n${failures.map(failureText).join("\n")}`,
     steerLines(tree, MAX_REMARK_LINES).join("\n"),
-    showsMessage && facts.message,
+    showsMessage && facts.message && splitCommitMessage(facts.message).rest,
     stop.reason === "review" ? planLines(tree) : taskLines(tree, new Set(failures.flatMap(({ tasks }) => tasks))),
     verdicts.length > 0 && `Verifiers:\n${verdicts.join("\n")}`,
     notes.length > 0 && `Notes:\n${notes.join("\n")}`,
@@ -101,6 +105,7 @@ export function summaryText(tree: Tree, facts: RunFacts): string {
       `Cost: ${formatTotalCost(tree.rows)}; tokens: ${formatTokens(totalUsage(tree.rows))}`,
       `Handoffs: ${facts.workspacePath}/handoffs`,
       `Result: ${facts.resultRef} at ${state.result.commit.slice(0, 10)}${resultWord}`,
+      ...(state.shipped ? shippedLines(tree, state.shipped) : []),
       ...pullRequestsOf(state).map(pullRequestLine),
     ]),
   ]);

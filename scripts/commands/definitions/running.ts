@@ -2,14 +2,14 @@ import { Option, type Command } from "commander";
 import { SETTINGS } from "../../model/settings.ts";
 import { collect, commandsIn, positiveInteger, RUN_TO_CHANGE, settingOption, trustOption } from "./parts.ts";
 
-/** The flags that `kickoff`, `run` and `resume` share. */
-function withRunFlags(command: Command): Command {
+/** The flags that `kickoff`, `run`, `resume` and `ship` share. */
+function withRunFlags(command: Command, except: string[] = []): Command {
   command
     .option("--repo <path>", "the repository (default: the one you are in); for cloud runs also a URL")
     .addOption(trustOption())
     .option("--json", "print the outcome as JSON");
   for (const [key, { group, negation }] of SETTINGS) {
-    if (!group) continue;
+    if (!group || except.includes(key)) continue;
     const option = settingOption(key).helpGroup(`${group}:`);
     command.addOption(option);
     if (negation) command.addOption(new Option(`--no-${option.name()}`, negation).helpGroup(`${group}:`));
@@ -78,6 +78,17 @@ export function defineRunningCommands(program: Command): void {
     .addOption(reloadOption())
     .option("--take-over", "take the run from a live engine on another machine");
   withRunFlags(resume);
+
+  const ship = commandsIn(program, () => import("../shipping.ts"))(
+    "ship [run]",
+    "rebuild a run's work as clean commits on today's base, one for each task",
+    ["ship", "ship add-csv-export --squash --pr", "ship add-csv-export --without docs"],
+  )
+    .option("--squash", "make one commit in all")
+    .option("--without <task>", "leave out a task, and those that depend on it (repeatable)", collect)
+    .addOption(settingOption("pr", "push the branch, and open a draft pull request from it"))
+    .addOption(reloadOption());
+  withRunFlags(ship, ["pr", "ship"]);
 
   command("demo", "run the real engine on a scratch repository with a scripted agent; needs no key", ["demo"]).argument(
     "[folder]",

@@ -37,12 +37,16 @@ export const ShipWish = closed(
 
 export const Shipped = closed({
   branch: Type.String(),
+  ref: text("The branch, unless that had to be left behind"),
   commit: Type.String(),
   result: text("The result from which it was made"),
   base: text("The latest commit of the base that it holds"),
   squash: Flag(),
   without: List(Type.String(), { description: "The tasks that it leaves out, with those that depend on them" }),
   commits: List(closed({ commit: Type.String(), subject: Type.String(), tasks: List(Type.String()) })),
+  changes: Optional(text("Its commit of the changes that the user had not committed at kickoff")),
+  digest: text("Stays the same while all that it was made of does"),
+  isSigned: Flag(),
   isPushed: Flag(),
   proof: nullable(Proof),
 });

@@ -345,7 +345,7 @@ export const State = closed(
     ),
     steps: Optional(List(Step)),
     waiting: Optional(nullable(Type.String(about("Why turns are not moving, such as a fleet with no runner")))),
-    failures: Optional(Integer(about("How often the run has stopped as failed"))),
+    failures: Optional(Integer(about("How often the run has stopped as failed, or could not be shipped"))),
     tested: Optional(
       closed(
         { commit: Text, grade: Enum(["proven", "guarded", "unchecked"]), observations: List(Observation) },
@@ -360,7 +360,9 @@ export const State = closed(
     reopenedAt: Optional(Integer(about("The turns that the root had taken when the run was last reopened"))),
     shipWish: Optional(ShipWish),
     shipped: Optional(Shipped),
-    shipFault: Optional(closed({ cause: Text, next: Text }, about("Why the last try at shipping failed"))),
+    shipFault: Optional(
+      closed({ cause: Text, next: Text, wish: ShipWish }, about("Why the last try at shipping failed")),
+    ),
     releases: List(closed({ task: Text, agent: Agent }), about("Agents that are done and not yet released")),
     requests: List(Text, about("The latest requests applied, so that none is applied twice")),
     memos: Type.Record(Text, Type.Unknown(), about("What Slack and other subscribers must remember")),

@@ -1,0 +1,63 @@
+// The command that turns a finished run into commits for review.
+import { resolve } from "node:path";
+import { readRun } from "../runs/read.ts";
+import { shipRun } from "../runs/ship/ship-run.ts";
+import { EXIT, UserError } from "../util/errors.ts";
+import { oneLine, printable } from "../util/text.ts";
+import { actionLines } from "../views/next-step.ts";
+import { shippedLines } from "../views/shipped.ts";
+import { consenting } from "./consent.ts";
+import { settingsIn } from "./definitions/parts.ts";
+import { caller, show } from "./output.ts";
+import type { RunFlags } from "./running.ts";
+import { foregroundCaller } from "./terminal.ts";
+
+export interface ShipFlags extends RunFlags {
+  squash?: boolean;
+  without?: string[];
+  pr?: boolean;
+}
+
+export async function ship(name: string | undefined, flags: ShipFlags): Promise<void> {
+  const here = { ...caller, cwd: resolve(caller.cwd, flags.repo ?? ".") };
+  let how: string | undefined;
+  const run = await shipRun(
+    consenting(foregroundCaller(), flags),
+    name ?? (await readRun(here, undefined)).workspace.path,
+    {
+      ...flags,
+      without: flags.without?.flatMap((names) => names.split(",")) ?? [],
+      // As a setting, it would ask for a pull request of the result.
+      settings: settingsIn({ ...flags, pr: undefined }),
+      onDone: (done) => (how = done),
+    },
+  );
+  const { data, text, exitCode } = await run.result;
+  const { shipped, shipFault, base } = run.tree.state;
+  if (data.status !== "succeeded") {
+    show(flags, data, () => text);
+    return void (process.exitCode = exitCode);
+  }
+  if (!how) {
+    const { cause, next } = shipFault ?? { cause: "Shipping was interrupted.", next: "Ship again to go on." };
+    if (!flags.json) throw new UserError(cause, next, EXIT.failed);
+    show(flags, { ...data, exitCode: EXIT.failed }, () => "");
+    return void (process.exitCode = EXIT.failed);
+  }
+  if (how === "empty" || !shipped)
+    return show(
+      flags,
+      { ...data, exitCode: EXIT.ok, changed: false },
+      () => `Nothing to ship: ${base.ref} has all of the run's work.`,
+    );
+  const findings = (shipped.proof?.findings ?? []).map(
+    ({ task, detail }) => `- ${task ? `${task} ` : ""}${oneLine(detail.split("\n")[0] ?? "", 300)}`,
+  );
+  const lines = [
+    ...(how === "unchanged" ? ["Nothing has changed since it was last shipped."] : []),
+    ...shippedLines(run.tree, shipped),
+    ...(findings.length > 0 ? ["Findings:", ...findings] : []),
+    ...actionLines(data.next),
+  ];
+  show(flags, { ...data, changed: how === "made" }, () => printable(lines.join("\n")));
+}

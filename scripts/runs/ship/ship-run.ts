@@ -1,0 +1,110 @@
+// The two ways to give a finished run more to do: ship it, or reopen it with news.
+import { BranchWriter } from "../../git/branches.ts";
+import type { Event } from "../../model/events.ts";
+import { reopening } from "../../model/own-tasks.ts";
+import type { Merge, ShipWish } from "../../model/schemas/shipping.ts";
+import { isFinished, type Tree } from "../../model/tree.ts";
+import { UserError } from "../../util/errors.ts";
+import type { Caller } from "../caller.ts";
+import { openJournal, type ResumeOptions } from "../from-journal.ts";
+import type { RunHandle } from "../handle.ts";
+import { baseMerge, headMerge, pushedBranch, todaysBase } from "./bases.ts";
+import { leftOutBy } from "./pieces.ts";
+import { holdMerges, surroundingsOf, type ShipOrder } from "./surroundings.ts";
+
+export type ShipOptions = ResumeOptions & Partial<ShipWish> & Omit<ShipOrder, "wish">;
+
+/**
+ * Resolves once that is under way. When the handle has its result, `state.shipped` tells of the branch, unless
+ * `state.shipFault` says why there is none. A run that was reopened and has not finished is carried on first.
+ */
+export function shipRun(caller: Caller, run: string | undefined, options: ShipOptions = {}): Promise<RunHandle> {
+  return openJournal(caller, run, options, async (opening, tree) => {
+    const { state } = tree;
+    const hasSucceeded = state.stop?.reason === "succeeded";
+    if (!hasSucceeded && (state.reopenedAt === undefined || isFinished(state))) throw cannotShip(tree);
+    const wish = wishOf(tree, options);
+    leftOutBy(
+      tree,
+      wish.without.filter((task) => !state.shipped?.without.includes(task)),
+    );
+    const ships = { ...options, wish };
+    if (!hasSucceeded) return { ...opening, ships };
+    return {
+      ...opening,
+      ships,
+      notices: null,
+      mayNeedNoAgent: true,
+      admit: async (environment) => ({ ...(await opening.admit(environment)), events: () => [] }),
+    };
+  });
+}
+
+/** Flags describe the whole branch. With none, an unfinished try goes on, and a pull request takes the branch as it is. */
+function wishOf({ state }: Tree, { squash, without, pr, mergeBase }: ShipOptions): ShipWish {
+  const isPlain = !squash && !without?.length;
+  const shape = isPlain ? (state.shipWish ?? (pr ? state.shipped : undefined)) : undefined;
+  const owed = state.settings?.ship && state.settings.pr && !state.shipped && !state.shipFault;
+  return {
+    squash: !!(squash || shape?.squash),
+    without: shape?.without ?? without ?? [],
+    pr: !!(pr || (isPlain && (state.shipWish?.pr || owed))),
+    ...(mergeBase !== undefined && { mergeBase }),
+  };
+}
+
+function cannotShip({ state }: Tree): UserError {
+  const { rootSlug, status, result } = state;
+  if (!isFinished(state))
+    return new UserError(
+      `${rootSlug} has not finished.`,
+      `\`orchestrate resume ${rootSlug} --ship\` ships it at its end.`,
+    );
+  return new UserError(
+    `${rootSlug} has ended as ${status}, and only a run that has succeeded is shipped.`,
+    `Finish the work with \`orchestrate kickoff --from ${rootSlug} "<goal>"\`, or merge ${result.branch} as it is.`,
+  );
+}
+
+export interface ReopenOptions extends ResumeOptions, Omit<ShipOrder, "wish"> {
+  /** For the root planner, or for a worker where no agent plans. */
+  news?: string;
+  /** Besides those of a pushed ship branch. A ref must hold their commits. */
+  merges?: Merge[];
+  /** Merge today's base too, before the news is told. */
+  mergeBase?: boolean;
+  /** Written in the same decision as the reopening. */
+  events?: Event[];
+}
+
+/**
+ * Resolves once the run is under way again. If its ship branch has been pushed, the result first takes in what that holds
+ * now, and the new work is shipped and pushed once the run has succeeded.
+ */
+export function reopenRun(caller: Caller, run: string | undefined, options: ReopenOptions): Promise<RunHandle> {
+  return openJournal(caller, run, options, async (opening, read) => {
+    const { shipped } = read.state;
+    const wish = shipped && { squash: shipped.squash, without: shipped.without, pr: true };
+    return {
+      ...opening,
+      ...(wish && { ships: { ...options, wish } }),
+      async admit(environment) {
+        const journal = await opening.admit(environment);
+        const tree = "tree" in journal ? journal.tree : read;
+        const around = surroundingsOf(environment, tree);
+        const pushed = wish ? await pushedBranch(around, true) : null;
+        const today = pushed || options.mergeBase ? await todaysBase(around, !!environment.repository.remote) : null;
+        const hasMoved = options.mergeBase && today && today.head !== tree.state.base.head;
+        const own = [
+          pushed && today && (await headMerge(around, pushed, today)),
+          hasMoved && (await baseMerge(around, today)),
+        ];
+        const merges = [...own.filter((one) => !!one), ...(options.merges ?? [])];
+        const events = reopening(tree, { news: options.news, merges });
+        await holdMerges(new BranchWriter(environment.repository.git), tree, events);
+        const asked: Event[] = wish ? [{ type: "ship_asked", wish }] : [];
+        return { tree, events: () => [...asked, ...events, ...(options.events ?? [])] };
+      },
+    };
+  });
+}
