@@ -35,7 +35,7 @@ function renewer(renewals, answer) {
   return (request, response) => void renew(request, response).catch(() => response.destroy());
 }
 
-async function listening(server) {
+export async function listening(server) {
   await once(server.listen(0, "127.0.0.1"), "listening");
   onCleanup(() => server.close().closeAllConnections());
   return `http://127.0.0.1:${server.address().port}`;

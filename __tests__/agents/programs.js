@@ -8,7 +8,7 @@ const MODULES = fileURLToPath(new URL("node_modules", import.meta.url));
 
 export const PROGRAMS = {
   claude: {
-    adapter: "claude-agent-acp",
+    program: "claude-agent-acp",
     cli: `@anthropic-ai/claude-agent-sdk-${process.platform}-${process.arch}/claude`,
     configure(box, url) {
       Object.assign(box.env, {
@@ -23,7 +23,7 @@ export const PROGRAMS = {
     },
   },
   codex: {
-    adapter: "codex-acp",
+    program: "codex-acp",
     cli: ".bin/codex",
     configure(box, url) {
       box.env.MOCK_KEY = "dummy-key";
@@ -45,6 +45,44 @@ export const PROGRAMS = {
       writeFiles(box.home, { ".codex/config.toml": config });
     },
   },
+  gemini: {
+    program: "gemini",
+    configure(box, url) {
+      Object.assign(box.env, {
+        GOOGLE_GEMINI_BASE_URL: url,
+        GEMINI_API_KEY: "dummy-key",
+        METADATA_SERVER_DETECTION: "none",
+      });
+      const settings = {
+        // Its default asks another model which one to use.
+        model: { name: "gemini-2.5-pro" },
+        security: { auth: { selectedType: "gemini-api-key" } },
+        privacy: { usageStatisticsEnabled: false },
+        telemetry: { enabled: false },
+        tools: { useRipgrep: false },
+        general: { enableAutoUpdate: false, enableAutoUpdateNotification: false, maxAttempts: 1 },
+      };
+      writeFiles(box.home, { ".gemini/settings.json": settings });
+    },
+  },
+  opencode: {
+    program: "opencode",
+    // Its `bin` entry is made by an install script, which newer versions of npm do not run.
+    cli: `opencode-${process.platform}-${process.arch}/bin/opencode`,
+    configure(box, url) {
+      for (const feature of ["AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"])
+        box.env[`OPENCODE_DISABLE_${feature}`] = "1";
+      box.env.npm_config_offline = "true";
+      const model = { cost: { input: 3, output: 15 }, limit: { context: 200_000, output: 8000 } };
+      const mock = {
+        npm: "@ai-sdk/openai-compatible",
+        options: { baseURL: `${url}/v1`, apiKey: "dummy-key" },
+        models: { first: model, second: model },
+      };
+      const config = { model: "mock/first", share: "disabled", enabled_providers: ["mock"], provider: { mock } };
+      writeFiles(box.home, { ".config/opencode/opencode.json": config });
+    },
+  },
 };
 
 export function link(box, name, path) {
@@ -53,8 +91,10 @@ export function link(box, name, path) {
 }
 
 export function installAgent(box, name, model) {
-  const { adapter, configure } = PROGRAMS[name];
+  const { program, cli, configure } = PROGRAMS[name];
   link(box, "node", ".bin/node");
-  link(box, adapter, `.bin/${adapter}`);
+  link(box, program, (program === name && cli) || `.bin/${program}`);
   configure(box, model.url);
+  // Whatever else a program may ask for stays on this machine.
+  Object.assign(box.env, { HTTPS_PROXY: model.url, NO_PROXY: "127.0.0.1" });
 }

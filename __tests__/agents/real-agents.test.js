@@ -1,21 +1,10 @@
-// The real Claude and Codex programs under the real engine. Only the model is scripted.
+// The real agent programs under the real engine. Only the model is scripted.
 import { describe, expect, test } from "@jest/globals";
-import { shellWord } from "../../scripts/util/text.ts";
 import { allowNpm } from "../install/npm-access.js";
-import { Scratch, signal, task, until } from "../rig/scratch.js";
+import { Scratch, signal, until } from "../rig/scratch.js";
 import { success } from "../rig/scripted-agent.js";
 import { installAgent, link, PROGRAMS } from "./programs.js";
-import { scriptedModel, TOKENS } from "./scripted-model.js";
-
-const plan = (...tasks) => ({
-  run: `echo ${shellWord(JSON.stringify({ goal: "Do the job", tasks: tasks.map(task) }))} > "$ORCHESTRATE_PLAN"`,
-});
-const planner =
-  (...tasks) =>
-  ({ number }) =>
-    number === 1 ? [plan(...tasks), "Planned."] : [success("All of it is done.")];
-const commit = (file, text) => ({ run: `echo ${text} > ${file} && git add ${file} && git commit -m "Write ${file}"` });
-const httpError = (status, type, message) => ({ status, error: { type, code: type, message } });
+import { commit, httpError, planner, scriptedModel, TOKENS } from "./scripted-model.js";
 
 const TIER = process.env.TEST_SANDBOX ?? "bubblewrap";
 
@@ -33,7 +22,7 @@ async function prepare(name, script) {
 
 const eventsOf = (box, type, id) => box.events().filter((event) => event.type === type && event.task === id);
 
-describe.each(["claude", "codex"])("%s", (name) => {
+describe.each(Object.keys(PROGRAMS))("%s", (name) => {
   test("takes a goal through a planner, two workers, a subplanner, a follow-up and a model error", async () => {
     const { box, model } = await prepare(name, {
       _root: planner({ name: "greeting", checks: ["grep -x hello greeting.txt"] }, "limited", {
@@ -69,10 +58,12 @@ describe.each(["claude", "codex"])("%s", (name) => {
     // Both turns make three calls, so they must count the same, though the second reopens the first's session.
     expect(model.of("greeting").map(({ calls }) => calls)).toEqual([3, 3]);
     const [first, second] = eventsOf(box, "turn_ended", "greeting").map(({ usage }) => usage);
-    expect(first).toMatchObject({ inputTokens: 3 * TOKENS.input, outputTokens: 3 * TOKENS.output });
-    expect(second).toEqual(first);
-    expect(first.costUsd > 0).toBe(name === "claude");
-    expect(first.estimatedUsd > 0).toBe(name === "codex");
+    // OpenCode counts only its last call, so its tokens are left out.
+    const calls = (tokens) => (name === "opencode" ? null : 3 * tokens);
+    expect(first).toMatchObject({ inputTokens: calls(TOKENS.input), outputTokens: calls(TOKENS.output) });
+    expect(second).toEqual({ ...first, costUsd: first.costUsd && expect.closeTo(first.costUsd, 8) });
+    expect(first.costUsd > 0).toBe(name === "claude" || name === "opencode");
+    expect(first.estimatedUsd > 0).toBe(name === "codex" || name === "gemini");
   });
 
   test.each(["SIGINT", "SIGKILL"])("goes on in its own conversation after %s and resume", async (signalName) => {
@@ -86,7 +77,7 @@ describe.each(["claude", "codex"])("%s", (name) => {
     box.writePlan(["slow"]);
     const first = box.start(["run", "job"]);
     await until(() => model.of("slow")[0]?.outputs.length === 1);
-    await until(() => box.sh("grep -rl remember-42 ~ --include=*.jsonl || true"), "the agent to save its session");
+    await until(() => box.sh("grep -rls remember-42 ~ --include=*.jsonl --include=opencode.db* || true"), "the agent to save its session");
     first.child.kill(signalName);
     await first.done;
     held.open(SERVER_ERROR);
@@ -100,7 +91,7 @@ describe.each(["claude", "codex"])("%s", (name) => {
   });
 
   test("retries a server error, pauses on a bad key, and uses the model that is asked for", async () => {
-    const workerModel = { claude: "haiku", codex: "gpt-5.5" }[name];
+    const workerModel = { claude: "haiku", codex: "gpt-5.5", gemini: "gemini-2.5-pro", opencode: "mock/second" }[name];
     const { box, model } = await prepare(name, {
       one: ({ number }) => [[SERVER_ERROR], [BAD_KEY]][number - 1] ?? [commit("one.txt", "one"), success()],
     });
@@ -114,10 +105,11 @@ describe.each(["claude", "codex"])("%s", (name) => {
     expect(refused).toMatchObject({ code: 3, stdout: expect.stringContaining('refused the model "no-such-thing"') });
 
     expect(await box.cli(["resume", "job", "--worker-model", workerModel])).toMatchObject({ code: 0 });
-    expect(model.of("one").map((turn) => turn.model)).toEqual(Array(3).fill(expect.stringContaining(workerModel)));
+    expect(model.of("one").map((turn) => turn.model)).toEqual(Array(3).fill(expect.stringContaining(workerModel.split("/").at(-1))));
   });
+});
 
-  test("runs the installed program through an adapter that npx fetches", async () => {
+test.each(["claude", "codex"])("%s runs as the installed program, through an adapter that npx fetches", async (name) => {
     const box = new Scratch({ tools: ["npm", "npx"], sandbox: TIER });
     allowNpm(box, { sharesCache: false });
     const model = await scriptedModel({
@@ -132,5 +124,4 @@ describe.each(["claude", "codex"])("%s", (name) => {
     expect({ code, stderr }).toMatchObject({ code: 0, stderr: expect.stringContaining("from npx") });
     // npx's flags must not reach the agent's own `npm install`.
     expect(box.resultFile("one.txt")).toBe("omit=");
-  });
 });

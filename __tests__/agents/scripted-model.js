@@ -1,6 +1,8 @@
 // The model behind a real agent program: aimock on loopback, answering from the test's script.
 import { LLMock } from "@copilotkit/aimock";
-import { onCleanup } from "../rig/scratch.js";
+import { shellWord } from "../../scripts/util/text.ts";
+import { onCleanup, task } from "../rig/scratch.js";
+import { success } from "../rig/scripted-agent.js";
 
 /** Every model call reports this usage, so that a turn's total follows from its number of calls. */
 export const TOKENS = { input: 1000, output: 100 };
@@ -16,7 +18,19 @@ const USAGE = {
   output_tokens: TOKENS.output,
   prompt_tokens: TOKENS.input,
   completion_tokens: TOKENS.output,
+  promptTokenCount: TOKENS.input,
+  candidatesTokenCount: TOKENS.output,
 };
+
+const plan = (...tasks) => ({
+  run: `echo ${shellWord(JSON.stringify({ goal: "Do the job", tasks: tasks.map(task) }))} > "$ORCHESTRATE_PLAN"`,
+});
+export const planner =
+  (...tasks) =>
+  ({ number }) =>
+    number === 1 ? [plan(...tasks), "Planned."] : [success("All of it is done.")];
+export const commit = (file, text) => ({ run: `echo ${text} > ${file} && git add ${file} && git commit -m "Write ${file}"` });
+export const httpError = (status, type, message) => ({ status, error: { type, code: type, message } });
 
 const passes = () => ["## Verification\nunit-test-verified\n"];
 

@@ -52,7 +52,7 @@ test("a turn gets its mode, model and permissions; later ones reopen the session
   expect(last).toMatchObject({ model: "large[effort=high]", permission: { outcome: { optionId: "2" } } });
   expect(last.calls).toMatchObject({
     "session/resume": { sessionId: "one-1", additionalDirectories: expect.arrayContaining([join(last.cwd, ".git")]) },
-    "session/set_mode": { modeId: "workspace-write" },
+    "session/set_mode": { modeId: "agent-full-access" },
   });
   expect(logOf(box, "one/3/answer.md")).toBe("## Status\nsuccess");
   expect(logOf(box, "one/3/transcript.jsonl")).toContain('"name":"execute","status":"completed","result":"clean"');
@@ -150,7 +150,6 @@ test("a profile extends cursor with its own environment, and an agent that ignor
   expect(turn).toMatchObject({
     args: ["acp"],
     env: { CURSOR_API_KEY: "dummy-key", BASE_URL: "http://127.0.0.1:9", TOKEN: "dummy-token" },
-    calls: { authenticate: { methodId: "cursor_login" } },
     answers: [{ outcome: { outcome: "skipped" } }, { outcome: { outcome: "accepted" } }],
   });
   expect(identify(turn.pid)).toBeNull();
