@@ -50,18 +50,25 @@ test.each([
   expect(box.row("one").attempts).toBe(1);
 });
 
-test.each(["claude", "codex"])("%s waits out a reset, and goes on in its own conversation", async (name) => {
-  const { box, model, quota } = await spending(name, null, 20_000);
-  box.writePlan(["one"]);
+test.each(["claude", "codex"])(
+  "%s waits out a reset, and goes on in its own conversation",
+  async (name) => {
+    const { box, model, quota } = await spending(name, null, 20_000);
+    box.writePlan(["one"]);
 
-  const { code, stdout, stderr } = await box.cli(["run", "job", "--wait-for-quota"]);
+    const { code, stdout, stderr } = await box.cli(["run", "job", "--wait-for-quota"]);
 
-  const waits = expect.stringMatching(/out of quota until .* P[SD]T\. The run waits/);
-  expect({ code, stdout, stderr }).toMatchObject({ code: 0, stderr: waits });
-  expect(box.resultFile("rest.txt")).toBe("half");
-  expect(eventsOf(box, "turn_started", "one").map(({ at }) => Date.parse(at) >= quota.resetsAt)).toEqual([false, true]);
-  expect(model.of("one")[1].history).toContain("You are the worker `one`");
-}, 300_000);
+    const waits = expect.stringMatching(/out of quota until .* P[SD]T\. The run waits/);
+    expect({ code, stdout, stderr }).toMatchObject({ code: 0, stderr: waits });
+    expect(box.resultFile("rest.txt")).toBe("half");
+    expect(eventsOf(box, "turn_started", "one").map(({ at }) => Date.parse(at) >= quota.resetsAt)).toEqual([
+      false,
+      true,
+    ]);
+    expect(model.of("one")[1].history).toContain("You are the worker `one`");
+  },
+  300_000,
+);
 
 test.each([
   ["with", "Landlock"],

@@ -72,11 +72,11 @@ export const PROGRAMS = {
     configure(box, url) {
       for (const feature of ["AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"])
         box.env[`OPENCODE_DISABLE_${feature}`] = "1";
-      box.env.npm_config_offline = "true";
+      Object.assign(box.env, { MOCK_API_KEY: "dummy-key", npm_config_offline: "true" });
       const model = { cost: { input: 3, output: 15 }, limit: { context: 200_000, output: 8000 } };
       const mock = {
         npm: "@ai-sdk/openai-compatible",
-        options: { baseURL: `${url}/v1`, apiKey: "dummy-key" },
+        options: { baseURL: `${url}/v1`, apiKey: "{env:MOCK_API_KEY}" },
         models: { first: model, second: model },
       };
       const config = { model: "mock/first", share: "disabled", enabled_providers: ["mock"], provider: { mock } };

@@ -77,7 +77,10 @@ describe.each(Object.keys(PROGRAMS))("%s", (name) => {
     box.writePlan(["slow"]);
     const first = box.start(["run", "job"]);
     await until(() => model.of("slow")[0]?.outputs.length === 1);
-    await until(() => box.sh("grep -rls remember-42 ~ --include=*.jsonl --include=opencode.db* || true"), "the agent to save its session");
+    await until(
+      () => box.sh("grep -rls remember-42 ~ --include=*.jsonl --include=opencode.db* || true"),
+      "the agent to save its session",
+    );
     first.child.kill(signalName);
     await first.done;
     held.open(SERVER_ERROR);
@@ -105,11 +108,15 @@ describe.each(Object.keys(PROGRAMS))("%s", (name) => {
     expect(refused).toMatchObject({ code: 3, stdout: expect.stringContaining('refused the model "no-such-thing"') });
 
     expect(await box.cli(["resume", "job", "--worker-model", workerModel])).toMatchObject({ code: 0 });
-    expect(model.of("one").map((turn) => turn.model)).toEqual(Array(3).fill(expect.stringContaining(workerModel.split("/").at(-1))));
+    expect(model.of("one").map((turn) => turn.model)).toEqual(
+      Array(3).fill(expect.stringContaining(workerModel.split("/").at(-1))),
+    );
   });
 });
 
-test.each(["claude", "codex"])("%s runs as the installed program, through an adapter that npx fetches", async (name) => {
+test.each(["claude", "codex"])(
+  "%s runs as the installed program, through an adapter that npx fetches",
+  async (name) => {
     const box = new Scratch({ tools: ["npm", "npx"], sandbox: TIER });
     allowNpm(box, { sharesCache: false });
     const model = await scriptedModel({
@@ -124,4 +131,5 @@ test.each(["claude", "codex"])("%s runs as the installed program, through an ada
     expect({ code, stderr }).toMatchObject({ code: 0, stderr: expect.stringContaining("from npx") });
     // npx's flags must not reach the agent's own `npm install`.
     expect(box.resultFile("one.txt")).toBe("omit=");
-});
+  },
+);

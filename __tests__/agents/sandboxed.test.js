@@ -6,8 +6,8 @@ import { writeFiles } from "../rig/scratch.js";
 import { success } from "../rig/scripted-agent.js";
 import { answersIn, attempts, scratchIn, TIERS } from "../sandbox/rig.js";
 import { LOGINS, RENEWED } from "./logins.js";
-import { installAgent } from "./programs.js";
-import { scriptedModel } from "./scripted-model.js";
+import { installAgent, PROGRAMS } from "./programs.js";
+import { commit, scriptedModel } from "./scripted-model.js";
 
 async function prepare(name, tier, script) {
   const box = scratchIn(tier);
@@ -42,14 +42,36 @@ describe.each(["claude", "codex"])("%s", (name) => {
     box.writePlan(["one"]);
     expect(await box.cli(["run", "job"])).toMatchObject({ code: 3, stdout: expect.stringContaining(planted) });
   });
+});
 
-  test("reaches its own service with an empty allowHosts", async () => {
-    const { box } = await prepare(name, "bubblewrap", { one: () => [{ run: "echo one > one.txt" }, success()] });
+test.each(Object.keys(PROGRAMS))(
+  "%s reaches its own service with an empty allowHosts, and no other agent's files",
+  async (name) => {
+    const files = {
+      claude: ".claude/mine",
+      codex: ".codex/mine",
+      gemini: ".gemini/mine",
+      opencode: ".config/opencode/mine",
+    };
+    const lines = Object.fromEntries(Object.entries(files).map(([owner, file]) => [owner, `cat ~/${file}`]));
+    const { box } = await prepare(name, "bubblewrap", {
+      one: () => [{ run: `{ ${attempts(lines)}\n} > found.txt` }, success()],
+    });
+    writeFiles(box.home, Object.fromEntries(Object.values(files).map((file) => [file, "made-up"])));
     box.write({ "orchestrate.json": { sandbox: { allowHosts: [] } } });
     box.writePlan(["one"]);
     expect(await box.cli(["run", "job"])).toMatchObject({ code: 0 });
-    expect(box.resultFile("one.txt")).toBe("one");
-  });
+    expect(answersIn(box.resultFile("found.txt"))).toEqual(
+      Object.fromEntries(Object.keys(files).map((owner) => [owner, owner === name])),
+    );
+  },
+);
+
+test.each(["gemini", "opencode"])("%s works under Landlock", async (name) => {
+  const { box } = await prepare(name, "Landlock", { one: () => [commit("one.txt", "one"), success()] });
+  box.writePlan(["one"]);
+  expect(await box.cli(["run", "job"])).toMatchObject({ code: 0 });
+  expect(box.git("log", "--format=%s", "orch/job/_result")).toContain("Write one.txt");
 });
 
 test.each(TIERS)("under %s, Claude with a key cannot write to its folder at all", async (tier) => {

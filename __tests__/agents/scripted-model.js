@@ -29,7 +29,9 @@ export const planner =
   (...tasks) =>
   ({ number }) =>
     number === 1 ? [plan(...tasks), "Planned."] : [success("All of it is done.")];
-export const commit = (file, text) => ({ run: `echo ${text} > ${file} && git add ${file} && git commit -m "Write ${file}"` });
+export const commit = (file, text) => ({
+  run: `echo ${text} > ${file} && git add ${file} && git commit -m "Write ${file}"`,
+});
 export const httpError = (status, type, message) => ({ status, error: { type, code: type, message } });
 
 const passes = () => ["## Verification\nunit-test-verified\n"];

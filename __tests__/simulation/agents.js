@@ -2,8 +2,22 @@
 import { AUDIT, depthOf, ROOT, taskId } from "../../scripts/model/names.ts";
 import { drawEdit, drawPlan, dropTask, FLAWS } from "./scenario.js";
 
-const FAILURES = ["rate-limit", "network", "capacity", "auth", "quota", "model", "timeout", "oom", "tool", "crash"];
+const FAILURES = [
+  "rate-limit",
+  "overload",
+  "busy",
+  "network",
+  "capacity",
+  "auth",
+  "quota",
+  "model",
+  "timeout",
+  "oom",
+  "tool",
+  "crash",
+];
 const REFUSALS = ["capacity", "capacity", "rate-limit", "network", "auth"];
+const ERRORS_AS_REPLIES = ["API Error: 429", "Please sign in to continue", "request timed out"];
 
 /** After so many turns of a run, and of one planner, they stop making more work, so that every run can end. */
 const RUN_PATIENCE = 60;
@@ -16,6 +30,8 @@ export function drawAgents(world) {
   const failure = (classes) => ({ class: dice.pick(classes), detail: dice.text("It broke") });
   const status = (value) => `## Status\n${value}\n\n## What I did\n${dice.text("Something")}\n`;
   let outage = 0;
+  /** By agent program, when its spent quota renews. */
+  const resets = new Map();
 
   function handoff() {
     if (happens("oddHandoff")) return dice.pick([status("partial"), status("blocked"), dice.text("All done"), ""]);
@@ -92,7 +108,10 @@ export function drawAgents(world) {
     if (dice.happens("cost")) turn.spend(dice.between(1, 4) / 4);
     await turn.sleep(happens("hang") ? dice.pick([1900, 9000]) * 1000 : dice.duration());
     if (turn.usage.costUsd) turn.spend(turn.usage.costUsd + 0.25);
-    if (happens("failure")) return { failure: failure(FAILURES) };
+    if (happens("spentQuota")) resets.set(turn.program, world.run.clock.now() + dice.between(2, 150) * 60_000);
+    const leftMs = resets.get(turn.program) - world.run.clock.now();
+    if (leftMs > 0) return `You've hit your usage limit. Try again in ${Math.ceil(leftMs / 60_000)} minutes.`;
+    if (happens("failure")) return dice.chance(0.15) ? dice.pick(ERRORS_AS_REPLIES) : { failure: failure(FAILURES) };
     if (turn.type === "worker") return handoff();
     return turn.type === "verifier" ? verifier(turn) : planner(turn);
   }

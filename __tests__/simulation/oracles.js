@@ -99,6 +99,26 @@ export const ORACLES = {
     },
   },
 
+  "a turn goes only to a named agent that is not out, and brings nothing of another's": {
+    turn({ run }, { task, type, program = "main", model, followUp, agentId }) {
+      const { fallbackAgents, verifierAgent } = run.settings;
+      if (!["main", ...fallbackAgents, type === "verifier" && verifierAgent].includes(program))
+        return `${program} takes a turn of ${task}`;
+      if (model && program !== "main") return `${program} is sent the model ${model.id}`;
+      const last = run.turns.findLast((one) => one.agentId === agentId);
+      return (
+        followUp !== null && (last?.program ?? "main") !== program && `${program} lacks the whole prompt of ${task}`
+      );
+    },
+    event: when("turn_started", ({ history }, { program, at }) => {
+      const last = history.findLast(
+        ({ type, outage }) => outage?.program === program || type === "run_stopping" || type === "run_stopped",
+      );
+      const isCleared = history.some(({ type, seq }) => type === "settings_changed" && seq > last?.seq);
+      return last?.outage?.until > at && !isCleared && `${program} is out until ${last.outage.until}`;
+    }),
+  },
+
   "nothing lands unverified": {
     event: when("landing_queued", (world, { task }) => {
       const { tree, run, history } = world;

@@ -31,6 +31,7 @@ export class Person {
       () => this.#steer(some(isPlanner)),
       () => this.#steer(some(isOpen)),
       () => this.#ask({ type: "approve", by }),
+      () => this.#ask({ type: "stop_waiting" }),
       () => this.#ask({ type: "andon_raise", cord: by, by, reason: dice.text("Wait") }),
       () => this.#editPlan(some(isPlanner)),
       () => this.#editPlan(some(isPlanner)),

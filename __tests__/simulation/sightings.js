@@ -59,6 +59,11 @@ const FOUND_AFTERWARDS = {
   "a turn outlives its engine and finishes": turn(
     (one) => one.attached > 0 && one.recorded?.resultStatus === "finished",
   ),
+  "a quota is waited for": event("quota_awaited"),
+  "a pause until a reset": event("run_stopping", ({ stop }) => stop.resetsAt),
+  "a fallback takes a worker's turn": turn(({ program, type }) => program === "second" && type === "worker"),
+  "the verifiers' agent takes a turn": turn(({ program }) => program === "judge"),
+  "the retry model takes a turn": turn(({ model }) => model?.id === "large"),
   "a check gets its secret": ({ run }) => run.ran.filter(({ line }) => line.includes("--token")),
   ...each("restart redirect remove update ignore", (effect) => [
     `a plan's edit: ${effect}`,
@@ -68,7 +73,7 @@ const FOUND_AFTERWARDS = {
     `sent back: ${reason}`,
     event("sent_back", ({ next }) => next.reason === reason),
   ]),
-  ...each("rate-limit network capacity auth quota model timeout oom tool crash", (kind) => [
+  ...each("rate-limit overload busy network capacity auth quota model timeout oom tool crash", (kind) => [
     `a turn fails: ${kind}`,
     turn(({ ending }) => ending.failure?.class === kind),
   ]),

@@ -16,6 +16,10 @@ export interface AgentHome {
   /** Made if they are missing. */
   writable?: readonly string[];
   readable?: readonly string[];
+  /** Files that it must find or write outside `folder` as it starts, with their text. They too are made if missing. */
+  firstFiles?: Record<string, string>;
+  /** Files that may name a gateway, if not the usual ones in `folder`. */
+  configFiles?: readonly string[];
 }
 
 export interface AgentNeeds {
@@ -68,14 +72,27 @@ export const CURSOR: AgentNeeds = {
 
 export const GEMINI: AgentNeeds = {
   hosts: ["generativelanguage", "cloudcode-pa", "oauth2", "aiplatform"].map((name) => `${name}.googleapis.com`),
-  homeOf: ({ home }) => ({
-    folder: join(home, ".gemini"),
+  homeOf: ({ home, env }) => ({
+    folder: join(env.GEMINI_CLI_HOME || home, ".gemini"),
     mustWriteFolder: true,
     settings: words(
       "settings.json GEMINI.md .env trustedFolders.json extensions commands policies skills agents hooks",
     ),
   }),
 };
+
+function opencodeFolders(home: string, env: Env): string[] {
+  const more = [join(home, ".opencode"), env.OPENCODE_CONFIG_DIR ?? ""].filter((folder) => existsSync(folder));
+  return [join(env.XDG_CONFIG_HOME || join(home, ".config"), "opencode"), ...more];
+}
+
+export const opencodeConfigs = (home: string, env: Env): string[] => [
+  ...opencodeFolders(home, env).flatMap((folder) => [join(folder, "opencode.json"), join(folder, "opencode.jsonc")]),
+  ...(env.OPENCODE_CONFIG ? [env.OPENCODE_CONFIG] : []),
+];
+
+/** What OpenCode installs beside its settings. It dies if it can neither find nor write a .gitignore there. */
+const OPENCODE_IGNORES = ".gitignore\nbun.lock\nnode_modules\npackage-lock.json\npackage.json\n";
 
 export const OPENCODE: AgentNeeds = {
   hosts: ["opencode.ai", "models.dev", "openrouter.ai", ...CLAUDE.hosts, ...CODEX.hosts, ...GEMINI.hosts],
@@ -85,6 +102,11 @@ export const OPENCODE: AgentNeeds = {
     mustWriteFolder: true,
     settings: ["bin"],
     writable: [join(env.XDG_STATE_HOME || join(home, ".local/state"), "opencode")],
+    readable: opencodeFolders(home, env),
+    firstFiles: Object.fromEntries(
+      opencodeFolders(home, env).map((one) => [join(one, ".gitignore"), OPENCODE_IGNORES]),
+    ),
+    configFiles: opencodeConfigs(home, env),
   }),
 };
 

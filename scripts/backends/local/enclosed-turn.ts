@@ -1,7 +1,7 @@
 // One turn of an agent program in the sandbox: what it gets of its own folder, and what is looked at afterwards.
 import { createHash } from "node:crypto";
 import { lstatSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import type { Failure } from "../../model/failure.ts";
 import { OwnFolder } from "../../process/own-folder.ts";
 import type { Enclosure } from "../../process/sandbox/enclosure.ts";
@@ -86,7 +86,10 @@ function rulesFor({
   sessions = [],
   writable = [],
   readable = [],
+  firstFiles = {},
 }: AgentHome): Rule[] {
+  for (const [path, text] of Object.entries(firstFiles))
+    if (!lstatSync(path, { throwIfNoEntry: false })) new OwnFolder(dirname(path)).write(path, text);
   if (mustWriteFolder) new OwnFolder(folder).makeFolder();
   // An earlier turn may have left links in the folder, and a rule for a link would open whatever it leads to.
   const own = writable.filter((path) => {
@@ -110,8 +113,10 @@ function gatewaysIn(env: Env, homes: readonly AgentHome[]): string[] {
   const named = Object.entries(env).flatMap(([name, value]) =>
     /^(ANTHROPIC|OPENAI|GOOGLE|GEMINI|CODEX|CURSOR|OPENROUTER)_\w*(BASE_URL|ENDPOINT)$/.test(name) ? [value] : [],
   );
-  const files = homes.flatMap(({ folder }) => ["config.toml", "settings.json"].map((name) => join(folder, name)));
-  const configured = files.flatMap((file) => [...(readText(file) ?? "").matchAll(/base_url"?\s*[=:]\s*"([^"]+)"/gi)]);
+  const files = homes.flatMap(
+    ({ folder, configFiles }) => configFiles ?? ["config.toml", "settings.json"].map((name) => join(folder, name)),
+  );
+  const configured = files.flatMap((file) => [...(readText(file) ?? "").matchAll(/base_?url"?\s*[=:]\s*"([^"]+)"/gi)]);
   return [...named, ...configured.map(([, url]) => url)].flatMap((url) => hostOf(url) ?? []);
 }
 

@@ -4,6 +4,7 @@ import { readJson, readText } from "../../store/files.ts";
 import { homeFolder } from "../../store/state-folder.ts";
 import { UserError } from "../../util/errors.ts";
 import type { Env } from "../../util/secrets.ts";
+import { opencodeConfigs } from "./agent-homes.ts";
 
 interface Provider {
   /** The built-in agent whose provider it is. */
@@ -64,7 +65,13 @@ export function configuredProviders(env: Env): Configured {
       (readText(codex, 1_000_000) ?? "").matchAll(/^[^#\n]*\benv_key\s*=\s*["'](\w+)/gm),
       ([, name = ""]) => name,
     );
-    return { switches: readJson<{ env?: Env }>(claude)?.env ?? {}, keys: { codex: named } };
+    const opencode = opencodeConfigs(homeFolder(env), env).flatMap((file) =>
+      Array.from(
+        (readText(file, 1_000_000) ?? "").matchAll(/"apiKey"\s*:\s*"\{env:(\w+)\}"/g),
+        ([, name = ""]) => name,
+      ),
+    );
+    return { switches: readJson<{ env?: Env }>(claude)?.env ?? {}, keys: { codex: named, opencode } };
   } catch (error) {
     // The agent will itself complain of settings that cannot be read.
     if (error instanceof UserError) return { switches: {}, keys: {} };

@@ -22,7 +22,7 @@ const IN_HOME = words(`
 const IN_CONFIG = words(`
   gh hub glab-cli git/credentials gcloud doctl hcloud heroku netlify .wrangler stripe rclone sops op 1Password
   Bitwarden containers/auth.json helm/registry helm/repositories.yaml configstore composer/auth.json temporalio
-  pypoetry/auth.toml github-copilot cursor Cursor Code anthropic goose Slack discord Signal
+  pypoetry/auth.toml github-copilot cursor Cursor Code anthropic goose opencode Slack discord Signal
   google-chrome chromium BraveSoftware microsoft-edge vivaldi opera mozilla
 `);
 
@@ -59,6 +59,7 @@ export function credentialRules(home: string, env: Env): Rule[] {
     ...within([join(home, ".config"), env.XDG_CONFIG_HOME], IN_CONFIG),
     ...within([join(home, ".local/share"), env.XDG_DATA_HOME], IN_DATA),
     ...within([join(home, "Library")], IN_MAC_LIBRARY),
+    ...within([env.GEMINI_CLI_HOME], [".gemini"]),
     ...within([env.CARGO_HOME], ["credentials", "credentials.toml"]),
     ...ON_SYSTEM,
     ...NAMED_BY.flatMap((name) => env[name]?.split(":") ?? []),
