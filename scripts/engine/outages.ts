@@ -1,18 +1,10 @@
 // While an agent program is out of quota or down, its turns go to the next, wait for its reset, or pause the run.
 import type { Event } from "../model/events.ts";
-import {
-  authorsOf,
-  awaitedQuota,
-  firstToEnd,
-  outageOf,
-  outageWords,
-  programsFor,
-  type LineUp,
-} from "../model/line-up.ts";
+import { authorsOf, firstToEnd, outageOf, outageWords, programsFor, type LineUp } from "../model/line-up.ts";
 import { agentTypeFor } from "../model/schedule.ts";
 import type { Outage, Stop, TaskState } from "../model/schemas/state.ts";
 import { must } from "../util/errors.ts";
-import { notify, type EngineContext, type RecordContext } from "./context.ts";
+import { notify, type EngineContext } from "./context.ts";
 import { stopRun } from "./outcomes.ts";
 
 /** Timers stand still while a laptop is suspended, so a long wait looks at the clock this often. */
@@ -57,11 +49,6 @@ export function takerOf(run: EngineContext, row: TaskState): { program?: string 
     record.write({ type: "quota_awaited", program: awaited.program }, { type: "attention", message });
   }
   return Math.min(Date.parse(must(firstToEnd(outages), "outage").until), record.clock.now() + LONGEST_SLEEP_MS);
-}
-
-export function stopWaiting(run: RecordContext): Event[] {
-  const awaited = awaitedQuota(run.tree.state);
-  return awaited ? stopRun(run, pauseFor([awaited])) : [];
 }
 
 export const firstReset = (outages: readonly Outage[]): Outage | undefined =>

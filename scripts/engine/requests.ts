@@ -1,6 +1,7 @@
 // What a person, or Slack on a person's behalf, may do to a run.
 import type { Event } from "../model/events.ts";
 import { endOfFollowing, isFollowed } from "../model/follow.ts";
+import { awaitedQuota } from "../model/line-up.ts";
 import { AUDIT, ROOT } from "../model/names.ts";
 import { planChange } from "../model/plan-edit.ts";
 import { formatPlan, parsePlan } from "../model/plan.ts";
@@ -14,8 +15,8 @@ import type { Inbox } from "../store/inbox.ts";
 import { withoutPosition } from "../util/json-document.ts";
 import { suggest } from "../util/suggest.ts";
 import { notify, type RecordContext } from "./context.ts";
-import { stopWaiting } from "./outages.ts";
-import { addNotice, cordReason, raiseAndon } from "./outcomes.ts";
+import { pauseFor } from "./outages.ts";
+import { addNotice, cordReason, raiseAndon, stopRun } from "./outcomes.ts";
 import { planContext, syncOpenPlanFiles, syncPlanFile } from "./plan-files.ts";
 
 type Of<T extends Request["type"]> = Extract<Request, { type: T }>;
@@ -92,8 +93,12 @@ function decide(run: RecordContext, request: Request): Decision {
       if (errors.length > 0) return refuse(`${errors.join("\n")}\nMend plan.json, then approve it.`);
       return done("approved", { type: "plan_approved", by: request.by }, { type: "run_resumed" });
     }
-    case "stop_waiting":
-      return done("The engine that waits for the quota is leaving, once its turns have ended.", ...stopWaiting(run));
+    case "stop_waiting": {
+      const awaited = awaitedQuota(state);
+      if (!awaited) return refuse("The run is no longer waiting for a quota.");
+      const pause = stopRun(run, pauseFor([awaited]));
+      return done("The engine that waits for the quota is leaving, once its turns have ended.", ...pause);
+    }
     case "andon_raise": {
       const reason = cordReason(run.mask(request.reason));
       if (state.andon?.cords.some((cord) => cord.id === request.cord && cord.reason === reason))
