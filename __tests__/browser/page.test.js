@@ -13,7 +13,7 @@ const NOTES = [
 
 async function expectPanelOfFirst(page) {
   const panel = page.getByRole("dialog", { name: "first" });
-  await panel.getByText("Gate output").click();
+  await panel.getByText("Gate output").waitFor();
   const text = await panel.innerText();
   for (const part of [SCRIPT, "</template><img src=x", "[run](javascript:alert(1))", "CHECKED 1", `+${SCRIPT}`])
     expect(text).toContain(part);
@@ -47,7 +47,7 @@ test("the page follows a run from before its start, and report.html shows the sa
   const { page, requests, faults } = await openTab();
   const row = (id, state = "") => page.locator(`.row[data-task="${id}"]`).filter({ hasText: state });
   await page.goto(url);
-  await page.getByText("not started").waitFor();
+  await page.locator("header").getByText("not started").waitFor();
   expect(await page.locator("header .goal").innerText()).toBe(`Ship ${SCRIPT}`);
 
   const run = box.start(["run", "job", ...agent.flags]);

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { shellWord } from "../../scripts/util/text.ts";
 import { LAUNCHER, onCleanup, Scratch, signal, until } from "../rig/scratch.js";
-import { plans, scriptedAgent } from "../rig/scripted-agent.js";
+import { forever, plans, scriptedAgent } from "../rig/scripted-agent.js";
 
 test("a foreground run and `watch` keep one tree on the screen, through other output and a resize", async () => {
   const box = new Scratch({ tools: ["tmux"] });
@@ -43,7 +43,7 @@ test("a foreground run and `watch` keep one tree on the screen, through other ou
   await shows("run", /● part .*\n└ ○ later/);
   mayPlan.open();
   const screen = await shows("run", running);
-  expect(screen).toMatch(/^run: job\n[^]*\{"agentId"[^]*\njob {2}running {2}Do the job\n/);
+  expect(screen).toMatch(/^run: job\n[^{]*\njob {2}running {2}Do the job\n/);
   expect(screen.match(/Do the job/g)).toHaveLength(1);
   expect(tmux("display-message", "-p", "-t", "run", "#{pane_title}")).not.toContain("taken");
 
@@ -60,4 +60,18 @@ test("a foreground run and `watch` keep one tree on the screen, through other ou
   mayFinish.open();
   await shows("watch", /^job {2}succeeded[^]*✓ later +accepted[^]*exit 0\n/);
   await shows("run", /✓ later +accepted[^]*\n\norchestrate summary[^]*exit 0\n/);
+});
+
+test("a background kickoff greets a person with the next step, and no JSON", async () => {
+  const box = new Scratch({ tools: ["tmux"] });
+  const options = { cwd: box.repo, env: { ...box.env, SHELL: join(box.bin, "sh") }, encoding: "utf8" };
+  const tmux = (...args) => execFileSync("tmux", ["-u", "-S", join(box.root, "tmux"), ...args], options);
+  const agent = await scriptedAgent(box, { _root: forever });
+  const line = [LAUNCHER, "kickoff", "Do the job", "--name", "job", ...agent.flags].map(shellWord).join(" ");
+  tmux("new-session", "-d", "-x", "100", "-y", "50", `node ${line}; echo "exit $?"; cat`);
+  onCleanup(() => tmux("kill-server"));
+  const screen = await until(() => /^[^]*exit 0/.exec(tmux("capture-pane", "-p"))?.[0]);
+  expect(screen).toMatch(/goes on in the background[^]*orchestrate wait job\nTo watch it: orchestrate watch job/);
+  expect(screen).not.toContain("{");
+  await box.cli(["kill", "job", "-y"]);
 });

@@ -49,6 +49,6 @@ test("a guessed setup that fails says so, and --setup goes on with another", asy
   box.writePlan(["a"]);
   const { code, stdout, stderr } = await box.cli(["run", "job", ...agent.flags]);
   expect(code).toBe(2);
-  expect(stdout + stderr).toMatch(/only a guess. `orchestrate resume job --setup/);
+  expect(stdout + stderr).toMatch(/only a guess[^]*To go on: orchestrate resume job --setup/);
   expect((await box.cli(["resume", "job", "--setup", ""])).code).toBe(0);
 });

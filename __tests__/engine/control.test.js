@@ -58,7 +58,7 @@ test("the same commands work with no engine, and the next run takes them up", as
 
   expect((await box.cli(["kill", "job", "a", "-y"])).stdout).toBe("stopped 1 task(s): 0 cancelled, 1 pruned\n");
   expect((await box.cli(["respawn", "job", "a", "--cascade"])).stdout).toMatch(
-    /\+ cascaded: b\nTo start it: orchestrate run/,
+    /\+ cascaded: b\nIt cannot start yet.*\nTo go on: orchestrate run/,
   );
   box.write({ "../task.json": { name: "c", type: "worker", scopedGoal: "More" } });
   expect((await box.cli(["spawn", "job", "--file", "../task.json"])).code).toBe(0);

@@ -14,7 +14,7 @@ test("planners that each publish five subplanners are stopped by the limits", as
     "2",
   ]);
   expect(code).toBe(3);
-  expect(stdout).toContain("Raise --max-agents");
+  expect(stdout).toMatch(/To go on: orchestrate resume job --max-agents \d+/);
   const { root, tasks } = box.state();
   expect([root, ...tasks].reduce((sum, { agents }) => sum + agents, 0)).toBe(8);
   expect(tasks.filter(({ name }) => name.split(".").length > 2)).toEqual([]);
@@ -41,13 +41,13 @@ test("cost and planner turns pause the run by flag, spend is remembered, and an 
   const { code, agent } = await kickoff(box, script, ["--max-cost-usd", "1.5", "--max-planner-turns", "1"]);
   expect([code, box.state().root.usage.costUsd]).toEqual([3, null]);
   expect((await box.cli(["resume"])).stdout).toMatch(
-    /spent \$1\.20 of its \$1\.50, .* Raise --max-cost-usd[^]*Cost: \$1\.20 \+ unknown; tokens: 20 in \/ 4 out/,
+    /spent \$1\.20 of its \$1\.50, .*\nTo go on: .* --max-cost-usd[^]*Cost: \$1\.20 \+ unknown; tokens: 20 in \/ 4 out/,
   );
   expect((await box.cli(["resume"])).code).toBe(3);
   expect(agent.turns).toHaveLength(3);
   expect(await box.cli(["resume", "--max-cost-usd", "none"])).toMatchObject({
     code: 3,
-    stdout: expect.stringMatching(/Raise --max-planner-turns[^]*resume job --max-planner-turns 2/),
+    stdout: expect.stringMatching(/has had its 1 turns[^]*resume job --max-planner-turns 2/),
   });
   expect(await box.cli(["resume", "--max-planner-turns", "2"])).toMatchObject({
     code: 0,

@@ -51,7 +51,7 @@ test("after kill -9, resume stops the leftover agent, keeps its edits, and touch
   box.write({ ".orchestrate/job/state.json": '{"version": 1, "tas' });
   expect(await box.cli(["status"])).toMatchObject({
     code: 0,
-    stdout: expect.stringContaining("its engine is gone"),
+    stdout: expect.stringContaining("Its engine is gone"),
     stderr: expect.stringContaining("state.json is damaged"),
   });
 

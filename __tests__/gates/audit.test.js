@@ -46,7 +46,7 @@ test("the audit fails half of a goal, passes the whole, and shows beside the tas
     states: { accepted: 2 },
     audit: { outcome: "accepted", attempts: 2 },
   });
-  expect(tree.stdout).toMatch(/\(2 tasks\)[^]*└─ import .*\n_audit +verifier .*accepted +live-ui-verified/);
+  expect(tree.stdout).toMatch(/\(2 tasks\)[^]*└─ import .*\n_audit +verifier .*accepted +verified by running it/);
   expect(handoff.stdout).toContain("It holds import");
   expect(report.code).toBe(0);
   expect(box.read(".orchestrate/job/report.md")).toContain("**the audit**");

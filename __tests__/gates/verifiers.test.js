@@ -29,7 +29,7 @@ test("a failed verdict sends the target back, and all its verifiers judge the ne
   expect(agent.turns.at(-1).task).toBe("next");
   expect(box.resultFiles()).toEqual(["README.md", "a.txt", "next.txt"]);
   expect(box.outcomes()).toEqual({ a: "accepted", strict: "accepted", easy: "accepted", next: "accepted" });
-  expect(stdout).toMatch(/strict on a: live-ui-verified\n +Safari was not tried\./);
+  expect(stdout).toMatch(/strict on a: verified by running it\n +Safari was not tried\./);
   const { verification } = box.row("a");
   expect((await box.cli(["tree"])).stdout).toMatch(new RegExp(`─ a .*${verification}`));
   expect((await box.cli(["status"])).stdout).toContain(`a ${verification}`);
@@ -84,5 +84,5 @@ test("a planner cannot undo a failed verdict by removing the verifier, and what 
   expect(code).toBe(0);
   expect(box.row("a")).toMatchObject({ outcome: "rejected", verification: "verifier-failed", attempts: 2 });
   expect(box.resultFiles()).toEqual(["README.md", "other.txt"]);
-  expect(stdout).toMatch(/ a +dropped[^]*v on a: verifier-failed\n +It leaks\./);
+  expect(stdout).toMatch(/ a +dropped[^]*v on a: failed verification\n +It leaks\./);
 });

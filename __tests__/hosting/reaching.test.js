@@ -49,7 +49,7 @@ test("a silent host shows in status, a request waits for the next engine, and th
   remote.commit("orch/job/_state", { "lease.json": { ...remote.pushed("lease.json"), at } });
   remote.commit("orch/job/_inbox", { "requests/0-broken.json": '{ "type": "steer" }' });
 
-  expect((await box.cli(["status"])).stdout).toMatch(/silent for 10 min\. Most likely .*resume job --host cloud/);
+  expect((await box.cli(["status"])).stdout).toMatch(/silent for 10 min\. Most likely [^]*resume job --host cloud/);
   const killed = await box.cli(["kill", "job", "-y"]);
   expect(killed).toMatchObject({ code: 3, stderr: expect.stringContaining("The request is queued") });
   expect((await cloud.cli(["resume", "job"])).stdout).toContain("(job): cancelled");

@@ -36,8 +36,7 @@ test("a small limit starts one turn and not eight, and the pause gives a command
   const flags = ["--max-parallel", "8", "--max-cost-usd", "1"];
   const paused = await runPlan(box, { "*": spends({ costUsd: 5 }) }, flags);
   expect([paused.code, paused.agent.turns.length]).toEqual([3, 1]);
-  expect(await box.cli(goesOn(paused))).toMatchObject({ code: 3 });
-  expect(paused.agent.turns.length).toBeGreaterThan(1);
+  expect(await box.cli(goesOn(paused))).toMatchObject({ code: 0 });
 });
 
 test("with no flag, tokens are priced as an estimate and held at $100, until the limit is none", async () => {

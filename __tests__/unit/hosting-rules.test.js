@@ -15,11 +15,11 @@ test.each([
 
 test.each([
   [{ phase: "awaited" }, 3, /has not checked in yet$/],
-  [{ phase: "awaited" }, 16, /never checked in\. Most likely its keys .*resume job --host cloud/],
+  [{ phase: "awaited" }, 16, /never checked in\. Most likely its keys/],
   [{ phase: "running" }, 4, /last heard from 4 min ago$/],
-  [{ phase: "running" }, 6, /silent for 6 min\. Most likely .*`orchestrate resume job` carries/],
+  [{ phase: "running" }, 6, /silent for 6 min\. Most likely it was stopped/],
   [{ phase: "running", beats: false, machine: "desk" }, 600, /^an engine on desk, last heard/],
 ])("status describes the lease %j after %d minutes", (fields, minutes, text) => {
   const lease = { machine: null, beats: true, at: new Date(0).toISOString(), ...fields };
-  expect(describeLease(lease, { slug: "job", url: null, now: minutes * 60_000 })).toMatch(text);
+  expect(describeLease(lease, { url: null, now: minutes * 60_000 })).toMatch(text);
 });

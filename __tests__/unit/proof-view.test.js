@@ -32,7 +32,7 @@ test.each([
   const run = new FakeRun({ tasks: [task({ name: "a", ...spec })], files: FILES, lines: LINES, script, settings });
   await run.run();
   const text = summaryText(run.tree, FACTS);
-  expect(text.split("\n", 4).find((line) => line.startsWith("Grade"))).toMatch(grade);
+  expect(text.split("\n", 7).find((line) => line.startsWith("Grade"))).toMatch(grade);
   const { proof, unchecked } = summaryData(run.tree, FACTS);
   expect(proof).toEqual(run.tree.state.proof);
   expect([unchecked, text.includes("unchecked")]).toEqual(Array(2).fill(proof.grade === "unchecked"));
@@ -60,9 +60,9 @@ function summariesOf({ tree, source }) {
   };
 }
 
-test("a run with no grade, or from an earlier release, is given none", () => {
+test("a run with no grade, or from an earlier release, is given none", async () => {
   for (const run of [graded(null), graded(undefined)]) {
-    expect(Object.values(summariesOf(run)).join() + savedPage(run.source)).not.toMatch(/Grade:|unchecked/);
+    expect(Object.values(summariesOf(run)).join() + (await savedPage(run.source))).not.toMatch(/Grade:|unchecked/);
     expect([summaryData(run.tree, FACTS).proof, statusData(run.tree, STOPPED).proof]).toEqual([null, null]);
   }
 });
@@ -72,7 +72,7 @@ test("a run that failed does not read as ready to merge, though its checks pass"
     expect(text).toMatch(/Grade: proven.*The run has not succeeded/);
 });
 
-test("of 300 findings, every summary has the grade and a rare kind's file in its first five lines", () => {
+test("of 300 findings, every summary has the grade and a rare kind's file right after the next step", () => {
   const long = (index) => `${"deep/".repeat(200)}file-${index}.js`;
   const stub = (_, index) => ({
     kind: "stub",
@@ -85,15 +85,15 @@ test("of 300 findings, every summary has the grade and a rare kind's file in its
   run.tree.root.phase = "ended";
   const all = summariesOf(run);
   for (const text of Object.values(all))
-    expect(text.split("\n", 5).join("\n")).toMatch(/Grade: review.*300 findings[^]*file-0\.js`?, `?\.ci\/run/);
-  expect(all.terminal).toContain("\n- a: changes CI (.ci/run)\n");
+    expect(text.split("\n", 9).join("\n")).toMatch(/Grade: review.*300 findings[^]*file-0\.js`?, `?\.ci\/run/);
+  expect(all.terminal).toContain("\n- a: changes CI (.ci/run)\n  git diff aaaaaaaaaaaa bbbbbbbbbbbb -- :/.ci/run\n");
   expect(all.terminal).toContain("- and 290 more");
   expect(all.report).toContain("- and 100 more");
-  expect(all.terminal.length).toBeLessThan(4000);
+  expect(all.terminal.length).toBeLessThan(4500);
   expect(all.slack).toMatch(/\n```\n> word[^]*To get it: `git merge it`$/);
 });
 
-test("a name of a file or a test stays text in every summary", () => {
+test("a name of a file or a test stays text in every summary", async () => {
   const pieces = [
     "<b>",
     "<!channel>",
@@ -110,7 +110,7 @@ test("a name of a file or a test stays text in every summary", () => {
     " ",
   ];
   const tags = (html) => html.match(/<(?!\/|code>)[!\w]+/g);
-  const shape = (name) => {
+  const shape = async (name) => {
     const detail = `skips a test: ${name.replace(/\s/g, " ")}\nIt said ${name}`;
     const remark = { task: "a", files: [`f${name}`], detail };
     const run = graded({
@@ -124,13 +124,13 @@ test("a name of a file or a test stays text in every summary", () => {
     return [
       terminal.split("\n").length,
       tags(new MarkdownIt({ html: true }).render(report)),
-      tags(savedPage(run.source)),
+      tags(await savedPage(run.source)),
     ];
   };
-  const expected = shape("plain");
+  const expected = await shape("plain");
   const names = fc.array(fc.constantFrom(...pieces), { maxLength: 8 });
-  fc.assert(
-    fc.property(names, (parts) => expect(shape(parts.join(""))).toEqual(expected)),
+  await fc.assert(
+    fc.asyncProperty(names, async (parts) => expect(await shape(parts.join(""))).toEqual(expected)),
     { seed: 18, numRuns: 60 },
   );
 });

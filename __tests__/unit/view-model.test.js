@@ -67,7 +67,7 @@ test("a cancelled subplanner ends the steps of its subtree", () => {
   expect(run.source.view().tasks[2]).toMatchObject({ id: "sub.x", depth: 2, state: "cancelled", elapsedMs: 4000 });
 });
 
-test("a workspace with no journal and no logs is drawn from its rows", () => {
+test("a workspace with no journal and no logs is drawn from its rows", async () => {
   const run = new MadeUpRun(["a", "b", "never"]);
   run.work(100, 130, "a");
   run.work(130, 140, "b");
@@ -79,7 +79,7 @@ test("a workspace with no journal and no logs is drawn from its rows", () => {
   expect(view).toMatchObject({ elapsedMs: 40_000, decisions: [] });
   expect(reportMarkdown(view)).toMatch(/├ b +·+█+ +10s/);
   expect(reportMarkdown(view)).not.toMatch(/summary|Decisions|Critical path/);
-  expect(savedPage(run.source)).toContain("--from:30000;--to:40000");
+  expect(await savedPage(run.source)).toContain("--from:30000;--to:40000");
 });
 
 function largeRun(count) {
@@ -109,8 +109,8 @@ test("a frame of 500 tasks fits any window, and keeps what needs a look", () => 
   );
 
   const frame = terminalFrame(view, { columns: 100, rows: 24, hasColor: false });
-  expect(frame).toMatch(/ANDON {2}user: wrong schema\n[^]*! look at this\n█+░+ {2}490\/500 accepted.*\$122\.50/);
-  expect(frame).toMatch(/✓ task-489 +accepted +1\.0s +\$0\.25\n.*✗ task-496 +error.*坏了.*\n.*● task-498 +running/);
+  expect(frame).toMatch(/Next: Its engine is gone.*\nTo go on: orchestrate andon clear[^]*! look at this\n█+░+ {2}490\/500 accepted.*\$122\.50/);
+  expect(frame).toMatch(/✓ task-489 +accepted +1\.0s +\$0\.25\n.*✗ task-496 +error.*坏了.*\n.*○ task-498 +stopped/);
   expect(frame).toMatch(/… 485 more: 477 accepted, 8 pending$/);
 });
 

@@ -38,11 +38,12 @@ test("a running check is shown, and a check that a later task broke heads the su
   const head =
     /Grade: review\..*\nRead first: a\.txt\n- a: its check `grep good a\.txt` passed, and fails on the result/;
   expect(stdout).toMatch(head);
+  expect(box.sh(/^ {2}(git diff .*)/m.exec(stdout)[1])).toMatch(/^diff --git a\/a\.txt[^]*\+other\n?$/);
   const [status, data] = await Promise.all([box.cli(["status"]), box.cli(["status", "--json"])]);
   expect(status.stdout).toMatch(head);
   expect(JSON.parse(data.stdout)).toMatchObject({ steps: [], proof: { grade: "review", findings: [{ task: "a" }] } });
   const report = box.read(".orchestrate/job/report.md");
-  expect(report).toMatch(/^# job: succeeded\n\n\*\*Grade: review\.\*\* .*\n\n\*\*Read first:\*\* `a\.txt`\n/);
+  expect(report).toMatch(/^# job: succeeded\n\n\*\*Next:.*\n\n- To merge it: .*\n\n\*\*Grade: review\.\*\* .*\n\n\*\*Read first:\*\* `a\.txt`\n/);
   expect(report).toContain("✗ check `grep good a.txt` (passed, and fails on the result)");
   expect(report).not.toContain("✓ check `grep good");
 });

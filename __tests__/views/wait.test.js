@@ -27,13 +27,12 @@ test("each `wait` tells what is new once, and `inspect` answers at once for a si
   const wait = (...flags) => box.cli(["wait", "--max-runtime-sec", "1", ...flags]);
   const [first, inspected] = await Promise.all([wait(), box.cli(["inspect", "job", "b"])]);
   expect(first.code).toBe(100);
-  expect(first.stdout).toMatch(/^orchestrate\[job\]: /);
+  expect(first.stdout).toMatch(/^orchestrate\[job\]: [^]*To wait for its answer: orchestrate wait job\n/);
   expect(first.stdout.split("Since the last wait:\n")[1].split("\n")).toEqual([
     `- Slack thread: ${slackUrl}`,
     "- planned: a, b",
     expect.stringMatching(/^- sent back: a: .*grep good a\.txt/),
     "- landed: a (1 file, +1 -0)",
-    "The run goes on. Wait again for its answer.",
     "",
   ]);
   expect(JSON.parse(inspected.stdout).summary).toMatch(/^b began its turn 1 .* ago, and has said nothing yet/);
