@@ -9,7 +9,12 @@ async function openPage(box, options) {
   const tab = await openTab(options);
   await tab.page.goto(await until(() => /^http\S+$/m.exec(web.output.stdout)?.[0]));
   const row = (id, state = "") => tab.page.locator(`.row[data-task="${id}"]`).filter({ hasText: state });
-  return { ...tab, row, panel: tab.page.getByRole("dialog"), next: tab.page.getByRole("region", { name: "Next step" }) };
+  return {
+    ...tab,
+    row,
+    panel: tab.page.getByRole("dialog"),
+    next: tab.page.getByRole("region", { name: "Next step" }),
+  };
 }
 
 const lines = (word, count) => Array.from({ length: count }, (_, index) => `${word} ${index}\n`).join("");
@@ -46,8 +51,17 @@ test("a reader keeps their place, their selection and their focus while tasks mo
     later: (turn) => mayEnd.opened.then(() => turn.write({ "later.txt": "x" })),
   });
   const scopedGoal = `Do this:\n    indented step\n${"and more ".repeat(400)}THE END`;
-  const spec = { brief: "The **brief**", acceptance: ["It is done"], checks: ["test -e ok"], pathsForbidden: ["docs/"] };
-  const tasks = [{ name: "work", scopedGoal, ...spec }, { name: "later", dependsOn: ["work"] }, { name: "last", dependsOn: ["work", "later"] }];
+  const spec = {
+    brief: "The **brief**",
+    acceptance: ["It is done"],
+    checks: ["test -e ok"],
+    pathsForbidden: ["docs/"],
+  };
+  const tasks = [
+    { name: "work", scopedGoal, ...spec },
+    { name: "later", dependsOn: ["work"] },
+    { name: "last", dependsOn: ["work", "later"] },
+  ];
   box.writePlan(tasks, { goal: "Line one\nLine two" });
   const run = box.start(["run", "job", ...agent.flags]);
   await agent.reaches("work", 2);
@@ -61,7 +75,8 @@ test("a reader keeps their place, their selection and their focus while tasks mo
   await page.keyboard.press("Enter");
   await panel.getByText("THE END").waitFor();
   const text = await panel.innerText();
-  for (const part of [scopedGoal, "The brief", "It is done", "test -e ok", "docs/", "说明.txt"]) expect(text).toContain(part);
+  for (const part of [scopedGoal, "The brief", "It is done", "test -e ok", "docs/", "说明.txt"])
+    expect(text).toContain(part);
   const cell = panel.getByRole("cell", { name: "128" }).first();
   const lineCount = (element) => {
     const range = new Range();
@@ -147,12 +162,18 @@ test("a failed run shows each output and diff, legibly; a new run of its name re
   box.writePlan(["gives-up", "crashes"]);
   await runPlan(box, {
     "gives-up": (turn) => (turn.write({ "half.txt": "half done\n" }), blocked("No key.")),
-    crashes: (turn) => (turn.write({ "part.txt": "a part\n" }), { code: 1, stderr: `${lines("noise", 80)}the cause\n` }),
+    crashes: (turn) => (
+      turn.write({ "part.txt": "a part\n" }),
+      { code: 1, stderr: `${lines("noise", 80)}the cause\n` }
+    ),
   });
   const { page, panel, next } = await openPage(box);
   const failures = page.getByRole("region", { name: "What failed" });
   await next.getByText("orchestrate respawn job gives-up").waitFor();
-  for (const [id, parts] of [["gives-up", ["+half done"]], ["crashes", ["+a part", "noise 0\n"]]]) {
+  for (const [id, parts] of [
+    ["gives-up", ["+half done"]],
+    ["crashes", ["+a part", "noise 0\n"]],
+  ]) {
     await failures.getByRole("link", { name: id }).click();
     await page.getByRole("dialog", { name: id }).waitFor();
     for (const part of parts) expect(await panel.innerText()).toContain(part);
@@ -168,7 +189,11 @@ test("a failed run shows each output and diff, legibly; a new run of its name re
   box.sh("rm -rf .orchestrate/job");
   await page.getByRole("alert").getByText("has been removed").waitFor();
   box.writePlan(["ci"]);
-  const files = { ".aaa": lines("filler", 200), ".github/workflows/ci.yml": "on: push\n", "z.txt": lines("filler", 200) };
+  const files = {
+    ".aaa": lines("filler", 200),
+    ".github/workflows/ci.yml": "on: push\n",
+    "z.txt": lines("filler", 200),
+  };
   await runPlan(box, { ci: (turn) => turn.write(files) }, ["--check", "echo the goal is unmet; test -e goal"]);
   await failures.locator("pre").getByText("the goal is unmet").waitFor();
   expect(await page.title()).toBe("job: failed, 1/1 accepted");

@@ -30,7 +30,10 @@ function viewsOf(run, more = {}) {
     ...(tree.state.stop && { summary: summaryText(tree, facts) }),
     frame: terminalFrame(view, { columns: 300, rows: 40, hasColor: false }),
     report: reportMarkdown(view),
-    page: overview(view).text.replace(/&(amp|lt|gt|quot);/g, (_, name) => ({ amp: "&", lt: "<", gt: ">", quot: '"' })[name]),
+    page: overview(view).text.replace(
+      /&(amp|lt|gt|quot);/g,
+      (_, name) => ({ amp: "&", lt: "<", gt: ">", quot: '"' })[name],
+    ),
   };
 }
 
@@ -51,7 +54,13 @@ test.each([
   ["has no runner", [], { waiting: "No runner is polling." }, "held", "orchestrate wait job"],
   ["asks", [stops("question")], {}, "answer", 'orchestrate steer job "<your answer>"'],
   ["waits for a review", [stops("review")], {}, "approve", "orchestrate resume job"],
-  ["is at a limit", [stops("limit", { flags: "--max-agents 9" })], {}, "resume", "orchestrate resume job --max-agents 9"],
+  [
+    "is at a limit",
+    [stops("limit", { flags: "--max-agents 9" })],
+    {},
+    "resume",
+    "orchestrate resume job --max-agents 9",
+  ],
   [
     "lost its engine at a limit",
     [{ ...stops("limit", { flags: "--max-agents 9" }), type: "run_stopping" }],
@@ -59,9 +68,21 @@ test.each([
     "resume",
     "orchestrate resume job --max-agents 9",
   ],
-  ["has a failed task", [failed, stops("failed")], {}, "retry", "orchestrate respawn job a --cascade && orchestrate run job"],
+  [
+    "has a failed task",
+    [failed, stops("failed")],
+    {},
+    "retry",
+    "orchestrate respawn job a --cascade && orchestrate run job",
+  ],
   ["has succeeded", [moved, stops("succeeded")], {}, "merge", "git merge orch/job/_result"],
-  ["has its result checked out", [moved, lag, stops("succeeded")], { resultRef: undefined }, "merge", "git merge refs/orchestrate/job/_result"],
+  [
+    "has its result checked out",
+    [moved, lag, stops("succeeded")],
+    { resultRef: undefined },
+    "merge",
+    "git merge refs/orchestrate/job/_result",
+  ],
   ["was killed with work done", [moved, stops("cancelled")], {}, "done", "git merge orch/job/_result"],
 ])("every view of a run that %s gives its command before the tasks", (_what, events, facts, kind, command) => {
   const run = new MadeUpRun(["a"]);
@@ -73,7 +94,9 @@ test.each([
 });
 
 test.each(
-  "succeeded failed cancelled planner setup fail-fast limit backend question review andon decision checkpoint interrupted".split(" "),
+  "succeeded failed cancelled planner setup fail-fast limit backend question review andon decision checkpoint interrupted".split(
+    " ",
+  ),
 )("a run of a planner's that stopped as %s has a sentence and a command", (reason) => {
   const run = new MadeUpRun(["a"]);
   run.tree.state.planner = "agent";
@@ -119,7 +142,9 @@ test("an answered question, a cleared cord and a mended task leave Attention, an
   expect(statusData(run.tree, FACTS).attention).toHaveLength(1);
   for (const text of Object.values(viewsOf(run))) {
     expect(text).toContain("A push was refused.");
-    expect(text.split("Decisions")[0].split("The engine checked")[0]).not.toMatch(/has a question|wrong schema|lacks a key/);
+    expect(text.split("Decisions")[0].split("The engine checked")[0]).not.toMatch(
+      /has a question|wrong schema|lacks a key/,
+    );
   }
 });
 
@@ -148,7 +173,10 @@ test("a steer holds the run until it is answered, and then every view has its an
 
 test("a fault that several tasks share is given once, with its cause", async () => {
   const detail = `exit code 1: ${"a line of noise\n".repeat(100)}Error: ENOSPC on the cache`;
-  const run = new FakeRun({ tasks: ["a", "b", "c"].map(task), script: { "*": () => ({ failure: { class: "crash", detail } }) } });
+  const run = new FakeRun({
+    tasks: ["a", "b", "c"].map(task),
+    script: { "*": () => ({ failure: { class: "crash", detail } }) },
+  });
   expect(await run.run()).toBe("failed");
   const { report, summary } = viewsOf(run);
   for (const text of [report, summary]) {
@@ -162,9 +190,18 @@ test("a failed final check shows its output, and the gates and verdicts have pla
   run.work(0, 1, "a");
   run.at(
     2,
-    { type: "gates_judged", task: "a", evidence: [{ gate: "whole", name: "whole", passed: true, detail: "" }], changes: null },
+    {
+      type: "gates_judged",
+      task: "a",
+      evidence: [{ gate: "whole", name: "whole", passed: true, detail: "" }],
+      changes: null,
+    },
     { type: "verdict_given", task: "v", verdict: "live-ui-verified", target: "a" },
-    { type: "scope_closed", task: "_root", evidence: [{ gate: "final", name: "make", passed: false, detail: "exited 2\nno rule for x" }] },
+    {
+      type: "scope_closed",
+      task: "_root",
+      evidence: [{ gate: "final", name: "make", passed: false, detail: "exited 2\nno rule for x" }],
+    },
     stops("failed"),
   );
   const { status, summary, report, page } = viewsOf(run);
@@ -185,13 +222,17 @@ test("only a task whose agent is at work counts as running, and none once the en
   run.finish(2, "in-gates");
   run.at(2, { type: "gates_started", task: "in-gates" });
   const live = viewsOf(run);
-  expect(live.status.match(/\d+ (running|preparing)/g)).toEqual(["1 preparing", "1 running", "1 preparing", "1 running"]);
+  expect(live.status.match(/\d+ (running|preparing)/g)).toEqual([
+    "1 preparing",
+    "1 running",
+    "1 preparing",
+    "1 running",
+  ]);
   expect(live.frame).toMatch(/in-setup +preparing/);
   run.tree.state.settings = { backend: "local", setup: "npm ci" };
-  expect([{ ...turn, task: "in-setup" }, started].map((event) => progressLine(run.tree, event).split("] ")[1])).toEqual([
-    "in-setup: preparing its clone",
-    "at-work: working",
-  ]);
+  expect([{ ...turn, task: "in-setup" }, started].map((event) => progressLine(run.tree, event).split("] ")[1])).toEqual(
+    ["in-setup: preparing its clone", "at-work: working"],
+  );
 
   run.tree.state.settings = null;
   const dead = { ...viewsOf(run, { isLive: false }), tree: treeText(run.tree, { isLive: false }) };

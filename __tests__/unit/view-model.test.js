@@ -109,7 +109,9 @@ test("a frame of 500 tasks fits any window, and keeps what needs a look", () => 
   );
 
   const frame = terminalFrame(view, { columns: 100, rows: 24, hasColor: false });
-  expect(frame).toMatch(/Next: Its engine is gone.*\nTo go on: orchestrate andon clear[^]*! look at this\n█+░+ {2}490\/500 accepted.*\$122\.50/);
+  expect(frame).toMatch(
+    /Next: Its engine is gone.*\nTo go on: orchestrate andon clear[^]*! look at this\n█+░+ {2}490\/500 accepted.*\$122\.50/,
+  );
   expect(frame).toMatch(/✓ task-489 +accepted +1\.0s +\$0\.25\n.*✗ task-496 +error.*坏了.*\n.*○ task-498 +stopped/);
   expect(frame).toMatch(/… 485 more: 477 accepted, 8 pending$/);
 });
