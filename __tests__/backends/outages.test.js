@@ -32,9 +32,11 @@ test("a background run waits for the reset and says so, and resume with a fallba
   });
   await acpAgent(box, "gemini", { _root: (turn) => turn.say("## Status\nsuccess\n") });
 
-  expect(await box.cli(["kickoff", "Do the job", "--name", "job", ...agent.flags])).toMatchObject({ code: 0 });
+  const kickoff = ["kickoff", "Do the job", "--name", "job", ...agent.flags];
+  expect(await box.cli(kickoff)).toMatchObject({ code: 0 });
   await box.event({ type: "quota_awaited" });
 
+  expect((await box.cli(kickoff)).stdout).toContain('"adopted":true');
   expect((await box.cli(["status", "job"])).stdout).toMatch(/out of quota until \w{3}, \w{3} \d/);
   expect(await box.cli(["resume", "job", "--fallback-agent", "gemini"])).toMatchObject({ code: 0 });
   expect(box.resultFiles()).toContain("one.txt");

@@ -158,7 +158,10 @@ function whileRunning(tree: Tree, { waiting }: NextStepFacts, run: string): Next
     );
   }
   const outage = awaitedQuota(tree.state);
-  if (outage) return step("held", `${outageWords(outage)}. The run waits, and then goes on by itself.`, wait);
+  if (outage) {
+    const now = to("try again now", `orchestrate resume ${run}`);
+    return step("held", `${outageWords(outage)}. The run waits, and then goes on by itself.`, wait, now);
+  }
   const [unanswered] = steersOf(tree).filter(({ answer }) => answer === null);
   if (unanswered) {
     const { by, to: agent, text } = unanswered;
