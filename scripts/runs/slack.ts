@@ -6,8 +6,11 @@ import type { Tree } from "../model/tree.ts";
 import type { SlackOptions } from "../slack/link.ts";
 import { memo, recall } from "../slack/memos.ts";
 import type { Session } from "../slack/session.ts";
-import { shellWord } from "../util/text.ts";
-import { mergeCommand } from "../views/next-step.ts";
+import { keysFor, maskOfRun } from "../store/settings.ts";
+import type { Workspace } from "../store/workspace.ts";
+import { personOf } from "../git/person.ts";
+import type { Repository } from "../git/repository.ts";
+import { ROOT } from "../model/names.ts";
 import { isUnattended, type Caller } from "./caller.ts";
 import { isShared } from "./settings.ts";
 
@@ -25,25 +28,27 @@ export function slackNotices(parts: SlackParts): string[] {
 }
 
 /** Null if Slack is off. */
-export function slackOptions(parts: SlackParts): SlackOptions | null {
+function slackOptions(parts: SlackParts): SlackOptions | null {
   const { keys, mask, workspace, settings, repository } = parts;
   const channel = channelOf(parts);
   if (!keys.SLACK_BOT_TOKEN || !channel) return null;
-  const isPushed = isShared(settings) || settings.pr;
   return {
     keys,
     mask,
     workspace,
     channel,
-    operators: settings.slack.operators,
-    email: new Map(repository.config).get("user.email"),
-    pullCommand(tree) {
-      const { branch } = tree.state.result;
-      const merge = mergeCommand(tree, { repositoryPath: null, resultRef: branch });
-      const { remote } = repository;
-      return merge && isPushed && remote ? `git pull --no-rebase ${shellWord(remote.name)} ${branch}` : merge;
-    },
+    operators: settings.slack.operators ?? [],
+    email: personOf(repository).email,
+    remote: ((isShared(settings) || settings.pr) && repository.remote?.name) || null,
   };
+}
+
+/** For a command that starts no engine. Null if the run has no thread, or there is no token here. */
+export function slackOptionsOfRun(repository: Repository, workspace: Workspace, tree: Tree): SlackOptions | null {
+  const { settings } = tree.state;
+  if (!settings || !recall(tree.state, "thread")) return null;
+  const mask = maskOfRun(workspace, tree, repository.env);
+  return slackOptions({ repository, workspace, settings, keys: keysFor(repository), mask, run: tree.scope(ROOT) });
 }
 
 /** None if Slack is off, and there is no name to remember for it. */

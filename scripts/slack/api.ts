@@ -2,6 +2,7 @@
 // lost, and one 429 would stall every method, the Andon poll too.
 import { setTimeout as sleep } from "node:timers/promises";
 import { LogLevel, webApi, type Logger, type types } from "@slack/bolt";
+import { proxyFor, viaProxy } from "../util/proxy.ts";
 import type { Env } from "../util/secrets.ts";
 import { faultOf } from "./faults.ts";
 import { contentOf, type Message } from "./text.ts";
@@ -44,6 +45,7 @@ export const SILENT: Logger = {
 
 export class SlackApi {
   readonly clientOptions: webApi.WebClientOptions;
+  readonly proxy: ReturnType<typeof proxyFor>;
   readonly #client: webApi.WebClient;
   readonly #closer = new AbortController();
   readonly #requests = new Set<AbortController>();
@@ -52,12 +54,13 @@ export class SlackApi {
   #editsKept = EDITS_KEPT;
 
   constructor(keys: Env) {
+    this.proxy = proxyFor(keys);
     this.clientOptions = {
       ...(keys.SLACK_API_URL && { slackApiUrl: keys.SLACK_API_URL }),
       logger: SILENT,
       rejectRateLimitedCalls: true,
       retryConfig: { retries: 0 },
-      fetch: (url, init) => this.#fetch(url, init as RequestInit),
+      fetch: (url, init) => this.#fetch(url, viaProxy(keys, init as RequestInit)),
     };
     this.#client = new webApi.WebClient(keys.SLACK_BOT_TOKEN?.trim(), this.clientOptions);
   }

@@ -3,17 +3,21 @@ import type { Request } from "../model/requests.ts";
 import { must } from "../util/errors.ts";
 import { faultText, lastingFaultOf } from "./faults.ts";
 import type { Link } from "./link.ts";
-import { BUTTONS, type Action } from "./messages.ts";
+import { BUTTONS, openAsk, stopKey, type Action } from "./messages.ts";
 import type { People } from "./people.ts";
-import { fromSlack } from "./text.ts";
+import { meaningOf, type Meaning } from "./replies.ts";
+import { withoutIds } from "./text.ts";
+import { cordOf, type Cord } from "./cord.ts";
+import { isAndonRaised } from "../model/tree.ts";
+import type { Words } from "./memos.ts";
 import type { Posted, Thread } from "./thread.ts";
 
 interface Click {
   action: Action;
   user: string;
   run: string;
-  /** Empty but for Retry. */
-  task: string;
+  /** The task to retry, or the key of the plan to approve. */
+  subject: string;
   /** The same for a click that is delivered twice. */
   id: string;
 }
@@ -23,48 +27,67 @@ const PASSED_ON = "orchestrate_click";
 const CLICK_LIFE_SEC = 300;
 const FROM_PEOPLE = [undefined, "thread_broadcast", "file_share"];
 
+const DEEDS = { resume: "lift the cord", approve: "approve the plan", retry: "retry a task", stop: "stop this run" };
+const FOR_ANYONE = "Anyone may ask `status?` here, or pause the run with :rotating_light: on its first message.";
+const FOR_OPERATORS = "{operators} may mention {bot} with words for the planner, or with `resume` to lift the cord.";
+const IN_REVIEW = "Reply `approve` to start the plan, or mention {bot} with what to change.";
+
 export class Controls {
   /** Other runs' clicks, which Slack gave to this process. */
   readonly strays: { click: Click; place: { channel: string; thread_ts: string } }[] = [];
   readonly #link: Link;
   readonly #thread: Thread;
   readonly #people: People;
+  readonly #cord: Cord;
 
-  constructor(link: Link, thread: Thread, people: People) {
+  constructor(link: Link, thread: Thread, people: People, cord: Cord) {
+    this.#cord = cord;
     this.#link = link;
     this.#thread = thread;
     this.#people = people;
   }
 
-  /** For a reply in the run's thread, from the poll or the socket or both. */
+  /** For a reply in the run's thread, from the poll or the socket or both. What is not yet clear is left for a poll. */
   async onReply(reply: Posted): Promise<void> {
     const link = this.#link;
     const { ts, user, text = "", metadata } = reply;
-    // Until the operators are known, the reply is left for a later poll.
-    if (!ts || link.recall(`heard.${ts}`) || !this.#people.areKnown) return;
+    if (!ts || link.recall(`heard.${ts}`)) return;
     if (this.#thread.isOwn(reply)) {
       const click = metadata?.event_payload as Click | undefined;
       if (metadata?.event_type !== PASSED_ON || click?.run !== link.tree.state.id) return;
       return this.onClick(click, { ts, isOld: Date.now() / 1000 - Number(ts) > CLICK_LIFE_SEC });
     }
-    const botMention = new RegExp(`<@${link.bot?.userId}(\\|[^>]*)?>`, "g");
     const isEarlier = Number(ts) * 1000 < (link.recall("thread")?.adoptedAt ?? 0);
-    if (!user || reply.bot_id || !FROM_PEOPLE.includes(reply.subtype) || isEarlier || text.search(botMention) < 0)
-      return;
-    const words = fromSlack(text.replace(botMention, "")).replace(/^[:,]\s*/, "");
-    await this.#answer(user, [ts], (by) => this.#steer(user, by, words));
+    if (!user || reply.bot_id || !FROM_PEOPLE.includes(reply.subtype) || isEarlier) return;
+    const isOperator = this.#people.isOperator(user);
+    // A quick answer can arrive before Slack has said when the question was posted.
+    if (isOperator === null || link.recall(`sending.${stopKey(link.tree)}`)) return;
+    const meaning = () =>
+      meaningOf(text, {
+        botId: must(link.bot, "bot").userId,
+        asked: Number(ts) > Number(link.recall("asked")?.ts) ? openAsk(link.tree) : null,
+        owesReason: !!this.#cord.unexplained(user, Number(ts) * 1000),
+        isAndonRaised: isAndonRaised(link.tree.state),
+        isOperator,
+      });
+    const { kind } = meaning();
+    if (kind === "none" || (kind === "aside" && !isOperator)) return;
+    await this.#answer(user, [ts], (by) => this.#obey({ user, by, ts }, meaning()));
   }
 
   async onClick(click: Click, passedOn?: { ts: string; isOld: boolean }): Promise<void> {
     const { action, user } = click;
+    const link = this.#link;
     await this.#answer(user, passedOn ? [click.id, passedOn.ts] : [click.id], (by) => {
-      if (passedOn?.isOld) return `${by} pressed ${BUTTONS[action]} while the run was not listening. Press it again.`;
-      if (action !== "pause" && !this.#people.operators.includes(user)) return refusal(by, `use ${BUTTONS[action]}`);
-      const { ok, message } = this.#link.request(requestFor(click, by));
-      if (!ok) return `${by} pressed ${BUTTONS[action]}, but nothing changed. ${message}`;
-      if (action === "approve") return `${by} approved the plan.`;
-      // Andon's notes and the closing message tell of the others.
-      return action === "retry" ? `${by} sent ${click.task} to run again.` : null;
+      const pressed = `${by} pressed ${BUTTONS[action]}`;
+      const isOperator = this.#people.isOperator(user);
+      if (passedOn?.isOld || (isOperator === null && action !== "pause"))
+        return { text: `${pressed} while the run was not listening. Press it again.` };
+      if (action !== "pause" && !isOperator) return this.#refusal(by, DEEDS[action]);
+      if (action === "approve" && click.subject !== stopKey(link.tree))
+        return { text: `${pressed}, but that plan no longer waits for review.` };
+      const { ok, message } = link.request(requestFor(click, by));
+      return ok ? null : { text: `${pressed}, but nothing changed. ${message}` };
     });
   }
 
@@ -76,7 +99,7 @@ export class Controls {
     if (!this.strays[0]) return false;
     const { click, place } = this.strays[0];
     const button = BUTTONS[click.action];
-    const by = (await this.#people.nameOf(click.user)).replace(/[<>&@]/g, "");
+    const by = withoutIds(await this.#people.nameOf(click.user)).replace(/[<>&@]/g, "");
     const text = `${by} pressed ${button}. If nothing follows, this run needs \`orchestrate resume\`.`;
     try {
       await this.#link.api.post(place, { event_type: PASSED_ON, event_payload: { ...click } }, () => ({ text }));
@@ -89,8 +112,8 @@ export class Controls {
     return true;
   }
 
-  /** Acts once for all of `ids`, and says in the thread what `act` returns. */
-  async #answer(user: string, ids: string[], act: (by: string) => string | null): Promise<void> {
+  /** Acts once for all of `ids`, and says in the thread what `act` returns. news.ts tells of what it has changed. */
+  async #answer(user: string, ids: string[], act: (by: string) => Words | null): Promise<void> {
     const link = this.#link;
     const id = must(ids[0], "id");
     const by = await this.#people.nameOf(user);
@@ -99,34 +122,72 @@ export class Controls {
     if (answer) link.tell(`answer.${id}`, answer);
   }
 
-  #steer(user: string, by: string, text: string): string {
+  #obey({ user, by, ts }: { user: string; by: string; ts: string }, { kind, words }: Meaning): Words | null {
     const link = this.#link;
-    if (!this.#people.operators.includes(user)) return refusal(by, "steer it");
-    if (!text) return `${by}, mention me together with what the planner should hear.`;
-    const isInReview = link.tree.state.stop?.reason === "review";
-    if (isInReview && /^approved?[.!]?$/i.test(text)) {
-      link.request({ type: "approve", by });
-      return `${by} approved the plan.`;
+    const ask = (request: Request) => {
+      const { ok, message } = link.request(request);
+      return ok ? null : { text: `${by}, nothing changed. ${message}` };
+    };
+    const asOperator = (deed: string, request: Request) =>
+      this.#people.isOperator(user) ? ask(request) : this.#refusal(by, deed);
+    switch (kind) {
+      case "status":
+        return { text: "", withStatus: true };
+      case "help":
+        return { text: "", hint: link.operators.length > 0 ? `${FOR_ANYONE}\n${FOR_OPERATORS}` : FOR_ANYONE };
+      case "pause":
+        return ask({ type: "andon_raise", cord: cordOf("button", user), by, reason: words });
+      case "reason": {
+        const cord = must(this.#cord.unexplained(user, Number(ts) * 1000), "cord");
+        return ask({ type: "andon_raise", cord, by, reason: words });
+      }
+      case "resume":
+        return asOperator(DEEDS.resume, { type: "andon_clear", by, note: words });
+      case "approve":
+        return asOperator(DEEDS.approve, { type: "approve", by });
+      case "answer":
+        // Others may well go on to discuss the question.
+        if (!this.#people.isOperator(user) && !this.#isFirst("refusal", user)) return null;
+        return asOperator("answer the planner", { type: "steer", text: words, by });
+      case "steer":
+        return asOperator("steer this run", { type: "steer", text: words, by });
+      case "aside": {
+        if (!this.#isFirst("hint", user)) return null;
+        const hint = openAsk(link.tree) === "review" ? IN_REVIEW : "To tell the planner something, mention {bot}.";
+        return { text: `${by}, that was not passed on.`, hint };
+      }
+      case "none":
+        return null;
     }
-    const { ok, message } = link.request({ type: "steer", text, by });
-    if (!ok) return `${by}, that did not reach the planner. ${message}`;
-    return `Passed on to the planner, from ${by}.${isInReview ? " The plan comes back for review." : ""}`;
+  }
+
+  /** True once for each person, and again after each question or plan. */
+  #isFirst(what: string, user: string): boolean {
+    const key = `heard.${what}.${user}.${this.#link.recall("asked")?.ts ?? 0}` as const;
+    const isFirst = !this.#link.recall(key);
+    this.#link.save(key, true);
+    return isFirst;
+  }
+
+  #refusal(by: string, deed: string): Words {
+    const { operators, tree } = this.#link;
+    const owner = tree.state.startedBy?.name ?? "Whoever started it";
+    const text = `Sorry, ${by}: you may not ${deed}.`;
+    if (operators.length > 0) return { text, hint: `Only {operators} may. ${FOR_ANYONE}` };
+    return { text: `${text} Nobody may from Slack, as \`slack.operators\` is not set. ${owner} can at a terminal.` };
   }
 }
 
-const refusal = (by: string, deed: string) =>
-  `Sorry, ${by}: only this run's operators (slack.operators) may ${deed}. Anyone may pause it, with :rotating_light: on its first message.`;
-
-function requestFor({ action, user, task }: Click, by: string): Request {
+function requestFor({ action, user, subject }: Click, by: string): Request {
   switch (action) {
     case "pause":
-      return { type: "andon_raise", cord: `button:${user}`, by, reason: "pressed Pause" };
+      return { type: "andon_raise", cord: cordOf("button", user), by, reason: "" };
     case "resume":
-      return { type: "andon_clear", by, note: "pressed Resume" };
+      return { type: "andon_clear", by, note: "" };
     case "approve":
       return { type: "approve", by };
     case "retry":
-      return { type: "respawn", task, cascade: true, by };
+      return { type: "respawn", task: subject, cascade: true, by };
     case "stop":
       return { type: "kill", cascade: true, by };
   }

@@ -1,7 +1,6 @@
 // Andon in the thread. Each person's reaction is a cord of its own. Only a change of reactions counts, because the bot
 // cannot remove a person's: one that `andon clear` has lifted stays lifted until it is put there anew.
 import pLimit from "p-limit";
-import { shortHash } from "../store/state-folder.ts";
 import { must } from "../util/errors.ts";
 import { faultOf } from "./faults.ts";
 import type { Link } from "./link.ts";
@@ -9,7 +8,15 @@ import type { People } from "./people.ts";
 
 export const CORD_EMOJI = "rotating_light";
 
-const REACTION = "reaction:";
+/** A person may say what is wrong and then pull the cord, which a poll sees later still. */
+const REASON_AHEAD_MS = 15_000;
+
+export const cordOf = (how: "reaction" | "button", user: string): string => `${how}:${user}`;
+
+export const isReaction = (cord: string): boolean => cord.startsWith("reaction:");
+
+/** Null for a cord from a command or a handoff. */
+export const pullerOf = (cord: string): string | null => /^(?:reaction|button):(.*)/.exec(cord)?.[1] ?? null;
 
 export class Cord {
   readonly #link: Link;
@@ -50,7 +57,7 @@ export class Cord {
   /** Puts the bot's own reaction on the kickoff message while a cord is up that has none. */
   async show(): Promise<boolean> {
     const link = this.#link;
-    const isWanted = (link.tree.state.andon?.cords ?? []).some(({ id }) => !id.startsWith(REACTION));
+    const isWanted = (link.tree.state.andon?.cords ?? []).some(({ id }) => !isReaction(id));
     if (this.#isShown === null || this.#isShown === isWanted) return false;
     const { channel, ts: timestamp } = must(link.kickoff, "thread");
     const verb = isWanted ? "add" : "remove";
@@ -64,29 +71,12 @@ export class Cord {
     return true;
   }
 
-  /** Tells the thread who raised or lifted a cord since it was last told, also while no engine ran. */
-  announce(lifted?: { by: string; note: string }): void {
-    const link = this.#link;
-    const { andon } = link.tree.state;
-    const [told, cords] = [link.recall("cords") ?? [], andon?.cords ?? []];
-    const keyOf = ({ id, at }: (typeof cords)[number]) => shortHash(`${id} ${at}`);
-    const onlyIn = (these: typeof cords, those: typeof cords) =>
-      these.filter((cord) => !those.some((other) => keyOf(other) === keyOf(cord)));
-    const [gone] = onlyIn(told, cords);
-    const raised = onlyIn(cords, told);
-    if (!gone && raised.length === 0) return;
-    if (gone) {
-      const { by, note } = lifted ?? { by: andon?.clearedBy, note: andon?.clearNote };
-      const what = cords.length === 0 ? "✅ ANDON CLEARED" : "A cord was lifted";
-      const rest = cords[0] ? `. Andon stays raised by ${cords[0].by}.` : "";
-      link.tell(`lifted.${keyOf(gone)}`, `${what}${by ? ` by ${by}` : ""}${note ? `: ${note}` : ""}${rest}`);
-    }
-    for (const cord of raised) {
-      const dispatcher = link.recall("dispatcher")?.id;
-      const mentionsDispatcher = cord === cords[0] && !cord.id.endsWith(`:${dispatcher}`);
-      link.tell(`raised.${keyOf(cord)}`, `🚨 ANDON RAISED by ${cord.by}: ${cord.reason}`, { mentionsDispatcher });
-    }
-    link.save("cords", cords);
+  /** The id of the cord that `user` has pulled with no reason, if words written at that time could be the reason. */
+  unexplained(user: string, writtenAt: number): string | undefined {
+    const isTheirs = (id: string) => id === cordOf("reaction", user) || id === cordOf("button", user);
+    return this.#link.tree.state.andon?.cords.find(
+      ({ id, reason, at }) => isTheirs(id) && !reason && writtenAt > Date.parse(at) - REASON_AHEAD_MS,
+    )?.id;
   }
 
   #change(next: (before: string[]) => string[]): Promise<void> {
@@ -99,12 +89,15 @@ export class Cord {
       if (added.length + removed.length === 0) return;
       // Raised first, so that no turn slips through when one person's reaction replaces another's.
       for (const user of added) {
-        const reason = `reacted with :${CORD_EMOJI}:`;
-        link.request({ type: "andon_raise", cord: REACTION + user, by: await this.#people.nameOf(user), reason });
+        const by = await this.#people.nameOf(user);
+        link.request({ type: "andon_raise", cord: cordOf("reaction", user), by, reason: "" });
       }
       for (const user of removed) {
-        const note = "removed the reaction";
-        link.request({ type: "andon_clear", cord: REACTION + user, by: await this.#people.nameOf(user), note });
+        const [cord, by] = [cordOf("reaction", user), await this.#people.nameOf(user)];
+        // Agents have a shell, so others' words reach them only when an operator has read those and lifted the cord.
+        const hasReason = link.tree.state.andon?.cords.some(({ id, reason }) => id === cord && reason);
+        if (hasReason && !this.#people.isOperator(user)) link.request({ type: "andon_raise", cord, by, reason: "" });
+        link.request({ type: "andon_clear", cord, by, note: "" });
       }
       link.save("reactors", after);
     });

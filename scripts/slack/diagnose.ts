@@ -1,4 +1,6 @@
 // What `doctor` says about Slack. It posts nothing.
+import type { webApi } from "@slack/bolt";
+import type { Settings } from "../model/settings.ts";
 import type { Env } from "../util/secrets.ts";
 import type { SlackApi } from "./api.ts";
 import { addScope, faultOf, isPassingFault, lastingFaultOf } from "./faults.ts";
@@ -25,7 +27,7 @@ export const SCOPES = {
 /** No message has this ts, so a call about it changes nothing, and fails on a missing scope first. */
 const NO_MESSAGE = "1000000000.000001";
 
-export async function diagnoseSlack(keys: Env, channel: string | undefined): Promise<Diagnosis[]> {
+export async function diagnoseSlack(keys: Env, { channel, operators = [] }: Settings["slack"], email?: string | null): Promise<Diagnosis[]> {
   if (!keys.SLACK_BOT_TOKEN) return [{ ok: true, text: "Slack is off: SLACK_BOT_TOKEN is not set" }];
   const api = new (await import("./api.ts")).SlackApi(keys);
   try {
@@ -34,6 +36,7 @@ export async function diagnoseSlack(keys: Env, channel: string | undefined): Pro
       checkScopes(api, auth.response_metadata?.scopes, channel),
       checkChannel(api, channel, auth.user ?? "the bot"),
       checkAppToken(api, keys.SLACK_APP_TOKEN?.trim()),
+      checkOperators(api, operators, email),
     ]);
     return [{ ok: true, text: `Slack knows the bot as ${auth.user} in ${auth.team}` }, ...findings.flat()];
   } catch (error) {
@@ -82,6 +85,14 @@ async function checkChannel(api: SlackApi, channel: string | undefined, bot: str
   }
   try {
     await api.call("conversations.history", (client) => client.conversations.history({ channel, limit: 1 }));
+    // Slack's documentation disagrees with itself on whether a bot may read a channel's threads.
+    const fault = await api
+      .call("conversations.replies", (client) => client.conversations.replies({ channel, ts: NO_MESSAGE }))
+      .then(() => null, lastingFaultOf);
+    if (fault?.kind === "setup") {
+      const cure = "Set SLACK_APP_TOKEN, so that replies arrive through Socket Mode.";
+      return problem(`${bot} cannot read threads in the Slack channel ${channel}: ${fault.code}`, cure);
+    }
     return { ok: true, text: `${bot} can read the Slack channel ${channel}` };
   } catch (error) {
     if (faultOf(error).code !== "not_in_channel")
@@ -99,4 +110,31 @@ async function checkAppToken(api: SlackApi, token: string | undefined): Promise<
     const cure = "Under Basic Information, make an app-level token with connections:write.";
     return { ...failure("SLACK_APP_TOKEN could not be used", error), ...(!isPassingFault(faultOf(error)) && { cure }) };
   }
+}
+
+async function checkOperators(api: SlackApi, listed: readonly string[], email?: string | null): Promise<Diagnosis[]> {
+  /** Null if Slack has no such member, or does not say. */
+  const nameFrom = (method: string, args: Record<string, string>) =>
+    api
+      .call(method, (client) => client.apiCall(method, args) as Promise<webApi.UsersInfoResponse>)
+      .then(
+        ({ user }) => (user && !user.deleted ? user.real_name || user.name || "" : null),
+        (error: unknown) => (lastingFaultOf(error), null),
+      );
+  const [you, ...others] = await Promise.all([
+    email ? nameFrom("users.lookupByEmail", { email }) : null,
+    ...listed.map((user) => nameFrom("users.info", { user })),
+  ]);
+  const copyId = "A member id, such as U0123456789, is under Copy member ID in a profile's menu.";
+  const unknown = listed
+    .filter((_id, index) => others[index] === null)
+    .map((id) => problem(`slack.operators lists ${id}, whom Slack does not know`, copyId));
+  const names = [...new Set([you, ...others])].filter((name) => name !== null);
+  const why = email ? `Slack finds nobody with git's user.email, ${email}` : "git has no user.email";
+  if (names.length === 0) {
+    const cure = `List yourself under slack.operators in orchestrate.json. ${copyId}`;
+    return [...unknown, problem(`Nobody could steer a run from its thread: ${why}`, cure)];
+  }
+  const doubt = you === null ? `. You must be among them, as ${why}` : "";
+  return [...unknown, { ok: true, text: `These may steer a run from its thread: ${names.join(", ")}${doubt}` }];
 }

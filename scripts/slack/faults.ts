@@ -12,6 +12,9 @@ export interface Fault {
   retryAfterSec?: number;
 }
 
+/** Why Slack ends a Socket Mode connection when the app already has ten. */
+export const CROWDED = "too_many_websockets";
+
 const NEW_TOKEN = "Copy the token again from the app's settings; see docs/slack.md.";
 const ASK_ADMIN = "Ask the workspace's admin to let the app post in this channel.";
 
@@ -25,6 +28,10 @@ const CURES = new Map([
     "Give the channel's id, such as C0123456789, and if it is private invite the bot with /invite.",
   ],
   ["is_archived", "Choose a channel that is not archived."],
+  [
+    CROWDED,
+    "Slack allows an app ten connections. Until one is free this run has no buttons, and replies and reactions still work.",
+  ],
   ["ekm_access_denied", ASK_ADMIN],
 ]);
 

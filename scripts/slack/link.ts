@@ -3,9 +3,10 @@ import type { LiveRun } from "../engine/subscriber.ts";
 import type { Reply, Request } from "../model/requests.ts";
 import type { Tree } from "../model/tree.ts";
 import type { Workspace } from "../store/workspace.ts";
+import { must } from "../util/errors.ts";
 import type { Env, Mask } from "../util/secrets.ts";
 import { SlackApi } from "./api.ts";
-import { memo, recall, type Memos, type OutgoingMessage } from "./memos.ts";
+import { memo, recall, type Memos, type Words } from "./memos.ts";
 import type { MessageContext } from "./messages.ts";
 import { writerFor, type Writer } from "./text.ts";
 
@@ -16,12 +17,12 @@ export interface SlackOptions {
   mask: Mask;
   workspace: Workspace;
   channel: string;
-  /** Undefined means the dispatcher. */
-  operators: readonly string[] | undefined;
-  /** Finds the dispatcher. */
-  email: string | undefined;
-  /** The shell line that brings the result into a checkout; null if nothing changed. */
-  pullCommand(tree: Tree): string | null;
+  /** Besides the dispatcher. */
+  operators: readonly string[];
+  /** Finds the dispatcher of a run whose record does not say who started it. */
+  email: string | null;
+  /** Where the result is pushed, if it is. */
+  remote: string | null;
 }
 
 export class Link implements MessageContext {
@@ -33,6 +34,10 @@ export class Link implements MessageContext {
   bot: { userId: string; botId: string | undefined; url: string } | null = null;
   /** From the first Socket Mode connection until the session begins to stop. */
   hasButtons = false;
+  /** An engine runs in this process, and has not stopped. */
+  isLive = false;
+  /** The poll or the socket brings the thread's replies. */
+  hearsReplies = false;
   readonly #run: Requester;
 
   constructor(options: SlackOptions, run: Requester) {
@@ -49,6 +54,24 @@ export class Link implements MessageContext {
     return this.bot && thread?.ts ? { channel: thread.channel, ts: thread.ts } : null;
   }
 
+  get operators(): readonly string[] {
+    const dispatcher = this.recall("dispatcher")?.id;
+    return [...new Set([...(dispatcher ? [dispatcher] : []), ...this.options.operators])];
+  }
+
+  get canAnswer(): boolean {
+    return this.isLive && this.hearsReplies && this.operators.length > 0;
+  }
+
+  get remote(): string | null {
+    return this.options.remote;
+  }
+
+  async signIn(): Promise<void> {
+    const { user_id, bot_id, url } = await this.api.call("auth.test", (client) => client.auth.test());
+    this.bot = { userId: must(user_id, "user id"), botId: bot_id, url: url ?? "https://slack.com/" };
+  }
+
   request(request: Request): Reply {
     // An answer from Slack can arrive after the run's record has been closed.
     this.api.closed.throwIfAborted();
@@ -63,9 +86,9 @@ export class Link implements MessageContext {
     if (JSON.stringify(this.recall(key) ?? null) !== JSON.stringify(value)) this.request(memo(key, value));
   }
 
-  /** Queues a line for the thread. The same `id` is posted once. */
-  tell(id: string, text: string, more: Pick<OutgoingMessage, "mentionsDispatcher"> = {}): void {
-    this.save(`letter.${id}`, { text, required: true, ...more });
+  /** Queues a message for the thread. The same `id` is posted once. */
+  tell(id: string, words: Words): void {
+    this.save(`letter.${id}`, { ...words, required: true });
   }
 
   warn(message: string): void {

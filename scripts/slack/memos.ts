@@ -1,10 +1,18 @@
 // What Slack must remember across restarts. It lives in the run's journal, as `state.memos`.
 import type { Request } from "../model/requests.ts";
 import type { Cord, State } from "../model/schemas/state.ts";
+import type { Message } from "./text.ts";
 
 /** A post that waits to be sent. Its text is as its author wrote it. */
 export interface OutgoingMessage {
   text: string;
+  /** Someone's Markdown, to set off below the text. */
+  quote?: string;
+  /** The engine's own words on what to do, in which `{bot}` and `{operators}` are filled in. */
+  hint?: string;
+  url?: string;
+  /** How the run stands at the time of posting follows the text. */
+  withStatus?: boolean;
   /** Tried until it is posted, and not just once. */
   required: boolean;
   /** Set on comments. */
@@ -18,6 +26,18 @@ export interface OutgoingMessage {
   isAbandoned?: boolean;
 }
 
+export type Words = Omit<OutgoingMessage, "required">;
+
+/** A question or a plan that was put to the thread. */
+export interface Ask {
+  kind: "question" | "review";
+  key: string;
+  ts: string;
+  /** The run's counts at that time. Once either has grown, the planner has heard more. */
+  turns: number;
+  steers: number;
+}
+
 export interface Memos {
   /** Saved before the first call, so it also says that the run uses Slack. */
   thread: { channel: string; ts?: string; url?: string; adoptedAt?: number };
@@ -25,14 +45,24 @@ export interface Memos {
   /** Whose reaction was on the kickoff message at the last look. */
   reactors: string[];
   /** The cords that the thread has been told of. */
-  cords: Cord[];
+  cords: Pick<Cord, "id" | "by">[];
+  /** The number of the last event that the thread has been told of. */
+  told: number;
+  /** How many of the engine's notices it has been told. */
+  notices: number;
+  /** The latest. */
+  asked: Ask;
+  /** By ts, each plan's message that may still have to gain or lose its button. */
+  plans: Record<string, { key: string; message: Message }>;
+  /** From an engine's start until it stops. One that has died leaves it behind. */
+  isListening: true;
   /** The key of the last closing message. */
   closed: string;
   /** When a post was first tried, until its outcome is recorded. */
   [sending: `sending.${string}`]: number;
   /** A digest of what an ended task's message shows. */
   [shown: `shown.${string}`]: string;
-  /** A reply that has been acted on, by its ts. */
+  /** A reply that has been acted on, by its ts; or a hint that was given. */
   [heard: `heard.${string}`]: true;
   /** A message that waits to be sent, by its id. */
   [outgoing: `letter.${string}`]: OutgoingMessage;

@@ -2,39 +2,59 @@
 import type { types } from "@slack/bolt";
 import prettyMs from "pretty-ms";
 import { AUDIT, ROOT } from "../model/names.ts";
-import { whyNotAccepted } from "../model/schedule.ts";
-import type { State, Stop, TaskState } from "../model/schemas/state.ts";
+import { pullRequestOf } from "../model/pull-requests.ts";
+import type { State, TaskState } from "../model/schemas/state.ts";
 import { isAccepted, isAndonRaised, isDropped, isRestartable, type Tree } from "../model/tree.ts";
 import { formatTotalCost, spendOf, totalUsage } from "../model/usage.ts";
-import { listSome, plural } from "../util/text.ts";
-import { proofLines, proofView } from "../views/proof.ts";
-import { auditWords, countBy, countsText, droppedNames } from "../views/status.ts";
+import { shortHash } from "../store/state-folder.ts";
+import { listSome, shellWord } from "../util/text.ts";
+import { needsPerson, nextStep, type NextStep } from "../views/next-step.ts";
+import { auditWords, countBy, countsText, wordOf } from "../views/status.ts";
+import { engineWork } from "../views/steps.ts";
 import { diffstat } from "../views/tables.ts";
-import { wordOf } from "../views/words.ts";
-import { recall } from "./memos.ts";
-import { joinLines, linkTo, mention, type Message, type Writer } from "./text.ts";
+import { recall, type Ask } from "./memos.ts";
+import { dotted, joinLines, linkTo, localTime, withoutIds, type Message, type Writer } from "./text.ts";
 
 export interface MessageContext {
   tree: Tree;
   write: Writer;
+  /** An engine runs it. */
+  isLive: boolean;
   /** A click would reach the engine. */
   hasButtons: boolean;
+  /** So would a reply, and someone may give one. */
+  canAnswer: boolean;
+  /** Where the result is pushed, if it is. */
+  remote: string | null;
 }
 
 export const BUTTONS = { pause: "Pause", resume: "Resume", approve: "Approve plan", retry: "Retry", stop: "Stop" };
 export type Action = keyof typeof BUTTONS;
 
 const BAR_CELLS = 10;
-const MAX_FINDINGS = 4;
-/** Of the 3,000 that a message holds. The rest is for the marks of a quotation. */
-const CLOSING_CHARS = 2850;
+const MAX_STATUS_TASKS = 8;
 const SENT_BACK = ["gates", "verifier", "landing", "conflict", "one-sided", "invalid-plan", "not-done"];
 
 const plain = (text: string) => ({ type: "plain_text" as const, text });
-const dotted = (...parts: (string | false | null | undefined)[]) => parts.filter(Boolean).join(" · ");
+
+/** Names one stop of the run, and with it the plan that waits for review. */
+export function stopKey(tree: Tree): string {
+  const { stop, result } = tree.state;
+  const plan = stop?.reason === "review" ? [tree.scope(ROOT).plan] : [];
+  return `closing.${shortHash(JSON.stringify([stop, result.commit, tree.root.turns, ...plan]))}`;
+}
+
+/** A question stays open through a `resume`, which then finds the reply that was made meanwhile. */
+export function openAsk(tree: Tree): Ask["kind"] | null {
+  const { state, root } = tree;
+  const asked = recall(state, "asked");
+  if (asked?.kind === "review") return asked.key === stopKey(tree) ? "review" : null;
+  const isOpen = asked?.turns === root.turns && asked.steers === (state.steers?.length ?? 0) && root.phase !== "ended";
+  return isOpen ? "question" : null;
+}
 
 /** The value names the run, since Slack may hand a click to any run that shares the app. */
-function button(state: State, action: Action, task?: string): types.Button {
+export function button(state: State, action: Action, subject?: string): types.Button {
   const confirm = {
     title: plain("Stop the run?"),
     text: plain("Every agent is cancelled. Work that has landed stays."),
@@ -45,7 +65,7 @@ function button(state: State, action: Action, task?: string): types.Button {
     type: "button",
     action_id: action,
     text: plain(BUTTONS[action]),
-    value: task ? `${state.id} ${task}` : state.id,
+    value: subject ? `${state.id} ${subject}` : state.id,
     ...(action === "stop" && { style: "danger", confirm }),
     ...(action === "approve" && { style: "primary" }),
   };
@@ -56,48 +76,119 @@ export function botName({ tree, write }: MessageContext): string {
   return firstName ? write.username(`${firstName}'s bot`) : "orchestrate";
 }
 
+/** A reader may not have a pushed result, so the command then names the commit that was checked. */
+export function nextStepIn({ tree, isLive, remote }: MessageContext): NextStep {
+  const { result, waiting = null } = tree.state;
+  if (!remote) return nextStep(tree, { isLive, waiting });
+  const resultRef = result.commit.slice(0, 12);
+  const next = nextStep(tree, { isLive, waiting, resultRef });
+  const fetch = `git fetch ${shellWord(remote)} ${result.branch}; `;
+  const fetching = (command: string) => (command.includes(resultRef) ? fetch + command : command);
+  return { ...next, actions: next.actions.map((action) => ({ ...action, command: fetching(action.command) })) };
+}
+
+/** The one thing to do, in the thread itself where that works. */
+export function whatToDo({ write, canAnswer, hasButtons }: MessageContext, { kind, actions }: NextStep): string {
+  const press = (action: Action) => (hasButtons ? `press ${BUTTONS[action]}, or ` : "");
+  if (canAnswer && kind === "answer") return "*To answer:* reply in the thread.";
+  if (canAnswer && kind === "approve")
+    return `*To start it:* ${press("approve")}reply \`approve\` in the thread. To change it, mention me there and say how.`;
+  if (canAnswer && kind === "andon") return `*To go on:* ${press("resume")}mention me in the thread with \`resume\`.`;
+  if (!actions[0]) return "";
+  const { label, command } = actions[0];
+  return `*${write.line(label)}:* ${linkTo(command) || `\`${write.line(command, 1000)}\``}`;
+}
+
+/** A line on what holds the run up or is asked of a person, if anything, and one on what to do. */
+function needLines(context: MessageContext): string {
+  const next = nextStepIn(context);
+  if (!needsPerson(next) && next.kind !== "held") return "";
+  const mark = { held: "⏳", andon: "🚨" }[next.kind as string] ?? "👉";
+  const why = next.kind === "approve" ? "The plan waits for review." : withoutIds(next.why);
+  return joinLines(`${mark} ${context.write.line(why, 500)}`, needsPerson(next) && whatToDo(context, next));
+}
+
+function progressLines(context: MessageContext, now: number): string {
+  const { tree, isLive } = context;
+  const { state } = tree;
+  const tasks = state.tasks.filter((row) => !isDropped(row));
+  const done = tasks.filter(isAccepted).length;
+  const filled = tasks.length === 0 ? 0 : Math.floor((done / tasks.length) * BAR_CELLS);
+  const bar = tasks.length > 0 && `${"█".repeat(filled)}${"░".repeat(BAR_CELLS - filled)} ${done}/${tasks.length}`;
+  const [start, end] = [Date.parse(state.createdAt), tree.root.finishedAt];
+  // Whole minutes until the end, so that the clock alone causes few edits.
+  const minutesMs = Math.floor((now - start) / 60_000) * 60_000;
+  const time = end ? duration(Date.parse(end) - start) : isLive && (minutesMs > 0 ? duration(minutesMs) : "under 1m");
+  const cost = spendOf(totalUsage(tree.rows)) === null ? "cost unknown" : formatTotalCost(tree.rows);
+  return joinLines(
+    dotted(bar, runWord(context), time, cost),
+    dotted(
+      state.tasks.length > 0 && countsText(countBy(state.tasks, (row) => taskWord(row, isLive))),
+      // An engine that is killed can say nothing, but this then stops moving.
+      isLive && !end && `as of ${localTime(start + minutesMs)}`,
+    ),
+  );
+}
+
 export function kickoffMessage(context: MessageContext, now: number): Message {
   const { tree, write } = context;
   const { state, root } = tree;
   const title = tree.scope(ROOT).plan.summary ?? state.goal.trim().split("\n", 1)[0] ?? "";
-  const tasks = state.tasks.filter((row) => !isDropped(row));
-  const done = tasks.filter(isAccepted).length;
-  const filled = tasks.length === 0 ? 0 : Math.floor((done / tasks.length) * BAR_CELLS);
-  const elapsedMs = (root.finishedAt ? Date.parse(root.finishedAt) : now) - Date.parse(state.createdAt);
-  // Whole minutes until the end, so that the clock alone causes few edits.
-  const minutes = Math.floor(elapsedMs / 60_000);
-  const time = root.finishedAt ? duration(elapsedMs) : minutes < 1 ? "under 1m" : duration(minutes * 60_000);
-  const bar = `${"█".repeat(filled)}${"░".repeat(BAR_CELLS - filled)} ${done}/${tasks.length}`;
-  const cost = spendOf(totalUsage(tree.rows)) === null ? "cost unknown" : formatTotalCost(tree.rows);
-  const actions: Action[] = [isAndonRaised(state) ? "resume" : "pause", "stop"];
-  if (state.stop?.reason === "review") actions.unshift("approve");
+  const buttons = [
+    ...(state.stop?.reason === "review" ? [button(state, "approve", stopKey(tree))] : []),
+    button(state, isAndonRaised(state) ? "resume" : "pause"),
+    button(state, "stop"),
+  ];
   return {
     username: botName(context),
     text: joinLines(
       `\`${write.line(state.rootSlug)}\`: ${write.line(title, 200)} ${linkTo(root.agent?.url, "view")}`.trim(),
-      dotted(bar, runWord(state), time, cost),
-      state.tasks.length > 0 && countsText(countBy(state.tasks, taskWord)),
-      isAndonRaised(state) &&
-        `:rotating_light: Andon, by ${write.line(state.andon?.raisedBy ?? "")}: ${write.line(state.andon?.reason ?? "")}`,
+      needLines(context),
+      progressLines(context, now),
     ),
-    buttons: context.hasButtons ? actions.map((action) => button(state, action)) : [],
+    buttons: context.hasButtons ? buttons : [],
   };
+}
+
+/** The answer to "how is it going?". */
+export function statusLines(context: MessageContext, now: number): string {
+  const { tree, write, isLive } = context;
+  const rows = [...tree.state.tasks, ...(tree.state.audit ? [tree.state.audit] : [])];
+  const open = rows.filter((row) => row.listed && !["accepted", "queued"].includes(taskWord(row, isLive)));
+  const line = (row: TaskState) => {
+    const word = taskWord(row, isLive);
+    const doing = engineWork(tree, row, { now, isLive }) || (isTrouble(row) && row.note) || goalOf(tree, row);
+    return `${BADGES[word] ?? "▶︎"} *${write.line(row.name)}* ${word}: ${write.line(doing, 150)}`;
+  };
+  return joinLines(
+    needLines(context),
+    progressLines(context, now),
+    ...open.slice(0, MAX_STATUS_TASKS).map(line),
+    open.length > MAX_STATUS_TASKS && `and ${open.length - MAX_STATUS_TASKS} more`,
+  );
 }
 
 const duration = (ms: number) => prettyMs(Math.max(ms, 1000), { secondsDecimalDigits: 0, unitCount: 2 });
 
-function runWord(state: State): string {
-  if (state.status === "running")
-    return isAndonRaised(state) ? "paused" : ["ready", "turn"].includes(state.root.phase) ? "planning" : "running";
+function runWord(context: MessageContext): string {
+  const { state, root } = context.tree;
   if (state.stop?.reason === "question") return "waiting for an answer";
-  return state.stop?.reason === "review" ? "waiting for review" : state.status;
+  if (state.stop?.reason === "review") return "waiting for review";
+  if (state.status !== "running") return state.status;
+  if (!context.isLive) return "stopped";
+  if (isAndonRaised(state)) return "paused";
+  const isAtWork = context.tree.rows.some(({ turn }) => turn?.agentStartedAt);
+  if (!isAtWork && nextStepIn(context).kind === "held") return "waiting";
+  return ["ready", "turn"].includes(root.phase) ? "planning" : "running";
 }
 
 const isSentBack = ({ phase, next }: TaskState) =>
   phase === "conflict" || ((phase === "ready" || phase === "turn") && SENT_BACK.includes(next?.reason ?? ""));
 
-function taskWord(row: TaskState): string {
-  if (isDropped(row) || row.phase === "ended" || row.turn?.stuck) return wordOf(row);
+function taskWord(row: TaskState, isLive = true): string {
+  if (isDropped(row) || row.phase === "ended") return wordOf(row);
+  if (!isLive && !["pending", "ready", "judged"].includes(row.phase)) return "stopped";
+  if (row.turn?.stuck) return wordOf(row);
   if (isSentBack(row)) return "sent back";
   if (row.phase === "pending" || row.phase === "ready") return "queued";
   if (row.phase === "judged") return row.verification ?? "judged";
@@ -107,6 +198,7 @@ function taskWord(row: TaskState): string {
 const BADGES: Record<string, string> = {
   queued: "○",
   running: "▶︎",
+  stopped: "■",
   stuck: "⚠",
   "sent back": "↩",
   accepted: "✓",
@@ -123,7 +215,7 @@ export const isTrouble = (row: TaskState): boolean =>
 
 export function taskMessage(context: MessageContext, row: TaskState): Message {
   const { tree, write } = context;
-  const word = taskWord(row);
+  const word = taskWord(row, context.isLive);
   const canRetry =
     context.hasButtons && row.phase === "ended" && row.listed && isRestartable(row) && row.name !== AUDIT;
   return {
@@ -134,16 +226,18 @@ export function taskMessage(context: MessageContext, row: TaskState): Message {
         row.attempts > 1 && `attempt ${row.attempts}`,
         linkTo(row.agent?.url, "view"),
       ),
+      write.prose(goalOf(tree, row), 200),
       taskDetail(context, row, word),
     ),
     buttons: canRetry ? [button(tree.state, "retry", row.name)] : [],
   };
 }
 
+const goalOf = (tree: Tree, row: TaskState) => (row.name === AUDIT ? auditWords(row, tree.state) : row.spec.scopedGoal);
+
 function taskDetail({ tree, write }: MessageContext, row: TaskState, word: string): string {
-  const goal = write.line(row.spec.scopedGoal, 150);
-  const note = write.line(row.note ?? "", 600);
-  if (row.name === AUDIT) return write.line(auditWords(row, tree.state), 600);
+  const note = write.line(withoutIds(row.note ?? ""), 600);
+  if (row.name === AUDIT) return "";
   switch (word) {
     case "accepted":
       if (row.type === "verifier") return dotted(row.verification, write.line(`on ${tree.target(row)?.name}`));
@@ -151,7 +245,9 @@ function taskDetail({ tree, write }: MessageContext, row: TaskState, word: strin
         diffstat(row),
         `\`${write.line(row.branch)}\``,
         !row.landed && !!row.changes?.files && "not landed",
-        row.prNumber !== null && `pull request #${row.prNumber}`,
+        row.prNumber !== null &&
+          (linkTo(pullRequestOf(tree.state, row)?.url, `pull request #${row.prNumber}`) ||
+            `pull request #${row.prNumber}`),
       );
     case "sent back":
       return row.phase === "conflict" || row.next?.reason === "conflict" ? "It conflicts with the result." : note;
@@ -167,88 +263,11 @@ function taskDetail({ tree, write }: MessageContext, row: TaskState, word: strin
     case "pruned":
     case "dropped":
       return note;
-    case "queued": {
-      const isWaiting = row.phase === "pending" && row.dependsOn.length > 0;
-      return dotted(goal, isWaiting && write.line(`after ${listSome(row.dependsOn, 5)}`));
-    }
+    case "queued":
+      return row.phase === "pending" && row.dependsOn.length > 0
+        ? write.line(`After ${listSome(row.dependsOn, 5)}`)
+        : "";
     default:
-      return goal;
+      return "";
   }
-}
-
-export interface ClosingFacts {
-  stop: Stop;
-  /** The root planner's latest message. */
-  handoff: string | null;
-  pullCommand: string | null;
-  /** A reply in the thread would be heard. */
-  canAnswer: boolean;
-}
-
-export function closingMessage(context: MessageContext, facts: ClosingFacts): Message {
-  const { tree, write } = context;
-  const { state, root } = tree;
-  const { stop, pullCommand } = facts;
-  const awaitsPerson = stop.reason === "question" || stop.reason === "review";
-  const head = { question: "The planner has a question.", review: "The plan waits for your review." }[
-    stop.reason as string
-  ];
-  const summary = (root.phase === "ended" || awaitsPerson) && facts.handoff ? summaryOf(facts.handoff) : "";
-  const open = state.tasks.filter((row) => row.listed && !isAccepted(row) && root.phase === "ended");
-  const why = open[0] && `${open[0].name} ${whyNotAccepted(tree, open[0])}`;
-  const dropped = droppedNames(state);
-  const ending = { paused: "is paused", cancelled: "was cancelled" }[state.status as string] ?? state.status;
-  const top = joinLines(
-    mention(recall(state, "dispatcher")?.id) + (head ?? `The run ${ending}. ${write.line(stop.message)}`.trim()),
-    !awaitsPerson && gradeLines(context),
-  );
-  const bottom = joinLines(
-    why && write.line(`${plural(open.length, "task")} not accepted; ${why}`, 200),
-    dropped.length > 0 && write.line(`Dropped: ${listSome(dropped, 5)}`, 200),
-    !awaitsPerson &&
-      dotted(
-        `Result: \`${write.line(state.result.branch)}\` at \`${state.result.commit.slice(0, 10)}\``,
-        !pullCommand && "nothing changed",
-        !!state.proof?.notes.length && `${plural(state.proof.notes.length, "note")} in the report`,
-      ),
-    !awaitsPerson && pullCommand && `To get it: \`${write.line(pullCommand)}\``,
-    nextStep(context, facts),
-  );
-  const room = Math.min(CLOSING_CHARS - top.length - bottom.length, 1300);
-  return {
-    username: botName(context),
-    text: joinLines(top, summary && room > 0 && write.quote(summary, room), bottom),
-  };
-}
-
-function gradeLines({ tree, write }: MessageContext): string {
-  const proof = proofView(tree);
-  if (!proof) return "";
-  const [, ...findings] = proofLines(proof, MAX_FINDINGS);
-  return joinLines(
-    `*Grade: ${proof.grade}.* ${write.line(proof.meaning, 400)}`,
-    findings.length > 0 && write.block(findings.join("\n"), 1000),
-  );
-}
-
-/** Without the status, which the message gives itself, and without Markdown's heading marks. */
-const summaryOf = (handoff: string) =>
-  handoff
-    .replace(/^#+ *Status *\r?\n+.*$/im, "")
-    .replace(/^#+ +/gm, "")
-    .trim();
-
-function nextStep({ tree: { state }, write, hasButtons }: MessageContext, { stop, canAnswer }: ClosingFacts): string {
-  const run = write.line(state.rootSlug);
-  if (stop.reason === "question")
-    return canAnswer
-      ? "To answer, reply here and mention me."
-      : `To answer: \`orchestrate steer ${run} "your answer"\``;
-  if (stop.reason === "review" && canAnswer)
-    return `To start it, ${hasButtons ? "press Approve plan, or " : ""}mention me here with the word \`approve\`.`;
-  if (stop.reason === "andon")
-    return `To go on: \`orchestrate andon clear --workspace ${run}\`, then \`orchestrate resume ${run}\``;
-  return state.status === "paused"
-    ? `To go on: \`${["orchestrate resume", run, stop.flags].filter(Boolean).join(" ")}\``
-    : "";
 }

@@ -6,8 +6,9 @@ import type { Mask } from "../util/secrets.ts";
 import { faultOf, faultText } from "./faults.ts";
 import type { Link } from "./link.ts";
 import { outgoingMessages, uploadFolder, type OutgoingMessage } from "./memos.ts";
-import { botName } from "./messages.ts";
-import { joinLines, linkTo, mention, type Message } from "./text.ts";
+import { botName, statusLines } from "./messages.ts";
+import type { People } from "./people.ts";
+import { joinLines, linkTo, mention, withoutIds, type Message } from "./text.ts";
 import type { Thread } from "./thread.ts";
 
 /** An image or a recording goes as it is: bytes that looked like a secret by chance would be ruined by the mask. */
@@ -17,7 +18,7 @@ function masked(bytes: Buffer, mask: Mask): Buffer {
 }
 
 /** Sends the oldest message of that kind. False if there is none. */
-export async function sendOldest(link: Link, thread: Thread, kind: "post" | "upload"): Promise<boolean> {
+export async function sendOldest(link: Link, thread: Thread, people: People, kind: "post" | "upload") {
   const message = outgoingMessages(link.tree.state).find(({ file }) => (file ? "upload" : "post") === kind);
   if (!message) return false;
   const { id, file, required } = message;
@@ -34,7 +35,8 @@ export async function sendOldest(link: Link, thread: Thread, kind: "post" | "upl
     workspace.fs.remove(workspace.file(uploadFolder(id)));
   }
 
-  const render = () => queuedMessage(link, message);
+  const operators = message.hint?.includes("{operators}") ? await people.operatorNames() : "";
+  const render = () => queuedMessage(link, message, operators);
   try {
     await (file ? upload(file) : thread.post(`letter.${id}`, render, forget));
   } catch (error) {
@@ -54,13 +56,21 @@ function noteFailure(link: Link, id: string, error: string, isAbandoned: boolean
   if (isAbandoned && message.required) link.warn(`a required post was given up: ${error} It said: ${message.text}`);
 }
 
-function queuedMessage(link: Link, { text, sender, agentId, mentionsDispatcher }: OutgoingMessage): Message {
+function queuedMessage(link: Link, message: OutgoingMessage, operators: string): Message {
+  const { text, sender, agentId, quote, hint = "" } = message;
   const { write } = link;
   if (sender === undefined) {
-    const dispatcher = mentionsDispatcher ? link.recall("dispatcher")?.id : null;
-    return { username: botName(link), text: mention(dispatcher) + write.line(text, 1000) };
+    const dispatcher = message.mentionsDispatcher ? link.recall("dispatcher")?.id : null;
+    const lines = joinLines(
+      mention(dispatcher) + write.line(withoutIds(text), 700),
+      quote && write.quote(quote, 1600),
+      linkTo(message.url),
+      hint.replaceAll("{bot}", mention(link.bot?.userId).trim()).replaceAll("{operators}", () => write.line(operators)),
+      message.withStatus && statusLines(link, Date.now()),
+    );
+    return { username: botName(link), text: lines };
   }
   const view = agentId && linkTo(`https://cursor.com/agents/${encodeURIComponent(agentId)}`, "view");
-  const body = `*${write.line(sender, 100)}*: ${write.lines(text, 2400)}`;
+  const body = `*${write.line(sender, 100)}*: ${write.markdown(text, 2400)}`;
   return { username: write.username(sender), text: joinLines(body, view) };
 }

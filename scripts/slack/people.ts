@@ -2,9 +2,12 @@
 import { faultText, lastingFaultOf } from "./faults.ts";
 import { within } from "./lane.ts";
 import type { Link } from "./link.ts";
+import { withoutIds } from "./text.ts";
 
 /** A name is not worth holding up the cord for. */
 const NAME_WITHIN_MS = 500;
+const POSTED_NAME_WITHIN_MS = 3000;
+const MAX_NAMED_OPERATORS = 5;
 
 export class People {
   readonly #link: Link;
@@ -15,20 +18,16 @@ export class People {
     this.#link = link;
   }
 
-  get operators(): readonly string[] {
-    const id = this.#link.recall("dispatcher")?.id;
-    return this.#link.options.operators ?? (id ? [id] : []);
-  }
-
-  /** Until then, a refusal could be wrong. */
-  get areKnown(): boolean {
-    return this.#isLookedUp || this.operators.length > 0;
+  /** Null until the dispatcher has been looked up, since it may be them. */
+  isOperator(user: string): boolean | null {
+    const link = this.#link;
+    return link.operators.includes(user) || (this.#isLookedUp || link.recall("dispatcher")?.id ? false : null);
   }
 
   /** Whoever started the run stays its dispatcher, also when someone else resumes it. */
   async findDispatcher(): Promise<void> {
     const link = this.#link;
-    const { email } = link.options;
+    const { email } = link.tree.state.startedBy ?? link.options;
     if (this.#isLookedUp) return;
     let why = "git has no user.email to find the dispatcher by.";
     if (email && !link.recall("dispatcher")?.id) {
@@ -42,14 +41,15 @@ export class People {
       }
     }
     this.#isLookedUp = true;
-    if (this.operators.length > 0 || link.options.operators) return;
+    if (link.recall("dispatcher")?.id) return;
+    const who = link.operators.length > 0 ? "only those in slack.operators" : "nobody";
     link.warn(
-      `nobody may steer this run from its thread: ${why} List member ids under slack.operators in orchestrate.json.`,
+      `${who} may steer this run from its thread: ${why} Your member id belongs under slack.operators in orchestrate.json.`,
     );
   }
 
   /** Never a mention. Anyone can take any name, so the id stays. */
-  async nameOf(id: string): Promise<string> {
+  async nameOf(id: string, withinMs = NAME_WITHIN_MS): Promise<string> {
     const lookUp = async () => {
       const { user } = await this.#link.api.call("users.info", (client) => client.users.info({ user: id }));
       const name = user?.real_name || user?.name;
@@ -57,6 +57,15 @@ export class People {
     };
     const name = this.#names.get(id) ?? lookUp().catch(() => id);
     this.#names.set(id, name);
-    return (await within(NAME_WITHIN_MS, name)) ?? id;
+    return (await within(withinMs, name)) ?? id;
+  }
+
+  /** Joined by "or". */
+  async operatorNames(): Promise<string> {
+    const { operators } = this.#link;
+    const named = operators.slice(0, MAX_NAMED_OPERATORS).map((id) => this.nameOf(id, POSTED_NAME_WITHIN_MS));
+    const rest = operators.length > MAX_NAMED_OPERATORS ? ["another operator"] : [];
+    const names = [...(await Promise.all(named)).map(withoutIds), ...rest];
+    return new Intl.ListFormat("en", { type: "disjunction" }).format(names);
   }
 }

@@ -1,14 +1,14 @@
 // One process's work on a run's thread, from its start to its last post.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Recorded } from "../model/events.ts";
-import { must } from "../util/errors.ts";
 import { plural } from "../util/text.ts";
 import { Controls } from "./controls.ts";
 import { Cord } from "./cord.ts";
-import { faultText, isPassingFault, type Fault } from "./faults.ts";
+import { faultOf, faultText, isPassingFault, type Fault } from "./faults.ts";
 import { Lane, within } from "./lane.ts";
 import { Link, type Requester, type SlackOptions } from "./link.ts";
 import { outgoingMessages } from "./memos.ts";
+import { News } from "./news.ts";
 import { sendOldest } from "./outbox.ts";
 import { People } from "./people.ts";
 import { ShutdownWait } from "./shutdown-wait.ts";
@@ -36,10 +36,11 @@ export class Session {
   readonly #cord: Cord;
   readonly #controls: Controls;
   readonly #threadSync: ThreadSync;
+  readonly #news: News;
   /** Those that `stop` waits for. */
   readonly #writers: Lane[] = [];
   #socket: Socket | null = null;
-  #hearsReplies = false;
+  #pollsReplies = false;
   #gathering: NodeJS.Timeout | undefined;
   #shutdown: ShutdownWait | null = null;
 
@@ -49,20 +50,22 @@ export class Session {
     this.#thread = new Thread(link);
     this.#people = new People(link);
     this.#cord = new Cord(link, this.#people);
-    this.#controls = new Controls(link, this.#thread, this.#people);
+    this.#controls = new Controls(link, this.#thread, this.#people, this.#cord);
+    this.#news = new News(link);
+    link.isLive = purpose === "run";
     this.#threadSync = new ThreadSync(link, this.#thread);
   }
 
   get canAnswer(): boolean {
-    const isListening = this.#hearsReplies || !!this.#socket?.isConnected;
-    return isListening && !this.#shutdown && this.#people.operators.length > 0;
+    return this.#link.canAnswer;
   }
 
   /** Resolves once the thread is there and its reactions have been read, or Slack has had its time. */
   async start(): Promise<void> {
     const link = this.#link;
     if (!link.recall("thread")?.ts) link.save("thread", { channel: link.options.channel });
-    this.#cord.announce();
+    if (link.isLive) link.save("isListening", true);
+    this.#news.catchUp();
     let onOpen: (firstLooks: Promise<unknown>) => void;
     const looked = new Promise((resolve) => (onOpen = resolve));
     let isOpen = false;
@@ -80,9 +83,10 @@ export class Session {
 
   onEvent(event: Recorded): void {
     if (this.#link.api.closed.aborted) return;
+    // The thread is another engine's now.
+    if (event.type === "run_stopped" && event.stop.isTakenOver) return this.#link.api.close();
     // Not at once, or the memos would land among the events of the decision that is being told.
-    if (event.type === "andon_raised" || event.type === "andon_lifted")
-      queueMicrotask(() => this.#safely(() => this.#cord.announce(event.type === "andon_lifted" ? event : undefined)));
+    queueMicrotask(() => this.#safely(() => this.#news.hear(event)));
     this.#wakeWriters();
   }
 
@@ -92,9 +96,10 @@ export class Session {
     const isHasty =
       this.#purpose !== "run" || state.stop?.reason === "interrupted" || state.stop?.reason === "checkpoint";
     const shutdown = (this.#shutdown = new ShutdownWait({ isHasty }));
-    link.hasButtons = false;
+    link.hasButtons = link.isLive = false;
     try {
       void this.#socket?.close();
+      if (link.api.closed.aborted) return;
       link.api.spendKeptEdits();
       for (const lane of this.#writers) lane.hurry();
       const isDone = () => !this.#gathering && this.#writers.every(({ isAtRest }) => isAtRest);
@@ -103,6 +108,7 @@ export class Session {
         movedAt: Math.max(...this.#writers.map((lane) => lane.movedAt)),
       });
       while (!isDone() && shutdown.goesOn(progress())) await sleep(25);
+      if (this.#purpose === "run") link.save("isListening", null);
       const waiting = outgoingMessages(state).length;
       if (this.#purpose !== "run" || (waiting === 0 && (isDone() || isHasty))) return;
       const queued = waiting > 0 ? `, and ${plural(waiting, "post")} still queued` : "";
@@ -116,8 +122,7 @@ export class Session {
   async #open(): Promise<void> {
     const link = this.#link;
     if (!link.bot) {
-      const { user_id, bot_id, url } = await link.api.call("auth.test", (client) => client.auth.test());
-      link.bot = { userId: must(user_id, "user id"), botId: bot_id, url: url ?? "https://slack.com/" };
+      await link.signIn();
       const lookUp = this.#lane("find the dispatcher", () => this.#people.findDispatcher().then(() => false));
       // The kickoff message is posted under the dispatcher's name, which no edit can change.
       if (!link.kickoff) await within(START_MS / 2, lookUp.tried);
@@ -128,14 +133,19 @@ export class Session {
   /** Resolves when the reactions and replies have been looked at once. */
   #startLanes(): Promise<unknown> {
     const appToken = this.#link.options.keys.SLACK_APP_TOKEN?.trim();
-    const postClosing = () => this.#threadSync.postClosing(() => this.canAnswer);
+    const send = (kind: "post" | "upload") => sendOldest(this.#link, this.#thread, this.#people, kind);
+    // A pull request is opened after the run has stopped, and before the session is asked to.
+    const postClosing = async () => {
+      const isAsking = ["question", "review"].includes(this.#link.tree.state.stop?.reason ?? "");
+      return (!!this.#shutdown || (isAsking && this.canAnswer)) && this.#threadSync.postClosing();
+    };
     this.#writer("post", async () => {
-      if (await sendOldest(this.#link, this.#thread, "post")) return true;
+      if (await send("post")) return true;
       if (this.#shutdown?.isShort && (await postClosing())) return true;
       return (await this.#threadSync.postTask()) || postClosing();
     });
     this.#writer("edit a message", () => this.#threadSync.edit(), CLOCK_EVERY_MS);
-    this.#writer("upload", () => sendOldest(this.#link, this.#thread, "upload"));
+    this.#writer("upload", () => send("upload"));
     const showing = this.#writer("add or remove its reaction", () => this.#cord.show());
 
     let onSeen: () => void;
@@ -157,30 +167,48 @@ export class Session {
 
   async #pollReplies(): Promise<boolean> {
     const replies = await this.#thread.news().catch((error: unknown) => {
-      this.#hearsReplies = false;
+      this.#noteHearing(false);
       throw error;
     });
-    this.#hearsReplies = true;
+    this.#noteHearing(true);
     // What is said to a run that is leaving waits in the thread for the next engine.
     for (const reply of replies) if (!this.#shutdown) await this.#controls.onReply(reply);
     return false;
   }
 
+  #noteHearing(pollsReplies = this.#pollsReplies): void {
+    this.#pollsReplies = pollsReplies;
+    const hears = pollsReplies || !!this.#socket?.isConnected;
+    if (hears !== this.#link.hearsReplies) this.#wakeWriters();
+    this.#link.hearsReplies = hears;
+  }
+
   #listen(appToken: string): Promise<void> {
     const onChange = () => {
+      this.#noteHearing();
       connecting.wake();
       this.#wakeWriters();
     };
     const socket = new Socket(this.#link, { appToken, cord: this.#cord, controls: this.#controls, onChange });
     this.#socket = socket;
     const connecting = this.#lane("use SLACK_APP_TOKEN for Socket Mode", async () => {
-      if (this.#shutdown || !(await socket.connect())) return false;
-      this.#link.hasButtons = !this.#shutdown;
-      this.#wakeWriters();
+      if (this.#shutdown) return false;
+      const isNew = await socket.connect().catch((error: unknown) => {
+        // A short break loses no buttons, but here a click might reach no run at all.
+        if (!isPassingFault(faultOf(error))) this.#showButtons(false);
+        throw error;
+      });
+      if (isNew) this.#showButtons(!this.#shutdown);
       return false;
     });
     this.#writer("pass a click on", () => this.#controls.passOnStray());
     return connecting.tried;
+  }
+
+  #showButtons(areShown: boolean): void {
+    this.#link.hasButtons = areShown;
+    this.#noteHearing();
+    this.#wakeWriters();
   }
 
   #wakeWriters(): void {

@@ -6,6 +6,7 @@ import { must } from "../util/errors.ts";
 import { SILENT } from "./api.ts";
 import type { Controls } from "./controls.ts";
 import { CORD_EMOJI, type Cord } from "./cord.ts";
+import { CROWDED } from "./faults.ts";
 import { within } from "./lane.ts";
 import type { Link } from "./link.ts";
 import { BUTTONS, type Action } from "./messages.ts";
@@ -15,6 +16,8 @@ const HELLO_WITHIN_MS = 15_000;
 
 export class Socket {
   isConnected = false;
+  /** The app has all the connections that Slack allows. */
+  #isCrowded = false;
   readonly #link: Link;
   readonly #receiver: SocketModeReceiver;
 
@@ -26,8 +29,13 @@ export class Socket {
     this.#receiver = new SocketModeReceiver({
       appToken,
       logger: SILENT,
+      ...(link.api.proxy && { dispatcher: link.api.proxy }),
       autoReconnectEnabled: false,
       installerOptions: { clientOptions: { ...link.api.clientOptions } },
+    });
+    // The client does not pass on why Slack ends a connection.
+    this.#receiver.client.on("ws_message", (frame: unknown) => {
+      if (typeof frame === "string" && frame.includes(`"${CROWDED}"`) && frame.includes('"disconnect"')) this.#isCrowded = true;
     });
     this.#receiver.client.on("disconnected", () => {
       this.isConnected = false;
@@ -61,9 +69,9 @@ export class Socket {
     const anyButton = new RegExp(`^(${Object.keys(BUTTONS).join("|")})$`);
     app.action<BlockButtonAction>(anyButton, async ({ ack, action, body }) => {
       await ack();
-      const [run = "", task = ""] = (action.value ?? "").split(" ");
+      const [run = "", subject = ""] = (action.value ?? "").split(" ");
       const id = `click.${action.action_ts || randomUUID()}`;
-      const click = { action: action.action_id as Action, user: body.user.id, run, task, id };
+      const click = { action: action.action_id as Action, user: body.user.id, run, subject, id };
       if (run === link.tree.state.id) return controls.onClick(click);
       const thread_ts = (body.message as Posted | undefined)?.thread_ts ?? body.message?.ts;
       if (body.channel && thread_ts) controls.strays.push({ click, place: { channel: body.channel.id, thread_ts } });
@@ -76,7 +84,17 @@ export class Socket {
     const start = () =>
       // A socket that closes before its greeting rejects with no error at all.
       this.#receiver.start().catch((error: unknown) => Promise.reject(error ?? new Error("the socket closed")));
-    if (!(await this.#link.api.call("apps.connections.open", () => within(HELLO_WITHIN_MS, start())))) {
+    const greeting = this.#isCrowded
+      ? null
+      : await this.#link.api
+          .call("apps.connections.open", () => within(HELLO_WITHIN_MS, start()))
+          .catch((error: unknown) => (this.#isCrowded ? null : Promise.reject(error)));
+    if (this.#isCrowded) {
+      // As a fault of the set-up, it is tried again only after a minute.
+      this.#isCrowded = false;
+      throw Object.assign(new Error(CROWDED), { data: { error: CROWDED } });
+    }
+    if (!greeting) {
       await this.close();
       throw new Error("the socket stayed silent");
     }

@@ -4,11 +4,22 @@ import { ROOT } from "../model/names.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import { shortHash } from "../store/state-folder.ts";
 import { must } from "../util/errors.ts";
+import { closingMessage } from "./closing.ts";
 import { faultOf } from "./faults.ts";
 import type { Link } from "./link.ts";
-import { closingMessage, isTrouble, kickoffMessage, taskMessage } from "./messages.ts";
+import { button, isTrouble, kickoffMessage, stopKey, taskMessage } from "./messages.ts";
 import { contentOf, type Message } from "./text.ts";
 import type { Posted, Thread } from "./thread.ts";
+
+/** A message that is kept up to date. */
+interface Kept {
+  /** A task's id; the kickoff message is the root's. */
+  name: string;
+  ts: string;
+  render(): Message;
+  /** It is unlikely to change again. */
+  isOver: boolean;
+}
 
 /** In a larger run, only trouble gets a message. */
 const MAX_TASK_MESSAGES = 30;
@@ -18,7 +29,6 @@ const digestOf = (message: Message) => shortHash(JSON.stringify(contentOf(messag
 export class ThreadSync {
   readonly #link: Link;
   readonly #thread: Thread;
-  /** By task id; the kickoff message is the root's. */
   readonly #shown = new Map<string, { digest: string; at: number }>();
   /** Messages that a plan named and that proved to be ours, in this thread. */
   readonly #adopted = new Set<string>();
@@ -31,7 +41,7 @@ export class ThreadSync {
   async postKickoff(): Promise<void> {
     let sent: Message | undefined;
     await this.#thread.open(() => (sent = this.#render(this.#link.tree.root)));
-    if (sent) this.#noteShown(this.#link.tree.root, sent);
+    if (sent) this.#noteShown({ name: ROOT, isOver: false }, sent);
   }
 
   async postTask(): Promise<boolean> {
@@ -49,29 +59,32 @@ export class ThreadSync {
     }
     let sent: Message | undefined;
     const record = (slackTs: string) => {
-      if (sent) this.#noteShown(row, sent);
+      if (sent) this.#noteShown({ name: row.name, isOver: row.phase === "ended" }, sent);
       link.request({ type: "link", task: row.name, slackTs });
     };
     await this.#thread.post(`task.${row.name}`, () => (sent = this.#render(row)), record);
     return true;
   }
 
-  async postClosing(canAnswer: () => boolean): Promise<boolean> {
+  async postClosing(): Promise<boolean> {
     const link = this.#link;
-    const { tree, options } = link;
-    const { stop, status, result } = tree.state;
+    const { tree } = link;
+    const { stop, status, steers = [] } = tree.state;
     // Whoever interrupted a run knows it, and a checkpoint is followed by the next run.
     if (status === "running" || !stop || stop.reason === "interrupted" || stop.reason === "checkpoint") return false;
-    const key = `closing.${shortHash(options.mask(JSON.stringify([stop, result.commit, tree.root.turns])))}`;
+    const key = stopKey(tree);
     if (link.recall("closed") === key) return false;
-    const message = closingMessage(link, {
-      stop,
-      handoff: options.workspace.readHandoff(ROOT),
-      pullCommand: options.pullCommand(tree),
-      canAnswer: canAnswer(),
-    });
-    const record = () => link.save("closed", key);
-    await this.#thread.post(key, () => message, record);
+    const { reason } = stop;
+    const counts = { turns: tree.root.turns, steers: steers.length };
+    const message = closingMessage(link, link.options.workspace.readHandoff(ROOT));
+    let sent: Message | undefined;
+    const record = (ts: string) => {
+      if (reason === "question" || reason === "review") link.save("asked", { kind: reason, key, ts, ...counts });
+      if (reason === "review") link.save("plans", { ...link.recall("plans"), [ts]: { key, message } });
+      if (reason === "review" && sent) this.#noteShown({ name: `plan.${ts}`, isOver: false }, sent);
+      link.save("closed", key);
+    };
+    await this.#thread.post(key, () => (sent = this.#withApproval(key, message)), record);
     return true;
   }
 
@@ -79,29 +92,49 @@ export class ThreadSync {
   async edit(): Promise<boolean> {
     const link = this.#link;
     const { channel } = must(link.kickoff, "thread");
-    const stale = link.tree.rows.filter((row) => {
-      const shown = this.#shown.get(row.name)?.digest ?? link.recall(`shown.${row.name}`);
-      return this.#tsOf(row) && shown !== digestOf(this.#render(row));
-    });
-    const rank = ({ name }: TaskState) =>
-      name === ROOT && link.tree.state.stop ? -1 : (this.#shown.get(name)?.at ?? 0);
-    const [row] = stale.sort((a, b) => rank(a) - rank(b));
-    if (!row) return false;
+    const stale = this.#kept().filter(
+      (kept) => (this.#shown.get(kept.name)?.digest ?? link.recall(`shown.${kept.name}`)) !== digestOf(kept.render()),
+    );
+    const rank = ({ name }: Kept) => (name === ROOT && link.tree.state.stop ? -1 : (this.#shown.get(name)?.at ?? 0));
+    const [kept] = stale.sort((a, b) => rank(a) - rank(b));
+    if (!kept) return false;
     // Until the answer comes, the message may show either text.
-    this.#shown.set(row.name, { digest: "", at: Date.now() });
-    link.save(`shown.${row.name}`, null);
+    this.#shown.set(kept.name, { digest: "", at: Date.now() });
+    link.save(`shown.${kept.name}`, null);
     await link.api.call("chat.update", async (client) => {
-      const message = this.#render(row);
-      await client.chat
-        .update({ channel, ts: must(this.#tsOf(row), "ts"), ...contentOf(message) })
-        .catch((error: unknown) => {
-          const { kind, code } = faultOf(error);
-          if (kind !== "refused") throw error;
-          link.warn(`a message could not be edited (${code}), so the thread may be out of date.`);
-        });
-      this.#noteShown(row, message);
+      const message = kept.render();
+      await client.chat.update({ channel, ts: kept.ts, ...contentOf(message) }).catch((error: unknown) => {
+        const { kind, code } = faultOf(error);
+        if (kind !== "refused") throw error;
+        link.warn(`a message could not be edited (${code}), so the thread may be out of date.`);
+      });
+      this.#noteShown(kept, message);
     });
     return true;
+  }
+
+  /** Spends no edits on tasks that have not begun. */
+  leaveQueuedTasks(): void {
+    for (const row of this.#link.tree.state.tasks)
+      if (row.phase === "pending") this.#noteShown({ name: row.name, isOver: false }, this.#render(row));
+  }
+
+  #kept(): Kept[] {
+    const { tree } = this.#link;
+    const rows = tree.rows.flatMap((row) => {
+      const ts = this.#tsOf(row);
+      return ts ? { name: row.name, ts, render: () => this.#render(row), isOver: row.phase === "ended" } : [];
+    });
+    const plans = Object.entries(this.#link.recall("plans") ?? {}).map(([ts, { key, message }]) => {
+      return { name: `plan.${ts}`, ts, render: () => this.#withApproval(key, message), isOver: true };
+    });
+    return [...rows, ...plans];
+  }
+
+  #withApproval(key: string, message: Message): Message {
+    const { tree, hasButtons } = this.#link;
+    const isOpen = hasButtons && tree.state.stop?.reason === "review" && key === stopKey(tree);
+    return isOpen ? { ...message, buttons: [button(tree.state, "approve", key)] } : message;
   }
 
   /** A plan may name any message of the bot's, so that one counts only once it has been seen in this thread. */
@@ -114,10 +147,10 @@ export class ThreadSync {
     return row.name === ROOT ? kickoffMessage(this.#link, Date.now()) : taskMessage(this.#link, row);
   }
 
-  #noteShown(row: TaskState, message: Message): void {
+  #noteShown({ name, isOver }: Pick<Kept, "name" | "isOver">, message: Message): void {
     const digest = digestOf(message);
-    this.#shown.set(row.name, { digest, at: Date.now() });
-    // A resume then spends no edits on what is over.
-    if (row.phase === "ended") this.#link.save(`shown.${row.name}`, digest);
+    this.#shown.set(name, { digest, at: Date.now() });
+    // A resume then spends no edits on what is over. Buttons are taken away if the engine dies, with no record of it.
+    if (isOver && !message.buttons?.length) this.#link.save(`shown.${name}`, digest);
   }
 }

@@ -29,9 +29,12 @@ export class Thread {
   /** The ts of our own posts, by key, and of uploads, by file name. */
   readonly #found = new Map<string, string>();
   #newestSec = 0;
+  /** False until it has been read, since a record that came from another machine may lack that one's last posts. */
+  #knowsOwnPosts: boolean;
 
   constructor(link: Link) {
     this.#link = link;
+    this.#knowsOwnPosts = !link.recall("thread")?.ts;
   }
 
   /** A post under a name of its own has the bot's id and no user. */
@@ -92,7 +95,8 @@ export class Thread {
   async #once(key: string, send: () => Promise<string>, record: (ts: string) => void): Promise<void> {
     const link = this.#link;
     const triedAt = link.recall(`sending.${key}`);
-    if (triedAt !== undefined && !this.#found.has(key)) await this.#search(key, triedAt);
+    const mayBePosted = triedAt !== undefined || !this.#knowsOwnPosts;
+    if (mayBePosted && !this.#found.has(key)) await this.#search(key, triedAt ?? 0);
     let ts = this.#found.get(key);
     if (ts === undefined) {
       link.save(`sending.${key}`, triedAt ?? Date.now());
@@ -112,6 +116,7 @@ export class Thread {
     const reading = key === KICKOFF ? this.#read("conversations.history", { channel }, sinceSec) : this.replies();
     // An app that may not read the channel cannot look, and a post made twice is better than none.
     await reading.catch(lastingFaultOf);
+    this.#knowsOwnPosts = true;
   }
 
   #send(key: string, message: () => Message, place: { channel: string; thread_ts?: string }) {

@@ -1,0 +1,43 @@
+// What any command does for the thread of an engine that was killed. It may only be reading the run, or a copy of it,
+// so it writes no record: its memos last as long as `tree`, which must be its own.
+import { preview } from "../model/reduce.ts";
+import type { Request } from "../model/requests.ts";
+import { isFinished, type Tree } from "../model/tree.ts";
+import { within } from "./lane.ts";
+import { Link, type SlackOptions } from "./link.ts";
+import { botName, nextStepIn, whatToDo } from "./messages.ts";
+import { joinLines, mention } from "./text.ts";
+import { ThreadSync } from "./thread-sync.ts";
+import { Thread } from "./thread.ts";
+
+const WITHIN_MS = 5000;
+const GONE = "The run's engine is gone, so nothing moves and nobody here is heard. No work is lost.";
+
+/** Takes back what the engine left in the thread, and says once that it is gone. False if Slack did not take that. */
+export async function showEngineGone(options: SlackOptions, tree: Tree, isStillGone: () => boolean): Promise<boolean> {
+  const key = `gone.${tree.state.journal.seq}`;
+  const request = (asked: Request) => {
+    if (asked.type === "memo") preview([{ ...asked, type: "memo_saved" }], tree.state.updatedAt, tree);
+    return { ok: true, message: "" };
+  };
+  const link = new Link(options, { tree, request });
+  const thread = new Thread(link);
+  const sync = new ThreadSync(link, thread);
+  const notice = () => ({
+    username: botName(link),
+    text: joinLines(mention(link.recall("dispatcher")?.id) + GONE, whatToDo(link, nextStepIn(link))),
+  });
+  let isSaid = false;
+  async function show(): Promise<void> {
+    await link.signIn();
+    link.api.spendKeptEdits();
+    sync.leaveQueuedTasks();
+    if (isStillGone()) await sync.edit();
+    if (isStillGone() && !isFinished(tree.state)) await thread.post(key, notice, () => {});
+    isSaid = true;
+    while (isStillGone() && (await sync.edit()));
+  }
+  await within(WITHIN_MS, Promise.allSettled([show()]));
+  link.api.close();
+  return isSaid;
+}

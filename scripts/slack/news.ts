@@ -1,0 +1,127 @@
+// Tells the thread who did what, and what was answered. It reads the run's events, so an act from a terminal is told
+// like one from Slack, and one that was made while no engine ran is told later.
+import type { Recorded } from "../model/events.ts";
+import { ROOT } from "../model/names.ts";
+import { readJournal } from "../store/journal.ts";
+import { keepStart } from "../util/text.ts";
+import { isReaction, pullerOf } from "./cord.ts";
+import type { Link } from "./link.ts";
+import type { Words } from "./memos.ts";
+
+/** The engine's notices are for `attention.log`, and a thread has room only for the first. */
+const MAX_NOTICES = 10;
+
+const agentOf = (task: string) => (task === ROOT ? "the planner" : task);
+
+export class News {
+  readonly #link: Link;
+  #seq = Infinity;
+  /** The events of the decision that is being read, so far. */
+  #decision: Recorded[] = [];
+
+  constructor(link: Link) {
+    this.#link = link;
+  }
+
+  catchUp(): void {
+    const link = this.#link;
+    const { journal, andon } = link.tree.state;
+    const { workspace } = link.options;
+    const [told, last] = [link.recall("told"), journal.seq];
+    this.#seq = told ?? last;
+    if (told !== undefined) {
+      for (const event of readJournal(workspace.file("events.jsonl"), 0, workspace.fs).events) this.hear(event);
+      return;
+    }
+    // A thread that is new to the run needs only the cords that are up.
+    const untold = andon?.cords.filter(({ id }) => !link.recall("cords")?.some((cord) => cord.id === id)) ?? [];
+    for (const [index, cord] of untold.entries()) this.#tell(`cord.${index}`, this.#raised(cord));
+    link.save("told", last);
+  }
+
+  hear(event: Recorded): void {
+    if (event.seq <= this.#seq) return;
+    this.#seq = event.seq;
+    const words = this.#wordsFor(event, this.#decision);
+    this.#decision = event.more ? [...this.#decision, event] : [];
+    this.#tell(`event.${event.seq}`, words);
+    if (words) this.#link.save("told", event.seq);
+  }
+
+  #tell(id: string, words: Words | null): void {
+    if (words) this.#link.tell(id, words);
+  }
+
+  #wordsFor(event: Recorded, before: Recorded[]): Words | null {
+    const follows = (...types: Recorded["type"][]) => before.some(({ type }) => types.includes(type));
+    if (event.type === "andon_raised") return this.#raised(event.cord);
+    if (event.type === "andon_lifted") return this.#lifted(event);
+    // One that comes with other events repeats what they say.
+    if (event.type === "attention") return event.more || before.length > 0 ? null : this.#notice(event.message);
+    if (event.type === "news_added" && event.news.kind === "steer") {
+      const { subject, text } = event.news;
+      return { text: `Passed on to ${agentOf(event.task)}, from ${subject}:`, quote: keepStart(text, 300) };
+    }
+    if (event.type === "steers_answered") {
+      const askers = this.#link.tree.state.steers?.filter(({ id }) => event.ids.includes(id)).map(({ by }) => by);
+      const [who, whom] = [event.task === ROOT ? "The planner" : event.task, [...new Set(askers)].join(" and ")];
+      return { text: `💬 ${who} answers ${whom}:`, quote: event.answer };
+    }
+    if (event.type === "plan_approved") return { text: `${event.by} approved the plan.` };
+    if (event.type === "run_resumed" && event.by && !follows("plan_approved", "news_added")) {
+      const { by, takenFrom } = event;
+      return { text: takenFrom ? `${by} took the run over from ${takenFrom}. It goes on.` : `${by} resumed the run.` };
+    }
+    if (event.type === "task_respawned" && event.by && !follows("task_respawned"))
+      return { text: `${event.by} sent ${event.task} to run again.` };
+    if (event.type === "plan_changed" && event.spawnedBy) {
+      const added = event.edits.filter(({ effect }) => effect === "add").map(({ name }) => name);
+      return { text: `${event.spawnedBy} added the task ${added.join(", ")}.` };
+    }
+    return null;
+  }
+
+  #notice(message: string): Words | null {
+    const link = this.#link;
+    const count = link.recall("notices") ?? 0;
+    if (message.startsWith("Slack: ") || count >= MAX_NOTICES) return null;
+    link.save("notices", count + 1);
+    // What follows the first line is a program's output.
+    return { text: `⚠ ${message.split("\n", 1)[0]}` };
+  }
+
+  #raised({ id, by, reason }: { id: string; by: string; reason: string }): Words | null {
+    const link = this.#link;
+    const cords = link.recall("cords") ?? [];
+    const puller = pullerOf(id);
+    const isTrusted = !puller || link.operators.includes(puller);
+    const lifter = link.operators.length > 0 ? "{operators}" : "an operator";
+    const passedOn = `The agents are told the reason ${isTrusted ? "when the run goes on" : `if ${lifter} lifts the cord`}.`;
+    if (cords.some((cord) => cord.id === id))
+      return reason ? { text: `🚨 ${by} pulled the cord because:`, quote: reason, hint: passedOn } : null;
+
+    link.save("cords", [...cords, { id, by }]);
+    const ways = [
+      link.operators.length > 0 && "{operators} can reply {bot} `resume`, with a note after a colon if they wish",
+      isReaction(id) && "whoever put the reaction there can remove it",
+    ].filter(Boolean);
+    const clear = `run \`orchestrate andon clear --workspace ${link.tree.state.rootSlug}\``;
+    const hint = [
+      "No new turn starts, and those in progress finish.",
+      puller && !reason && "*Why?* Reply here with the reason, so that the agents can be told.",
+      `*To go on:* ${ways.length > 0 ? ways.join("; or ") : clear}.`,
+    ];
+    return {
+      text: `🚨 ANDON RAISED by ${by}${reason ? `: ${reason}` : "."}`,
+      hint: hint.filter(Boolean).join("\n"),
+      mentionsDispatcher: cords.length === 0 && puller !== link.recall("dispatcher")?.id,
+    };
+  }
+
+  #lifted({ cords, by, note }: { cords: string[]; by: string; note: string }): Words {
+    const left = (this.#link.recall("cords") ?? []).filter(({ id }) => !cords.includes(id));
+    this.#link.save("cords", left);
+    const [what, rest] = left[0] ? ["A cord was lifted", ` Andon stays raised by ${left[0].by}.`] : ["✅ ANDON CLEARED", ""];
+    return { text: `${what} by ${by}${note ? `: ${note}` : "."}${rest}` };
+  }
+}
