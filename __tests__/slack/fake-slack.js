@@ -12,12 +12,17 @@ export const CHANNEL = "C1";
 export const DISPATCHER = "UDISPATCHER";
 
 const PAGE = 25;
+const MAX_SOCKETS = 10;
+const MAX_BLOCK_CHARS = 13_000;
 const fail = (error) => ({ ok: false, error });
 
 export class FakeSlack {
   messages = [];
   calls = [];
   sockets = [];
+  /** The app's connections that no run of the test holds. */
+  socketsElsewhere = 0;
+  connections = 0;
   scopes = null;
   /** May return "hang", "limit", "drop" (not done), "lose" (done, with no answer) or one of Slack's error codes. */
   fault = () => undefined;
@@ -28,9 +33,13 @@ export class FakeSlack {
     const server = createServer(
       (request, response) => void slack.#serve(request, response).catch(() => response.destroy()),
     );
+    server.on("connection", () => slack.connections++);
     const sockets = new WebSocketServer({ server }).on("connection", (socket) => {
-      slack.sockets.push(socket.on("error", () => {}));
-      socket.send(JSON.stringify({ type: "hello", num_connections: slack.sockets.length }));
+      socket.on("error", () => {});
+      if (slack.#open.length + slack.socketsElsewhere >= MAX_SOCKETS)
+        return socket.send(JSON.stringify({ type: "disconnect", reason: "too_many_websockets" }));
+      slack.sockets.push(socket);
+      socket.send(JSON.stringify({ type: "hello", num_connections: slack.#open.length + slack.socketsElsewhere }));
     });
     await once(server.listen(0, "127.0.0.1"), "listening");
     slack.address = `127.0.0.1:${server.address().port}`;
@@ -49,6 +58,19 @@ export class FakeSlack {
 
   get kickoffs() {
     return this.messages.filter(({ thread_ts }) => !thread_ts);
+  }
+
+  /** As a member sees it. */
+  get transcript() {
+    const shown = ({ username, user, text: words, blocks = [{ text: { text: words } }] }) => {
+      const parts = blocks.map((block) => block.text?.text ?? block.elements.map((one) => `[${one.text.text}]`).join(" "));
+      return `${username ?? user}:\n${parts.join("\n").replace(/^/gm, "    ")}`;
+    };
+    return this.messages.map(shown).join("\n");
+  }
+
+  get #open() {
+    return this.sockets.filter((socket) => socket.readyState === socket.OPEN);
   }
 
   saying(pattern) {
@@ -124,16 +146,22 @@ export class FakeSlack {
     const fault = await Promise.resolve(this.fault(method, args));
     if (fault === "hang") return;
     if (fault === "limit") return response.writeHead(429, { "retry-after": "2" }).end();
-    const answer = fault && fault !== "lose" ? fail(fault) : { ok: true, ...this.#answer(method, args) };
+    const answer = fault && fault !== "lose" ? fail(fault) : { ok: true, ...this.#answer(method, args, request) };
     if (fault === "drop" || fault === "lose") return response.destroy();
     response.writeHead(200, this.scopes ? { "x-oauth-scopes": this.scopes.join(",") } : {}).end(JSON.stringify(answer));
   }
 
-  #answer(method, args) {
+  #answer(method, args, { headers }) {
+    const token = args.token ?? headers.authorization?.replace("Bearer ", "") ?? "";
+    if (!/^x(oxb|app)-/.test(token)) return fail(token ? "invalid_auth" : "not_authed");
+    if (token.startsWith("xapp-") !== (method === "apps.connections.open")) return fail("not_allowed_token_type");
     const message = this.messages.find(({ ts }) => ts === (args.ts ?? args.timestamp));
     if (args.text?.length > 4000) return fail("msg_too_long");
-    if (args.blocks?.some((block) => block.text?.text.length > 3000)) return fail("invalid_blocks");
-    if ((args.ts ?? args.timestamp) && !message) return fail("message_not_found");
+    const sizes = (args.blocks ?? []).flatMap((block) => block.text?.text.length ?? []);
+    if (args.blocks?.length > 50 || sizes.some((size) => size < 1 || size > 3000)) return fail("invalid_blocks");
+    if (sizes.reduce((sum, size) => sum + size, 0) > MAX_BLOCK_CHARS) return fail("msg_blocks_too_long");
+    if ((args.ts ?? args.timestamp) && !message)
+      return fail(method === "conversations.replies" ? "thread_not_found" : "message_not_found");
     switch (method) {
       case "auth.test":
         return { user_id: "UBOT", bot_id: "B1", user: "orchestrate", team: "Test", url: "https://test.slack.com/" };
@@ -144,14 +172,19 @@ export class FakeSlack {
           ? { user: { id: DISPATCHER, real_name: "Test User" } }
           : fail("users_not_found");
       case "users.info":
+        if (!/^U[A-Z]+$/.test(args.user)) return fail("user_not_found");
         return { user: { name: args.user.slice(1).toLowerCase() } };
-      case "chat.postMessage":
-        return {
-          channel: CHANNEL,
-          ts: this.#add({ ...args, bot_id: "B1", ...(!args.username && { user: "UBOT" }) }).ts,
-        };
+      case "chat.postMessage": {
+        const author = args.username ? { subtype: "bot_message" } : { user: "UBOT" };
+        const posted = this.#add({ ...args, bot_id: "B1", ...author });
+        // An app hears of its own posts and edits too.
+        this.#emit(this.#open.at(-1), { type: "message", ...posted, channel: CHANNEL });
+        return { channel: CHANNEL, ts: posted.ts };
+      }
       case "chat.update":
-        return { ts: Object.assign(message, { text: args.text, blocks: args.blocks }).ts };
+        Object.assign(message, { text: args.text, blocks: args.blocks });
+        this.#emit(this.#open.at(-1), { type: "message", subtype: "message_changed", channel: CHANNEL, message });
+        return { ts: message.ts };
       case "reactions.get": {
         const { reactors: users } = message;
         return {
@@ -164,7 +197,7 @@ export class FakeSlack {
       case "conversations.history":
         return this.#page(this.kickoffs.toReversed(), args);
       case "conversations.replies":
-        return this.#page([message, ...this.messages.filter(({ thread_ts }) => thread_ts === args.ts)], args);
+        return this.#page(this.messages.filter(({ thread_ts }) => thread_ts === args.ts), args, [message]);
       case "files.getUploadURLExternal":
         return { upload_url: `http://${this.address}/upload`, file_id: args.filename };
       case "files.completeUploadExternal": {
@@ -178,10 +211,9 @@ export class FakeSlack {
     }
   }
 
-  #page(all, { cursor = 0, oldest = 0, include_all_metadata }) {
+  #page(all, { cursor = 0, oldest = 0, include_all_metadata }, parent = []) {
     const rest = all.filter(({ ts }) => Number(ts) > Number(oldest)).slice(Number(cursor));
-    const messages = rest
-      .slice(0, PAGE)
+    const messages = [...parent, ...rest.slice(0, PAGE)]
       .map((one) => (include_all_metadata === "true" ? one : { ...one, metadata: undefined }));
     return { messages, response_metadata: { next_cursor: rest.length > PAGE ? String(Number(cursor) + PAGE) : "" } };
   }

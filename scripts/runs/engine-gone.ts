@@ -1,6 +1,7 @@
 // An engine that is killed cannot tell its Slack thread, so the first command to find it gone does.
 import { openRepository } from "../git/repository.ts";
 import { copyFacts } from "../remote/remote-copy.ts";
+import { recall } from "../slack/memos.ts";
 import { readJson } from "../store/files.ts";
 import { loadRun } from "../store/load.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
@@ -19,21 +20,21 @@ const TRY_AGAIN_AFTER_MS = 5 * 60_000;
 export async function tellThreadEngineIsGone(caller: Caller, workspace: Workspace): Promise<void> {
   try {
     const { tree } = loadRun(workspace);
-    const { settings, journal, rootSlug, stop } = tree.state;
+    const { settings, rootSlug, stop } = tree.state;
+    const engine = recall(tree.state, "listener");
     const copy = copyFacts(workspace);
     // An engine pushes its state for the last time before it leaves the thread.
     if (!settings || stop?.isTakenOver || (copy && copy.lease?.phase !== "running")) return;
     const file = workspace.file("logs", "slack-gone.json");
-    const last = readJson<{ seq: number; isSaid: boolean; at: number }>(file);
-    if (last?.seq === journal.seq && (last.isSaid || Date.now() - last.at < TRY_AGAIN_AFTER_MS)) return;
+    const last = readJson<{ engine: number; isSaid: boolean; at: number }>(file);
+    if (last && last.engine === engine && (last.isSaid || Date.now() - last.at < TRY_AGAIN_AFTER_MS)) return;
 
     const options = slackOptionsOfRun(await openRepository(repositoryPathOf(workspace), caller.env), workspace, tree);
     if (!options) return;
     const hasMoved = !copy && isShared(settings) && !!(await freshest(caller, workspace, rootSlug));
-    const { seq } = journal;
     const isStillGone = () => !liveOwner(ownerFile(workspace));
     const isSaid = hasMoved || (await (await import("../slack/gone.ts")).showEngineGone(options, tree, isStillGone));
-    workspace.folder.write(file, JSON.stringify({ seq, isSaid, at: Date.now() }));
+    workspace.folder.write(file, JSON.stringify({ engine, isSaid, at: Date.now() }));
   } catch (error) {
     caller.onNotice(`Slack: the thread could not be told that the engine is gone: ${errorMessage(error)}`);
   }

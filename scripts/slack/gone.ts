@@ -5,6 +5,7 @@ import type { Request } from "../model/requests.ts";
 import { isFinished, type Tree } from "../model/tree.ts";
 import { within } from "./lane.ts";
 import { Link, type SlackOptions } from "./link.ts";
+import { recall } from "./memos.ts";
 import { botName, nextStepIn, whatToDo } from "./messages.ts";
 import { joinLines, mention } from "./text.ts";
 import { ThreadSync } from "./thread-sync.ts";
@@ -15,7 +16,7 @@ const GONE = "The run's engine is gone, so nothing moves and nobody here is hear
 
 /** Takes back what the engine left in the thread, and says once that it is gone. False if Slack did not take that. */
 export async function showEngineGone(options: SlackOptions, tree: Tree, isStillGone: () => boolean): Promise<boolean> {
-  const key = `gone.${tree.state.journal.seq}`;
+  const key = `gone.${recall(tree.state, "listener")}`;
   const request = (asked: Request) => {
     if (asked.type === "memo") preview([{ ...asked, type: "memo_saved" }], tree.state.updatedAt, tree);
     return { ok: true, message: "" };

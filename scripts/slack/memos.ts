@@ -54,8 +54,8 @@ export interface Memos {
   asked: Ask;
   /** By ts, each plan's message that may still have to gain or lose its button. */
   plans: Record<string, { key: string; message: Message }>;
-  /** From an engine's start until it stops. One that has died leaves it behind. */
-  isListening: true;
+  /** The number of the event at which an engine began, until it stops. One that is killed leaves it behind. */
+  listener: number;
   /** The key of the last closing message. */
   closed: string;
   /** When a post was first tried, until its outcome is recorded. */

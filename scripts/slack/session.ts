@@ -64,7 +64,7 @@ export class Session {
   async start(): Promise<void> {
     const link = this.#link;
     if (!link.recall("thread")?.ts) link.save("thread", { channel: link.options.channel });
-    if (link.isLive) link.save("isListening", true);
+    if (link.isLive) link.save("listener", link.tree.state.journal.seq);
     this.#news.catchUp();
     let onOpen: (firstLooks: Promise<unknown>) => void;
     const looked = new Promise((resolve) => (onOpen = resolve));
@@ -108,7 +108,7 @@ export class Session {
         movedAt: Math.max(...this.#writers.map((lane) => lane.movedAt)),
       });
       while (!isDone() && shutdown.goesOn(progress())) await sleep(25);
-      if (this.#purpose === "run") link.save("isListening", null);
+      if (this.#purpose === "run") link.save("listener", null);
       const waiting = outgoingMessages(state).length;
       if (this.#purpose !== "run" || (waiting === 0 && (isDone() || isHasty))) return;
       const queued = waiting > 0 ? `, and ${plural(waiting, "post")} still queued` : "";
