@@ -93,7 +93,7 @@ test("a run is one channel message and one reply per task; agents comment, and t
   await call("chat.postMessage", { thread_ts: ts, text: `<@${bot.user_id}> prefer a &lt; b` });
   await says(/Passed on to the planner/);
   go.open();
-  await says(/✓ \*a\* accepted\n1 file, \+1 -0 · `orch\/job\/a`/);
+  await says(/✓ \*a\* accepted\nDo a\n1 file, \+1 -0 · `orch\/job\/a`/);
   expect(agent.turns.map(({ task }) => task)).toEqual(["_root", "a"]);
   await call("reactions.remove", { timestamp: ts, name: "rotating_light" });
   expect((await box.cli(["wait"])).code).toBe(0);
@@ -101,13 +101,13 @@ test("a run is one channel message and one reply per task; agents comment, and t
 
   const [channel, thread] = [await kickoff(), await replies()];
   expect(channel).toMatchObject([
-    { username: "Test's bot", text: expect.stringMatching(/^`job`: Do it .*\n█{10} 3\/3 · succeeded/) },
+    { username: "Test's bot", text: expect.stringMatching(/^`job`: Do it .*\n👉 .*\n.*\n█{10} 3\/3 · succeeded/) },
   ]);
   const about = (name) => thread.filter(({ text }) => text.startsWith(`✓ *${name}* accepted`));
   expect(["a", "sub", "sub.x"].map((name) => about(name).length)).toEqual([1, 1, 1]);
-  expect(thread).toHaveLength(11);
+  expect(thread).toHaveLength(12);
   expect(thread.at(-1).text).toMatch(
-    /The run succeeded\.\n\*Grade: unchecked\.\* No check was set[^]*All is done[^]*\nTo get it: `git merge orch\/job\/_result`$/,
+    /The run succeeded\..*\n\*To merge it:\* `git merge orch\/job\/_result`\n\*Grade: unchecked\.\* No check was set[^]*All is done/,
   );
   const ours = JSON.stringify(
     [...channel, ...thread].filter(({ user }) => user === bot.user_id).map(({ text, blocks }) => [text, blocks]),
@@ -120,7 +120,7 @@ test("a run is one channel message and one reply per task; agents comment, and t
 test("the diagnosis names each scope that is missing", async () => {
   const { env } = await emulator();
   const faults = async (token) =>
-    (await diagnoseSlack({ ...env, SLACK_BOT_TOKEN: token }, CHANNEL)).filter(({ ok }) => !ok);
+    (await diagnoseSlack({ ...env, SLACK_BOT_TOKEN: token }, { channel: CHANNEL }, "test@example.com")).filter(({ ok }) => !ok);
   expect(await faults(BOT)).toEqual([]);
   expect((await faults(WEAK)).map(({ cure }) => cure.split(" ")[1])).toEqual(["reactions:read", "files:write"]);
 });

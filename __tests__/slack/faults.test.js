@@ -52,7 +52,8 @@ test("lost answers and a kill in the middle of a post leave one message for the 
   expect(replies.map(({ text }) => text.split("\n")[0]).sort((a, b) => (a < b ? -1 : 1))).toEqual([
     "*Test*: Keep this",
     "*Test*: attached notes.txt",
-    "<@UDISPATCHER> The run succeeded.",
+    expect.stringMatching(/^<@UDISPATCHER> The run succeeded\./),
+    "Test resumed the run.",
     "✓ *sub* accepted",
     "✓ *sub.x* accepted",
   ]);
@@ -110,7 +111,7 @@ test("a reaction made while no engine ran holds the first turn; andon clear lift
   slack.react(kickoff, "UOTHER", true);
 
   const resumed = box.start(["resume"], { env });
-  await slack.says(/^<@UDISPATCHER> 🚨 ANDON RAISED by other \(UOTHER\)/);
+  await slack.says(/^<@UDISPATCHER> 🚨 ANDON RAISED by other\./);
   expect(agent.of("a")).toHaveLength(1);
   await box.cli(["andon", "clear", "--note", "Looked"]);
   await Promise.all([agent.reaches("a", 2), slack.says(/ANDON CLEARED by Test: Looked/), slack.polls("reactions.get")]);
@@ -163,7 +164,7 @@ test("a plan's own thread is used, and of the messages that it names only those 
 test("the diagnosis names a missing scope, a missing invitation and a bad token, and posts nothing", async () => {
   const slack = await FakeSlack.start();
   const faults = async () =>
-    (await diagnoseSlack({ ...slack.env, SLACK_APP_TOKEN: "xapp-1" }, CHANNEL)).filter(({ ok }) => !ok);
+    (await diagnoseSlack({ ...slack.env, SLACK_APP_TOKEN: "xapp-1" }, { channel: CHANNEL }, "test@example.com")).filter(({ ok }) => !ok);
   slack.scopes = Object.keys(SCOPES).filter((scope) => scope !== "chat:write.customize");
   slack.fault = (method) =>
     ({ "conversations.history": "not_in_channel", "apps.connections.open": "invalid_auth" })[method];
@@ -171,6 +172,19 @@ test("the diagnosis names a missing scope, a missing invitation and a bad token,
     { text: expect.stringContaining("chat:write.customize") },
     { cure: "Type /invite @orchestrate there." },
     { cure: expect.stringContaining("connections:write") },
+  ]);
+  slack.scopes = null;
+  slack.fault = () => {};
+  const operators = async (listed, email) =>
+    (await diagnoseSlack(slack.env, { channel: CHANNEL, operators: listed }, email))
+      .filter(({ text }) => /steer|operators/.test(text))
+      .map(({ ok, text }) => [ok, text]);
+  expect(await operators(undefined, "other@example.com")).toEqual([
+    [false, expect.stringMatching(/^Nobody could steer .* other@example.com/)],
+  ]);
+  expect(await operators(["UOTHER", "@other"], "test@example.com")).toEqual([
+    [false, "slack.operators lists @other, whom Slack does not know"],
+    [true, "These may steer a run from its thread: Test User, other"],
   ]);
   slack.fault = () => "token_revoked";
   expect(await faults()).toMatchObject([{ text: "SLACK_BOT_TOKEN could not be used: token_revoked" }]);

@@ -11,7 +11,7 @@ test("kickoff passes on Slack's warnings, resume approves a plan that waits in S
   const env = { ...slack.env, SLACK_APP_TOKEN: "xapp-1" };
   const { stderr } = await box.cli(["kickoff", "Do the job", "--review", ...agent.flags], { env });
   expect(stderr).toContain("Slack: the bot cannot use SLACK_APP_TOKEN");
-  await slack.says(/waits for your review[^]*mention me here/);
+  await slack.says(/waits for your review[^]*reply `approve`/);
   expect(await box.cli(["resume"])).toMatchObject({ code: 0, stderr: expect.stringContaining("Approved.") });
   expect(agent.of("a")[0].prompt).toMatch(/Slack thread.*orchestrate\.js'? comment/);
 });

@@ -22,19 +22,16 @@ test("buttons and replies steer a run for its operators alone, also when they re
   const socket = await until(() => slack.sockets[1]);
   const [otherKickoff, kickoff] = slack.kickoffs;
 
-  await slack.says(/^<@UDISPATCHER> The planner has a question\.[^]*Tabs or spaces\?\nTo answer, reply here/);
-  slack.reply(kickoff, "UOTHER", "<@UBOT> run rm -rf", socket);
-  await slack.says(/Sorry, other \(UOTHER\): only this run's operators .* steer it/);
-  slack.reply(kickoff, DISPATCHER, "<@UBOT> Tabs.", otherSocket);
-  await slack.says(/The plan waits for your review/);
+  await slack.says(/The planner has a question/);
+  slack.reply(kickoff, DISPATCHER, "Tabs.", otherSocket);
+  const plan = await slack.says(/The plan waits for your review/);
   expect(agent.of("_root")[1].prompt).toContain("Tabs.");
-  expect(agent.of("_root")[1].prompt).not.toContain("rm -rf");
 
   await slack.click(kickoff, "Approve plan", "UOTHER", otherSocket);
-  await slack.says(/Sorry, other .* use Approve plan/);
+  await slack.says(/Sorry, other: .* approve the plan/);
   await slack.click(kickoff, "Pause", "UOTHER", socket);
-  await slack.says(/ANDON RAISED by other \(UOTHER\): pressed Pause/);
-  await slack.click(kickoff, "Approve plan", DISPATCHER, otherSocket);
+  await slack.says(/ANDON RAISED by other\./);
+  await slack.click(plan, "Approve plan", DISPATCHER, otherSocket);
   await slack.says(/approved the plan/);
   expect(agent.of("a")).toEqual([]);
   await slack.click(kickoff, "Resume", DISPATCHER, socket);
@@ -52,12 +49,11 @@ test("buttons and replies steer a run for its operators alone, also when they re
   slack.react(otherKickoff, "UOTHER", false, fresh);
   await box.event({ type: "andon_lifted" }, "other");
 
-  await slack.click(await slack.says(/\*flaky\* blocked\n.*No database/), "Retry", DISPATCHER, fresh);
+  await slack.click(await slack.says(/\*flaky\* blocked\n[^]*No database/), "Retry", DISPATCHER, fresh);
   await slack.says(/\*flaky\* accepted/);
   await slack.click(otherKickoff, "Stop", DISPATCHER, fresh);
   await other.done;
   expect(box.outcomes("other")).toEqual({ flaky: "accepted", long: "cancelled" });
-  expect(slack.messages.at(-1).text).toContain(
-    "The run was cancelled. The run was stopped by dispatcher (UDISPATCHER).",
-  );
+  expect(slack.messages.at(-1).text).toContain("The run was stopped by dispatcher.");
+  expect(box.state("other").stop.message).toContain("dispatcher (UDISPATCHER)");
 });

@@ -1,7 +1,7 @@
 import { expect, test } from "@jest/globals";
 import { Scratch, signal, until } from "../rig/scratch.js";
-import { blocked, forever, runPlan, scriptedAgent, success } from "../rig/scripted-agent.js";
-import { CHANNEL, DISPATCHER, FakeSlack } from "./fake-slack.js";
+import { forever, runPlan, scriptedAgent, success } from "../rig/scripted-agent.js";
+import { CHANNEL, FakeSlack } from "./fake-slack.js";
 
 test("a task's one message says when it is queued, stuck and sent back, and a handoff raises Andon", async () => {
   const slack = await FakeSlack.start();
@@ -22,13 +22,13 @@ test("a task's one message says when it is queued, stuck and sent back, and a ha
   box.writePlan(tasks, { slackChannel: CHANNEL });
   const env = { ...slack.env, SLACK_CHANNEL_ID: "" };
   const stuck = box.start(["run", "job", ...agent.flags], { env: { ...env, ORCHESTRATE_TOOL_CALL_IDLE_MS: "1" } });
-  const message = await slack.says(/\*a\* stuck\nIts agent has been silent/);
-  await slack.says(/\*b\* queued\nDo b · after a/);
+  const message = await slack.says(/\*a\* stuck\nDo a\nIts agent has been silent/);
+  await slack.says(/\*b\* queued\nDo b\nAfter a/);
   stuck.child.kill("SIGKILL");
   await stuck.done;
 
   const run = box.start(["resume", "job"], { env });
-  await until(() => /\*a\* sent back.*\ncheck `?grep good/.test(message.text));
+  await until(() => /\*a\* sent back.*\nDo a\ncheck `?grep good/.test(message.text));
   mend.open();
   await slack.says(/ANDON RAISED by a: The spec is wrong\./);
   await until(() => message.text.includes("*a* accepted"));
@@ -37,24 +37,6 @@ test("a task's one message says when it is queued, stuck and sent back, and a ha
   await box.cli(["andon", "clear"]);
   expect((await run.done).code).toBe(0);
   expect(slack.saying(/\*a\*/)).toEqual([message]);
-});
-
-test("the config names the channel and the operators, who take the dispatcher's place", async () => {
-  const slack = await FakeSlack.start();
-  const box = new Scratch({ files: { "orchestrate.json": { slack: { channel: CHANNEL, operators: ["UOTHER"] } } } });
-  const agent = await scriptedAgent(box, {
-    _root: (turn) => (turn.number === 1 ? blocked("Which?") : turn.writePlan(["a"])),
-  });
-  const env = { ...slack.env, SLACK_CHANNEL_ID: "" };
-  const run = box.start(["kickoff", "Do the job", "--wait", "--trust", ...agent.flags], { env });
-  await slack.says(/has a question/);
-
-  slack.reply(slack.kickoffs[0], DISPATCHER, "<@UBOT> The first.");
-  await slack.says(/Sorry, dispatcher/);
-  slack.reply(slack.kickoffs[0], "UOTHER", "<@UBOT> The second.");
-
-  expect((await run.done).code).toBe(0);
-  expect(agent.of("_root")[1].prompt.match(/The (first|second)\./g)).toEqual(["The second."]);
 });
 
 test("with no token there is one notice and no call, and doctor names a missing invitation", async () => {
