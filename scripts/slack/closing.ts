@@ -2,12 +2,11 @@
 import { linesOf } from "../model/checks.ts";
 import { ROOT } from "../model/names.ts";
 import { pullRequestsOf } from "../model/pull-requests.ts";
-import { whyNotAccepted } from "../model/schedule.ts";
 import type { Task } from "../model/schemas/plan.ts";
-import { isAccepted, type Tree } from "../model/tree.ts";
 import { keepEnd, listSome, plural } from "../util/text.ts";
-import { withoutStatus, type NextStep } from "../views/next-step.ts";
-import { isFault, proofLines, proofView } from "../views/proof.ts";
+import { failureLine, failuresOf } from "../views/failures.ts";
+import { withoutStatus } from "../views/next-step.ts";
+import { proofLines, proofView } from "../views/proof.ts";
 import { auditWords, droppedNames } from "../views/status.ts";
 import { checksLine } from "../views/summary.ts";
 import { recall } from "./memos.ts";
@@ -15,7 +14,7 @@ import { botName, nextStepIn, whatToDo, type MessageContext } from "./messages.t
 import { dotted, joinLines, linkTo, MAX_CHARS, mention, withoutIds, type Message } from "./text.ts";
 
 const MAX_FINDINGS = 4;
-const MAX_OPEN_TASKS = 3;
+const MAX_FAILURES = 3;
 const MAX_OUTPUT_LINES = 12;
 /** Slack has refused a message of about 13,000 characters in all. */
 const MAX_PLAN_SECTIONS = 3;
@@ -34,9 +33,9 @@ export function closingMessage(context: MessageContext, handoff: string | null):
   if (next.kind === "approve") return { username, text: head("The plan waits for your review."), more: plan(context) };
 
   const ending = { succeeded: "The run succeeded. ", paused: "The run is paused. " }[state.status as string] ?? "";
-  const open = state.tasks.filter((row) => row.listed && !isAccepted(row) && state.status === "failed");
+  const failures = state.status === "failed" ? failuresOf(tree) : [];
   const dropped = droppedNames(state);
-  const output = outputOf(tree, next);
+  const output = lastLines(failures.find((one) => one.output)?.output ?? withoutIds(next.detail));
   const hasChanged = state.result.commit !== state.base.commit;
   return {
     username,
@@ -48,8 +47,8 @@ export function closingMessage(context: MessageContext, handoff: string | null):
     ),
     more: [
       joinLines(
-        ...open.slice(0, MAX_OPEN_TASKS).map((row) => `✗ ${write.line(`${row.name} ${whyNotAccepted(tree, row)}`, 200)}`),
-        open.length > MAX_OPEN_TASKS && `and ${open.length - MAX_OPEN_TASKS} more`,
+        ...failures.slice(0, MAX_FAILURES).map((one) => `✗ ${write.line(failureLine(one), 300)}`),
+        failures.length > MAX_FAILURES && `and ${failures.length - MAX_FAILURES} more`,
         output && write.block(output, 1500),
       ),
       root.phase === "ended" && state.status !== "cancelled" ? write.quote(said, 1500) : "",
@@ -66,13 +65,7 @@ export function closingMessage(context: MessageContext, handoff: string | null):
   };
 }
 
-/** The end of what shows the fault. */
-function outputOf({ state, rows }: Tree, { detail }: NextStep): string {
-  const failed = rows.filter((row) => state.status === "failed" && row.listed && !isAccepted(row));
-  const fault = failed.flatMap(({ evidence }) => evidence).find((one) => isFault(one) && one.detail);
-  const text = withoutIds(detail) || fault?.detail || "";
-  return keepEnd(text.trim().split("\n").slice(-MAX_OUTPUT_LINES).join("\n"), 1000);
-}
+const lastLines = (text: string) => keepEnd(text.trim().split("\n").slice(-MAX_OUTPUT_LINES).join("\n"), 1000);
 
 function gradeLines({ tree, write }: MessageContext): string {
   const proof = proofView(tree);

@@ -50,6 +50,8 @@ export interface Memos {
   told: number;
   /** How many of the engine's notices it has been told. */
   notices: number;
+  /** The agent program for whose quota the thread was told that the run sleeps. */
+  awaited: string;
   /** The latest. */
   asked: Ask;
   /** By ts, each plan's message that may still have to gain or lose its button. */

@@ -1,6 +1,7 @@
 // What the thread says, as a function of the run's state.
 import type { types } from "@slack/bolt";
 import prettyMs from "pretty-ms";
+import { awaitedQuota } from "../model/line-up.ts";
 import { AUDIT, ROOT } from "../model/names.ts";
 import { pullRequestOf } from "../model/pull-requests.ts";
 import type { State, TaskState } from "../model/schemas/state.ts";
@@ -9,7 +10,8 @@ import { formatTotalCost, spendOf, totalUsage } from "../model/usage.ts";
 import { shortHash } from "../store/state-folder.ts";
 import { listSome, shellWord } from "../util/text.ts";
 import { needsPerson, nextStep, type NextStep } from "../views/next-step.ts";
-import { auditWords, countBy, countsText, wordOf } from "../views/status.ts";
+import { auditWords, countBy, countsText } from "../views/status.ts";
+import { isStopped, wordOf } from "../views/words.ts";
 import { engineWork } from "../views/steps.ts";
 import { diffstat } from "../views/tables.ts";
 import { recall, type Ask } from "./memos.ts";
@@ -99,12 +101,17 @@ export function whatToDo({ write, canAnswer, hasButtons }: MessageContext, { kin
   return `*${write.line(label)}:* ${linkTo(command) || `\`${write.line(command, 1000)}\``}`;
 }
 
+export const quotaLine = (program: string, resetsAt: string): string =>
+  `⏳ ${program} is out of quota. The run sleeps until ${localTime(Date.parse(resetsAt))}, and then goes on by itself.`;
+
 /** A line on what holds the run up or is asked of a person, if anything, and one on what to do. */
 function needLines(context: MessageContext): string {
   const next = nextStepIn(context);
   if (!needsPerson(next) && next.kind !== "held") return "";
+  const outage = next.kind === "held" && awaitedQuota(context.tree.state);
+  if (outage && outage.resetsAt) return quotaLine(context.write.line(outage.program), outage.resetsAt);
   const mark = { held: "⏳", andon: "🚨" }[next.kind as string] ?? "👉";
-  const why = next.kind === "approve" ? "The plan waits for review." : withoutIds(next.why);
+  const why = next.kind === "approve" ? "The plan waits for review." : withoutIds(next.why).replace(/:$/, ".");
   return joinLines(`${mark} ${context.write.line(why, 500)}`, needsPerson(next) && whatToDo(context, next));
 }
 
@@ -123,7 +130,7 @@ function progressLines(context: MessageContext, now: number): string {
   return joinLines(
     dotted(bar, runWord(context), time, cost),
     dotted(
-      state.tasks.length > 0 && countsText(countBy(state.tasks, (row) => taskWord(row, isLive))),
+      state.tasks.length > 0 && countsText(countBy(state.tasks, (row) => taskWord(context, row))),
       // An engine that is killed can say nothing, but this then stops moving.
       isLive && !end && `as of ${localTime(start + minutesMs)}`,
     ),
@@ -154,9 +161,9 @@ export function kickoffMessage(context: MessageContext, now: number): Message {
 export function statusLines(context: MessageContext, now: number): string {
   const { tree, write, isLive } = context;
   const rows = [...tree.state.tasks, ...(tree.state.audit ? [tree.state.audit] : [])];
-  const open = rows.filter((row) => row.listed && !["accepted", "queued"].includes(taskWord(row, isLive)));
+  const open = rows.filter((row) => row.listed && !["accepted", "queued"].includes(taskWord(context, row)));
   const line = (row: TaskState) => {
-    const word = taskWord(row, isLive);
+    const word = taskWord(context, row);
     const doing = engineWork(tree, row, { now, isLive }) || (isTrouble(row) && row.note) || goalOf(tree, row);
     return `${BADGES[word] ?? "▶︎"} *${write.line(row.name)}* ${word}: ${write.line(doing, 150)}`;
   };
@@ -185,10 +192,12 @@ function runWord(context: MessageContext): string {
 const isSentBack = ({ phase, next }: TaskState) =>
   phase === "conflict" || ((phase === "ready" || phase === "turn") && SENT_BACK.includes(next?.reason ?? ""));
 
-function taskWord(row: TaskState, isLive = true): string {
-  if (isDropped(row) || row.phase === "ended") return wordOf(row);
-  if (!isLive && !["pending", "ready", "judged"].includes(row.phase)) return "stopped";
-  if (row.turn?.stuck) return wordOf(row);
+function taskWord({ tree, isLive }: MessageContext, row: TaskState): string {
+  return isStopped(tree, row, isLive) ? "stopped" : liveWord(row);
+}
+
+function liveWord(row: TaskState): string {
+  if (isDropped(row) || row.phase === "ended" || row.turn?.stuck) return wordOf(row);
   if (isSentBack(row)) return "sent back";
   if (row.phase === "pending" || row.phase === "ready") return "queued";
   if (row.phase === "judged") return row.verification ?? "judged";
@@ -211,11 +220,11 @@ const BADGES: Record<string, string> = {
 };
 
 export const isTrouble = (row: TaskState): boolean =>
-  ["stuck", "sent back", "rejected", "error", "blocked"].includes(taskWord(row));
+  ["stuck", "sent back", "rejected", "error", "blocked"].includes(liveWord(row));
 
 export function taskMessage(context: MessageContext, row: TaskState): Message {
   const { tree, write } = context;
-  const word = taskWord(row, context.isLive);
+  const word = taskWord(context, row);
   const canRetry =
     context.hasButtons && row.phase === "ended" && row.listed && isRestartable(row) && row.name !== AUDIT;
   return {

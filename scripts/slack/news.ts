@@ -1,15 +1,17 @@
 // Tells the thread who did what, and what was answered. It reads the run's events, so an act from a terminal is told
 // like one from Slack, and one that was made while no engine ran is told later.
 import type { Recorded } from "../model/events.ts";
+import { outageOf } from "../model/line-up.ts";
 import { ROOT } from "../model/names.ts";
 import { readJournal } from "../store/journal.ts";
 import { keepStart } from "../util/text.ts";
 import { isReaction, pullerOf } from "./cord.ts";
 import type { Link } from "./link.ts";
 import type { Words } from "./memos.ts";
+import { quotaLine } from "./messages.ts";
 
 /** The engine's notices are for `attention.log`, and a thread has room only for the first. */
-const MAX_NOTICES = 10;
+const MAX_NOTICES = 20;
 
 const agentOf = (task: string) => (task === ROOT ? "the planner" : task);
 
@@ -56,13 +58,26 @@ export class News {
     const follows = (...types: Recorded["type"][]) => before.some(({ type }) => types.includes(type));
     if (event.type === "andon_raised") return this.#raised(event.cord);
     if (event.type === "andon_lifted") return this.#lifted(event);
-    // One that comes with other events repeats what they say.
-    if (event.type === "attention") return event.more || before.length > 0 ? null : this.#notice(event.message);
+    if (event.type === "attention") {
+      const isStuck = event.about?.kind === "stuck";
+      // Any other that comes with more events repeats what they say.
+      return isStuck || (!event.more && before.length === 0) ? this.#notice(event.message, isStuck) : null;
+    }
+    if (event.type === "quota_awaited") {
+      const outage = outageOf(this.#link.tree.state, event.program);
+      if (!outage?.resetsAt) return null;
+      this.#link.save("awaited", event.program);
+      return { text: "", hint: quotaLine(this.#link.write.line(event.program), outage.resetsAt) };
+    }
+    if (event.type === "agent_back" && this.#link.recall("awaited") === event.program) {
+      this.#link.save("awaited", null);
+      return { text: `▶︎ The wait for ${event.program}'s quota is over, and the run goes on.` };
+    }
     if (event.type === "news_added" && event.news.kind === "steer") {
       const { subject, text } = event.news;
       return { text: `Passed on to ${agentOf(event.task)}, from ${subject}:`, quote: keepStart(text, 300) };
     }
-    if (event.type === "steers_answered") {
+    if (event.type === "steers_answered" && event.answer) {
       const askers = this.#link.tree.state.steers?.filter(({ id }) => event.ids.includes(id)).map(({ by }) => by);
       const [who, whom] = [event.task === ROOT ? "The planner" : event.task, [...new Set(askers)].join(" and ")];
       return { text: `💬 ${who} answers ${whom}:`, quote: event.answer };
@@ -81,13 +96,13 @@ export class News {
     return null;
   }
 
-  #notice(message: string): Words | null {
+  #notice(message: string, mentionsDispatcher: boolean): Words | null {
     const link = this.#link;
     const count = link.recall("notices") ?? 0;
     if (message.startsWith("Slack: ") || count >= MAX_NOTICES) return null;
     link.save("notices", count + 1);
     // What follows the first line is a program's output.
-    return { text: `⚠ ${message.split("\n", 1)[0]}` };
+    return { text: `⚠ ${message.split("\n", 1)[0]}`, mentionsDispatcher };
   }
 
   #raised({ id, by, reason }: { id: string; by: string; reason: string }): Words | null {
