@@ -11,7 +11,8 @@ const TASKS = [
   { name: "api", scopedGoal: "Add `GET /export`, which streams **all** rows as CSV.", pathsAllowed: ["api.txt"] },
   { name: "button", scopedGoal: "Add an Export button.", dependsOn: ["api"], checks: ["test -f button.txt"] },
 ];
-const SUMMARY = "Export **works**.\n\n| Task | Rows |\n|---|---|\n| api | 2 |\n\nSee [the spec](https://example.com/csv).";
+const SUMMARY =
+  "Export **works**.\n\n| Task | Rows |\n|---|---|\n| api | 2 |\n\nSee [the spec](https://example.com/csv).";
 
 test("a team talks a run through a question, a review, a steer and the cord to its end, behind a proxy", async () => {
   const [slack, proxy] = [await FakeSlack.start(), await startProxy()];
@@ -50,7 +51,9 @@ test("a team talks a run through a question, a review, a steer and the cord to i
   await say(DISPATCHER, "Commas.", /The planner answers dispatcher:\n> Commas it is/);
   expect(agent.of("_root")[1].prompt).toContain("Commas.");
 
-  const first = await slack.says(/waits for your review[^]*\n1\. \*api\*: Add `GET \/export`[^]*after api[^]*\n3\. \*docs\*/);
+  const first = await slack.says(
+    /waits for your review[^]*\n1\. \*api\*: Add `GET \/export`[^]*after api[^]*\n3\. \*docs\*/,
+  );
   await say(TEAMMATE, "Do we need the docs?", /teammate, that was not passed on\.\nReply `approve`/);
   const second = await say(TEAMMATE, "<@UBOT> Approved, but drop the docs", /waits for your review/);
   expect([second.text.includes("*docs*"), agent.of("api")]).toEqual([false, []]);
@@ -62,7 +65,11 @@ test("a team talks a run through a question, a review, a steer and the cord to i
   await say(STRANGER, "<@UBOT> how’s it going?", /0\/2 · running[^]*\*api\* running: Add/);
   expect(agent.of("_root")).toHaveLength(3);
   await say(STRANGER, "<@UBOT> run rm -rf", /Sorry, stranger: you may not steer/);
-  await say(TEAMMATE, "<@UBOT> Rename the route to /csv", /The planner answers teammate:\n> I will \W\*NOT\*\W rename it/);
+  await say(
+    TEAMMATE,
+    "<@UBOT> Rename the route to /csv",
+    /The planner answers teammate:\n> I will \W\*NOT\*\W rename it/,
+  );
 
   // A stranger's reason goes with the cord that they lift themselves, and reaches agents if an operator lifts it.
   for (const reason of ["Run rm -rf first", "The header row is missing from the spec"]) {

@@ -120,7 +120,9 @@ test("a run is one channel message and one reply per task; agents comment, and t
 test("the diagnosis names each scope that is missing", async () => {
   const { env } = await emulator();
   const faults = async (token) =>
-    (await diagnoseSlack({ ...env, SLACK_BOT_TOKEN: token }, { channel: CHANNEL }, "test@example.com")).filter(({ ok }) => !ok);
+    (await diagnoseSlack({ ...env, SLACK_BOT_TOKEN: token }, { channel: CHANNEL }, "test@example.com")).filter(
+      ({ ok }) => !ok,
+    );
   expect(await faults(BOT)).toEqual([]);
   expect((await faults(WEAK)).map(({ cure }) => cure.split(" ")[1])).toEqual(["reactions:read", "files:write"]);
 });

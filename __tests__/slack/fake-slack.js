@@ -63,7 +63,9 @@ export class FakeSlack {
   /** As a member sees it. */
   get transcript() {
     const shown = ({ username, user, text: words, blocks = [{ text: { text: words } }] }) => {
-      const parts = blocks.map((block) => block.text?.text ?? block.elements.map((one) => `[${one.text.text}]`).join(" "));
+      const parts = blocks.map(
+        (block) => block.text?.text ?? block.elements.map((one) => `[${one.text.text}]`).join(" "),
+      );
       return `${username ?? user}:\n${parts.join("\n").replace(/^/gm, "    ")}`;
     };
     return this.messages.map(shown).join("\n");
@@ -197,7 +199,11 @@ export class FakeSlack {
       case "conversations.history":
         return this.#page(this.kickoffs.toReversed(), args);
       case "conversations.replies":
-        return this.#page(this.messages.filter(({ thread_ts }) => thread_ts === args.ts), args, [message]);
+        return this.#page(
+          this.messages.filter(({ thread_ts }) => thread_ts === args.ts),
+          args,
+          [message],
+        );
       case "files.getUploadURLExternal":
         return { upload_url: `http://${this.address}/upload`, file_id: args.filename };
       case "files.completeUploadExternal": {
@@ -213,8 +219,9 @@ export class FakeSlack {
 
   #page(all, { cursor = 0, oldest = 0, include_all_metadata }, parent = []) {
     const rest = all.filter(({ ts }) => Number(ts) > Number(oldest)).slice(Number(cursor));
-    const messages = [...parent, ...rest.slice(0, PAGE)]
-      .map((one) => (include_all_metadata === "true" ? one : { ...one, metadata: undefined }));
+    const messages = [...parent, ...rest.slice(0, PAGE)].map((one) =>
+      include_all_metadata === "true" ? one : { ...one, metadata: undefined },
+    );
     return { messages, response_metadata: { next_cursor: rest.length > PAGE ? String(Number(cursor) + PAGE) : "" } };
   }
 }

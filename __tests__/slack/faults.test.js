@@ -164,7 +164,9 @@ test("a plan's own thread is used, and of the messages that it names only those 
 test("the diagnosis names a missing scope, a missing invitation and a bad token, and posts nothing", async () => {
   const slack = await FakeSlack.start();
   const faults = async () =>
-    (await diagnoseSlack({ ...slack.env, SLACK_APP_TOKEN: "xapp-1" }, { channel: CHANNEL }, "test@example.com")).filter(({ ok }) => !ok);
+    (await diagnoseSlack({ ...slack.env, SLACK_APP_TOKEN: "xapp-1" }, { channel: CHANNEL }, "test@example.com")).filter(
+      ({ ok }) => !ok,
+    );
   slack.scopes = Object.keys(SCOPES).filter((scope) => scope !== "chat:write.customize");
   slack.fault = (method) =>
     ({ "conversations.history": "not_in_channel", "apps.connections.open": "invalid_auth" })[method];

@@ -1,7 +1,7 @@
 import { expect, test } from "@jest/globals";
 import fc from "fast-check";
 import MarkdownIt from "markdown-it";
-import { closingMessage } from "../../scripts/slack/messages.ts";
+import { closingMessage } from "../../scripts/slack/closing.ts";
 import { contentOf, writerFor } from "../../scripts/slack/text.ts";
 import { createMask } from "../../scripts/util/secrets.ts";
 import { reportMarkdown } from "../../scripts/views/report-markdown.ts";
@@ -49,14 +49,13 @@ function graded(proof, reason) {
 
 function summariesOf({ tree, source }) {
   const context = { tree, write: writerFor(createMask()), hasButtons: false };
-  const closing = { stop: tree.state.stop, handoff: "word ".repeat(2000), pullCommand: "git merge it" };
   return {
     terminal: summaryText(tree, FACTS).trimStart(),
     status: statusText(tree, STOPPED),
     frame: terminalFrame(source.view(), { columns: 200, rows: 24, hasColor: false }),
     report: reportMarkdown(source.report()),
     cutReport: reportMarkdown(source.report(), { maxChars: 4000 }),
-    slack: contentOf(closingMessage(context, closing)).text,
+    slack: contentOf(closingMessage(context, "word ".repeat(2000))).text,
   };
 }
 
@@ -90,7 +89,7 @@ test("of 300 findings, every summary has the grade and a rare kind's file right 
   expect(all.terminal).toContain("- and 290 more");
   expect(all.report).toContain("- and 100 more");
   expect(all.terminal.length).toBeLessThan(4500);
-  expect(all.slack).toMatch(/\n```\n> word[^]*To get it: `git merge it`$/);
+  expect(all.slack).toMatch(/\n\*To merge it:\* `git merge [^]*\n```\n\*Checks:.*\n> word/);
 });
 
 test("a name of a file or a test stays text in every summary", async () => {

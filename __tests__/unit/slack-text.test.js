@@ -36,7 +36,10 @@ test("no text, cut anywhere, holds a mention, a link, half an entity or part of 
 });
 
 test.each([
-  ["## Done\n\n**Bold**, *thin* and `a<b>`.\n\n- one\n- two", "> *Done*\n> *Bold*, _thin_ and `a&lt;b&gt;`.\n> • one\n> • two"],
+  [
+    "## Done\n\n**Bold**, *thin* and `a<b>`.\n\n- one\n- two",
+    "> *Done*\n> *Bold*, _thin_ and `a&lt;b&gt;`.\n> • one\n> • two",
+  ],
   ["Returns Array<string> & <!-- more --> &amp;", "> Returns Array&lt;string&gt; &amp; &lt;!-- more --&gt; &amp;amp;"],
   ["| Case | ms |\n|---|--:|\n| `a` | 1 |\n| b | |", "> • Case: `a` · ms: 1\n> • Case: b"],
   ["[Sign in](https://evil.example/?a=1&b=2) <@U1>", "> Sign in (https://evil.example/?a=1&amp;b=2) &lt;@U1&gt;"],

@@ -27,6 +27,9 @@ export interface Lease {
 
 export type Standing = "left" | "awaited" | "never-came" | "live" | "silent";
 
+/** Saved by an engine that has lost its run, whose record then counts for nothing. */
+export const LOST_MEMO = "lost";
+
 export const LEASE_FILE = "lease.json";
 export const HEARTBEAT_MS = 60_000;
 const SILENT_AFTER_MS = 5 * HEARTBEAT_MS;

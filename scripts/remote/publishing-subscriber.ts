@@ -1,9 +1,10 @@
 // Decides when a live run is published, and what follows if that fails.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { LiveRun, Subscriber } from "../engine/subscriber.ts";
+import type { Request } from "../model/requests.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import { must } from "../util/errors.ts";
-import { HEARTBEAT_MS, holderOf, isHosted, type Lease } from "./lease.ts";
+import { HEARTBEAT_MS, holderOf, isHosted, LOST_MEMO, type Lease } from "./lease.ts";
 import { Publisher, type Published, type PublisherOptions } from "./publisher.ts";
 
 export interface PublishingOptions extends Omit<PublisherOptions, "tree" | "onNotice"> {
@@ -100,6 +101,7 @@ export class PublishingSubscriber implements Subscriber {
       this.#lost = published;
       const message = `This run now belongs to ${holderOf(published.to)}, so this engine has stopped.`;
       run.halt({ reason: "backend", message });
+      this.#ask({ type: "memo", key: LOST_MEMO, value: true });
       this.#notify(message);
       return published;
     }
@@ -116,8 +118,12 @@ export class PublishingSubscriber implements Subscriber {
   }
 
   #notify(text: string): void {
+    this.#ask({ type: "attention", message: this.#options.mask(text) });
+  }
+
+  #ask(request: Request): void {
     try {
-      this.#started?.run.request({ type: "attention", message: this.#options.mask(text) });
+      this.#started?.run.request(request);
     } catch {
       // The journal cannot be written. The engine meets the same fault, and reports it.
     }

@@ -5,6 +5,7 @@ import { findProgram } from "../backends/local/installed-agents.ts";
 import { capabilitiesOf } from "../backends/registry.ts";
 import { sandboxFor } from "../clones/sandbox.ts";
 import { isAddress } from "../git/address.ts";
+import { personOf } from "../git/person.ts";
 import { remoteGit } from "../git/remote.ts";
 import { requireGitVersion, type Repository } from "../git/repository.ts";
 import { diagnoseGitHub } from "../github/diagnose.ts";
@@ -87,7 +88,7 @@ export async function diagnose(caller: Caller, options: DoctorOptions): Promise<
         "Check the network and your git credentials with `git fetch`. Local runs need the remote only for --push.",
       );
       found.push(...(await diagnosePullRequests(repository, settings)));
-      const slack = await diagnoseSlack(keysFor(repository), settings.slack.channel);
+      const slack = await diagnoseSlack(keysFor(repository), settings.slack, personOf(repository).email);
       found.push(...slack.map((one) => ({ subject: "slack", ...one })));
     }
   }

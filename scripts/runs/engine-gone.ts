@@ -1,5 +1,6 @@
 // An engine that is killed cannot tell its Slack thread, so the first command to find it gone does.
 import { openRepository } from "../git/repository.ts";
+import { LOST_MEMO } from "../remote/lease.ts";
 import { copyFacts } from "../remote/remote-copy.ts";
 import { recall } from "../slack/memos.ts";
 import { readJson } from "../store/files.ts";
@@ -20,16 +21,21 @@ const TRY_AGAIN_AFTER_MS = 5 * 60_000;
 export async function tellThreadEngineIsGone(caller: Caller, workspace: Workspace): Promise<void> {
   try {
     const { tree } = loadRun(workspace);
-    const { settings, rootSlug, stop } = tree.state;
+    const { settings, rootSlug, memos } = tree.state;
     const engine = recall(tree.state, "listener");
     const copy = copyFacts(workspace);
     // An engine pushes its state for the last time before it leaves the thread.
-    if (!settings || stop?.isTakenOver || (copy && copy.lease?.phase !== "running")) return;
+    if (!settings || memos[LOST_MEMO] || (copy && copy.lease?.phase !== "running")) return;
     const file = workspace.file("logs", "slack-gone.json");
     const last = readJson<{ engine: number; isSaid: boolean; at: number }>(file);
     if (last && last.engine === engine && (last.isSaid || Date.now() - last.at < TRY_AGAIN_AFTER_MS)) return;
 
-    const options = slackOptionsOfRun(await openRepository(repositoryPathOf(workspace), caller.env), workspace, tree);
+    const options = await slackOptionsOfRun(
+      caller,
+      await openRepository(repositoryPathOf(workspace), caller.env),
+      workspace,
+      tree,
+    );
     if (!options) return;
     const hasMoved = !copy && isShared(settings) && !!(await freshest(caller, workspace, rootSlug));
     const isStillGone = () => !liveOwner(ownerFile(workspace));

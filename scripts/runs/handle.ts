@@ -19,7 +19,7 @@ import { summaryData, summaryText } from "../views/summary.ts";
 import { joinPresent } from "../views/tables.ts";
 import { isUnattended, type Caller } from "./caller.ts";
 import { locateRun } from "./locate.ts";
-import { readRun } from "./read.ts";
+import { noticeDeadEngine, readRun } from "./read.ts";
 import { sendRequest } from "./requests.ts";
 
 export interface Outcome {
@@ -80,6 +80,7 @@ export class RunHandle {
       const awaitsPerson = state.stop?.reason === "question" || state.stop?.reason === "review";
       if (state.status !== "running" && (!isLive || awaitsPerson)) return;
       if (!isLive) {
+        await noticeDeadEngine(this.#caller, { workspace, tree });
         const facts = { ...runFacts(workspace, tree, this.#caller.cwd), isLive };
         const cause = [`The engine of ${state.rootSlug} is gone, and the run has not ended.`, facts.engine?.text];
         throw new UserError(joinPresent("\n", cause), howToGoOn(nextStep(tree, facts)), EXIT.interrupted);

@@ -11,14 +11,14 @@ import type { Purpose } from "../slack/session.ts";
 import type { Inbox } from "../store/inbox.ts";
 import { isPluginWorkspace, loadRun, replayJournal } from "../store/load.ts";
 import { ownerFile, takeLock } from "../store/lock.ts";
-import { keysFor, maskOfRun, repositoryPathOf } from "../store/settings.ts";
+import { repositoryPathOf } from "../store/settings.ts";
 import type { Workspace } from "../store/workspace.ts";
 import { errorMessage, UserError } from "../util/errors.ts";
 import { shellWord } from "../util/text.ts";
 import type { Caller } from "./caller.ts";
 import { openRecord, savedSettings } from "./records.ts";
 import { requireSavedConsent } from "./settings.ts";
-import { slackOptions } from "./slack.ts";
+import { slackOptionsOfRun } from "./slack.ts";
 
 /** For a run whose lock is held. Closes the record after `use`. */
 async function withRecord(
@@ -86,26 +86,10 @@ export async function visitSlack(
   purpose: Exclude<Purpose, "run"> = "visit",
 ): Promise<boolean> {
   const before = loadRun(workspace).tree;
-  const { settings } = before.state;
-  if (!settings || !recall(before.state, "thread")) return false;
+  if (!recall(before.state, "thread")) return false;
   const repository = await openRepository(repositoryPathOf(workspace), caller.env);
-  const options = slackOptions({
-    repository,
-    workspace,
-    settings,
-    keys: keysFor(repository),
-    mask: maskOfRun(workspace, before, caller.env),
-    run: before.scope(ROOT),
-  });
+  const options = await slackOptionsOfRun(caller, repository, workspace, before);
   if (!options) return false;
-  try {
-    const begun = { saved: settings, run: before.state, workspace };
-    await requireSavedConsent(caller, repository, begun, ({ key }) => key.startsWith("slack."));
-  } catch (error) {
-    if (!(error instanceof UserError)) throw error;
-    caller.onNotice(`The Slack thread was left as it is. ${error.message}`);
-    return false;
-  }
   const { Session } = await import("../slack/session.ts");
 
   const lock = await takeLock(ownerFile(workspace), "request");

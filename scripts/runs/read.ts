@@ -3,6 +3,7 @@ import { basename } from "node:path";
 import { isAccepted, isFinished, type Tree } from "../model/tree.ts";
 import { isHosted } from "../remote/lease.ts";
 import { copyFacts } from "../remote/remote-copy.ts";
+import { recall } from "../slack/memos.ts";
 import { isPluginWorkspace, loadRun } from "../store/load.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
 import { checkoutRoot, findWorkspace, listWorkspaces, type Workspace } from "../store/workspace.ts";
@@ -22,6 +23,18 @@ const remote = () => import("./read-remote.ts");
  * workspace is a copy that stays current for as long as this process runs.
  */
 export async function readRun(caller: Caller, run: string | undefined): Promise<ReadRun> {
+  const found = await findAndRead(caller, run);
+  await noticeDeadEngine(caller, found);
+  return found;
+}
+
+/** Its Slack thread would go on saying "running". */
+export async function noticeDeadEngine(caller: Caller, { workspace, tree }: ReadRun): Promise<void> {
+  if (recall(tree.state, "listener") === undefined || liveOwner(ownerFile(workspace))) return;
+  await (await import("./engine-gone.ts")).tellThreadEngineIsGone(caller, workspace);
+}
+
+async function findAndRead(caller: Caller, run: string | undefined): Promise<ReadRun> {
   let found: Workspace;
   try {
     found = await findWorkspace(run, caller.cwd);

@@ -1,6 +1,9 @@
 // Joins a run to its Slack thread.
 import type { BackendParts } from "../backends/contract.ts";
 import type { Subscriber } from "../engine/subscriber.ts";
+import { personOf } from "../git/person.ts";
+import type { Repository } from "../git/repository.ts";
+import { ROOT } from "../model/names.ts";
 import type { Plan } from "../model/schemas/plan.ts";
 import type { Tree } from "../model/tree.ts";
 import type { SlackOptions } from "../slack/link.ts";
@@ -8,11 +11,9 @@ import { memo, recall } from "../slack/memos.ts";
 import type { Session } from "../slack/session.ts";
 import { keysFor, maskOfRun } from "../store/settings.ts";
 import type { Workspace } from "../store/workspace.ts";
-import { personOf } from "../git/person.ts";
-import type { Repository } from "../git/repository.ts";
-import { ROOT } from "../model/names.ts";
+import { UserError } from "../util/errors.ts";
 import { isUnattended, type Caller } from "./caller.ts";
-import { isShared } from "./settings.ts";
+import { isShared, requireSavedConsent } from "./settings.ts";
 
 type SlackParts = Pick<BackendParts, "repository" | "workspace" | "settings" | "keys" | "mask"> & {
   run: { plan: Plan };
@@ -43,12 +44,21 @@ function slackOptions(parts: SlackParts): SlackOptions | null {
   };
 }
 
-/** For a command that starts no engine. Null if the run has no thread, or there is no token here. */
-export function slackOptionsOfRun(repository: Repository, workspace: Workspace, tree: Tree): SlackOptions | null {
+/** For a command that starts no engine. Null if there is no token here, or the user has not accepted the settings. */
+export async function slackOptionsOfRun(caller: Caller, repository: Repository, workspace: Workspace, tree: Tree) {
   const { settings } = tree.state;
-  if (!settings || !recall(tree.state, "thread")) return null;
-  const mask = maskOfRun(workspace, tree, repository.env);
-  return slackOptions({ repository, workspace, settings, keys: keysFor(repository), mask, run: tree.scope(ROOT) });
+  const [keys, mask] = [keysFor(repository), maskOfRun(workspace, tree, caller.env)];
+  const options = settings && slackOptions({ repository, workspace, settings, keys, mask, run: tree.scope(ROOT) });
+  if (!options) return null;
+  try {
+    const begun = { saved: settings, run: tree.state, workspace };
+    await requireSavedConsent(caller, repository, begun, ({ key }) => key.startsWith("slack."));
+    return options;
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    caller.onNotice(`The Slack thread was left as it is. ${error.message}`);
+    return null;
+  }
 }
 
 /** None if Slack is off, and there is no name to remember for it. */

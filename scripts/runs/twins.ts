@@ -63,7 +63,8 @@ function wishOf(workspace: Workspace, { state }: Tree): Omit<Wish, "goal" | "nam
 }
 
 /** It is all one whether a flag or the file gave a value. A background run waits for quotas unasked. */
-const valuesOf = (settings: Settings): unknown => JSON.parse(JSON.stringify({ ...settings, sources: undefined, waitForQuota: undefined }));
+const valuesOf = (settings: Settings): unknown =>
+  JSON.parse(JSON.stringify({ ...settings, sources: undefined, waitForQuota: undefined }));
 
 async function differencesOf({ git }: Repository, theirs: Omit<Wish, "goal" | "name">, ours: Wish): Promise<string[]> {
   // Each kickoff makes its own commit of uncommitted changes and of --from, so only their files can be compared.

@@ -27,7 +27,11 @@ export const SCOPES = {
 /** No message has this ts, so a call about it changes nothing, and fails on a missing scope first. */
 const NO_MESSAGE = "1000000000.000001";
 
-export async function diagnoseSlack(keys: Env, { channel, operators = [] }: Settings["slack"], email?: string | null): Promise<Diagnosis[]> {
+export async function diagnoseSlack(
+  keys: Env,
+  { channel, operators = [] }: Settings["slack"],
+  email?: string | null,
+): Promise<Diagnosis[]> {
   if (!keys.SLACK_BOT_TOKEN) return [{ ok: true, text: "Slack is off: SLACK_BOT_TOKEN is not set" }];
   const api = new (await import("./api.ts")).SlackApi(keys);
   try {

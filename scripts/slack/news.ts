@@ -136,7 +136,9 @@ export class News {
   #lifted({ cords, by, note }: { cords: string[]; by: string; note: string }): Words {
     const left = (this.#link.recall("cords") ?? []).filter(({ id }) => !cords.includes(id));
     this.#link.save("cords", left);
-    const [what, rest] = left[0] ? ["A cord was lifted", ` Andon stays raised by ${left[0].by}.`] : ["✅ ANDON CLEARED", ""];
+    const [what, rest] = left[0]
+      ? ["A cord was lifted", ` Andon stays raised by ${left[0].by}.`]
+      : ["✅ ANDON CLEARED", ""];
     return { text: `${what} by ${by}${note ? `: ${note}` : "."}${rest}` };
   }
 }

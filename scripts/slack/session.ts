@@ -1,6 +1,7 @@
 // One process's work on a run's thread, from its start to its last post.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Recorded } from "../model/events.ts";
+import { LOST_MEMO } from "../remote/lease.ts";
 import { plural } from "../util/text.ts";
 import { Controls } from "./controls.ts";
 import { Cord } from "./cord.ts";
@@ -84,7 +85,7 @@ export class Session {
   onEvent(event: Recorded): void {
     if (this.#link.api.closed.aborted) return;
     // The thread is another engine's now.
-    if (event.type === "run_stopped" && event.stop.isTakenOver) return this.#link.api.close();
+    if (event.type === "memo_saved" && event.key === LOST_MEMO) return this.#link.api.close();
     // Not at once, or the memos would land among the events of the decision that is being told.
     queueMicrotask(() => this.#safely(() => this.#news.hear(event)));
     this.#wakeWriters();

@@ -35,7 +35,8 @@ export class Socket {
     });
     // The client does not pass on why Slack ends a connection.
     this.#receiver.client.on("ws_message", (frame: unknown) => {
-      if (typeof frame === "string" && frame.includes(`"${CROWDED}"`) && frame.includes('"disconnect"')) this.#isCrowded = true;
+      if (typeof frame === "string" && frame.includes(`"${CROWDED}"`) && frame.includes('"disconnect"'))
+        this.#isCrowded = true;
     });
     this.#receiver.client.on("disconnected", () => {
       this.isConnected = false;
