@@ -1,7 +1,18 @@
 // How long a run waits for slow checks. Each check sleeps for T, and there are six slots.
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { events, INSTANT_AGENT, repository, row, runPlan, sh, start, writableFile, writePlan } from "./rig.js";
+import {
+  events,
+  INSTANT_AGENT,
+  repository,
+  row,
+  runPlan,
+  sh,
+  stampsBeside,
+  start,
+  writableFile,
+  writePlan,
+} from "./rig.js";
 
 const T = 4;
 const SLEEP = `sleep ${T}`;
@@ -16,8 +27,8 @@ const until = (repo, type) => `until grep -q ${type} ${repo}.journal; do sleep 0
 
 /** Runs the plan with the checks in orchestrate.json. The agents can read the types of its events, and stamp their exits. */
 async function play(repo, { checks, agent, flags = [] }) {
-  const stamps = configure(repo, checks);
-  const line = `${agent}; echo $ORCHESTRATE_TASK $EPOCHREALTIME >> ${stamps}`;
+  const { stamp, times } = configure(repo, checks);
+  const line = `${agent}; ${stamp}`;
   const playing = runPlan(repo, ["--agent-command", line, "--max-checks", "6", "--max-parallel", "12", ...flags]);
   const copy = setInterval(
     () =>
@@ -30,16 +41,15 @@ async function play(repo, { checks, agent, flags = [] }) {
     50,
   );
   const { ms } = await playing.finally(() => clearInterval(copy));
-  const exits = readFileSync(stamps, "utf8")
-    .trim()
-    .split("\n")
-    .map((stamp) => Number(stamp.split(" ")[1]) * 1000);
-  return { ms, exits };
+  return { ms, exits: times() };
 }
 
 function configure(repo, checks) {
-  const [stamps, journal] = [writableFile(repo, "stamps"), writableFile(repo, "journal")];
-  writeFileSync(join(repo, "orchestrate.json"), JSON.stringify({ checks, sandbox: { allowWrite: [stamps, journal] } }));
+  const [stamps, journal] = [stampsBeside(repo), writableFile(repo, "journal")];
+  writeFileSync(
+    join(repo, "orchestrate.json"),
+    JSON.stringify({ checks, sandbox: { allowWrite: [stamps.folder, journal] } }),
+  );
   return stamps;
 }
 
@@ -113,7 +123,7 @@ export const checkBenchmarks = {
   async resume() {
     const repo = repository();
     writePlan(repo, 1);
-    const ends = configure(repo, []);
+    const ends = writableFile(repo, "ends");
     const check = (name) => `${SLEEP}; echo ${name} $(ls) >> ${ends}`;
     const flags = [
       "--agent-command",

@@ -1,6 +1,15 @@
 // Scratch repositories and clocks for the benchmark. Nothing here touches the user's own git config or state.
 import { execFileSync, spawn } from "node:child_process";
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -71,6 +80,22 @@ export function writableFile(repo, ending) {
   writeFileSync(file, "");
   writeFileSync(join(repo, "orchestrate.json"), JSON.stringify({ sandbox: { allowWrite: [file] } }));
   return file;
+}
+
+/**
+ * A shell line that notes the time, as that of a new file in `folder`, and starts no program. macOS's bash has no clock
+ * finer than seconds. `times` gives the moments so far in ms, the earliest first.
+ */
+export function stampsBeside(repo) {
+  const folder = `${repo}.stamps`;
+  mkdirSync(folder);
+  writeFileSync(join(folder, "none"), "");
+  writeFileSync(join(repo, "orchestrate.json"), JSON.stringify({ sandbox: { allowWrite: [folder] } }));
+  const times = () =>
+    readdirSync(folder)
+      .flatMap((name) => (name === "none" ? [] : statSync(join(folder, name)).mtimeMs))
+      .sort((a, b) => a - b);
+  return { folder, stamp: `set -- ${folder}/*; echo > ${folder}/$ORCHESTRATE_TASK.$#`, times };
 }
 
 export const chained = (n) => (n > 0 ? { dependsOn: [`t${n - 1}`] } : {});

@@ -19,6 +19,7 @@ import {
   sh,
   timed,
   writableFile,
+  stampsBeside,
   writePlan,
 } from "./rig.js";
 
@@ -81,12 +82,10 @@ const benchmarks = {
   async chain() {
     const repo = repository();
     writePlan(repo, 20, chained);
-    const stamp = `echo $EPOCHREALTIME >> ${writableFile(repo, "stamps")}`;
+    const { stamp, times } = stampsBeside(repo);
     await runPlan(repo, ["--agent-command", `${stamp}; ${INSTANT_AGENT}; ${stamp}`]);
-    const stamps = readFileSync(`${repo}.stamps`, "utf8").trim().split("\n").map(Number);
-    const gap = median(
-      stamps.flatMap((at, index) => (index > 0 && index % 2 === 0 ? (at - stamps[index - 1]) * 1000 : [])),
-    );
+    const stamps = times();
+    const gap = median(stamps.flatMap((at, index) => (index > 0 && index % 2 === 0 ? at - stamps[index - 1] : [])));
     row(
       "Chain of 20: one agent's exit to the next one's start",
       `median ${millis(gap)}`,
@@ -111,10 +110,11 @@ const benchmarks = {
     for (const [work, plan] of Object.entries(plans)) {
       const gapWith = async (moreEnv) => {
         const repo = repository();
-        const agent = plan(repo, `echo $EPOCHREALTIME >> ${writableFile(repo, "stamps")}`);
+        const { stamp, times } = stampsBeside(repo);
+        const agent = plan(repo, stamp);
         const { sandbox } = await runPlan(repo, ["--agent-command", agent], moreEnv);
-        const stamps = readFileSync(`${repo}.stamps`, "utf8").trim().split("\n").map(Number);
-        return { sandbox, ms: median(stamps.slice(1).map((at, index) => (at - stamps[index]) * 1000)) };
+        const stamps = times();
+        return { sandbox, ms: median(stamps.slice(1).map((at, index) => at - stamps[index])) };
       };
       // The machine's speed drifts by more than the difference, so the two take turns.
       const pairs = [];

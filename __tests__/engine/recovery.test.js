@@ -90,8 +90,10 @@ test("an agent's children neither survive nor delay it, and a process of the sam
   const box = new Scratch();
   box.writePlan(["a"]);
   const unrelated = bystander(box);
+  // macOS has no setsid.
+  const inNewSession = `node -e 'child_process.spawn(process.argv[1], process.argv.slice(2), { detached: true, stdio: "inherit" })'`;
   const child = (how) => `${how} sh -c 'trap "" TERM; echo > ${box.root}/pids/$$; exec sleep 1000' &`;
-  const command = `mkdir ${box.root}/pids; ${child("")} ${child("setsid")} ${child("env -u ORCHESTRATE_PROCESS")}
+  const command = `mkdir ${box.root}/pids; ${child("")} ${child(inNewSession)} ${child("env -u ORCHESTRATE_PROCESS")}
     until test $(ls ${box.root}/pids | wc -l) = 3; do sleep 0.02; done; touch a.txt; echo 'Status: success'`;
   expect((await box.cli(["run", "job", "--agent-command", command])).code).toBe(0);
   expect(readdirSync(join(box.root, "pids")).map((pid) => identify(Number(pid)))).toEqual([null, null, null]);

@@ -17,7 +17,7 @@ test.each([[["--push"]], [[]]])("with %j, a move that would decrypt files is sen
   box.writePlan(["a"]);
   const a = (turn) => {
     turn.sh("mv secrets conf");
-    if (turn.number === 2) turn.sh("sed -i s/secrets/conf/ .gitattributes");
+    if (turn.number === 2) turn.write({ ".gitattributes": turn.read(".gitattributes").replace(/secrets/g, "conf") });
   };
   const { code, agent } = await runPlan(box, { a }, flags);
 

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
+import { stateFolder } from "../../scripts/store/state-folder.ts";
 import { hook, Remote } from "../rig/remote.js";
 import { Scratch, signal, until, writeFiles } from "../rig/scratch.js";
 import { forever, kickoff, plans, runPlan, scriptedAgent, success } from "../rig/scripted-agent.js";
@@ -128,7 +129,7 @@ test("SIGTERM with --push leaves a run that a fresh clone carries on, with the w
   expect(existsSync(join(fresh, ".orchestrate"))).toBe(false);
   first.child.kill("SIGTERM");
   expect((await first.done).code).toBe(130);
-  for (const lost of [box.repo, join(box.home, ".local")]) rmSync(lost, { recursive: true });
+  for (const lost of [box.repo, stateFolder(box.env)]) rmSync(lost, { recursive: true });
   box.repo = fresh;
 
   const masked = await box.cli(["resume", "job"]);

@@ -159,7 +159,7 @@ test("a run from the remote's state branch brings no grant to a machine that has
 
   box.git("clone", "--quiet", remote, "../other");
   const cwd = `${box.root}/other`;
-  const elsewhere = { cwd, env: { XDG_STATE_HOME: `${box.root}/another-machine` } };
+  const elsewhere = { cwd, env: { HOME: `${box.root}/another-machine` } };
   const refused = /state branch.*agentCommand.*passEnv.*sandbox: false.*--trust/s;
   // The second time, the record is already in the workspace.
   for (const flags of [[], ["--max-agents", "2"]])

@@ -5,6 +5,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, test } from "@jest/globals";
+import { stateFolder } from "../../scripts/store/state-folder.ts";
 import { base64, madeUp, madeUpKey, webhook, withPassword } from "../rig/made-up-secrets.js";
 import { Remote } from "../rig/remote.js";
 import { onCleanup, Scratch } from "../rig/scratch.js";
@@ -187,9 +188,10 @@ test.each([
   const remote = new Remote(box);
   box.writePlan(["a"]);
   const { agent } = await runPlan(box, {}, ["--push"]);
-  const folder = join(box.root, "state/orchestrate");
-  box.sh(`mkdir -p -m 755 ${folder}`);
-  const options = { env: { XDG_STATE_HOME: join(box.root, "state") }, cwd: clone ? remote.clone(clone) : box.repo };
+  const env = { HOME: join(box.root, "another-machine") };
+  const folder = stateFolder(env);
+  box.sh(`mkdir -p -m 755 '${folder}'`);
+  const options = { env, cwd: clone ? remote.clone(clone) : box.repo };
 
   box.writePlan(["a"], {}, "second");
   expect(await box.cli(command(remote, agent), options)).toMatchObject({ code: 0 });

@@ -18,7 +18,7 @@ test("a worker's secrets send it back with their places, and no commit that held
       return void turn.sh("git add -A && git commit -qm Work");
     }
     const [, saved] = /git checkout (\w+) --/.exec(turn.prompt);
-    turn.sh(`git checkout ${saved} -- api.js && sed -i 's/".*"/token/' api.js`);
+    turn.sh(`git show ${saved}:api.js | sed 's/".*"/token/' > api.js`);
   };
   const { code, agent } = await runPlan(box, { a }, ["--push"], { env: { SHOP_PASSWORD: own } });
 
