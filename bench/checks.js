@@ -1,5 +1,5 @@
 // How long a run waits for slow checks. Each check sleeps for T, and there are six slots.
-import { readFileSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import {
   events,

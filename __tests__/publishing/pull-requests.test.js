@@ -92,3 +92,29 @@ test("with no token the compare link is printed, and a planner alone cannot make
   expect(code).toBe(0);
   expect(stdout).toContain("https://github.com/acme/shop/compare/main...orch/job/a?expand=1");
 });
+
+test("doctor says whether a pull request can be opened, and clean keeps its branch until it is closed and merged", async () => {
+  const { box, remote } = onGitHub();
+  const { pulls, env } = await startGitHub();
+  const agent = await scriptedAgent(box);
+  const doctor = (flags, more) => box.cli(["doctor", ...agent.flags, ...flags], { env: { ...env, ...more } });
+  const noToken = { GITHUB_TOKEN: "" };
+  expect(await Promise.all([doctor([], noToken), doctor(["--pr"], noToken), doctor(["--pr"])])).toMatchObject([
+    { code: 0, stdout: expect.stringMatching(/warn +github: no token[^]*gh auth login/) },
+    { code: 2, stdout: expect.stringMatching(/FAIL +github: no token/) },
+    { code: 0, stdout: expect.stringMatching(/ok +github: the token from GITHUB_TOKEN reaches acme\/shop/) },
+  ]);
+
+  box.writePlan(["a"]);
+  await box.cli(["run", "job", "--pr", ...agent.flags], { env });
+  const { prNumber } = box.state().root;
+  const [head] = remote.branches();
+  const clean = async (...flags) => (await box.cli(["clean", "--branches", ...flags], { env })).stdout;
+  expect(await clean("--force")).toContain(`kept ${head} on origin: pull request #${prNumber} is open`);
+
+  await pulls.update({ ...REPO, pull_number: prNumber, state: "closed" });
+  expect(await clean()).toContain(`kept ${head} on origin: it is not merged there`);
+  remote.commit("main", { "a.txt": "a\n" });
+  expect(await clean()).toContain(`removed ${head} on origin\n`);
+  expect([remote.branches(), box.git("for-each-ref", "refs/orchestrate", "refs/heads/orch")]).toEqual([[], ""]);
+});
