@@ -93,9 +93,10 @@ test("a reader keeps their place, their selection and their focus while tasks mo
   await page.mouse.down();
   await page.mouse.move(20, y + 8, { steps: 5 });
   await page.mouse.up();
+  await line.click({ clickCount: 3 });
   const selected = () => page.evaluate(() => String(getSelection()));
   const before = [await topOf(line), await selected()];
-  expect(before[1]).not.toBe("");
+  expect(before[1]).toContain("first 100");
   // As in a browser that does not hold a place by itself.
   await page.addStyleTag({ content: "* { overflow-anchor: none }" });
   mayMend.open();

@@ -108,7 +108,7 @@ test.each(
 });
 
 test("the cost pause's limit lets all that is left finish", async () => {
-  const spends = (turn) => (turn.spend({ costUsd: 5 }), turn.write({ [turn.task]: "x" }));
+  const spends = (turn) => (turn.spend(5), turn.write({ [turn.task]: "x" }));
   const tasks = "a b c d e f g h".split(" ").map(task);
   const run = new FakeRun({ tasks, script: { "*": spends }, settings: { limits: { maxCostUsd: 1 } } });
   expect(await run.run()).toBe("limit");
@@ -121,7 +121,7 @@ test("an answered question, a cleared cord and a mended task leave Attention, an
   const script = {
     _root(turn) {
       if (turn.number === 1) return blocked("Tabs or spaces?");
-      turn.writePlan([{ name: "a", retry: turn.number > 2 ? 1 : 0 }]);
+      turn.writePlan({ tasks: [task({ name: "a", retry: turn.number > 2 ? 1 : 0 })] });
     },
     a: (turn) => (turn.number === 1 ? blocked("It lacks a key.") : turn.write({ a: "a" })),
   };
@@ -152,7 +152,7 @@ test("a steer holds the run until it is answered, and then every view has its an
   const script = {
     _root(turn) {
       if (turn.number === 1) return blocked("Which?");
-      turn.writePlan(["a"]);
+      turn.writePlan({ tasks: [task("a")] });
       return success(turn.number === 2 ? "The docs stay as they are." : "Done.");
     },
   };

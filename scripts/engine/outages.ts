@@ -46,7 +46,10 @@ export function takerOf(run: EngineContext, row: TaskState): { program?: string 
   }
   if (!awaited.isAwaited) {
     const message = `${outageWords(awaited)}. The run waits, and then goes on by itself.`;
-    record.write({ type: "quota_awaited", program: awaited.program }, { type: "attention", message });
+    record.write(
+      { type: "quota_awaited", program: awaited.program },
+      { type: "attention", message, about: { kind: "quota" } },
+    );
   }
   return Math.min(Date.parse(must(firstToEnd(outages), "outage").until), record.clock.now() + LONGEST_SLEEP_MS);
 }

@@ -1,13 +1,13 @@
 import type { TurnResult } from "../backends/contract.ts";
 import type { Event } from "../model/events.ts";
 import { ADVICE, failureInReply, failureModeOf, isPassingFault, type Failure } from "../model/failure.ts";
+import { failureFile, sidecarName } from "../model/handoff-file.ts";
 import { outageOf, programsFor } from "../model/line-up.ts";
 import { withResetTime } from "../model/reset-time.ts";
-import { failureFile, sidecarName } from "../model/handoff-file.ts";
 import { isPlannerType } from "../model/schedule.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import { timestamp } from "../util/clock.ts";
-import { oneLine } from "../util/text.ts";
+import { oneLineWithEnd } from "../util/text.ts";
 import type { EngineContext } from "./context.ts";
 import { firstReset, lineUpOf, pauseFor, programOf } from "./outages.ts";
 import { endInError, stopRun } from "./outcomes.ts";
@@ -52,7 +52,7 @@ export function turnFailure(
   const failure = { ...raw, detail: run.mask(raw.detail) };
   const { clock } = run.record;
   const task = row.name;
-  const cause = `${failure.class}: ${oneLine(failure.detail, 400)}`;
+  const cause = `${failure.class}: ${oneLineWithEnd(failure.detail, 400)}`;
   const again = { type: "turn_requeued", task, note: cause, resumed: row.turn?.agentStartedAt !== null } as const;
   const message = `${task}: ${cause}\n${failure.cure ?? CURES[failure.class]}`;
   // Every other turn would fail in the same way, so the run stops once and no task is blamed.

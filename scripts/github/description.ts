@@ -49,9 +49,13 @@ function bullets(items: readonly string[]): string {
 const folded = (label: string, text: string) =>
   `<details>\n<summary>${label}</summary>\n\n${text.trim()}\n\n</details>`;
 
-function findingsWithin(findings: Parameters<typeof remarkList>[0], most = MAX_FINDINGS): string {
-  const list = remarkList(findings, most, false);
-  return list.length > MAX_PART_CHARS ? findingsWithin(findings, most - 1) : list;
+function findingsWithin(
+  findings: Parameters<typeof remarkList>[0],
+  diffUrl: string | undefined,
+  most = MAX_FINDINGS,
+): string {
+  const list = remarkList(findings, most, false, diffUrl);
+  return list.length > MAX_PART_CHARS ? findingsWithin(findings, diffUrl, most - 1) : list;
 }
 
 function resultLine({ gate, name, passed, flaky, redOnBase }: Evidence, mask: Mask): string {
@@ -67,7 +71,7 @@ function resultLine({ gate, name, passed, flaky, redOnBase }: Evidence, mask: Ma
 }
 
 /** `without` are the tasks that the branch leaves out. */
-export function describeResult(facts: RunFacts, without: readonly string[] = []): Description {
+export function describeResult(facts: RunFacts, without: readonly string[] = [], diffUrl?: string): Description {
   const { tree, mask } = facts;
   const { state, root } = tree;
   const proof = proofView(tree, mask);
@@ -91,12 +95,12 @@ export function describeResult(facts: RunFacts, without: readonly string[] = [])
       ? [`An audit against the goal: ${inline(oneLine(mask(auditWords(state.audit, state)), 300))}`]
       : []),
   ];
-  const report = reportMarkdown(new RunSource(facts).report(), { maxChars: MAX_DETAILS_CHARS });
+  const report = reportMarkdown(new RunSource(facts).report(), { maxChars: MAX_DETAILS_CHARS, compareUrl: diffUrl });
   return {
     grade: joinPresent("\n\n", [
       proof && `**Grade: ${proof.grade}.** ${inline(proof.meaning)}`,
       !!proof?.readFirst.length && `**Read first:** ${someFiles(proof.readFirst, 5, codeSpan)}`,
-      proof && findingsWithin(proof.findings),
+      proof && findingsWithin(proof.findings, diffUrl),
       without.length > 0 && `Left out of this branch: ${listSome(without.map(codeSpan))}.`,
     ]),
     what: summary ? fitted(prose, mask(summary)) : bullets(tasks.map(change)),
@@ -106,10 +110,10 @@ export function describeResult(facts: RunFacts, without: readonly string[] = [])
   };
 }
 
-export function describeTask({ workspace, tree, mask }: RunFacts, row: TaskState): Description {
+export function describeTask({ workspace, tree, mask }: RunFacts, row: TaskState, diffUrl?: string): Description {
   const rows = [row, ...tree.descendants(row.name).filter(({ landed }) => landed)];
   const seen = rows.flatMap((one) => one.observations ?? []).filter((one) => !isNote(one));
-  const findings = findingsWithin(remarksOf(seen, mask));
+  const findings = findingsWithin(remarksOf(seen, mask), diffUrl);
   const ran = row.evidence.filter(({ gate }) => [...COMMAND_GATES, "measurement", "verifier"].includes(gate));
   const handoff = mask(workspace.readHandoff(row.name) ?? "");
   return {

@@ -47,7 +47,8 @@ export async function openPullRequest(
   const { owner, repo } = project;
   const { pulls, repos } = client.rest;
   const isResult = row.name === ROOT;
-  const description = isResult ? describeResult(run, proposal.without) : describeTask(run, row);
+  const diffUrl = `${project.webUrl}/compare/${tree.state.base.commit}...${commit}`;
+  const description = isResult ? describeResult(run, proposal.without, diffUrl) : describeTask(run, row, diffUrl);
   const goal = isResult ? (tree.scope(ROOT).plan.summary ?? tree.state.goal) : row.spec.scopedGoal;
   const title = titleOf(proposal.title ?? goal, mask);
 

@@ -1,6 +1,6 @@
 // The files under handoffs/, in the shapes that users of Cursor's plugin know.
 import { BOUNDS } from "../util/bounds.ts";
-import { fenced, keepBothEnds, keepEnd, oneLine } from "../util/text.ts";
+import { fenced, keepBothEnds, keepEnd, oneLine, oneLineWithEnd } from "../util/text.ts";
 import { ADVICE, failureModeOf, type Failure } from "./failure.ts";
 import type { Claim, TaskState } from "./schemas/state.ts";
 import type { Tree } from "./tree.ts";
@@ -74,7 +74,7 @@ Duration: ${Date.parse(turn.at) - Date.parse(startedAt)}ms
 Last activity: ${turn.lastActivityAt ?? "(none)"}
 Last tool call: ${oneLine(turn.lastTool ?? "(none)")}
 Branch: ${row.branch}
-SDK error: ${oneLine(failure.detail, 500)}
+SDK error: ${oneLineWithEnd(failure.detail, 500)}
 
 ## Suggested next steps
 - ${failure.cure ?? ADVICE[failureMode]}

@@ -49,6 +49,13 @@ export function oneLine(text: string, maxChars = 200): string {
   return keepStart(start.replace(/\s+/g, " ").trim(), maxChars);
 }
 
+/** For a program's output, whose cause is as a rule at its end. */
+export function oneLineWithEnd(text: string, maxChars: number): string {
+  const line = printable(text).replace(/\s+/g, " ").trim();
+  if (line.length <= maxChars) return line;
+  return `${keepStart(line, Math.floor(maxChars / 4))} ${endOf(line, Math.floor(maxChars * 0.75)).trimStart()}`;
+}
+
 /** A Markdown code block that nothing in `text` can close. */
 export function fenced(text: string, language = ""): string {
   const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);

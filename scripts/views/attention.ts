@@ -1,4 +1,5 @@
 // `state.attention` is a log. This says which of its entries a person should still look at.
+import { awaitedQuota } from "../model/line-up.ts";
 import type { Attention } from "../model/schemas/state.ts";
 import { isAccepted, type Tree } from "../model/tree.ts";
 
@@ -15,7 +16,7 @@ export function openNotices(tree: Tree): Attention[] {
   const { findings = [], notes = [] } = tree.state.proof ?? {};
   const remarks = new Set([...findings, ...notes].map(({ detail }) => detail));
   return openAttention(tree).filter(
-    ({ about, message }) => !["stop", "cord", "ending"].includes(about?.kind ?? "") && !remarks.has(message),
+    ({ about, message }) => !["stop", "cord", "ending", "quota"].includes(about?.kind ?? "") && !remarks.has(message),
   );
 }
 
@@ -42,6 +43,8 @@ function isOpen(tree: Tree, { about, message }: Attention): boolean {
       return !state.baseline && !state.stop;
     case "baseline":
       return !state.tested || tree.root.evidence.some(({ redOnBase }) => redOnBase);
+    case "quota":
+      return !!awaitedQuota(state);
     case "branch":
       return !!state.laggingBranches?.some(({ branch }) => branch === id);
   }

@@ -3,7 +3,7 @@ import { whyNotAccepted } from "../model/schedule.ts";
 import type { Evidence, TaskState } from "../model/schemas/state.ts";
 import { isAccepted, type Tree } from "../model/tree.ts";
 import type { Mask } from "../util/secrets.ts";
-import { keepBothEnds, listSome, oneLine, printable } from "../util/text.ts";
+import { keepBothEnds, listSome, oneLine, oneLineWithEnd, printable } from "../util/text.ts";
 import { isFault, testedNow } from "./proof.ts";
 import { gateWords } from "./words.ts";
 
@@ -23,7 +23,7 @@ export function failuresOf(tree: Tree, mask: Mask = String): FailureView[] {
   const add = (task: string | null, text: string) => {
     const [first = "", ...rest] = printable(mask(text)).split("\n");
     const output = keepBothEnds(rest.join("\n").trim(), MAX_OUTPUT_CHARS);
-    const failure = found.get(text) ?? { tasks: [], what: oneLine(first, 1200), output };
+    const failure = found.get(text) ?? { tasks: [], what: oneLineWithEnd(first, 1200), output };
     if (task) failure.tasks.push(task);
     found.set(text, failure);
   };

@@ -27,7 +27,7 @@ const MARKS: Record<StepKind, string> = { planning: "▓", working: "█", verif
 export interface ReportOptions {
   maxChars?: number;
   /** For a pull request: the forge's page of the result's diff. A reader there needs no command to merge it. */
-  compareUrl?: string;
+  compareUrl?: string | undefined;
 }
 
 /**

@@ -2,7 +2,7 @@ import { ROOT } from "../model/names.ts";
 import type { State, TaskState } from "../model/schemas/state.ts";
 import { isAndonRaised, isDropped, isFinished, stateWord, type Tree } from "../model/tree.ts";
 import { formatTokens, formatTotalCost, totalUsage } from "../model/usage.ts";
-import { listSome, oneLine } from "../util/text.ts";
+import { listSome, oneLine, oneLineWithEnd } from "../util/text.ts";
 import { openAttention, openNotices } from "./attention.ts";
 import { failureLine, failuresOf } from "./failures.ts";
 import { nextStep, nextStepLines, resultRefOf } from "./next-step.ts";
@@ -103,7 +103,7 @@ export function statusText(tree: Tree, facts: RunFacts, now = Date.now()): strin
   lines.push(
     ...failuresOf(tree)
       .slice(0, MAX_FINDING_LINES)
-      .map((one) => `failed: ${oneLine(failureLine(one), 400)}`),
+      .map((one) => `failed: ${oneLineWithEnd(failureLine(one), 600)}`),
   );
   lines.push(...workLines(tree, { now, isLive: facts.isLive }));
   const verdicts = judged(tree).map((row) => `${row.name} ${verdictWords(row.verification)}`);

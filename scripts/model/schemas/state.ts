@@ -284,7 +284,10 @@ const Attention = closed({
   message: Text,
   about: Optional(
     closed(
-      { kind: Enum(["stop", "cord", "ending", "stuck", "verdict", "setup", "baseline", "branch"]), id: Optional(Text) },
+      {
+        kind: Enum(["stop", "cord", "ending", "stuck", "verdict", "setup", "baseline", "branch", "quota"]),
+        id: Optional(Text),
+      },
       about("The entry is open only while this lasts. The id is that of the cord, task or branch"),
     ),
   ),

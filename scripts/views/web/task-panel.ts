@@ -1,5 +1,6 @@
 // What a click on a task shows. Each turn is a part of its own, so that a later one changes nothing that is being read.
 import { formatSpend, formatTokens, spendOf } from "../../model/usage.ts";
+import { oneLine } from "../../util/text.ts";
 import type { GateResult, TaskReport } from "../report-view.ts";
 import { duration, labelOf } from "../run-view.ts";
 import type { TaskFiles, TurnFiles } from "../turn-files.ts";
@@ -8,10 +9,12 @@ import { stateChip } from "./gantt.ts";
 import { folded, markdown, markup, output, withCode, type Markup } from "./markup.ts";
 
 export function taskPanel(task: TaskReport, files: TaskFiles): Markup {
+  // Until its agent has said something, a task's activity is its assignment.
+  const hasNews = task.tone !== "good" && !!task.activity && task.activity !== oneLine(task.goal, 300);
   const hasMessage = files.turns.some(({ message }) => message);
   return markup`<article>
     <div class="title"><h2 id="panel-title">${labelOf(task.id)}</h2>${stateChip(task)}</div>
-    ${task.tone !== "good" && task.activity && markup`<p data-key="now" class="alert ${task.tone === "bad" && "bad"}">${withCode(task.activity)}</p>`}
+    ${hasNews && markup`<p data-key="now" class="alert ${task.tone === "bad" && "bad"}">${withCode(task.activity)}</p>`}
     ${facts(task)}
     ${part("assignment", "Assignment", assignment(task))}
     <div class="pair" data-key="evidence">
