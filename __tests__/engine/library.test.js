@@ -35,7 +35,7 @@ test("a script starts a run, answers it, reads its events, cancels a task and aw
 
   expect(code).toBe(0);
   expect(JSON.parse(stdout)).toMatchObject({
-    badKey: { exitCode: 2, message: expect.stringMatching(/settings.*"limit".*limits/) },
+    badKey: { exitCode: 2, message: expect.stringMatching(/^settings.*limit: unknown key.*"limits"/) },
     paused: "paused",
     cancelled: "cancelled slow",
     result: { status: "succeeded", exitCode: 0, result: { branch: "orch/job/_result" } },

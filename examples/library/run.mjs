@@ -4,7 +4,7 @@
 import { createInterface } from "node:readline";
 import { startRun } from "orchestrate";
 
-const run = await startRun({ goal: process.argv[2], settings: { limits: { maxCostUsd: 10 } } });
+const run = await startRun({ goal: process.argv[2], settings: { limits: { maxParallel: 2 } } });
 
 const typed = createInterface({ input: process.stdin });
 typed.on("line", (line) =>
