@@ -19,6 +19,7 @@ import { summaryData, summaryText } from "../views/summary.ts";
 import { joinPresent } from "../views/tables.ts";
 import { isUnattended, type Caller } from "./caller.ts";
 import { locateRun } from "./locate.ts";
+import { previewMerge } from "./merge-preview.ts";
 import { noticeDeadEngine, readRun } from "./read.ts";
 import { sendRequest } from "./requests.ts";
 
@@ -112,6 +113,7 @@ export class RunHandle {
     if (copyFacts(workspace)) await (await import("./read-remote.ts")).bringBranches(repository, workspace);
     const facts = {
       ...runFacts(workspace, tree, this.#caller.cwd),
+      diff: await previewMerge(repository, tree.state),
       // The branch lags behind if the user had it checked out, or committed to it.
       resultRef:
         (await resolveCommit(repository, result.branch)) === result.commit ? result.branch : ownRefOf(result.branch),

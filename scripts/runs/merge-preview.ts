@@ -8,18 +8,25 @@ import type { MergeDiff } from "../views/merge-diff.ts";
 
 const MAX_PATHS = 50;
 
-/** Into the user's HEAD, as the summary's command does. Null if the run changed nothing, or git lacks its commits. */
-export async function previewMerge(repository: Repository, { base, result }: State): Promise<MergeDiff | null> {
+/**
+ * Of the result, or what was shipped of it, into the user's HEAD, as the summary's command does. Null if the run changed
+ * nothing, or git lacks its commits.
+ */
+export async function previewMerge(
+  repository: Repository,
+  { base, result, shipped }: State,
+): Promise<MergeDiff | null> {
   if (result.commit === base.commit) return null;
   const { git } = repository;
+  const offered = shipped?.result === result.commit ? shipped.commit : result.commit;
   const [head, branch] = await Promise.all([resolveCommit(repository, "HEAD"), currentBranch(repository)]);
   if (head === null) return null;
   // The uncommitted changes that the run took along are in the user's files already.
-  const isUnmoved = head === base.head;
+  const isUnmoved = head === base.head && offered === result.commit;
   try {
     const { tree, conflicts } = isUnmoved
       ? { tree: result.commit, conflicts: [] }
-      : await mergeTrees(git, head, result.commit);
+      : await mergeTrees(git, head, offered);
     // The tree has markers where there are conflicts, and nobody can know how many lines those will come to.
     const changes = await changedFiles(git, isUnmoved ? base.commit : head, tree);
     const clean = changes.filter(({ path }) => !conflicts.includes(path));

@@ -13,6 +13,7 @@ import { must } from "../util/errors.ts";
 import { keepBothEnds, keepStart, oneLine, plural } from "../util/text.ts";
 import { openAttention, openNotices } from "./attention.ts";
 import { failureLine, failuresOf, type FailureView } from "./failures.ts";
+import { mergeDiffLine, type MergeDiff } from "./merge-diff.ts";
 import { mergeCommand, nextStep, nextStepLines } from "./next-step.ts";
 import { breakOf, isUnchecked, proofLines, proofView, remarkLines, tasksOwnChecks, testedNow } from "./proof.ts";
 import type { RunFacts } from "./run-facts.ts";
@@ -21,6 +22,8 @@ import { auditData, auditWords, countBy, countsText, droppedNames } from "./stat
 import { steerLines } from "./steers.ts";
 import { columns, diffstat, joinPresent } from "./tables.ts";
 import { verdictWords, wordOf } from "./words.ts";
+
+type SummaryFacts = RunFacts & { diff: MergeDiff | null };
 
 const MAX_TASK_LINES = 60;
 const MAX_REMARK_LINES = 10;
@@ -37,7 +40,7 @@ function verifierNotes(tree: Tree): { verifier: string; target: string; verdict:
   });
 }
 
-export function summaryData(tree: Tree, facts: RunFacts) {
+export function summaryData(tree: Tree, facts: SummaryFacts) {
   const { rootSlug, status, result, base, tasks } = tree.state;
   const stop = must(tree.state.stop, "reason to stop");
   return {
@@ -51,6 +54,7 @@ export function summaryData(tree: Tree, facts: RunFacts) {
     base,
     result,
     mergeCommand: mergeCommand(tree, facts),
+    diff: facts.diff,
     shipped: tree.state.shipped ?? null,
     shipFault: tree.state.shipFault ?? null,
     pullRequests: pullRequestsOf(tree.state),
@@ -69,7 +73,7 @@ export function summaryData(tree: Tree, facts: RunFacts) {
   };
 }
 
-export function summaryText(tree: Tree, facts: RunFacts): string {
+export function summaryText(tree: Tree, facts: SummaryFacts): string {
   const { state } = tree;
   const stop = must(state.stop, "reason to stop");
   const showsMessage = tree.root.phase === "ended" || stop.reason === "review";
@@ -106,6 +110,7 @@ export function summaryText(tree: Tree, facts: RunFacts): string {
       `Handoffs: ${facts.workspacePath}/handoffs`,
       `Result: ${facts.resultRef} at ${state.result.commit.slice(0, 10)}${resultWord}`,
       ...(state.shipped ? shippedLines(tree, state.shipped) : []),
+      facts.diff && mergeDiffLine(facts.diff),
       ...pullRequestsOf(state).map(pullRequestLine),
     ]),
   ]);
