@@ -1,5 +1,5 @@
 import { describe, expect, test } from "@jest/globals";
-import { nextStep, rerunKey, visibleWords } from "../../scripts/runs/follow/rules.ts";
+import { stepFor, rerunKey, visibleWords } from "../../scripts/runs/follow/rules.ts";
 import { newsOf, repliesTo } from "../../scripts/runs/follow/words.ts";
 
 const check = (name, state, more = {}) => ({ name, group: name, state, conclusion: "", summary: "", log: "", ...more });
@@ -10,7 +10,7 @@ const comment = (id, body, more = {}) => ({ key: `comment:${id}`, by: "writer", 
 function step({ base, keys = [], rounds = 0, ...seen }) {
   const onBase = { name: "main", tip: "B", conflicts: [], checks: [], checksAtFork: [], ...base };
   const sight = { head: "H", isOwnHead: false, checks: [], isSteady: true, comments: [], base: onBase, ...seen };
-  return nextStep(sight, { head: "H", rounds, notes: [{ keys }] }, 5);
+  return stepFor(sight, { head: "H", rounds, maxRounds: 5, notes: [{ keys }] });
 }
 
 describe("green", () => {

@@ -29,7 +29,7 @@ export const isFollowed = ({ follow }: State): boolean =>
 export const keysOf = ({ notes }: Follow): Set<string> => new Set(notes.flatMap(({ keys }) => keys));
 
 export function applyFollowChange(state: State, { note, set, context }: FollowChange, at: string): void {
-  const blank = { number: 0, url: "", branch: "", head: "", waitsFor: "", rounds: 0, round: null };
+  const blank = { number: 0, url: "", branch: "", head: "", waitsFor: "", rounds: 0, maxRounds: 0, round: null };
   const follow = (state.follow ??= { ...blank, status: "watching", notes: [] });
   Object.assign(follow, set);
   if (note) follow.notes.push({ at, ...note });

@@ -17,7 +17,8 @@ const Asked = closed(
 );
 
 const Round = closed({
-  head: Type.String(about("The pull request's head when the round began")),
+  pushed: Type.String(about("What the run had last pushed when the round began")),
+  about: Text,
   since: Integer(about("The number of the last event before it")),
   asked: List(Asked),
 });
@@ -51,6 +52,7 @@ export const Follow = closed({
   status: Enum(["watching", "repairing", "ready", "capped", "stuck", "stopped", "merged", "closed"]),
   waitsFor: Type.String(about("While it is watching: why the pull request is not ready")),
   rounds: Integer(),
+  maxRounds: Integer(),
   round: nullable(Round),
   notes: List(Reaction),
 });

@@ -51,7 +51,7 @@ const MAX_COMMENT_CHARS = 60_000;
 export const rerunKey = (workflow: number, isRefused = false): string =>
   `${isRefused ? "no-rerun" : "rerun"}:${workflow}`;
 
-export function nextStep(sight: Sight, follow: Follow, maxRounds: number): Step {
+export function stepFor(sight: Sight, follow: Follow): Step {
   const { head, base } = sight;
   const done = keysOf(follow);
   if (head !== follow.head && !sight.isOwnHead) return { do: "note-push" };
@@ -92,7 +92,7 @@ export function nextStep(sight: Sight, follow: Follow, maxRounds: number): Step 
   const keys = [...failures.map(keyOf), ...comments.map(({ key }) => key), ...(merge ? [baseKey] : [])];
   if (keys.length > 0) {
     const work = { failures: failures.slice(0, MAX_FAILURES), comments, merge, keys };
-    return { do: follow.rounds < maxRounds ? "repair" : "cap", work };
+    return { do: follow.rounds < follow.maxRounds ? "repair" : "cap", work };
   }
 
   const those = (some: CiCheck[], words: string) => some.length > 0 && `${namesOf(some)} ${words}`;

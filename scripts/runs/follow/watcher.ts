@@ -15,7 +15,6 @@ export interface Pull {
   base: string;
   isDraft: boolean;
   nodeId: string;
-  body: string | null;
 }
 
 const MAX_COMMENT_CHARS = 8000;
@@ -42,8 +41,8 @@ export class Watcher {
     const { client, owner, repo } = this.place;
     const { data } = await client.rest.pulls.get({ owner, repo, pull_number: this.#followed.number });
     const state = data.merged ? "merged" : data.state === "open" ? "open" : "closed";
-    const { head, base, draft = false, node_id: nodeId, body } = data;
-    return { state, head: head.sha, base: base.ref, isDraft: draft, nodeId, body };
+    const { head, base, draft = false, node_id: nodeId } = data;
+    return { state, head: head.sha, base: base.ref, isDraft: draft, nodeId };
   }
 
   /** Null while GitHub and git disagree about the head. `ownHead` is the commit that the run last pushed. */
@@ -70,6 +69,18 @@ export class Watcher {
     this.#lastChecks = now;
     const base = { name: pull.base, tip, conflicts, checks: onBase, checksAtFork };
     return { head, isOwnHead: head === known.ownHead, checks, isSteady, base, comments };
+  }
+
+  /** Resolves to GitHub's reason if it refuses. Only its GraphQL API can do this. */
+  async markReady({ nodeId: id }: Pull): Promise<string | null> {
+    const mutation = "mutation ($id: ID!) { markPullRequestReadyForReview(input: { pullRequestId: $id }) { clientMutationId } }";
+    try {
+      await this.place.client.graphql(mutation, { id });
+      return null;
+    } catch (error) {
+      if (isOutage(error) || limitWaitMs(error, 0) !== null) throw error;
+      return oneLine(errorMessage(error), 300);
+    }
   }
 
   /** Fetches only when one of them has moved. */

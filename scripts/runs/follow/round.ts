@@ -1,0 +1,196 @@
+// One round of repair: the run is reopened, its new work is pushed, and the people who asked are answered. Whatever has
+// been done is in the journal or on GitHub, so a round that was cut short anywhere is simply carried on.
+import { setTimeout as sleep } from "node:timers/promises";
+import { isAncestor } from "../../git/history.ts";
+import { pusherFor } from "../../git/pusher.ts";
+import { endOfFollowing, isFollowed, keysOf } from "../../model/follow.ts";
+import { ROOT } from "../../model/names.ts";
+import type { Round } from "../../model/schemas/follow.ts";
+import type { Merge } from "../../model/schemas/shipping.ts";
+import type { TaskState } from "../../model/schemas/state.ts";
+import { isAccepted, isFinished, type Tree } from "../../model/tree.ts";
+import { must } from "../../util/errors.ts";
+import { listSome, oneLine } from "../../util/text.ts";
+import { resumeRun, type ResumeOptions } from "../from-journal.ts";
+import type { Outcome, RunHandle } from "../handle.ts";
+import { sendRequest } from "../requests.ts";
+import { reopenRun, shipRun } from "../ship/ship-run.ts";
+import type { FollowedRun } from "./followed-run.ts";
+import type { Work } from "./rules.ts";
+import type { Watcher } from "./watcher.ts";
+import { contextOf, leftForPerson, newsOf, repliesTo, workInWords } from "./words.ts";
+
+export interface RoundContext {
+  run: FollowedRun;
+  watcher: Watcher;
+  pollMs: number;
+  /** For the next engine. */
+  options(): ResumeOptions;
+  /** Called once an engine is at work. */
+  onUnderWay(): void;
+}
+
+/** A person may push, or the network fail, just as the run pushes. */
+const PUSH_TRIES = 3;
+
+/** Resolves to the run's outcome if it has paused, and else to nothing. */
+export async function beginRound(context: RoundContext, work: Work, head: string): Promise<Outcome | undefined> {
+  const { run } = context;
+  const { tree, follow } = run;
+  const first = [...keysOf(follow)].filter((key) => key.startsWith("asked:")).length + 1;
+  const asked = work.comments.map(({ by, url, thread }, index) => ({ number: first + index, by, url, thread }));
+  const about = workInWords(work);
+  const rounds = follow.rounds + 1;
+  const text = `Round ${rounds} of at most ${follow.maxRounds} begins, for ${about}.`;
+  const round = { pushed: run.ownHead, about, since: tree.state.journal.seq, asked };
+  const change = {
+    note: { kind: "round" as const, text, keys: [...work.keys, ...asked.map(({ number }) => `asked:${number}`)] },
+    set: { status: "repairing" as const, waitsFor: "", rounds, round },
+    context: contextOf(work, first),
+  };
+  const news = newsOf(work, first, run.mask);
+  run.tell(text);
+  const handle = await reopenRun(run.caller, run.workspace.path, {
+    ...engineOptions(context),
+    ...(news && { news }),
+    mergeBase: !!work.merge,
+    merges: await mergeOfHead(run, head),
+    events: [{ type: "followed", ...change }],
+  });
+  return carryOnRound(context, handle);
+}
+
+function engineOptions({ run, watcher, options }: RoundContext) {
+  const given = options();
+  return {
+    ...given,
+    ...(run.isOfResult && { settings: { ...given.settings, pr: true, ship: false } }),
+    // With no answer, the push is made: it can overwrite nothing.
+    mayPush: async () => ((await watcher.pull().catch(() => null))?.state ?? "open") === "open",
+  };
+}
+
+/** A shipped branch is taken in by `reopenRun` itself. */
+async function mergeOfHead(run: FollowedRun, head: string): Promise<Merge[]> {
+  if (!run.isOfResult || (await isAncestor(run.repository.git, head, run.ownHead))) return [];
+  return [{ commit: head, what: `what a person pushed to ${run.follow.branch}` }];
+}
+
+/** Resolves as `beginRound` does. If the pull request is no longer open, the round is left for `windUp`. */
+export async function carryOnRound(context: RoundContext, started?: RunHandle): Promise<Outcome | undefined> {
+  const { run, watcher, pollMs } = context;
+  for (let [handle, tries] = [started, 0]; ; tries++) {
+    const outcome = handle && (await whileOpen(context, handle));
+    const { tree, follow } = run;
+    const { status, stop, shipFault } = tree.state;
+    if (!follow.round || (await watcher.pull()).state !== "open") return undefined;
+    if (status === "failed" || status === "cancelled") return giveUp(context, follow.round, stop?.message ?? status);
+    if (status !== "succeeded" && outcome) return outcome;
+    const tip = status === "succeeded" ? await pusherFor(run.repository).fetch(follow.branch) : null;
+    if (status === "succeeded" && (await isDelivered(run, tip))) return answer(context, follow.round);
+
+    // A merge that failed has had its agent's attempts, and another try would pay for them again.
+    const isHopeless = tree.merges.some((row) => row.listed && !isAccepted(row));
+    if (outcome && (tries >= PUSH_TRIES || isHopeless || run.caller.signal?.aborted)) {
+      const why = shipFault ? `${shipFault.cause}\n${shipFault.next}` : `${follow.branch} could not be pushed.`;
+      const { note } = endOfFollowing("stuck", `The repair is on ${tree.state.result.branch}, but not in the pull request. ${why}`);
+      return void (await run.record({ ...(note && { note }), set: { status: "stuck" } }));
+    }
+    if (outcome) await sleep(pollMs);
+    handle = await nextEngine(context, tip);
+  }
+}
+
+async function isDelivered(run: FollowedRun, tip: string | null): Promise<boolean> {
+  const { shipWish, shipFault, shipped, result } = run.tree.state;
+  if (run.isOfResult) return !!tip && isAncestor(run.repository.git, result.commit, tip);
+  return !shipWish && !shipFault && !!shipped?.isPushed;
+}
+
+async function nextEngine(context: RoundContext, tip: string | null): Promise<RunHandle> {
+  const { run } = context;
+  const [options, { path }] = [engineOptions(context), run.workspace];
+  if (!run.isOfResult) return shipRun(run.caller, path, { ...options, pr: true });
+  const merges = tip ? await mergeOfHead(run, tip) : [];
+  return merges.length > 0 ? reopenRun(run.caller, path, { ...options, merges }) : resumeRun(run.caller, path, options);
+}
+
+/** Waits for the engine, and stops its agents if the pull request is merged or closed meanwhile. */
+async function whileOpen(context: RoundContext, handle: RunHandle): Promise<Outcome> {
+  const { run, watcher, pollMs } = context;
+  context.onUnderWay();
+  const ended = new AbortController();
+  const watch = async () => {
+    for (;;) {
+      await sleep(pollMs, null, { signal: ended.signal });
+      const { state } = (await watcher.pull().catch(() => null)) ?? { state: "open" };
+      if (state !== "open" && !ended.signal.aborted) return stopAgents(run, state);
+    }
+  };
+  // Whatever this misses, the look that follows the engine's end makes up for.
+  watch().catch(() => {});
+  return handle.result.finally(() => ended.abort());
+}
+
+async function stopAgents(run: FollowedRun, status: "merged" | "closed"): Promise<void> {
+  // First, since a kill would otherwise end the following as a person's does.
+  if (isFollowed(run.tree.state)) await run.record({ set: { status } });
+  const { state } = run.tree;
+  if (isFinished(state) || ["succeeded", "cancelled"].includes(state.stop?.reason ?? "")) return;
+  const by = `the ${status === "merged" ? "merging" : "closing"} of its pull request`;
+  await sendRequest(run.caller, run.workspace, { type: "kill", cascade: true, by });
+}
+
+const tasksOf = (tree: Tree, { since }: Round): TaskState[] =>
+  tree.state.tasks.filter(({ addedAt = 0, type }) => addedAt > since && type !== "verifier");
+
+/** Ends the following of a pull request that is no longer open, and says where any work is that it lacks. */
+export async function windUp(run: FollowedRun, status: "merged" | "closed", head: string): Promise<void> {
+  if (run.follow.round) await stopAgents(run, status);
+  const { tree, follow } = run;
+  const { result } = tree.state;
+  const tasks = follow.round ? tasksOf(tree, follow.round).filter(({ merge }) => !merge) : [];
+  const wasPushed = run.ownHead === head && head !== follow.round?.pushed;
+  const hasWork = ({ commit, startingCommit }: TaskState) => !!commit && commit !== startingCommit;
+  const places = [
+    ...(tasks.some(({ landed }) => landed) && !wasPushed ? [`${result.branch} (landed)`] : []),
+    ...tasks.filter((row) => !isAccepted(row) && hasWork(row)).map(({ branch }) => `${branch} (unfinished)`),
+  ];
+  const work = places.length > 0 ? `Its work is not in it, but on ${listSome(places, 10)}.` : "No work was left over.";
+  const text = `Pull request #${follow.number} was ${status}${follow.round ? ` during round ${follow.rounds}. ${work}` : "."}`;
+  await run.record(endOfFollowing(status, text));
+}
+
+async function answer({ run, watcher }: RoundContext, round: Round): Promise<undefined> {
+  const { tree, follow, ownHead } = run;
+  const key = `pushed:${follow.rounds}`;
+  const isNoted = keysOf(follow).has(key);
+  const hasPushed = isNoted || (ownHead !== round.pushed && ownHead !== follow.head);
+  if (hasPushed && !isNoted) {
+    const text = `Pushed ${ownHead.slice(0, 10)}, for ${round.about}.`;
+    await run.record({ note: { kind: "pushed", text, keys: [key] }, set: { head: ownHead } });
+  }
+
+  const speaker = tree.state.planner === "agent" ? tree.root : tasksOf(tree, round).find(({ merge, parent }) => !merge && parent === ROOT);
+  const message = run.mask((speaker && run.workspace.readHandoff(speaker.name)) ?? "");
+  const summary = speaker?.claim?.summary || "The agents have dealt with this, and left no words on it.";
+  let refused = 0;
+  for (const reply of repliesTo(round.asked, { message, summary, pushed: hasPushed ? ownHead : null }))
+    if (!(await watcher.conversation.sayOnce(reply.key, reply.text, reply.thread))) refused++;
+  const words = [
+    `Round ${follow.rounds} is over${hasPushed ? "" : ", with no change"}.`,
+    round.asked.length > 0 && (refused > 0 ? `GitHub refused ${refused} of its answers.` : "Its comments are answered."),
+    !hasPushed && round.asked.length === 0 && oneLine(summary, 300),
+  ];
+  const note = { kind: "answered" as const, text: words.filter(Boolean).join(" "), keys: [] };
+  await run.record({ note, set: { status: "watching", round: null } });
+}
+
+async function giveUp({ run, watcher }: RoundContext, round: Round, why: string): Promise<undefined> {
+  const { rounds } = run.follow;
+  const branch = run.tree.state.result.branch;
+  // The reason may quote a check's output or a path of this machine, so it stays here.
+  await watcher.conversation.sayOnce(`stuck-${rounds}`, leftForPerson("its agents could not finish a repair.", round.about));
+  const text = `Round ${rounds} failed, and nothing of it was pushed: ${oneLine(why, 500)} What did land is on ${branch}.`;
+  await run.record(endOfFollowing("stuck", text));
+}
