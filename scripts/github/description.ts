@@ -33,10 +33,11 @@ export const titleOf = (text: string, mask: Mask): string =>
 
 /** Escaping can make a text several times as long, and a cut after it could open a tag. So the text is cut until it fits. */
 export function fitted(write: (text: string) => string, text: string, maxChars = MAX_PART_CHARS): string {
-  const written = write(keepBothEnds(printable(text), maxChars));
-  return written.length <= maxChars
-    ? written
-    : fitted(write, keepBothEnds(text, Math.min(text.length, maxChars) * 0.7), maxChars);
+  const whole = printable(text);
+  for (let room = maxChars; ; room *= 0.8) {
+    const written = write(keepBothEnds(whole, room));
+    if (written.length <= maxChars || room < 10) return written;
+  }
 }
 
 function bullets(items: readonly string[]): string {

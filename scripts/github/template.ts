@@ -43,24 +43,28 @@ export function fillTemplate(template: string, description: Description): string
   const textOf = (name: keyof Description) =>
     name === "what" || name === "why" ? unmarked(description[name]) : marked(name, description[name]);
 
-  const placed = new Set<string>();
-  for (const [index, { type, level, map }] of tokens.entries()) {
+  const headings = tokens.flatMap(({ type, level, map }, index) => {
     const title = tokens[index + 1]?.content ?? "";
     const isHeading = type === "heading_open" || (type === "paragraph_open" && /^\*\*[^*\n]+\*\*:?$/.test(title));
-    if (!isHeading || level > 0 || !map || ASKS_FOR_TICKS.test(title)) continue;
+    return isHeading && level === 0 && map ? { title, start: map[0], end: map[1] } : [];
+  });
+  const placed = new Map<string, number>();
+  for (const [index, { title, end }] of headings.entries()) {
     const [name] = PLACES.find(([part, , asks]) => !placed.has(part) && asks.test(title)) ?? [];
-    if (!name) continue;
-    placed.add(name);
-    lines[map[1] - 1] += `\n\n${textOf(name)}\n`;
+    if (!name || ASKS_FOR_TICKS.test(title)) continue;
+    placed.set(name, index);
+    lines[end - 1] += `\n\n${textOf(name)}\n`;
   }
   const own = (part: keyof Description) =>
     PLACES.flatMap(([name, heading]) =>
       name === part && !placed.has(name) && description[name] ? `## ${heading}\n\n${textOf(name)}` : [],
     );
-  const filled = lines.join("\n").trim();
-  // What and why come first, wherever the template has put one of them.
-  const [before, after] = placed.has("what") ? [[], own("why")] : [[...own("what"), ...own("why")], []];
-  return [textOf("grade"), ...before, filled, ...after, ...own("ran"), textOf("details")].filter(Boolean).join("\n\n");
+  // Why follows what, wherever the template has put that.
+  const what = placed.get("what");
+  const cut = what === undefined ? 0 : (headings[what + 1]?.start ?? lines.length);
+  const [before, after] = [lines.slice(0, cut), lines.slice(cut)].map((some) => some.join("\n").trim());
+  const parts = [textOf("grade"), before, ...own("what"), ...own("why"), after, ...own("ran"), textOf("details")];
+  return parts.filter(Boolean).join("\n\n");
 }
 
 /** `body` with the engine's parts replaced, as far as their marks are still there. */

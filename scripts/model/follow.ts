@@ -31,7 +31,9 @@ export const keysOf = ({ notes }: Follow): Set<string> => new Set(notes.flatMap(
 export function applyFollowChange(state: State, { note, set, context }: FollowChange, at: string): void {
   const blank = { number: 0, url: "", branch: "", head: "", waitsFor: "", rounds: 0, maxRounds: 0, round: null };
   const follow = (state.follow ??= { ...blank, status: "watching", notes: [] });
-  Object.assign(follow, set);
+  // A person's stop stands against a step that the follower had already decided on.
+  const stands = follow.status === "stopped" && note?.kind !== "started";
+  Object.assign(follow, set, stands && { status: "stopped" });
   if (note) follow.notes.push({ at, ...note });
   if (context) state.context = [state.context, context].filter(Boolean).join("\n\n");
 }

@@ -129,8 +129,9 @@ async function begin(run: FollowedRun, { client, owner, repo }: Place, { setting
   const head = isSame ? known.head : found.branch === state.result.branch ? state.result.commit : (state.shipped?.commit ?? "");
   const note = { kind: "started" as const, text: `Following pull request #${found.number}: ${found.url}`, keys: [] };
   const set = { ...found, head, maxRounds, status: known?.round ? ("repairing" as const) : ("watching" as const) };
-  if (isSame) run.tell(note.text);
-  if (!isSame || !isFollowed(state) || maxRounds !== known.maxRounds) await run.record({ ...(!isSame && { note }), set });
+  const goesOn = isSame && isFollowed(state);
+  if (goesOn) run.tell(note.text);
+  if (!goesOn || maxRounds !== known.maxRounds) await run.record({ ...(!goesOn && { note }), set });
   return run.follow;
 }
 
@@ -151,6 +152,7 @@ async function lookAndAct(context: RoundContext): Promise<Outcome | "again" | "w
   const { follow, ownHead } = run;
   const sight = await watcher.look(pull, keysOf(follow), { head: follow.head, ownHead });
   if (!sight) return "wait";
+  if (!isFollowed(run.tree.state) || run.hasEngine) return "again";
   if (sight.isOwnHead && follow.head !== sight.head) await run.record({ set: { head: sight.head } });
   const step = stepFor(sight, follow);
   if (step.do === "repair") return afterRound(await beginRound(context, step.work, sight.head));
