@@ -6,7 +6,7 @@ const shared = {
 };
 
 /** Each of these folders is slow or needs programs that a plain install lacks, so it has an npm script of its own. */
-const extraSuites = ["agents", "install", "filters", "browser", "fleet", "hosting", "sandbox", "ecosystems"];
+const extraSuites = ["agents", "install", "filters", "browser", "fleet", "hosting", "forge", "sandbox", "ecosystems"];
 
 export default {
   coverageProvider: "v8",

@@ -24,7 +24,8 @@ async function setUp(script) {
   const start = (...args) => box.start(args, { env: github.env });
   const kickoff = (...flags) => start("kickoff", "Do the job", "--name", "job", "--wait", ...agent.flags, ...flags);
   const notes = () => box.events().flatMap(({ type, note }) => (type === "followed" && note) || []);
-  const noted = (kind, count = 1) => until(() => notes().filter((one) => one.kind === kind)[count - 1], `${count} ${kind}`);
+  const noted = (kind, count = 1) =>
+    until(() => notes().filter((one) => one.kind === kind)[count - 1], `${count} ${kind}`);
   const status = async () => (await box.cli(["status", "job"])).stdout;
   return { box, github, agent, start, kickoff, notes, noted, status };
 }
@@ -99,7 +100,9 @@ test("a pull request goes through red CI, a flake, reviews, a conflict and a pus
   await killedAfter(/replies$/);
   await noted("answered", 2);
   expect(github.replies).toMatchObject([
-    { body: expect.stringMatching(new RegExp(`Both are \\*\\*done\\*\\*, @&#8203;writer[^]*Pushed as ${github.head}`)) },
+    {
+      body: expect.stringMatching(new RegExp(`Both are \\*\\*done\\*\\*, @&#8203;writer[^]*Pushed as ${github.head}`)),
+    },
     { body: expect.stringContaining("It is called cost now."), in_reply_to_id: onLine.id },
   ]);
 
@@ -240,7 +243,8 @@ test("a solo run's pull request of its result is followed through an outage, a p
 
 test("a repair that fails pushes nothing, and leaves one comment", async () => {
   const { github, kickoff, noted } = await setUp({
-    _root: (turn) => (turn.prompt.includes("is reopened") ? "## Status\npartial\n\n## Summary\nNo." : planner("a")(turn)),
+    _root: (turn) =>
+      turn.prompt.includes("is reopened") ? "## Status\npartial\n\n## Summary\nNo." : planner("a")(turn),
   });
   const cli = kickoff("--follow");
   await noted("started");
@@ -250,7 +254,9 @@ test("a repair that fails pushes nothing, and leaves one comment", async () => {
   const { code, stdout } = await cli.done;
   expect([code, stdout]).toEqual([1, expect.stringContaining("Round 1 failed, and nothing of it was pushed")]);
   expect(github.head).toBe(head);
-  expect(github.replies).toMatchObject([{ body: expect.stringContaining("Left for a person: the failure of security") }]);
+  expect(github.replies).toMatchObject([
+    { body: expect.stringContaining("Left for a person: the failure of security") },
+  ]);
 }, 400_000);
 
 test("what could not be followed is refused before any agent starts", async () => {

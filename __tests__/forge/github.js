@@ -111,7 +111,14 @@ export class GitHub {
     if (!queued) this.workflowRuns.push(Object.assign(run, { check_suite_id: id }));
     run.jobs = Object.entries(jobs).map(([job, log]) => {
       const conclusion = log === null ? "success" : "failure";
-      return { id: ++this.#ids, name: job, status: "completed", conclusion, log, steps: [{ name: "Test", conclusion }] };
+      return {
+        id: ++this.#ids,
+        name: job,
+        status: "completed",
+        conclusion,
+        log,
+        steps: [{ name: "Test", conclusion }],
+      };
     });
     const conclusion = run.jobs.some(({ log }) => log !== null) ? "failure" : "success";
     Object.assign(run, { status: "completed", conclusion });
@@ -129,7 +136,11 @@ export class GitHub {
   merge() {
     const { pull, remote, head } = this;
     const tree = remote.git("merge-tree", "--write-tree", pull.base, head);
-    remote.git("update-ref", `refs/heads/${pull.base}`, remote.git("commit-tree", tree, "-p", pull.base, "-m", pull.title));
+    remote.git(
+      "update-ref",
+      `refs/heads/${pull.base}`,
+      remote.git("commit-tree", tree, "-p", pull.base, "-m", pull.title),
+    );
     this.close({ merged: true });
     remote.git("update-ref", "-d", `refs/heads/${pull.branch}`);
   }
@@ -239,7 +250,7 @@ export class GitHub {
     if (!request.complete) return;
     const answer =
       request.headers.authorization === `token ${TOKEN}`
-        ? ((await this.before(call, given)) ?? this.#route(call, url.searchParams, given))
+        ? (this.before(call, given) ?? this.#route(call, url.searchParams, given))
         : refuse(401, "Bad credentials");
     const { data, headers = {} } = answer.list ? pageOf(answer, url) : answer;
     // What only the stand-in knows is not sent.
@@ -247,7 +258,7 @@ export class GitHub {
     const etag = `W/"${createHash("sha1").update(body).digest("hex")}"`;
     const status = answer.status ?? (request.headers["if-none-match"] === etag ? 304 : 200);
     this.calls.push({ call, status, at: Date.now() });
-    if (await this.after(call, given)) return void response.destroy();
+    if (this.after(call, given)) return void response.destroy();
     response.writeHead(status, { "content-type": "application/json; charset=utf-8", etag, ...headers });
     response.end(status === 304 ? undefined : body);
   }

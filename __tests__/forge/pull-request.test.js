@@ -37,7 +37,9 @@ test("a pull request fills the repository's template, with gh's token, through a
   const { host } = new URL(github.url);
   writeFiles(box.bin, { gh: `#!/bin/sh\n[ "$*" = "auth token --hostname=${host}" ] && echo ${TOKEN}\n` });
   chmodSync(join(box.bin, "gh"), 0o755);
-  const limits = [{ status: 403, data: { message: "You have exceeded a secondary rate limit" }, headers: { "retry-after": "2" } }];
+  const limits = [
+    { status: 403, data: { message: "You have exceeded a secondary rate limit" }, headers: { "retry-after": "2" } },
+  ];
   github.before = (call) => (call === "POST /pulls" ? limits.shift() : undefined);
   github.hasDrafts = false;
   const env = { GITHUB_API_URL: github.url, ...proxy.env };
@@ -51,7 +53,12 @@ test("a pull request fills the repository's template, with gh's token, through a
   expect(github.pull.title).toBe("Add the export; closes #\u200b12");
   const page = new MarkdownIt({ html: true }).render(github.pull.body);
   const [open, folded] = page.split("<details>");
-  expect(open.match(/(?<=<h2>).*(?=<\/h2>)/g)).toEqual(["Description", "Why", "How has this been tested?", "Checklist"]);
+  expect(open.match(/(?<=<h2>).*(?=<\/h2>)/g)).toEqual([
+    "Description",
+    "Why",
+    "How has this been tested?",
+    "Checklist",
+  ]);
   expect(open).toMatch(/Grade: proven[^]*Description[^]*<strong>export<\/strong>[^]*<td>128<\/td>[^]*Do the job/);
   expect(open).toMatch(/tested\?[^]*<code>test -f a.txt<\/code> passed[^]*\[ \] I have read/);
   expect(folded).toContain("Claimed and checked");

@@ -112,6 +112,9 @@ test("each thread gets its own answer, the rest share a comment, and the summary
   const message = "## Summary\n**[1]** Did **it**, @team.\n- [2]: Renamed.\n\n[3] Tested.\n\n## Notes\nprivate";
   const [shared, inThread, ...more] = repliesTo(asked, { message, summary: "All of it.", pushed: "abc" });
   expect(shared.text).toMatch(/^To \[w\]\(u0\):\n\nDid \*\*it\*\*, @&#8203;team\.\n\nTo \[w\]\(u3\):\n\nAll of it\./);
-  expect(inThread).toMatchObject({ thread: 50, text: expect.stringMatching(/^Renamed\.\n\nTested\.\n\n<sub>Pushed as abc/) });
+  expect(inThread).toMatchObject({
+    thread: 50,
+    text: expect.stringMatching(/^Renamed\.\n\nTested\.\n\n<sub>Pushed as abc/),
+  });
   expect(more).toEqual([]);
 });

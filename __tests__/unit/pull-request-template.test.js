@@ -4,7 +4,12 @@ import { fillTemplate, refreshed, templateAmong } from "../../scripts/github/tem
 import { prose } from "../../scripts/views/markdown-text.ts";
 
 const PARTS = { grade: "GRADE", what: "WHAT", why: "WHY", ran: "RAN", details: "DETAILS" };
-const shown = (body) => body.replace(/<!--[^]*?-->/g, "").trim().split(/\n+/).join(" / ");
+const shown = (body) =>
+  body
+    .replace(/<!--[^]*?-->/g, "")
+    .trim()
+    .split(/\n+/)
+    .join(" / ");
 
 test.each([
   ["", "GRADE / ## What / WHAT / ## Why / WHY / ## What was run / RAN / DETAILS"],
@@ -22,7 +27,9 @@ test.each([
 
 test("a refresh keeps a person's edits, and a mark in an agent's code ends no part", () => {
   const details = "```\n<!-- /orchestrate:details -->\n<img>\n```";
-  const edited = fillTemplate("- [ ] Read", { ...PARTS, details }).replace("[ ]", "[x]").replace("WHAT", "MINE");
+  const edited = fillTemplate("- [ ] Read", { ...PARTS, details })
+    .replace("[ ]", "[x]")
+    .replace("WHAT", "MINE");
   expect(shown(refreshed(edited, { ...PARTS, grade: "$& NEW" }))).toBe(
     "$& NEW / ## What / MINE / ## Why / WHY / - [x] Read / ## What was run / RAN / DETAILS",
   );

@@ -19,8 +19,9 @@ import { runFacts } from "../views/run-facts.ts";
 import { statusData, statusText } from "../views/status.ts";
 import { consenting, type TrustFlag } from "./consent.ts";
 import { settingsIn } from "./definitions/parts.ts";
+import { followAfter, followAgain, requireFollowable } from "./following.ts";
 import { caller, say, show, type JsonFlag } from "./output.ts";
-import { argumentOrStdin, foregroundCaller } from "./terminal.ts";
+import { argumentOrStdin, foregroundCaller, tellStarter } from "./terminal.ts";
 
 export interface RunFlags extends JsonFlag, TrustFlag {
   repo?: string;
@@ -31,11 +32,12 @@ const optionsOf = <Flags extends RunFlags>(flags: Flags) => ({ ...flags, setting
 
 export async function kickoff(
   argument: string,
-  flags: RunFlags & Omit<GoalOptions, "goal"> & { wait?: boolean },
+  flags: RunFlags & Omit<GoalOptions, "goal"> & { wait?: boolean; follow?: boolean },
   env = caller.env,
 ): Promise<void> {
   const goal = await argumentOrStdin(argument);
   const waits = flags.wait || isUnattended(env);
+  if (flags.follow) await requireFollowable(flags);
   const { startRun } = await import("../runs/from-goal.ts");
   const run = await startRun(consenting({ ...foregroundCaller(), env }, flags), {
     ...optionsOf(flags),
@@ -63,7 +65,7 @@ export async function kickoff(
   // The line is for a program. With --json, the outcome is the only thing on stdout.
   if (flags.json ? !waits : !process.stdout.isTTY)
     printLine({ ...facts(), ...hostFacts(run), ...(isAdopted && { adopted: true }) });
-  if (run.stopped) return printOutcome(await run.result, flags, facts());
+  if (run.stopped) return finish(run, flags, facts);
   if (waits) return wait(workspace.path, flags);
   if (host) return say(handedOver(run));
   const next = nextStep(tree, runFacts(workspace, tree, caller.cwd));
@@ -76,21 +78,21 @@ export async function run(name: string, flags: RunFlags): Promise<void> {
 }
 
 export async function resume(name: string | undefined, flags: RunFlags): Promise<void> {
+  if (await followAgain(name, flags)) return;
   const { resumeRun } = await import("../runs/from-journal.ts");
   const run = await resumeRun(consenting(foregroundCaller(), flags), name, optionsOf(flags));
-  // For a command that started this one in the background. It may be gone, which is no reason to stop.
-  if (process.connected) process.send?.("ready", undefined, undefined, () => {});
-  if (run.stopped) return printOutcome(await run.result, flags);
-  if (!run.host) return follow(run, flags);
+  tellStarter();
+  if (run.stopped) return finish(run, flags);
+  if (!run.host) return waitFor(run, flags);
   printLine({ rootSlug: run.tree.state.rootSlug, status: "running", ...hostFacts(run) });
   say(handedOver(run));
 }
 
 export async function wait(name: string | undefined, flags: RunFlags): Promise<void> {
-  await follow(await openRun(caller, name), flags);
+  await waitFor(await openRun(caller, name), flags);
 }
 
-async function follow(run: RunHandle, flags: RunFlags): Promise<void> {
+async function waitFor(run: RunHandle, flags: RunFlags): Promise<void> {
   const signal =
     flags.maxRuntimeSec === undefined ? undefined : AbortSignal.timeout(timerMs(flags.maxRuntimeSec * 1000));
   try {
@@ -115,6 +117,12 @@ async function follow(run: RunHandle, flags: RunFlags): Promise<void> {
   // Stdout is the run's answer alone.
   if (!flags.json && told.news.length > 0) say(newsText(told.news));
   printOutcome(outcome, flags, told);
+}
+
+/** For an engine in this process. */
+async function finish(run: RunHandle, flags: RunFlags, facts = () => ({})): Promise<void> {
+  const [outcome, more] = [await run.result, facts()];
+  if (!(await followAfter(run, flags, { text: outcome.text, more }))) printOutcome(outcome, flags, more);
 }
 
 function printOutcome({ data, text, exitCode }: Outcome, flags: JsonFlag, more: object = {}): void {

@@ -8,6 +8,7 @@ import { actionLines } from "../views/next-step.ts";
 import { shippedLines } from "../views/shipped.ts";
 import { consenting } from "./consent.ts";
 import { settingsIn } from "./definitions/parts.ts";
+import { followAfter, requireFollowable } from "./following.ts";
 import { caller, show } from "./output.ts";
 import type { RunFlags } from "./running.ts";
 import { foregroundCaller } from "./terminal.ts";
@@ -16,10 +17,12 @@ export interface ShipFlags extends RunFlags {
   squash?: boolean;
   without?: string[];
   pr?: boolean;
+  follow?: boolean;
 }
 
 export async function ship(name: string | undefined, flags: ShipFlags): Promise<void> {
   const here = { ...caller, cwd: resolve(caller.cwd, flags.repo ?? ".") };
+  if (flags.follow) await requireFollowable(flags);
   let how: string | undefined;
   const run = await shipRun(
     consenting(foregroundCaller(), flags),
@@ -59,5 +62,6 @@ export async function ship(name: string | undefined, flags: ShipFlags): Promise<
     ...(findings.length > 0 ? ["Findings:", ...findings] : []),
     ...actionLines(data.next),
   ];
+  if (await followAfter(run, flags, { text: lines.join("\n") })) return;
   show(flags, { ...data, changed: how === "made" }, () => printable(lines.join("\n")));
 }

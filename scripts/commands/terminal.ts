@@ -69,3 +69,8 @@ export function foregroundCaller(): Caller {
   };
   return { ...caller, signal: interrupt.signal, subscribers: [view] };
 }
+
+/** For a command that started this one in the background. It may be gone, which is no reason to stop. */
+export function tellStarter(): void {
+  if (process.connected) process.send?.("ready", undefined, undefined, () => {});
+}

@@ -1,14 +1,15 @@
 // What a pull request says: first what a reviewer needs, and the rest folded away.
+import { linesOf } from "../model/checks.ts";
 import { ROOT } from "../model/names.ts";
 import type { Evidence, TaskState } from "../model/schemas/state.ts";
-import type { Tree } from "../model/tree.ts";
+import { Tree } from "../model/tree.ts";
 import { isInResult } from "../proof/grade.ts";
 import { isNote } from "../proof/policy.ts";
 import type { Workspace } from "../store/workspace.ts";
 import type { Mask } from "../util/secrets.ts";
 import { keepBothEnds, keepStart, listSome, oneLine, printable } from "../util/text.ts";
 import { codeSpan, defused, inline, prose, quoted } from "../views/markdown-text.ts";
-import { breakOf, proofView, remarksOf, someFiles, tasksOwnChecks, testedNow } from "../views/proof.ts";
+import { breakOf, proofView, remarksOf, someFiles, tasksOwnChecks, testedNow, type Remarks } from "../views/proof.ts";
 import { remarkList, reportMarkdown } from "../views/report-markdown.ts";
 import { RunSource } from "../views/run-source.ts";
 import { auditWords } from "../views/status.ts";
@@ -50,44 +51,53 @@ function bullets(items: readonly string[]): string {
 const folded = (label: string, text: string) =>
   `<details>\n<summary>${label}</summary>\n\n${text.trim()}\n\n</details>`;
 
-function findingsWithin(
-  findings: Parameters<typeof remarkList>[0],
-  diffUrl: string | undefined,
-  most = MAX_FINDINGS,
-): string {
+function findingsWithin(findings: Remarks, diffUrl: string, most = MAX_FINDINGS): string {
   const list = remarkList(findings, most, false, diffUrl);
   return list.length > MAX_PART_CHARS ? findingsWithin(findings, diffUrl, most - 1) : list;
 }
 
 function resultLine({ gate, name, passed, flaky, redOnBase }: Evidence, mask: Mask): string {
   const what = codeSpan(oneLine(mask(name), 160));
-  const word = passed
-    ? flaky
-      ? "passed at the second try"
-      : "passed"
-    : redOnBase
-      ? "fails, as on the base"
-      : "**failed**";
-  return `${COMMAND_GATES.includes(gate) ? "" : `The ${gate} `}${what} ${word}`;
+  const good = flaky ? "passed at the second try" : "passed";
+  const bad = redOnBase ? "fails, as on the base" : "**failed**";
+  return `${COMMAND_GATES.includes(gate) ? "" : `The ${gate} `}${what} ${passed ? good : bad}`;
 }
 
-/** `without` are the tasks that the branch leaves out. */
-export function describeResult(facts: RunFacts, without: readonly string[] = [], diffUrl?: string): Description {
-  const { tree, mask } = facts;
+interface Branch {
+  commit: string;
+  /** GitHub's page of what it changes. */
+  diffUrl: string;
+  /** The tasks that it leaves out. */
+  without?: readonly string[] | undefined;
+}
+
+/** A shipped commit has a grade of its own, and is proposed before its engine has recorded the run's end. */
+const asProposed = (tree: Tree, commit: string): Tree =>
+  tree.state.shipped?.commit === commit
+    ? new Tree({ ...tree.state, status: "succeeded", proof: tree.state.shipped.proof })
+    : tree;
+
+export function describeResult(facts: RunFacts, { commit, diffUrl, without = [] }: Branch): Description {
+  const { mask } = facts;
+  const tree = asProposed(facts.tree, commit);
   const { state, root } = tree;
   const proof = proofView(tree, mask);
   const isLeftOut = ({ name }: TaskState) => without.includes(name);
   const tasks = tree
     .children(ROOT)
-    .filter((row) => row.type !== "verifier" && !!row.changes?.files && isInResult(tree, row) && !isLeftOut(row));
+    .filter(
+      (row) =>
+        row.type !== "verifier" && !row.merge && !!row.changes?.files && isInResult(tree, row) && !isLeftOut(row),
+    );
   const change = ({ name, claim, spec }: TaskState) => {
     const [first = ""] = mask(claim?.summary || spec.scopedGoal).split(/\n\s*\n|\n(?=[-*] )/);
     return `${codeSpan(name)}: ${prose(oneLine(first.replace(/^[-*] /, ""), 240))}`;
   };
   // The planner's summary speaks of every task.
   const summary = without.length === 0 ? root.claim?.summary : "";
+  const ofLeftOut = tree.rows.filter(isLeftOut).flatMap(({ spec }) => linesOf(spec.checks));
   const own = (testedNow(state) ? tasksOwnChecks(tree) : [])
-    .filter((line) => !root.evidence.some(({ name }) => name === line))
+    .filter((line) => !root.evidence.some(({ name }) => name === line) && !ofLeftOut.includes(line))
     .map((name): Evidence => ({ gate: "check", name, passed: !breakOf(state, name), detail: "" }));
   const verdicts = tasks.flatMap(({ evidence }) => evidence.filter(({ gate }) => gate === "verifier"));
   const ran = [
@@ -96,7 +106,10 @@ export function describeResult(facts: RunFacts, without: readonly string[] = [],
       ? [`An audit against the goal: ${inline(oneLine(mask(auditWords(state.audit, state)), 300))}`]
       : []),
   ];
-  const report = reportMarkdown(new RunSource(facts).report(), { maxChars: MAX_DETAILS_CHARS, compareUrl: diffUrl });
+  const report = reportMarkdown(new RunSource({ ...facts, tree }).report(), {
+    maxChars: MAX_DETAILS_CHARS,
+    compareUrl: diffUrl,
+  });
   return {
     grade: joinPresent("\n\n", [
       proof && `**Grade: ${proof.grade}.** ${inline(proof.meaning)}`,
@@ -111,7 +124,7 @@ export function describeResult(facts: RunFacts, without: readonly string[] = [],
   };
 }
 
-export function describeTask({ workspace, tree, mask }: RunFacts, row: TaskState, diffUrl?: string): Description {
+export function describeTask({ workspace, tree, mask }: RunFacts, row: TaskState, diffUrl: string): Description {
   const rows = [row, ...tree.descendants(row.name).filter(({ landed }) => landed)];
   const seen = rows.flatMap((one) => one.observations ?? []).filter((one) => !isNote(one));
   const findings = findingsWithin(remarksOf(seen, mask), diffUrl);

@@ -47,14 +47,20 @@ export async function openPullRequest(
   const { owner, repo } = project;
   const { pulls, repos } = client.rest;
   const isResult = row.name === ROOT;
-  const diffUrl = `${project.webUrl}/compare/${tree.state.base.commit}...${commit}`;
-  const description = isResult ? describeResult(run, proposal.without, diffUrl) : describeTask(run, row, diffUrl);
+  const { follow, shipped } = tree.state;
+  const from = shipped?.commit === commit ? shipped.base : tree.state.base.commit;
+  const diffUrl = `${project.webUrl}/compare/${from}...${commit}`;
+  const description = isResult ? describeResult(run, { ...proposal, diffUrl }) : describeTask(run, row, diffUrl);
   const goal = isResult ? (tree.scope(ROOT).plan.summary ?? tree.state.goal) : row.spec.scopedGoal;
   const title = titleOf(proposal.title ?? goal, mask);
 
   // Each try looks before it creates, so neither a lost reply nor a crash makes a second.
   async function findOrCreate(): Promise<{ number: number; html_url: string }> {
-    const { data: ofBranch } = await pulls.list({ owner, repo, head: `${owner}:${branch}`, state: "open" });
+    // A repair belongs to the pull request that asked for it, also if that has just been merged or closed.
+    const ofBranch =
+      follow?.round && follow.branch === branch
+        ? [(await pulls.get({ owner, repo, pull_number: follow.number })).data]
+        : (await pulls.list({ owner, repo, head: `${owner}:${branch}`, state: "open" })).data;
     const found = ofBranch[0] ?? (await namedInHandoff(client, { owner, repo }, row));
     if (found) return refreshBody(client, { owner, repo }, found, description).then(() => found);
     const base = proposal.base ?? (await repos.get({ owner, repo })).data.default_branch;
@@ -74,7 +80,7 @@ export async function openPullRequest(
 
 type Place = Pick<Project, "owner" | "repo">;
 
-export async function refreshBody(
+async function refreshBody(
   client: Client,
   { owner, repo }: Place,
   pull: { number: number; body: string | null },

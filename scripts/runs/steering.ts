@@ -1,4 +1,5 @@
 // What a person does to a run, whether or not an engine is at work on it. Each returns what to tell them.
+import { isFollowed } from "../model/follow.ts";
 import { killTargets } from "../model/requests.ts";
 import { exitCodeOf } from "../model/run-rules.ts";
 import { isAndonRaised, isFinished, stateWord } from "../model/tree.ts";
@@ -99,6 +100,7 @@ export async function killTasks(
     ...(task !== undefined && { task }),
   };
   const targets = killTargets(tree, request).map((row) => `  ${row.name} (${stateWord(row)})`);
+  if (task === undefined && isFollowed(tree.state)) targets.push("  the following of its pull request");
   if (task === undefined && !isFinished(tree.state)) targets.unshift(`  the run ${tree.state.rootSlug}`);
   if (!options.yes) {
     if (task !== undefined) await findTask(tree, workspace, task);

@@ -140,3 +140,6 @@ export async function takeLock(lockFile: string, kind: Owner["kind"]): ReturnTyp
 }
 
 export const ownerFile = (workspace: { file(name: string): string }): string => workspace.file(OWNER_FILE);
+
+/** Held by the process that follows the run's pull request, which owns the run only during a repair. */
+export const followerFile = (workspace: { file(name: string): string }): string => workspace.file("follower.json");

@@ -6,12 +6,15 @@ import type { Shipped, ShipWish } from "../model/schemas/shipping.ts";
 import type { State, Stop, TaskState } from "../model/schemas/state.ts";
 import { isAccepted, isRestartable, type Tree } from "../model/tree.ts";
 import { keepBothEnds, listSome, oneLine, printable, shellWord } from "../util/text.ts";
+import { followingStep, roundWords } from "./following.ts";
 import { steersOf } from "./steers.ts";
 
 /** What the state cannot say. `runFacts` gathers it; the defaults suit a reader who stands in the run's repository. */
 export interface NextStepFacts {
   /** An engine owns the run. */
   isLive: boolean;
+  /** A process is following its pull request. */
+  hasFollower?: boolean;
   /** False for a plan that has not run yet. */
   hasRun?: boolean;
   /** How to name the run in a command. */
@@ -126,6 +129,9 @@ export function nextStep(tree: Tree, facts: NextStepFacts): NextStep {
     return step("andon", cords.join("\n"), to("go on", clear));
   if (state.status === "running" || !stop) return whileRunning(tree, facts, run);
 
+  const following = state.status !== "paused" && followingStep(state, run, !!facts.hasFollower);
+  if (following) return step(following.kind, following.text, ...following.actions.map((action) => to(...action)));
+
   switch (stop.reason) {
     case "succeeded":
       return afterSuccess(tree, { run, merge, place: facts });
@@ -174,7 +180,7 @@ function whileRunning(tree: Tree, { waiting }: NextStepFacts, run: string): Next
     to("change its course", `orchestrate steer ${run} "<your words>"`);
   return step(
     "running",
-    "Nothing is needed from you. The run is under way.",
+    `Nothing is needed from you. The run is under way.${roundWords(tree.state)}`,
     wait,
     to("watch it", `orchestrate watch ${run}`),
     steer,

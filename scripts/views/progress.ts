@@ -89,6 +89,8 @@ function describe(tree: Tree, event: Recorded): string | null {
     }
     case "backend_waiting":
       return event.why && `waiting: ${event.why}`;
+    case "followed":
+      return event.note?.text ?? null;
     case "attention":
       return `! ${event.message}`;
     case "andon_lifted":

@@ -26,7 +26,7 @@ const MARKS: Record<StepKind, string> = { planning: "▓", working: "█", verif
 
 export interface ReportOptions {
   maxChars?: number;
-  /** For a pull request: the forge's page of the result's diff. A reader there needs no command to merge it. */
+  /** For a pull request: the forge's page of the result's diff. A reader there can run none of its commands. */
   compareUrl?: string | undefined;
 }
 
@@ -57,7 +57,7 @@ function blocksOf(view: ReportView, room: number, compareUrl: string | undefined
   const legend = "Solid arrows: who delegated to whom. Dotted arrows: from a task to those that depended on it.";
   return [
     `# ${inline(view.slug)}: ${view.status}`,
-    ...(compareUrl && view.next.kind === "merge" ? [] : next(view.next)),
+    ...(compareUrl ? [] : next(view.next)),
     ...(proof ? head(proof, room, compareUrl) : []),
     quoted(keepStart(view.goal, 2000 + room * 200)),
     outcome(view),

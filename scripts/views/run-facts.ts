@@ -5,7 +5,7 @@ import type { Tree } from "../model/tree.ts";
 import { describeLease, standingOf, type Standing } from "../remote/lease.ts";
 import { copyFacts } from "../remote/remote-copy.ts";
 import { readLocalFacts } from "../store/local-facts.ts";
-import { liveOwner, ownerFile } from "../store/lock.ts";
+import { followerFile, liveOwner, ownerFile } from "../store/lock.ts";
 import { checkoutRoot, runsFolder, type Workspace } from "../store/workspace.ts";
 import { resultRefOf, type NextStepFacts } from "./next-step.ts";
 
@@ -31,6 +31,7 @@ export function runFacts(workspace: Workspace, { state }: Tree, cwd?: string): R
   return {
     workspacePath: workspace.path,
     isLive,
+    hasFollower: !!state.follow && liveOwner(followerFile(workspace)) !== null,
     hasRun: workspace.hasRun,
     runName: goesBySlug ? state.rootSlug : workspace.path,
     planFile: goesBySlug && !copy ? relative(cwd ?? root, planFile) : planFile,

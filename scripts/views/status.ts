@@ -56,6 +56,7 @@ export function statusData(tree: Tree, facts: RunFacts, now = Date.now()) {
     waiting: facts.waiting ?? null,
     stop,
     next: nextStep(tree, facts),
+    follow: tree.state.follow ?? null,
     proof: tree.state.proof ?? null,
     steps: runningSteps(tree, { now, isLive: facts.isLive }),
     goal,

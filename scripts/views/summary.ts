@@ -55,6 +55,7 @@ export function summaryData(tree: Tree, facts: SummaryFacts) {
     result,
     mergeCommand: mergeCommand(tree, facts),
     diff: facts.diff,
+    follow: tree.state.follow ?? null,
     shipped: tree.state.shipped ?? null,
     shipFault: tree.state.shipFault ?? null,
     pullRequests: pullRequestsOf(tree.state),

@@ -20,6 +20,11 @@ function withRunFlags(command: Command, except: string[] = []): Command {
     .optionsGroup("Options:");
 }
 
+const roundsOption = () => settingOption("limits.maxRounds").helpGroup("Limits:");
+
+const withFollowFlags = (command: Command, implied: Record<string, boolean>) =>
+  command.addOption(settingOption("follow").implies(implied).helpGroup("Sharing:")).addOption(roundsOption());
+
 const reloadOption = () =>
   new Option("--reload-config", "take orchestrate.json as it is now; the flags that the run was given still win");
 
@@ -47,7 +52,7 @@ export function defineRunningCommands(program: Command): void {
     .option("--from <run>", "follow up a finished run")
     .option("--force", "start a new run even if one with this goal is live")
     .addOption(settingOption("host", "cloud: a cloud agent runs the engine, so that this machine can be switched off"));
-  withRunFlags(kickoff);
+  withFollowFlags(withRunFlags(kickoff), { ship: true, pr: true });
 
   command("wait [run]", "wait until a run stops, print what is new and its answer, and exit with its code", [
     "wait",
@@ -88,7 +93,14 @@ export function defineRunningCommands(program: Command): void {
     .option("--without <task>", "leave out a task, and those that depend on it (repeatable)", collect)
     .addOption(settingOption("pr", "push the branch, and open a draft pull request from it"))
     .addOption(reloadOption());
-  withRunFlags(ship, ["pr", "ship"]);
+  withFollowFlags(withRunFlags(ship, ["pr", "ship"]), { pr: true });
+
+  const follow = commandsIn(program, () => import("../following.ts"))(
+    "follow [run]",
+    "stay with a run's pull request until it is merged or closed: mend CI, answer reviews, merge the base in",
+    ["follow", "follow add-csv-export --max-rounds 10"],
+  ).addOption(reloadOption());
+  withRunFlags(follow, ["pr", "ship"]).addOption(roundsOption());
 
   command("demo", "run the real engine on a scratch repository with a scripted agent; needs no key", ["demo"]).argument(
     "[folder]",

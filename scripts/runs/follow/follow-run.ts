@@ -23,7 +23,7 @@ import { locateRun } from "../locate.ts";
 import { requireGitHub } from "./access.ts";
 import { FollowedRun } from "./followed-run.ts";
 import { beginRound, carryOnRound, windUp, type RoundContext } from "./round.ts";
-import { stepFor, rerunKey, type Step } from "./rules.ts";
+import { rerunKey, stepFor, type Step } from "./rules.ts";
 import { Watcher, type Pull } from "./watcher.ts";
 import { leftForPerson, workInWords } from "./words.ts";
 
@@ -63,7 +63,11 @@ export async function followRun(caller: Caller, path: string, options: FollowOpt
   } catch (error) {
     if (statusOf(error) === 0) throw error;
     const needs = "The token must be valid, and may need the rights to pull requests, Actions, checks and statuses.";
-    throw new UserError(`GitHub answered: ${run.mask(errorMessage(error))}`, `${needs} \`orchestrate follow\` then goes on.`, EXIT.paused);
+    throw new UserError(
+      `GitHub answered: ${run.mask(errorMessage(error))}`,
+      `${needs} \`orchestrate follow\` then goes on.`,
+      EXIT.paused,
+    );
   } finally {
     lock.release();
   }
@@ -74,7 +78,9 @@ export async function followRun(caller: Caller, path: string, options: FollowOpt
   const head = `orchestrate follow (${tree.state.rootSlug}): ${follow.status}, after ${plural(follow.rounds, "round")}`;
   const text = run.mask([head, ...nextStepLines(nextStep(tree, facts))].join("\n"));
   // An engine of another process may be in the middle of the run.
-  const data = tree.state.stop ? summaryData(tree, facts) : { rootSlug: tree.state.rootSlug, follow };
+  const data = tree.state.stop
+    ? summaryData(tree, { ...facts, diff: null })
+    : { rootSlug: tree.state.rootSlug, follow };
   return { exitCode, text, data: { ...data, exitCode } as Outcome["data"] };
 }
 
@@ -87,7 +93,7 @@ async function keepFollowing(run: FollowedRun, place: Place, options: FollowOpti
   const secondsLeft = () => options.maxRuntimeSec && Math.max(Math.ceil((deadline - Date.now()) / 1000), 1);
   const watcher = new Watcher(place, run.repository, await begin(run, place, options), run.mask);
   const context = { run, watcher, pollMs, onUnderWay, options: () => ({ ...options, maxRuntimeSec: secondsLeft() }) };
-  for (let faults = 0; isFollowed(run.tree.state); ) {
+  for (let faults = 0; isFollowed(run.tree.state);) {
     if (signal?.aborted) return EXIT.interrupted;
     if (Date.now() >= deadline) return EXIT.checkpoint;
     let pauseMs = 0;
@@ -100,7 +106,9 @@ async function keepFollowing(run: FollowedRun, place: Place, options: FollowOpti
       const asked = limitWaitMs(error, Date.now());
       if (asked === null && !isOutage(error) && !(error instanceof GitError)) throw error;
       pauseMs = Math.max(asked ?? 0, pollMs * Math.min(2 ** faults++, MAX_BACKOFF));
-      run.tell(`No answer from GitHub; trying again in ${Math.ceil(pauseMs / 1000)} s. ${oneLine(errorMessage(error), 300)}`);
+      run.tell(
+        `No answer from GitHub; trying again in ${Math.ceil(pauseMs / 1000)} s. ${oneLine(errorMessage(error), 300)}`,
+      );
     }
     if (pauseMs > 0) onUnderWay();
     await sleep(timerMs(Math.min(pauseMs, deadline - Date.now())), null, { ...(signal && { signal }) }).catch(() => {});
@@ -116,7 +124,9 @@ async function begin(run: FollowedRun, { client, owner, repo }: Place, { setting
     ? { number: memo.number, url: memo.url, branch: memo.branch ?? state.result.branch }
     : known && { number: known.number, url: known.url, branch: known.branch };
   for (const branch of [...(state.shipped ? [shipBranchOf(state.rootSlug)] : []), state.result.branch]) {
-    const [pull] = found ? [] : (await client.rest.pulls.list({ owner, repo, head: `${owner}:${branch}`, state: "open" })).data;
+    const [pull] = found
+      ? []
+      : (await client.rest.pulls.list({ owner, repo, head: `${owner}:${branch}`, state: "open" })).data;
     if (pull) found = { number: pull.number, url: pull.html_url, branch };
   }
   if (!found) {
@@ -124,9 +134,14 @@ async function begin(run: FollowedRun, { client, owner, repo }: Place, { setting
     const next = `${when}\`orchestrate ship ${shellWord(state.rootSlug)} --follow\` opens one, and follows it.`;
     throw new UserError(`${state.rootSlug} has no pull request.`, next);
   }
-  const maxRounds = settings?.limits?.maxRounds ?? known?.maxRounds ?? state.settings?.limits.maxRounds ?? DEFAULT_MAX_ROUNDS;
+  const maxRounds =
+    settings?.limits?.maxRounds ?? known?.maxRounds ?? state.settings?.limits.maxRounds ?? DEFAULT_MAX_ROUNDS;
   const isSame = known?.number === found.number;
-  const head = isSame ? known.head : found.branch === state.result.branch ? state.result.commit : (state.shipped?.commit ?? "");
+  const head = isSame
+    ? known.head
+    : found.branch === state.result.branch
+      ? state.result.commit
+      : (state.shipped?.commit ?? "");
   const note = { kind: "started" as const, text: `Following pull request #${found.number}: ${found.url}`, keys: [] };
   const set = { ...found, head, maxRounds, status: known?.round ? ("repairing" as const) : ("watching" as const) };
   const goesOn = isSame && isFollowed(state);
@@ -192,7 +207,9 @@ async function act({ run, watcher }: RoundContext, step: Step, pull: Pull, follo
       const [why, left] = [`it has used its ${plural(follow.rounds, "round")} of repair.`, workInWords(step.work)];
       const key = `cap-${follow.rounds}`;
       if (!keysOf(follow).has(key)) await watcher.conversation.sayOnce(key, leftForPerson(why, left));
-      return run.record(endOfFollowing("capped", `Following has stopped, as ${why} Left for a person: ${left}.`, [key]));
+      return run.record(
+        endOfFollowing("capped", `Following has stopped, as ${why} Left for a person: ${left}.`, [key]),
+      );
     }
     case "wait": {
       const { status, waitsFor } = step;

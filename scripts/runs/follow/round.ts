@@ -9,7 +9,6 @@ import type { Round } from "../../model/schemas/follow.ts";
 import type { Merge } from "../../model/schemas/shipping.ts";
 import type { TaskState } from "../../model/schemas/state.ts";
 import { isAccepted, isFinished, type Tree } from "../../model/tree.ts";
-import { must } from "../../util/errors.ts";
 import { listSome, oneLine } from "../../util/text.ts";
 import { resumeRun, type ResumeOptions } from "../from-journal.ts";
 import type { Outcome, RunHandle } from "../handle.ts";
@@ -25,7 +24,7 @@ export interface RoundContext {
   watcher: Watcher;
   pollMs: number;
   /** For the next engine. */
-  options(): ResumeOptions;
+  options: () => ResumeOptions;
   /** Called once an engine is at work. */
   onUnderWay(): void;
 }
@@ -93,8 +92,10 @@ export async function carryOnRound(context: RoundContext, started?: RunHandle): 
     const isHopeless = tree.merges.some((row) => row.listed && !isAccepted(row));
     if (outcome && (tries >= PUSH_TRIES || isHopeless || run.caller.signal?.aborted)) {
       const why = shipFault ? `${shipFault.cause}\n${shipFault.next}` : `${follow.branch} could not be pushed.`;
-      const { note } = endOfFollowing("stuck", `The repair is on ${tree.state.result.branch}, but not in the pull request. ${why}`);
-      return void (await run.record({ ...(note && { note }), set: { status: "stuck" } }));
+      const text = `The repair is on ${tree.state.result.branch}, but not in the pull request. ${why}`;
+      // The round stays open, so that following again tries again.
+      await run.record({ note: { kind: "stuck", text, keys: [] }, set: { status: "stuck" } });
+      return undefined;
     }
     if (outcome) await sleep(pollMs);
     handle = await nextEngine(context, tip);
@@ -171,7 +172,10 @@ async function answer({ run, watcher }: RoundContext, round: Round): Promise<und
     await run.record({ note: { kind: "pushed", text, keys: [key] }, set: { head: ownHead } });
   }
 
-  const speaker = tree.state.planner === "agent" ? tree.root : tasksOf(tree, round).find(({ merge, parent }) => !merge && parent === ROOT);
+  const speaker =
+    tree.state.planner === "agent"
+      ? tree.root
+      : tasksOf(tree, round).find(({ merge, parent }) => !merge && parent === ROOT);
   const message = run.mask((speaker && run.workspace.readHandoff(speaker.name)) ?? "");
   const summary = speaker?.claim?.summary || "The agents have dealt with this, and left no words on it.";
   let refused = 0;
@@ -179,7 +183,8 @@ async function answer({ run, watcher }: RoundContext, round: Round): Promise<und
     if (!(await watcher.conversation.sayOnce(reply.key, reply.text, reply.thread))) refused++;
   const words = [
     `Round ${follow.rounds} is over${hasPushed ? "" : ", with no change"}.`,
-    round.asked.length > 0 && (refused > 0 ? `GitHub refused ${refused} of its answers.` : "Its comments are answered."),
+    round.asked.length > 0 &&
+      (refused > 0 ? `GitHub refused ${refused} of its answers.` : "Its comments are answered."),
     !hasPushed && round.asked.length === 0 && oneLine(summary, 300),
   ];
   const note = { kind: "answered" as const, text: words.filter(Boolean).join(" "), keys: [] };
@@ -190,7 +195,10 @@ async function giveUp({ run, watcher }: RoundContext, round: Round, why: string)
   const { rounds } = run.follow;
   const branch = run.tree.state.result.branch;
   // The reason may quote a check's output or a path of this machine, so it stays here.
-  await watcher.conversation.sayOnce(`stuck-${rounds}`, leftForPerson("its agents could not finish a repair.", round.about));
+  await watcher.conversation.sayOnce(
+    `stuck-${rounds}`,
+    leftForPerson("its agents could not finish a repair.", round.about),
+  );
   const text = `Round ${rounds} failed, and nothing of it was pushed: ${oneLine(why, 500)} What did land is on ${branch}.`;
   await run.record(endOfFollowing("stuck", text));
 }

@@ -4,9 +4,11 @@ import { mergeBase, mergeTrees } from "../../git/history.ts";
 import { pusherFor } from "../../git/pusher.ts";
 import type { Repository } from "../../git/repository.ts";
 import { checksOn, logOf, type CiCheck, type Place } from "../../github/ci.ts";
+import { isOutage, limitWaitMs } from "../../github/client.ts";
 import { Conversation, isOurs } from "../../github/conversation.ts";
+import { errorMessage } from "../../util/errors.ts";
 import type { Mask } from "../../util/secrets.ts";
-import { keepBothEnds } from "../../util/text.ts";
+import { keepBothEnds, oneLine } from "../../util/text.ts";
 import { visibleWords, type Failure, type Sight } from "./rules.ts";
 
 export interface Pull {
@@ -73,7 +75,8 @@ export class Watcher {
 
   /** Resolves to GitHub's reason if it refuses. Only its GraphQL API can do this. */
   async markReady({ nodeId: id }: Pull): Promise<string | null> {
-    const mutation = "mutation ($id: ID!) { markPullRequestReadyForReview(input: { pullRequestId: $id }) { clientMutationId } }";
+    const mutation =
+      "mutation ($id: ID!) { markPullRequestReadyForReview(input: { pullRequestId: $id }) { clientMutationId } }";
     try {
       await this.place.client.graphql(mutation, { id });
       return null;

@@ -46,6 +46,10 @@ export function hostingNotices(environment: RunEnvironment): string[] {
       "Use --backend cursor, or --host local.",
     );
   }
+  if (settings.follow) {
+    const next = "Leave out --follow, and run `orchestrate ship --follow` here once the run has succeeded.";
+    throw new UserError("A cloud host cannot ship a run, so it cannot follow its pull request.", next);
+  }
   if (run.plan.syncStateToGit === false) {
     throw new UserError(
       "--host cloud needs the state branch, and the plan sets syncStateToGit to false. That branch is how the run reaches its host, and how two engines are kept from running it at once.",

@@ -83,7 +83,8 @@ export interface ReopenOptions extends ResumeOptions, Omit<ShipOrder, "wish"> {
  */
 export function reopenRun(caller: Caller, run: string | undefined, options: ReopenOptions): Promise<RunHandle> {
   return openJournal(caller, run, options, async (opening, read) => {
-    const { shipped } = read.state;
+    // A pull request of the result itself gets no second one beside it.
+    const shipped = read.state.follow?.branch === read.state.result.branch ? undefined : read.state.shipped;
     const wish = shipped && { squash: shipped.squash, without: shipped.without, pr: true };
     return {
       ...opening,
