@@ -31,9 +31,9 @@ export function auditBrief(briefing: Briefing, row: TaskState): string {
     passedChecks: shellBlock(userChecksOf(settings).filter(hasPassed)),
     findings: findings
       .slice(0, MAX_FINDINGS)
-      .map(({ kind, files, detail }) => {
+      .map(({ kind, task, files, detail }) => {
         const where = files.length > 0 ? ` in ${listSome(files, 10)}` : "";
-        return fenced(`${kind}${where}\n${keepStart(detail, 1000)}`, "text");
+        return fenced(`${kind}${task ? ` of the task ${task}` : ""}${where}\n${keepStart(detail, 1000)}`, "text");
       })
       .join("\n"),
     moreFindings: Math.max(findings.length - MAX_FINDINGS, 0),

@@ -1,11 +1,10 @@
 import { linesOf } from "../model/checks.ts";
 import { depthOf } from "../model/names.ts";
-import { formatPlan } from "../model/plan.ts";
 import { roleOf } from "../model/role.ts";
 import { guardingChecks, setupOf, userChecksOf, userSetupOf } from "../model/run-rules.ts";
 import { whyNotAccepted } from "../model/schedule.ts";
 import type { TaskState } from "../model/schemas/state.ts";
-import { isAccepted, stateWord } from "../model/tree.ts";
+import { isAccepted, stateWord, type Tree } from "../model/tree.ts";
 import { fenced, keepBothEnds, keepStart, listSome, oneLine } from "../util/text.ts";
 import {
   bullets,
@@ -79,8 +78,9 @@ export function plannerNews(briefing: Briefing, row: TaskState, remembers: boole
     .slice(0, MAX_LISTED_TASKS);
   const quotes = quoteHandoffs(briefing, reported);
   const faultChars = MAX_FAULT_CHARS / Math.max(reported.filter(needsAttention).length, 1);
-  const plan = formatPlan(scope?.given ?? scope?.plan ?? { goal: row.spec.scopedGoal, tasks: [] });
-  const listed = children.filter((child) => child.listed && !child.merge).sort(acceptedLast);
+  const plan = planToShow(tree, row);
+  const hasReport = new Set(reported);
+  const listed = children.filter((child) => child.listed && !child.merge && !hasReport.has(child)).sort(acceptedLast);
   const line = (child: TaskState) => `${child.spec.name} ${standing(briefing, child)}`;
   const notices = news.filter(({ kind }) => kind === "notice").slice(0, 100);
   const reason = row.next?.reason ?? "start";
@@ -95,23 +95,37 @@ export function plannerNews(briefing: Briefing, row: TaskState, remembers: boole
     isFirst: children.every(({ merge }) => merge),
     baseline: describeBaseline(tree, true),
     // A remote planner has no file, and must answer with the whole plan, so it is never given a cut one.
-    plan: agentsPush || plan.length <= MAX_PLAN_CHARS ? fenced(plan, "json") : "",
+    plan:
+      plan &&
+      (agentsPush || plan.length <= MAX_PLAN_CHARS
+        ? fenced(plan, "json")
+        : "It is too long to show here; read the file."),
     standing: bullets(listed.slice(0, MAX_LISTED_TASKS).map((child) => line(child) + tasksBelow(briefing, child, 1))),
     unlisted: Math.max(listed.length - MAX_LISTED_TASKS, 0),
     notices: bullets(notices.map(({ text }) => keepStart(text, 2000))),
     reopened: news.flatMap(({ kind, text }) => (kind === "reopened" ? { text } : [])),
-    reports: reported.map((child) => ({
-      title: line(child),
-      facts: bullets(factsOf(child)),
-      faults: isAccepted(child) ? "" : keepBothEnds(describeFaults(child.evidence), faultChars),
-      handoff: quotes.get(child) ?? "",
-    })),
+    reports: reported.map((child) => {
+      const faults = isAccepted(child) ? "" : keepBothEnds(describeFaults(child.evidence), faultChars);
+      const handoff = quotes.get(child) ?? "";
+      // Its note would only repeat what follows.
+      const isExplained = child.outcome === "rejected" ? faults : handoff && child.note?.startsWith("handed off");
+      const title = isExplained ? `${child.spec.name} is ${child.outcome}` : line(child);
+      return { title, facts: bullets(factsOf(child)), below: tasksBelow(briefing, child, 0).trim(), faults, handoff };
+    }),
     invalidPlan: reason === "invalid-plan" && fenced(row.next?.detail ?? "", "text"),
     notDone: reason === "not-done" && row.next?.detail,
     audit: hasFailedAudit && { report: quoteHandoffs(briefing, [audit]).get(audit), isLast: row.attempts > 1 },
     sentBack: ["gates", "verifier", "landing"].includes(reason) && row.next?.detail,
     lastMessage: !remembers && news.some(({ kind }) => kind === "steer") && lastMessage(briefing, row),
   });
+}
+
+/** What of the plan is the planner's to change, less what the prompt has said already. Empty if that is nothing. */
+function planToShow({ state }: Tree, { scope }: TaskState): string {
+  const { summary, setup, checks, notes, acceptanceCriteria, tasks = [] } = scope?.given ?? scope?.plan ?? {};
+  const own = { summary, setup, checks, notes: notes === state.context ? undefined : notes, acceptanceCriteria };
+  const isEmpty = tasks.length === 0 && Object.values(own).every((value) => value === undefined);
+  return isEmpty ? "" : JSON.stringify({ ...own, tasks }, null, 2);
 }
 
 /** A subplanner's tasks, which are in no plan that this planner is given. */
@@ -131,7 +145,7 @@ function standing({ tree }: Briefing, row: TaskState): string {
   if (isAccepted(row)) return row.landed ? "is accepted and has landed" : "is accepted";
   return ["ended", "pending", "judged", "verifiers"].includes(row.phase)
     ? oneLine(whyNotAccepted(tree, row), 600)
-    : `is in progress (${stateWord(row)})`;
+    : `is in progress (${row.phase === "waiting" ? "its tasks are at work" : stateWord(row)})`;
 }
 
 function factsOf(row: TaskState): string[] {

@@ -1,5 +1,5 @@
 import { AUDIT } from "../model/names.ts";
-import { agentTypeFor, isPlannerType } from "../model/schedule.ts";
+import { agentTypeFor, isPlannerType, isReadonly } from "../model/schedule.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import { auditBrief } from "./audit-brief.ts";
 import { changesOfMind } from "./changes-of-mind.ts";
@@ -12,7 +12,8 @@ import { render } from "./template.ts";
 export function promptsFor(briefing: Briefing, row: TaskState): { prompt: string; followUp: string | null } {
   const type = agentTypeFor(row);
   const isPlanner = isPlannerType(type);
-  const news = (remembers: boolean) => (isPlanner ? plannerNews(briefing, row, remembers) : taskNews(briefing, row));
+  const news = (remembers: boolean) =>
+    isPlanner ? plannerNews(briefing, row, remembers) : taskNews(briefing, row, remembers);
   const resumed = row.next?.resumed ? render("resumed", { isPlanner }) : "";
   const reminder = (remembers: boolean) =>
     row.next?.reminder
@@ -21,7 +22,13 @@ export function promptsFor(briefing: Briefing, row: TaskState): { prompt: string
   const isAudit = row.name === AUDIT;
   const ending = isPlanner
     ? ""
-    : render(`${isAudit ? "audit" : type}-handoff`, { branch: row.branch, target: row.spec.verifies });
+    : render(`${isAudit ? "audit" : type}-handoff`, {
+        branch: row.branch,
+        target: row.spec.verifies,
+        isSolo: briefing.tree.state.solo,
+        readonly: isReadonly(briefing.tree, row, briefing.roles),
+        measures: !!row.spec.measurements?.length,
+      });
   // The audit's own prompt has the user's words, and it must hear no agent's.
   const changes = (remembers: boolean) => (isAudit ? "" : changesOfMind(briefing, row, { isPlanner, remembers }));
   const join = (...parts: string[]) => parts.filter(Boolean).join("\n");

@@ -34,6 +34,8 @@ export function assignmentView(briefing: Briefing, row: TaskState) {
   const target = tree.target(row);
   const builtOn = upstream.filter((one) => one !== target);
   const { base } = tree.state;
+  const readonly = isReadonly(tree, row, roles);
+  const lands = spec.integrate !== false && !readonly;
   return {
     id: row.name,
     branch: row.branch,
@@ -50,7 +52,7 @@ export function assignmentView(briefing: Briefing, row: TaskState) {
     scopedGoal: spec.scopedGoal,
     acceptance: bullets(spec.acceptance),
     verify: spec.verify?.trim(),
-    readonly: isReadonly(tree, row, roles),
+    readonly,
     pathsAllowed: bullets(spec.pathsAllowed),
     pathsForbidden: bullets([...above, row].flatMap((one) => one.spec.pathsForbidden ?? [])),
     outerPaths: bullets(
@@ -59,8 +61,8 @@ export function assignmentView(briefing: Briefing, row: TaskState) {
     mayChangeTests: bullets([...above, row].flatMap((one) => one.spec.mayChangeTests ?? [])),
     protect: bullets(settings.protect),
     checks: shellBlock(spec.checks),
-    landingChecks: spec.integrate === false ? "" : shellBlock(guardingChecks(tree, settings, tree.parent(row))),
-    redOnBase: spec.integrate === false ? "" : describeBaseline(tree, false),
+    landingChecks: !lands ? "" : shellBlock(guardingChecks(tree, settings, tree.parent(row))),
+    redOnBase: !lands ? "" : describeBaseline(tree, false),
     measurements: bullets(
       spec.measurements?.map(
         ({ name, command, parser }) =>
@@ -115,7 +117,7 @@ export function taskBrief(briefing: Briefing, row: TaskState): string {
 }
 
 /** Why a worker or verifier is given this turn; empty on a plain first one. */
-export function taskNews(briefing: Briefing, row: TaskState): string {
+export function taskNews(briefing: Briefing, row: TaskState, remembers: boolean): string {
   const { tree, capabilities } = briefing;
   const { next, repair } = row;
   const mergeRef = mergeRefOf(tree.state.rootSlug, row);
@@ -123,6 +125,8 @@ export function taskNews(briefing: Briefing, row: TaskState): string {
     agentsPush: capabilities.agentsPush,
     branch: row.branch,
     detail: next?.detail,
+    remembers,
+    hasStrayed: row.evidence.some(({ gate, passed }) => gate === "paths" && !passed),
     attemptsLeft: row.attemptsLeft,
     mergeRef: repair && mergeRef,
     merges: row.merge?.what,

@@ -1,0 +1,52 @@
+// Each sentence of a prompt is true of its turn, and is said once.
+import { expect, test } from "@jest/globals";
+import { FakeRun } from "../rig/fakes/fake-run.js";
+import { task } from "../rig/scratch.js";
+
+const GOAL = "Let users export invoices";
+const tasks = [
+  { name: "api", checks: ["own"] },
+  { name: "study", readonly: true },
+  { name: "judge", type: "verifier", verifies: "api" },
+  { name: "web", type: "subplanner" },
+  "stuck",
+].map(task);
+
+async function wholeRun() {
+  const run = new FakeRun({
+    plan: { goal: GOAL },
+    settings: { setup: "install", checks: ["suite"], requiredChecks: ["absent"] },
+    lines: { install: () => true, suite: () => true, own: (files) => !!files.api2, absent: (files) => !!files.api2 },
+    script: {
+      _root: (turn) => turn.writePlan({ tasks: turn.number === 1 ? tasks : tasks.slice(0, -1) }),
+      api: (turn) => turn.write({ [`api${turn.number}`]: "code" }),
+      study: () => undefined,
+      web: (turn) => turn.writePlan({ tasks: [task("button")] }),
+      stuck: (turn) => turn.sleep(60_000).then(() => "## Status\nblocked\n## Notes\nI need the schema.\n"),
+    },
+  });
+  expect(await run.run()).toBe("succeeded");
+  return run;
+}
+
+const timesIn = (text, part) => text.split(part).length - 1;
+
+test("no prompt says the goal, a sentence or a task's reason twice, or leaves a hole", async () => {
+  const run = await wholeRun();
+  expect(run.turns.map(({ prompt }) => timesIn(prompt, GOAL))).toEqual(run.turns.map(() => 1));
+  expect(timesIn(run.turnsOf("_root")[1].prompt, "I need the schema.")).toBe(1);
+  for (const text of run.turns.flatMap(({ prompt, followUp }) => [prompt, followUp ?? ""])) {
+    const prose = text.replaceAll(/^```[^]*?^```/gm, "").replaceAll(/^(What the|#).*/gm, "");
+    const sentences = prose.split(/[.\n]\s*/).filter(({ length }) => length > 50);
+    expect(sentences.filter((one, at) => sentences.indexOf(one) !== at)).toEqual([]);
+    expect(prose).not.toMatch(/undefined|\[object|\{\{/);
+  }
+});
+
+test("a turn is told only what holds for it", async () => {
+  const run = await wholeRun();
+  expect(run.turnsOf("study")[0].prompt).not.toMatch(/Commit (as you go|message)|is merged|Measurements/);
+  expect(run.turnsOf("api")[1].followUp).not.toMatch(/a path that is not yours|has landed/);
+  expect(run.turnsOf("web")[0].prompt).not.toContain("from scratch.");
+  expect(run.turnsOf("_root")[1].followUp).not.toContain("answered");
+});
