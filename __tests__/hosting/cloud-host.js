@@ -58,8 +58,8 @@ class Host {
 
   async obey(turn) {
     this.turn = turn;
-    const [unpack, keep] = [...this.turn.prompt.matchAll(/```sh\n(.*)\n```/g)].map(([, line]) => line);
-    // The one change to the prompt's words: the command asks to be run again after seconds, and not minutes.
+    const [keep, unpack = "true"] = [...turn.prompt.matchAll(/```sh\n(.*)\n```/g)].map(([, line]) => line).reverse();
+    // The one change to the prompt's words: the command asks to be run again sooner.
     let last = await this.#run(unpack);
     if (last.code === 0)
       do last = await this.#run(`exec ${keep} --max-runtime-sec 5`);
