@@ -88,7 +88,7 @@ test.each([
   const run = new MadeUpRun(["a"]);
   run.at(1, ...events);
   const next = nextStep(run.tree, { ...FACTS, ...facts });
-  expect([next.kind, next.actions[0].command]).toEqual([kind, command]);
+  expect([next.kind, next.actions.at(kind === "merge" ? -1 : 0).command]).toEqual([kind, command]);
   for (const text of Object.values(viewsOf(run, facts)))
     expect(text.split(/Tasks|tasks: |\d accepted ·/)[0]).toContain(command);
 });
@@ -103,7 +103,7 @@ test.each(
   run.at(1, moved, failed, stops(reason));
   const next = nextStep(run.tree, { isLive: false });
   expect(next.why).toMatch(/^[A-Z].*\.$/);
-  expect(actionLines(next)[0]).toMatch(/^To [^:]+: (orchestrate (resume|steer|kickoff --from) job|git merge)/);
+  expect(actionLines(next)[0]).toMatch(/^To [^:]+: (orchestrate (resume|steer|ship|kickoff --from) job|git merge)/);
   expect(actionLines(next).join()).not.toMatch(/plan\.json|orchestrate run/);
 });
 

@@ -84,7 +84,7 @@ test("of 300 findings, every summary has the grade and a rare kind's file right 
   run.tree.root.phase = "ended";
   const all = summariesOf(run);
   for (const text of Object.values(all))
-    expect(text.split("\n", 9).join("\n")).toMatch(/Grade: review.*300 findings[^]*file-0\.js`?, `?\.ci\/run/);
+    expect(text.split("\n", 10).join("\n")).toMatch(/Grade: review.*300 findings[^]*file-0\.js`?, `?\.ci\/run/);
   expect(all.terminal).toContain("\n- a: changes CI (.ci/run)\n  git diff aaaaaaaaaaaa bbbbbbbbbbbb -- :/.ci/run\n");
   expect(all.terminal).toContain("- and 290 more");
   expect(all.report).toContain("- and 100 more");

@@ -12,11 +12,11 @@ test("the commands that `status` gives take a run past a dead engine, a cord and
     b: (turn) => (turn.number === 1 ? forever() : isBlocked ? blocked("No key.") : turn.write({ "b.txt": "b\n" })),
   });
   box.writePlan(["a", { name: "b", dependsOn: ["a"] }]);
-  /** Types the first command, as it stands, into a shell. */
+  /** Types the command, as it stands, into a shell. */
   const obey = async (kind) => {
     const { next } = JSON.parse((await box.cli(["status", "--json"])).stdout);
     expect(next.kind).toBe(kind);
-    const line = `orchestrate() { node ${shellWord(LAUNCHER)} "$@"; }; ${next.actions[0].command}`;
+    const line = `orchestrate() { node ${shellWord(LAUNCHER)} "$@"; }; ${next.actions.at(kind === "merge" ? -1 : 0).command}`;
     return promisify(execFile)("sh", ["-c", line], { cwd: box.repo, env: box.env }).catch((error) => error);
   };
 

@@ -160,6 +160,7 @@ function outcome(view: ReportView): string {
   const at = (commit: string) => commit && ` at ${commit.slice(0, 10)}`;
   return [
     ["Result", `\`${result.ref}\`${at(result.commit)}, from \`${base.ref}\`${at(base.commit)}`],
+    ...view.shipped.slice(0, 1).map((line) => line.split(/: (.*)/)),
     ["Checks", view.checks],
     ...view.running.map((text) => ["Running", text]),
     ["Tasks", countsText(view.states)],

@@ -24,7 +24,7 @@ export type GateResult = TaskReport["proofs"][number];
 /** `message` is the root planner's latest, in Markdown. */
 export function reportView(facts: ViewFacts, message: string | null) {
   const { tree, history, mask } = facts;
-  const { base, result, baseline, audit } = tree.state;
+  const { base, result, baseline, audit, shipped } = tree.state;
   const clean = (text: string, maxChars: number) => keepBothEnds(printable(mask(text)).trim(), maxChars);
   const view = runView(facts);
   // A plan that has not run, or a workspace of Cursor's plugin, has only a ref's name in the commit's place.
@@ -35,6 +35,7 @@ export function reportView(facts: ViewFacts, message: string | null) {
     running: view.tasks.flatMap(({ id }) =>
       stepLines(tree, id, facts).map((text) => clean(id === ROOT ? text : `${id}: ${text}`, 600)),
     ),
+    shipped: shipped?.result === result.commit ? shippedLines(tree, shipped).map((line) => clean(line, 300)) : [],
     steers: steersOf(tree, mask),
     failures: failuresOf(tree, mask),
     // A question stands in the next step.

@@ -24,7 +24,7 @@ export function overview(view: ReportView): Markup {
       · Checks: ${withCode(view.checks)}</p>
     ${gantt(view)} ${running(view)}
     <div id="rest" class="pair">
-      <div>${summary(view)} ${audit(view)} ${notes(view)} ${baseline(view)} ${criticalPath(view)} ${costs(view)}</div>
+      <div>${shipped(view)} ${summary(view)} ${audit(view)} ${notes(view)} ${baseline(view)} ${criticalPath(view)} ${costs(view)}</div>
       <div>${timeSplit(view)} ${decisions(view)}</div>
     </div>
   </main>`;
@@ -32,6 +32,9 @@ export function overview(view: ReportView): Markup {
 
 const section = (title: string, body: Markup) =>
   markup`<section data-key="${title}"><h2>${title}</h2><div class="card pad">${body}</div></section>`;
+
+const shipped = ({ shipped: [first, ...rest] }: ReportView) =>
+  first && section("Shipped", markup`<p>${first.replace("Shipped: ", "")}</p><ul class="remarks">${rest.map((line) => markup`<li>${line}</li>`)}</ul>`);
 
 const notes = ({ proof }: ReportView) => !!proof?.notes.count && section("Notes", remarkList(proof.notes));
 
