@@ -176,7 +176,7 @@ test("the demo runs with no agent, catches a shortcut, and gives a program that 
   expect(stderr).toMatch(
     /agent is a script[^]*words: sent back: skips 1 test.*keeps an apostrophe[^]*stats\.longest: accepted/,
   );
-  expect(stdout).toMatch(/orchestrate summary \(demo\): succeeded\nNext: .*\nTo merge it: .*\nGrade: proven\./);
+  expect(stdout).toMatch(/orchestrate summary \(demo\): succeeded\nNext: .*\n(To .*\n)+Grade: proven\./);
   box.git("merge", "--quiet", "orch/demo/_result");
   expect(box.sh("echo 'to be or not to' | node textstats.mjs")).toBe("5 words; commonest: to; longest: not");
 });

@@ -30,10 +30,9 @@ function viewsOf(run, more = {}) {
     ...(tree.state.stop && { summary: summaryText(tree, facts) }),
     frame: terminalFrame(view, { columns: 300, rows: 40, hasColor: false }),
     report: reportMarkdown(view),
-    page: overview(view).text.replace(
-      /&(amp|lt|gt|quot);/g,
-      (_, name) => ({ amp: "&", lt: "<", gt: ">", quot: '"' })[name],
-    ),
+    page: overview(view)
+      .text.replace(/<\/?span>/g, "")
+      .replace(/&(amp|lt|gt|quot);/g, (_, name) => ({ amp: "&", lt: "<", gt: ">", quot: '"' })[name]),
   };
 }
 

@@ -71,7 +71,7 @@ test("a run is followed from other processes, and its report sets claims beside 
 
   const report = box.read(".orchestrate/job/report.md");
   expect(report).toMatch(
-    /^# job: succeeded\n\n\*\*Next:.*\n\n- To merge it: .*\n\n\*\*Grade: \w+\.\*\* .*\n\n> Use \\\[redacted\\\]/,
+    /^# job: succeeded\n\n\*\*Next:.*\n\n(- To .*\n)+\n\*\*Grade: \w+\.\*\* .*\n\n> Use \\\[redacted\\\]/,
   );
   expect(report).toMatch(
     /\| \*\*a\*\*<br>`orch\/job\/a`<br>1 file, \+1 -0 \| accepted<br>2 attempts.*\$1\.00 \| success<br>Try 1.*Then: Try 2.*✓ check `grep good a\.txt`<br>↩ sent back/,

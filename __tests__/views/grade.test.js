@@ -44,7 +44,7 @@ test("a running check is shown, and a check that a later task broke heads the su
   expect(JSON.parse(data.stdout)).toMatchObject({ steps: [], proof: { grade: "review", findings: [{ task: "a" }] } });
   const report = box.read(".orchestrate/job/report.md");
   expect(report).toMatch(
-    /^# job: succeeded\n\n\*\*Next:.*\n\n- To merge it: .*\n\n\*\*Grade: review\.\*\* .*\n\n\*\*Read first:\*\* `a\.txt`\n/,
+    /^# job: succeeded\n\n\*\*Next:.*\n\n(- To .*\n)+\n\*\*Grade: review\.\*\* .*\n\n\*\*Read first:\*\* `a\.txt`\n/,
   );
   expect(report).toContain("✗ check `grep good a.txt` (passed, and fails on the result)");
   expect(report).not.toContain("✓ check `grep good");

@@ -36,6 +36,8 @@ test("the commands that `status` gives take a run past a dead engine, a cord and
   expect(page.stdout).toContain(`Result <code>refs/orchestrate/job/_result</code> at ${commit.slice(0, 10)}`);
   expect(status.stdout).not.toMatch(/Look first|No key/);
 
+  expect(box.read(".orchestrate/job/report.md")).toMatch(/^# job: succeeded[^]*git merge refs\/orchestrate/);
+
   box.git("switch", "main");
   await obey("merge");
   expect(box.read("b.txt")).toBe("b\n");

@@ -7,6 +7,7 @@ import type { Event } from "../model/events.ts";
 import { guardingChecks } from "../model/run-rules.ts";
 import { holdingVerifiers, isReadonly, willLand } from "../model/schedule.ts";
 import type { Changes, Evidence, TaskState } from "../model/schemas/state.ts";
+import { gateWords } from "../proof/gate-words.ts";
 import { ruleOn } from "../proof/rulings.ts";
 import { errorMessage, isDiskFull, must } from "../util/errors.ts";
 import { withinScope } from "../util/shared.ts";
@@ -94,11 +95,7 @@ async function taskGates(run: EngineContext, row: TaskState, signal: AbortSignal
   log.write("diff.patch", patch);
   log.append(
     "gates.log",
-    evidence
-      .map(
-        ({ gate, name, passed, detail }) => `${passed ? "pass" : "FAIL"} ${gate}: ${name} ${oneLine(detail, 2000)}\n`,
-      )
-      .join(""),
+    evidence.map((one) => `${one.passed ? "pass" : "FAIL"}: ${gateWords(one)} ${oneLine(one.detail, 2000)}\n`).join(""),
   );
 
   const judged: Event = { type: "gates_judged", task, evidence, observations, changes };

@@ -9,7 +9,7 @@ import { maskFor } from "../store/settings.ts";
 import { shortHash } from "../store/state-folder.ts";
 import { findTask, type Workspace } from "../store/workspace.ts";
 import { EXIT, UserError } from "../util/errors.ts";
-import { oneLine, shellWord } from "../util/text.ts";
+import { oneLine } from "../util/text.ts";
 import { actionLine, needsPerson, nextStep, nextStepLines } from "../views/next-step.ts";
 import { runFacts } from "../views/run-facts.ts";
 import { resumeInBackground } from "./background.ts";
@@ -47,7 +47,9 @@ export async function steerRun(
   const hasEngine = reply.isLive || liveOwner(ownerFile(workspace))?.kind === "engine";
   if (!hasEngine && (!stop || stop.reason === "interrupted")) {
     await resumeInBackground(workspace, caller.env);
-    caller.onNotice(`The run goes on in the background. \`orchestrate wait ${shellWord(run)}\` gives its answer.`);
+    const now = loadRun(workspace).tree;
+    const next = nextStep(now, runFacts(workspace, now, caller.cwd));
+    caller.onNotice(["The run goes on in the background.", ...nextStepLines(next)].join("\n"));
   } else if ((stop && tree.root.phase !== "ended") || isAndonRaised(tree.state)) {
     const next = nextStep(tree, runFacts(workspace, tree, caller.cwd));
     caller.onNotice(["The run has paused, so you are heard only once it goes on.", ...nextStepLines(next)].join("\n"));

@@ -31,7 +31,7 @@ const PASSING = new Map([
 const LATER = new Map([
   [".gitignore", new RegExp(`^${IGNORE_HEADER}`)],
   ["attention.log", /^\[\d{4}-\d\d-\d\dT[\d:.]+Z\] /],
-  ["report.md", /^# \S+: [a-z ]+\n\n(>|\*\*Grade: )/],
+  ["report.md", /^# \S+: [a-z ]+\n\n(>|\*\*(Next|Grade):)/],
   ["report.html", /<meta name="referrer" content="no-referrer">\s*<link rel="icon" href="data:,">\s*<title>/],
 ]);
 

@@ -2,10 +2,10 @@
 import { whyNotAccepted } from "../model/schedule.ts";
 import type { Evidence, TaskState } from "../model/schemas/state.ts";
 import { isAccepted, type Tree } from "../model/tree.ts";
+import { gateWords } from "../proof/gate-words.ts";
 import type { Mask } from "../util/secrets.ts";
 import { keepBothEnds, listSome, oneLine, oneLineWithEnd, printable } from "../util/text.ts";
 import { isFault, testedNow } from "./proof.ts";
-import { gateWords } from "./words.ts";
 
 export interface FailureView {
   /** Empty for a final check. */

@@ -97,7 +97,8 @@ export class History {
     this.time.add(event, this.#clockMs);
 
     const text = this.#describe(event);
-    if (text) this.decisions.push({ at: event.at, text });
+    // A steer resumes a run, and so does the engine that then starts.
+    if (text && text !== this.decisions.at(-1)?.text) this.decisions.push({ at: event.at, text });
     if ("task" in event) this.#addStep(event);
   }
 

@@ -2,20 +2,20 @@
 import { createHash } from "node:crypto";
 import { ROOT } from "../model/names.ts";
 import { formatSpend, formatTokens, spendOf } from "../model/usage.ts";
+import { ROUTINE_GATES } from "../proof/gate-words.ts";
 import { fenced, keepBothEnds, keepStart, oneLine, plural } from "../util/text.ts";
 import { chooseTasks, treeGuides } from "./choose-tasks.ts";
 import { diagram } from "./diagram.ts";
 import { failureLine } from "./failures.ts";
 import type { StepKind } from "./history.ts";
 import { cell, codeSpan, inline, quoted, table } from "./markdown-text.ts";
-import type { NextStep } from "./next-step.ts";
+import { withoutStatus, type NextStep } from "./next-step.ts";
 import { moreRemarks, someFiles, type ProofView, type Remark, type Remarks } from "./proof.ts";
 import type { GateResult, ReportView, TaskReport } from "./report-view.ts";
 import { duration, labelOf } from "./run-view.ts";
 import { countsText } from "./status.ts";
 import { noAnswer, type SteerView } from "./steers.ts";
 import { columns, joinPresent } from "./tables.ts";
-import { ROUTINE_GATES } from "./words.ts";
 
 const CUT_NOTE = "_Cut to fit. `orchestrate report` writes the whole report._";
 const MAX_ATTENTION = 10;
@@ -64,7 +64,7 @@ function blocksOf(view: ReportView, room: number, compareUrl: string | undefined
     section("What failed", failures(view, room)),
     section("Findings in full", proof && hasMoreToShow(proof.findings) ? remarkList(proof.findings, room, true) : ""),
     section("Steers", steers(view, room)),
-    section("The planner's summary", view.summary && quoted(keepStart(view.summary, 2000 + room * 200))),
+    section("The planner's summary", view.summary && quoted(keepStart(withoutStatus(view.summary), 2000 + room * 200))),
     section("Audit", audit(view, room)),
     section("Notes", proof ? remarkList(proof.notes, room, true) : ""),
     section("Attention", attention),

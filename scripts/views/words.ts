@@ -1,6 +1,6 @@
 // Plain words for the values that the record stores.
-import type { Evidence, TaskState, Verdict } from "../model/schemas/state.ts";
 import { capabilitiesOf } from "../backends/registry.ts";
+import type { TaskState, Verdict } from "../model/schemas/state.ts";
 import { isAndonRaised, isDropped, stateWord, type Tree } from "../model/tree.ts";
 
 export const VERDICTS: Record<Verdict, string> = {
@@ -13,21 +13,6 @@ export const VERDICTS: Record<Verdict, string> = {
 };
 
 export const verdictWords = (verdict: Verdict | null | undefined): string => (verdict ? VERDICTS[verdict] : "");
-
-/** The gates that take no command or name: what passing each means, and what failing it does. */
-export const ROUTINE_GATES: Partial<Record<Evidence["gate"], [passed: string, failed: string]>> = {
-  paths: ["kept to its paths", "left its paths"],
-  change: ["did something", "changed nothing, or what it should not"],
-  whole: ["no conflict marker or lost submodule", "left a conflict marker or a lost submodule"],
-  merge: ["result merged in", "did not merge the result in"],
-  content: ["no known secret or stray file", "holds a secret or a stray file"],
-  tests: ["no test lost, but for any findings", "lost a test or weakened a check"],
-};
-
-/** What was checked, with a shell line between backticks. */
-export const gateWords = ({ gate, name, passed }: Pick<Evidence, "gate" | "name" | "passed">): string =>
-  ROUTINE_GATES[gate]?.[passed ? 0 : 1] ??
-  `${gate === "landing" || gate === "final" ? `${gate} check` : gate} \`${name}\``;
 
 /** `stateWord`, but that a task which left its plan is dropped, and one whose agent has yet to start is preparing. */
 export function wordOf(row: TaskState): string {

@@ -31,14 +31,15 @@ export const head = (view: ReportView): Markup =>
   markup`${nextStep(view.next)}${grade(view)}${failures(view)}${steers(view)}${attention(view)}`;
 
 const command = (line: string, label: string) =>
-  markup`<span class="command"><code>${line}</code><button class="copy" aria-label="Copy: ${label}">Copy</button></span>`;
+  markup`<span class="command"><code>${line.split(/( )/).map((word) => (word === " " ? word : markup`<span>${word}</span>`))}</code><button class="copy" aria-label="Copy: ${label}">Copy</button></span>`;
 
 function nextStep(next: NextStep): Markup {
   const { kind, why, detail, actions } = next;
   const action = ({ label, command: line }: Action) =>
     markup`<div><dt>${label}</dt><dd>${/^https?:\/\/\S+$/.test(line) ? markup`<a href="${line}">${line}</a>` : command(line, label)}</dd></div>`;
   return markup`<section id="next" class="alert ${NEXT_TONES[kind]}" aria-label="Next step" aria-live="polite">
-    <p><b>${needsPerson(next) ? "Your next step" : "Now"}</b> ${withCode(why)}</p>
+    <h2>${needsPerson(next) ? "Your next step" : "Where it stands"}</h2>
+    <p>${withCode(why)}</p>
     ${detail && (kind === "answer" ? markup`<div class="card pad">${markdown(detail)}</div>` : output(detail))}
     <dl class="actions">${actions.map(action)}</dl>
   </section>`;
@@ -88,7 +89,7 @@ function box(id: string, title: string, tone: string, items: readonly Markup[]):
 
 function failures({ failures }: ReportView): Markup | null {
   const one = ({ tasks, what, output: text }: FailureView) =>
-    markup`<li data-key="${tasks[0]} ${what}">${tasks.map((id) => markup`<a href="#${id}">${id}</a> `)}${withCode(what)}${text && output(text)}</li>`;
+    markup`<li data-key="${tasks[0]} ${what}">${tasks.map((id, index) => markup`<a href="#${id}">${id}</a>${index < tasks.length - 1 ? ", " : ": "}`)}${withCode(what)}${text && output(text)}</li>`;
   return box("failures", "What failed", "bad", failures.map(one));
 }
 
@@ -96,7 +97,7 @@ function steers({ steers }: ReportView): Markup | null {
   const one = (steer: SteerView) =>
     markup`<li data-key="steer-${steer.id}"><p class="muted">${steer.by} told ${steer.to}, at ${time(steer.at)}</p>
       <p class="written">${steer.text}</p>
-      <blockquote>${steer.answer ? markdown(steer.answer) : markup`<span class="muted">${noAnswer(steer)}</span>`}</blockquote></li>`;
+      <blockquote>${steer.answer ? markup`<h3>Answer</h3>${markdown(steer.answer)}` : markup`<span class="muted">${noAnswer(steer)}</span>`}</blockquote></li>`;
   return box("steers", "Steers", "quiet", steers.map(one).reverse());
 }
 

@@ -34,7 +34,11 @@ const section = (title: string, body: Markup) =>
   markup`<section data-key="${title}"><h2>${title}</h2><div class="card pad">${body}</div></section>`;
 
 const shipped = ({ shipped: [first, ...rest] }: ReportView) =>
-  first && section("Shipped", markup`<p>${first.replace("Shipped: ", "")}</p><ul class="remarks">${rest.map((line) => markup`<li>${line}</li>`)}</ul>`);
+  first &&
+  section(
+    "Shipped",
+    markup`<p>${first.replace("Shipped: ", "")}</p><ul class="remarks">${rest.map((line) => markup`<li>${line}</li>`)}</ul>`,
+  );
 
 const notes = ({ proof }: ReportView) => !!proof?.notes.count && section("Notes", remarkList(proof.notes));
 
