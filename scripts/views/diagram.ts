@@ -1,5 +1,5 @@
 // A Mermaid flowchart of who delegated to whom, and what depended on what.
-import { keepStart, plural } from "../util/text.ts";
+import { oneLine, plural } from "../util/text.ts";
 import { chooseTasks } from "./choose-tasks.ts";
 import type { RunView, TaskView } from "./run-view.ts";
 
@@ -29,7 +29,7 @@ export function diagram(view: RunView, maxNodes = MAX_NODES): string {
   // Names would not do as ids: `end` is a keyword.
   const ids = new Map(shown.map(({ id }, index) => [id, `t${index}`]));
   const node = ({ id, name, type, state, tone }: TaskView) => {
-    const text = label(type === "planner" ? keepStart(view.goal, 80) : name, `${type}, ${state}`);
+    const text = label(type === "planner" ? oneLine(view.goal, 80) : name, `${type}, ${state}`);
     const shape = type === "worker" ? `[${text}]` : type === "verifier" ? `{{${text}}}` : `([${text}])`;
     return `${ids.get(id)}${shape}:::${tone}`;
   };

@@ -88,7 +88,8 @@ export function statusText(tree: Tree, facts: RunFacts, now = Date.now()): strin
   const counts = countBy(tasks, (row) => (row.status === "running" && state.journal.seq > 0 ? word(row) : row.status));
   const open = openAttention(tree).length;
   const lines = [`orchestrate[${state.rootSlug}]: ${countsText(counts)}${open > 0 ? `, ${open} attention` : ""}`];
-  if (isAndonRaised(state)) {
+  // In a run of ours, the next step says this.
+  if (isAndonRaised(state) && state.journal.seq === 0) {
     const { raisedBy, raisedAt, reason } = state.andon ?? {};
     lines.push(`ANDON raised by ${raisedBy} at ${raisedAt}: ${reason}`);
   }
