@@ -17,7 +17,7 @@ const SUMMARY =
 test("a team talks a run through a question, a review, a steer and the cord to its end, behind a proxy", async () => {
   const [slack, proxy] = [await FakeSlack.start(), await startProxy()];
   const config = { slack: { operators: [TEAMMATE] }, checks: ["test -f README.md"] };
-  const box = new Scratch({ files: { "orchestrate.json": config } });
+  const box = new Scratch({ files: { "orchestrate.json": config, "README.md": "App" } });
   const go = signal();
   const agent = await scriptedAgent(box, {
     _root(turn) {
@@ -54,7 +54,7 @@ test("a team talks a run through a question, a review, a steer and the cord to i
   const first = await slack.says(
     /waits for your review[^]*\n1\. \*api\*: Add `GET \/export`[^]*after api[^]*\n3\. \*docs\*/,
   );
-  await say(TEAMMATE, "Do we need the docs?", /teammate, that was not passed on\.\nReply `approve`/);
+  await say(TEAMMATE, "Do we need the docs?", /teammate, the agents did not hear that\.\nReply `approve`/);
   const second = await say(TEAMMATE, "<@UBOT> Approved, but drop the docs", /waits for your review/);
   expect([second.text.includes("*docs*"), agent.of("api")]).toEqual([false, []]);
   await until(() => labels(first).length === 0 && labels(second).includes("Approve plan"));
@@ -93,7 +93,7 @@ test("a team talks a run through a question, a review, a steer and the cord to i
   expect(agent.of("button")[0].prompt).toMatch(/header row is missing from the spec[^]*add a header row/);
   expect(agent.turns.map(({ prompt }) => prompt).join()).not.toContain("rm -rf");
   expect(slack.messages.at(-1).text).toMatch(
-    /^<@UDISPATCHER> The run succeeded\..*\n\*To merge it:\* `git merge orch\/job\/_result`\n\*Grade: \w+\.\*.*\n\*Checks:\* `test -f README.md` passed[^]*\n> • Task: api · Rows: 2\n> See the spec \(https:\/\/example.com\/csv\)/,
+    /^<@UDISPATCHER> The run succeeded\..*\n\*To .*:\* `.*`\n\*Grade: review\.\*.*\n```\n- docs: was dropped.*\n```\n\*Checks:\* `test -f README.md` passed[^]*\n> • Task: api · Rows: 2\n> See the spec \(https:\/\/example.com\/csv\)/,
   );
   expect(slack.messages.filter(({ blocks }) => blocks).flatMap(labels)).toEqual([]);
   expect(slack.transcript).not.toMatch(/\*\*|\(U[A-Z]+\)/);

@@ -107,7 +107,7 @@ test("a run is one channel message and one reply per task; agents comment, and t
   expect(["a", "sub", "sub.x"].map((name) => about(name).length)).toEqual([1, 1, 1]);
   expect(thread).toHaveLength(12);
   expect(thread.at(-1).text).toMatch(
-    /The run succeeded\..*\n\*To merge it:\* `git merge orch\/job\/_result`\n\*Grade: unchecked\.\* No check was set[^]*All is done/,
+    /The run succeeded\..*\n\*To ship it.*:\* `orchestrate ship job`\n\*Grade: unchecked\.\* No check was set[^]*All is done/,
   );
   const ours = JSON.stringify(
     [...channel, ...thread].filter(({ user }) => user === bot.user_id).map(({ text, blocks }) => [text, blocks]),

@@ -89,7 +89,7 @@ test("of 300 findings, every summary has the grade and a rare kind's file right 
   expect(all.terminal).toContain("- and 290 more");
   expect(all.report).toContain("- and 100 more");
   expect(all.terminal.length).toBeLessThan(4500);
-  expect(all.slack).toMatch(/\n\*To merge it:\* `git merge [^]*\n```\n\*Checks:.*\n> word/);
+  expect(all.slack).toMatch(/\n\*To .*:\* `[^]*\n```\n\*Checks:.*\n> word/);
 });
 
 test("a name of a file or a test stays text in every summary", async () => {

@@ -10,9 +10,11 @@ import { proofLines, proofView } from "../views/proof.ts";
 import { auditWords, droppedNames } from "../views/status.ts";
 import { checksLine } from "../views/summary.ts";
 import { recall } from "./memos.ts";
-import { botName, nextStepIn, whatToDo, type MessageContext } from "./messages.ts";
+import { botName, nextStepIn, shippedNow, whatToDo, type MessageContext } from "./messages.ts";
 import { dotted, joinLines, linkTo, MAX_CHARS, mention, withoutIds, type Message } from "./text.ts";
 
+/** Such as "What I did", with no other to tell it from. */
+const LONE_HEADING = /^#+ .*\n(?![^]*\n#+ )/;
 const MAX_FINDINGS = 4;
 const MAX_FAILURES = 3;
 const MAX_OUTPUT_LINES = 12;
@@ -24,7 +26,7 @@ export function closingMessage(context: MessageContext, handoff: string | null):
   const { tree, write } = context;
   const { state, root } = tree;
   const next = nextStepIn(context);
-  const said = withoutStatus(handoff ?? "");
+  const said = withoutStatus(handoff ?? "").replace(LONE_HEADING, "");
   const head = (text: string) =>
     joinLines(mention(recall(state, "dispatcher")?.id) + write.line(withoutIds(text), 600), whatToDo(context, next));
   const username = botName(context);
@@ -32,10 +34,13 @@ export function closingMessage(context: MessageContext, handoff: string | null):
     return { username, text: joinLines(head("The planner has a question."), write.quote(said, 2000)) };
   if (next.kind === "approve") return { username, text: head("The plan waits for your review."), more: plan(context) };
 
-  const ending = { succeeded: "The run succeeded. ", paused: "The run is paused. " }[state.status as string] ?? "";
+  const shipped = shippedNow(state);
+  const succeeded = shipped ? `The run is shipped as ${plural(shipped.commits.length, "commit")}. ` : "The run succeeded. ";
+  const ending = { succeeded, paused: "The run is paused. " }[state.status as string] ?? "";
   const failures = state.status === "failed" ? failuresOf(tree) : [];
   const dropped = droppedNames(state);
   const output = lastLines(failures.find((one) => one.output)?.output ?? withoutIds(next.detail));
+  const { branch, commit } = shipped ?? state.result;
   const hasChanged = state.result.commit !== state.base.commit;
   return {
     username,
@@ -53,7 +58,7 @@ export function closingMessage(context: MessageContext, handoff: string | null):
       ),
       root.phase === "ended" && state.status !== "cancelled" ? write.quote(said, 1500) : "",
       dotted(
-        hasChanged && `Result: \`${write.line(state.result.branch)}\` at \`${state.result.commit.slice(0, 10)}\``,
+        hasChanged && `Result: \`${write.line(branch)}\` at \`${commit.slice(0, 10)}\``,
         ...pullRequestsOf(state)
           .filter(({ task, number }) => task !== ROOT && number !== null)
           .slice(0, 5)

@@ -154,7 +154,7 @@ export class Controls {
       case "aside": {
         if (!this.#isFirst("hint", user)) return null;
         const hint = openAsk(link.tree) === "review" ? IN_REVIEW : "To tell the planner something, mention {bot}.";
-        return { text: `${by}, that was not passed on.`, hint };
+        return { text: `${by}, the agents did not hear that.`, hint };
       }
       case "none":
         return null;

@@ -1,6 +1,6 @@
 // What any command does for the thread of an engine that was killed. It may only be reading the run, or a copy of it,
 // so it writes no record: its memos last as long as `tree`, which must be its own.
-import { preview } from "../model/reduce.ts";
+import { reduce } from "../model/reduce.ts";
 import type { Request } from "../model/requests.ts";
 import { isFinished, type Tree } from "../model/tree.ts";
 import { within } from "./lane.ts";
@@ -12,13 +12,14 @@ import { ThreadSync } from "./thread-sync.ts";
 import { Thread } from "./thread.ts";
 
 const WITHIN_MS = 5000;
-const GONE = "The run's engine is gone, so nothing moves and nobody here is heard. No work is lost.";
+const GONE = "The run's engine is gone, so nothing moves, and replies here wait. No work is lost.";
 
 /** Takes back what the engine left in the thread, and says once that it is gone. False if Slack did not take that. */
 export async function showEngineGone(options: SlackOptions, tree: Tree, isStillGone: () => boolean): Promise<boolean> {
   const key = `gone.${recall(tree.state, "listener")}`;
   const request = (asked: Request) => {
-    if (asked.type === "memo") preview([{ ...asked, type: "memo_saved" }], tree.state.updatedAt, tree);
+    const { journal, updatedAt } = tree.state;
+    if (asked.type === "memo") reduce(tree, { ...asked, type: "memo_saved", seq: journal.seq, at: updatedAt });
     return { ok: true, message: "" };
   };
   const link = new Link(options, { tree, request });

@@ -60,6 +60,8 @@ export interface Memos {
   listener: number;
   /** The key of the last closing message. */
   closed: string;
+  /** The root planner's turn whose summary a closing message has given. */
+  summarized: number;
   /** When a post was first tried, until its outcome is recorded. */
   [sending: `sending.${string}`]: number;
   /** A digest of what an ended task's message shows. */

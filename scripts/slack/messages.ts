@@ -39,11 +39,13 @@ const SENT_BACK = ["gates", "verifier", "landing", "conflict", "one-sided", "inv
 
 const plain = (text: string) => ({ type: "plain_text" as const, text });
 
-/** Names one stop of the run, and with it the plan that waits for review. */
+/** Names one stop of the run, with what its message puts before people: a plan, shipped commits, a pull request. */
 export function stopKey(tree: Tree): string {
-  const { stop, result } = tree.state;
-  const plan = stop?.reason === "review" ? [tree.scope(ROOT).plan] : [];
-  return `closing.${shortHash(JSON.stringify([stop, result.commit, tree.root.turns, ...plan]))}`;
+  const { state, root } = tree;
+  const { stop, result, shipped, shipFault } = state;
+  const plan = stop?.reason === "review" && tree.scope(ROOT).plan;
+  const shown = [plan, shipped?.commit, shipFault, pullRequestOf(state, root)?.url].filter(Boolean);
+  return `closing.${shortHash(JSON.stringify([stop, result.commit, root.turns, ...shown]))}`;
 }
 
 /** A question stays open through a `resume`, which then finds the reply that was made meanwhile. */
@@ -165,7 +167,7 @@ export function statusLines(context: MessageContext, now: number): string {
   const line = (row: TaskState) => {
     const word = taskWord(context, row);
     const doing = engineWork(tree, row, { now, isLive }) || (isTrouble(row) && row.note) || goalOf(tree, row);
-    return `${BADGES[word] ?? "▶︎"} *${write.line(row.name)}* ${word}: ${write.line(doing, 150)}`;
+    return `${BADGES[word] ?? "▶︎"} *${write.line(row.name)}* ${word}: ${write.prose(doing, 150)}`;
   };
   return joinLines(
     needLines(context),
@@ -177,10 +179,22 @@ export function statusLines(context: MessageContext, now: number): string {
 
 const duration = (ms: number) => prettyMs(Math.max(ms, 1000), { secondsDecimalDigits: 0, unitCount: 2 });
 
+export const shippedNow = ({ shipped, result }: State) => (shipped?.result === result.commit ? shipped : undefined);
+
+const FOLLOWING: Record<string, string> = {
+  watching: "following its pull request",
+  repairing: "repairing its pull request",
+  ready: "all green",
+  merged: "merged",
+  closed: "its pull request was closed",
+};
+
 function runWord(context: MessageContext): string {
   const { state, root } = context.tree;
   if (state.stop?.reason === "question") return "waiting for an answer";
   if (state.stop?.reason === "review") return "waiting for review";
+  if (state.status === "succeeded" && state.follow) return FOLLOWING[state.follow.status] ?? state.status;
+  if (state.status === "succeeded" && shippedNow(state)) return "shipped";
   if (state.status !== "running") return state.status;
   if (!context.isLive) return "stopped";
   if (isAndonRaised(state)) return "paused";

@@ -2,6 +2,10 @@
 // like one from Slack, and one that was made while no engine ran is told later.
 import type { Recorded } from "../model/events.ts";
 import { outageOf } from "../model/line-up.ts";
+import { TOLD_KINDS } from "../model/follow.ts";
+import type { Reaction } from "../model/schemas/follow.ts";
+import { shortHash } from "../store/state-folder.ts";
+import { withoutIds } from "./text.ts";
 import { ROOT } from "../model/names.ts";
 import { readJournal } from "../store/journal.ts";
 import { keepStart } from "../util/text.ts";
@@ -75,16 +79,28 @@ export class News {
     }
     if (event.type === "news_added" && event.news.kind === "steer") {
       const { subject, text } = event.news;
-      return { text: `Passed on to ${agentOf(event.task)}, from ${subject}:`, quote: keepStart(text, 300) };
+      // A member's own words are just above.
+      if (withoutIds(subject) !== subject) return { text: `Passed on to ${agentOf(event.task)}, from ${subject}.` };
+      return { text: `${subject} told ${agentOf(event.task)}:`, quote: keepStart(text, 600) };
     }
     if (event.type === "steers_answered" && event.answer) {
       const askers = this.#link.tree.state.steers?.filter(({ id }) => event.ids.includes(id)).map(({ by }) => by);
       const [who, whom] = [event.task === ROOT ? "The planner" : event.task, [...new Set(askers)].join(" and ")];
       return { text: `💬 ${who} answers ${whom}:`, quote: event.answer };
     }
+    if (event.type === "backend_waiting" && event.why) {
+      // The number of turns that wait keeps changing, and the kickoff message has that.
+      const key = `heard.waiting.${shortHash(event.why.replace(/\d+ \w+/g, ""))}` as const;
+      if (this.#link.recall(key)) return null;
+      this.#link.save(key, true);
+      return { text: `⏳ The run is waiting: ${event.why}`, mentionsDispatcher: true };
+    }
+    if (event.type === "followed" && event.note && TOLD_KINDS.includes(event.note.kind)) return this.#followed(event.note);
     if (event.type === "plan_approved") return { text: `${event.by} approved the plan.` };
     if (event.type === "run_resumed" && event.by && !follows("plan_approved", "news_added")) {
       const { by, takenFrom } = event;
+      // A repair of the pull request has been told as that.
+      if (!takenFrom && this.#link.tree.state.follow?.round) return null;
       return { text: takenFrom ? `${by} took the run over from ${takenFrom}. It goes on.` : `${by} resumed the run.` };
     }
     if (event.type === "task_respawned" && event.by && !follows("task_respawned"))
@@ -94,6 +110,19 @@ export class News {
       return { text: `${event.spawnedBy} added the task ${added.join(", ")}.` };
     }
     return null;
+  }
+
+  #followed({ kind, text }: { kind: Reaction["kind"]; text: string }): Words {
+    const { follow, proof } = this.#link.tree.state;
+    const mark = { ready: "✅ ", merged: "🎉 ", capped: "👉 ", stuck: "👉 " }[kind as string] ?? "";
+    const needsPerson = kind === "ready" || kind === "capped" || kind === "stuck";
+    return {
+      text: mark + text,
+      ...((needsPerson || kind === "started") && follow && { url: follow.url }),
+      // Repairs may have changed it since the closing message.
+      ...(kind === "ready" && proof && { hint: `*Grade: ${proof.grade}.*` }),
+      mentionsDispatcher: needsPerson,
+    };
   }
 
   #notice(message: string, mentionsDispatcher: boolean): Words | null {
@@ -117,14 +146,14 @@ export class News {
 
     link.save("cords", [...cords, { id, by }]);
     const ways = [
-      link.operators.length > 0 && "{operators} can reply {bot} `resume`, with a note after a colon if they wish",
-      isReaction(id) && "whoever put the reaction there can remove it",
+      link.operators.length > 0 && "{operators} can reply “{bot} resume”, or “{bot} resume: what was done”",
+      isReaction(id) && "Whoever pulled the cord can also take the :rotating_light: back",
     ].filter(Boolean);
     const clear = `run \`orchestrate andon clear --workspace ${link.tree.state.rootSlug}\``;
     const hint = [
-      "No new turn starts, and those in progress finish.",
+      "The run is paused: agents finish the turn that they are in, and start no other.",
       puller && !reason && "*Why?* Reply here with the reason, so that the agents can be told.",
-      `*To go on:* ${ways.length > 0 ? ways.join("; or ") : clear}.`,
+      `*To go on:* ${ways.length > 0 ? ways.join(". ") : clear}.`,
     ];
     return {
       text: `🚨 ANDON RAISED by ${by}${reason ? `: ${reason}` : "."}`,

@@ -47,7 +47,9 @@ export class ThreadSync {
   async postTask(): Promise<boolean> {
     const link = this.#link;
     const { tasks } = link.tree.state;
-    const bare = tasks.filter((row) => !this.#tsOf(row));
+    // A plan that waits for review has a message of its own, and may yet change.
+    if (link.tree.state.review) return false;
+    const bare = tasks.filter((row) => !this.#tsOf(row) && (row.listed || row.attempts > 0));
     const isWanted = (row: TaskState) =>
       tasks.length <= MAX_TASK_MESSAGES || isTrouble(row) || row.slackTs || link.recall(`sending.task.${row.name}`);
     const row = bare.find(isWanted);
@@ -69,19 +71,24 @@ export class ThreadSync {
   async postClosing(): Promise<boolean> {
     const link = this.#link;
     const { tree } = link;
-    const { stop, status, steers = [] } = tree.state;
+    const { stop, status, follow, steers = [] } = tree.state;
     // Whoever interrupted a run knows it, and a checkpoint is followed by the next run.
     if (status === "running" || !stop || stop.reason === "interrupted" || stop.reason === "checkpoint") return false;
+    // Each repair of a pull request ends the run again, and following it tells of those.
+    if (status === "succeeded" && follow?.rounds) return false;
     const key = stopKey(tree);
     if (link.recall("closed") === key) return false;
     const { reason } = stop;
     const counts = { turns: tree.root.turns, steers: steers.length };
-    const message = closingMessage(link, link.options.workspace.readHandoff(ROOT));
+    // As when a finished run is shipped.
+    const isSaid = link.recall("summarized") === counts.turns && status === "succeeded";
+    const message = closingMessage(link, isSaid ? null : link.options.workspace.readHandoff(ROOT));
     let sent: Message | undefined;
     const record = (ts: string) => {
       if (reason === "question" || reason === "review") link.save("asked", { kind: reason, key, ts, ...counts });
       if (reason === "review") link.save("plans", { ...link.recall("plans"), [ts]: { key, message } });
       if (reason === "review" && sent) this.#noteShown({ name: `plan.${ts}`, isOver: false }, sent);
+      if (status === "succeeded") link.save("summarized", counts.turns);
       link.save("closed", key);
     };
     await this.#thread.post(key, () => (sent = this.#withApproval(key, message)), record);
