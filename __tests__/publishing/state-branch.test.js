@@ -5,6 +5,7 @@ import { stateFolder } from "../../scripts/store/state-folder.ts";
 import { hook, Remote } from "../rig/remote.js";
 import { Scratch, signal, until, writeFiles } from "../rig/scratch.js";
 import { forever, kickoff, plans, runPlan, scriptedAgent, success } from "../rig/scripted-agent.js";
+import { FakeSlack } from "../slack/fake-slack.js";
 
 const SECRET = 'hunter2"with-a-quote';
 
@@ -153,12 +154,22 @@ test("an engine whose run was taken over stops, and its workspace later follows 
     },
   });
   box.writePlan(["a"]);
-  const first = box.start(["run", "job", "--push", ...agent.flags]);
+  const slack = await FakeSlack.start();
+  const { env } = slack;
+  const first = box.start(["run", "job", "--push", ...agent.flags], { env });
   await until(() => remote.pushed("state.json")?.tasks[0].agentId);
-  const second = await box.cli(["resume", "job", "--take-over"], { cwd: remote.clone("other") });
+  const second = await box.cli(["resume", "job", "--take-over", "--trust"], { cwd: remote.clone("other"), env });
   expect(second).toEqual(expect.objectContaining({ code: 0 }));
   go.open();
   expect((await first.done).stderr).toMatch(/now belongs to Test's engine on/);
+  // The thread is the new engine's alone.
+  await box.cli(["status"], { env });
+  expect(slack.messages.map(({ text }) => text)).toEqual([
+    expect.stringContaining("1/1 · succeeded"),
+    expect.stringContaining("*a* accepted"),
+    expect.stringMatching(/^Test took the run over from Test's engine on/),
+    expect.stringContaining("The run succeeded"),
+  ]);
   expect(remote.git("show", "orch/job/_result:a.txt")).toBe("turn 2");
   expect(remote.branches()).toEqual(["orch/job/_result", "orch/job/_state", "orch/job/a"]);
 

@@ -93,7 +93,7 @@ test("a run is one channel message and one reply per task; agents comment, and t
   await call("chat.postMessage", { thread_ts: ts, text: `<@${bot.user_id}> prefer a &lt; b` });
   await says(/Passed on to the planner/);
   go.open();
-  await says(/✓ \*a\* accepted\nDo a\n1 file, \+1 -0 · `orch\/job\/a`/);
+  await says(/\*a\* checking/);
   expect(agent.turns.map(({ task }) => task)).toEqual(["_root", "a"]);
   await call("reactions.remove", { timestamp: ts, name: "rotating_light" });
   expect((await box.cli(["wait"])).code).toBe(0);
@@ -105,6 +105,7 @@ test("a run is one channel message and one reply per task; agents comment, and t
   ]);
   const about = (name) => thread.filter(({ text }) => text.startsWith(`✓ *${name}* accepted`));
   expect(["a", "sub", "sub.x"].map((name) => about(name).length)).toEqual([1, 1, 1]);
+  expect(about("a")[0].text).toMatch(/\nDo a\n1 file, \+1 -0 · `orch\/job\/a`$/);
   expect(thread).toHaveLength(12);
   expect(thread.at(-1).text).toMatch(
     /The run succeeded\..*\n\*To ship it.*:\* `orchestrate ship job`\n\*Grade: unchecked\.\* No check was set[^]*All is done/,

@@ -35,7 +35,9 @@ export function closingMessage(context: MessageContext, handoff: string | null):
   if (next.kind === "approve") return { username, text: head("The plan waits for your review."), more: plan(context) };
 
   const shipped = shippedNow(state);
-  const succeeded = shipped ? `The run is shipped as ${plural(shipped.commits.length, "commit")}. ` : "The run succeeded. ";
+  const succeeded = shipped
+    ? `The run is shipped as ${plural(shipped.commits.length, "commit")}. `
+    : "The run succeeded. ";
   const ending = { succeeded, paused: "The run is paused. " }[state.status as string] ?? "";
   const failures = state.status === "failed" ? failuresOf(tree) : [];
   const dropped = droppedNames(state);
@@ -63,6 +65,8 @@ export function closingMessage(context: MessageContext, handoff: string | null):
           .filter(({ task, number }) => task !== ROOT && number !== null)
           .slice(0, 5)
           .map(({ url, number }) => linkTo(url, `pull request #${number}`)),
+        !!shipped?.without.length && write.line(`Left out: ${listSome(shipped.without, 5)}`, 200),
+        shipped?.proof && shipped.proof.grade !== state.proof?.grade && `Grade as shipped: ${shipped.proof.grade}`,
         dropped.length > 0 && write.line(`Dropped: ${listSome(dropped, 5)}`, 200),
         !!state.proof?.notes.length && `${plural(state.proof.notes.length, "note")} in \`orchestrate report\``,
       ),

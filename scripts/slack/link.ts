@@ -2,6 +2,7 @@
 import type { LiveRun } from "../engine/subscriber.ts";
 import type { Reply, Request } from "../model/requests.ts";
 import type { Tree } from "../model/tree.ts";
+import { followerFile, liveOwner } from "../store/lock.ts";
 import type { Workspace } from "../store/workspace.ts";
 import { must } from "../util/errors.ts";
 import type { Env, Mask } from "../util/secrets.ts";
@@ -61,6 +62,10 @@ export class Link implements MessageContext {
 
   get canAnswer(): boolean {
     return this.isLive && this.hearsReplies && this.operators.length > 0;
+  }
+
+  get hasFollower(): boolean {
+    return !!this.tree.state.follow && liveOwner(followerFile(this.options.workspace)) !== null;
   }
 
   get remote(): string | null {

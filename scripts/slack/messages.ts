@@ -11,9 +11,9 @@ import { shortHash } from "../store/state-folder.ts";
 import { listSome, shellWord } from "../util/text.ts";
 import { needsPerson, nextStep, type NextStep } from "../views/next-step.ts";
 import { auditWords, countBy, countsText } from "../views/status.ts";
-import { isStopped, wordOf } from "../views/words.ts";
 import { engineWork } from "../views/steps.ts";
 import { diffstat } from "../views/tables.ts";
+import { isStopped, wordOf } from "../views/words.ts";
 import { recall, type Ask } from "./memos.ts";
 import { dotted, joinLines, linkTo, localTime, withoutIds, type Message, type Writer } from "./text.ts";
 
@@ -22,6 +22,8 @@ export interface MessageContext {
   write: Writer;
   /** An engine runs it. */
   isLive: boolean;
+  /** A process is following its pull request. */
+  hasFollower: boolean;
   /** A click would reach the engine. */
   hasButtons: boolean;
   /** So would a reply, and someone may give one. */
@@ -81,11 +83,11 @@ export function botName({ tree, write }: MessageContext): string {
 }
 
 /** A reader may not have a pushed result, so the command then names the commit that was checked. */
-export function nextStepIn({ tree, isLive, remote }: MessageContext): NextStep {
+export function nextStepIn({ tree, isLive, hasFollower, remote }: MessageContext): NextStep {
   const { result, waiting = null } = tree.state;
-  if (!remote) return nextStep(tree, { isLive, waiting });
   const resultRef = result.commit.slice(0, 12);
-  const next = nextStep(tree, { isLive, waiting, resultRef });
+  const next = nextStep(tree, { isLive, hasFollower, waiting, ...(remote && { resultRef }) });
+  if (!remote) return next;
   const fetch = `git fetch ${shellWord(remote)} ${result.branch}; `;
   const fetching = (command: string) => (command.includes(resultRef) ? fetch + command : command);
   return { ...next, actions: next.actions.map((action) => ({ ...action, command: fetching(action.command) })) };
@@ -114,7 +116,10 @@ function needLines(context: MessageContext): string {
   if (outage && outage.resetsAt) return quotaLine(context.write.line(outage.program), outage.resetsAt);
   const mark = { held: "⏳", andon: "🚨" }[next.kind as string] ?? "👉";
   const why = next.kind === "approve" ? "The plan waits for review." : withoutIds(next.why).replace(/:$/, ".");
-  return joinLines(`${mark} ${context.write.line(why, 500)}`, needsPerson(next) && whatToDo(context, next));
+  return joinLines(
+    `${mark} ${context.write.line(why, 500)}`,
+    (needsPerson(next) || !!linkTo(next.actions[0]?.command)) && whatToDo(context, next),
+  );
 }
 
 function progressLines(context: MessageContext, now: number): string {
@@ -181,19 +186,11 @@ const duration = (ms: number) => prettyMs(Math.max(ms, 1000), { secondsDecimalDi
 
 export const shippedNow = ({ shipped, result }: State) => (shipped?.result === result.commit ? shipped : undefined);
 
-const FOLLOWING: Record<string, string> = {
-  watching: "following its pull request",
-  repairing: "repairing its pull request",
-  ready: "all green",
-  merged: "merged",
-  closed: "its pull request was closed",
-};
-
 function runWord(context: MessageContext): string {
   const { state, root } = context.tree;
   if (state.stop?.reason === "question") return "waiting for an answer";
   if (state.stop?.reason === "review") return "waiting for review";
-  if (state.status === "succeeded" && state.follow) return FOLLOWING[state.follow.status] ?? state.status;
+  if (state.follow?.status === "merged") return "merged";
   if (state.status === "succeeded" && shippedNow(state)) return "shipped";
   if (state.status !== "running") return state.status;
   if (!context.isLive) return "stopped";

@@ -95,7 +95,8 @@ export class News {
       this.#link.save(key, true);
       return { text: `⏳ The run is waiting: ${event.why}`, mentionsDispatcher: true };
     }
-    if (event.type === "followed" && event.note && TOLD_KINDS.includes(event.note.kind)) return this.#followed(event.note);
+    if (event.type === "followed" && event.note && TOLD_KINDS.includes(event.note.kind))
+      return this.#followed(event.note);
     if (event.type === "plan_approved") return { text: `${event.by} approved the plan.` };
     if (event.type === "run_resumed" && event.by && !follows("plan_approved", "news_added")) {
       const { by, takenFrom } = event;

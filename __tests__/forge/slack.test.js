@@ -1,0 +1,65 @@
+import { expect, test } from "@jest/globals";
+import { Scratch, until } from "../rig/scratch.js";
+import { scriptedAgent } from "../rig/scripted-agent.js";
+import { FakeSlack } from "../slack/fake-slack.js";
+import { GitHub } from "./github.js";
+
+const LINK = "<https://github.com/acme/shop/pull/1>";
+
+async function setUp() {
+  const box = new Scratch();
+  const [github, slack] = [await GitHub.start(box), await FakeSlack.start()];
+  const agent = await scriptedAgent(box, {
+    _root(turn) {
+      const { tasks } = turn.readPlan();
+      const wanted = turn.prompt.includes("is reopened") ? "mend" : "a";
+      if (!tasks.some(({ name }) => name === wanted) && tasks.length < 2) turn.writePlan([...tasks, wanted]);
+    },
+  });
+  const env = { ...github.env, ...slack.env };
+  const kickoff = ["kickoff", "Do the job", "--name", "job", "--wait", "--check", "test -f a.txt", ...agent.flags];
+  return { github, slack, kickoff, start: (...args) => box.start(args, { env }) };
+}
+
+test("with --pr, the closing message leads to the pull request, and gives the grade and the checks", async () => {
+  const { slack, kickoff, start } = await setUp();
+  expect((await start(...kickoff, "--pr").done).code).toBe(0);
+  expect(slack.saying(/The run succeeded/).map(({ text }) => text.split("\n").slice(1, 4))).toEqual([
+    [
+      `*To review its pull request:* ${LINK}`,
+      expect.stringMatching(/^\*Grade: proven/),
+      "*Checks:* `test -f a.txt` passed",
+    ],
+  ]);
+  expect(slack.transcript).not.toMatch(/git (pull|merge)/);
+});
+
+test("the thread shows a run that is shipped and followed, and tells when all is green", async () => {
+  const { github, slack, kickoff, start } = await setUp();
+  let cli = start(...kickoff, "--follow");
+  expect((await slack.says(/The run is shipped as 1 commit/)).text).toContain(LINK);
+  const [head] = slack.kickoffs;
+  await until(() => head.text.includes("⏳ Following pull request #1"));
+
+  cli.child.kill("SIGKILL");
+  await cli.done;
+  await start("status").done;
+  expect(head.text).toMatch(/Nothing is following pull request #1.*\n.*`orchestrate follow job`/);
+  cli = start("follow", "job");
+  await until(() => head.text.includes("⏳ Following pull request #1"));
+
+  github.runWorkflow({ test: "FAIL price\nexpected 3, got 2" });
+  await slack.says(/^Round 1 of/);
+  await slack.says(/pushed/i);
+  github.runWorkflow({ test: null });
+  expect((await slack.says(/^<@UDISPATCHER> ✅/)).text).toContain(`${LINK}\n*Grade: proven.*`);
+  github.merge();
+  expect((await cli.done).code).toBe(0);
+
+  if (process.env.SHOW_THREAD) process.stdout.write(`${slack.transcript}\n`);
+  expect([head.text, slack.messages.at(-1).text]).toEqual([
+    expect.stringContaining("2/2 · merged"),
+    "🎉 Pull request #1 was merged.",
+  ]);
+  expect(slack.saying(/The run (is shipped|succeeded)|resumed/)).toHaveLength(1);
+}, 600_000);

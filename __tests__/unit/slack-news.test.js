@@ -1,0 +1,89 @@
+// What the thread is told of a whole run, with the real engine and no Slack.
+import { expect, test } from "@jest/globals";
+import { closingMessage } from "../../scripts/slack/closing.ts";
+import { Link } from "../../scripts/slack/link.ts";
+import { outgoingMessages } from "../../scripts/slack/memos.ts";
+import { kickoffMessage } from "../../scripts/slack/messages.ts";
+import { News } from "../../scripts/slack/news.ts";
+import { contentOf } from "../../scripts/slack/text.ts";
+import { FakeRun } from "../rig/fakes/fake-run.js";
+import { task } from "../rig/scratch.js";
+
+const RESET = Date.parse("2026-01-05T15:00:00Z");
+const untilReset = (turn) =>
+  turn.program === "main" && turn.at < RESET
+    ? "You've hit your session limit · resets 3pm (UTC)"
+    : turn.write({ [turn.task]: "done" });
+
+/** `heads` has the kickoff message as it was after each type of event. */
+async function told(options) {
+  const run = new FakeRun({ tasks: [task("a")], ...options });
+  const heads = {};
+  let link, news;
+  const subscriber = {
+    name: "Slack",
+    start(live) {
+      link = new Link({ keys: {}, mask: String, workspace: run.workspace, operators: [], remote: null }, live);
+      link.isLive = true;
+      news = new News(link);
+      news.catchUp();
+    },
+    onEvent(event) {
+      heads[event.type] ??= kickoffMessage(link, run.clock.now()).text;
+      queueMicrotask(() => news.hear(event));
+    },
+  };
+  await run.run({ subscribers: [subscriber] });
+  link.isLive = false;
+  const posts = outgoingMessages(run.tree.state).map(({ text, hint }) => text || hint);
+  return { heads, posts, closing: contentOf(closingMessage(link, null)) };
+}
+
+test("a wait for a quota is told with its end in the reader's zone, and so is going on", async () => {
+  const { heads, posts } = await told({ script: { a: untilReset }, settings: { waitForQuota: true } });
+  const sleeps = expect.stringContaining(`main is out of quota. The run sleeps until <!date^${RESET / 1000}^`);
+  expect([heads.quota_awaited, ...posts]).toEqual([sleeps, sleeps, expect.stringContaining("the run goes on")]);
+  expect(heads.quota_awaited).toContain("0/1 · waiting");
+});
+
+test("a fallback is told once", async () => {
+  const settings = { fallbackAgents: ["second"] };
+  const { posts } = await told({ tasks: [task("a"), task("b")], script: { "*": untilReset }, settings });
+  expect(posts).toEqual([expect.stringMatching(/main is out of quota.*its turns go to second/)]);
+});
+
+test("a fleet with no runners is not said to be planning, and a runner's death is told", async () => {
+  function _root({ engine }) {
+    for (const turns of ["1 turn", "2 turns"]) engine.onWaiting(`${turns} in the queue. No runner is polling.`);
+    engine.onWaiting(null);
+    engine.onNotice("_root: try 1 of turn 1 ended on the runner desk.\nIts last output");
+  }
+  const { heads, posts } = await told({ tasks: undefined, script: { _root } });
+  expect(heads.backend_waiting).toMatch(/\n⏳ .*No runner is polling\.\nwaiting · /);
+  expect(posts).toEqual([
+    "⏳ The run is waiting: 1 turn in the queue. No runner is polling.",
+    "⚠ _root: try 1 of turn 1 ended on the runner desk.",
+  ]);
+});
+
+test("a pause for the cost limit offers a command that raises it", async () => {
+  const a = (turn) => (turn.spend({ costUsd: 2 }), turn.write({ a: "a" }));
+  const tasks = [task("a"), task({ name: "b", dependsOn: ["a"] })];
+  const { closing } = await told({ tasks, script: { a }, settings: { limits: { maxCostUsd: 3 } } });
+  expect(Number(/\*To go on:\* `orchestrate resume job --max-cost-usd (\d+)`/.exec(closing.text)[1])).toBeGreaterThan(
+    4,
+  );
+});
+
+test("a plan too long for one message is cut between tasks, and says how many are left", async () => {
+  const tasks = Array.from({ length: 60 }, (_none, index) =>
+    task({ name: `t${index}`, scopedGoal: "Do it. ".repeat(50) }),
+  );
+  const script = { _root: (turn) => turn.writePlan(tasks) };
+  const { blocks } = (await told({ tasks: undefined, review: true, script })).closing;
+  const whole = blocks.map(({ text }) => text.text).join("\n");
+  expect(
+    whole.match(/^\d+\. \*t\d+\*: (Do it\. ?){50}$/gm).length + Number(/and (\d+) more tasks/.exec(whole)[1]),
+  ).toBe(60);
+  expect(whole.length).toBeLessThan(12_000);
+});
