@@ -1,5 +1,6 @@
 // Where the base and the pushed ship branch stand today, and the merges that bring the result up to them.
 import { baseBranchOn } from "../../git/branches.ts";
+import { fetchMissingFiles } from "../../git/partial.ts";
 import { pusherFor } from "../../git/pusher.ts";
 import type { Repository } from "../../git/repository.ts";
 import { shipBranchOf } from "../../model/names.ts";
@@ -29,6 +30,7 @@ export async function todaysBase(around: Surroundings, isForRemote: boolean): Pr
   const { base } = around.tree.state;
   const head = await todaysHead(around, isForRemote);
   if (head === base.head) return base;
+  await fetchMissingFiles(around.repository, head);
   const { commit, conflicts } = await pick(around, head, { from: base.head, to: base.commit });
   const lacksChanges = conflicts.length === 0 && !(await haveSameFiles(around, commit, head));
   const withChanges = () => around.commits.commitTree(`${commit}^{tree}`, [head], "Uncommitted changes at kickoff");
@@ -41,7 +43,7 @@ async function todaysHead({ repository, commits, tree }: Surroundings, isForRemo
   const name = baseBranchOn(remote?.name, ref);
   const holdsBase = async (commit: string | null) => !!commit && commits.isAncestor(head, commit);
   // A tag, a commit, or a HEAD that was on no branch, does not move.
-  const branch = (await commits.resolve(`refs/heads/${name}`)) ?? null;
+  const branch = await commits.resolve(`refs/heads/${name}`);
   const tracked = remote && ref !== "HEAD" ? await commits.resolve(`refs/remotes/${remote.name}/${name}`) : null;
   const here = (name === ref.replace("refs/heads/", "") ? branch : null) ?? tracked;
   const there = isForRemote && ref !== "HEAD" ? await pusherFor(repository).fetch(name) : null;
@@ -75,8 +77,7 @@ export async function pushedBranch(around: Surroundings, willPush: boolean): Pro
   if (!willPush && !wasPushed && !(await commits.resolve(`refs/remotes/${remote.name}/${branch}`))) return null;
   const head = await pusherFor(repository).fetch(branch);
   const lastPushed = shipments.findLast(({ isPushed }) => isPushed);
-  // A result that has taken the branch in can no longer be told apart into its tasks.
-  if (!head) return lastPushed && tree.merges.some(isLandedHead) ? { head: lastPushed.commit, last: lastPushed } : null;
+  if (!head) return null;
   const gone = await commits.incomplete(shipments.map(({ commit }) => commit));
   for (const last of shipments.toReversed())
     if (!gone.has(last.commit) && (await commits.isAncestor(last.commit, head))) return { head, last };
@@ -88,8 +89,6 @@ export async function pushedBranch(around: Surroundings, willPush: boolean): Pro
   );
 }
 
-const isLandedHead = ({ merge, landed }: Tree["root"]) => !!merge?.head && landed;
-
 /**
  * The merge that gives the result what the pushed branch has: a person's commits, a newer base, and the lack of the tasks
  * that were left out. Null if it has that already. The two share no history, so a commit is made that joins them.
@@ -97,7 +96,7 @@ const isLandedHead = ({ merge, landed }: Tree["root"]) => !!merge?.head && lande
 export async function headMerge(around: Surroundings, { head, last }: Pushed, today: Base): Promise<Merge | null> {
   const { commits, tree } = around;
   const { base } = tree.state;
-  const taken = tree.merges.findLast(isLandedHead)?.merge;
+  const taken = tree.merges.findLast(({ merge, landed }) => merge?.head && landed)?.merge;
   const held = (await commits.mergeBase(head, today.head)) ?? last.base;
   const hasNewerBase = !(await commits.isAncestor(held, base.head));
   const since = taken && (await commits.isAncestor(last.result, taken.commit)) ? taken.commit : last.result;

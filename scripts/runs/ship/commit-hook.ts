@@ -37,7 +37,7 @@ export async function withCommitHook<T>(
   if (!isInCheckout && !(options.setup && (await namesHook(repository, base.commit)))) return use(NO_HOOK);
 
   const setup = run.record.vault.opened(options.setup);
-  return pool.use({ ...options, ...base, acceptedCommit: base.commit, setup }, async (lent) => {
+  return pool.use({ ...options, ...base, branches: {}, acceptedCommit: base.commit, setup }, async (lent) => {
     if (lent.setup?.passed === false)
       throw new UserError(
         `The ${NAME} hook could not be tried, as setup ${lent.setup.ending} on the base.\n${keepEnd(lent.setup.output, 2000)}`,

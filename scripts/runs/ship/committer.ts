@@ -34,6 +34,10 @@ const isOn = ({ config }: Repository, key: string) => /^(true|yes|on|1)$/i.test(
 
 export const signs = (repository: Repository): boolean => isOn(repository, "commit.gpgsign");
 
+/** The settings that decide how a commit is made. */
+export const mannerOf = ({ config }: Repository) =>
+  config.filter(([key]) => /^(user\.|gpg\.|commit\.gpgsign$|format\.signoff$)/.test(key));
+
 const messageFile = ({ workspace }: Committer, { name }: Piece) => workspace.file("logs", "messages", `${name}.txt`);
 
 /** What to try as a piece's message, best first. */

@@ -135,7 +135,9 @@ export async function seriesSince(source: Source, since: string, head: string): 
 export function leftOutBy(tree: Tree, names: readonly string[]): string[] {
   const { tasks } = tree.state;
   const hasLanded = (row: TaskState) => row.type !== "verifier" && !row.merge && isInResult(tree, row);
-  for (const name of names) {
+  // A pushed branch that lacked these has been merged into the result.
+  const gone = tree.merges.flatMap(({ merge, landed }) => (landed && merge?.without) || []);
+  for (const name of names.filter((one) => !gone.includes(one))) {
     const row = tree.find(name);
     if (row && row !== tree.root && hasLanded(row)) continue;
     const landed = tasks.filter(hasLanded).map((one) => one.name);
@@ -153,5 +155,5 @@ export function leftOutBy(tree: Tree, names: readonly string[]): string[] {
     !out.has(row) &&
     (row.spec.integrate !== false ||
       tasks.some((one) => one.changes?.drafts.includes(row.name) && hasLanded(one) && isKept(one)));
-  return tasks.flatMap((row) => (hasLanded(row) && !isKept(row) ? row.name : []));
+  return tasks.flatMap((row) => (gone.includes(row.name) || (hasLanded(row) && !isKept(row)) ? row.name : []));
 }

@@ -24,10 +24,8 @@ export function shipRun(caller: Caller, run: string | undefined, options: ShipOp
     const hasSucceeded = state.stop?.reason === "succeeded";
     if (!hasSucceeded && (state.reopenedAt === undefined || isFinished(state))) throw cannotShip(tree);
     const wish = wishOf(tree, options);
-    leftOutBy(
-      tree,
-      wish.without.filter((task) => !state.shipped?.without.includes(task)),
-    );
+    // Refuses a name that is no landed task's.
+    leftOutBy(tree, wish.without);
     const ships = { ...options, wish };
     if (!hasSucceeded) return { ...opening, ships };
     return {

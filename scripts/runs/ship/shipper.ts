@@ -3,6 +3,7 @@
 import { createHash } from "node:crypto";
 import { describeFaults } from "../../briefs/parts.ts";
 import { whileHeld } from "../../engine/checking.ts";
+import { baseBranch } from "../../engine/context.ts";
 import { finalChecks, landedTasks } from "../../engine/final-checks.ts";
 import { shipBranchOf } from "../../model/names.ts";
 import { reopening } from "../../model/own-tasks.ts";
@@ -13,7 +14,7 @@ import { errorMessage, GitError, must, UserError } from "../../util/errors.ts";
 import { listSome } from "../../util/text.ts";
 import { baseMerge, headMerge, pushedBranch, todaysBase, type Pushed } from "./bases.ts";
 import { withCommitHook } from "./commit-hook.ts";
-import { commitPieces, messagesFor, signs } from "./committer.ts";
+import { commitPieces, mannerOf, messagesFor, signs } from "./committer.ts";
 import { deliver } from "./deliver.ts";
 import { leftOutBy, seriesSince, wholeSeries, type Piece } from "./pieces.ts";
 import { fold, haveSameFiles, pick, pickByLines } from "./series.ts";
@@ -172,7 +173,7 @@ async function make(now: Try, layout: Layout, remoteHead: string | undefined): P
   const { onto, base, squash, without, kept } = layout;
   const committer = { repository, workspace: run.workspace, mask: run.mask, slug, signal };
   const pieces: (Piece & { messages: string[] })[] = [];
-  const facts: unknown[] = [onto, result.commit, squash, without, signs(repository)];
+  const facts: unknown[] = [onto, result.commit, squash, without, mannerOf(repository)];
   for (const piece of layout.pieces) {
     const messages = await messagesFor(committer, piece);
     pieces.push({ ...piece, messages });
@@ -185,7 +186,9 @@ async function make(now: Try, layout: Layout, remoteHead: string | undefined): P
   }
 
   const branch = shipBranchOf(slug);
-  const made = await withCommitHook(now, { commit: base.head, branch }, (hook) =>
+  // Some hooks hold only the main branch to their rules, and a fast-forward would put these commits there.
+  const [bound = branch] = now.wish.pr || remoteHead ? [] : Object.keys(baseBranch(tree));
+  const made = await withCommitHook(now, { commit: base.head, branch: bound }, (hook) =>
     commitPieces(committer, hook, onto, pieces),
   );
   const { commit } = must(made.at(-1), "commit");
@@ -203,6 +206,10 @@ async function make(now: Try, layout: Layout, remoteHead: string | undefined): P
     if (faults.length > 0) throw checksFail(slug, faults, without);
 
     const proof = proofOfWork(tree, tested, without);
+    if (run.settings.proof === "strict" && proof.grade !== "proven" && proof.grade !== "guarded") {
+      const cause = `--proof strict needs the grade proven or guarded, and that of the shipped work would be ${proof.grade}.`;
+      throw new UserError(cause, "Ship with --proof guard to take it as it is.");
+    }
     const stands = {
       result: result.commit,
       base: base.head,
