@@ -38,7 +38,9 @@ test("a pushed branch only grows: on a person's push, with the base merged, and 
   await dying.done;
   expect(await box.cli(["resume"])).toMatchObject({ code: 0 });
 
-  expect(remote.git("log", "-1", "--format=%P %s", SHIP)).toBe(`${before} ${remote.git("rev-parse", "main")} Merge branch 'main'`);
+  expect(remote.git("log", "-1", "--format=%P %s", SHIP)).toBe(
+    `${before} ${remote.git("rev-parse", "main")} Merge branch 'main'`,
+  );
   expect(remote.files(SHIP)).toEqual(["list", "other", "theirs"]);
   expect(remote.git("show", `${SHIP}:list`)).toBe("start\ntheirs\na");
   expect(agent.of("_audit").at(-1).prompt).toContain("The user has left these tasks out");

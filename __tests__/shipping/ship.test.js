@@ -2,7 +2,7 @@ import { chmodSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { Scratch, writeFiles } from "../rig/scratch.js";
-import { blocked, kickoff, plans, runPlan, success } from "../rig/scripted-agent.js";
+import { blocked, kickoff, plans, runPlan, scriptedAgent, success } from "../rig/scripted-agent.js";
 import { proposes, seriesOf, SHIP } from "../rig/shipping.js";
 
 function program(box, path, text) {
@@ -81,7 +81,7 @@ test("ships one commit for each task, follows a moving base, and folds each repa
   expect(await box.cli(["ship"])).toMatchObject({ code: 0, stdout: expect.stringContaining("Nothing to ship") });
 });
 
-test("--without leaves out a task, its dependents and their drafts, if the checks pass on what is left", async () => {
+test("--without leaves out a task, its dependents and their drafts, if the checks pass on what is left, and for good", async () => {
   const box = new Scratch({ files: { list: "start\n" } });
   box.writePlan([
     "a",
@@ -114,6 +114,13 @@ test("--without leaves out a task, its dependents and their drafts, if the check
   expect(box.git("rev-parse", SHIP)).toBe(tip);
   const unknown = await box.cli(["ship", "job", "--without", "drfat"]);
   expect(unknown).toMatchObject({ code: 2, stderr: expect.stringContaining('Did you mean "draft"?') });
+
+  // The user has taken nothing yet, so the follow-up starts with what was shipped.
+  const agent = await scriptedAgent(box, { solo: proposes("Add e", { e: "e\n" }) });
+  const next = ["kickoff", "Go on", "--from", "job", "--name", "next", "--solo", "--ship", "--wait", ...agent.flags];
+  expect(await box.cli(next)).toMatchObject({ code: 0, stderr: expect.stringContaining("b: shipped without it") });
+  expect(box.resultFiles("next")).toEqual(["d.txt", "e", "list", "needs"]);
+  expect(seriesOf(box, "orch/next/_ship")).toEqual(["Do d | d.txt", "Add c | list | needs", "Add e | e"]);
 });
 
 test("a hook that refuses, a locked key and a base beyond repair each say so, and lose nothing", async () => {

@@ -31,7 +31,9 @@ test("a subject that looks like a handoff's label is only a subject", () => {
 });
 
 test("a repair that proposes no message keeps the task's", () => {
-  const [first, repair] = [`## Status\nsuccess\n## Commit message\nAdd a`, "## Status\nsuccess"].map((one) => parseHandoff(one));
+  const [first, repair] = [`## Status\nsuccess\n## Commit message\nAdd a`, "## Status\nsuccess"].map((one) =>
+    parseHandoff(one),
+  );
   expect(claimWithRepair(first.claim, repair.claim).commitMessage).toBe("Add a");
 });
 
@@ -43,7 +45,12 @@ test("an agent cannot vouch for a commit, name another run, or turn CI off", () 
 const side = (text, ...hunks) => ({ text, patch: hunks.map((hunk) => `@@ ${hunk} @@`).join("\n") });
 
 test.each([
-  ["a line taken out beside one that is added", side("a\nc\n", "-2 +1,0"), side("a\nb\nx\nc\n", "-2,0 +3"), "a\nx\nc\n"],
+  [
+    "a line taken out beside one that is added",
+    side("a\nc\n", "-2 +1,0"),
+    side("a\nb\nx\nc\n", "-2,0 +3"),
+    "a\nx\nc\n",
+  ],
   ["edits of two lines in a row", side("A\nb\nc\n", "-1 +1"), side("a\nB\nc\n", "-2 +2"), "A\nB\nc\n"],
   ["the same edit twice", side("a\nB\nc\n", "-2 +2"), side("x\na\nB\nc\n", "-0,0 +1", "-2 +3"), "x\na\nB\nc\n"],
   ["two edits of one line", side("a\nB\nc\n", "-2 +2"), side("a\nx\n", "-2,2 +2"), null],

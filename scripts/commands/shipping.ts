@@ -3,9 +3,9 @@ import { resolve } from "node:path";
 import { readRun } from "../runs/read.ts";
 import { shipRun } from "../runs/ship/ship-run.ts";
 import { EXIT, UserError } from "../util/errors.ts";
-import { oneLine, printable } from "../util/text.ts";
+import { printable } from "../util/text.ts";
 import { actionLines } from "../views/next-step.ts";
-import { shippedLines } from "../views/shipped.ts";
+import { shippedLines, shippedRemarks } from "../views/shipped.ts";
 import { consenting } from "./consent.ts";
 import { settingsIn } from "./definitions/parts.ts";
 import { followAfter, requireFollowable } from "./following.ts";
@@ -51,15 +51,13 @@ export async function ship(name: string | undefined, flags: ShipFlags): Promise<
     return show(
       flags,
       { ...data, exitCode: EXIT.ok, changed: false },
-      () => `Nothing to ship: ${base.ref} has all of the run's work.`,
+      () => `Nothing to ship: it would change nothing on ${base.ref}.`,
     );
-  const findings = (shipped.proof?.findings ?? []).map(
-    ({ task, detail }) => `- ${task ? `${task} ` : ""}${oneLine(detail.split("\n")[0] ?? "", 300)}`,
-  );
+  const unchanged = how === "unchanged" ? ["Nothing has changed since it was last shipped."] : [];
   const lines = [
-    ...(how === "unchanged" ? ["Nothing has changed since it was last shipped."] : []),
+    ...unchanged,
     ...shippedLines(run.tree, shipped),
-    ...(findings.length > 0 ? ["Findings:", ...findings] : []),
+    ...shippedRemarks(shipped),
     ...actionLines(data.next),
   ];
   if (await followAfter(run, flags, { text: lines.join("\n") })) return;

@@ -1,6 +1,9 @@
 // The commit message that an agent proposes in its handoff.
 import { printable, startOf } from "../util/text.ts";
 
+/** Names the run in each commit that it ships. */
+export const RUN_TRAILER = "Orchestrate-Run";
+
 const HEADING = /^(?:#{1,6}[ \t]+[*_]*|\*\*)(?:proposed )?commit message\b[*_: \t]*(.*)$|^commit message:[ \t]*(.*)$/i;
 const NEXT_HEADING = /^(?:#{1,6}[ \t]+\S|\*\*[^*]+\*\*:?\s*$|---+\s*$|(?:```+|~~~+)\s*$)/;
 const NO_MESSAGE = /^(?:<.*>|[(*_]*(?:none|n\/a|nothing|no (?:commit|changes?))\b[^:]*)$/i;

@@ -91,7 +91,7 @@ export async function followUp(repository: Repository, run: ReadRun, today: stri
     },
     takesIn: carried.length > 0 ? [work.tip] : [],
     events: (own) => [
-      ...(toMerge ? [mergeTask(own, { commit: toMerge, what, message: `Take over ${what}` })] : []),
+      ...(toMerge ? [mergeTask(own, { commit: toMerge, what })] : []),
       ...findings.map((observation) => ({ type: "observed" as const, observation })),
     ],
     notices: [

@@ -2,8 +2,10 @@
 import type { Shipped } from "../model/schemas/shipping.ts";
 import type { Tree } from "../model/tree.ts";
 import { listSome, oneLine, plural } from "../util/text.ts";
+import { remarkLines, remarksOf } from "./proof.ts";
 
 const MAX_COMMITS = 40;
+const MAX_REMARKS = 10;
 
 export function shippedLines({ state }: Tree, shipped: Shipped): string[] {
   const { ref, base, commits, without, changes, isSigned, isPushed, proof } = shipped;
@@ -16,4 +18,12 @@ export function shippedLines({ state }: Tree, shipped: Shipped): string[] {
     ...(changes ? ["The first commit holds the changes that you had not committed when the run began."] : []),
     ...(without.length > 0 ? [`Left out: ${listSome(without)}`] : []),
   ];
+}
+
+/** Its findings, and the checks that fail on it as they do on today's base. */
+export function shippedRemarks({ proof }: Shipped): string[] {
+  const groups = { Findings: proof?.findings, Notes: proof?.notes.filter(({ kind }) => kind === "red-on-base") };
+  return Object.entries(groups).flatMap(([title, all]) =>
+    all?.length ? [`${title}:`, ...remarkLines(remarksOf(all, String), MAX_REMARKS)] : [],
+  );
 }

@@ -19,7 +19,6 @@ export const Merge = closed(
     base: Optional(Base),
     head: Optional(text("The tip of the pushed ship branch, for which the commit stands")),
     without: Optional(List(Type.String(), { description: "The tasks whose work the commit takes out" })),
-    message: Optional(text("The commit message under which what it brings is shipped")),
     isOptional: Optional(Flag({ description: "If it fails, the run goes on without it" })),
   },
   { description: "What one of the engine's own tasks merges into the result. Once it lands, `base` is the run's" },

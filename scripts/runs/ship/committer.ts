@@ -2,7 +2,7 @@
 // their key, so it happens here, outside the sandbox, and runs no program of the repository's.
 import { GitStopped } from "../../git/git.ts";
 import type { Repository } from "../../git/repository.ts";
-import { withoutClaims } from "../../model/commit-message.ts";
+import { RUN_TRAILER, withoutClaims } from "../../model/commit-message.ts";
 import type { Shipped } from "../../model/schemas/shipping.ts";
 import type { Workspace } from "../../store/workspace.ts";
 import { errorMessage, GitError, must, UserError } from "../../util/errors.ts";
@@ -18,8 +18,6 @@ export interface Committer {
   slug: string;
   signal: AbortSignal;
 }
-
-export const RUN_TRAILER = "Orchestrate-Run";
 
 const MAX_OWN_SUBJECTS = 5;
 const MAX_SUBJECT_CHARS = 72;

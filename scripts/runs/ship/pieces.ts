@@ -1,4 +1,5 @@
 // A run's result as a series of changes, one for each landed task, in the order in which they landed.
+import { RUN_TRAILER } from "../../model/commit-message.ts";
 import { ROOT } from "../../model/names.ts";
 import { startingTask } from "../../model/schedule.ts";
 import type { TaskState } from "../../model/schemas/state.ts";
@@ -38,12 +39,18 @@ export interface Beginning {
 
 type Source = Objects & { tree: Tree };
 
+/** For a subject of the engine's own, which cannot read the repository's convention. Its hook chooses. */
+export const bothStyles = (subject: string): string[] => [
+  subject,
+  `chore: ${subject.replace(/^./, (first) => first.toLowerCase())}`,
+];
+
 const pieceOf = ({ name, claim, merge, spec, commit }: TaskState, { from, to }: Change): Piece => ({
   from,
   to,
   tasks: [name],
   name,
-  proposed: [(merge ? merge.message : claim?.commitMessage) ?? []].flat(),
+  proposed: [(merge ? undefined : claim?.commitMessage) ?? []].flat(),
   history: { from, to: must(commit, "commit") },
   goal: merge ? `Merge ${merge.what}` : spec.scopedGoal,
 });
@@ -85,24 +92,38 @@ async function piecesOf(
   return [...pieces, { ...pieceOf(row, { from: tip, to }), tasks: [row.name, ...settledHere] }];
 }
 
-/** The earlier run's work, with which a follow-up may begin. */
-async function earlierWork(source: Source, { base: from, commit: to, messageOf }: Beginning): Promise<Piece[]> {
+/** An earlier run's work, which a follow-up took over with the commit `tip`. What that run shipped keeps its commits. */
+async function earlierWork(source: Source, { from, to }: Change, tip: string, { messageOf }: Beginning) {
   if (await haveSameFiles(source, from, to)) return [];
   const run = source.tree.state.earlier?.run ?? "before this one";
-  const goal = `Take over the work of the run ${run}`;
-  return [
-    { from, to, tasks: [], name: "_earlier", proposed: [messageOf(run) ?? []].flat(), history: { from, to }, goal },
-  ];
+  const common = { tasks: [], history: null, goal: `Take over the work of the run ${run}` };
+  const range = ["--no-merges", "--topo-order", "--reverse", tip, `^${from}`, "--"];
+  const log = await source.git.list(["log", "-z", "--format=%H %B", ...range]);
+  if (log.length === 0 || !log.every((entry) => entry.includes(`\n${RUN_TRAILER}: `)))
+    return [
+      { ...common, from, to, name: "_earlier", proposed: [messageOf(run) ?? [], ...bothStyles(common.goal)].flat() },
+    ];
+  const shipped = log.map((entry, at): Piece => {
+    const [, commit = "", message = ""] = /^(\w+) (.*)$/s.exec(entry) ?? [];
+    return { ...common, from: `${commit}^`, to: commit, name: `_earlier-${at + 1}`, proposed: [message] };
+  });
+  return fold(source, from, shipped, to);
 }
 
 /** From the run's base to its result. The repair of a base that was merged in is folded into the tasks that it mends. */
 export async function wholeSeries(source: Source, beginning: Beginning): Promise<Piece[]> {
   const { base, result } = source.tree.state;
   const landings = await landingsSince(source, beginning.commit);
-  let pieces = await earlierWork(source, beginning);
+  let pieces: Piece[] = await earlierWork(
+    source,
+    { from: beginning.base, to: beginning.commit },
+    beginning.commit,
+    beginning,
+  );
   for (const landing of landings.get(ROOT) ?? []) {
-    const movedTo = landing.row.merge?.base?.commit;
-    if (movedTo) pieces = await fold(source, movedTo, pieces, landing.to);
+    const { merge } = landing.row;
+    if (merge?.base) pieces = await fold(source, merge.base.commit, pieces, landing.to);
+    else if (merge && !merge.isOptional) pieces.push(...(await earlierWork(source, landing, merge.commit, beginning)));
     else pieces.push(...(await piecesOf(source, landings, landing)));
   }
   const whole = { ...pieceOf(source.tree.root, { from: base.commit, to: result.commit }), tasks: [] };

@@ -16,7 +16,7 @@ import { baseMerge, headMerge, pushedBranch, todaysBase, type Pushed } from "./b
 import { withCommitHook } from "./commit-hook.ts";
 import { commitPieces, mannerOf, messagesFor, signs } from "./committer.ts";
 import { deliver } from "./deliver.ts";
-import { leftOutBy, seriesSince, wholeSeries, type Piece } from "./pieces.ts";
+import { bothStyles, leftOutBy, seriesSince, wholeSeries, type Piece } from "./pieces.ts";
 import { fold, haveSameFiles, pick, pickByLines } from "./series.ts";
 import { holdMerges, surroundingsOf, type Shipping } from "./surroundings.ts";
 
@@ -106,7 +106,7 @@ async function build(now: Try, today: Base): Promise<Layout | Shipped | Merge[]>
   }
   if (wish.squash && pieces.length > 0) pieces = [squashed(now, pieces, without)];
   const goal = "Add the changes that were not yet committed";
-  const proposed = [goal, `chore: ${goal.toLowerCase()}`];
+  const proposed = bothStyles(goal);
   const changes = { from: today.head, to: today.commit, tasks: [], name: CHANGES, proposed, history: null, goal };
   return { ...shape, pieces: [changes, ...pieces] };
 }

@@ -43,8 +43,10 @@ export function surroundingsOf(
   );
   const messageOf = (slug: string) => {
     const other = new Workspace(join(runsFolder(repository.root), slug));
-    const rows = other.hasRun ? unlessDamaged(() => loadRun(other).tree.rows) : null;
-    return rows?.find(({ claim, landed, parent }) => claim?.commitMessage && (landed || !parent))?.claim?.commitMessage;
+    const earlier = other.hasRun ? unlessDamaged(() => loadRun(other).tree) : null;
+    if (!earlier || earlier.state.shipped?.without.length) return undefined;
+    const landed = earlier.state.tasks.filter((row) => row.landed && !row.merge);
+    return earlier.root.claim?.commitMessage ?? (landed.length === 1 ? landed[0]?.claim?.commitMessage : undefined);
   };
   return {
     repository,
