@@ -129,7 +129,8 @@ async function callHost({ onNotice }: Caller, environment: RunEnvironment, tree:
   } catch (error) {
     // Taking the lease back shuts out a host that comes late. If that push loses, the host has come just in time.
     const withdrawn = await publisher.publish(leaseOf(environment.engine, tree.state, "left"));
-    if (host && withdrawn.kind === "lost" && withdrawn.to.engine === awaited.engine) return host;
+    const winner = withdrawn.kind === "lost" ? withdrawn.to : null;
+    if (host && winner?.engine === awaited.engine && winner.phase !== "awaited") return host;
     if (host) await dismissHost(environment.keys, host);
     throw new UserError(
       environment.mask(errorMessage(error)),
