@@ -2,10 +2,10 @@
 import { expect, test } from "@jest/globals";
 import { Scratch, signal, until } from "../rig/scratch.js";
 import { success } from "../rig/scripted-agent.js";
-import { installAgent } from "./programs.js";
+import { installAgent, PROGRAMS } from "./programs.js";
 import { scriptedModel } from "./scripted-model.js";
 
-test.each(["claude", "codex"])(
+test.each(Object.keys(PROGRAMS))(
   "%s is redirected, with its conversation and its files, in one attempt",
   async (name) => {
     const box = new Scratch({ sandbox: process.env.TEST_SANDBOX ?? "bubblewrap" });
@@ -29,8 +29,10 @@ test.each(["claude", "codex"])(
     expect(box.resultFile("rest.txt")).toBe("half");
     expect(box.row("slow")).toMatchObject({ attempts: 1, agents: 1, turns: 2 });
     const { history, prompt } = model.of("slow")[1];
-    expect(history).toMatch(/You are the worker `slow`[^]*remember-42/);
+    // Gemini forgets a turn that was cancelled, so it is told everything again.
+    const remembers = name !== "gemini";
+    expect(/You are the worker `slow`[^]*remember-42/.test(history)).toBe(remembers);
     expect(prompt).toContain("Use tabs.");
-    expect(prompt).not.toContain("You are the worker");
+    expect(prompt.includes("You are the worker")).toBe(!remembers);
   },
 );

@@ -49,6 +49,7 @@ export async function scriptedModel(script) {
   const turns = [];
   const mock = new LLMock({ port: 0, host: "127.0.0.1" });
   mock.on({ predicate: () => true }, async ({ messages, tools = [], model }) => {
+    if (model === "no-such-thing") return httpError(404, "NOT_FOUND", `models/${model} is not found`);
     const shell = tools.map((tool) => tool.function.name).find((name) => Object.hasOwn(SHELL_TOOLS, name));
     // Agents also ask for titles and summaries.
     if (!shell) return { content: "Aside" };

@@ -8,7 +8,7 @@ export type { Failure };
 
 interface Signs {
   class: Failure["class"];
-  /** Vendors' own names: Claude's `errorKind`, Codex's `codexErrorInfo` and Cursor's codes. */
+  /** Vendors' own names: Claude's `errorKind`, Codex's `codexErrorInfo`, OpenCode's `errorName` and Cursor's codes. */
   kinds?: string[];
   statuses?: number[];
   words: RegExp[];
@@ -64,7 +64,8 @@ const TABLE: Signs[] = [
   },
   {
     class: "network",
-    kinds: ["server_error", "internalServerError"],
+    // OpenCode says no more than `APIError` of any call that its provider refused.
+    kinds: ["server_error", "internalServerError", "APIError"],
     statuses: [408, 500],
     words: [
       /\bE(CONNRESET|CONNREFUSED|TIMEDOUT|NOTFOUND|AI_AGAIN)\b|socket hang up|fetch failed|network error/i,

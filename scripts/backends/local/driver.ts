@@ -19,7 +19,8 @@ export interface DriverTurn extends Pick<TurnContext, "signal" | "onActivity" | 
   rules: readonly Rule[];
   /** The agent's earlier conversation, if it took place in this same clone. */
   session: string | null;
-  onSession(session: string): void;
+  /** With null, its next turn starts a new conversation. */
+  onSession(session: string | null): void;
 }
 
 export type DriverResult = ({ message: string } | { failure: Failure }) & { usage: Usage; usedTools?: boolean };

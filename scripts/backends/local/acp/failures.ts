@@ -8,8 +8,8 @@ export const isAuthRequired = (error: unknown): boolean => (error as { code?: un
 
 /** For an error that the agent answered a request with. Gemini gives the HTTP status as its code. */
 export function failureOfError({ code, message, data }: { code: number; message: string; data?: unknown }): Failure {
-  const { errorKind, codexErrorInfo } = (data ?? {}) as Record<string, unknown>;
-  const kind = errorKind ?? codexErrorInfo ?? (code === 404 ? "model_not_found" : undefined);
+  const { errorKind, codexErrorInfo, errorName } = (data ?? {}) as Record<string, unknown>;
+  const kind = errorKind ?? codexErrorInfo ?? errorName ?? (code === 404 ? "model_not_found" : undefined);
   const status = code === AUTH_REQUIRED ? 401 : code >= 400 ? code : undefined;
   return classifyFailure(detailOf(data ? `${message} ${JSON.stringify(data)}` : message), { kind, status });
 }
