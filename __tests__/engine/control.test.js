@@ -140,7 +140,7 @@ test("clean takes finished runs only, and deletes branches only when asked, and 
 
   expect(await box.cli(["spawn", "open", "--name", "more", "--goal", "More", "--wait"])).toMatchObject({
     code: 3,
-    stderr: expect.stringContaining("answer the planner's question"),
+    stderr: expect.stringContaining("To answer: orchestrate steer open"),
   });
   expect((await box.cli(["kill", "open", "-y"])).code).toBe(0);
   expect(box.state("open").status).toBe("cancelled");

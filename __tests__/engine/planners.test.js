@@ -100,7 +100,7 @@ test("--review shows the first plan and starts nothing; resume refuses a broken 
     "--review",
   ]);
   expect({ code, turns: agent.turns.length }).toEqual({ code: 3, turns: 1 });
-  expect(stdout).toMatch(/a \(worker\): Do a\n +paths: src[^]*orchestrate resume job/);
+  expect(stdout).toMatch(/orchestrate resume job[^]*a \(worker\): Do a\n +paths: src/);
   box.write({ ".orchestrate/job/plan.json": '{"goal": ' });
   expect((await box.cli(["resume"])).code).toBe(2);
   box.writePlan(["b"]);

@@ -19,7 +19,7 @@ async function expectShown(box, { status, tasks, costUsd }) {
   expect(Object.fromEntries(rows.map((row) => [row.name, [row.status, row.outcome]]))).toEqual(tasks);
   expect(report.usage.costUsd).toBe(costUsd);
   for (const [name, [state, outcome]] of Object.entries(tasks)) {
-    expect(tree).toMatch(new RegExp(` ${name} .* ${state} `));
+    expect(tree).toMatch(new RegExp(` ${name} .* ${state === "running" ? "stopped" : state} `));
     expect(report.tasks.find(({ id }) => id === name).state === "accepted").toBe(outcome === "accepted");
     expect(markdown).toContain(`**${name}**`);
   }

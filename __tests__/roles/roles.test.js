@@ -92,7 +92,7 @@ test("a called role must be in the plan; each role gives its prompt, model, skil
   expect(prompt("_root")).toMatch(/The user called `\/auditor`[^]*- auditor \(read-only\): Audits: all/);
   expect(prompt("_root", 1)).toContain('a task must have "role": "auditor"');
   expect(prompt("audit")).toContain("Trust nothing.");
-  expect(prompt("audit", 1)).toMatch(/paths gate failed[^]*stray/);
+  expect(prompt("audit", 1)).toMatch(/left its paths[^]*stray/);
   expect(prompt("judge")).toContain("Trust nothing.");
   expect(prompt("sub")).toContain("Lead {{well}}.");
   expect(prompt("sub")).not.toContain("Audits: all");

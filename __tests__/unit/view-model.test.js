@@ -176,6 +176,7 @@ test("no text of an agent's makes a tag, link, image, section or cell of the rep
 });
 
 test("an inspection counts each tool call once, and redacts and cuts the last one's payload", () => {
+  const { tree } = new MadeUpRun(["a"]);
   const now = Date.parse("2026-01-05T10:10:00Z");
   const call = (minute, tool) => ({ at: `2026-01-05T10:0${minute}:00Z`, kind: "tool", text: "", tool });
   const args = { command: "curl", headers: [{ Authorization: "Bearer abc", "api-key": "abc" }] };
@@ -188,8 +189,12 @@ test("an inspection counts each tool call once, and redacts and cuts the last on
     { kind: "text", text: "end" },
   ];
   expect(
-    inspection({ name: "a", agentId: "bc-1", runId: "run-1" }, lines, { now, drainedMs: 7, mask: createMask() }),
-  ).toEqual({
+    inspection(tree, { ...tree.row("a"), agentId: "bc-1", runId: "run-1" }, lines, {
+      now,
+      drainedMs: 7,
+      mask: createMask(),
+    }),
+  ).toMatchObject({
     task: "a",
     agentId: "bc-1",
     runId: "run-1",

@@ -1,13 +1,13 @@
 // Pieces that several prompts share.
 import type { Capabilities } from "../backends/contract.ts";
 import { linesOf, type Check } from "../model/checks.ts";
+import { gateWords } from "../model/gate-words.ts";
 import type { ModelCatalog } from "../model/plan-rules.ts";
 import type { Role, Roles } from "../model/role.ts";
 import type { Observation } from "../model/schemas/proof.ts";
 import type { Evidence, TaskState } from "../model/schemas/state.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Tree } from "../model/tree.ts";
-import { gateWords } from "../proof/gate-words.ts";
 import { BOUNDS } from "../util/bounds.ts";
 import { fenced, keepBothEnds, keepStart, listSome, oneLine, plural } from "../util/text.ts";
 

@@ -1,8 +1,8 @@
 // What has failed and is not mended, each with the output that shows it. A fault that several tasks share is given once.
+import { gateWords } from "../model/gate-words.ts";
 import { whyNotAccepted } from "../model/schedule.ts";
 import type { Evidence, TaskState } from "../model/schemas/state.ts";
 import { isAccepted, type Tree } from "../model/tree.ts";
-import { gateWords } from "../proof/gate-words.ts";
 import type { Mask } from "../util/secrets.ts";
 import { keepBothEnds, listSome, oneLine, oneLineWithEnd, printable } from "../util/text.ts";
 import { isFault, testedNow } from "./proof.ts";

@@ -1,8 +1,8 @@
 // report.md, which is also the body of the result's pull request.
 import { createHash } from "node:crypto";
+import { ROUTINE_GATES } from "../model/gate-words.ts";
 import { ROOT } from "../model/names.ts";
 import { formatSpend, formatTokens, spendOf } from "../model/usage.ts";
-import { ROUTINE_GATES } from "../proof/gate-words.ts";
 import { fenced, keepBothEnds, keepStart, oneLine, plural } from "../util/text.ts";
 import { chooseTasks, treeGuides } from "./choose-tasks.ts";
 import { diagram } from "./diagram.ts";

@@ -1,9 +1,9 @@
 // What a report adds to the view model: claims beside evidence, decisions, and where the time went.
 import { linesOf } from "../model/checks.ts";
+import { gateWords } from "../model/gate-words.ts";
 import { ROOT } from "../model/names.ts";
 import type { TaskState, Verdict } from "../model/schemas/state.ts";
 import { formatTotalCost, totalUsage } from "../model/usage.ts";
-import { gateWords } from "../proof/gate-words.ts";
 import { keepBothEnds, oneLine, printable } from "../util/text.ts";
 import { failuresOf } from "./failures.ts";
 import { isTurn, type Step } from "./history.ts";

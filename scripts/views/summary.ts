@@ -14,7 +14,7 @@ import { keepBothEnds, keepStart, oneLine, plural } from "../util/text.ts";
 import { openAttention, openNotices } from "./attention.ts";
 import { failureLine, failuresOf, type FailureView } from "./failures.ts";
 import { mergeDiffLine, type MergeDiff } from "./merge-diff.ts";
-import { mergeCommand, nextStep, nextStepLines } from "./next-step.ts";
+import { mergeCommand, nextStep, nextStepLines, withoutStatus } from "./next-step.ts";
 import { breakOf, isUnchecked, proofLines, proofView, remarkLines, tasksOwnChecks, testedNow } from "./proof.ts";
 import type { RunFacts } from "./run-facts.ts";
 import { shippedLines } from "./shipped.ts";
@@ -99,7 +99,7 @@ export function summaryText(tree: Tree, facts: SummaryFacts): string {
     ].join("\n"),
     failures.length > 0 && `What failed:\n${failures.map(failureText).join("\n")}`,
     steerLines(tree, MAX_REMARK_LINES).join("\n"),
-    showsMessage && facts.message && splitCommitMessage(facts.message).rest,
+    showsMessage && facts.message && withoutStatus(splitCommitMessage(facts.message).rest),
     stop.reason === "review" ? planLines(tree) : taskLines(tree, new Set(failures.flatMap(({ tasks }) => tasks))),
     verdicts.length > 0 && `Verifiers:\n${verdicts.join("\n")}`,
     notes.length > 0 && `Notes:\n${notes.join("\n")}`,
@@ -137,7 +137,7 @@ function taskLines(tree: Tree, explained: ReadonlySet<string>): string {
   const cells = (row: TaskState) => [`  ${row.name}`, wordOf(row), row.commit ? row.branch : "", details(row)];
   const table = columns(shown.map(cells)).split("\n");
   const why = (row: TaskState) =>
-    isAccepted(row) || explained.has(row.name) || !["ended", "pending", "verifiers"].includes(row.phase)
+    isAccepted(row) || explained.has(row.name) || !["ended", "pending", "gates", "verifiers"].includes(row.phase)
       ? ""
       : `\n      ${oneLine(whyNotAccepted(tree, row), 400)}`;
   const more = shown.length < all.length ? [`  and ${all.length - shown.length} more; see \`orchestrate tree\``] : [];

@@ -1,5 +1,5 @@
 // What each gate checked, in plain words.
-import type { Evidence } from "../model/schemas/state.ts";
+import type { Evidence } from "./schemas/state.ts";
 
 /** The gates that take no command or name: what passing each means, and what failing it does. */
 export const ROUTINE_GATES: Partial<Record<Evidence["gate"], [passed: string, failed: string]>> = {
