@@ -85,7 +85,9 @@ export async function handOver(
 ): Promise<HostAgent> {
   const { record } = run;
   record.write({ type: "memo_saved", key: HOSTED_MEMO, value: true });
-  const ready = isNew ? await startPlanner(caller, environment, run) : record;
+  // A solo run has no planner, and a follow-up's may have to wait for a merge, whose checks are the host's to run.
+  const plansFirst = isNew && run.tree.root.phase === "ready" && run.tree.merges.length === 0;
+  const ready = plansFirst ? await startPlanner(caller, environment, run) : record;
   ready.close();
   return callHost(caller, environment, ready.tree).finally(() => environment.backend.close());
 }
