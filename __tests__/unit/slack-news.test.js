@@ -67,7 +67,7 @@ test("a fleet with no runners is not said to be planning, and a runner's death i
 });
 
 test("a pause for the cost limit offers a command that raises it", async () => {
-  const a = (turn) => (turn.spend({ costUsd: 2 }), turn.write({ a: "a" }));
+  const a = (turn) => (turn.spend(2), turn.write({ a: "a" }));
   const tasks = [task("a"), task({ name: "b", dependsOn: ["a"] })];
   const { closing } = await told({ tasks, script: { a }, settings: { limits: { maxCostUsd: 3 } } });
   expect(Number(/\*To go on:\* `orchestrate resume job --max-cost-usd (\d+)`/.exec(closing.text)[1])).toBeGreaterThan(
@@ -79,7 +79,7 @@ test("a plan too long for one message is cut between tasks, and says how many ar
   const tasks = Array.from({ length: 60 }, (_none, index) =>
     task({ name: `t${index}`, scopedGoal: "Do it. ".repeat(50) }),
   );
-  const script = { _root: (turn) => turn.writePlan(tasks) };
+  const script = { _root: (turn) => turn.writePlan({ tasks }) };
   const { blocks } = (await told({ tasks: undefined, review: true, script })).closing;
   const whole = blocks.map(({ text }) => text.text).join("\n");
   expect(

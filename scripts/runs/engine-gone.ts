@@ -17,12 +17,12 @@ import { slackOptionsOfRun } from "./slack.ts";
 /** While Slack is down, not every `status` should wait for it. */
 const TRY_AGAIN_AFTER_MS = 5 * 60_000;
 
-/** For a run whose last engine began to listen to Slack, and never stopped. Never rejects. */
+/** For a run whose last engine began to listen to Slack and never stopped, or whose follower is gone. Never rejects. */
 export async function tellThreadEngineIsGone(caller: Caller, workspace: Workspace): Promise<void> {
   try {
     const { tree } = loadRun(workspace);
     const { settings, rootSlug, memos } = tree.state;
-    const engine = recall(tree.state, "listener");
+    const engine = recall(tree.state, "listener") ?? tree.state.journal.seq;
     const copy = copyFacts(workspace);
     // An engine pushes its state for the last time before it leaves the thread.
     if (!settings || memos[LOST_MEMO] || (copy && copy.lease?.phase !== "running")) return;

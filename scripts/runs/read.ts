@@ -1,11 +1,12 @@
 // Finds and reads runs, and changes nothing. `status` waits for all that this file imports, so the rest is loaded on demand.
 import { basename } from "node:path";
+import { isFollowed } from "../model/follow.ts";
 import { isAccepted, isFinished, type Tree } from "../model/tree.ts";
 import { isHosted } from "../remote/lease.ts";
 import { copyFacts } from "../remote/remote-copy.ts";
 import { recall } from "../slack/memos.ts";
 import { isPluginWorkspace, loadRun } from "../store/load.ts";
-import { liveOwner, ownerFile } from "../store/lock.ts";
+import { followerFile, liveOwner, ownerFile } from "../store/lock.ts";
 import { checkoutRoot, findWorkspace, listWorkspaces, type Workspace } from "../store/workspace.ts";
 import { errorMessage } from "../util/errors.ts";
 import type { RunSource } from "../views/run-source.ts";
@@ -28,9 +29,10 @@ export async function readRun(caller: Caller, run: string | undefined): Promise<
   return found;
 }
 
-/** Its Slack thread would go on saying "running". */
-export async function noticeDeadEngine(caller: Caller, { workspace, tree }: ReadRun): Promise<void> {
-  if (recall(tree.state, "listener") === undefined || liveOwner(ownerFile(workspace))) return;
+/** Its Slack thread would go on saying "running", or "following". */
+export async function noticeDeadEngine(caller: Caller, { workspace, tree: { state } }: ReadRun): Promise<void> {
+  const lostFollower = () => isFollowed(state) && recall(state, "thread") && !liveOwner(followerFile(workspace));
+  if ((recall(state, "listener") === undefined && !lostFollower()) || liveOwner(ownerFile(workspace))) return;
   await (await import("./engine-gone.ts")).tellThreadEngineIsGone(caller, workspace);
 }
 

@@ -195,9 +195,10 @@ function runWord(context: MessageContext): string {
   if (state.status !== "running") return state.status;
   if (!context.isLive) return "stopped";
   if (isAndonRaised(state)) return "paused";
-  const isAtWork = context.tree.rows.some(({ turn }) => turn?.agentStartedAt);
-  if (!isAtWork && nextStepIn(context).kind === "held") return "waiting";
-  return ["ready", "turn"].includes(root.phase) ? "planning" : "running";
+  const isAtWork = state.tasks.some(({ turn }) => turn?.agentStartedAt);
+  if (!isAtWork && (state.waiting || awaitedQuota(state))) return "waiting";
+  const isPlanning = ["ready", "turn"].includes(root.phase);
+  return isPlanning ? "planning" : "running";
 }
 
 const isSentBack = ({ phase, next }: TaskState) =>

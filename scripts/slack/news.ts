@@ -1,18 +1,18 @@
 // Tells the thread who did what, and what was answered. It reads the run's events, so an act from a terminal is told
 // like one from Slack, and one that was made while no engine ran is told later.
 import type { Recorded } from "../model/events.ts";
-import { outageOf } from "../model/line-up.ts";
 import { TOLD_KINDS } from "../model/follow.ts";
-import type { Reaction } from "../model/schemas/follow.ts";
-import { shortHash } from "../store/state-folder.ts";
-import { withoutIds } from "./text.ts";
+import { outageOf } from "../model/line-up.ts";
 import { ROOT } from "../model/names.ts";
+import type { Reaction } from "../model/schemas/follow.ts";
 import { readJournal } from "../store/journal.ts";
+import { shortHash } from "../store/state-folder.ts";
 import { keepStart } from "../util/text.ts";
 import { isReaction, pullerOf } from "./cord.ts";
 import type { Link } from "./link.ts";
 import type { Words } from "./memos.ts";
 import { quotaLine } from "./messages.ts";
+import { withoutIds } from "./text.ts";
 
 /** The engine's notices are for `attention.log`, and a thread has room only for the first. */
 const MAX_NOTICES = 20;
@@ -119,7 +119,7 @@ export class News {
     const needsPerson = kind === "ready" || kind === "capped" || kind === "stuck";
     return {
       text: mark + text,
-      ...((needsPerson || kind === "started") && follow && { url: follow.url }),
+      ...(needsPerson && follow && { url: follow.url }),
       // Repairs may have changed it since the closing message.
       ...(kind === "ready" && proof && { hint: `*Grade: ${proof.grade}.*` }),
       mentionsDispatcher: needsPerson,

@@ -147,6 +147,8 @@ async function begin(run: FollowedRun, { client, owner, repo }: Place, { setting
   const goesOn = isSame && isFollowed(state);
   if (goesOn) run.tell(note.text);
   if (!goesOn || maxRounds !== known.maxRounds) await run.record({ ...(!goesOn && { note }), set });
+  // It may say that nothing is following.
+  if (goesOn) await run.updateThread();
   return run.follow;
 }
 

@@ -60,7 +60,10 @@ export class FollowedRun {
     await sendRequest(this.caller, this.workspace, { type: "follow", change });
     if (!change.note) return;
     this.tell(change.note.text);
-    if (!TOLD_KINDS.includes(change.note.kind)) return;
+    if (TOLD_KINDS.includes(change.note.kind)) await this.updateThread();
+  }
+
+  async updateThread(): Promise<void> {
     await visitSlack(this.caller, this.workspace).catch((error: unknown) => this.tell(`Slack: ${errorMessage(error)}`));
   }
 }
