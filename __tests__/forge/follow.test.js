@@ -1,6 +1,6 @@
 import { expect, test } from "@jest/globals";
-import { Scratch, signal, until } from "../rig/scratch.js";
-import { forever, scriptedAgent, success } from "../rig/scripted-agent.js";
+import { onCleanup, Scratch, signal, until } from "../rig/scratch.js";
+import { blocked, forever, scriptedAgent, success } from "../rig/scripted-agent.js";
 import { GitHub, TOKEN } from "./github.js";
 
 const summary = (words) => `## Status\nsuccess\n\n## Summary\n${words}\n`;
@@ -16,6 +16,9 @@ const planner =
     if (added.length > 0) turn.writePlan([...plan, ...added]);
     return summary(words);
   };
+
+const settlesConflict = (turn) =>
+  void turn.sh(`git merge ${turn.mergeRef} || true; echo "3 euros" > price.txt; git commit -qam Merge`);
 
 async function setUp(script) {
   const box = new Scratch({ files: { "README.md": "# Shop\n", "price.txt": "1\n" } });
@@ -41,11 +44,7 @@ test("a pull request goes through red CI, a flake, reviews, a conflict and a pus
     "mend-ci": (turn) => (agent.of("mend-ci").length === 1 ? forever() : turn.write({ "price.txt": "3\n" })),
     rename: (turn) => turn.write({ "cost.txt": "cost\n" }),
     docs: (turn) => turn.write({ "docs.txt": `after ${turn.read("theirs.txt")}` }),
-    "*"(turn) {
-      if (!turn.mergeRef) return;
-      if (agent.turns.filter(({ mergeRef }) => mergeRef).length === 1) return forever();
-      turn.sh(`git merge ${turn.mergeRef} || true; echo "3 euros" > price.txt; git commit -qam Merge`);
-    },
+    "*": (turn) => (agent.turns.filter(({ mergeRef }) => mergeRef).length === 1 ? forever() : settlesConflict(turn)),
   });
   const { remote } = github;
   remote.git("config", "receive.denyNonFastForwards", "true");
@@ -205,59 +204,95 @@ test("a merge during a repair stops the agents, pushes nothing, and says where t
   expect([github.remote.branches(), github.pulls.length, github.replies]).toEqual([[], 1, []]);
 }, 400_000);
 
-test("a solo run's pull request of its result is followed through an outage, a person's push and a question", async () => {
+test("a solo run's pull request of its result is followed through outages, a failed round and a conflict", async () => {
   const { github, agent, start, kickoff, noted, status } = await setUp({
-    "*"(turn) {
-      if (turn.task !== "_repair-1") return turn.write({ "a.txt": "a" });
+    solo: (turn) => turn.write({ "price.txt": "2\n" }),
+    "solo-2"(turn) {
       turn.write({ "b.txt": turn.read("theirs.txt") });
       return success("[1] Because it is short.");
     },
+    "solo-3": () => "## Status\npartial\n\n## What I did\nNo.",
+    "solo-4": () => `${success("[2] It is in euros.")}\n## Branch\n(no branch)\n`,
+    "*": settlesConflict,
   });
+  const { remote } = github;
   expect((await kickoff("--solo", "--pr").done).code).toBe(0);
-  github.runWorkflow({ docs: "broken before" }, { commit: github.remote.git("rev-parse", "main") });
-  github.remote.commit("orch/job/_result", { "theirs.txt": "theirs" });
+  github.runWorkflow({ docs: "broken before" }, { commit: remote.git("rev-parse", "main") });
+  remote.commit("orch/job/_result", { "theirs.txt": "theirs" });
   github.runWorkflow({ docs: "broken before" });
   const faults = [
     { status: 502, data: { message: "Bad Gateway" } },
     { status: 403, data: { message: "You have exceeded a secondary rate limit" }, headers: { "retry-after": "1" } },
   ];
   github.before = (call) => (call === "GET /pulls/1/reviews" ? faults.shift() : undefined);
-  const cli = start("follow");
-  await cli.prints(/Bad Gateway[^]*fails on main too/);
+  const first = start("follow");
+  await first.prints(/Bad Gateway[^]*fails on main too/);
 
   // The comment that counts is on the second page, after the first was seen full.
   for (let count = 0; count < 100; count++) github.comment("stranger", `Me too, ${count}`);
   await noted("passed-over");
   github.comment("writer", "Why this name?");
-  github.setStatus("style", "failure", "b.txt is missing");
   await noted("answered");
-  expect(agent.of("_repair-1")[0].prompt).toMatch(/b\.txt is missing[^]*Why this name\?/);
-  expect(agent.of("_repair-1")[0].prompt).not.toContain("broken before");
-  expect(github.remote.git("show", "orch/job/_result:b.txt")).toBe("theirs");
-  expect(github.replies).toMatchObject([{ body: expect.stringContaining("Because it is short.") }]);
+  expect(agent.of("solo-2")[0].prompt).toContain("Why this name?");
+  expect(agent.of("solo-2")[0].prompt).not.toContain("broken before");
+  expect(remote.git("show", "orch/job/_result:b.txt")).toBe("theirs");
+
+  const { head } = github;
+  github.setStatus("security", "error", "It found a hole");
+  expect(await first.done).toMatchObject({ code: 1, stdout: expect.stringContaining("Round 2 failed") });
+  expect([github.head, agent.of("solo-3")[0].prompt]).toEqual([head, expect.stringContaining("It found a hole")]);
+
+  const second = start("follow");
+  github.comment("writer", "In which currency?");
+  await noted("answered", 2);
+  expect(github.head).toBe(head);
+  remote.commit("main", { "price.txt": "1 euro\n" });
+  await noted("answered", 3);
+  remote.git("merge-base", "--is-ancestor", "main", "orch/job/_result");
+  expect(github.replies.map(({ body }) => body)).toEqual([
+    expect.stringContaining("Because it is short."),
+    expect.stringContaining("Left for a person: the failure of security"),
+    expect.stringMatching(/It is in euros[^]*No code was changed/),
+  ]);
 
   github.close();
-  expect((await cli.done).code).toBe(1);
+  expect((await second.done).code).toBe(1);
   expect(await status()).toContain("was closed");
-}, 400_000);
+}, 600_000);
 
-test("a repair that fails pushes nothing, and leaves one comment", async () => {
-  const { github, kickoff, noted } = await setUp({
-    _root: (turn) =>
-      turn.prompt.includes("is reopened") ? "## Status\npartial\n\n## Summary\nNo." : planner("a")(turn),
+test("in the background, a round waits for an answer, and takes in a push and a new target that come meanwhile", async () => {
+  const { box, github, agent, start, noted, status } = await setUp({
+    _root(turn) {
+      if (turn.prompt.includes("Add tax") && !turn.prompt.includes("Twenty")) return blocked("At which rate?");
+      return planner(turn.prompt.includes("Twenty") ? "tax" : "price", {}, "[1] Added tax.")(turn);
+    },
+    price: (turn) => turn.write({ "price.txt": "2\n" }),
+    tax(turn) {
+      turn.write({ "tax.txt": "20" });
+      github.remote.commit("orch/job/_ship", { "theirs.txt": "theirs" });
+    },
+    "*": settlesConflict,
   });
-  const cli = kickoff("--follow");
+  const { remote } = github;
+  onCleanup(() => start("kill", "job", "-y").done);
+  expect((await start("kickoff", "Do the job", "--name", "job", "--follow", ...agent.flags).done).code).toBe(0);
   await noted("started");
-  const { head } = github;
-  github.setStatus("security", "error");
+  github.comment("writer", "Add tax");
+  await until(() => box.state().stop?.reason === "question" && !box.exists(".orchestrate/job/follower.json"));
+  expect(await status()).toContain("At which rate?");
+  expect((await start("steer", "job", "Twenty per cent").done).code).toBe(0);
+  await noted("answered");
+  expect(remote.files("orch/job/_ship")).toEqual(["README.md", "price.txt", "tax.txt", "theirs.txt"]);
+  expect(github.replies).toMatchObject([{ body: expect.stringContaining("Added tax.") }]);
 
-  const { code, stdout } = await cli.done;
-  expect([code, stdout]).toEqual([1, expect.stringContaining("Round 1 failed, and nothing of it was pushed")]);
-  expect(github.head).toBe(head);
-  expect(github.replies).toMatchObject([
-    { body: expect.stringContaining("Left for a person: the failure of security") },
-  ]);
-}, 400_000);
+  remote.commit("release", { "price.txt": "1 euro\n" }, "main");
+  github.pull.base = "release";
+  await noted("answered", 2);
+  remote.git("merge-base", "--is-ancestor", "release", "orch/job/_ship");
+  github.merge();
+  await until(() => !box.exists(".orchestrate/job/follower.json"));
+  expect([await status(), remote.git("show", "release:price.txt")]).toEqual([expect.stringContaining("was merged"), "3 euros"]);
+}, 600_000);
 
 test("what could not be followed is refused before any agent starts", async () => {
   const { box, github, agent, start, kickoff } = await setUp({ _root: planner("a") });

@@ -172,7 +172,7 @@ async function lookAndAct(context: RoundContext): Promise<Outcome | "again" | "w
   if (!isFollowed(run.tree.state) || run.hasEngine) return "again";
   if (sight.isOwnHead && follow.head !== sight.head) await run.record({ set: { head: sight.head } });
   const step = stepFor(sight, follow);
-  if (step.do === "repair") return afterRound(await beginRound(context, step.work, sight.head));
+  if (step.do === "repair") return afterRound(await beginRound(context, step.work, sight));
   await act(context, step, pull, follow);
   return step.do === "wait" || step.do === "ready" || step.do === "rerun" ? "wait" : "again";
 }

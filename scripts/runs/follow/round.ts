@@ -33,7 +33,7 @@ export interface RoundContext {
 const PUSH_TRIES = 3;
 
 /** Resolves to the run's outcome if it has paused, and else to nothing. */
-export async function beginRound(context: RoundContext, work: Work, head: string): Promise<Outcome | undefined> {
+export async function beginRound(context: RoundContext, work: Work, { head, base }: Sight): Promise<Outcome | undefined> {
   const { run } = context;
   const { tree, follow } = run;
   const first = [...keysOf(follow)].filter((key) => key.startsWith("asked:")).length + 1;
@@ -48,12 +48,13 @@ export async function beginRound(context: RoundContext, work: Work, head: string
     context: contextOf(work, first),
   };
   const news = newsOf(work, first, run.mask);
+  const other = mergeOfOtherBase(run, base);
   run.tell(text);
   const handle = await reopenRun(run.caller, run.workspace.path, {
     ...engineOptions(context),
     ...(news && { news }),
-    mergeBase: !!work.merge,
-    merges: await mergeOfHead(run, head),
+    mergeBase: !!work.merge && !other,
+    merges: [...(await mergeOfHead(run, head)), ...(work.merge && other ? [other] : [])],
     events: [{ type: "followed", ...change }],
   });
   return carryOnRound(context, handle);
@@ -73,6 +74,12 @@ function engineOptions({ run, watcher, options }: RoundContext) {
 async function mergeOfHead(run: FollowedRun, head: string): Promise<Merge[]> {
   if (!run.isOfResult || (await isAncestor(run.repository.git, head, run.ownHead))) return [];
   return [{ commit: head, what: `what a person pushed to ${run.follow.branch}` }];
+}
+
+/** A plan's `prBase`, or a person, may have aimed the pull request at another branch than the run began on. */
+function mergeOfOtherBase({ tree, repository }: FollowedRun, { name, tip }: Sight["base"]): Merge | null {
+  if (baseBranchOn(repository.remote?.name, tree.state.base.ref) === name) return null;
+  return { commit: tip, what: `the new commits of ${name}`, base: { ref: name, commit: tip, head: tip } };
 }
 
 /** Resolves as `beginRound` does. If the pull request is no longer open, the round is left for `windUp`. */
@@ -199,6 +206,6 @@ async function giveUp({ run, watcher }: RoundContext, round: Round, why: string)
     `stuck-${rounds}`,
     leftForPerson("its agents could not finish a repair.", round.about),
   );
-  const text = `Round ${rounds} failed, and nothing of it was pushed: ${oneLine(why, 500)} What did land is on ${branch}.`;
+  const text = `Round ${rounds} failed, and nothing of it was pushed. Whatever landed is on ${branch}. The cause: ${oneLine(why, 500)}`;
   await run.record(endOfFollowing("stuck", text));
 }
