@@ -291,7 +291,10 @@ test("in the background, a round waits for an answer, and takes in a push and a 
   remote.git("merge-base", "--is-ancestor", "release", "orch/job/_ship");
   github.merge();
   await until(() => !box.exists(".orchestrate/job/follower.json"));
-  expect([await status(), remote.git("show", "release:price.txt")]).toEqual([expect.stringContaining("was merged"), "3 euros"]);
+  expect([await status(), remote.git("show", "release:price.txt")]).toEqual([
+    expect.stringContaining("was merged"),
+    "3 euros",
+  ]);
 }, 600_000);
 
 test("what could not be followed is refused before any agent starts", async () => {

@@ -18,7 +18,10 @@ export const soloTasks = (tree: Tree): TaskState[] =>
 export function moreSoloWork(tree: Tree, scopedGoal: string): Event[] {
   const { plan } = tree.scope(ROOT);
   const { calledRole } = tree.state;
-  const earlier = soloTasks(tree);
+  // One that failed before the run was reopened would fail the run again.
+  const failed = soloTasks(tree).filter((row) => row.listed && isRestartable(row));
+  const earlier = soloTasks(tree).filter((row) => !failed.includes(row));
+  const kept = plan.tasks.filter(({ name }) => !failed.some((row) => row.name === name));
   const dependsOn = earlier.flatMap(({ name, listed }) => (listed ? name : [])).slice(-3);
   const task: Task = {
     name: nextName(tree),
@@ -27,7 +30,7 @@ export function moreSoloWork(tree: Tree, scopedGoal: string): Event[] {
     ...(dependsOn.length > 0 && { dependsOn }),
     ...(calledRole && { role: calledRole }),
   };
-  return planChange(tree, ROOT, { ...plan, tasks: [...plan.tasks, task] }, "planner");
+  return planChange(tree, ROOT, { ...plan, tasks: [...kept, task] }, "planner");
 }
 
 /** To follow a `sent_back` of the root. In a solo run no planner would hear of it, so it becomes the worker's task. */

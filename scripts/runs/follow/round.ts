@@ -1,6 +1,7 @@
 // One round of repair: the run is reopened, its new work is pushed, and the people who asked are answered. Whatever has
 // been done is in the journal or on GitHub, so a round that was cut short anywhere is simply carried on.
 import { setTimeout as sleep } from "node:timers/promises";
+import { baseBranchOn } from "../../git/branches.ts";
 import { isAncestor } from "../../git/history.ts";
 import { pusherFor } from "../../git/pusher.ts";
 import { endOfFollowing, isFollowed, keysOf } from "../../model/follow.ts";
@@ -15,7 +16,7 @@ import type { Outcome, RunHandle } from "../handle.ts";
 import { sendRequest } from "../requests.ts";
 import { reopenRun, shipRun } from "../ship/ship-run.ts";
 import type { FollowedRun } from "./followed-run.ts";
-import type { Work } from "./rules.ts";
+import type { Sight, Work } from "./rules.ts";
 import type { Watcher } from "./watcher.ts";
 import { contextOf, leftForPerson, newsOf, repliesTo, workInWords } from "./words.ts";
 
@@ -33,7 +34,11 @@ export interface RoundContext {
 const PUSH_TRIES = 3;
 
 /** Resolves to the run's outcome if it has paused, and else to nothing. */
-export async function beginRound(context: RoundContext, work: Work, { head, base }: Sight): Promise<Outcome | undefined> {
+export async function beginRound(
+  context: RoundContext,
+  work: Work,
+  { head, base }: Sight,
+): Promise<Outcome | undefined> {
   const { run } = context;
   const { tree, follow } = run;
   const first = [...keysOf(follow)].filter((key) => key.startsWith("asked:")).length + 1;
