@@ -3,7 +3,7 @@ import { expect, test } from "@jest/globals";
 import { FakeRun } from "../rig/fakes/fake-run.js";
 import { task } from "../rig/scratch.js";
 
-const GOAL = "Let users export invoices";
+const GOAL = "Let auditors download the ledger";
 const tasks = [
   { name: "api", checks: ["own"] },
   { name: "study", readonly: true },
@@ -12,11 +12,18 @@ const tasks = [
   "stuck",
 ].map(task);
 
+const missing = () => ({ code: 127, output: "absent: command not found" });
+
 async function wholeRun() {
   const run = new FakeRun({
     plan: { goal: GOAL },
     settings: { setup: "install", checks: ["suite"], requiredChecks: ["absent"] },
-    lines: { install: () => true, suite: () => true, own: (files) => !!files.api2, absent: (files) => !!files.api2 },
+    lines: {
+      install: () => true,
+      suite: () => true,
+      own: (files) => !!files.api2,
+      absent: (files) => !!files.api2 || missing(),
+    },
     script: {
       _root: (turn) => turn.writePlan({ tasks: turn.number === 1 ? tasks : tasks.slice(0, -1) }),
       api: (turn) => turn.write({ [`api${turn.number}`]: "code" }),
@@ -47,6 +54,7 @@ test("a turn is told only what holds for it", async () => {
   const run = await wholeRun();
   expect(run.turnsOf("study")[0].prompt).not.toMatch(/Commit (as you go|message)|is merged|Measurements/);
   expect(run.turnsOf("api")[1].followUp).not.toMatch(/a path that is not yours|has landed/);
+  expect(run.turnsOf("_root")[1].followUp).toMatch(/`absent` cannot run[^]*command not found/);
   expect(run.turnsOf("web")[0].prompt).not.toContain("from scratch.");
   expect(run.turnsOf("_root")[1].followUp).not.toContain("answered");
 });

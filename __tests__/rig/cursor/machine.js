@@ -108,7 +108,8 @@ export class Machine {
   #describe({ prompt, model, ...facts }, choices) {
     const { cwd, task, type } = this;
     const readPlan = () =>
-      choices.plan ?? JSON.parse(/## The plan in force\s+(`{3,})json\n([^]*?)\n\1/.exec(prompt)[2]);
+      choices.plan ??
+      JSON.parse(/## The plan in force\s+(`{3,})json\n([^]*?)\n\1/.exec(prompt)?.[2] ?? '{ "tasks": [] }');
     const asTask = (given) => {
       const fields = typeof given === "string" ? { name: given } : given;
       return { type: fields.verifies ? "verifier" : "worker", scopedGoal: `Do ${fields.name}`, ...fields };
