@@ -40,7 +40,7 @@ test("a goal becomes one merged branch, through workers, a subplanner and a seco
     status: "succeeded",
     result: { commit: box.git("rev-parse", "orch/job/_result") },
   });
-  expect(stdout).toMatch(/All is done\.[^]*orch\/job\/sub\.y[^]*unchecked[^]*git merge orch\/job\/_result/);
+  expect(stdout).toMatch(/git merge orch\/job\/_result[^]*unchecked[^]*All is done\.[^]*orch\/job\/sub\.y/);
   expect(stderr).toMatch(/sub\.x: accepted and landed/);
   expect(stderr.match(/^sandbox: /gm)).toHaveLength(1);
   expect(box.git("status", "--porcelain")).toBe("");

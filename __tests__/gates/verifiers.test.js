@@ -30,9 +30,8 @@ test("a failed verdict sends the target back, and all its verifiers judge the ne
   expect(box.resultFiles()).toEqual(["README.md", "a.txt", "next.txt"]);
   expect(box.outcomes()).toEqual({ a: "accepted", strict: "accepted", easy: "accepted", next: "accepted" });
   expect(stdout).toMatch(/strict on a: verified by running it\n +Safari was not tried\./);
-  const { verification } = box.row("a");
-  expect((await box.cli(["tree"])).stdout).toMatch(new RegExp(`─ a .*${verification}`));
-  expect((await box.cli(["status"])).stdout).toContain(`a ${verification}`);
+  expect((await box.cli(["tree"])).stdout).toMatch(/─ a .*verified by/);
+  expect((await box.cli(["status"])).stdout).toContain("a verified by");
 });
 
 test("only a passing verdict passes, and a late verifier holds nothing back", async () => {

@@ -50,7 +50,7 @@ export function reportMarkdown(view: ReportView, { maxChars = Infinity, compareU
 function blocksOf(view: ReportView, room: number, compareUrl: string | undefined): string[] {
   const { proof } = view;
   const section = (title: string, body: string) => body && `## ${title}\n\n${body}`;
-  const attention = latest(view.attention, Math.min(room, MAX_ATTENTION), ({ message }) => {
+  const attention = latest(view.notices, Math.min(room, MAX_ATTENTION), ({ message }) => {
     const [first = "", ...output] = message.split("\n");
     return item(inline(first), output.join("\n").trim()).slice(2);
   });

@@ -41,6 +41,8 @@ export interface TaskView {
   steps: readonly Step[];
 }
 
+type Entry = Pick<Attention, "at" | "message">;
+
 export interface RunView {
   slug: string;
   goal: string;
@@ -52,8 +54,9 @@ export interface RunView {
   /** The `setup` and checks that are running for the run as a whole. A task's are its activity. */
   running: string[];
   andon: { by: string; reason: string }[];
-  /** Those that are still open, and that nothing else in the view says. */
-  attention: { at: string; message: string }[];
+  /** What is still open; and those of its entries that nothing else in the view says. */
+  attention: Entry[];
+  notices: Entry[];
   startedAt: string;
   elapsedMs: number;
   /** The total, in words that say whether it is complete. */
@@ -107,6 +110,7 @@ export function runView(facts: ViewFacts): RunView {
   const tones = { good: 0, bad: 0, active: 0, waiting: 0, off: 0 };
   for (const { id, tone } of tasks) if (id !== ROOT && id !== AUDIT) tones[tone]++;
   const line = (text: string, maxChars = 500) => oneLine(mask(text), maxChars);
+  const entry = ({ at, message }: Entry) => ({ at, message: keepBothEnds(printable(mask(message)), 3000) });
   return {
     slug: line(state.rootSlug),
     goal: printable(mask(state.goal)).trim(),
@@ -117,10 +121,8 @@ export function runView(facts: ViewFacts): RunView {
     proof: proofView(tree, mask, facts),
     running: stepLines(tree, ROOT, facts).map((text) => line(text)),
     andon: (state.andon?.cords ?? []).map(({ by, reason }) => ({ by: line(by, 80), reason: line(reason) })),
-    attention: openNotices(tree).map(({ at, message }) => ({
-      at,
-      message: keepBothEnds(printable(mask(message)), 3000),
-    })),
+    attention: openAttention(tree).map(entry),
+    notices: openNotices(tree).map(entry),
     startedAt: history ? state.createdAt : (firstStart(tree) ?? state.createdAt),
     elapsedMs,
     cost: formatTotalCost(rows),

@@ -96,9 +96,9 @@ function next({ next }: RunView, columns: number, paint: Palette, most: number):
   ];
 }
 
-function alerts({ attention }: RunView, columns: number, paint: Palette, most: number): string[] {
-  const earlier = attention.length > most ? `(+${attention.length - most} earlier) ` : "";
-  return attention
+function alerts({ notices }: RunView, columns: number, paint: Palette, most: number): string[] {
+  const earlier = notices.length > most ? `(+${notices.length - most} earlier) ` : "";
+  return notices
     .slice(-most)
     .map(({ message }, index) =>
       line(columns, [`! ${index === 0 ? earlier : ""}${oneLine(message, 400)}`, paint.warn]),

@@ -101,10 +101,10 @@ function steers({ steers }: ReportView): Markup | null {
   return box("steers", "Steers", "quiet", steers.map(one).reverse());
 }
 
-function attention({ attention }: ReportView): Markup | null {
-  const one = ({ at, message }: ReportView["attention"][number]) => {
+function attention({ notices }: ReportView): Markup | null {
+  const one = ({ at, message }: ReportView["notices"][number]) => {
     const [first = "", ...rest] = message.split("\n");
     return markup`<li data-key="${at} ${first}">${time(at)} ${withCode(first)}${rest.length > 0 && folded("More", output(rest.join("\n")))}</li>`;
   };
-  return box("attention", "Attention", "", attention.map(one).reverse());
+  return box("attention", "Attention", "", notices.map(one).reverse());
 }
