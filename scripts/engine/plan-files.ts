@@ -87,7 +87,10 @@ export function syncPlanFile(run: RecordContext, id: string): string[] {
 
   const errors = edited?.parsed.ok === false ? edited.parsed.errors : [];
   if (errors.length > 0)
-    notify(run, `${file} is invalid, so the last good plan stays in force: ${errors.slice(0, 5).join("; ")}`);
+    notify(run, `${file} is invalid, so the last good plan stays in force: ${errors.slice(0, 5).join("; ")}`, {
+      kind: "plan-file",
+      id: `${id} ${scope.file.hash}`,
+    });
   if (scope.file.current) return errors;
   if (errors.length > 0) {
     let kept = `${file}.invalid`;

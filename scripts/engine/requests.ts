@@ -112,7 +112,11 @@ function decide(run: RecordContext, request: Request): Decision {
     }
     case "attention":
       if (tree.state.attention.some(({ message }) => message === request.message)) return done("noted");
-      return done("noted", { type: "attention", message: request.message });
+      return done("noted", {
+        type: "attention",
+        message: request.message,
+        ...(request.about && { about: request.about }),
+      });
     case "memo":
       return done("saved", { type: "memo_saved", key: request.key, value: request.value });
     case "follow":

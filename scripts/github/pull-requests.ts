@@ -59,7 +59,7 @@ export class PullRequests {
       if (!trouble) continue;
       try {
         const message = mask(`No pull request was opened for ${row.branch}: ${oneLine(trouble, 500)}`);
-        run.request({ type: "attention", message });
+        run.request({ type: "attention", message, about: { kind: "pull-request", id: row.name } });
       } catch {
         // The journal cannot be written. The engine meets the same fault, and reports it.
       }

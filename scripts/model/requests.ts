@@ -1,7 +1,7 @@
 import type { FollowChange } from "./follow.ts";
 import { ROOT } from "./names.ts";
 import type { Task } from "./schemas/plan.ts";
-import type { TaskState, Usage } from "./schemas/state.ts";
+import type { Attention, TaskState, Usage } from "./schemas/state.ts";
 import { isAccepted, type Tree } from "./tree.ts";
 
 /** What anyone but the engine may ask of a run. */
@@ -19,7 +19,7 @@ export type Request =
   | { type: "andon_raise"; cord: string; by: string; reason: string }
   /** Without a cord, all of them. */
   | { type: "andon_clear"; cord?: string; by: string; note: string }
-  | { type: "attention"; message: string }
+  | ({ type: "attention" } & Omit<Attention, "at">)
   /** Saved in `state.memos`; a null value forgets the key. */
   | { type: "memo"; key: string; value: unknown }
   | { type: "follow"; change: FollowChange }
@@ -37,7 +37,7 @@ const FIELDS: Record<Request["type"], Record<string, string>> = {
   stop_waiting: {},
   andon_raise: { cord: "string", by: "string", reason: "string" },
   andon_clear: { cord: "string undefined", by: "string", note: "string" },
-  attention: { message: "string" },
+  attention: { message: "string", about: "object undefined" },
   memo: { key: "string" },
   follow: { change: "object" },
   host_usage: { agentId: "string", total: "object" },

@@ -21,6 +21,9 @@ export interface PublishingOptions extends Omit<PublisherOptions, "tree" | "onNo
 const GATHER_MS = 50;
 const FIRST_PUSH_WITHIN_MS = 10_000;
 
+/** Set from a push that failed until one goes through. */
+const FAILING_MEMO = "push-failing";
+
 export class PublishingSubscriber implements Subscriber {
   readonly name = "publishing";
   readonly #options: PublishingOptions;
@@ -107,11 +110,18 @@ export class PublishingSubscriber implements Subscriber {
     }
     if (published.kind === "failed") {
       const what = this.#options.isPushing() ? "could not all be pushed" : "could not all be written";
-      if (!this.#isFailing) this.#notify(`The run's branches ${what}; its work is safe here. ${published.reason}`);
+      if (!this.#isFailing) {
+        const message = this.#options.mask(`The run's branches ${what}; its work is safe here. ${published.reason}`);
+        this.#ask({ type: "memo", key: FAILING_MEMO, value: true });
+        this.#ask({ type: "attention", message, about: { kind: "memo", id: FAILING_MEMO } });
+      }
       // Tried again at the usual pace, even if nothing more happens.
       this.onEvent();
     }
     this.#isFailing = published.kind === "failed";
+    // Nothing is pushed after an engine has left, so the next one records that.
+    if (!this.#isFailing && this.#phase === "running" && run.tree.state.memos[FAILING_MEMO])
+      this.#ask({ type: "memo", key: FAILING_MEMO, value: null });
     if (this.#phase === "running")
       this.#followUp = this.#followUp.then(() => this.#options.afterPush(run, publisher.isOnRemote));
     return published;

@@ -1,5 +1,6 @@
 // `state.attention` is a log. This says which of its entries a person should still look at.
 import { awaitedQuota } from "../model/line-up.ts";
+import { pullRequestOf } from "../model/pull-requests.ts";
 import type { Attention } from "../model/schemas/state.ts";
 import { isAccepted, type Tree } from "../model/tree.ts";
 
@@ -45,6 +46,12 @@ function isOpen(tree: Tree, { about, message }: Attention): boolean {
       return !state.tested || tree.root.evidence.some(({ redOnBase }) => redOnBase);
     case "quota":
       return !!awaitedQuota(state);
+    case "plan-file":
+      return tree.rows.some(({ name, scope }) => `${name} ${scope?.file.hash}` === id);
+    case "pull-request":
+      return !!row && !pullRequestOf(state, row)?.number;
+    case "memo":
+      return id in state.memos;
     case "branch":
       return !!state.laggingBranches?.some(({ branch }) => branch === id);
   }

@@ -2,12 +2,12 @@
 import prettyMs from "pretty-ms";
 import { AUDIT, ROOT } from "../model/names.ts";
 import { holdingVerifiers, lacksVerifier, whyNotAccepted } from "../model/schedule.ts";
-import type { TaskState, Usage } from "../model/schemas/state.ts";
+import type { Attention, TaskState, Usage } from "../model/schemas/state.ts";
 import { isDropped, type Tree } from "../model/tree.ts";
 import { formatTotalCost, totalUsage } from "../model/usage.ts";
 import { stringifyMasked, type Mask } from "../util/secrets.ts";
 import { keepBothEnds, oneLine, printable } from "../util/text.ts";
-import { openNotices } from "./attention.ts";
+import { openAttention, openNotices } from "./attention.ts";
 import type { History, Step } from "./history.ts";
 import { nextStep, type NextStep } from "./next-step.ts";
 import { turnKindOf } from "./progress.ts";

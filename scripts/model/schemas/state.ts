@@ -285,10 +285,23 @@ const Attention = closed({
   about: Optional(
     closed(
       {
-        kind: Enum(["stop", "cord", "ending", "stuck", "verdict", "setup", "baseline", "branch", "quota"]),
+        kind: Enum([
+          "stop",
+          "cord",
+          "ending",
+          "stuck",
+          "verdict",
+          "setup",
+          "baseline",
+          "branch",
+          "quota",
+          "plan-file",
+          "pull-request",
+          "memo",
+        ]),
         id: Optional(Text),
       },
-      about("The entry is open only while this lasts. The id is that of the cord, task or branch"),
+      about("The entry is open only while this lasts. The id says which cord, task, branch, file or memo"),
     ),
   ),
 });
