@@ -27,7 +27,7 @@ test("a pushed branch only grows: on a person's push, with the base merged, and 
   expect([code, seriesOf(remote, SHIP)]).toEqual([0, ["Add a | list"]]);
   expect(stdout).toContain(`To open its pull request: https://github.com/acme/shop/compare/main...${SHIP}`);
   expect([remote.branches(), remote.git("rev-parse", `${SHIP}^`)]).toEqual([[SHIP], remote.git("rev-parse", "main")]);
-  expect(await box.cli(["ship", "--squash"])).toMatchObject({ code: 1, stderr: expect.stringContaining("pushed") });
+  expect(await box.cli(["ship", "--squash"])).toMatchObject({ code: 2, stderr: expect.stringContaining("pushed") });
 
   remote.commit(SHIP, { theirs: "a person's\n" });
   remote.commit("main", { list: "start\ntheirs\n" });

@@ -24,17 +24,14 @@ export async function ship(name: string | undefined, flags: ShipFlags): Promise<
   const here = { ...caller, cwd: resolve(caller.cwd, flags.repo ?? ".") };
   if (flags.follow) await requireFollowable(flags);
   let how: string | undefined;
-  const run = await shipRun(
-    consenting(foregroundCaller(), flags),
-    name ?? (await readRun(here, undefined)).workspace.path,
-    {
-      ...flags,
-      without: flags.without?.flatMap((names) => names.split(",")) ?? [],
-      // As a setting, it would ask for a pull request of the result.
-      settings: settingsIn({ ...flags, pr: undefined }),
-      onDone: (done) => (how = done),
-    },
-  );
+  const foreground = foregroundCaller();
+  const run = await shipRun(consenting(foreground, flags), name ?? (await readRun(here, undefined)).workspace.path, {
+    ...flags,
+    without: flags.without?.flatMap((names) => names.split(",")) ?? [],
+    // As a setting, it would ask for a pull request of the result.
+    settings: settingsIn({ ...flags, pr: undefined }),
+    onDone: (done) => (how = done),
+  });
   const { data, text, exitCode } = await run.result;
   const { shipped, shipFault, base } = run.tree.state;
   if (data.status !== "succeeded") {
@@ -43,9 +40,10 @@ export async function ship(name: string | undefined, flags: ShipFlags): Promise<
   }
   if (!how) {
     const { cause, next } = shipFault ?? { cause: "Shipping was interrupted.", next: "Ship again to go on." };
-    if (!flags.json) throw new UserError(cause, next, EXIT.failed);
-    show(flags, { ...data, exitCode: EXIT.failed }, () => "");
-    return void (process.exitCode = EXIT.failed);
+    const code = foreground.signal?.aborted ? EXIT.interrupted : EXIT.failed;
+    if (!flags.json) throw new UserError(cause, next, code);
+    show(flags, { ...data, exitCode: code }, () => "");
+    return void (process.exitCode = code);
   }
   if (how === "empty" || !shipped)
     return show(

@@ -4,7 +4,7 @@ import { fetchMissingFiles } from "../../git/partial.ts";
 import { pusherFor } from "../../git/pusher.ts";
 import type { Repository } from "../../git/repository.ts";
 import { shipBranchOf } from "../../model/names.ts";
-import type { Base, Merge, Shipped } from "../../model/schemas/shipping.ts";
+import type { Base, Merge, Shipped, ShipWish } from "../../model/schemas/shipping.ts";
 import type { Tree } from "../../model/tree.ts";
 import { UserError } from "../../util/errors.ts";
 import { haveSameFiles, pick, type Objects } from "./series.ts";
@@ -86,6 +86,14 @@ export async function pushedBranch(around: Surroundings, willPush: boolean): Pro
   throw new UserError(
     `${remote.name} has a branch ${branch} that this run did not push, and nothing is ever forced.`,
     `Delete it with \`git push ${remote.name} --delete ${branch}\`, or push the result under another name.`,
+  );
+}
+
+export function requireSameShape({ squash, without }: ShipWish, pushed: Shipped): void {
+  if ((!squash || pushed.squash) && without.every((task) => pushed.without.includes(task))) return;
+  throw new UserError(
+    `${pushed.branch} has been pushed, and nothing is ever forced, so it keeps its commits.`,
+    "Ship it without --squash and --without. To build it anew, delete it on the remote first.",
   );
 }
 

@@ -104,7 +104,7 @@ export async function commitPieces(
     if (!committer.workspace.fs.exists(file)) committer.workspace.fs.write(file, `${first}\n`);
     throw new UserError(
       `The commit-msg hook refuses each message for ${piece.name}, such as "${oneLine(first.split("\n")[0] ?? "")}". ${refusal}`,
-      `Write one that it accepts in ${file}, and ship again.`,
+      `Write one that it accepts in ${file}, and ship again. If it cannot work in a clone, set "hooks": false and add --reload-config.`,
     );
   }
 

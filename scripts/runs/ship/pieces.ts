@@ -123,7 +123,8 @@ export async function wholeSeries(source: Source, beginning: Beginning): Promise
   for (const landing of landings.get(ROOT) ?? []) {
     const { merge } = landing.row;
     if (merge?.base) pieces = await fold(source, merge.base.commit, pieces, landing.to);
-    else if (merge && source.tree.state.earlier && pieces.length === 0) pieces.push(...(await earlierWork(source, landing, merge.commit, beginning)));
+    else if (merge && source.tree.state.earlier && pieces.length === 0)
+      pieces.push(...(await earlierWork(source, landing, merge.commit, beginning)));
     else pieces.push(...(await piecesOf(source, landings, landing)));
   }
   const whole = { ...pieceOf(source.tree.root, { from: base.commit, to: result.commit }), tasks: [] };

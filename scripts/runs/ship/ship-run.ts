@@ -8,7 +8,8 @@ import { UserError } from "../../util/errors.ts";
 import type { Caller } from "../caller.ts";
 import { openJournal, type ResumeOptions } from "../from-journal.ts";
 import type { RunHandle } from "../handle.ts";
-import { baseMerge, headMerge, pushedBranch, todaysBase } from "./bases.ts";
+import type { Opening } from "../lifecycle.ts";
+import { baseMerge, headMerge, pushedBranch, requireSameShape, todaysBase } from "./bases.ts";
 import { leftOutBy } from "./pieces.ts";
 import { holdMerges, surroundingsOf, type ShipOrder } from "./surroundings.ts";
 
@@ -24,8 +25,7 @@ export function shipRun(caller: Caller, run: string | undefined, options: ShipOp
     const hasSucceeded = state.stop?.reason === "succeeded";
     if (!hasSucceeded && (state.reopenedAt === undefined || isFinished(state))) throw cannotShip(tree);
     const wish = wishOf(tree, options);
-    // Refuses a name that is no landed task's.
-    leftOutBy(tree, wish.without);
+    await requirePossible(opening, tree, wish);
     const ships = { ...options, wish };
     if (!hasSucceeded) return { ...opening, ships };
     return {
@@ -49,6 +49,17 @@ function wishOf({ state }: Tree, { squash, without, pr, mergeBase }: ShipOptions
     pr: !!(pr || (isPlain && (state.shipWish?.pr || owed))),
     ...(mergeBase !== undefined && { mergeBase }),
   };
+}
+
+/** Flags that can never work are refused at once, and leave no fault in the record. */
+async function requirePossible(opening: Opening, tree: Tree, wish: ShipWish): Promise<void> {
+  const { root, remote } = opening.repository;
+  if (wish.pr && !remote)
+    throw new UserError(`--pr needs a remote, and ${root} has none.`, "Add one with `git remote add origin <url>`.");
+  leftOutBy(tree, wish.without);
+  const pushed =
+    wish.squash || wish.without.length > 0 ? await pushedBranch(surroundingsOf(opening, tree), wish.pr) : null;
+  if (pushed) requireSameShape(wish, pushed.last);
 }
 
 function cannotShip({ state }: Tree): UserError {

@@ -12,7 +12,7 @@ import { isAccepted } from "../../model/tree.ts";
 import { proofOfWork } from "../../proof/grade.ts";
 import { errorMessage, GitError, must, UserError } from "../../util/errors.ts";
 import { listSome } from "../../util/text.ts";
-import { baseMerge, headMerge, pushedBranch, todaysBase, type Pushed } from "./bases.ts";
+import { baseMerge, headMerge, pushedBranch, requireSameShape, todaysBase, type Pushed } from "./bases.ts";
 import { withCommitHook } from "./commit-hook.ts";
 import { commitPieces, mannerOf, messagesFor, signs } from "./committer.ts";
 import { deliver } from "./deliver.ts";
@@ -56,13 +56,8 @@ export async function ship(shipping: Shipping): Promise<boolean> {
 
 /** Returns the merges that the result needs first, if it needs any. */
 async function tryToShip(now: Try): Promise<Merge[]> {
-  const { wish, repository, tree } = now;
+  const { wish, tree } = now;
   if (tree.state.result.commit === tree.state.base.commit) return done(now, "empty");
-  if (wish.pr && !repository.remote)
-    throw new UserError(
-      `--pr needs a remote, and ${repository.root} has none.`,
-      "Add one with `git remote add origin <url>`.",
-    );
   const pushed = await pushedBranch(now, wish.pr);
   const today = await todaysBase(now, wish.pr || !!pushed);
   const layout = await (pushed ? grow(now, pushed, today) : build(now, today));
@@ -148,12 +143,7 @@ function squashed({ tree }: Try, pieces: Piece[], without: string[]): Piece {
 async function grow(now: Try, pushed: Pushed, today: Base): Promise<Layout | Shipped | Merge[]> {
   const { tree, commits, wish } = now;
   const { head, last } = pushed;
-  const isLeftOut = (task: string) => last.without.includes(task);
-  if ((wish.squash && !last.squash) || !wish.without.every(isLeftOut))
-    throw new UserError(
-      `${last.branch} has been pushed, and nothing is ever forced, so it keeps its commits.`,
-      "Ship it without --squash and --without. To build it anew, delete it on the remote first.",
-    );
+  requireSameShape(wish, last);
   const { base, result } = tree.state;
   const isBehind = !(await commits.isAncestor(today.head, head)) && !(await commits.isAncestor(head, today.head));
   const conflicts = async () => (await commits.mergeTrees(head, today.head)).conflicts.length > 0;
