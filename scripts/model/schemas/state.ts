@@ -1,5 +1,6 @@
 import Type, { type Static } from "typebox";
 import type { Settings } from "../settings.ts";
+import { Attention } from "./attention.ts";
 import { Follow } from "./follow.ts";
 import { closed, nullable } from "./parts.ts";
 import { Plan, Task, TaskType } from "./plan.ts";
@@ -279,33 +280,6 @@ const Earlier = closed(
   about("The run that this one follows up"),
 );
 
-const Attention = closed({
-  at: Text,
-  message: Text,
-  about: Optional(
-    closed(
-      {
-        kind: Enum([
-          "stop",
-          "cord",
-          "ending",
-          "stuck",
-          "verdict",
-          "setup",
-          "baseline",
-          "branch",
-          "quota",
-          "plan-file",
-          "pull-request",
-          "memo",
-        ]),
-        id: Optional(Text),
-      },
-      about("The entry is open only while this lasts. The id says which cord, task, branch, file or memo"),
-    ),
-  ),
-});
-
 const Cord = closed({ id: Text, by: Text, reason: Text, at: Text });
 
 const Andon = closed({
@@ -388,7 +362,7 @@ export const State = closed(
 );
 
 export type Agent = Static<typeof Agent>;
-export type Attention = Static<typeof Attention>;
+export type { Attention };
 export type Baseline = Static<typeof Baseline>;
 export type Step = Static<typeof Step>;
 export type Changes = Static<typeof Changes>;
