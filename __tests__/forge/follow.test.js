@@ -68,6 +68,7 @@ test("a pull request goes through red CI, a flake, reviews, a conflict and a pus
   await github.looked();
   expect(github.pull).toMatchObject({ draft: true, branch: "orch/job/_ship" });
   expect(await status()).toMatch(/Following pull request #1.*no check has run/);
+  expect((await box.cli(["runs"])).stdout).toMatch(/job +following/);
   expect((await box.cli(["follow", "job"], { env: github.env })).stderr).toMatch(/is following .* already/);
 
   // Red CI. GitHub goes on telling of the old head for a while after the push.
@@ -113,7 +114,7 @@ test("a pull request goes through red CI, a flake, reviews, a conflict and a pus
   expect(onBranch("price.txt")).toBe("3 euros");
   remote.git("merge-base", "--is-ancestor", "main", "orch/job/_ship");
 
-  // A person pushes, and the token's owner asks for more. The kill comes between the push and its record.
+  // A person pushes, and the token's owner asks for more. The second kill comes just after the run's own push.
   remote.commit("orch/job/_ship", { "theirs.txt": "theirs\n" });
   const theirs = github.head;
   await noted("their-push");

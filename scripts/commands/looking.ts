@@ -53,9 +53,9 @@ export async function runs(flags: JsonFlag & { remote?: boolean }): Promise<void
   const team = () => import("../runs/team-runs.ts");
   const found = flags.remote ? await (await team()).listRemoteRuns(caller) : await listRuns(caller);
   if (flags.json) return printJson(found);
-  const lines = found.map(({ rootSlug, status, live, accepted, tasks, updatedAt, startedBy, goal }) => [
+  const lines = found.map(({ rootSlug, status, live, accepted, tasks, updatedAt, startedBy, goal, ...rest }) => [
     rootSlug,
-    status === "running" && !live ? "stopped" : oneLine(status, 20),
+    "following" in rest ? "following" : status === "running" && !live ? "stopped" : oneLine(status, 20),
     `${accepted}/${tasks}`,
     oneLine(updatedAt.slice(0, 16).replace("T", " ")),
     oneLine(startedBy?.name ?? "", 24),

@@ -106,7 +106,9 @@ export function describeResult(facts: RunFacts, { commit, diffUrl, without = [] 
       ? [`An audit against the goal: ${inline(oneLine(mask(auditWords(state.audit, state)), 300))}`]
       : []),
   ];
-  const report = reportMarkdown(new RunSource({ ...facts, tree }).report(), {
+  // The log of decisions names strangers and this machine's paths, and a reviewer needs none of it.
+  const view = { ...new RunSource({ ...facts, tree }).report(), decisions: [] };
+  const report = reportMarkdown(view, {
     maxChars: MAX_DETAILS_CHARS,
     compareUrl: diffUrl,
   });

@@ -74,7 +74,8 @@ export function listRuns(caller: Caller) {
       // A hosted run goes on without its workspace here.
       const { workspace, tree } = await readRun(caller, own.path);
       const live = liveOwner(ownerFile(workspace)) !== null;
-      return { ...common, rootSlug: tree.state.rootSlug, live, ...listedRun(tree) };
+      const following = liveOwner(followerFile(own)) !== null;
+      return { ...common, rootSlug: tree.state.rootSlug, live, ...(following && { following }), ...listedRun(tree) };
     } catch (error) {
       // One damaged workspace must not hide the others.
       return { ...common, ...unreadableRun(errorMessage(error)) };

@@ -9,6 +9,7 @@ import { pullRequestOf } from "../../model/pull-requests.ts";
 import type { Follow } from "../../model/schemas/follow.ts";
 import { DEFAULT_MAX_ROUNDS } from "../../model/settings.ts";
 import { isFinished } from "../../model/tree.ts";
+import { copyFacts } from "../../remote/remote-copy.ts";
 import { followerFile, tryLock } from "../../store/lock.ts";
 import { millisecondsIn, timerMs } from "../../util/bounds.ts";
 import { errorMessage, EXIT, GitError, UserError } from "../../util/errors.ts";
@@ -46,7 +47,13 @@ const EXITS: Partial<Record<Follow["status"], number>> = {
 
 /** Resolves when following ends, or a round has paused. `path` is the run's workspace. */
 export async function followRun(caller: Caller, path: string, options: FollowOptions = {}): Promise<Outcome> {
-  const run = new FollowedRun(caller, await locateRun(caller, path, { repo: options.repo }));
+  const located = await locateRun(caller, path, { repo: options.repo });
+  const copy = copyFacts(located.workspace);
+  if (copy) {
+    const next = `\`orchestrate ship ${shellWord(copy.slug)} --follow\` brings it here, and follows its pull request.`;
+    throw new UserError(`${copy.slug} is only on the remote.`, next);
+  }
+  const run = new FollowedRun(caller, located);
   const { workspace, repository } = run;
   const { project, token, keys } = await requireGitHub(repository);
   const lock = await tryLock(followerFile(workspace), "engine");
@@ -118,6 +125,8 @@ async function keepFollowing(run: FollowedRun, place: Place, options: FollowOpti
 
 /** Finds the pull request, which a person may have opened by hand, and records that it is being followed. */
 async function begin(run: FollowedRun, { client, owner, repo }: Place, { settings }: FollowOptions): Promise<Follow> {
+  // Any request first applies those that a killed follower left in the inbox.
+  if (run.tree.state.follow) await run.record({});
   const { state, root } = run.tree;
   const [memo, known] = [pullRequestOf(state, root), state.follow];
   let found = memo?.number

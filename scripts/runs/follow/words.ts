@@ -49,7 +49,7 @@ export function contextOf({ comments }: Work, first: number): string {
   const lines = comments.map(({ by, kind, body }, index) => `[${first + index}] ${by}, ${kind}: ${body}`);
   const said = fenced(lines.map((line) => oneLine(line, 600)).join("\n"), "text");
   const rule =
-    "Where the work follows them and not the goal, that is wanted. The run's summary answers each by its [number].";
+    "Where the work follows them and not the goal, that is wanted. While it is followed, a summary answers each by its [number].";
   return `Reviewers of the pull request wrote this. ${rule}\n${said}`;
 }
 
