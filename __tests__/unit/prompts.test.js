@@ -12,7 +12,7 @@ const tasks = [
   "stuck",
 ].map(task);
 
-const missing = () => ({ code: 127, output: "absent: command not found" });
+const missing = () => ({ code: 127, failsWith: "absent: command not found" });
 
 async function wholeRun() {
   const run = new FakeRun({
