@@ -58,7 +58,8 @@ test("another clone ships a pushed run, with no secret in its messages, and leav
 
   const cwd = remote.clone("elsewhere");
   box.sh(`git switch -qc ${SHIP}; git commit -q --allow-empty -m Mine; git switch -q main`, cwd);
-  const { code, stdout } = await box.cli(["ship", "job", "--trust"], { cwd });
+  await box.cli(["pull"], { cwd });
+  const { code, stdout } = await box.cli(["ship", "--trust"], { cwd });
   expect([code, box.sh(`git log -1 --format=%s ${SHIP}`, cwd)]).toEqual([0, "Mine"]);
   box.sh(/To fast-forward main to it: (.*)/.exec(stdout)[1], cwd);
   expect(box.sh("git log --format=%B", cwd)).toContain("Tried with [redacted].");

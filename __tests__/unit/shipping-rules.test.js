@@ -1,4 +1,5 @@
 import { expect, test } from "@jest/globals";
+import { mergedResult } from "../../scripts/checks/merged-result.ts";
 import { splitCommitMessage, withoutClaims } from "../../scripts/model/commit-message.ts";
 import { claimWithRepair } from "../../scripts/model/handoff-file.ts";
 import { parseHandoff } from "../../scripts/model/handoff.ts";
@@ -58,4 +59,23 @@ test.each([
   ["an addition after a line that has lost its end", side("a\nb\nc", "-3 +3"), side("a\nb\nc\nd\n", "-3,0 +4"), null],
 ])("lines merge, or do not: %s", (_what, ours, theirs, merged) => {
   expect([mergeLines("a\nb\nc\n", ours, theirs), mergeLines("a\nb\nc\n", theirs, ours)]).toEqual([merged, merged]);
+});
+
+/** A check whose report has the test `t` with this outcome, beside one that always passes. */
+const checkWith = (outcome) => ({
+  outcome: outcome === "failed" ? "failed" : "passed",
+  report: { isWhole: true, tests: { other: { outcome: "passed" }, ...(outcome && { t: { outcome } }) } },
+});
+
+test.each([
+  ["the run has added", [null, "passed", null], "passed"],
+  ["the base has added", [null, null, "passed"], "passed"],
+  ["the run has mended", ["failed", "passed", "failed"], "passed"],
+  ["the base has mended", ["failed", "failed", "passed"], "passed"],
+  ["the base has removed", ["passed", "passed", null], null],
+  ["the base has broken", ["passed", "passed", "failed"], "failed"],
+  ["the run has mended and the base removed", ["failed", "passed", null], null],
+])("a merge is held to what each side has done: a test that %s", (_what, sides, expected) => {
+  const [fork, ours, theirs] = sides.map(checkWith);
+  expect(mergedResult({ fork, ours, theirs })).toEqual(checkWith(expected));
 });

@@ -84,7 +84,7 @@ export async function fold<T extends Change>(objects: Objects, onto: string, cha
   }
   const unrepaired = tips.at(-1) ?? onto;
   const repaired = (await commits.changedFiles(unrepaired, end)).map(({ path }) => path);
-  if (repaired.length === 0) return chain(tips);
+  if (repaired.length === 0 || changes.length === 0) return chain(tips);
 
   // The repaired files as they would be before each later change.
   const undone = [end];

@@ -254,11 +254,7 @@ async function reopenFor({ run, wish }: Shipping, merges: Merge[]): Promise<void
     );
   for (const { base, head } of merges) {
     const why = base && !head && (await run.whyPrivate?.(base.commit));
-    if (why)
-      throw new UserError(
-        `To merge ${base.ref} into the result ${why}.`,
-        `Push ${base.ref} first, or ship with --push.`,
-      );
+    if (why) throw new UserError(`The merge of ${base.ref} ${why}.`, `Or push ${base.ref}, and ship again.`);
   }
   await run.backend.preflight();
   const events = reopening(tree, { merges });
