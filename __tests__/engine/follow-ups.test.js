@@ -100,3 +100,29 @@ test("a follow-up inherits the user's words and settings, and only its planner h
   }
   expect(turns[1].prompt).toMatch(/the user changed that goal[^]*Use MySQL[^]*"web"[^]*ANSWER\n```[^]*HANDOFF\n```/);
 });
+
+test("a follow-up fails if its merge does, and the next takes that up, with the findings, on the base of its own day", async () => {
+  const box = new Scratch();
+  const ci = ".github/workflows/ci.yml";
+  const { agent } = await kickoff(
+    box,
+    {
+      solo: (turn) => turn.write(turn.prompt.includes("follows up") ? { "more.txt": "" } : { [ci]: "theirs\n" }),
+      "_merge-1"(turn) {
+        if (!box.exists("today.txt")) return blocked("I cannot settle it.");
+        turn.sh(`git merge ${turn.mergeRef} || echo both > ${ci} && git commit -qam Merge`);
+      },
+    },
+    ["--solo"],
+  );
+  const follow = (name, from) => box.cli(["kickoff", name, "--from", from, "--solo", "--wait", ...agent.flags]);
+  // With the base's history rewritten, the work cannot simply be merged.
+  box.sh("git commit -q --amend -m Reworded");
+  box.commit({ [ci]: "mine\n", "mine.txt": "" });
+  expect((await follow("second", "job")).code).toBe(1);
+  box.commit({ "today.txt": "" });
+  const { code, stdout } = await follow("third", "second");
+  expect([code, box.resultFile(ci, "third")]).toEqual([0, "both"]);
+  expect(box.resultFiles("third")).toEqual([ci, "README.md", "mine.txt", "more.txt", "today.txt"]);
+  expect(stdout).toContain("The task solo of the run job changes how the project is checked");
+});

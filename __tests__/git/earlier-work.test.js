@@ -24,7 +24,7 @@ function runOn(box, run, from, tasks) {
 
 async function follow(box, ...layers) {
   const git = new Git({ folder: box.repo, env: box.env });
-  const base = { head: layers[0].from, commit: layers[0].from };
+  const base = layers[0].from;
   const start = await startOn(git, box.git("rev-parse", "HEAD"), { layers, tip: layers.at(-1).to, base });
   return {
     changes: box
@@ -96,4 +96,20 @@ test("in a chain, the runs above the last one that was taken are carried, and no
   expect(await chain()).toMatchObject({ changes: [], conflicts: ["api.js"], leftOut: NO_DOCS.leftOut });
   box.sh("git reset -q --hard HEAD^ && git cherry-pick limit");
   expect(await chain()).toEqual({ ...NO_DOCS, changes: ["cli.js"], commits: 1 });
+});
+
+test("work that an earlier follow-up left behind is not undone if the user takes it after all", async () => {
+  const box = new Scratch({ files: { "README.md": README } });
+  runOn(box, "first", "main", { docs: DOCS });
+  const second = runOn(box, "second", "first", { api: API });
+  const third = runOn(box, "third", "second", { cli: { "cli.js": "run();\n" } });
+  // The fourth began without the first's work, which the user had refused.
+  const head = box.git("rev-parse", "main");
+  box.sh("git checkout -qb carried && git checkout third -- api.js cli.js && git commit -qm Carry");
+  const fourth = runOn(box, "fourth", "carried", { more: { "more.js": "more();\n" } });
+  box.sh("git cherry-pick docs api");
+  const git = new Git({ folder: box.repo, env: box.env });
+  const work = { layers: [second, third, fourth], tip: fourth.to, base: head };
+  const { commit } = await startOn(git, box.git("rev-parse", "HEAD"), work);
+  expect(box.git("diff", "--name-status", "HEAD", commit)).toBe("A\tcli.js\nA\tmore.js");
 });

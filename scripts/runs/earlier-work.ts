@@ -2,7 +2,7 @@
 import { missingCommits } from "../git/file-tree.ts";
 import type { Git } from "../git/git.ts";
 import { changesNothing, commitTree, isAncestor, mergeCleanly, mergeTrees, renamesBetween } from "../git/history.ts";
-import type { Earlier, State } from "../model/schemas/state.ts";
+import type { Earlier } from "../model/schemas/state.ts";
 import { hasTakenSome, leftOutOf, marksIn, type Marks } from "../model/taken.ts";
 
 /** One run's own work. A run's result also holds that of the runs which it followed up, unless the user had it. */
@@ -11,9 +11,9 @@ export type Layer = Earlier["carried"][number];
 export interface EarlierWork {
   /** Oldest first. */
   layers: Layer[];
-  /** The commit that has them all, and the base on which that stands. */
+  /** The commit that has them all, and the user's commit on which that stands. */
   tip: string;
-  base: Pick<State["base"], "head" | "commit">;
+  base: string;
 }
 
 export interface Start {
@@ -33,33 +33,43 @@ const MAX_PATHS_IN_COMMAND = 500;
 
 /** A user who has taken part of a run's work has refused the rest, and so only the layers above that are carried. */
 export async function startOn(git: Git, today: string, { layers: all, tip, base }: EarlierWork): Promise<Start> {
-  const missing = await missingCommits(git, [base.head, base.commit, ...all.flatMap(({ from, to }) => [from, to])]);
-  const layers = all.filter(({ from, to }) => !missing.has(from) && !missing.has(to));
-  const looks = await Promise.all(layers.map((layer) => lookFor(git, layer, today)));
-  const count = looks.findLastIndex(({ isTaken }) => isTaken) + 1;
-  const [carried, decided] = [layers.slice(count), looks.slice(0, count)];
-  const [first] = carried;
-  if (!first) return { commit: today, toMerge: null, carried, decided };
-
+  const missing = await missingCommits(
+    git,
+    all.flatMap(({ from, to }) => [from, to]),
+  );
+  // The commits of a run that was cleaned may be gone. Nothing then shows that its work was taken.
+  const isKnown = ({ from, to }: Layer) => !missing.has(from) && !missing.has(to);
+  const looks = await Promise.all(all.map(async (layer) => (isKnown(layer) ? lookFor(git, layer, today) : null)));
+  const count = looks.findLastIndex((look) => look?.isTaken) + 1;
+  const [carried, decided] = [all.slice(count), looks.slice(0, count).filter((look) => look !== null)];
   const run = carried.at(-1)?.run;
-  const standsOnToday = async (commit: string) => !missing.has(commit) && (await isAncestor(git, commit, today));
-  if (count === 0 && (await standsOnToday(first.from)) && (await standsOnToday(base.head))) {
+  if (run === undefined) return { commit: today, toMerge: null, carried, decided };
+  if (count === 0 && (await isAncestor(git, base, today))) {
     const merged = await mergeCleanly(git, today, tip, `Merge the result of the run ${run}`);
     return { commit: merged ?? today, toMerge: merged ? null : tip, carried, decided };
   }
 
-  // A plain merge would bring back what the user has refused, squashed or rewritten. So git is shown two commits whose
-  // merge base has the files on which the carried work was done, and that have no other history than today's.
-  // The user's uncommitted changes are the lowest layer, so they are decided if any is.
-  const theirBase = count > 0 ? base.commit : base.head;
-  const below = (!missing.has(theirBase) && (await mergeCleanly(git, first.from, theirBase, "Merge"))) || first.from;
-  const fork = await commitTree(git, `${below}^{tree}`, [today], `Go back to where the run ${first.run} began`);
-  const ours = await commitTree(git, `${today}^{tree}`, [fork], "Return to the base");
-  const message = `Take over the work of the run ${run}`;
-  const theirs = await commitTree(git, `${tip}^{tree}`, [fork], message);
-  const { tree, conflicts } = await mergeTrees(git, ours, theirs);
+  // A plain merge would bring back what the user has refused, squashed or rewritten. So only the difference is applied,
+  // between the tip and the tip without the carried work.
+  let below = count === 0 ? base : tip;
+  for (const layer of count === 0 ? [] : carried.filter(isKnown).toReversed()) {
+    const last = (await landingsIn(git, layer)).findLast((landing) => !isEnginesMerge(landing));
+    below = (await applied(git, today, { from: last?.commit ?? layer.to, to: layer.from, onto: below, run })).tree;
+  }
+  const { tree, conflicts, ours, theirs } = await applied(git, today, { from: below, to: tip, onto: today, run });
   if (conflicts.length > 0) return { commit: ours, toMerge: theirs, carried, decided };
-  return { commit: await commitTree(git, tree, [today], message), toMerge: null, carried, decided };
+  return { commit: await commitTree(git, tree, [today], takeOver(run)), toMerge: null, carried, decided };
+}
+
+const takeOver = (run: string) => `Take over the work of the run ${run}`;
+
+/** Git takes no merge base as an argument before 2.40, so it is shown two commits that fork there, on top of `parent`. */
+async function applied(git: Git, parent: string, change: Record<"from" | "to" | "onto" | "run", string>) {
+  const { from, to, onto, run } = change;
+  const fork = await commitTree(git, `${from}^{tree}`, [parent], `Go back to before the work of the run ${run}`);
+  const ours = await commitTree(git, `${onto}^{tree}`, [fork], "Return to the base");
+  const theirs = await commitTree(git, `${to}^{tree}`, [fork], takeOver(run));
+  return { ...(await mergeTrees(git, ours, theirs)), ours, theirs };
 }
 
 interface Landing {

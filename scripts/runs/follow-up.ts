@@ -10,6 +10,7 @@ import type { Plan } from "../model/schemas/plan.ts";
 import type { Observation } from "../model/schemas/proof.ts";
 import type { State } from "../model/schemas/state.ts";
 import type { Tree } from "../model/tree.ts";
+import { findingsAndNotes } from "../proof/grade.ts";
 import { readJournal } from "../store/journal.ts";
 import { unlessDamaged } from "../store/load.ts";
 import { openVault } from "../store/settings.ts";
@@ -80,10 +81,12 @@ export async function followUp(repository: Repository, run: ReadRun, today: stri
     checks: keepsChecks ? [] : checks,
     folder,
   });
-  const findings = carried.length > 0 ? await findingsIn(repository, tree.state, start, today) : [];
+  const findings = carried.length > 0 ? await findingsIn(repository, tree, start, today) : [];
   const what = `the work of the run ${rootSlug}`;
+  const conflicting = toMerge ? { conflicting: work } : {};
+  const uncommitted = carried.find(({ isUncommitted }) => isUncommitted);
   return {
-    created: { commit, steers, earlier: { run: rootSlug, start: commit, context: brief, carried } },
+    created: { commit, steers, earlier: { run: rootSlug, start: commit, context: brief, carried, ...conflicting } },
     context,
     plan: {
       ...(setup !== undefined && canRun(setup) && { setup }),
@@ -96,6 +99,11 @@ export async function followUp(repository: Repository, run: ReadRun, today: stri
     ],
     notices: [
       `follows ${rootSlug}: ${standing.toUser}`,
+      ...(uncommitted
+        ? [
+            `  It holds the changes that you had not committed when ${uncommitted.run} began. Commit yours before you merge.`,
+          ]
+        : []),
       ...leftOut.slice(0, 20).map((line) => `  left out: ${line}`),
       ...(leftOut.length > 20 ? [`  and ${leftOut.length - 20} more`] : []),
     ],
@@ -129,8 +137,8 @@ async function workOf({ git }: Repository, tree: Tree, began: State["base"]): Pr
   const { rootSlug: run, result, earlier } = state;
   const shipped = shippedOf(state);
   // If the run failed at merging the work before it, it got no further.
-  const unmerged = result.commit === earlier?.start ? tree.merges[0]?.merge : undefined;
-  const tip = shipped?.commit ?? (unmerged && !unmerged.base ? unmerged.commit : result.commit);
+  const unmerged = result.commit === earlier?.start ? earlier.conflicting : undefined;
+  const { tip, base } = unmerged ?? { tip: shipped?.commit ?? result.commit, base: shipped?.base ?? state.base.head };
   if ((await missingCommits(git, [tip, result.commit])).size > 0) {
     throw new UserError(
       `This repository does not have the result of ${run}, ${tip.slice(0, 10)}.`,
@@ -138,16 +146,20 @@ async function workOf({ git }: Repository, tree: Tree, began: State["base"]): Pr
     );
   }
 
+  if (unmerged) return unmerged;
   const start = earlier?.start ?? began.commit;
   const own = (await landingsIn(git, { from: start, to: result.commit })).find((one) => !isEnginesMerge(one));
   const layers = [...(earlier?.carried ?? []), ...(own ? [{ run, from: own.parent, to: result.commit }] : [])];
-  if (layers.length > 0 && began.commit !== began.head) layers.unshift({ run, from: began.head, to: began.commit });
-  return { layers, tip, base: shipped ? { head: shipped.base, commit: shipped.base } : state.base };
+  if (layers.length > 0 && began.commit !== began.head)
+    layers.unshift({ run, from: began.head, to: began.commit, isUncommitted: true });
+  return { layers, tip, base };
 }
 
 /** Whoever merges the new result gets the carried work too, so they should see what was found in it. */
-async function findingsIn({ git }: Repository, state: State, start: Start, today: string): Promise<Observation[]> {
-  const findings = (shippedOf(state)?.proof ?? state.proof)?.findings ?? [];
+async function findingsIn({ git }: Repository, tree: Tree, start: Start, today: string): Promise<Observation[]> {
+  const { state } = tree;
+  // A run that stopped at its merge has no grade, but it has the findings that it took over.
+  const findings = (shippedOf(state)?.proof ?? state.proof ?? findingsAndNotes(tree)).findings;
   if (findings.length === 0) return [];
   const { commit, toMerge } = start;
   const from = (toMerge && (await mergeBase(git, commit, toMerge))) || today;

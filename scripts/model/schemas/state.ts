@@ -267,14 +267,27 @@ const Step = closed(
 
 const Person = closed({ name: Text, email: MaybeText }, about("As their git knows them"));
 
+const Layer = closed(
+  {
+    run: Text,
+    from: Text,
+    to: Text,
+    isUncommitted: Optional(Flag(about("It is the user's, from that run's kickoff"))),
+  },
+  about("The commits between which a run did its own work"),
+);
+
 const Earlier = closed(
   {
     run: Text,
     start: Type.String(about("Where the result began: the base, with the earlier work if that merged cleanly")),
     context: Type.String(about("What the root planner, or the solo worker, is told of that run")),
-    carried: List(
-      closed({ run: Text, from: Text, to: Text }),
-      about("The runs whose work the base lacked, oldest first, each with the commits between which it did its own"),
+    carried: List(Layer, about("The earlier work that the base lacked, oldest first")),
+    conflicting: Optional(
+      closed(
+        { layers: List(Layer), tip: Text, base: Text },
+        about("All the earlier work, if it was left to a merge task; should that fail, a follow-up tries again"),
+      ),
     ),
   },
   about("The run that this one follows up"),
