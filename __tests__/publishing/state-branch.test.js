@@ -102,6 +102,12 @@ test("a refused push is reported once and stops nothing, and a branch that someo
   expect(remote.files("orch/job/_result")).toEqual(["README.md", "theirs.txt"]);
   expect(remote.files("orch/job/_result_engine")).toEqual(["README.md", "a.txt"]);
   expect(stderr).toContain("ours go to orch/job/_result_engine");
+
+  const attention = async () => JSON.stringify(JSON.parse((await box.cli(["status", "--json"])).stdout).attention);
+  expect(await attention()).toContain("ask the owner");
+  hook(remote.path, "update", "");
+  await box.cli(["resume", "job"]);
+  expect(await attention()).not.toContain("ask the owner");
 });
 
 test("SIGTERM with --push leaves a run that a fresh clone carries on, with the work of the turn that was cut", async () => {
