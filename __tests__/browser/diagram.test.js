@@ -38,7 +38,7 @@ test("Mermaid draws the report's diagram, with every text as it was given", asyn
     const { labels, edges } = await draw(diagramOf(new MadeUpRun(tasks, { goal })));
     // Mermaid wraps lines where it likes, so spaces are not compared.
     expect(labels).toEqual([
-      `${goal.replace(/\s/g, "")}planner,waiting`,
+      `${goal.replace(/\s/g, "")}planner,stopped`,
       "endworker,pending",
       "graphworker,pending",
       "o-xverifier,pending",

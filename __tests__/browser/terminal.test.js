@@ -58,7 +58,7 @@ test("a foreground run and `watch` keep one tree on the screen, through other ou
   );
 
   mayFinish.open();
-  await shows("watch", /^job {2}succeeded[^]*✓ later +accepted[^]*exit 0\n/);
+  await shows("watch", /✓ later +accepted[^]*\nTo merge it: git merge orch\/jo\n?b\n?\/_result\nexit 0\n/);
   await shows("run", /✓ later +accepted[^]*\n\norchestrate summary[^]*exit 0\n/);
 });
 

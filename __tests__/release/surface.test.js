@@ -84,6 +84,9 @@ test.each(Object.keys(frozen.outputs))("each output has its exit code and JSON k
   for (const [line, { exitCode, keys }] of Object.entries(frozen.outputs[name])) {
     const { code, stdout, stderr } = await box.cli(line.split(" "));
     expect({ line, code, stderr }).toMatchObject({ line, code: exitCode });
-    expect({ line, lost: missing(keys, outputKeys(stdout)) }).toEqual({ line, lost: [] });
+    // The pause leaves `attention` once the run is resumed, and an empty list has no keys to show.
+    const due =
+      name === "paused" && line.startsWith("resume") ? keys.filter((key) => !key.startsWith("attention[]")) : keys;
+    expect({ line, lost: missing(due, outputKeys(stdout)) }).toEqual({ line, lost: [] });
   }
 });

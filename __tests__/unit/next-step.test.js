@@ -250,9 +250,15 @@ test("in a pull request each finding's file links to its diff, and no merge comm
 });
 
 test("an invalid plan file is under Attention until it is mended", async () => {
-  const run = new FakeRun({ tasks: [task("a")], script: { a: (turn) => (turn.number === 1 ? blocked("No.") : turn.write({ a: "a" })) } });
+  const run = new FakeRun({
+    tasks: [task("a")],
+    script: { a: (turn) => (turn.number === 1 ? blocked("No.") : turn.write({ a: "a" })) },
+  });
   const write = (text) => run.workspace.fs.write(run.workspace.planFile("_root"), text);
-  const open = () => openAttention(run.tree).map(({ message }) => message).join();
+  const open = () =>
+    openAttention(run.tree)
+      .map(({ message }) => message)
+      .join();
   await run.run();
   write("{");
   await run.run();
