@@ -19,8 +19,7 @@ export interface DriverTurn extends Pick<TurnContext, "signal" | "onActivity" | 
   rules: readonly Rule[];
   /** The agent's earlier conversation, if it took place in this same clone. */
   session: string | null;
-  /** With null, its next turn starts a new conversation. */
-  onSession(session: string | null): void;
+  onSession(session: string): void;
 }
 
 export type DriverResult = ({ message: string } | { failure: Failure }) & { usage: Usage; usedTools?: boolean };

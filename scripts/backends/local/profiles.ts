@@ -29,8 +29,6 @@ export interface Profile {
   /** Its own sandbox, in a mode that has one, lets it write only to the clone's files and to folders that are named. */
   isSandboxed?: boolean;
   needs?: AgentNeeds;
-  /** It takes a cancelled turn out of its conversation, with the prompt. */
-  forgetsCancelledTurns?: boolean;
   /** The token counts that it gives for a turn are those of its last model call. */
   undercountsTokens?: boolean;
   /** Fixed answers to requests of its own invention, which block it until they are answered. */
@@ -96,7 +94,6 @@ export const BUILT_IN: readonly Profile[] = [
     args: ["--acp"],
     // Each clone is a folder that it has never seen, and it ignores the project's settings in an untrusted one.
     env: { GEMINI_CLI_TRUST_WORKSPACE: "true" },
-    forgetsCancelledTurns: true,
     signIn: "Set GEMINI_API_KEY, or check that `gemini` works by itself.",
   },
   {

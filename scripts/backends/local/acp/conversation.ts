@@ -163,10 +163,6 @@ export class Conversation {
 
   async #cancel(): Promise<void> {
     if (this.#prompted !== null) {
-      if (this.#options.profile.forgetsCancelledTurns) {
-        this.#isSessionRecorded = true;
-        this.#options.turn.onSession(null);
-      }
       this.#connection.agent.notify("session/cancel", { sessionId: this.#prompted }).catch(() => {});
       await sleep(CANCEL_GRACE_MS, null, { ref: false });
     }
