@@ -38,7 +38,8 @@ test("a background run waits for the reset and says so, and resume with a fallba
 
   expect((await box.cli(kickoff)).stdout).toContain('"adopted":true');
   expect((await box.cli(["status", "job"])).stdout).toMatch(/out of quota until \w{3}, \w{3} \d/);
-  expect(await box.cli(["resume", "job", "--fallback-agent", "gemini"])).toMatchObject({ code: 0 });
+  const { code, stdout } = await box.cli(["resume", "job", "--fallback-agent", "gemini"]);
+  expect({ code, stdout }).toEqual({ code: 0, stdout: expect.not.stringContaining("The run waits") });
   expect(box.resultFiles()).toContain("one.txt");
 });
 

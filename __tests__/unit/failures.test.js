@@ -21,6 +21,7 @@ test.each([
   ["Invalid API key", "auth"],
   ["API Error: 401 OAuth token has expired", "auth"],
   ["The model `gpt-0` does not exist", "model"],
+  ["models/gemini-0 is not found for API version v1beta", "model"],
   ["error returned from database: (code: 5) database is locked", "busy"],
   ["failed to initialize sqlite state runtime under /home/me/.codex", "busy"],
   ["exit code 137: ", "oom"],

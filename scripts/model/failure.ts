@@ -46,8 +46,8 @@ const TABLE: Signs[] = [
     class: "model",
     kinds: ["model_not_found", "invalid_model"],
     words: [
-      /model_not_found|\bmodel\b.{0,100}(does not exist|not found|not supported)/i,
-      /issue with the selected model|does not match a known variant/i,
+      /model_not_found|\bmodels?\b.{0,100}(does not exist|not found|not supported)/i,
+      /issue with the selected model|requested entity was not found|does not match a known variant/i,
     ],
   },
   {

@@ -165,7 +165,7 @@ async function tryBackend(repository: Repository, settings: Settings, base: Stat
   return environment.notices
     .filter((notice) => !/^(Slack|sandbox:)/.test(notice))
     .join("\n")
-    .replace(/^agent: /, "");
+    .replace(/^agent: /gm, "");
 }
 
 async function tryRemote({ git, remote }: Repository): Promise<string> {

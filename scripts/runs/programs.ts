@@ -53,8 +53,15 @@ export async function requirePrograms(line: string, mayBeMade: boolean, facts: P
   return doubtful;
 }
 
-/** Throws a UserError if the agent's program, or a file that it is given, is out of its reach. */
+/** Throws a UserError if an agent's program, or a file that it is given, is out of its reach. */
 export async function requireAgentFiles(facts: ProgramFacts): Promise<void> {
+  const { agentCommand: _main, ...settings } = facts.settings;
+  await requireFilesOfAgent(facts);
+  for (const agent of [settings.fallbackAgents ?? [], settings.verifierAgent ?? []].flat())
+    await requireFilesOfAgent({ ...facts, settings: { ...settings, agent } });
+}
+
+async function requireFilesOfAgent(facts: ProgramFacts): Promise<void> {
   const { settings, repository } = facts;
   const { command = "", args = [] } = settings.agents[settings.agent ?? ""] ?? {};
   const line = settings.agentCommand ?? [command, ...args].join(" ");

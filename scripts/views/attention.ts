@@ -17,7 +17,8 @@ export function openNotices(tree: Tree): Attention[] {
   const { findings = [], notes = [] } = tree.state.proof ?? {};
   const remarks = new Set([...findings, ...notes].map(({ detail }) => detail));
   return openAttention(tree).filter(
-    ({ about, message }) => !["stop", "cord", "ending", "quota"].includes(about?.kind ?? "") && !remarks.has(message),
+    ({ about, message }) =>
+      !["stop", "quota", "cord", "ending", "quota"].includes(about?.kind ?? "") && !remarks.has(message),
   );
 }
 
@@ -30,6 +31,8 @@ function isOpen(tree: Tree, { about, message }: Attention): boolean {
       return true;
     case "stop":
       return state.stop?.message === message;
+    case "quota":
+      return !!awaitedQuota(state);
     case "cord":
       return !!state.andon?.cords.some((cord) => cord.id === id);
     case "ending":

@@ -95,6 +95,8 @@ export function defineSteeringCommands(program: Command): void {
     .addOption(settingOption("limits.checkTimeoutSec"))
     .addOption(settingOption("backend", "the backend to check"))
     .addOption(settingOption("agent", "the agent to check"))
+    .addOption(settingOption("fallbackAgents", "a fallback agent to check"))
+    .addOption(settingOption("verifierAgent", "the verifiers' agent to check"))
     .addOption(settingOption("agentCommand", "check the rest for this agent; it is not run"))
     .addOption(settingOption("sandbox", "check the rest for a run with no sandbox"))
     .addOption(settingOption("temporal.address", "the Temporal server to check"))
