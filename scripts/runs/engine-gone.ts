@@ -2,7 +2,7 @@
 import { openRepository } from "../git/repository.ts";
 import { LOST_MEMO } from "../remote/lease.ts";
 import { copyFacts } from "../remote/remote-copy.ts";
-import { recall } from "../slack/memos.ts";
+import { GONE_FILE, recall } from "../slack/memos.ts";
 import { readJson } from "../store/files.ts";
 import { loadRun } from "../store/load.ts";
 import { liveOwner, ownerFile } from "../store/lock.ts";
@@ -26,7 +26,7 @@ export async function tellThreadEngineIsGone(caller: Caller, workspace: Workspac
     const copy = copyFacts(workspace);
     // An engine pushes its state for the last time before it leaves the thread.
     if (!settings || memos[LOST_MEMO] || (copy && copy.lease?.phase !== "running")) return;
-    const file = workspace.file("logs", "slack-gone.json");
+    const file = workspace.file(GONE_FILE);
     const last = readJson<{ engine: number; isSaid: boolean; at: number }>(file);
     if (last && last.engine === engine && (last.isSaid || Date.now() - last.at < TRY_AGAIN_AFTER_MS)) return;
 

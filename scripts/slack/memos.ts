@@ -95,3 +95,6 @@ export function outgoingMessages({ memos }: State): (OutgoingMessage & { id: str
 
 /** Inside the workspace, under `logs/`, which is never pushed. */
 export const uploadFolder = (id: string): string => `logs/uploads/${id}`;
+
+/** Also there. It says that the thread has been told of a dead engine or follower. */
+export const GONE_FILE = "logs/slack-gone.json";

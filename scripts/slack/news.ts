@@ -118,8 +118,8 @@ export class News {
     const mark = { ready: "✅ ", merged: "🎉 ", capped: "👉 ", stuck: "👉 " }[kind as string] ?? "";
     const needsPerson = kind === "ready" || kind === "capped" || kind === "stuck";
     return {
-      text: mark + text,
-      ...(needsPerson && follow && { url: follow.url }),
+      text: mark + text.replace(`: ${follow?.url}`, "."),
+      ...((needsPerson || kind === "started") && follow && { url: follow.url }),
       // Repairs may have changed it since the closing message.
       ...(kind === "ready" && proof && { hint: `*Grade: ${proof.grade}.*` }),
       mentionsDispatcher: needsPerson,

@@ -8,7 +8,7 @@ import { Cord } from "./cord.ts";
 import { faultOf, faultText, isPassingFault, type Fault } from "./faults.ts";
 import { Lane, within } from "./lane.ts";
 import { Link, type Requester, type SlackOptions } from "./link.ts";
-import { outgoingMessages } from "./memos.ts";
+import { GONE_FILE, outgoingMessages } from "./memos.ts";
 import { News } from "./news.ts";
 import { sendOldest } from "./outbox.ts";
 import { People } from "./people.ts";
@@ -66,6 +66,8 @@ export class Session {
     const link = this.#link;
     if (!link.recall("thread")?.ts) link.save("thread", { channel: link.options.channel });
     if (link.isLive) link.save("listener", link.tree.state.journal.seq);
+    const { workspace } = link.options;
+    workspace.fs.remove(workspace.file(GONE_FILE));
     this.#news.catchUp();
     let onOpen: (firstLooks: Promise<unknown>) => void;
     const looked = new Promise((resolve) => (onOpen = resolve));

@@ -157,7 +157,7 @@ export class ThreadSync {
   #noteShown({ name, isOver }: Pick<Kept, "name" | "isOver">, message: Message): void {
     const digest = digestOf(message);
     this.#shown.set(name, { digest, at: Date.now() });
-    // A resume then spends no edits on what is over. Buttons are taken away if the engine dies, with no record of it.
-    if (isOver && !message.buttons?.length) this.#link.save(`shown.${name}`, digest);
+    // A resume then spends no edits on what is over. But gone.ts changes the kickoff and buttons, and keeps no record.
+    if (isOver && name !== ROOT && !message.buttons?.length) this.#link.save(`shown.${name}`, digest);
   }
 }
