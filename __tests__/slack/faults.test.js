@@ -89,7 +89,7 @@ test("a slow Slack gets the outcome and the closing message, and does not hold t
   const agent = "printf '## Status\\nblocked\\n'";
   const { code, stderr } = await box.cli(["run", "job", "--agent-command", agent], { env: slack.env });
   expect(code).toBe(1);
-  expect(slack.saying(/The run failed/)).toHaveLength(1);
+  expect(slack.saying(/^<@UDISPATCHER> The run failed/)).toHaveLength(1);
   expect(slack.saying(/\*t\d+\* queued/).length).toBeLessThan(15);
   expect(stderr).toContain("left out of date");
 });

@@ -2,11 +2,11 @@
 // so it writes no record: its memos last as long as `tree`, which must be its own.
 import { reduce } from "../model/reduce.ts";
 import type { Request } from "../model/requests.ts";
-import { isFinished, type Tree } from "../model/tree.ts";
+import type { Tree } from "../model/tree.ts";
 import { within } from "./lane.ts";
 import { Link, type SlackOptions } from "./link.ts";
 import { recall } from "./memos.ts";
-import { botName, nextStepIn, whatToDo } from "./messages.ts";
+import { botName, nextStepIn, openAsk, whatToDo } from "./messages.ts";
 import { joinLines, mention } from "./text.ts";
 import { ThreadSync } from "./thread-sync.ts";
 import { Thread } from "./thread.ts";
@@ -29,13 +29,14 @@ export async function showEngineGone(options: SlackOptions, tree: Tree, isStillG
     username: botName(link),
     text: joinLines(mention(link.recall("dispatcher")?.id) + GONE, whatToDo(link, nextStepIn(link))),
   });
+  const isNews = tree.state.status === "running" || !!openAsk(tree);
   let isSaid = false;
   async function show(): Promise<void> {
     await link.signIn();
     link.api.spendKeptEdits();
     sync.leaveQueuedTasks();
     if (isStillGone()) await sync.edit();
-    if (isStillGone() && !isFinished(tree.state)) await thread.post(key, notice, () => {});
+    if (isStillGone() && isNews) await thread.post(key, notice, () => {});
     isSaid = true;
     while (isStillGone() && (await sync.edit()));
   }

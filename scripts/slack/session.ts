@@ -111,9 +111,11 @@ export class Session {
         movedAt: Math.max(...this.#writers.map((lane) => lane.movedAt)),
       });
       while (!isDone() && shutdown.goesOn(progress())) await sleep(25);
-      if (this.#purpose === "run") link.save("listener", null);
-      const waiting = outgoingMessages(state).length;
-      if (this.#purpose !== "run" || (waiting === 0 && (isDone() || isHasty))) return;
+      if (this.#purpose !== "run") return;
+      const [waiting, isCurrent] = [outgoingMessages(state).length, isDone()];
+      // Otherwise it may still say "running", which the next command mends.
+      if (isCurrent || !link.kickoff) link.save("listener", null);
+      if (waiting === 0 && (isCurrent || isHasty)) return;
       const queued = waiting > 0 ? `, and ${plural(waiting, "post")} still queued` : "";
       link.warn(`the thread was left out of date${queued}. \`orchestrate resume ${state.rootSlug}\` catches it up.`);
     } finally {
