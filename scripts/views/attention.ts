@@ -17,8 +17,7 @@ export function openNotices(tree: Tree): Attention[] {
   const { findings = [], notes = [] } = tree.state.proof ?? {};
   const remarks = new Set([...findings, ...notes].map(({ detail }) => detail));
   return openAttention(tree).filter(
-    ({ about, message }) =>
-      !["stop", "quota", "cord", "ending", "quota"].includes(about?.kind ?? "") && !remarks.has(message),
+    ({ about, message }) => !["stop", "cord", "ending", "quota"].includes(about?.kind ?? "") && !remarks.has(message),
   );
 }
 
@@ -31,8 +30,6 @@ function isOpen(tree: Tree, { about, message }: Attention): boolean {
       return true;
     case "stop":
       return state.stop?.message === message;
-    case "quota":
-      return !!awaitedQuota(state);
     case "cord":
       return !!state.andon?.cords.some((cord) => cord.id === id);
     case "ending":
