@@ -1,5 +1,6 @@
 // The record of a run. Every change to the state is one of these, applied by reduce.ts.
 import type { FollowChange } from "./follow.ts";
+import type { Earlier } from "./schemas/follow-up.ts";
 import type { Plan, Task } from "./schemas/plan.ts";
 import type { Observation, Proof } from "./schemas/proof.ts";
 import type { Merge, Shipped, ShipWish } from "./schemas/shipping.ts";
@@ -9,7 +10,6 @@ import type {
   Changes,
   Claim,
   Cord,
-  Earlier,
   Evidence,
   FailureMode,
   News,

@@ -1,6 +1,7 @@
 import Type, { type Static } from "typebox";
 import type { Settings } from "../settings.ts";
 import { Attention } from "./attention.ts";
+import { Earlier } from "./follow-up.ts";
 import { Follow } from "./follow.ts";
 import { closed, nullable } from "./parts.ts";
 import { Plan, Task, TaskType } from "./plan.ts";
@@ -267,32 +268,6 @@ const Step = closed(
 
 const Person = closed({ name: Text, email: MaybeText }, about("As their git knows them"));
 
-const Layer = closed(
-  {
-    run: Text,
-    from: Text,
-    to: Text,
-    isUncommitted: Optional(Flag(about("It is the user's, from that run's kickoff"))),
-  },
-  about("The commits between which a run did its own work"),
-);
-
-const Earlier = closed(
-  {
-    run: Text,
-    start: Type.String(about("Where the result began: the base, with the earlier work if that merged cleanly")),
-    context: Type.String(about("What the root planner, or the solo worker, is told of that run")),
-    carried: List(Layer, about("The earlier work that the base lacked, oldest first")),
-    conflicting: Optional(
-      closed(
-        { layers: List(Layer), tip: Text, base: Text },
-        about("All the earlier work, if it was left to a merge task; should that fail, a follow-up tries again"),
-      ),
-    ),
-  },
-  about("The run that this one follows up"),
-);
-
 const Cord = closed({ id: Text, by: Text, reason: Text, at: Text });
 
 const Andon = closed({
@@ -381,7 +356,6 @@ export type Step = Static<typeof Step>;
 export type Changes = Static<typeof Changes>;
 export type Claim = Static<typeof Claim>;
 export type Cord = Static<typeof Cord>;
-export type Earlier = Static<typeof Earlier>;
 export type Evidence = Static<typeof Evidence>;
 export type FailedVerdict = Static<typeof FailedVerdict>;
 export type FailureMode = Static<typeof FailureMode>;
