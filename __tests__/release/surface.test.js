@@ -81,12 +81,13 @@ test.each(Object.keys(frozen.outputs))("each output has its exit code and JSON k
     },
   });
   box.write(frozen.files);
+  let isResumed = false;
   for (const [line, { exitCode, keys }] of Object.entries(frozen.outputs[name])) {
     const { code, stdout, stderr } = await box.cli(line.split(" "));
     expect({ line, code, stderr }).toMatchObject({ line, code: exitCode });
+    isResumed ||= name === "paused" && line.startsWith("resume");
     // The pause leaves `attention` once the run is resumed, and an empty list has no keys to show.
-    const due =
-      name === "paused" && line.startsWith("resume") ? keys.filter((key) => !key.startsWith("attention[]")) : keys;
+    const due = isResumed ? keys.filter((key) => !key.startsWith("attention[]")) : keys;
     expect({ line, lost: missing(due, outputKeys(stdout)) }).toEqual({ line, lost: [] });
   }
 });
