@@ -2,7 +2,7 @@
 import type { Event } from "../model/events.ts";
 import { holdingVerifiers } from "../model/schedule.ts";
 import type { Evidence, FailureMode, NextTurn, Stop, TaskState } from "../model/schemas/state.ts";
-import type { Tree } from "../model/tree.ts";
+import { cordWords, type Tree } from "../model/tree.ts";
 import { oneLine } from "../util/text.ts";
 import type { RecordContext } from "./context.ts";
 
@@ -51,7 +51,7 @@ export function raiseAndon(id: string, by: string, reason: string): Event[] {
   const cord = { id, by, reason: cordReason(reason) };
   return [
     { type: "andon_raised", cord },
-    { type: "attention", message: `Andon raised by ${by}: ${cord.reason}`, about: { kind: "cord", id } },
+    { type: "attention", message: `Andon raised by ${cordWords(by, cord.reason)}`, about: { kind: "cord", id } },
   ];
 }
 

@@ -113,6 +113,10 @@ export const isPassing = (verdict: Verdict | null | undefined): boolean =>
 
 export const isAndonRaised = (state: State): boolean => (state.andon?.cords.length ?? 0) > 0;
 
+/** Whoever pulls the cord in Slack gives the reason afterwards, if at all. */
+export const cordWords = (by: string | undefined, reason: string | undefined): string =>
+  reason ? `${by}: ${reason}` : `${by}, with no reason given`;
+
 export const isFinished = ({ stop, status }: State): boolean =>
   status !== "running" && (stop?.reason === "succeeded" || stop?.reason === "failed" || stop?.reason === "cancelled");
 

@@ -58,7 +58,7 @@ export function closingMessage(context: MessageContext, handoff: string | null):
         failures.length > MAX_FAILURES && `and ${failures.length - MAX_FAILURES} more`,
         output && write.block(output, 1500),
       ),
-      root.phase === "ended" && state.status !== "cancelled" ? write.quote(said, 1500) : "",
+      root.phase === "ended" && state.status !== "cancelled" ? write.quote(said, hasChanged ? 1500 : 2600) : "",
       dotted(
         hasChanged && `Result: \`${write.line(branch)}\` at \`${commit.slice(0, 10)}\``,
         ...pullRequestsOf(state)

@@ -115,7 +115,7 @@ function needLines(context: MessageContext): string {
   const outage = next.kind === "held" && awaitedQuota(context.tree.state);
   if (outage && outage.resetsAt) return quotaLine(context.write.line(outage.program), outage.resetsAt);
   const mark = { held: "⏳", andon: "🚨" }[next.kind as string] ?? "👉";
-  const why = next.kind === "approve" ? "The plan waits for review." : withoutIds(next.why).replace(/:$/, ".");
+  const why = next.kind === "approve" ? "The plan waits for review." : withoutIds(next.why);
   return joinLines(
     `${mark} ${context.write.line(why, 500)}`,
     (needsPerson(next) || !!linkTo(next.actions[0]?.command)) && whatToDo(context, next),
@@ -277,8 +277,10 @@ function taskDetail({ tree, write }: MessageContext, row: TaskState, word: strin
     case "rejected":
     case "blocked":
     case "error": {
-      const isCallers = row.parent === ROOT && tree.state.planner === "caller";
-      return joinLines(note, `Needs ${isCallers ? "a change to plan.json" : "its planner's decision"}, or a retry.`);
+      const { planner, solo } = tree.state;
+      if (row.parent !== ROOT || planner === "agent")
+        return joinLines(note, "Needs its planner's decision, or a retry.");
+      return joinLines(note, !solo && "Needs a change to plan.json, or a retry.");
     }
     case "cancelled":
     case "pruned":

@@ -1,7 +1,7 @@
 // What has happened in a run since someone last looked, in a few lines that can be passed on as they are.
 import type { Recorded } from "../model/events.ts";
 import { AUDIT, ROOT } from "../model/names.ts";
-import type { Tree } from "../model/tree.ts";
+import { cordWords, type Tree } from "../model/tree.ts";
 import { listSome, oneLine } from "../util/text.ts";
 import { diffstat } from "./tables.ts";
 
@@ -41,7 +41,7 @@ export function newsLines(tree: Tree, events: readonly Recorded[], threadUrl: st
   });
   const ofPeople = events.flatMap((event) => {
     if (event.type === "andon_raised")
-      return `Andon raised by ${event.cord.by}: ${oneLine(event.cord.reason, NOTE_CHARS)}`;
+      return `Andon raised by ${cordWords(event.cord.by, oneLine(event.cord.reason, NOTE_CHARS))}`;
     if (event.type === "andon_lifted") return `Andon cleared by ${event.by}`;
     if (event.type === "plan_approved") return `plan approved by ${event.by}`;
     return event.type === "run_resumed" && event.takenFrom ? `taken over by ${event.by}` : [];

@@ -4,7 +4,7 @@ import { ROOT } from "../model/names.ts";
 import { pullRequestOf } from "../model/pull-requests.ts";
 import type { Shipped, ShipWish } from "../model/schemas/shipping.ts";
 import type { State, Stop, TaskState } from "../model/schemas/state.ts";
-import { isAccepted, isRestartable, type Tree } from "../model/tree.ts";
+import { cordWords, isAccepted, isRestartable, type Tree } from "../model/tree.ts";
 import { keepBothEnds, listSome, oneLine, printable, shellWord } from "../util/text.ts";
 import { followingStep, roundWords } from "./following.ts";
 import { steersOf } from "./steers.ts";
@@ -97,7 +97,7 @@ export function nextStep(tree: Tree, facts: NextStepFacts): NextStep {
     return step("start", "The plan has not run yet.", to("start it", `orchestrate run ${run}`));
 
   // Whatever carries a run on would pause it again at once under a cord, so each such command clears that first.
-  const cords = (state.andon?.cords ?? []).map(({ by, reason }) => `Andon is raised by ${by}: ${reason}`);
+  const cords = (state.andon?.cords ?? []).map(({ by, reason }) => `Andon is raised by ${cordWords(by, reason)}`);
   const clear = `orchestrate andon clear --workspace ${run}`;
   const goOn = (label: string, command: string) => to(label, cords.length > 0 ? `${clear} && ${command}` : command);
   const withCords = (text: string) => [text, ...cords.filter((cord) => cord !== text)].join("\n");

@@ -1,6 +1,6 @@
 import { ROOT } from "../model/names.ts";
 import type { State, TaskState } from "../model/schemas/state.ts";
-import { isAndonRaised, isDropped, isFinished, stateWord, type Tree } from "../model/tree.ts";
+import { cordWords, isAndonRaised, isDropped, isFinished, stateWord, type Tree } from "../model/tree.ts";
 import { formatTokens, formatTotalCost, totalUsage } from "../model/usage.ts";
 import { listSome, oneLine, oneLineWithEnd } from "../util/text.ts";
 import { openAttention, openNotices } from "./attention.ts";
@@ -91,7 +91,7 @@ export function statusText(tree: Tree, facts: RunFacts, now = Date.now()): strin
   // In a run of ours, the next step says this.
   if (isAndonRaised(state) && state.journal.seq === 0) {
     const { raisedBy, raisedAt, reason } = state.andon ?? {};
-    lines.push(`ANDON raised by ${raisedBy} at ${raisedAt}: ${reason}`);
+    lines.push(`ANDON raised by ${cordWords(`${raisedBy} at ${raisedAt}`, reason)}`);
   }
   lines.push(`run: ${runWord(tree, facts)}`);
   if (facts.engine && !isFinished(state)) lines.push(`engine: ${facts.engine.text}`);
