@@ -96,7 +96,7 @@ function reduceTask(tree: Tree, row: TaskState, event: AboutTask): void {
     case "planner_answered":
       // Format 1 recorded no answers.
       for (const steer of steersDue(tree, row)) steer.answer = "";
-      scope().news.splice(0, scope().heard);
+      for (const news of scope().news.splice(0, scope().heard)) if (news.kind === "steer") scope().steers.push(news);
       Object.assign(scope(), { heard: 0, given: null, invalidPlans: 0, crashes: 0 });
       row.phase = event.closing ? "closing" : "waiting";
       if (!event.closing) row.next = null;

@@ -63,7 +63,7 @@ const inherited = (steer: Steer, index: number): Steer => ({
 
 export function newScope(plan: Plan): Scope {
   const counters = { heard: 0, plannerTurns: 0, invalidPlans: 0, crashes: 0 };
-  return { plan, given: null, news: [], ...counters, warned: false, file: { hash: null, current: false } };
+  return { plan, given: null, news: [], steers: [], ...counters, warned: false, file: { hash: null, current: false } };
 }
 
 export function newRow(slug: string, parent: string | null, spec: Task, defaultRef: string): TaskState {
