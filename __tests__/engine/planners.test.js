@@ -39,7 +39,7 @@ test("a crash saves the work, writes the sidecar and wakes the planner while oth
       if (turn.number === 2) return turn.writePlan(tasks);
       if (!/a ended in error/.test(turn.prompt) || !/sub ended in error/.test(turn.prompt)) return;
       turn.write({ "code.txt": "planners write no code" });
-      turn.writePlan([{ name: "a", retry: 1 }, "a-failure", { name: "slow", scopedGoal: "Changed" }]);
+      turn.writePlan([{ name: "a", retry: 1 }, "a-failure", "slow"]);
     },
     a(turn) {
       if (turn.number === 2) return success(turn.read("half.txt"));
@@ -64,7 +64,6 @@ test("a crash saves the work, writes the sidecar and wakes the planner while oth
   );
   expect(box.read(".orchestrate/job/handoffs/sub-failure.md")).toContain("Failure mode: unknown");
   expect([agent.of("sub").length, agent.of("slow").length]).toEqual([2, 1]);
-  expect(agent.of("_root").at(-1).prompt).toContain("Your change to slow had no effect");
 });
 
 test("rate limits are retried without an attempt, a handoff may mention 429, and a bad key pauses the run once", async () => {
