@@ -27,6 +27,8 @@ export function identify({ name, prompt }) {
 export class Machine {
   /** Branches that the agent has pushed. */
   pushed = new Set();
+  /** A planner remembers the plan that it last saw or wrote, since a follow-up need not repeat it. */
+  #plan = { tasks: [] };
 
   constructor({ folder, env, repo, branch, task, type }) {
     Object.assign(this, { repo, branch, task, type });
@@ -107,9 +109,9 @@ export class Machine {
 
   #describe({ prompt, model, ...facts }, choices) {
     const { cwd, task, type } = this;
-    const readPlan = () =>
-      choices.plan ??
-      JSON.parse(/## The plan in force\s+(`{3,})json\n([^]*?)\n\1/.exec(prompt)?.[2] ?? '{ "tasks": [] }');
+    const [, , shown] = /## The plan in force\s+(`{3,})json\n([^]*?)\n\1/.exec(prompt) ?? [];
+    if (shown) this.#plan = JSON.parse(shown);
+    const readPlan = () => this.#plan;
     const asTask = (given) => {
       const fields = typeof given === "string" ? { name: given } : given;
       return { type: fields.verifies ? "verifier" : "worker", scopedGoal: `Do ${fields.name}`, ...fields };
@@ -139,7 +141,8 @@ export class Machine {
         }
       },
       readPlan,
-      writePlan: (tasks, rest = {}) => void (choices.plan = { ...readPlan(), ...rest, tasks: tasks.map(asTask) }),
+      writePlan: (tasks, rest = {}) =>
+        void (choices.plan = this.#plan = { ...readPlan(), ...rest, tasks: tasks.map(asTask) }),
       /** Another branch to push to when the turn ends, or null to push nothing. */
       pushTo: (branch) => void (choices.pushTo = branch),
     };
