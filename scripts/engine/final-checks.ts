@@ -8,8 +8,7 @@ import { guardingChecks, isRequired, setupOf, userChecksOf } from "../model/run-
 import type { CheckSpec } from "../model/schemas/plan.ts";
 import type { Observation } from "../model/schemas/proof.ts";
 import type { Evidence, State, TaskState } from "../model/schemas/state.ts";
-import type { Tree } from "../model/tree.ts";
-import { isInResult } from "../proof/grade.ts";
+import { isInResult, type Tree } from "../model/tree.ts";
 import { ABOUT_TESTS } from "../proof/rulings.ts";
 import {
   bentInSteps,

@@ -1,11 +1,12 @@
 // A clone's `.git`. It is written file by file (see gitrepository-layout) each time that the clone is used, so nothing
 // of the last user survives.
 import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import type { OwnFolder } from "../process/own-folder.ts";
 import type { Sandbox } from "../process/sandbox/sandbox.ts";
 import type { Env } from "../util/secrets.ts";
 import { withoutCredentials } from "./address.ts";
+import { ALTERNATES, lenderOf } from "./alternates.ts";
 import { withoutGitCredentials } from "./credentials.ts";
 import { lendHistory } from "./partial.ts";
 import { configText, plainForClones } from "./plain-settings.ts";
@@ -66,8 +67,6 @@ async function sharedRefs({ git }: Repository): Promise<Pick<CloneTemplate, "pac
   };
 }
 
-export const ALTERNATES = "objects/info/alternates";
-
 /** Replaces all that is in the folder, except for `kept`. */
 export function writeGitDir(
   gitDir: OwnFolder,
@@ -88,10 +87,6 @@ export function writeGitDir(
     if (existsSync(source)) gitDir.copyIn(source, name, { dereference: true });
   }
 }
-
-/** The `.git` from which a clone borrows its objects, as it was called when the clone was last used. */
-export const lenderOf = (gitDir: string): string =>
-  dirname(readFileSync(join(gitDir, ALTERNATES), "utf8").split("\n")[0] ?? "");
 
 /** Points a clone and its submodules at the repository again, if that has moved. `names` are the files in `gitDir`. */
 export function followRepository(gitDir: OwnFolder, names: readonly string[], { repository }: CloneTemplate): void {

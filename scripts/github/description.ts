@@ -2,8 +2,7 @@
 import { linesOf } from "../model/checks.ts";
 import { ROOT } from "../model/names.ts";
 import type { Evidence, TaskState } from "../model/schemas/state.ts";
-import { Tree } from "../model/tree.ts";
-import { isInResult } from "../proof/grade.ts";
+import { isInResult, Tree } from "../model/tree.ts";
 import { isNote } from "../proof/policy.ts";
 import type { Workspace } from "../store/workspace.ts";
 import type { Mask } from "../util/secrets.ts";

@@ -49,8 +49,6 @@ export function claimWithRepair(earlier: Claim, latest: Claim): Claim {
   };
 }
 
-export const handoffBody = (file: string): string => file.replace(/^<!-- orchestrate [^]*?-->\s*/, "").trim();
-
 /** A task may be called `build-failure`, so a sidecar gives way to a name that no task can have. */
 export function sidecarName(tree: Tree, row: TaskState, kind: "failure" | "finished-no-handoff"): string {
   return tree.find(`${row.name}-${kind}`) ? `${row.name}_${kind}` : `${row.name}-${kind}`;

@@ -102,6 +102,10 @@ export const isPlanning = ({ phase, scope, repair }: TaskState): boolean =>
 
 export const isAccepted = (row: TaskState | undefined): boolean => row?.outcome === "accepted";
 
+/** Its work is in the root's result. */
+export const isInResult = (tree: Tree, row: TaskState): boolean =>
+  tree.lineage(row).every((one) => one.landed || one === tree.root);
+
 export const isRestartable = (row: TaskState): boolean =>
   (row.phase === "ended" || row.phase === "judged") && !isAccepted(row);
 

@@ -5,15 +5,11 @@ import { isPlannersSetup, setupOf, userChecksOf } from "../model/run-rules.ts";
 import type { Observation, Proof } from "../model/schemas/proof.ts";
 import type { State, TaskState } from "../model/schemas/state.ts";
 import type { Settings } from "../model/settings.ts";
-import { isAccepted, isDropped, type Tree } from "../model/tree.ts";
+import { isAccepted, isDropped, isInResult, type Tree } from "../model/tree.ts";
 import { formatCost, spendOf, totalUsage } from "../model/usage.ts";
 import { oneLine } from "../util/text.ts";
 import { auditFindings } from "./audit.ts";
 import { isNote } from "./policy.ts";
-
-/** Its work is in the root's result. */
-export const isInResult = (tree: Tree, row: TaskState): boolean =>
-  tree.lineage(row).every((one) => one.landed || one === tree.root);
 
 /** What has been observed so far about the run, and about the work in its result. */
 export function findingsAndNotes(tree: Tree): Pick<Proof, "findings" | "notes"> {

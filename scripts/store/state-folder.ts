@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { accessSync, constants, existsSync, lstatSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, relative } from "node:path";
-import { ALTERNATES, lenderOf } from "../git/clone-template.ts";
+import { ALTERNATES, lenderOf } from "../git/alternates.ts";
 import type { State } from "../model/schemas/state.ts";
 import { OwnFolder } from "../process/own-folder.ts";
 import { realPath } from "../process/sandbox/real-paths.ts";

@@ -1,7 +1,6 @@
 // Where each of a run's files lives.
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { handoffBody } from "../model/handoff-file.ts";
 import { ROOT, WORKSPACES } from "../model/names.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import type { Tree } from "../model/tree.ts";
@@ -73,7 +72,8 @@ export class Workspace {
   /** The task's latest final message, without the header. */
   readHandoff(id: string): string | null {
     const text = this.fs.readText(this.handoffFile(id), BOUNDS.planBytes);
-    return text === null ? null : handoffBody(text);
+    // Without the head that model/handoff-file.ts gives it.
+    return text?.replace(/^<!-- orchestrate [^]*?-->\s*/, "").trim() ?? null;
   }
 
   /** Holds prompt.md, answer.md, transcript.jsonl, diff.patch, gates.log and artifacts/, where the turn has them. */

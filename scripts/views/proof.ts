@@ -3,8 +3,7 @@
 import { linesOf } from "../model/checks.ts";
 import type { Observation, Proof } from "../model/schemas/proof.ts";
 import type { Evidence, State } from "../model/schemas/state.ts";
-import type { Tree } from "../model/tree.ts";
-import { isInResult } from "../proof/grade.ts";
+import { isInResult, type Tree } from "../model/tree.ts";
 import type { Mask } from "../util/secrets.ts";
 import { keepBothEnds, keepStart, listSome, oneLine, plural, printable, shellWord } from "../util/text.ts";
 import { gitCommand, type Place } from "./next-step.ts";
