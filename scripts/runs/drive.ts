@@ -83,8 +83,10 @@ export async function drive(
     handsOver: !!options.leavesWith,
     lastJob:
       order &&
-      (async (live, signal) =>
-        (await import("./ship/shipper.ts")).ship({ ...order, run: live, environment, pool, signal })),
+      (async (live, signal) => {
+        const { ship } = await import("./ship/shipper.ts");
+        return ship({ ...order, run: live, environment, pool, signal, onNotice: caller.onNotice });
+      }),
   });
 
   const halt = (reason: Stop["reason"], message: string) => {

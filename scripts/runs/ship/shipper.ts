@@ -4,14 +4,14 @@ import { createHash } from "node:crypto";
 import { describeFaults } from "../../briefs/parts.ts";
 import { whileHeld } from "../../engine/checking.ts";
 import { baseBranch } from "../../engine/context.ts";
-import { finalChecks, landedTasks } from "../../engine/final-checks.ts";
+import { finalChecks, landedTasks, type Work } from "../../engine/final-checks.ts";
 import { shipBranchOf } from "../../model/names.ts";
 import { reopening } from "../../model/own-tasks.ts";
 import type { Base, Merge, Shipped } from "../../model/schemas/shipping.ts";
 import { isAccepted } from "../../model/tree.ts";
 import { proofOfWork } from "../../proof/grade.ts";
 import { errorMessage, GitError, must, UserError } from "../../util/errors.ts";
-import { listSome } from "../../util/text.ts";
+import { listSome, plural } from "../../util/text.ts";
 import { baseMerge, headMerge, pushedBranch, requireSameShape, todaysBase, type Pushed } from "./bases.ts";
 import { withCommitHook } from "./commit-hook.ts";
 import { commitPieces, mannerOf, messagesFor, signs } from "./committer.ts";
@@ -175,6 +175,7 @@ async function make(now: Try, layout: Layout, remoteHead: string | undefined): P
     return done(now, "unchanged");
   }
 
+  now.onNotice(`Making ${plural(pieces.length, "commit")} on ${onto.slice(0, 10)}, and running the final checks.`);
   const branch = shipBranchOf(slug);
   // Some hooks hold only the main branch to their rules, and a fast-forward would put these commits there.
   const [bound = branch] = now.wish.pr || remoteHead ? [] : Object.keys(baseBranch(tree));
@@ -183,47 +184,43 @@ async function make(now: Try, layout: Layout, remoteHead: string | undefined): P
   );
   const { commit } = must(made.at(-1), "commit");
   const changes = pieces[0]?.name === CHANGES ? made[0]?.commit : undefined;
+  const work = { commit, base: changes ?? base.commit, landed: landedTasks(tree, without) };
   return whileHeld(run, { row: tree.root, name: "ship", commit }, async () => {
-    const work = { commit, base: changes ?? base.commit, landed: landedTasks(tree, without) };
-    const { evidence, tested } = await finalChecks(run, signal, work);
-    const isKnown = (detail: string) =>
-      tree.state.tested?.observations.some((one) => firstLine(one.detail) === firstLine(detail));
-    const broken = tested.observations.filter(({ kind, detail }) => kind === "check-broken" && !isKnown(detail));
-    const faults = [describeFaults(evidence), ...broken.map(({ task, detail }) => `${task}: ${detail}`)].filter(
-      Boolean,
-    );
+    const { faults, proof } = await judge(now, work, without);
     if (faults.length > 0 && base.head !== tree.state.base.head) return [await baseMerge(now, base)];
     if (faults.length > 0) throw checksFail(slug, faults, without);
-
-    const proof = proofOfWork(tree, tested, without);
     if (run.settings.proof === "strict" && proof.grade !== "proven" && proof.grade !== "guarded") {
       const cause = `--proof strict needs the grade proven or guarded, and that of the shipped work would be ${proof.grade}.`;
       throw new UserError(cause, "Ship with --proof guard to take it as it is.");
     }
-    const stands = {
+    const shipped: Shipped = {
+      branch,
+      ref: branch,
+      commit,
       result: result.commit,
       base: base.head,
       squash,
       without,
-      digest,
-      proof,
+      commits: [...kept, ...made],
       ...(changes && { changes }),
+      digest,
+      isSigned: signs(repository),
+      isPushed: false,
+      proof,
     };
-    await deliver(
-      now,
-      {
-        branch,
-        ref: branch,
-        commit,
-        isSigned: signs(repository),
-        ...stands,
-        commits: [...kept, ...made],
-        isPushed: false,
-      },
-      remoteHead,
-    );
+    await deliver(now, shipped, remoteHead);
     return done(now, "made");
   });
+}
+
+/** A task's own check counts too, unless it fails on the result as well. */
+async function judge({ run, tree, signal }: Try, work: Work, without: string[]) {
+  const { evidence, tested } = await finalChecks(run, signal, work);
+  const known = tree.state.tested?.observations.map(({ detail }) => firstLine(detail)) ?? [];
+  const broken = tested.observations.flatMap(({ kind, task, detail }) =>
+    kind === "check-broken" && !known.includes(firstLine(detail)) ? `${task}: ${detail}` : [],
+  );
+  return { faults: [describeFaults(evidence), ...broken].filter(Boolean), proof: proofOfWork(tree, tested, without) };
 }
 
 const firstLine = (text: string) => text.split("\n", 1)[0];

@@ -30,6 +30,7 @@ export interface Shipping extends ShipOrder {
   environment: RunEnvironment;
   pool: CheckPool;
   signal: AbortSignal;
+  onNotice: (message: string) => void;
 }
 
 export function surroundingsOf(
