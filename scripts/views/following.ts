@@ -1,5 +1,6 @@
 // What a person reads of a run whose pull request is being followed, or has been. `status` imports this.
 import { isFollowed } from "../model/follow.ts";
+import { pullRequestOf } from "../model/pull-requests.ts";
 import type { State } from "../model/schemas/state.ts";
 import { DEFAULT_MAX_ROUNDS } from "../model/settings.ts";
 import { plural } from "../util/text.ts";
@@ -13,7 +14,8 @@ export interface FollowingStep {
 /** For a run that no engine is at work on. `hasFollower` says whether a process is following it now. */
 export function followingStep(state: State, run: string, hasFollower: boolean): FollowingStep | null {
   const { follow } = state;
-  if (!follow) return null;
+  // A pull request that was opened since has not been followed.
+  if (!follow || (pullRequestOf(state, state.root)?.number ?? follow.number) !== follow.number) return null;
   const { status, number, url, waitsFor, rounds, maxRounds, notes } = follow;
   const latest = notes.findLast(({ kind }) => kind === status)?.text ?? `Pull request #${number} was ${status}.`;
   const see: [string, string] = ["see its pull request", url];

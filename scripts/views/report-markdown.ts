@@ -1,4 +1,4 @@
-// report.md, which is also the body of the result's pull request.
+// report.md, which the result's pull request holds too.
 import { createHash } from "node:crypto";
 import { ROUTINE_GATES } from "../model/gate-words.ts";
 import { ROOT } from "../model/names.ts";

@@ -146,11 +146,8 @@ async function begin(run: FollowedRun, { client, owner, repo }: Place, { setting
   const maxRounds =
     settings?.limits?.maxRounds ?? known?.maxRounds ?? state.settings?.limits.maxRounds ?? DEFAULT_MAX_ROUNDS;
   const isSame = known?.number === found.number;
-  const head = isSame
-    ? known.head
-    : found.branch === state.result.branch
-      ? state.result.commit
-      : (state.shipped?.commit ?? "");
+  const { commit } = (found.branch !== state.result.branch && state.shipped) || state.result;
+  const head = isSame ? known.head : commit;
   const note = { kind: "started" as const, text: `Following pull request #${found.number}: ${found.url}`, keys: [] };
   const set = { ...found, head, maxRounds, status: known?.round ? ("repairing" as const) : ("watching" as const) };
   const goesOn = isSame && isFollowed(state);
@@ -207,11 +204,12 @@ async function act({ run, watcher }: RoundContext, step: Step, pull: Pull, follo
     }
     case "ready": {
       // A person who makes it a draft again has a reason.
-      const marks = pull.isDraft && !keysOf(follow).has("undrafted");
+      const undrafted = `undrafted:${follow.number}`;
+      const marks = pull.isDraft && !keysOf(follow).has(undrafted);
       const refusal = marks ? await watcher.markReady(pull) : null;
       const draft = refusal ? ` GitHub would not take it out of draft: ${refusal}` : "";
       const text = `Every check has passed on ${head}, and pull request #${follow.number} is ready for review.${draft}`;
-      const keys = [step.key, ...(refusal ? [] : ["undrafted"])];
+      const keys = [step.key, ...(refusal ? [] : [undrafted])];
       return run.record({ note: { kind: "ready", text, keys }, set: { status: "ready", waitsFor: "" } });
     }
     case "cap": {

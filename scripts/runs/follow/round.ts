@@ -94,9 +94,9 @@ export async function carryOnRound(context: RoundContext, started?: RunHandle): 
     const outcome = handle && (await whileOpen(context, handle));
     const { tree, follow } = run;
     const { status, stop, shipFault } = tree.state;
+    if (outcome && !isFinished(tree.state)) return outcome;
     if (!follow.round || (await watcher.pull()).state !== "open") return undefined;
     if (status === "failed" || status === "cancelled") return giveUp(context, follow.round, stop?.message ?? status);
-    if (status !== "succeeded" && outcome) return outcome;
     const tip = status === "succeeded" ? await pusherFor(run.repository).fetch(follow.branch) : null;
     if (status === "succeeded" && (await isDelivered(run, tip))) return answer(context, follow.round);
 
