@@ -80,6 +80,6 @@ test("a context file that is given again is not doubled, and the whole stays wit
 test("a handoff's gist has no empty heading, and all that was said", () => {
   const said = "## Status: success\n\n## What I did\n### Code\n```md\n## Notes\n```\n\n";
   const empty =
-    "## Branch\norch/job/a\n\n## Measurements\n(none)\n\n## Notes\n### Risks\nNone.\n\n## Suggested follow-ups\n";
+    "## Reply\nDone.\n\n## Branch\norch/job/a\n\n## Measurements\n(none)\n\n## Notes\n### Risks\nNone.\n\n## Suggested follow-ups\n";
   expect(gistOf(`${said}${empty}## Later\nNo tests can run.`)).toBe(`${said}## Later\nNo tests can run.`);
 });

@@ -81,7 +81,7 @@ export function parseHandoff(message: string, { isRoot = false } = {}): Handoff 
   };
 }
 
-/** A handoff for a reader: without its branch, and without the headings under which it says nothing. */
+/** A handoff for a reader: without its branch, its reply to a steer, and the headings under which it says nothing. */
 export function gistOf(message: string): string {
   const lines = splitCommitMessage(message).rest.split(/\r\n?|\n/);
   const tokens = tokensOf(lines.join("\n"));
@@ -97,7 +97,8 @@ export function gistOf(message: string): string {
     const body = lines.slice(line + 1, end).filter((_text, at) => !dropped.has(line + 1 + at));
     const isEmpty = !saysSomething(body.join("\n").trim()) && !/[:：]\s*\S/.test(title);
     const isBranch = /^branch$/i.test(title) && body.filter((text) => text.trim()).length === 1;
-    if (isEmpty || isBranch) for (let at = line; at < end; at++) dropped.add(at);
+    const isReply = /^reply$/i.test(title) && end < lines.length;
+    if (isEmpty || isBranch || isReply) for (let at = line; at < end; at++) dropped.add(at);
   });
   const kept = lines.filter((_text, at) => !dropped.has(at));
   return kept.join("\n").trim();
