@@ -31,7 +31,10 @@ export function closingMessage(context: MessageContext, handoff: string | null):
     joinLines(mention(recall(state, "dispatcher")?.id) + write.line(withoutIds(text), 600), whatToDo(context, next));
   const username = botName(context);
   if (next.kind === "answer")
-    return { username, text: joinLines(head("The planner has a question."), write.quote(said, 2000)) };
+    return {
+      username,
+      text: joinLines(head(`The ${state.solo ? "worker" : "planner"} has a question.`), write.quote(said, 2000)),
+    };
   if (next.kind === "approve") return { username, text: head("The plan waits for your review."), more: plan(context) };
 
   const shipped = shippedNow(state);

@@ -1,15 +1,15 @@
 // What people may do from the thread: reply to the bot, and press buttons.
 import type { Request } from "../model/requests.ts";
+import { isAndonRaised } from "../model/tree.ts";
 import { must } from "../util/errors.ts";
+import { cordOf, type Cord } from "./cord.ts";
 import { faultText, lastingFaultOf } from "./faults.ts";
 import type { Link } from "./link.ts";
+import type { Words } from "./memos.ts";
 import { BUTTONS, openAsk, stopKey, type Action } from "./messages.ts";
 import type { People } from "./people.ts";
 import { meaningOf, type Meaning } from "./replies.ts";
 import { withoutIds } from "./text.ts";
-import { cordOf, type Cord } from "./cord.ts";
-import { isAndonRaised } from "../model/tree.ts";
-import type { Words } from "./memos.ts";
 import type { Posted, Thread } from "./thread.ts";
 
 interface Click {
@@ -148,7 +148,7 @@ export class Controls {
       case "answer":
         // Others may well go on to discuss the question.
         if (!this.#people.isOperator(user) && !this.#isFirst("refusal", user)) return null;
-        return asOperator("answer the planner", { type: "steer", text: words, by });
+        return asOperator("answer the question", { type: "steer", text: words, by });
       case "steer":
         return asOperator("steer this run", { type: "steer", text: words, by });
       case "aside": {

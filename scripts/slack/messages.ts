@@ -46,7 +46,9 @@ export function stopKey(tree: Tree): string {
   const { state, root } = tree;
   const { stop, result, shipped, shipFault } = state;
   const plan = stop?.reason === "review" && tree.scope(ROOT).plan;
-  const shown = [plan, shipped?.commit, shipFault, pullRequestOf(state, root)?.url].filter(Boolean);
+  // A solo run's root takes no turns, so only the answers tell its questions apart.
+  const answers = stop?.reason === "question" && state.steers?.length;
+  const shown = [plan, answers, shipped?.commit, shipFault, pullRequestOf(state, root)?.url].filter(Boolean);
   return `closing.${shortHash(JSON.stringify([stop, result.commit, root.turns, ...shown]))}`;
 }
 
