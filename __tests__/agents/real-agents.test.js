@@ -105,7 +105,9 @@ describe.each(Object.keys(PROGRAMS))("%s", (name) => {
 
     const paused = await box.cli(["run", "job", "--worker-model", workerModel]);
     expect(paused).toMatchObject({ code: 3 });
-    expect(eventsOf(box, "turn_requeued", "one").map(({ note }) => note.split(":")[0])).toEqual(["network", "auth"]);
+    // Codex calls every server error high demand.
+    const causes = [name === "codex" ? "overload" : "network", "auth"];
+    expect(eventsOf(box, "turn_requeued", "one").map(({ note }) => note.split(":")[0])).toEqual(causes);
 
     const refused = await box.cli(["resume", "job", "--worker-model", "no-such-thing"]);
     expect(refused).toMatchObject({ code: 3, stdout: expect.stringMatching(/one: model: .*no-such-thing/) });
