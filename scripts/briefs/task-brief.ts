@@ -1,5 +1,6 @@
 // The prompts of workers and verifiers, and the assignment that subplanners share with them.
 import { branchOf, ROOT } from "../model/names.ts";
+import { isOwnTask } from "../model/own-tasks.ts";
 import { roleOf } from "../model/role.ts";
 import { guardingChecks, setupOf } from "../model/run-rules.ts";
 import { isReadonly } from "../model/schedule.ts";
@@ -43,6 +44,7 @@ export function assignmentView(briefing: Briefing, row: TaskState) {
     goal: tree.state.goal,
     earlierRun: (row === tree.root || (tree.state.solo && row === soloTasks(tree)[0])) && tree.state.earlier?.context,
     isSolo: !!tree.state.solo && !row.merge,
+    isPlanned: !tree.state.solo && !isOwnTask(row),
     isWholeGoal: !!tree.state.solo && spec.scopedGoal === tree.state.goal && !spec.brief,
     requiredChecks: shellBlock([...settings.requiredChecks, ...(tree.scope(ROOT).plan.checks ?? [])]),
     base: { ref: base.ref, commit: base.commit, head: base.head, hasChanges: base.head !== base.commit },
