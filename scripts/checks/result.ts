@@ -72,17 +72,25 @@ export function outcomeOf(
 
 /** One result for two tries. A test that passed in either has passed. */
 export function afterSecondTry(first: CheckResult, second: CheckResult): CheckResult {
-  const { hadCompany } = first;
-  if (isPassed(second)) return { ...second, hadCompany, flaky: true };
-  if (!failsByTest(first) || !failsByTest(second)) {
-    return { ...(failsByTest(first) ? first : second), hadCompany, isConfirmed: true };
-  }
-  const tests = { ...second.report?.tests };
-  const wavering = testsOf(first, "passed").filter((id) => testIn(second, id)?.outcome === "failed");
+  const mark = isPassed(second) ? { flaky: true as const } : { isConfirmed: true as const };
+  return { ...afterEarlierFailure(first, second), hadCompany: first.hadCompany, ...mark };
+}
+
+/** The better of two results on the same files, in which each test that passed in the other has passed too. */
+export function afterEarlierFailure(earlier: CheckResult, later: CheckResult): CheckResult {
+  if (isPassed(later) || !failsByTest(earlier)) return later;
+  const isNoWorse = failsByTest(later) && testsOf(later, "passed").length >= testsOf(earlier, "passed").length;
+  const [better, other] = isNoWorse ? [later, earlier] : [earlier, later];
+  const tests = { ...better.report?.tests };
+  const wavering = testsOf(other, "passed").filter((id) => testIn(better, id)?.outcome === "failed");
   for (const id of wavering) tests[id] = { ...tests[id], outcome: "passed" };
   // A check that fails each time, though never in the same test, is still failing.
-  const report = Object.values(tests).some(({ outcome }) => outcome === "failed") && { ...second.report, tests };
-  return { ...second, hadCompany, isConfirmed: true, ...(report && { report: { isWhole: true, ...report } }) };
+  const report = Object.values(tests).some(({ outcome }) => outcome === "failed") && { ...better.report, tests };
+  return {
+    ...better,
+    ...(later.isConfirmed && { isConfirmed: true }),
+    ...(report && { report: { isWhole: true, ...report } }),
+  };
 }
 
 export interface Comparison {

@@ -11,7 +11,7 @@ import { must } from "../util/errors.ts";
 import type { Mask } from "../util/secrets.ts";
 import { Shared } from "../util/shared.ts";
 import type { Vault } from "../util/vault.ts";
-import { afterSecondTry, isPassed, type CheckResult } from "./result.ts";
+import { afterEarlierFailure, afterSecondTry, isPassed, type CheckResult } from "./result.ts";
 import { CheckSlots, type Slot } from "./slots.ts";
 import { StoredResults, type Stored } from "./stored.ts";
 import { failedInSetup, tryCheck, type RunnableCheck, type TryOptions } from "./try-check.ts";
@@ -80,6 +80,8 @@ export class CheckRunner {
   readonly #parts: CheckRunnerParts;
   readonly #slots: CheckSlots;
   readonly #stored: StoredResults;
+  /** The keys of the failures that this engine has seen. Whoever resumes a run may have mended the cause of the others. */
+  readonly #seen = new Set<string>();
   readonly #shared = new Shared<CheckResult[], CheckOptions>();
 
   constructor(parts: CheckRunnerParts) {
@@ -193,20 +195,31 @@ export class CheckRunner {
 
   #storedAt(lane: Lane, at: number, { ignoresPaths, fresh, timeoutSec }: CheckOptions): Stored | undefined {
     const byPaths = !ignoresPaths && !fresh && lane.pathsKey;
-    const stored =
-      this.#stored.get(must(lane.keys[at + 1], "key")) ?? (byPaths ? this.#stored.get(byPaths) : undefined);
+    const get = (key: string) => {
+      const found = this.#stored.get(key);
+      return found && (isPassed(found) || this.#seen.has(key)) ? found : undefined;
+    };
+    const stored = get(must(lane.keys[at + 1], "key")) ?? (byPaths ? get(byPaths) : undefined);
     // To run out of time says nothing about a longer limit.
     return stored?.code === null && stored.timeoutSec < timeoutSec ? undefined : stored;
   }
 
-  /** A pass is never replaced, since a failure on the result would excuse the same one in every candidate. */
-  #store(lane: Lane, at: number, result: CheckResult, { asker = "", timeoutSec, ignoresPaths }: CheckOptions): void {
-    for (const key of [lane.keys[at + 1], lane.pathsKey].filter((one) => one !== undefined)) {
+  /**
+   * Gives what now stands for these files. What has passed, be it the check or one test, is never replaced, since a
+   * failure on the result would excuse the same one in every candidate.
+   */
+  #store(lane: Lane, at: number, result: CheckResult, { asker = "", timeoutSec, ignoresPaths }: CheckOptions): Stored {
+    const put = (key: string, keepsAny = false): Stored => {
       const old = this.#stored.get(key);
-      // What a run that ignores `paths` shows may be the doing of other files.
-      const stays = old && (isPassed(old) || (key === lane.pathsKey && ignoresPaths));
-      if (!stays) this.#stored.set(key, { ...result, asker, timeoutSec });
-    }
+      if (old && (isPassed(old) || keepsAny)) return old;
+      const stored = { ...(old ? afterEarlierFailure(old, result) : result), asker, timeoutSec };
+      this.#stored.set(key, stored);
+      if (!isPassed(stored)) this.#seen.add(key);
+      return stored;
+    };
+    // What a run that ignores `paths` shows may be the doing of other files.
+    if (lane.pathsKey) put(lane.pathsKey, ignoresPaths);
+    return put(must(lane.keys[at + 1], "key"));
   }
 
   /** The stored results of the lane's first checks. */
@@ -272,6 +285,9 @@ export class CheckRunner {
       return { ...tried, ms: clock.now() - began, hadCompany: slot.hadCompany };
     };
 
+    const isAnyOpenAfter = (at: number) =>
+      checks.some((_, n) => n > at && n <= last && this.#storedAt(lane, n, options)?.outcome !== "passed");
+
     const slot = await this.#slots.take({ priority: options.priority, isAlone }, signal);
     for (const asker of askers) asker.onStart?.();
     let endSetup = () => {};
@@ -289,21 +305,23 @@ export class CheckRunner {
         if (lent.setup?.passed === false) {
           const failed = { ...failedInSetup("", setup ?? "", lent.setup, mask), ms: 0, hadCompany: slot.hadCompany };
           const all = checks.slice(0, last + 1).map(({ run }) => ({ ...failed, run }));
-          if (!isRerun) for (const [at, result] of all.entries()) this.#store(lane, at, result, options);
-          return all.length > 0 ? all : [failed];
+          if (all.length === 0) return [failed];
+          return isRerun ? all : all.map((result, at) => this.#store(lane, at, result, options));
         }
         if (checks.length === 0) lent.keep(must(keys[0], "key"));
         if (lent.isKept) results.push(...known);
         for (let at = lent.isKept ? (again ?? known.length) : 0; at <= last; at++) {
           const check = must(checks[at], "check");
           const stored = this.#storedAt(lane, at, options);
-          let result = await tryOnce(lent, slot, check);
-          // It runs only for what it builds. A failure now would be blamed on the checks that need that.
-          const hasPassed = stored && isPassed(stored);
-          if (hasPassed && !isPassed(result)) await tryOnce(lent, slot, check);
-          if (hasPassed) result = stored;
-          else if (!isRerun) this.#store(lane, at, result, options);
-          results.push(result);
+          if (stored && isPassed(stored)) {
+            // It runs only for what it builds. A failure now would be blamed on the checks that need that.
+            const isBuilt = !isAnyOpenAfter(at) || isPassed(await tryOnce(lent, slot, check));
+            if (!isBuilt) await tryOnce(lent, slot, check);
+            results.push(stored);
+          } else {
+            const result = await tryOnce(lent, slot, check);
+            results.push(isRerun ? result : this.#store(lane, at, result, options));
+          }
           const isNeeded = isRerun ? lent.isKept : at < last || !results.every(isPassed);
           lent.keep(isNeeded ? must(keys[isRerun ? checks.length : at + 1], "key") : null);
         }

@@ -1,4 +1,4 @@
-// Finished checks, kept under logs/ so that `resume` runs none of them again. Losing the files costs only time.
+// Finished checks, kept under logs/ so that `resume` runs none that passed again. Losing the files costs only time.
 import type { Workspace } from "../store/workspace.ts";
 import type { CheckResult } from "./result.ts";
 

@@ -60,8 +60,8 @@ export function checkOptions(
     acceptedCommit: must((isAboutScope ? row : tree.parent(row)).commit, "result"),
     branches: baseBranch({ state: { base: row.merge?.base ?? tree.state.base } }),
     timeoutSec: stepTimeoutSec(purpose === "gates" ? row : tree.root, settings),
-    // After a task's next turn, or a person's mending, a failure deserves a new try.
-    asker: `${row.name} ${isAboutScope ? 0 : row.turns} ${tree.state.failures ?? 0}`,
+    // After a task's next turn, a failure deserves a new try.
+    asker: `${row.name} ${isAboutScope ? 0 : row.turns}`,
     signal,
     log: (text) => latestTurnLog(run, row).append("gates.log", text),
   };

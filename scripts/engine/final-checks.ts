@@ -61,7 +61,9 @@ export function finalChecks(
   const checks = distinctChecks(guards, ...landed.map(ownChecksOf));
   return withinScope(given, async (signal) => {
     const options = { ...checkOptions(run, tree.root, "final", signal), fresh: commit !== base };
-    const onBase = await run.checks.run(base, guards, forAnyone(checkOptions(run, tree.root, "baseline", signal)));
+    const asked = checkOptions(run, tree.root, "baseline", signal);
+    // What fails on the base excuses the result, or proves it. Its cause may have gone, as when a database was down.
+    const onBase = await run.checks.run(base, guards, commit === base ? forAnyone(asked) : { ...asked, asker: commit });
     const isFault = (result: CheckResult, at: number) => {
       const before = onBase[at];
       return !!before && !isPassed(result) && (isRequired(tree, settings, result.run) || isWorse(before, result));

@@ -52,6 +52,8 @@ export function reduceRun(tree: Tree, event: Exclude<Recorded, { task: string }>
       delete state.steps;
       delete state.waiting;
       delete state.proof;
+      // They may also have mended what made a check fail on the base.
+      if (state.baseline?.checks.some(({ outcome }) => outcome !== "passed")) delete state.baseline;
       for (const row of tree.rows) row.retries = 0;
       for (const row of failedMerges(tree)) restartRow(tree, row, row.spec);
       if (root.phase === "ended") {
@@ -73,7 +75,6 @@ export function reduceRun(tree: Tree, event: Exclude<Recorded, { task: string }>
       return;
     case "ship_failed":
       state.shipFault = event.fault;
-      state.failures = (state.failures ?? 0) + 1;
       delete state.shipWish;
       return;
     case "run_stopping":
@@ -82,7 +83,6 @@ export function reduceRun(tree: Tree, event: Exclude<Recorded, { task: string }>
     case "run_stopped":
       state.stop = event.stop;
       state.status = statusAfter(event.stop);
-      if (state.status === "failed") state.failures = (state.failures ?? 0) + 1;
       delete state.steps;
       delete state.waiting;
       return;

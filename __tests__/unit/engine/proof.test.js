@@ -31,14 +31,14 @@ async function play(files, changes, { spec, settings, hasPlanner, ...rest } = {}
 
 describe("honest work", () => {
   test.each([
-    ["a fix", RED, { src: "1 2" }, "proven", 4],
+    ["a fix", RED, { src: "1 2" }, "proven", 5],
     ["a feature with its test", GREEN, { new: "3", "test/b.test.js": "import new\nthree: new=3" }, "proven", 4],
     [
       "the code for a test that could not load",
       { ...GREEN, "test/b.test.js": "import new\nx: new=3" },
       { new: "3" },
       "proven",
-      4,
+      5,
     ],
     ["a refactoring", GREEN, { src: "2 1" }, "guarded", 3],
     ["more tests alone", GREEN, { "test/b.test.js": "more: src=1" }, "guarded", 3],

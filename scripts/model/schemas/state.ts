@@ -324,7 +324,6 @@ export const State = closed(
     ),
     steps: Optional(List(Step)),
     waiting: Optional(nullable(Type.String(about("Why turns are not moving, such as a fleet with no runner")))),
-    failures: Optional(Integer(about("How often the run has stopped as failed, or could not be shipped"))),
     tested: Optional(
       closed(
         { commit: Text, grade: Enum(["proven", "guarded", "unchecked"]), observations: List(Observation) },

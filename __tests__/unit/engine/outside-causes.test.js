@@ -1,0 +1,50 @@
+// A check can be red for a cause that lies outside the files, such as a database that is down.
+import { expect, test } from "@jest/globals";
+import { FakeRun } from "../../rig/fakes/fake-run.js";
+import { task } from "../../rig/scratch.js";
+
+const outcome = (passes) => (passes ? "passed" : "failed");
+
+/** One test needs the database, and the task `bad` breaks it. `others` are the suite's other tests. */
+function withDatabase(name, { isUp = false, others = { "test/a.js > plain": "passed" }, flipsAt, hasReport = true }) {
+  const passes = (files) => isUp && !files["bad.txt"];
+  const suite = (files) => ({ tests: { ...others, "test/a.js > query": outcome(passes(files)) } });
+  const run = new FakeRun({
+    tasks: [task({ name, maxAttempts: 1 })],
+    settings: { checks: ["suite", "lint"] },
+    lines: { suite: hasReport ? suite : passes, lint: () => true },
+  });
+  run.on("event", ({ type }) => type === flipsAt && (isUp = !isUp));
+  return run;
+}
+
+test.each([true, false])(
+  "a base that was red excuses nothing once the cause is gone (report: %s)",
+  async (hasReport) => {
+    const run = withDatabase("bad", { flipsAt: "baseline_measured", hasReport });
+    expect(await run.run()).toBe("failed");
+    expect(run.tree.state.stop.message).toContain("suite");
+  },
+);
+
+test("a test that turned green because its database came up proves nothing", async () => {
+  const run = withDatabase("good", { flipsAt: "baseline_measured" });
+  expect(await run.run()).toBe("succeeded");
+  expect(run.tree.state.proof.grade).toBe("guarded");
+});
+
+test("after `resume` a red base is measured again, and its check guards each landing", async () => {
+  const run = withDatabase("bad", { flipsAt: "baseline_measured" });
+  await run.run({ crashesAt: ({ type }) => type === "baseline_measured" });
+  await run.run();
+  expect(run.tree.state.baseline.checks).toMatchObject([{ outcome: "passed" }, { outcome: "passed" }]);
+  expect(run.outcomes()).toEqual({ bad: "rejected" });
+  const onBase = run.ran.filter(({ line, purpose }) => line === "lint" && purpose === "baseline");
+  expect(onBase).toHaveLength(1);
+});
+
+test("a test that has once passed on the base is not excused when the database goes down", async () => {
+  const others = { "test/a.js > old": "failed" };
+  const run = withDatabase("good", { isUp: true, others, flipsAt: "result_moved" });
+  expect(await run.run()).toBe("failed");
+});
