@@ -186,3 +186,36 @@ test.each(TIERS)("%s hides the .env files and workspaces of every worktree, in a
   expect(agent).toEqual({ ...all(hidden, false), plain: true });
   expect(check).toEqual(agent);
 });
+
+test.each(TIERS)("%s hides other projects' env files and runs, and credentials that are links", async (tier) => {
+  const box = project(tier);
+  const secret = "PASSWORD=made-up-4711";
+  writeFiles(box.home, {
+    "code/shop/.env": "A=short",
+    "code/shop/apps/web/.env.local": secret,
+    "code/shop/prod.env": secret,
+    "code/shop/.orchestrate/old/local.json": "{}",
+    "code/shop/.env.example": "A=",
+    "code/shop/main.js": "plain",
+    "sdk/go/go.env": "GOTOOLCHAIN=auto",
+    ".dotfiles/aws/keys": secret,
+  });
+  writeFiles(box.root, { "beside/.env": secret });
+  box.sh(`git init -q nested; echo ${secret} > nested/.env; ln -sf ~/.dotfiles/aws/keys ~/.aws/credentials`);
+  const hidden = {
+    top: "grep . ~/code/shop/.env",
+    deep: "grep . ~/code/shop/apps/web/.env.local",
+    named: "grep . ~/code/shop/prod.env",
+    run: "grep . ~/code/shop/.orchestrate/old/local.json",
+    beside: `grep . ${box.root}/beside/.env`,
+    nested: `grep . ${box.repo}/nested/.env`,
+    linked: "grep . ~/.dotfiles/aws/keys",
+  };
+  const shown = {
+    plain: "cat ~/code/shop/main.js ~/code/shop/.env.example ~/sdk/go/go.env",
+    copied: "grep . .env.test",
+  };
+  const { agent, check } = await tryInside(box, { ...hidden, ...shown });
+  expect(agent).toEqual({ ...all(hidden, false), ...all(shown, true) });
+  expect(check).toEqual(agent);
+});

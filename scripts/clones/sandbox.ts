@@ -7,6 +7,7 @@ import type { Repository } from "../git/repository.ts";
 import { WORKSPACES } from "../model/names.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Mechanism } from "../process/sandbox/mechanism.ts";
+import { secretsOfOtherProjects } from "../process/sandbox/other-projects.ts";
 import type { Allowances, Places } from "../process/sandbox/policy.ts";
 import { isWithin } from "../process/sandbox/rules.ts";
 import { Sandbox } from "../process/sandbox/sandbox.ts";
@@ -44,7 +45,7 @@ export async function sandboxFor(repository: Repository, settings: Settings, wis
     isOff
       ? { mechanism: null, description: `off, as ${mode === "off" ? "ORCHESTRATE_SANDBOX says" : "set"}. ${UNHELD}` }
       : chooseTier(env).then((tier) => decide(tier, allowances, wish.isOptional || mode === "optional")),
-    placesOf(repository, settings.copy, wish),
+    placesOf(repository, settings.copy, wish, isOff),
   ]);
   const tmp = env.TMPDIR?.startsWith("/") && env.TMPDIR.length <= MAX_TMPDIR_CHARS ? env.TMPDIR : "/tmp";
   return new Sandbox({
@@ -86,7 +87,12 @@ export function decide(
   return { mechanism, description: `${mechanism.name}; ${network}.${weakness}` };
 }
 
-async function placesOf(repository: Repository, copy: readonly string[], wish: SandboxWish): Promise<Places> {
+async function placesOf(
+  repository: Repository,
+  copy: readonly string[],
+  wish: SandboxWish,
+  isOff: boolean,
+): Promise<Places> {
   const { folder, workspace } = wish;
   const { env, root, commonDir } = repository;
   const [checkouts, envFiles] = await Promise.all([checkoutsOf(repository), findEnvFiles(repository)]);
@@ -94,16 +100,18 @@ async function placesOf(repository: Repository, copy: readonly string[], wish: S
   const lenders = readText(join(objects, "info/alternates"))?.match(/^\/.*/gm) ?? [];
   // Git borrows a submodule's objects only from what looks like a repository.
   const forSubmodules = existsSync(join(commonDir, "modules")) ? ["modules", "HEAD", "refs"] : [];
+  const [home, state] = [homeFolder(env), [stateFolder(env), ...cloneHomes(env)]];
+  const files = [...envFiles, ...(isOff ? [] : secretsOfOtherProjects({ home, checkouts, state }))];
   return {
-    home: homeFolder(env),
-    state: [stateFolder(env), ...cloneHomes(env)],
+    home,
+    state,
     programs: [PACKAGE.replace(/(?<=\/node_modules)\/.*|\/$/, ""), process.execPath],
     checkout: root,
     gitDir: commonDir,
     lent: [objects, ...lenders, ...["lfs", ...forSubmodules].map((name) => join(commonDir, name))],
     secret: [
       ...checkouts.map((checkout) => join(checkout, WORKSPACES)),
-      ...envFiles.filter((path) => !copy.some((entry) => isWithin(path, resolve(root, entry)))),
+      ...files.filter((path) => !copy.some((entry) => isWithin(path, resolve(root, entry)))),
       ...(workspace ? [workspace] : []),
       ...submoduleConfigs(join(commonDir, "modules")),
     ],

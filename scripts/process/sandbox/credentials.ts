@@ -1,7 +1,10 @@
 // Where a user's credentials lie, and the sockets through which a program could act with the user's full rights.
+import { existsSync, statSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import type { Env } from "../../util/secrets.ts";
-import { hide, read, type Rule } from "./rules.ts";
+import { entriesOf } from "./other-projects.ts";
+import { realPath } from "./real-paths.ts";
+import { hide, isWithin, read, type Rule } from "./rules.ts";
 
 const words = (text: string) => text.trim().split(/\s+/);
 
@@ -22,9 +25,11 @@ const IN_HOME = words(`
 const IN_CONFIG = words(`
   gh hub glab-cli git/credentials gcloud doctl hcloud heroku netlify .wrangler stripe rclone sops op 1Password
   Bitwarden containers/auth.json helm/registry helm/repositories.yaml configstore composer/auth.json temporalio
-  pypoetry/auth.toml github-copilot cursor Cursor Code anthropic goose opencode Slack discord Signal
+  pypoetry/auth.toml github-copilot Cursor Code Slack discord Signal
   google-chrome chromium BraveSoftware microsoft-edge vivaldi opera mozilla
 `);
+
+const AGENTS_IN_CONFIG = words("cursor anthropic goose opencode");
 
 const IN_DATA = words(
   "keyrings kwalletd python_keyring com.vercel.cli opencode uv/credentials gem/credentials fish/fish_history",
@@ -49,14 +54,25 @@ const NAMED_BY = words(`
   XDG_RUNTIME_DIR XAUTHORITY CLAUDE_CONFIG_DIR CODEX_HOME TEMPORAL_TLS_CLIENT_KEY_PATH
 `);
 
+/** A manager of dotfiles leaves links in `folder`, and keeps the files elsewhere under the home folder. */
+function linkedFiles(folder: string, home: string): string[] {
+  const targets = entriesOf(folder).flatMap((entry) =>
+    entry.isSymbolicLink() ? realPath(join(folder, entry.name)) : [],
+  );
+  return targets.filter((path) => isWithin(path, realPath(home)) && existsSync(path) && statSync(path).isFile());
+}
+
 export function credentialRules(home: string, env: Env): Rule[] {
   const within = (folders: (string | undefined)[], names: string[]) =>
     [...new Set(folders)].flatMap((folder) => (folder ? names.map((name) => join(folder, name)) : []));
   const agentFolders = within([home], AGENT_FOLDERS);
+  const configs = [join(home, ".config"), env.XDG_CONFIG_HOME];
+  const usual = [...within([home], IN_HOME), ...within(configs, IN_CONFIG)];
   const hidden = [
     ...agentFolders,
-    ...within([home], IN_HOME),
-    ...within([join(home, ".config"), env.XDG_CONFIG_HOME], IN_CONFIG),
+    ...within(configs, AGENTS_IN_CONFIG),
+    ...usual,
+    ...usual.flatMap((folder) => linkedFiles(folder, home)),
     ...within([join(home, ".local/share"), env.XDG_DATA_HOME], IN_DATA),
     ...within([join(home, "Library")], IN_MAC_LIBRARY),
     ...within([env.GEMINI_CLI_HOME], [".gemini"]),

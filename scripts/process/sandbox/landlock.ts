@@ -1,6 +1,6 @@
 // Linux's Landlock, which needs no rights. It can only grant, so a path is hidden by granting all that lies beside it.
 import { existsSync, readdirSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { ROOT_KEEPS, type Mechanism } from "./mechanism.ts";
 import { accessAt, hide, isBelow, read, simplified, write, type Rule } from "./rules.ts";
 
@@ -19,12 +19,19 @@ const RANK = { none: 0, read: 1, write: 2 };
 
 /** `entriesOf` leaves out links, since to grant one is to grant its target. */
 export function grantsFor(given: readonly Rule[], entriesOf: (folder: string) => string[]): Rule[] {
-  const rules = given.filter(({ path }) => !given.some((whole) => whole.isWhole && isBelow(path, whole.path)));
+  const wholes = given.filter(({ isWhole }) => isWhole);
+  const rules = given.filter(({ path }) => !wholes.some((whole) => isBelow(path, whole.path)));
+  const ruled = new Set(rules.map(({ path }) => path));
+  // By folder, the least access of any rule below it.
+  const least = new Map<string, number>();
+  for (const { path, access } of rules)
+    for (let at = path; at !== dirname(at); at = dirname(at))
+      least.set(dirname(at), Math.min(least.get(dirname(at)) ?? Infinity, RANK[access]));
   const grant = (path: string, access: Rule["access"]): Rule[] => {
-    const hasException = rules.some((rule) => RANK[rule.access] < RANK[access] && isBelow(rule.path, path));
+    const hasException = (least.get(path) ?? Infinity) < RANK[access];
     if (!hasException) return access === "none" ? [] : [{ path, access }];
     const entries = entriesOf(path).map((name) => join(path, name));
-    const parts = entries.flatMap((entry) => (rules.some((rule) => rule.path === entry) ? [] : grant(entry, access)));
+    const parts = entries.flatMap((entry) => (ruled.has(entry) ? [] : grant(entry, access)));
     return [...(access === "write" ? grant(path, "read") : []), ...parts];
   };
   return [{ path: "/", access: accessAt(rules, "/") }, ...rules].flatMap(({ path, access }) => grant(path, access));

@@ -1,5 +1,6 @@
 // Finds, in a failed command's output, what the sandbox refused, and says which setting would allow it.
 import { dirname, normalize } from "node:path";
+import { isEnvFile } from "../../util/secret-sources.ts";
 import { accessAt, isBelow, isWithin, type Rule } from "./rules.ts";
 
 export interface RefusalFacts {
@@ -50,9 +51,12 @@ function refusalAt(path: string, line: string, facts: RefusalFacts): string | nu
     return `The sandbox hides ${path}. To let it be read, ${advice("allowRead", path)}`;
 
   if (!READ_ONLY.test(line) && !DENIED.test(line)) return null;
-  // Landlock lets no folder above a hidden one be listed, and no setting changes that.
-  const holdsHidden = rules.some((rule) => rule.access === "none" && isBelow(rule.path, real));
-  if (holdsHidden && !READ_ONLY.test(line)) return null;
+  // Landlock lets no folder above a hidden path be listed. That has a cure only where one env file is in the way.
+  const [hidden, ...more] = rules.filter((rule) => rule.access === "none" && isBelow(rule.path, real));
+  if (hidden && !READ_ONLY.test(line)) {
+    if (more.length > 0 || !isEnvFile(hidden.path)) return null;
+    return `The sandbox hides ${hidden.path}, so ${path} cannot be listed. Install bubblewrap, or ${advice("allowRead", hidden.path)}`;
+  }
   let [nearest, topMissing] = [path, path];
   while (!facts.exists(nearest)) [nearest, topMissing] = [dirname(nearest), nearest];
   if (!facts.mayWrite(nearest)) return null;
