@@ -24,6 +24,8 @@ export interface RecordContext {
   roles: Roles;
   catalog: ModelCatalog | null;
   mask: Mask;
+  /** No agent can write to the workspace. */
+  isSandboxed?: boolean;
 }
 
 /** What it takes to run its tasks. With `record.clock` and `workspace.fs`, this is all that the engine knows of the world. */

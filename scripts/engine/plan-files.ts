@@ -69,7 +69,10 @@ export function syncPlanFile(run: RecordContext, id: string): string[] {
   const file = workspace.planFile(id);
   const edited = editedPlan(run, id);
   if (edited?.parsed.ok) {
-    const change = planChange(tree, id, record.vault.sealed(edited.parsed.value), "person");
+    const isUsers = run.isSandboxed || !tree.rows.some(({ turn }) => turn);
+    const change = planChange(tree, id, record.vault.sealed(edited.parsed.value), "person").map((event) =>
+      isUsers && event.type === "plan_changed" ? { ...event, isUsers } : event,
+    );
     const hasPlanner = tree.row(id).parent !== null || tree.state.planner === "agent";
     const edits = editsIn(change);
     const refused = refusalsIn(tree, change);

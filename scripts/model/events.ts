@@ -104,6 +104,8 @@ type ScopeEvent =
       edits: TaskEdit[];
       adHoc?: boolean;
       spawnedBy?: string;
+      /** An edit of the plan's file that no agent can have made. */
+      isUsers?: true;
     }
   /** See own-tasks.ts. */
   | { type: "own_task_added"; id: string; spec: Task; merge?: Merge }
@@ -134,7 +136,7 @@ type TaskEvent =
   | { type: "reminded" }
   | { type: "steers_answered"; ids: number[]; answer: string }
   /** It takes another turn, with the same agent and on from its branch. A turn in progress is stopped first. */
-  | { type: "task_redirected" }
+  | { type: "task_redirected"; edited?: true }
   | { type: "gates_started" }
   | { type: "gates_judged"; evidence: Evidence[]; observations?: Observation[]; changes: Changes | null }
   | { type: "verifiers_called" }

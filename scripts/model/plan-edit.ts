@@ -4,7 +4,7 @@ import type { Event, TaskEdit } from "./events.ts";
 import { taskId, taskNamedBy } from "./names.ts";
 import type { Plan, Task } from "./schemas/plan.ts";
 import type { TaskState } from "./schemas/state.ts";
-import { editOf } from "./steering.ts";
+import { editOf, isSteered, whyUnreachable } from "./steering.ts";
 import { isRestartable, type Tree } from "./tree.ts";
 
 const PLANNER_KEYS = ["summary", "notes", "setup", "checks", "acceptanceCriteria"] as const;
@@ -31,11 +31,29 @@ export function mergePlannerEdit(plans: { given: Plan; returned: Omit<Plan, "goa
   return { plan: { ...Object.fromEntries(kept), tasks } as Plan, overruled };
 }
 
-/** The event that puts `plan` in force in a scope, with what that does to each task; none if nothing differs. */
+/** The events that put `plan` in force in a scope, with what that does to each task; none if nothing differs. */
 export function planChange(tree: Tree, scope: string, plan: Plan, by: "planner" | "person"): Event[] {
   const current = tree.scope(scope).plan;
   if (same(current, plan)) return [];
-  return [{ type: "plan_changed", task: scope, by, plan, edits: taskEdits(tree, scope, current.tasks, plan.tasks) }];
+  const edits = taskEdits(tree, scope, current.tasks, plan.tasks);
+  // Every task gets the user's context, whether or not the notes repeat it.
+  const ownNotes = ({ notes = "" }: Plan) => (notes === tree.state.context ? "" : notes.trim());
+  const isChangeOfMind = ownNotes(current) !== ownNotes(plan) && (by === "person" || isSteered(tree.row(scope)));
+  return [
+    { type: "plan_changed", task: scope, by, plan, edits },
+    ...(isChangeOfMind ? tellWorkers(tree, scope, edits) : []),
+  ];
+}
+
+/** Redirects each worker in the scope, at any depth, that has begun, and that `edits` neither stop nor tell. */
+function tellWorkers(tree: Tree, scope: string, edits: TaskEdit[]): Event[] {
+  const effects = new Map(edits.map(({ name, effect }) => [taskId(scope, name), effect]));
+  const isAtWork = (row: TaskState) =>
+    row.type === "worker" && !row.merge && row.phase !== "pending" && !whyUnreachable(row);
+  const isLeftAlone = (row: TaskState) =>
+    effects.get(row.name) !== "redirect" && !tree.lineage(row).some(({ name }) => effects.get(name) === "remove");
+  const workers = tree.descendants(scope).filter((row) => isAtWork(row) && isLeftAlone(row));
+  return workers.map(({ name }) => ({ type: "task_redirected", task: name, edited: true }));
 }
 
 export function taskEdits(tree: Tree, scope: string, oldTasks: Task[], newTasks: Task[]): TaskEdit[] {

@@ -2,12 +2,13 @@
 import { must } from "../util/errors.ts";
 import { linesOf } from "./checks.ts";
 import type { Event, Recorded } from "./events.ts";
+import { editInWords } from "./hand-edit.ts";
 import { AUDIT, ROOT, taskId } from "./names.ts";
 import { addOwnTask, landMerge } from "./reduce-own-tasks.ts";
 import { reduceRun, watchChecks } from "./reduce-run.ts";
 import { holdingVerifiers } from "./schedule.ts";
 import type { Plan, Task } from "./schemas/plan.ts";
-import type { Evidence, Scope, TaskState } from "./schemas/state.ts";
+import type { Evidence, Scope, Steer, TaskState } from "./schemas/state.ts";
 import { steersDue } from "./steering.ts";
 import {
   dismissAgent,
@@ -75,17 +76,16 @@ function reduceTask(tree: Tree, row: TaskState, event: AboutTask): void {
       return;
     case "news_added":
       row.scope?.news.push(event.news);
-      if (event.news.kind === "steer") {
-        const steers = (tree.state.steers ??= []);
-        const { seq, at, task, news } = event;
-        steers.push({ id: steers.length + 1, seq, at, by: news.subject, task, text: news.text, answer: null });
-      }
+      if (event.news.kind === "steer")
+        addSteer(tree, event, { by: event.news.subject, text: event.news.text, answer: null });
       return;
     case "steers_answered":
       for (const steer of tree.state.steers ?? []) if (event.ids.includes(steer.id)) steer.answer = event.answer;
       return;
     case "task_redirected":
-      return redirectRow(tree, row);
+      redirectRow(tree, row);
+      if (event.edited) must(row.next, "next turn").edited = true;
+      return;
     case "agent_briefed":
       must(row.agent, "agent").briefed = true;
       return;
@@ -258,13 +258,15 @@ function tellPlanner(tree: Tree, row: TaskState, urgent: boolean): void {
 function changePlan(tree: Tree, planner: TaskState, event: Of<"plan_changed">): void {
   const scope = tree.scope(planner.name);
   // With no sandbox, an agent can edit the plan's file as a person does.
-  if (event.by === "person" && tree.rows.some(({ turn }) => turn)) {
+  if (event.by === "person" && !event.isUsers && tree.rows.some(({ turn }) => turn)) {
     const kept = new Set(linesOf(event.plan.checks));
     watchChecks(
       tree.state,
       linesOf(scope.plan.checks).filter((line) => !kept.has(line)),
     );
   }
+  const text = event.isUsers && tree.state.planner === "agent" && editInWords(scope.plan, event.plan);
+  if (text) addSteer(tree, event, { by: "The editor of the plan", text, answer: "The edit is in force." });
   setPlan(scope, event.plan);
   if (planner.parent === null) tree.state.goal = event.plan.goal;
   const specs = new Map(event.plan.tasks.map((task) => [task.name, task]));
@@ -283,6 +285,11 @@ function changePlan(tree: Tree, planner: TaskState, event: Of<"plan_changed">): 
     if (row.phase === "pending") row.late = late;
   }
   tree.reindex();
+}
+
+function addSteer({ state }: Tree, { seq, at, task }: AboutTask, said: Pick<Steer, "by" | "text" | "answer">): void {
+  const steers = (state.steers ??= []);
+  steers.push({ id: steers.length + 1, seq, at, task, ...said });
 }
 
 function setPlan(scope: Scope, plan: Plan): void {

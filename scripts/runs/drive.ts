@@ -160,6 +160,7 @@ function engineContext(environment: RunEnvironment, recording: RecordContext, po
   return {
     ...environment,
     ...recording,
+    isSandboxed: environment.clones.sandbox.mechanism !== null,
     commits,
     ...(keepsCommitsPrivate(recording.settings) && {
       whyPrivate: (commit) => whyUnpublished(repository, recording.tree.state, commit),

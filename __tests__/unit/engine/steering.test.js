@@ -217,3 +217,53 @@ test.each([
   ["I will NOT rename it.", "I will NOT rename it."],
   ['## Reply\nDropped it.\n\n```json\n{ "tasks": [] }\n```\n', "Dropped it."],
 ])("the answer in %j", (message, answer) => expect(replyIn(message)).toBe(answer));
+
+const editFile = (run, change) => {
+  const file = run.workspace.planFile("_root");
+  const plan = JSON.parse(run.workspace.fs.readText(file));
+  run.workspace.fs.write(file, JSON.stringify({ ...plan, ...change(plan) }));
+};
+
+test("notes that answer a steer reach the workers that have begun, though no audit runs", async () => {
+  const run = new FakeRun({
+    tasks: [task({ name: "sub", type: "subplanner" })],
+    script: {
+      sub: planner(["a", { name: "b", dependsOn: ["a"] }], (turn) => turn.writePlan({ notes: "Indent with tabs." })),
+      "sub.a": async (turn) => (
+        await slow(10)(turn),
+        turn.write({ "a.txt": /with tabs/.test(turn.prompt) ? "\t" : " " })
+      ),
+    },
+  });
+  after(1, run, steer("Tabs, please.", "sub"));
+  expect(await run.run()).toBe("succeeded");
+  expect(run.resultFiles()["a.txt"]).toBe("\t");
+  expect(run.tree.row("sub.a")).toMatchObject({ attempts: 1, agents: 1 });
+});
+
+test("a person's change of the notes reaches the workers at every depth", async () => {
+  const run = new FakeRun({
+    tasks: [task("a"), task({ name: "sub", type: "subplanner" })],
+    script: { sub: planner(["b"]), a: slow(10), "sub.b": slow(10) },
+  });
+  run.clock.after(MINUTE, () => editFile(run, () => ({ notes: "Indent with tabs." })));
+  expect(await run.run()).toBe("succeeded");
+  for (const name of ["a", "sub.b"]) expect(run.turnsOf(name)[1]?.prompt).toContain("Indent with tabs.");
+});
+
+test("notes that a planner adds by itself stop nobody", async () => {
+  const more = (turn) => turn.writePlan({ notes: "b was not needed.", tasks: [task("a")] });
+  const run = new FakeRun({
+    script: { _root: planner(["a", "b"], more), a: slow(10), b: () => "## Status\nblocked\n" },
+  });
+  expect([await run.run(), run.turnsOf("a").length]).toEqual(["succeeded", 1]);
+});
+
+test("what a person strikes from the plan under review, the audit does not demand", async () => {
+  const run = new FakeRun({ review: true, script: { _root: planner(["code", "docs"]) } });
+  expect(await run.run()).toBe("review");
+  editFile(run, () => ({ goal: "Do half of the job", tasks: [task("code")] }));
+  expect(await run.run()).toBe("succeeded");
+  expect(run.turnsOf("_audit")[0].prompt).toMatch(/Do half of the job[^]*removed the task docs[^]*Do docs/);
+  expect(run.turnsOf("_root")).toHaveLength(2);
+});
