@@ -50,3 +50,9 @@ test("decrypted text is known by its telling parts, and not by its layout", asyn
     expect(withoutDecrypted(`no ${part} here`, decrypted)).toBe("no [redacted] here");
   }
 });
+
+test("a secret is found in UTF-16 text, of either byte order", async () => {
+  const bytes = Buffer.from(`\uFEFF# Settings\r\nTOKEN=${githubToken()}\r\n`, "utf16le");
+  for (const text of [bytes.toString(), bytes.swap16().toString()])
+    expect(await find(text)).toMatchObject([{ line: 2, kind: "GitHub token" }]);
+});

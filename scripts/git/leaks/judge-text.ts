@@ -36,7 +36,11 @@ export const placesOf = (leaks: readonly Leak[]): string =>
     ),
   ]);
 
-export async function leaksIn(path: string | null, text: string, standard: Standard): Promise<Leak[]> {
+/** UTF-16, read as UTF-8: a byte order mark that is no character, and a zero beside each plain letter. */
+const isWide = (text: string) => text.startsWith("\uFFFD\uFFFD") && text.slice(2, 4).includes("\0");
+
+export async function leaksIn(path: string | null, read: string, standard: Standard): Promise<Leak[]> {
+  const text = isWide(read) ? read.replaceAll("\0", "") : read;
   const byLine = new Map<number, Leak>();
   for (const { value, ...about } of candidates(path, text, standard)) {
     const line = text.slice(0, Math.max(text.indexOf(value), 0)).split("\n").length;
