@@ -1,8 +1,8 @@
 import { expect, test } from "@jest/globals";
 import { completeSettings, yieldingTo } from "../../scripts/backends/registry.ts";
 import { keepsCommitsPrivate } from "../../scripts/model/run-rules.ts";
-import { grantsIn, grantText } from "../../scripts/model/consent.ts";
-import { keysInDotEnv } from "../../scripts/model/dot-env.ts";
+import { grantsIn, grantText } from "../../scripts/runs/grants.ts";
+import { keysInDotEnv } from "../../scripts/store/dot-env.ts";
 import { layerSettings } from "../../scripts/model/settings.ts";
 
 const keys = (...layers) => grantsIn(...layers).map(({ key }) => key);

@@ -1,9 +1,9 @@
 import { expect, test } from "@jest/globals";
 import { completeSettings } from "../../scripts/backends/registry.ts";
 import { gistOf } from "../../scripts/model/handoff.ts";
-import { started } from "../../scripts/model/setting-sources.ts";
-import { hasTakenSome, leftOutOf, marksIn } from "../../scripts/model/taken.ts";
-import { inheritedSettings, joinContexts } from "../../scripts/runs/inheritance.ts";
+import { started } from "../../scripts/runs/setting-sources.ts";
+import { hasTakenSome, leftOutOf, marksIn } from "../../scripts/runs/taken-work.ts";
+import { inheritedSettings, joinContexts } from "../../scripts/runs/inherited-settings.ts";
 
 let version = 0;
 /** A patch of one hunk, whose lines begin with their signs. */

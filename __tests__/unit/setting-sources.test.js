@@ -1,7 +1,7 @@
 import { expect, test } from "@jest/globals";
 import { completeSettings } from "../../scripts/backends/registry.ts";
 import { stepTimeoutSec } from "../../scripts/model/run-rules.ts";
-import { carriedOn, differences, reloaded, started } from "../../scripts/model/setting-sources.ts";
+import { carriedOn, differences, reloaded, started } from "../../scripts/runs/setting-sources.ts";
 
 const complete = (chosen) => completeSettings(chosen).settings;
 const start = (layers) => complete(started({ file: {}, environment: {}, given: {}, ...layers }));

@@ -1,7 +1,7 @@
 import { expect, test } from "@jest/globals";
 import { mergedResult } from "../../scripts/checks/merged-result.ts";
 import { splitCommitMessage, withoutClaims } from "../../scripts/model/commit-message.ts";
-import { claimWithRepair } from "../../scripts/model/handoff-file.ts";
+import { claimWithRepair } from "../../scripts/engine/handoff-file.ts";
 import { parseHandoff } from "../../scripts/model/handoff.ts";
 import { mergeLines } from "../../scripts/runs/ship/line-merge.ts";
 

@@ -12,6 +12,8 @@ import { homeFolder } from "../store/state-folder.ts";
 import type { Env } from "../util/secrets.ts";
 import { listSome } from "../util/text.ts";
 import { OWN, pathList, type Detour, type Surroundings } from "./detour.ts";
+import { pythonDetours } from "./python.ts";
+import { Redirect } from "./redirect.ts";
 import {
   buildFolderDetours,
   foldersAboveDetours,
@@ -19,9 +21,7 @@ import {
   searchPathDetours,
   trustDetours,
   versionFiles,
-} from "./detours.ts";
-import { pythonDetours } from "./python.ts";
-import { Redirect } from "./redirect.ts";
+} from "./ways-out.ts";
 
 /** What npm, direnv and mise tell their children of the place where they were started. */
 const OF_THE_LAUNCH =

@@ -16,7 +16,7 @@ import { readText } from "../store/files.ts";
 import { cachesFolder, cloneHomes, homeFolder, shortHash, stateFolder } from "../store/state-folder.ts";
 import { UserError } from "../util/errors.ts";
 import type { Env } from "../util/secrets.ts";
-import { versionFiles } from "./detours.ts";
+import { versionFiles } from "./ways-out.ts";
 
 const PACKAGE = fileURLToPath(new URL("../..", import.meta.url));
 const UNHELD = "Agents, setup and checks run here with your full rights.";

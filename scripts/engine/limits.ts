@@ -1,9 +1,10 @@
-import { ceilingOf, costPause, isSpent, roomFor, turnCosts } from "../model/budget.ts";
 import type { Event } from "../model/events.ts";
 import { AUDIT } from "../model/names.ts";
 import { agentTypeFor, isPlannerType, needsNewAgent } from "../model/schedule.ts";
 import type { Stop, TaskState, Usage } from "../model/schemas/state.ts";
+import { ceilingOf } from "../model/settings.ts";
 import { addUsage, formatCost, formatSpend, spendOf, totalUsage } from "../model/usage.ts";
+import { costPause, isSpent, roomFor, turnCosts } from "./budget.ts";
 import type { EngineContext } from "./context.ts";
 import { stopRun } from "./outcomes.ts";
 

@@ -1,7 +1,6 @@
 // What follows from a worker's or verifier's final message.
 import type { SetAside } from "../backends/contract.ts";
 import type { Event } from "../model/events.ts";
-import { claimWithRepair, handoffFile, noHandoffFile, sidecarName, withRepair } from "../model/handoff-file.ts";
 import { parseHandoff, replyIn } from "../model/handoff.ts";
 import { AUDIT } from "../model/names.ts";
 import type { Claim, TaskState, Verdict } from "../model/schemas/state.ts";
@@ -12,6 +11,7 @@ import { timestamp } from "../util/clock.ts";
 import { must } from "../util/errors.ts";
 import { keepBothEnds, oneLine } from "../util/text.ts";
 import type { RecordContext } from "./context.ts";
+import { claimWithRepair, handoffFile, noHandoffFile, sidecarName, withRepair } from "./handoff-file.ts";
 import { addNotice, giveUp, raiseAndon, sendBack } from "./outcomes.ts";
 
 /** Saves the masked message in the task's handoff. Returns what it says, and the events for that. */

@@ -1,7 +1,6 @@
 import type { TurnResult } from "../backends/contract.ts";
 import type { Event } from "../model/events.ts";
 import { ADVICE, failureInReply, failureModeOf, isPassingFault, type Failure } from "../model/failure.ts";
-import { failureFile, sidecarName } from "../model/handoff-file.ts";
 import { outageOf, programsFor } from "../model/line-up.ts";
 import { withResetTime } from "../model/reset-time.ts";
 import { isPlannerType } from "../model/schedule.ts";
@@ -9,6 +8,7 @@ import type { TaskState } from "../model/schemas/state.ts";
 import { timestamp } from "../util/clock.ts";
 import { oneLineWithEnd } from "../util/text.ts";
 import type { EngineContext } from "./context.ts";
+import { failureFile, sidecarName } from "./handoff-file.ts";
 import { firstReset, lineUpOf, pauseFor, programOf } from "./outages.ts";
 import { endInError, stopRun } from "./outcomes.ts";
 import { modelFor } from "./turn-request.ts";

@@ -75,7 +75,7 @@ const amount: Kind<number> = { type: "number", exclusiveMinimum: 0 };
 const amountOrNone: Kind<number | "none"> = { anyOf: [amount, { enum: ["none"] }] };
 
 /** It is not filled in as other defaults are, since a limit that the user chose is held more strictly. */
-export const DEFAULT_MAX_COST_USD = 100;
+const DEFAULT_MAX_COST_USD = 100;
 
 /** Nor is this, so that it is no part of the settings of a run that never follows a pull request. */
 export const DEFAULT_MAX_ROUNDS = 5;
@@ -334,3 +334,6 @@ export function configSchema(): object {
   });
   return { ...objectOf({ $schema: anyText, ...Object.fromEntries(properties) }), title: "orchestrate.json" };
 }
+
+export const ceilingOf = ({ maxCostUsd = DEFAULT_MAX_COST_USD }: Pick<Settings["limits"], "maxCostUsd">): number =>
+  maxCostUsd === "none" ? Infinity : maxCostUsd;

@@ -1,10 +1,9 @@
 // How far a run's result is proven.
-import { ceilingOf } from "../model/budget.ts";
 import { linesOf } from "../model/checks.ts";
 import { isPlannersSetup, setupOf, userChecksOf } from "../model/run-rules.ts";
 import type { Observation, Proof } from "../model/schemas/proof.ts";
 import type { State, TaskState } from "../model/schemas/state.ts";
-import type { Settings } from "../model/settings.ts";
+import { ceilingOf, type Settings } from "../model/settings.ts";
 import { isAccepted, isDropped, isInResult, type Tree } from "../model/tree.ts";
 import { formatCost, spendOf, totalUsage } from "../model/usage.ts";
 import { oneLine } from "../util/text.ts";

@@ -5,7 +5,6 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Repository } from "../git/repository.ts";
 import { isTracked } from "../git/tracked.ts";
-import { grantsIn, grantText, type Grant } from "../model/consent.ts";
 import type { State } from "../model/schemas/state.ts";
 import { valueAt, type Overrides } from "../model/settings.ts";
 import { OwnFolder } from "../process/own-folder.ts";
@@ -18,6 +17,7 @@ import type { Workspace } from "../store/workspace.ts";
 import { UserError } from "../util/errors.ts";
 import type { Env } from "../util/secrets.ts";
 import { callingTask, type Caller } from "./caller.ts";
+import { grantsIn, grantText, type Grant } from "./grants.ts";
 
 const consentFolder = (env: Env) => new OwnFolder(join(stateFolder(env), "consent"), stateFolder(env));
 

@@ -3,7 +3,7 @@ import { missingCommits } from "../git/file-tree.ts";
 import type { Git } from "../git/git.ts";
 import { changesNothing, commitTree, isAncestor, mergeCleanly, mergeTrees, renamesBetween } from "../git/history.ts";
 import type { Earlier } from "../model/schemas/follow-up.ts";
-import { hasTakenSome, leftOutOf, marksIn, type Marks } from "../model/taken.ts";
+import { hasTakenSome, leftOutOf, marksIn, type Marks } from "./taken-work.ts";
 
 /** One run's own work. A run's result also holds that of the runs which it followed up, unless the user had it. */
 export type Layer = Earlier["carried"][number];

@@ -15,7 +15,7 @@ import type { Caller } from "./caller.ts";
 import { followUp, readFinishedRun } from "./follow-up.ts";
 import { withGuesses } from "./guesses.ts";
 import { RunHandle } from "./handle.ts";
-import { joinContexts, secretsFor, withInherited } from "./inheritance.ts";
+import { joinContexts, secretsFor, withInherited } from "./inherited-settings.ts";
 import { engineLock, launch, type LaunchOptions } from "./lifecycle.ts";
 import { repositoryFrom } from "./locate.ts";
 import { requireText } from "./requests.ts";

@@ -1,6 +1,6 @@
 import type { Subscriber } from "../engine/subscriber.ts";
 import { pusherFor } from "../git/pusher.ts";
-import { PullRequests } from "../github/pull-requests.ts";
+import { PullRequests } from "../github/subscriber.ts";
 import { ROOT } from "../model/names.ts";
 import { callsForPullRequest } from "../model/pull-requests.ts";
 import type { TaskState } from "../model/schemas/state.ts";

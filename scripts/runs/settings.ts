@@ -4,9 +4,7 @@ import { capabilitiesOf, completeSettings, yieldingTo } from "../backends/regist
 import { expandCopy, requireProjectPaths } from "../clones/copy-list.ts";
 import type { Repository } from "../git/repository.ts";
 import { linesOf } from "../model/checks.ts";
-import { grantsIn, type Grant } from "../model/consent.ts";
 import type { State } from "../model/schemas/state.ts";
-import { aboveFile, carriedOn, differences, reloaded, started } from "../model/setting-sources.ts";
 import { layerSettings, settingsFrom, valueAt, type Overrides, type Settings } from "../model/settings.ts";
 import { LOCAL_FILE } from "../store/local-facts.ts";
 import { restored } from "../store/migrate.ts";
@@ -19,6 +17,8 @@ import { oneLine } from "../util/text.ts";
 import { lacksSecrets } from "../util/vault.ts";
 import type { Caller } from "./caller.ts";
 import { requireConsent, requireJournalConsent, withChannels } from "./consent.ts";
+import { grantsIn, type Grant } from "./grants.ts";
+import { aboveFile, carriedOn, differences, reloaded, started } from "./setting-sources.ts";
 
 type Resolved = ReturnType<typeof completeSettings>;
 

@@ -72,7 +72,7 @@ export class Workspace {
   /** The task's latest final message, without the header. */
   readHandoff(id: string): string | null {
     const text = this.fs.readText(this.handoffFile(id), BOUNDS.planBytes);
-    // Without the head that model/handoff-file.ts gives it.
+    // Without the head that engine/handoff-file.ts gives it.
     return text?.replace(/^<!-- orchestrate [^]*?-->\s*/, "").trim() ?? null;
   }
 

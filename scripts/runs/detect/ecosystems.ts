@@ -1,6 +1,6 @@
 // The table of ecosystems. docs/detection.md has the same for users.
-import { at, parsed } from "./documents.ts";
 import { LINT_NAMES, when, type Ecosystem } from "./ecosystem.ts";
+import { at, parsed } from "./manifest-values.ts";
 import { node } from "./node.ts";
 import type { Project } from "./project.ts";
 import { python } from "./python.ts";

@@ -3,9 +3,9 @@ import { resolveCommand } from "package-manager-detector/commands";
 import { LOCKS } from "package-manager-detector/constants";
 import { normalizeAgentVersion, resolveAgent } from "package-manager-detector/detect";
 import { shellWord } from "../../util/text.ts";
-import { at, entriesOf, stringsOf } from "./documents.ts";
 import { LINT_NAMES, when, type Evidence, type Guess } from "./ecosystem.ts";
 import { reach, wholeText } from "./hazards.ts";
+import { at, entriesOf, stringsOf } from "./manifest-values.ts";
 import type { Project } from "./project.ts";
 import { membersOf, packageOf } from "./scripts.ts";
 

@@ -1,8 +1,8 @@
 // uv, Poetry and pip. Whatever a check calls, `setup` installs.
 import { parse } from "smol-toml";
 import { shellWord } from "../../util/text.ts";
-import { at, entriesOf, parsed, stringsOf } from "./documents.ts";
 import { when, type Evidence, type Guess } from "./ecosystem.ts";
+import { at, entriesOf, parsed, stringsOf } from "./manifest-values.ts";
 import type { Project } from "./project.ts";
 import { commandsIn } from "./shell-words.ts";
 

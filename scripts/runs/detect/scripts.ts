@@ -1,8 +1,8 @@
 // The scripts that a repository declares, in package.json, composer.json, a Makefile or a justfile, and how they call each other.
 import picomatch from "picomatch";
 import { parse as parseYaml } from "yaml";
-import { at, parsed, scriptsIn, stringsOf } from "./documents.ts";
 import type { Script } from "./hazards.ts";
+import { at, parsed, scriptsIn, stringsOf } from "./manifest-values.ts";
 import type { Project } from "./project.ts";
 import { justRecipes, makeRules, type Rule } from "./rules.ts";
 

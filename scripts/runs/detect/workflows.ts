@@ -1,6 +1,6 @@
 // What a repository's CI runs. That is evidence for a choice, and is never run as it stands: it counts on CI's machine.
 import { parse } from "yaml";
-import { at, entriesOf, parsed, stringsOf } from "./documents.ts";
+import { at, entriesOf, parsed, stringsOf } from "./manifest-values.ts";
 import type { Project } from "./project.ts";
 import { commandsIn } from "./shell-words.ts";
 

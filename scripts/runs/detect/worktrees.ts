@@ -3,7 +3,7 @@
 import { posix } from "node:path";
 import { parse } from "jsonc-parser";
 import { shellWord } from "../../util/text.ts";
-import { at, stringsOf } from "./documents.ts";
+import { at, stringsOf } from "./manifest-values.ts";
 import { commandsIn } from "./shell-words.ts";
 
 export const INCLUDE_FILE = ".worktreeinclude";

@@ -1,9 +1,9 @@
 // The files under handoffs/, in the shapes that users of Cursor's plugin know.
+import { ADVICE, failureModeOf, type Failure } from "../model/failure.ts";
+import type { Claim, TaskState } from "../model/schemas/state.ts";
+import type { Tree } from "../model/tree.ts";
 import { BOUNDS } from "../util/bounds.ts";
 import { fenced, keepBothEnds, keepEnd, oneLine, oneLineWithEnd } from "../util/text.ts";
-import { ADVICE, failureModeOf, type Failure } from "./failure.ts";
-import type { Claim, TaskState } from "./schemas/state.ts";
-import type { Tree } from "./tree.ts";
 
 function header(title: string, row: TaskState, fields: Record<string, string>): string {
   const all = { task: row.name, branch: row.branch, agentId: row.agentId, runId: row.runId, ...fields };

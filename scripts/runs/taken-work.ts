@@ -1,6 +1,6 @@
 // What a user has taken of a run's work. A squash, a cherry-pick or a rebase leaves no trace but the lines themselves,
 // so it is the lines that are looked for, in every commit that the user has made since.
-import { isLockfile } from "./lockfiles.ts";
+import { isLockfile } from "../model/lockfiles.ts";
 
 /**
  * What some diffs do to each file: `+line` for a line that they add, `-line` for one that they remove with nothing in

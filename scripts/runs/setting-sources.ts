@@ -1,6 +1,6 @@
 // How flags, the environment and orchestrate.json make a run's settings. The run remembers which of them gave each
 // one, so that the file can be read again without overriding a flag.
-import { layerSettings, SETTINGS, settingsFrom, valueAt, type Overrides, type Settings } from "./settings.ts";
+import { layerSettings, SETTINGS, settingsFrom, valueAt, type Overrides, type Settings } from "../model/settings.ts";
 
 export interface Layers {
   file: Overrides;

@@ -1,5 +1,5 @@
 // Which of a file's settings wait for the user's consent, and how they are shown.
-import { layerSettings, SETTINGS, valueAt, type Overrides } from "./settings.ts";
+import { layerSettings, SETTINGS, valueAt, type Overrides } from "../model/settings.ts";
 
 export interface Grant {
   key: string;

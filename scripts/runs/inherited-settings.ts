@@ -2,8 +2,6 @@
 import { existsSync } from "node:fs";
 import type { Repository } from "../git/repository.ts";
 import { linesOf, type Check } from "../model/checks.ts";
-import { grantsIn } from "../model/consent.ts";
-import { aboveFile } from "../model/setting-sources.ts";
 import { layerSettings, SETTINGS, settingsFrom, valueAt, type Overrides, type Settings } from "../model/settings.ts";
 import { LOCAL_FILE, readLocalFacts } from "../store/local-facts.ts";
 import { configFile, openVault } from "../store/settings.ts";
@@ -13,7 +11,9 @@ import { oneLine } from "../util/text.ts";
 import { lacksSecrets } from "../util/vault.ts";
 import type { Caller } from "./caller.ts";
 import { requireJournalConsent } from "./consent.ts";
+import { grantsIn } from "./grants.ts";
 import type { ReadRun } from "./read.ts";
+import { aboveFile } from "./setting-sources.ts";
 
 const INHERITED = [...SETTINGS.keys()].filter((key) =>
   /^(setup|setupInputs|checks|requiredChecks|limits\..*)$/.test(key),

@@ -1,13 +1,9 @@
 // Whether a budget can be expected to cover one more turn.
-import type { Stop, TaskState, Usage } from "./schemas/state.ts";
-import { DEFAULT_MAX_COST_USD, type Settings } from "./settings.ts";
-import { formatCost, formatSpend, spendOf } from "./usage.ts";
+import type { Stop, TaskState, Usage } from "../model/schemas/state.ts";
+import { formatCost, formatSpend, spendOf } from "../model/usage.ts";
 
 /** What a turn is taken to cost until one of its kind has finished. */
 const FIRST_GUESS_USD = 2;
-
-export const ceilingOf = ({ maxCostUsd = DEFAULT_MAX_COST_USD }: Pick<Settings["limits"], "maxCostUsd">): number =>
-  maxCostUsd === "none" ? Infinity : maxCostUsd;
 
 /** The mean cost of a turn, for each type of task that has finished one. */
 export type TurnCosts = Partial<Record<TaskState["type"], number>>;
