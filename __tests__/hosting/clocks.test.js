@@ -50,7 +50,7 @@ test("kickoff gives up on a host that does not check in, which is shut out if it
   const kickoff = cloud.cli(KICKOFF, { env: preload(box, leap) });
   await until(() => cloud.hosts.length === 1);
   const [host] = cloud.hosts;
-  cloud.intercept({ name: "getRun", task: host.turn.task, times: Infinity }, (serve) => {
+  cloud.intercept({ name: "listRuns", task: host.turn.task, times: Infinity }, (serve) => {
     appendFileSync(leaps, ".");
     return serve();
   });
