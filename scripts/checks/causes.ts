@@ -126,9 +126,12 @@ const service: Finder = (_failed, lines) => {
   return `It cannot reach ${name}. Start that before the run; what "setup" starts is stopped when "setup" ends.`;
 };
 
+const NO_HOST = /\bENOTFOUND\b|EAI_AGAIN|could not resolve host|UnknownHost|no such host|failure in name resolution/i;
+
 const network: Finder = (_failed, lines) =>
-  firstMatch(lines, [
-    /\bENOTFOUND\b|EAI_AGAIN|could not resolve host|UnknownHost|no such host|failure in name resolution/i,
-  ])
+  firstMatch(lines, [NO_HOST])
     ? "It cannot find a host. Check the network and, if you have set it, sandbox.allowHosts."
     : null;
+
+/** The output tells of a service or a host that could not be reached. */
+export const isCutOff = (output: string): boolean => NO_SERVICE.test(output) || NO_HOST.test(output);

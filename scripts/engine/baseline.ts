@@ -1,14 +1,15 @@
 // Learns what `setup` and the checks do before any task has changed a thing.
 import { createHash } from "node:crypto";
-import { describeFailure, failsByTest, isPassed, testsOf, type CheckResult } from "../checks/result.ts";
+import { isCutOff } from "../checks/causes.ts";
+import { describeFailure, failsByTest, isPassed, isWorse, testsOf, type CheckResult } from "../checks/result.ts";
 import { linesOf } from "../model/checks.ts";
 import { ROOT } from "../model/names.ts";
 import { guardingChecks, isPlannersSetup, isRequired, setupCure, setupOf } from "../model/run-rules.ts";
-import type { Baseline } from "../model/schemas/state.ts";
+import type { Baseline, Evidence } from "../model/schemas/state.ts";
 import { must } from "../util/errors.ts";
 import { withinScope } from "../util/shared.ts";
 import { fenced, keepEnd, plural } from "../util/text.ts";
-import { checkOptions, runAndConfirm } from "./checking.ts";
+import { checkOptions, forAnyone, runAndConfirm } from "./checking.ts";
 import { notify, observe, type EngineContext, type RecordContext } from "./context.ts";
 
 const digestOf = (setup: string) => createHash("sha256").update(setup).digest("hex");
@@ -99,6 +100,40 @@ async function measure(run: EngineContext, signal: AbortSignal): Promise<void> {
   for (const one of results)
     if (!isPassed(one) && isUsers(one.run))
       notify(run, `${meaningOf(one)}\n${explain(one)}`, { kind: "baseline", id: digestOf(one.run) });
+}
+
+/**
+ * Ask before blaming anyone for `evidence`. If that tells of something out of reach, the base is tried anew. Where it
+ * has turned red too, no agent can mend the cause, so this stops the run and gives true.
+ */
+export async function stopsForOutsideCause(
+  run: EngineContext,
+  evidence: readonly Evidence[],
+  signal: AbortSignal,
+): Promise<boolean> {
+  if (!evidence.some(({ passed, redOnBase, detail }) => !passed && !redOnBase && isCutOff(detail))) return false;
+  const { tree, settings } = run;
+  const base = tree.state.base.commit;
+  const checks = guardingChecks(tree, settings, tree.root);
+  const broken = await withinScope(signal, async (inner) => {
+    const options = forAnyone(checkOptions(run, tree.root, "baseline", inner));
+    const anew = { ...options, fresh: true, variant: `after ${tree.state.journal.seq}` };
+    if (checks.length === 0) return options.setup ? run.checks.setUp(base, anew) : undefined;
+    const before = await run.checks.run(base, checks, options);
+    const isBroken = (now: CheckResult, at: number) =>
+      !isPassed(now) && isWorse(must(before[at], "result"), now) && isCutOff(describeFailure(now));
+    return (await runAndConfirm(run, base, checks, anew, { isDoubted: isBroken, stopsAtFirst: true })).find(isBroken);
+  });
+  if (!broken) return false;
+  const line = broken.inSetup ? setupOf(tree, settings) : broken.run;
+  const lines = [
+    `\`${line}\` now fails on the base too, as something is out of reach. No task is blamed. Mend that, and resume.`,
+    ...(await run.likelyCauses(broken)),
+    `It ${describeFailure({ ...broken, output: keepEnd(broken.output, 1000) })}`,
+  ];
+  signal.throwIfAborted();
+  if (tree.state.stop?.reason !== "setup") stop(run, lines.join("\n"));
+  return true;
 }
 
 function meaningOf(result: CheckResult): string {

@@ -16,7 +16,7 @@ import { timestamp } from "../util/clock.ts";
 import { must } from "../util/errors.ts";
 import { keepStart, listSome, oneLine } from "../util/text.ts";
 import { heldByAudit } from "./audit.ts";
-import { takeBaseline } from "./baseline.ts";
+import { stopsForOutsideCause, takeBaseline } from "./baseline.ts";
 import { checkOptions, runAndConfirm } from "./checking.ts";
 import type { EngineContext } from "./context.ts";
 import { finalChecks } from "./final-checks.ts";
@@ -58,6 +58,7 @@ export async function closeScope(run: EngineContext, planner: TaskState, signal:
     unfinished.length === 0 && (!isAnswer || hasSomethingToCheck(run))
       ? await despiteLostCommits(run, signal, () => lastChecks(run, planner, signal))
       : { evidence: [], tested: undefined };
+  if (checked && (await stopsForOutsideCause(run, checked.evidence, signal))) return;
   if (planner.phase !== "closing") return;
   if (!checked) return isOver(tree, planner) ? undefined : goOn();
   const { evidence, tested } = checked;

@@ -12,6 +12,7 @@ import { ruleOn } from "../proof/rulings.ts";
 import { errorMessage, isDiskFull, must } from "../util/errors.ts";
 import { withinScope } from "../util/shared.ts";
 import { listSome, oneLine } from "../util/text.ts";
+import { stopsForOutsideCause } from "./baseline.ts";
 import { blame, candidateOn, check, judge } from "./candidate.ts";
 import { checkOptions, runAndConfirm, whileHeld } from "./checking.ts";
 import { latestTurnLog, type EngineContext } from "./context.ts";
@@ -21,7 +22,12 @@ import { verdictEvents } from "./task-answer.ts";
 
 export async function runGates(run: EngineContext, row: TaskState, signal: AbortSignal): Promise<void> {
   const gates = row.type === "verifier" ? verifierGates : taskGates;
-  const events = await despiteLostCommits(run, signal, () => gates(run, row, signal)).catch((error: unknown) => {
+  const judged = async () => {
+    const events = await gates(run, row, signal);
+    const evidence = events.flatMap((event) => ("evidence" in event ? event.evidence : []));
+    return (await stopsForOutsideCause(run, evidence, signal)) ? [] : events;
+  };
+  const events = await despiteLostCommits(run, signal, judged).catch((error: unknown) => {
     if (signal.aborted || isDiskFull(error)) throw error;
     run.log.error({ err: error, task: row.name }, "the gates threw");
     return giveUp(row, "error", `its commit could not be checked: ${oneLine(errorMessage(error), 400)}`);

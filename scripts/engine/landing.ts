@@ -15,7 +15,7 @@ import { ruleOn } from "../proof/rulings.ts";
 import type { CancelTimer } from "../util/clock.ts";
 import { must } from "../util/errors.ts";
 import { childOf, withinScope } from "../util/shared.ts";
-import { baselineSubject, canCheck, isBaselineKnown, takeBaseline } from "./baseline.ts";
+import { baselineSubject, canCheck, isBaselineKnown, stopsForOutsideCause, takeBaseline } from "./baseline.ts";
 import { blame, candidateOn, check, ciObservations, judge, type Candidate, type Judgement } from "./candidate.ts";
 import { whileHeld } from "./checking.ts";
 import type { EngineContext } from "./context.ts";
@@ -307,7 +307,7 @@ class Queue {
     const decide = async () => {
       await mayGo;
       const judgement = await judge(run, link, { against: parent, confirms: true, signal });
-      if (!judgement.isGreen)
+      if (!judgement.isGreen && !(await stopsForOutsideCause(run, judgement.evidence, signal)))
         run.record.write(...(await blame(run, link, judgement, () => isQueued(link) && !signal.aborted)));
     };
     this.#inBackground(signal, async () => {

@@ -56,7 +56,7 @@ export class Scheduler {
   continueWork(): void {
     const run = this.#run;
     const mayCheck = canCheck(run);
-    const hasSetup = () => isSetupProven(run);
+    const hasSetup = () => isSetupProven(run) && run.tree.state.stop?.reason !== "setup";
     if (mayCheck && !this.#hooks.handsOver) this.#checkAhead();
     for (const row of run.tree.rows) {
       const { name, phase } = row;

@@ -48,3 +48,38 @@ test("a test that has once passed on the base is not excused when the database g
   const run = withDatabase("good", { isUp: true, others, flipsAt: "result_moved" });
   expect(await run.run()).toBe("failed");
 });
+
+const REFUSED = { failsWith: "Error: connect ECONNREFUSED 127.0.0.1:5432" };
+
+test.each([
+  ["a landing", "baseline_measured", { checks: ["suite"] }, {}],
+  ["a task's own check", "baseline_measured", { checks: ["suite"] }, { checks: ["own"] }],
+  ["the setup of a task's check", "baseline_measured", { setup: "suite" }, { checks: ["own"] }],
+  ["the final checks", "result_moved", { checks: ["suite"] }, {}],
+])("nobody is blamed for a service that goes down before %s", async (_, downAt, settings, fields) => {
+  let isUp = true;
+  const line = () => isUp || REFUSED;
+  const run = new FakeRun({
+    tasks: [task({ name: "a", maxAttempts: 1, ...fields })],
+    script: { a: (turn) => turn.sleep(60_000).then(() => turn.write({ "a.txt": "a" })) },
+    settings,
+    lines: { suite: line, own: line },
+  });
+  const goesDown = ({ type }) => type === downAt && (isUp = false);
+  run.on("event", goesDown);
+  expect(await run.run()).toBe("setup");
+  expect(run.tree.state.stop.message).toMatch(/`suite` now fails on the base[^]*ECONNREFUSED/);
+
+  run.off("event", goesDown);
+  isUp = true;
+  expect([await run.run(), run.turnsOf("a").length]).toEqual(["succeeded", 1]);
+});
+
+test("a task that itself loses the way to a service is sent back", async () => {
+  const run = new FakeRun({
+    tasks: [task({ name: "bad", maxAttempts: 1 })],
+    settings: { checks: ["suite"] },
+    lines: { suite: (files) => !files["bad.txt"] || REFUSED },
+  });
+  expect([await run.run(), run.outcomes()]).toEqual(["failed", { bad: "rejected" }]);
+});
