@@ -3,6 +3,7 @@ import type { Event } from "../model/events.ts";
 import { mergePlannerEdit, planChange, refusalsIn } from "../model/plan-edit.ts";
 import { formatPlan, parsePlan, parsePlannerAnswer } from "../model/plan.ts";
 import type { TaskState } from "../model/schemas/state.ts";
+import { isChangeOfMind } from "../model/steering.ts";
 import { keepStart, oneLine } from "../util/text.ts";
 import type { RecordContext } from "./context.ts";
 import { addNotice, endInError, stopRun } from "./outcomes.ts";
@@ -62,7 +63,8 @@ function readEdit(run: RecordContext, row: TaskState, text: string): { events: E
     if (!joined.ok) return joined;
   }
 
-  const change = planChange(tree, row.name, plan, "planner");
+  const forSteer = scope.news.slice(0, scope.heard).some(isChangeOfMind) && { forSteer: true as const };
+  const change = planChange(tree, row.name, plan, "planner").map((event) => ({ ...event, ...forSteer }));
   const errors = refusalsIn(tree, change).map(
     ({ name, refusal }) => `Your change to ${name} cannot act, as ${refusal}.`,
   );

@@ -99,6 +99,8 @@ type RunEvent =
 type ScopeEvent =
   | {
       type: "plan_changed";
+      /** Its planner was answering a change of mind. */
+      forSteer?: true;
       by: "planner" | "person";
       plan: Plan;
       edits: TaskEdit[];

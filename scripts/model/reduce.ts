@@ -281,6 +281,8 @@ function changePlan(tree: Tree, planner: TaskState, event: Of<"plan_changed">): 
     if (effect === "update") setSpec(row, spec());
     if (effect === "restart") restartRow(tree, row, spec());
     if (effect === "redirect") reassign(tree, row, spec());
+    if (effect === "remove" && event.forSteer && row.phase !== "ended" && row.attempts <= 1) row.withdrawn = true;
+    else delete row.withdrawn;
     if (effect === "remove" && row.phase !== "ended") endRow(tree, row, "cancelled", "removed from the plan", event.at);
     if (row.phase === "pending") row.late = late;
   }

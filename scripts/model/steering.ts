@@ -2,12 +2,14 @@
 import { isDeepStrictEqual as same } from "node:util";
 import { AUDIT } from "./names.ts";
 import type { Task } from "./schemas/plan.ts";
-import type { Steer, TaskState } from "./schemas/state.ts";
+import type { News, Steer, TaskState } from "./schemas/state.ts";
 import { isAccepted, type Tree } from "./tree.ts";
+
+export const isChangeOfMind = ({ kind }: News): boolean => kind === "steer" || kind === "edit";
 
 /** A planner that has yet to answer a steer, or a change of its own assignment. */
 export const isSteered = ({ scope, phase }: TaskState): boolean =>
-  phase !== "ended" && !!scope?.news.some(({ kind }) => kind === "steer" || kind === "edit");
+  phase !== "ended" && !!scope?.news.some(isChangeOfMind);
 
 /** Until this planner and those above it have answered, none of its tasks starts a turn or lands. */
 export const holdsItsTasks = (tree: Tree, planner: TaskState): boolean => tree.lineage(planner).some(isSteered);

@@ -7,7 +7,7 @@ import { ceilingOf, type Settings } from "../model/settings.ts";
 import { isAccepted, isDropped, isInResult, type Tree } from "../model/tree.ts";
 import { formatCost, spendOf, totalUsage } from "../model/usage.ts";
 import { oneLine } from "../util/text.ts";
-import { auditFindings } from "./audit.ts";
+import { auditFindings, currentAudit } from "./audit.ts";
 import { isNote } from "./policy.ts";
 
 /** What has been observed so far about the run, and about the work in its result. */
@@ -75,9 +75,13 @@ function droppedTasks(tree: Tree): Observation[] {
       .some((other) => isWork(other) && isAccepted(other) && (other.addedAt ?? 0) > (row.addedAt ?? 0));
   return tree.state.tasks
     .filter((row) => isDropped(row) && isWork(row) && isInResult(tree, tree.parent(row)) && !isReplaced(row))
-    .map((row) =>
-      about("task-dropped", `was dropped, and no task took its place: ${oneLine(row.spec.scopedGoal)}`, row),
-    );
+    .map((row) => {
+      const goal = oneLine(row.spec.scopedGoal);
+      // A planner could drop anything under cover of a steer, but the audit has read that steer too.
+      return row.withdrawn && isAccepted(currentAudit(tree))
+        ? about("task-withdrawn", `was dropped after a steer, and the audit did not miss it: ${goal}`, row)
+        : about("task-dropped", `was dropped, and no task took its place: ${goal}`, row);
+    });
 }
 
 function droppedVerifiers(tree: Tree): Observation[] {

@@ -44,6 +44,7 @@ const POLICY: Record<Observation["kind"], Decision | ((circumstances: Circumstan
   "check-removed": "finding",
   "check-broken": "finding",
   "task-dropped": "finding",
+  "task-withdrawn": "note",
   "no-audit": "finding",
   "audit-failed": "finding",
 

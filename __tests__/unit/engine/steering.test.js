@@ -55,6 +55,19 @@ test("a steer during the planner's turn holds back the plan of that turn", async
   expect([run.turnsOf("docs"), run.resultFiles()]).toEqual([[], { "a.txt": "a" }]);
 });
 
+test.each([
+  [true, { findings: [], notes: [{ kind: "task-withdrawn", task: "docs" }] }],
+  [false, { findings: [{ kind: "task-dropped", task: "docs" }], notes: [] }],
+])("a task that is dropped for a steer is no finding if an audit bears that out: %s", async (audit, proof) => {
+  const run = new FakeRun({
+    settings: { audit },
+    script: { _root: planner(["code", "docs"], (turn) => drop(turn, "docs")), code: slow(10), docs: slow(10) },
+  });
+  after(1, run, steer("No docs."));
+  expect(await run.run()).toBe("succeeded");
+  expect(run.tree.state.proof).toMatchObject(proof);
+});
+
 test("a steer does not wait for the final checks", async () => {
   const run = new FakeRun({
     settings: { checks: ["suite"] },

@@ -35,6 +35,7 @@ const Kind = Enum([
   "check-removed",
   "check-broken",
   "task-dropped",
+  "task-withdrawn",
   "no-audit",
   "audit-failed",
   "flaky",

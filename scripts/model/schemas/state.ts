@@ -215,6 +215,7 @@ const TaskState = closed({
   phase: Phase,
   spec: Task,
   listed: Flag(about("Still in its planner's plan")),
+  withdrawn: Optional(Flag(about("Removed in answer to a steer, before anything had gone wrong with it"))),
   late: Flag(about("A verifier that holds nothing back")),
   landed: Flag(),
   attemptsLeft: Integer(),
