@@ -119,7 +119,7 @@ function standingOf({ carried, decided, toMerge }: Start, isShipped: boolean, ha
     };
   if (carried.length > 0)
     return {
-      toUser: `you have not taken ${work}, so that is merged in`,
+      toUser: `you have not taken ${work}, so this run starts with it`,
       toAgent: "The user has not merged its work yet. Your clone holds it, and it is part of this run's result.",
     };
   if (decided.length === 0) return { toUser: "it changed nothing", toAgent: "It changed no file." };

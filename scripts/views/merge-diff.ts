@@ -18,5 +18,5 @@ export function mergeDiffLine(diff: MergeDiff): string {
   if (files === 0) return oneLine(`Diff: none, since ${into} has all of it already`);
   const named = paths.slice(0, 5).join(", ") + (files > 5 ? ` and ${files - 5} more` : "");
   const clashes = conflicts.length > 0 ? `; it conflicts in ${listSome(conflicts, 5)}` : "";
-  return oneLine(`Diff: merged into ${into}, it changes ${diffstat({ changes: diff })} (${named})${clashes}`, 1000);
+  return oneLine(`Diff: a merge into ${into} would change ${diffstat({ changes: diff })} (${named})${clashes}`, 1000);
 }

@@ -21,12 +21,10 @@ export function progressLine(tree: Tree, event: Recorded): string | null {
 export function describeEvent(tree: Tree, event: Recorded): string | null {
   const text = describe(tree, event);
   if (!text) return null;
-  return oneLine(
-    "task" in event && event.type !== "own_task_added"
-      ? `${event.task === ROOT ? "planner" : event.task}: ${text}`
-      : text,
-    500,
-  );
+  // Those are the engine's doing, and not the planner's.
+  const isOfRun =
+    !("task" in event) || event.type === "own_task_added" || (event.type === "scope_closed" && event.task === ROOT);
+  return oneLine(isOfRun ? text : `${event.task === ROOT ? "planner" : event.task}: ${text}`, 500);
 }
 
 function describe(tree: Tree, event: Recorded): string | null {

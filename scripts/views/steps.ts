@@ -40,7 +40,8 @@ type RunningStep = ReturnType<typeof runningSteps>[number];
 /** The line comes after the time, since a narrow window cuts the end. */
 function stepText({ isSetup, purpose, elapsedMs, isRerun, run, failed }: RunningStep): string {
   const what = `${isSetup ? "setup" : "check"} ${PURPOSES[purpose]}, ${timeText(elapsedMs)}`;
-  const failures = failed.map((one) => code(one.run));
+  // Without the change, a failure is what is hoped for.
+  const failures = purpose === "without-change" ? [] : failed.map((one) => code(one.run));
   const soFar = failures.length > 0 ? `; failed so far: ${listSome(failures, 3)}` : "";
   return `${what}${isRerun ? ", second try" : ""}: ${code(run)}${soFar}`;
 }

@@ -78,6 +78,7 @@ export function summaryText(tree: Tree, facts: SummaryFacts): string {
   const { state } = tree;
   const stop = must(state.stop, "reason to stop");
   const showsMessage = tree.root.phase === "ended" || stop.reason === "review";
+  const message = withoutStatus(splitCommitMessage(facts.message ?? "").rest);
   const merge = mergeCommand(tree, facts);
   const verdicts = verifierNotes(tree).flatMap(({ verifier, target, verdict, notes }) => {
     const lines = keepStart(notes, 1500).split("\n");
@@ -99,7 +100,7 @@ export function summaryText(tree: Tree, facts: SummaryFacts): string {
     ].join("\n"),
     failures.length > 0 && `What failed:\n${failures.map(failureText).join("\n")}`,
     steerLines(tree, MAX_REMARK_LINES).join("\n"),
-    showsMessage && facts.message && withoutStatus(splitCommitMessage(facts.message).rest),
+    showsMessage && message && `The ${state.solo ? "worker" : "planner"} says:\n\n${message}`,
     stop.reason === "review" ? planLines(tree) : taskLines(tree, new Set(failures.flatMap(({ tasks }) => tasks))),
     verdicts.length > 0 && `Verifiers:\n${verdicts.join("\n")}`,
     notes.length > 0 && `Notes:\n${notes.join("\n")}`,

@@ -54,7 +54,8 @@ function treeLine(name: string, row: TaskState, word: string): string {
 function treeDetails(row: TaskState, word: string): string[] {
   return [
     word,
-    verdictWords(row.verification),
+    // With no verdict of a verifier's, the word is only the task's own claim.
+    row.judged || row.evidence.some(({ gate }) => gate === "verifier") ? verdictWords(row.verification) : "",
     // A local agent's ids lead nowhere.
     row.agentId && !row.agentId.startsWith("local-") ? `${row.agentId} / ${row.runId}` : "",
     row.attempts > 1 ? `attempts=${row.attempts}` : "",
