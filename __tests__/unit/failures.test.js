@@ -14,6 +14,8 @@ test.each([
   ["API Error: Server is temporarily limiting requests (not your usage limit)", "rate-limit"],
   ["You've hit your rate limit", "rate-limit"],
   ["API Error: 429 Too Many Requests", "rate-limit"],
+  ["Rate limit reached on tokens per day. Please try again in 3h7m12s.", "quota"],
+  ["429, will retry in 2s\nYou've hit your session limit · resets 3pm (UTC)", "quota"],
   ["API Error: 529 Overloaded", "overload"],
   ["We're currently experiencing high demand", "overload"],
   ["API Error: 500 Something broke", "network"],
@@ -35,6 +37,7 @@ test("a vendor's name for an error counts, but Claude's rate_limit may be a spen
   expect(classifyFailure("No", { kind: "rate_limit" }).class).toBe("rate-limit");
   expect(classifyFailure("You've hit your weekly limit", { kind: "rate_limit", status: 429 }).class).toBe("quota");
   expect(classifyFailure("Rate limit reached. Please try again in 1.5s.").retryAfterMs).toBe(1500);
+  expect(classifyFailure("Rate limit reached. Please try again in 90s.").retryAfterMs).toBe(90_000);
 });
 
 describe("a whole reply", () => {
@@ -62,6 +65,7 @@ describe("a whole reply", () => {
     "Request timed out errors are now retried.",
     'The banner now says "Upgrade your plan to continue".',
     "The client used to die with:\n\nAPI Error: 429 Too Many Requests",
+    "Not logged in. That is what `gh` says here.\n\n## Reply\nI left the release task out.",
     "API Error: 429 is now retried.\n\n## Status\nsuccess\n",
     "**Status:** success\n\nThe page now ends with:\n\nPlease sign in to continue",
     'API Error: 429 needs two tasks.\n```json\n{"tasks": []}\n```',
@@ -89,6 +93,7 @@ describe("the time of a reset", () => {
     ["Your quota will reset after 1h2m0s.", "2026-03-07T19:22"],
     ["You will regain access on 2026-04-01 at 00:00 UTC.", "2026-04-01T00:00"],
     ["Your limit will reset at 2026-03-08T04:00:00+02:00", "2026-03-08T02:00"],
+    ["will retry in 2s\nLimit reached · resets 9pm (UTC)", "2026-03-07T21:00"],
     // A reset that is a little late is not one of tomorrow.
     ["resets 6:19pm (UTC)", "2026-03-07T18:19"],
   ])("%j is %s", (text, expected) => expect(resetOf(`Limit reached · ${text}`)).toBe(`${expected}:00.000Z`));
@@ -98,6 +103,7 @@ describe("the time of a reset", () => {
     "resets 3pm (Mars/Olympus)",
     "resets 99:99",
     "resets 3 things",
+    "resets at 2026-03-01T04:00:00Z",
     "try again in 9999999999 days",
   ])("%j names none", (text) => expect(resetOf(text)).toBeUndefined());
 });

@@ -280,3 +280,38 @@ test("what a person strikes from the plan under review, the audit does not deman
   expect(run.turnsOf("_audit")[0].prompt).toMatch(/Do half of the job[^]*removed the task docs[^]*Do docs/);
   expect(run.turnsOf("_root")).toHaveLength(2);
 });
+
+test.each([
+  ["fails", () => ({ failure: { class: "crash", detail: "No" } }), "planner"],
+  ["asks what it means", () => "## Status\nblocked\n\n## Summary\nWhich docs?", "question"],
+])("nothing lands while the run stops because the planner of a steer %s", async (_, answer, reason) => {
+  let isMended = false;
+  const later = (turn) => (isMended ? drop(turn, "docs") : answer());
+  const _root = (turn) => (turn.number === 1 ? turn.writePlan({ tasks: ["a", "docs"].map(task) }) : later(turn));
+  const run = new FakeRun({ script: { _root, docs: slow(10) } });
+  after(1, run, steer("No docs."));
+  expect([await run.run(), run.resultFiles()]).toEqual([reason, { "a.txt": "a" }]);
+  isMended = true;
+  run.post(steer("None of them."));
+  await run.answerRequests();
+  expect([await run.run(), run.resultFiles()]).toEqual(["succeeded", { "a.txt": "a" }]);
+});
+
+test("a worker that was once a subplanner is stopped for a steer and for an edit", async () => {
+  const run = new FakeRun({
+    script: {
+      _root: planner(
+        [{ name: "a", type: "subplanner" }],
+        (turn) => edit(turn, "a", { type: "worker" }),
+        (turn) => edit(turn, "a", { scopedGoal: "Do it the other way" }),
+      ),
+      a: (turn) => (turn.number === 1 ? "## Status\nblocked\n" : slow(10)(turn)),
+    },
+  });
+  const start = run.clock.now();
+  after(1, run, steer("Use tabs.", "a"));
+  after(2, run, steer("The other way."));
+  expect(await run.run()).toBe("succeeded");
+  expect(run.turnsOf("a").map(({ at }) => Math.round((at - start) / MINUTE))).toEqual([0, 0, 1, 2]);
+  expect(run.turnsOf("a")[3].prompt).toContain("Your assignment has changed");
+});
