@@ -3,8 +3,7 @@ import { existsSync } from "node:fs";
 import type { TaskState } from "../model/schemas/state.ts";
 import { stateWord } from "../model/tree.ts";
 import { copyFacts } from "../remote/remote-copy.ts";
-import { openSource } from "../runs/read.ts";
-import { tailJournal } from "../store/load.ts";
+import { openSource, tailRun } from "../runs/read.ts";
 import type { TranscriptLine } from "../store/turn-log.ts";
 import { findTask } from "../store/workspace.ts";
 import { EXIT, UserError } from "../util/errors.ts";
@@ -96,9 +95,9 @@ function noTranscript(run: string, { name, agent, turn }: TaskState): UserError 
 
 /** From its first line until the turn ends. A step may hold no lines. */
 async function* transcriptOf({ source, row, number }: OpenTurn): AsyncGenerator<TranscriptLine[]> {
-  const { workspace, tree } = source;
+  const { workspace } = source;
   let from = 0;
-  for await (const { isLive } of tailJournal(workspace, tree)) {
+  for await (const { isLive } of tailRun(caller, source)) {
     // Read after the journal, so that a turn seen to have ended is read whole.
     const { lines, bytes } = readTranscript(transcriptFile(workspace, row.name, number), from);
     from = bytes;

@@ -1,9 +1,8 @@
 // `watch` and `report`: a run as a tree, as lines or as a page.
 import type { Recorded } from "../model/events.ts";
 import { currentSource } from "../runs/current-source.ts";
-import { openSource } from "../runs/read.ts";
+import { openSource, tailRun } from "../runs/read.ts";
 import { readJournal } from "../store/journal.ts";
-import { tailJournal } from "../store/load.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import { actionLines } from "../views/next-step.ts";
 import { progressLine } from "../views/progress.ts";
@@ -30,10 +29,10 @@ export async function watch(
 }
 
 /** Ends when the run has no engine, or nobody reads the output any more. */
-async function followToEnd({ workspace, tree }: RunSource, onEvents?: (events: Recorded[]) => void): Promise<void> {
+async function followToEnd(source: RunSource, onEvents?: (events: Recorded[]) => void): Promise<void> {
   let isRead = true;
   process.stdout.once("error", () => (isRead = false));
-  for await (const { events, isLive } of tailJournal(workspace, tree)) {
+  for await (const { events, isLive } of tailRun(caller, source)) {
     onEvents?.(events);
     if (!isLive || !isRead) return;
   }

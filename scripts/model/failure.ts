@@ -77,7 +77,8 @@ const TABLE: Signs[] = [
 ];
 
 const STATUS_IN_TEXT = /\b(?:API Error|(?:last|unexpected) status)\W{1,3}([45]\d\d)\b/i;
-const SHORTEST_QUOTA_MS = 60_000;
+/** By what the vendor calls its limit. Google's "quota" may lift in seconds, and OpenAI's "rate limit" in hours. */
+const SHORTEST_QUOTA_MS = { quota: 60_000, "rate-limit": 5 * 60_000 };
 
 /** For text that is known to be an error, with the vendor's name for it and its HTTP status where those are known. */
 export function classifyFailure(detail: string, given: { kind?: unknown; status?: number | undefined } = {}): Failure {
@@ -88,9 +89,11 @@ export function classifyFailure(detail: string, given: { kind?: unknown; status?
       kinds?.some((kind) => kind === given.kind) || statuses?.includes(status) || words.some((one) => one.test(detail)),
   );
   const waitMs = waitIn(detail);
-  // Google calls each of its limits a quota, also one that lifts in seconds.
-  const isBrief = waitMs !== null && waitMs < SHORTEST_QUOTA_MS && ["quota", "rate-limit"].includes(row?.class ?? "");
-  return isBrief ? { class: "rate-limit", detail, retryAfterMs: waitMs } : { class: row?.class ?? "crash", detail };
+  const named = row?.class ?? "crash";
+  if (waitMs === null || (named !== "quota" && named !== "rate-limit")) return { class: named, detail };
+  return waitMs < SHORTEST_QUOTA_MS[named]
+    ? { class: "rate-limit", detail, retryAfterMs: waitMs }
+    : { class: "quota", detail };
 }
 
 /** How the errors begin that agents give in place of an answer. */
@@ -105,7 +108,7 @@ const OPENINGS = [
 /** Cursor adds its error to whatever its model had said, as a last paragraph. */
 const LAST_PARAGRAPH =
   /(?:^|\n\n)(Error: (?:(?:Non)?Retriable|Connect)Error\b.*|(?:Upgrade your plan|Add a payment method|Please sign in|Check your settings) to continue\.?)$/;
-const HANDOFF_OR_PLAN = /^[#*_ ]*(status|verification|verdict)[*_ ]*(:|$)|^```/im;
+const HANDOFF_OR_PLAN = /^[#*_ ]*(status|verification|verdict|reply)[*_ ]*(:|$)|^```/im;
 const MAX_ERROR_CHARS = 2000;
 
 /** For a turn that ended as if all were well. Null unless its reply is a vendor's error, and no answer. */

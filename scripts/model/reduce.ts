@@ -21,7 +21,7 @@ import {
   restartRow,
   setSpec,
 } from "./task-state.ts";
-import { isAccepted, isPassing, isPlanning, Tree } from "./tree.ts";
+import { isAccepted, isPassing, isPlanning, ownScope, Tree } from "./tree.ts";
 import { addUsage } from "./usage.ts";
 import { rememberVerdict } from "./verdicts.ts";
 
@@ -303,9 +303,10 @@ function setPlan(scope: Scope, plan: Plan): void {
 function reassign(tree: Tree, row: TaskState, spec: Task): void {
   setSpec(row, spec);
   if (!isPlanning(row)) redirectRow(tree, row);
-  if (!row.scope) return void (must(row.next, "next turn").edited = true);
-  row.scope.news.push({ kind: "edit", subject: row.name, text: "", urgent: true });
-  setPlan(row.scope, { ...row.scope.plan, goal: spec.scopedGoal });
+  const scope = ownScope(row);
+  if (!scope) return void (must(row.next, "next turn").edited = true);
+  scope.news.push({ kind: "edit", subject: row.name, text: "", urgent: true });
+  setPlan(scope, { ...scope.plan, goal: spec.scopedGoal });
 }
 
 function startTurn(tree: Tree, row: TaskState, event: Of<"turn_started">): void {

@@ -23,9 +23,13 @@ const WALL_TIME = new RegExp(
   "i",
 );
 
+/** An agent's log may tell of its own retries before the error that ended it. */
+const lastTimeIn = (text: string): string =>
+  text.split("\n").findLast((line) => [WAIT, STAMP, WALL_TIME].some((form) => form.test(line))) ?? "";
+
 /** The milliseconds of "try again in 2 hours 5 minutes" or "will reset after 1h2m3s". */
 export function waitIn(text: string): number | null {
-  const amounts = WAIT.exec(text)?.[1]?.matchAll(new RegExp(AMOUNT, "gi"));
+  const amounts = WAIT.exec(lastTimeIn(text))?.[1]?.matchAll(new RegExp(AMOUNT, "gi"));
   if (!amounts) return null;
   return [...amounts].reduce((sum, [, count, unit = ""]) => sum + Number(count) * (UNITS[unit.toLowerCase()] ?? 0), 0);
 }
@@ -33,10 +37,11 @@ export function waitIn(text: string): number | null {
 /** Adds `resetsAt` to a spent quota that tells it. A time with no zone is in `ownZone`, by default this machine's. */
 export function withResetTime(failure: Failure, now: number, ownZone?: string): Failure {
   if (failure.class !== "quota" || failure.resetsAt) return failure;
-  const { detail } = failure;
+  const detail = lastTimeIn(failure.detail);
   const waitMs = failure.retryAfterMs ?? waitIn(detail);
   const at = waitMs === null ? (stampIn(detail) ?? wallTimeIn(detail, now, ownZone)) : now + waitMs;
-  return at !== null && at < now + 366 * DAY ? { ...failure, resetsAt: new Date(at).toISOString() } : failure;
+  const isCredible = at !== null && at > now - HOUR && at < now + 366 * DAY;
+  return isCredible ? { ...failure, resetsAt: new Date(at).toISOString() } : failure;
 }
 
 function stampIn(text: string): number | null {

@@ -3,23 +3,30 @@ import { isDeepStrictEqual as same } from "node:util";
 import { AUDIT } from "./names.ts";
 import type { Task } from "./schemas/plan.ts";
 import type { News, Steer, TaskState } from "./schemas/state.ts";
-import { isAccepted, type Tree } from "./tree.ts";
+import { isAccepted, ownScope, type Tree } from "./tree.ts";
 
 export const isChangeOfMind = ({ kind }: News): boolean => kind === "steer" || kind === "edit";
 
 /** A planner that has yet to answer a steer, or a change of its own assignment. */
-export const isSteered = ({ scope, phase }: TaskState): boolean =>
-  phase !== "ended" && !!scope?.news.some(isChangeOfMind);
+export function isSteered(row: TaskState): boolean {
+  // A root planner that failed answers after `resume`, and its tasks have not ended with it.
+  const mayAnswer = row.phase !== "ended" || (row.parent === null && row.status === "error");
+  return mayAnswer && !!ownScope(row)?.news.some(isChangeOfMind);
+}
 
-/** Until this planner and those above it have answered, none of its tasks starts a turn or lands. */
-export const holdsItsTasks = (tree: Tree, planner: TaskState): boolean => tree.lineage(planner).some(isSteered);
+/**
+ * Until this planner and those above it have answered, none of its tasks starts a turn or lands. Nor does any while the
+ * root has a question, which may be about what a steer meant.
+ */
+export const holdsItsTasks = (tree: Tree, planner: TaskState): boolean =>
+  tree.state.stop?.reason === "question" || tree.lineage(planner).some(isSteered);
 
 /** Why a task that has begun cannot be told anything new; null if it can. */
 export function whyUnreachable(row: TaskState): string | null {
   if (row.name === AUDIT) return "hears only the user's words to the whole run";
   if (isAccepted(row)) return row.landed ? "has landed" : "is accepted";
   if (row.phase === "ended" || row.phase === "judged") return "has ended";
-  const isMerging = row.scope && row.repair && (row.phase === "ready" || row.phase === "turn");
+  const isMerging = ownScope(row) && row.repair && (row.phase === "ready" || row.phase === "turn");
   return isMerging ? "is settling a merge conflict" : null;
 }
 

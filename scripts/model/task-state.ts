@@ -3,7 +3,7 @@ import type { Ending, RunCreated } from "./events.ts";
 import { AUDIT, branchOf, ROOT, taskId } from "./names.ts";
 import type { Plan, Task } from "./schemas/plan.ts";
 import type { Scope, State, Steer, TaskState } from "./schemas/state.ts";
-import { isAccepted, type Tree } from "./tree.ts";
+import { isAccepted, ownScope, type Tree } from "./tree.ts";
 import { NO_USAGE } from "./usage.ts";
 
 const DEFAULT_MAX_ATTEMPTS = 3;
@@ -168,7 +168,7 @@ function stopVerifiers(tree: Tree, row: TaskState): void {
 
 /** The row's agent gets another turn, which uses no attempt. What was judged so far was judged by the old words. */
 export function redirectRow(tree: Tree, row: TaskState): void {
-  if (row.scope || row.phase === "verifiers" || row.phase === "landing" || row.phase === "conflict") row.repair = null;
+  if (ownScope(row) || ["verifiers", "landing", "conflict"].includes(row.phase)) row.repair = null;
   const wasAtWork = row.phase === "turn" && !!row.turn?.agentStartedAt;
   row.next = { ...(row.next ?? { reason: "wake", detail: "" }), ...(wasAtWork && { resumed: true }) };
   delete row.next.reminder;

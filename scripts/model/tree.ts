@@ -97,8 +97,11 @@ function append(lists: Map<string, TaskState[]>, key: string, row: TaskState): v
   else lists.set(key, [row]);
 }
 
-export const isPlanning = ({ phase, scope, repair }: TaskState): boolean =>
-  !!scope && !repair && ["ready", "turn", "waiting", "closing"].includes(phase);
+export const isPlanning = (row: TaskState): boolean =>
+  !!ownScope(row) && !row.repair && ["ready", "turn", "waiting", "closing"].includes(row.phase);
+
+/** A subplanner that was made a worker keeps its scope only as the record of its old tasks. */
+export const ownScope = ({ type, scope }: TaskState): TaskState["scope"] => (type === "subplanner" ? scope : null);
 
 export const isAccepted = (row: TaskState | undefined): boolean => row?.outcome === "accepted";
 

@@ -8,7 +8,7 @@ import { exitCodeOfRun } from "../model/run-rules.ts";
 import { cordWords, isAndonRaised, type Tree } from "../model/tree.ts";
 import { copyFacts } from "../remote/remote-copy.ts";
 import { readJournal } from "../store/journal.ts";
-import { loadRun, tailJournal } from "../store/load.ts";
+import { loadRun } from "../store/load.ts";
 import { maskOfRun } from "../store/settings.ts";
 import type { Workspace } from "../store/workspace.ts";
 import { EXIT, UserError } from "../util/errors.ts";
@@ -20,7 +20,7 @@ import { joinPresent } from "../views/tables.ts";
 import { isUnattended, type Caller } from "./caller.ts";
 import { locateRun } from "./locate.ts";
 import { previewMerge } from "./merge-preview.ts";
-import { noticeDeadEngine, readRun } from "./read.ts";
+import { readRun, tailRun } from "./read.ts";
 import { sendRequest } from "./requests.ts";
 
 export interface Outcome {
@@ -75,13 +75,12 @@ export class RunHandle {
     if (!this.stopped) this.tree = tree;
     const { seq } = state.journal;
     if (since < seq) yield* readJournal(workspace.file("events.jsonl")).events.slice(since, seq);
-    for await (const { events, isLive } of tailJournal(workspace, tree)) {
+    for await (const { events, isLive } of tailRun(this.#caller, { workspace, tree })) {
       yield* events;
       // An engine may stay up to hear a person's answer. Otherwise it is about to leave, once it has pushed and posted.
       const awaitsPerson = state.stop?.reason === "question" || state.stop?.reason === "review";
       if (state.status !== "running" && (!isLive || awaitsPerson)) return;
       if (!isLive) {
-        await noticeDeadEngine(this.#caller, { workspace, tree });
         const facts = { ...runFacts(workspace, tree, this.#caller.cwd), isLive };
         const cause = [`The engine of ${state.rootSlug} is gone, and the run has not ended.`, facts.engine?.text];
         throw new UserError(joinPresent("\n", cause), howToGoOn(nextStep(tree, facts)), EXIT.interrupted);

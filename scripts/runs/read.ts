@@ -5,7 +5,7 @@ import { isAccepted, isFinished, type Tree } from "../model/tree.ts";
 import { isHosted } from "../remote/lease.ts";
 import { copyFacts } from "../remote/remote-copy.ts";
 import { recall } from "../slack/memos.ts";
-import { isPluginWorkspace, loadRun } from "../store/load.ts";
+import { isPluginWorkspace, loadRun, tailJournal } from "../store/load.ts";
 import { followerFile, liveOwner, ownerFile } from "../store/lock.ts";
 import { checkoutRoot, findWorkspace, listWorkspaces, type Workspace } from "../store/workspace.ts";
 import { errorMessage } from "../util/errors.ts";
@@ -27,6 +27,14 @@ export async function readRun(caller: Caller, run: string | undefined): Promise<
   const found = await findAndRead(caller, run);
   await noticeDeadEngine(caller, found);
   return found;
+}
+
+/** As `tailJournal`, for a caller that stops once the engine is gone. */
+export async function* tailRun(caller: Caller, run: ReadRun): ReturnType<typeof tailJournal> {
+  for await (const step of tailJournal(run.workspace, run.tree)) {
+    if (!step.isLive) await noticeDeadEngine(caller, run);
+    yield step;
+  }
 }
 
 /** Its Slack thread would go on saying "running", or "following". */

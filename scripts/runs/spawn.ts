@@ -5,7 +5,7 @@ import { parsePlan } from "../model/plan.ts";
 import { canMove, whyNotAccepted } from "../model/schedule.ts";
 import type { Task } from "../model/schemas/plan.ts";
 import { readText, saveEdited } from "../store/files.ts";
-import { loadRun, tailJournal } from "../store/load.ts";
+import { loadRun } from "../store/load.ts";
 import type { Workspace } from "../store/workspace.ts";
 import { BOUNDS } from "../util/bounds.ts";
 import { EXIT, UserError } from "../util/errors.ts";
@@ -15,6 +15,7 @@ import { runFacts } from "../views/run-facts.ts";
 import { resumeInBackground } from "./background.ts";
 import { nameOf, type Caller } from "./caller.ts";
 import { runToChange } from "./choose.ts";
+import { tailRun } from "./read.ts";
 import { sendRequest } from "./requests.ts";
 import { whenItStarts } from "./steering.ts";
 
@@ -65,7 +66,7 @@ function addToFile(workspace: Workspace, task: Task): void {
 async function handoffOnceEnded(caller: Caller, workspace: Workspace, id: string): Promise<string | null> {
   const { tree } = loadRun(workspace);
   const row = tree.row(id);
-  for await (const { isLive } of tailJournal(workspace, tree)) {
+  for await (const { isLive } of tailRun(caller, { workspace, tree })) {
     // An engine with nothing else to do is about to leave, and the caller's next command may need its lock.
     const isLeaving = tree.state.planner === "caller" && !tree.children(ROOT).some((other) => canMove(tree, other));
     if (!isLive || (!isLeaving && (row.phase === "ended" || row.phase === "judged"))) break;

@@ -28,6 +28,11 @@ export function whenItStarts({ cwd }: Caller, workspace: Workspace, { isLive }: 
   return `It cannot start yet. ${next.why}\n${actionLine(action)}`;
 }
 
+function requirePerson(caller: Caller, rule: string, instead: string): void {
+  const task = callingTask(caller);
+  if (task) throw new UserError(`${rule}, and this is the agent of ${task}.`, instead, EXIT.failed);
+}
+
 export async function steerRun(
   caller: Caller,
   run: string,
@@ -35,6 +40,7 @@ export async function steerRun(
   { task, wait }: { task?: string; wait?: boolean },
 ): Promise<string> {
   requireText(text, "message");
+  requirePerson(caller, "A steer counts as the user's own word", "Say it in your handoff, which your planner reads.");
   const { workspace } = await runToChange(caller, run);
   const reply = await sendRequest(caller, workspace, {
     type: "steer",
@@ -153,11 +159,8 @@ export async function raiseAndon(caller: Caller, options: Speaker & { reason: st
 }
 
 export async function clearAndon(caller: Caller, options: Speaker & { note?: string }): Promise<string> {
-  const task = callingTask(caller);
-  if (task) {
-    const cause = `An agent may raise Andon but not clear it, and this is the agent of ${task}.`;
-    throw new UserError(cause, "Say in your handoff why it could be cleared. A person decides.", EXIT.failed);
-  }
+  const instead = "Say in your handoff why it could be cleared. A person decides.";
+  requirePerson(caller, "An agent may raise Andon but not clear it", instead);
   const workspace = await speakersWorkspace(caller, options);
   const request = { type: "andon_clear", by: senderOf(caller, options), note: options.note ?? "" } as const;
   const { message, isLive } = await sendRequest(caller, workspace, request);

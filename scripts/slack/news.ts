@@ -142,8 +142,9 @@ export class News {
     const isTrusted = !puller || link.operators.includes(puller);
     const lifter = link.operators.length > 0 ? "{operators}" : "an operator";
     const passedOn = `The agents are told the reason ${isTrusted ? "when the run goes on" : `if ${lifter} lifts the cord`}.`;
+    // Not as Markdown, which can hide words from the operator that agents would read.
     if (cords.some((cord) => cord.id === id))
-      return reason ? { text: `🚨 ${by} pulled the cord because:`, quote: reason, hint: passedOn } : null;
+      return reason ? { text: `🚨 ${by} pulled the cord because: ${reason}`, hint: passedOn } : null;
 
     link.save("cords", [...cords, { id, by }]);
     const ways = [

@@ -37,7 +37,7 @@ const ASSENT = /\b(yes|yep|yeah|ok|okay|sure|go|start|proceed|do it)\b/g;
 const PADDING = /\b(i|it|this|that|the|plan|is|all|to me|and|lets|great|good|nice|perfect|tada|rocket)\b/g;
 
 /** The word alone, or with a note after a mark. "pause the docs task" is for the planner. */
-const ORDER = /^(pause|resume|continue)\s*(?:$|[:,.!–—-]\s*|because\s+)([^]*)$/i;
+const ORDER = /^(pause|resume|continue)\s*(?:$|[:,.!–—-]+(?:\s+|$)|because\s+)([^]*)$/i;
 
 /** Lower-case words with single spaces. Slack sends an emoji as its name. */
 const bare = (text: string) =>
@@ -54,7 +54,8 @@ const bare = (text: string) =>
 function approves(words: string, isAddressed: boolean): boolean {
   const said = bare(words);
   const agreed = isAddressed ? said.replace(APPROVAL, " ").replace(ASSENT, " ") : said.replace(APPROVAL, " ");
-  return agreed !== said && !words.includes("?") && !agreed.replace(ASSENT, " ").replace(PADDING, " ").trim();
+  const isQuestion = words.includes("?") || said.startsWith("is ");
+  return agreed !== said && !isQuestion && !agreed.replace(ASSENT, " ").replace(PADDING, " ").trim();
 }
 
 export function meaningOf(text: string, situation: Situation): Meaning {

@@ -1,6 +1,6 @@
 // Any program as an agent: the prompt on stdin, the final message on stdout.
 import { basename } from "node:path";
-import { classifyFailure, type Failure } from "../../model/failure.ts";
+import { classifyFailure, failureInReply, type Failure } from "../../model/failure.ts";
 import { NO_USAGE } from "../../model/usage.ts";
 import { Capture } from "../../process/capture.ts";
 import type { Enclosure } from "../../process/sandbox/enclosure.ts";
@@ -59,6 +59,9 @@ export function needsOfCommand(line: string): AgentNeeds[] {
 }
 
 function failureOf(code: number, stderr: string, stdout: string): Failure {
+  // `claude -p` prints its error as its answer, while stderr may hold any warning.
+  const inReply = failureInReply(stdout);
+  if (inReply) return inReply;
   // Only the last lines give the cause. Earlier ones are the agent's work, which may well be about rate limits.
   const lastLines = (stderr.trim() || stdout.trim()).slice(-2000).split("\n").slice(-5).join("\n");
   const failure = classifyFailure(`exit code ${code}: ${lastLines}`);
