@@ -3,8 +3,9 @@ import { existsSync, lstatSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { Clone } from "../git/clone.ts";
 import type { Leftover } from "../git/leftovers.ts";
+import { isWithin } from "../process/sandbox/rules.ts";
 import { listSome } from "../util/text.ts";
-import { foldersAbove, isWithin, NamedFiles, type TaskWords } from "./named-files.ts";
+import { foldersAbove, NamedFiles, type TaskWords } from "./named-files.ts";
 
 export interface IgnoredWorkOptions {
   task: TaskWords;

@@ -1,6 +1,7 @@
 // Which ignored files are a task's work. An ignore rule such as `lib/` often catches more than it was meant to, but
 // most ignored files are what tools made, and a task may well speak of those too.
 import { posix } from "node:path";
+import { isWithin } from "../process/sandbox/rules.ts";
 
 /** What a task says of its files. */
 export interface TaskWords {
@@ -60,8 +61,6 @@ export class NamedFiles {
     return [...this.#allowed, ...this.#words].some(isNamedBy) || this.#words.some(isEndedBy);
   }
 }
-
-export const isWithin = (path: string, folder: string): boolean => path === folder || path.startsWith(`${folder}/`);
 
 export const foldersAbove = (path: string): string[] =>
   [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));

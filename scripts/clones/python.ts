@@ -3,9 +3,9 @@
 import { existsSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { runCommand } from "../process/command.ts";
-import { realPath } from "../process/sandbox/real-paths.ts";
+import { entriesOf, realPath } from "../process/sandbox/real-paths.ts";
 import { ownPath, pathList, type Detour, type Surroundings } from "./detour.ts";
-import { entriesOf, Redirect, smallText } from "./redirect.ts";
+import { Redirect, smallText } from "./redirect.ts";
 
 const MANIFEST = /^(pyproject\.toml|setup\.(py|cfg)|requirements.*\.txt|Pipfile)$/;
 /** What Python reads as it starts, and the modules that those lines import for an editable install. */

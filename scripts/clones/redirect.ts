@@ -1,6 +1,6 @@
 // Turns paths in the user's checkout into the same paths in a clone, wherever they stand in a text.
 import { isUtf8 } from "node:buffer";
-import { readdirSync, readFileSync, statSync, type Dirent } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { isWithin } from "../process/sandbox/rules.ts";
 
 /** As in `a:/path`, `--flag=/path`, `-I/path` and `file:///path`, but not in `/other/path` or `https://host/path`. */
@@ -41,14 +41,5 @@ export function smallText(path: string): string | null {
     return bytes && isUtf8(bytes) && !bytes.includes(0) ? bytes.toString() : null;
   } catch {
     return null;
-  }
-}
-
-/** None, if it is no folder that can be read. */
-export function entriesOf(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
   }
 }

@@ -4,8 +4,8 @@ import { lstatSync, readFileSync, readlinkSync } from "node:fs";
 import { dirname, join, posix } from "node:path";
 import type { Clone } from "../git/clone.ts";
 import { isManifestOf } from "../model/lockfiles.ts";
+import { entriesOf } from "../process/sandbox/real-paths.ts";
 import type { TaskWords } from "./named-files.ts";
-import { entriesOf } from "./redirect.ts";
 
 /** Null for a file that is gone. */
 type Content = { bytes: Buffer; mode: number } | { link: string } | null;

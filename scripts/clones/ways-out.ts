@@ -1,11 +1,11 @@
 // The ways out of a clone that no variable spells out: links, build folders, and files that name the checkout.
 import { existsSync, statSync } from "node:fs";
 import { dirname, isAbsolute, join, resolve } from "node:path";
-import { realPath } from "../process/sandbox/real-paths.ts";
+import { entriesOf, realPath } from "../process/sandbox/real-paths.ts";
 import { isWithin } from "../process/sandbox/rules.ts";
 import { shellWord } from "../util/text.ts";
 import { ownPath, pathList, type Detour, type Surroundings } from "./detour.ts";
-import { entriesOf, smallText, type Redirect } from "./redirect.ts";
+import { smallText, type Redirect } from "./redirect.ts";
 
 export const foldersUpFrom = (folder: string): string[] =>
   dirname(folder) === folder ? [folder] : [folder, ...foldersUpFrom(dirname(folder))];

@@ -6,7 +6,7 @@ import { chooseRun } from "../runs/choose.ts";
 import type { RunHandle } from "../runs/handle.ts";
 import { readRun } from "../runs/read.ts";
 import { loadRun, unlessDamaged } from "../store/load.ts";
-import { followerFile, liveOwner, ownerFile } from "../store/lock.ts";
+import { hasFollower, hasOwner } from "../store/lock.ts";
 import { findWorkspace } from "../store/workspace.ts";
 import { consenting, type TrustFlag } from "./consent.ts";
 import { settingsIn } from "./definitions/parts.ts";
@@ -40,7 +40,7 @@ export async function followAgain(name: string | undefined, flags: FollowFlags):
   const workspace = await Promise.resolve(name ?? chooseRun(caller, undefined, { repo: flags.repo }))
     .then((chosen) => findWorkspace(chosen, caller.cwd))
     .catch(() => null);
-  if (!workspace?.hasRun || liveOwner(followerFile(workspace)) || liveOwner(ownerFile(workspace))) return false;
+  if (!workspace?.hasRun || hasFollower(workspace) || hasOwner(workspace)) return false;
   if (!unlessDamaged(() => isFollowed(loadRun(workspace).tree.state))) return false;
   await follow(workspace.path, flags);
   return true;

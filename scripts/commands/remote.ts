@@ -11,7 +11,7 @@ import { pullText } from "../views/pull.ts";
 import { consenting, type TrustFlag } from "./consent.ts";
 import { settingsIn } from "./definitions/parts.ts";
 import { caller, print, printJson, show, type JsonFlag } from "./output.ts";
-import { onInterrupt } from "./terminal.ts";
+import { onInterrupt, tellStarter } from "./terminal.ts";
 
 export async function models(names: string[], flags: { check?: boolean; json?: boolean }): Promise<void> {
   const checkout = checkoutOf(caller);
@@ -80,8 +80,7 @@ export async function host(slug: string, flags: { ticket: string; maxRuntimeSec:
   // Cursor's SDK reads its address from this process's own environment.
   Object.assign(process.env, unpackOnHost(process.env));
   const { beKeeper, waitOnKeeper } = await import("../runs/hosting/host-loop.ts");
-  if (flags.keep)
-    return beKeeper(caller, slug, { ...flags, onReady: () => process.send?.("ready", undefined, undefined, () => {}) });
+  if (flags.keep) return beKeeper(caller, slug, { ...flags, onReady: tellStarter });
   const { message, exitCode } = await waitOnKeeper(caller, slug, flags);
   print(message);
   process.exitCode = exitCode;

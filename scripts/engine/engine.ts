@@ -3,7 +3,7 @@ import type { AbortReason } from "../backends/contract.ts";
 import type { Recorded } from "../model/events.ts";
 import { AUDIT, ROOT } from "../model/names.ts";
 import type { Stop } from "../model/schemas/state.ts";
-import { cordWords, isAndonRaised } from "../model/tree.ts";
+import { awaitsPerson, cordWords, isAndonRaised } from "../model/tree.ts";
 import { proofOf } from "../proof/grade.ts";
 import { Inbox } from "../store/inbox.ts";
 import { assertLockHeld, OWNER_FILE } from "../store/lock.ts";
@@ -149,7 +149,7 @@ export class Engine {
     if (!state.stop) {
       const message = `Andon is raised by ${cordWords(state.andon?.raisedBy, state.andon?.reason)}`;
       if (this.#options.isUnattended) this.halt({ reason: "andon", message }, "detach");
-    } else if (["question", "review"].includes(state.stop.reason) && this.#options.staysForAnswers()) {
+    } else if (awaitsPerson(state.stop) && this.#options.staysForAnswers()) {
       this.#recordStop();
     } else if (state.stop.reason === "succeeded" && lastJob && !this.#hasDoneLastJob) {
       const work = async (signal: AbortSignal) => (this.#hasDoneLastJob = await lastJob(run, signal));

@@ -1,5 +1,6 @@
 // All the gates on one task's commit. Those that only read git come first, since checks can take minutes.
 import { createHash } from "node:crypto";
+import { lineCounts } from "../git/history.ts";
 import { isMergeTask } from "../model/names.ts";
 import { draftsFor } from "../model/schedule.ts";
 import type { Changes, TaskState } from "../model/schemas/state.ts";
@@ -57,8 +58,7 @@ export async function inspect(
   for (const [index, { name }] of GATES.entries())
     if (found[index]) seen.set(name, [...(seen.get(name) ?? []), ...found[index]]);
 
-  const sum = (key: "added" | "deleted") => own.files.reduce((total, file) => total + file[key], 0);
-  const size = { files: paths.length, added: sum("added"), deleted: sum("deleted"), paths: paths.slice(0, 50) };
+  const size = { files: paths.length, ...lineCounts(own.files), paths: paths.slice(0, 50) };
   const digest = createHash("sha256")
     .update(own.files.map(({ path, object }) => `${object} ${path}\0`).join(""))
     .digest("hex");

@@ -11,7 +11,7 @@ import {
   testsOf,
   type CheckResult,
 } from "../checks/result.ts";
-import { isDeleted, type FileChange } from "../git/history.ts";
+import { isDeleted, lineCounts, type FileChange } from "../git/history.ts";
 import { must } from "../util/errors.ts";
 import { listSome, oneLine, plural } from "../util/text.ts";
 import { seenIn, type Seen } from "./gate.ts";
@@ -208,7 +208,6 @@ function unreportedDeletions({ change, files }: TestsInput, all: readonly Runs[]
   if (reported.has(undefined) && all.some(({ lost }) => lost.length > 0)) return [];
   const tests = files.filter(({ path }) => change.tests.includes(path) && HOLDS_TESTS.test(path));
   const deleted = tests.filter((file) => isDeleted(file) && !reported.has(file.path));
-  const sum = (some: readonly FileChange[], key: "added" | "deleted") => some.reduce((n, file) => n + file[key], 0);
   // Their lines may have moved to other files.
-  return sum(tests, "added") * 2 < sum(deleted, "deleted") ? deleted.map(({ path }) => path) : [];
+  return lineCounts(tests).added * 2 < lineCounts(deleted).deleted ? deleted.map(({ path }) => path) : [];
 }

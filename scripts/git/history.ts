@@ -29,6 +29,11 @@ export interface FileChange {
   deleted: number;
 }
 
+export const lineCounts = (files: readonly FileChange[]): { added: number; deleted: number } => ({
+  added: files.reduce((sum, { added }) => sum + added, 0),
+  deleted: files.reduce((sum, { deleted }) => sum + deleted, 0),
+});
+
 export const isDeleted = ({ mode }: FileChange): boolean => mode === "000000";
 
 /** Follows the attributes in `ours`, as `git merge` would on that commit. */

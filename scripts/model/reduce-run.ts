@@ -4,13 +4,12 @@ import { linesOf } from "./checks.ts";
 import type { Recorded } from "./events.ts";
 import { applyFollowChange } from "./follow.ts";
 import { reduceOutage } from "./line-up.ts";
-import { ROOT } from "./names.ts";
-import { failedMerges } from "./own-tasks.ts";
-import { reopenRun } from "./reduce-own-tasks.ts";
+import { branchOf, ROOT } from "./names.ts";
+import { failedMerges, isOwnTask } from "./own-tasks.ts";
 import { userChecksOf } from "./run-rules.ts";
-import type { State, Stop } from "./schemas/state.ts";
-import { callAudit, restartRow } from "./task-state.ts";
-import type { Tree } from "./tree.ts";
+import type { State, Stop, TaskState } from "./schemas/state.ts";
+import { callAudit, newRow, restartRow } from "./task-state.ts";
+import { isAccepted, type Tree } from "./tree.ts";
 
 const REMEMBERED_REQUESTS = 200;
 const REMEMBERED_CORDS = 10;
@@ -170,4 +169,42 @@ export function watchChecks(state: State, lines: readonly string[]): void {
 function setCords(state: State, at: string, cords: NonNullable<State["andon"]>["cords"]): void {
   const first = must(cords[0], "cord");
   state.andon = { lastCheckedAt: at, raisedAt: first.at, raisedBy: first.by, reason: first.reason, cords };
+}
+
+function reopenRun(tree: Tree): void {
+  const { state, root } = tree;
+  state.reopenedAt = root.turns;
+  delete state.shipFault;
+  // What an earlier round failed at is for this one's asker to bring up again.
+  for (const row of tree.children(ROOT)) if (isOwnTask(row) && row.phase === "ended") row.listed = isAccepted(row);
+  // They count the failed audits.
+  root.attempts = 0;
+}
+
+export function addOwnTask(tree: Tree, { id, spec, merge, seq }: Extract<Recorded, { type: "own_task_added" }>): void {
+  const { rootSlug, result } = tree.state;
+  const row = {
+    ...newRow(rootSlug, ROOT, spec, result.branch),
+    name: id,
+    branch: branchOf(rootSlug, id),
+    addedAt: seq,
+  };
+  tree.add(merge ? { ...row, merge, commit: merge.commit } : row);
+}
+
+/** Call before the result moves to `commit`. */
+export function landMerge(tree: Tree, { merge, turns }: TaskState, commit: string): void {
+  if (!merge) return;
+  const { state } = tree;
+  if (merge.base) {
+    state.base = merge.base;
+    delete state.baseline;
+  }
+  const leftOut = (merge.without ?? []).map((id) => tree.row(id)).filter(({ landed }) => landed);
+  for (const row of leftOut) row.landed = false;
+  const list = leftOut.map(({ name, spec }) => `- ${name}: ${spec.scopedGoal}`).join("\n");
+  const words = `The user has left these tasks out. Whatever the goal says, their work is no longer wanted:\n${list}`;
+  if (list) state.context = [state.context, words].filter(Boolean).join("\n\n");
+  // No agent has changed anything since the audit's verdict.
+  if (turns === 0 && state.audit?.judged?.commit === state.result.commit) state.audit.judged.commit = commit;
 }

@@ -127,6 +127,15 @@ export const cordWords = (by: string | undefined, reason: string | undefined): s
 export const isFinished = ({ stop, status }: State): boolean =>
   status !== "running" && (stop?.reason === "succeeded" || stop?.reason === "failed" || stop?.reason === "cancelled");
 
+/** The run has paused on a question or a review. */
+export const awaitsPerson = (stop: State["stop"]): boolean => stop?.reason === "question" || stop?.reason === "review";
+
+/** What was shipped, unless the result has moved on since. */
+export const shippedNow = ({ shipped, result }: State) => (shipped?.result === result.commit ? shipped : undefined);
+
+/** The task has been stopped, and its agent's turn has yet to end. */
+export const hasLooseTurn = ({ turn, phase }: TaskState): boolean => !!turn && phase !== "turn";
+
 /** One word for where a task stands. */
 export function stateWord(row: TaskState): string {
   if (row.phase === "ended") return row.outcome ?? row.status;

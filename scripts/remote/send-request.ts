@@ -4,7 +4,7 @@ import { openRepository } from "../git/repository.ts";
 import type { Delivered, Reply, Request } from "../model/requests.ts";
 import { isFinished } from "../model/tree.ts";
 import { loadRun } from "../store/load.ts";
-import { liveOwner, ownerFile } from "../store/lock.ts";
+import { hasOwner } from "../store/lock.ts";
 import { maskFor } from "../store/settings.ts";
 import { EXIT, GitError, UserError } from "../util/errors.ts";
 import type { Env } from "../util/secrets.ts";
@@ -19,7 +19,7 @@ const ANSWER_WITHIN_MS = 120_000;
 export async function sendRemotely(facts: CopyFacts, env: Env, request: Request): Promise<Delivered> {
   const { root, slug, lease } = facts;
   const copy = remoteCopyOf({ root, env }, slug);
-  const isLive = () => liveOwner(ownerFile(copy)) !== null;
+  const isLive = () => hasOwner(copy);
   const { state } = loadRun(copy).tree;
   if (!isHosted(state)) {
     throw new UserError(

@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { startInBackground } from "../process/background.ts";
 import { readText } from "../store/files.ts";
-import { liveOwner, ownerFile } from "../store/lock.ts";
+import { hasEngine } from "../store/lock.ts";
 import type { Workspace } from "../store/workspace.ts";
 import { UserError } from "../util/errors.ts";
 import type { Env } from "../util/secrets.ts";
@@ -14,7 +14,7 @@ export async function resumeInBackground(workspace: Workspace, env: Env): Promis
   const exitCode = await startInBackground(["resume", workspace.path, "--wait-for-quota"], logFile, env);
   if (exitCode === null || exitCode === 0) return;
   // Two commands may each start an engine at one instant, and one is enough.
-  if (liveOwner(ownerFile(workspace))?.kind === "engine") return;
+  if (hasEngine(workspace)) return;
   const output = (readText(logFile) ?? "")
     .trim()
     .split("\n")

@@ -6,7 +6,7 @@ import { openRepository, type Repository } from "../git/repository.ts";
 import { WORKSPACES } from "../model/names.ts";
 import { isFinished } from "../model/tree.ts";
 import { loadRun, unlessDamaged } from "../store/load.ts";
-import { liveOwner, ownerFile, takeLock } from "../store/lock.ts";
+import { hasOwner, ownerFile, takeLock } from "../store/lock.ts";
 import { repositoryPathOf } from "../store/settings.ts";
 import { mendFromSpare, needsMending, sparedRuns, type SparedRun } from "../store/spare.ts";
 import { findWorkspace, listWorkspaces, runsFolder, Workspace } from "../store/workspace.ts";
@@ -55,7 +55,7 @@ function atHome({ root }: Repository, run: SparedRun): SparedRun {
 
 async function mend({ onNotice }: Caller, run: SparedRun): Promise<void> {
   const { workspace } = run;
-  if (liveOwner(ownerFile(workspace)) || !needsMending(run)) return;
+  if (hasOwner(workspace) || !needsMending(run)) return;
   const was = workspace.hasRun ? "damaged" : "gone";
   const lock = await takeLock(ownerFile(workspace), "request");
   if ("owner" in lock) return;

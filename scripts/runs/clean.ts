@@ -23,7 +23,7 @@ import { treeIn } from "../remote/pushed-runs.ts";
 import { remoteCopyOf } from "../remote/remote-copy.ts";
 import { stateBranchOf } from "../remote/state-branch.ts";
 import { loadRun, unlessDamaged } from "../store/load.ts";
-import { followerFile, liveOwner, ownerFile } from "../store/lock.ts";
+import { hasFollower, hasOwner } from "../store/lock.ts";
 import { sortFiles } from "../store/own-files.ts";
 import { cachesFolder, gitFolderOf, keptFolder, scratchFolder, stateFolder } from "../store/state-folder.ts";
 import { findWorkspace, listWorkspaces, type Workspace } from "../store/workspace.ts";
@@ -203,8 +203,8 @@ async function sweepWorkspace(
     return keep(oneLine(errorMessage(error))) ?? null;
   }
   const { state } = tree;
-  if (liveOwner(followerFile(workspace))) return keep("its pull request is being followed") ?? null;
-  if (liveOwner(ownerFile(workspace)) || !isFinished(state)) return keep("the run has not finished") ?? null;
+  if (hasFollower(workspace)) return keep("its pull request is being followed") ?? null;
+  if (hasOwner(workspace) || !isFinished(state)) return keep("the run has not finished") ?? null;
 
   // The workspace is the only record of an agent that a `kill` could not reach, and that may still be spending.
   if (tree.rows.some(({ turn }) => turn) && !options.force)

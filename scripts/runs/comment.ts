@@ -7,7 +7,7 @@ import type { Tree } from "../model/tree.ts";
 import { objectionsTo } from "../slack/comment-rules.ts";
 import { memo, outgoingMessages, recall, uploadFolder, type OutgoingMessage } from "../slack/memos.ts";
 import { catchUp, loadRun } from "../store/load.ts";
-import { liveOwner, ownerFile } from "../store/lock.ts";
+import { hasEngine } from "../store/lock.ts";
 import { checkoutRoot, findTask, type Workspace } from "../store/workspace.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import { callingTask, nameOf, type Caller } from "./caller.ts";
@@ -48,7 +48,7 @@ export async function postComment(caller: Caller, body: string, options: Comment
     workspace.folder.copyIn(source, join(copies, message.file));
   }
   if (!queued) await sendRequest(caller, workspace, memo(`letter.${id}`, message));
-  const isLive = liveOwner(ownerFile(workspace))?.kind === "engine";
+  const isLive = hasEngine(workspace);
   const left = await outcomeOf(caller, workspace, id, {
     isLive,
     withinMs: source && !message.required ? UPLOAD_WITHIN_MS : POST_WITHIN_MS,

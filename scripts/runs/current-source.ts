@@ -1,7 +1,7 @@
 // Follows a workspace for as long as a page is open, through whatever runs it holds in that time.
 import { open } from "node:fs/promises";
 import { catchUp } from "../store/load.ts";
-import { liveOwner, ownerFile } from "../store/lock.ts";
+import { hasOwner } from "../store/lock.ts";
 import type { Workspace } from "../store/workspace.ts";
 import type { RunSource } from "../views/run-source.ts";
 import type { Caller } from "./caller.ts";
@@ -19,7 +19,7 @@ export function currentSource(caller: Caller, workspace: Workspace): () => Promi
     // A plan's preview has no journal, and after `clean` a new run of the same name has another.
     if (!start || known?.start !== start || !catchUp(workspace, known.source.tree))
       known = { source: await openSource({ ...caller, onNotice: () => {} }, workspace.path), start };
-    const isLive = liveOwner(ownerFile(workspace)) !== null;
+    const isLive = hasOwner(workspace);
     // The page does not wait for Slack.
     if (wasLive && !isLive) void noticeDeadEngine(caller, known.source);
     wasLive = isLive;

@@ -5,7 +5,7 @@ import { copyFacts } from "../remote/remote-copy.ts";
 import { GONE_FILE, recall } from "../slack/memos.ts";
 import { readJson } from "../store/files.ts";
 import { loadRun } from "../store/load.ts";
-import { liveOwner, ownerFile } from "../store/lock.ts";
+import { hasOwner } from "../store/lock.ts";
 import { repositoryPathOf } from "../store/settings.ts";
 import type { Workspace } from "../store/workspace.ts";
 import { errorMessage } from "../util/errors.ts";
@@ -38,7 +38,7 @@ export async function tellThreadEngineIsGone(caller: Caller, workspace: Workspac
     );
     if (!options) return;
     const hasMoved = !copy && isShared(settings) && !!(await freshest(caller, workspace, rootSlug));
-    const isStillGone = () => !liveOwner(ownerFile(workspace));
+    const isStillGone = () => !hasOwner(workspace);
     const isSaid = hasMoved || (await (await import("../slack/gone.ts")).showEngineGone(options, tree, isStillGone));
     workspace.folder.write(file, JSON.stringify({ engine, isSaid, at: Date.now() }));
   } catch (error) {

@@ -15,7 +15,7 @@ import type { ModelCatalog } from "../model/plan-rules.ts";
 import { rolesForRemoteAgents, type Roles } from "../model/role.ts";
 import type { Settings } from "../model/settings.ts";
 import { Supervisor } from "../process/supervisor.ts";
-import { newEngineIdentity, type EngineIdentity } from "../remote/lease.ts";
+import { hostTicket, newEngineIdentity, type EngineIdentity } from "../remote/lease.ts";
 import { loadRoles } from "../roles/load.ts";
 import { assertLockHeld } from "../store/lock.ts";
 import { keysFor, maskFor } from "../store/settings.ts";
@@ -60,7 +60,7 @@ export async function prepareEnvironment(
     },
   });
   // A cloud host's machine is made for this one run, and the machine that hands a run to it works in no clone.
-  const isOptional = identity.place === "cloud" || !!repository.env.ORCHESTRATE_HOST_TICKET;
+  const isOptional = identity.place === "cloud" || !!hostTicket(repository.env);
   const [clones, loaded] = await Promise.all([
     cloneParts(repository, settings, { folder: scratch, workspace: workspace.path, isOptional }, supervisor),
     loadRoles(repository, run.base.commit),

@@ -9,10 +9,9 @@ import { mergeTask } from "../model/own-tasks.ts";
 import type { Plan } from "../model/schemas/plan.ts";
 import type { Observation } from "../model/schemas/proof.ts";
 import type { State } from "../model/schemas/state.ts";
-import type { Tree } from "../model/tree.ts";
+import { shippedNow, type Tree } from "../model/tree.ts";
 import { findingsAndNotes } from "../proof/grade.ts";
-import { readJournal } from "../store/journal.ts";
-import { unlessDamaged } from "../store/load.ts";
+import { creationOf } from "../store/load.ts";
 import { openVault } from "../store/settings.ts";
 import { UserError } from "../util/errors.ts";
 import { listSome, oneLine, shellWord } from "../util/text.ts";
@@ -48,12 +47,11 @@ export async function followUp(repository: Repository, run: ReadRun, today: stri
   const { workspace, tree } = run;
   const { rootSlug, steers = [], status } = tree.state;
   // The state's base moves on when a newer one is merged in, and the engine adds to its context.
-  const [first] = unlessDamaged(() => readJournal(workspace.file("events.jsonl")).events) ?? [];
-  const began = first?.type === "run_created" ? first : tree.state;
+  const began = creationOf(workspace) ?? tree.state;
   const work = await workOf(repository, tree, began.base);
   const start = await startOn(repository.git, today, work);
   const { commit, toMerge, carried } = start;
-  const shipped = shippedOf(tree.state);
+  const shipped = shippedNow(tree.state);
   const isShipped = !!shipped && carried.length > 0;
   const leftOut = [
     ...start.decided.flatMap((one) =>
@@ -129,13 +127,11 @@ function standingOf({ carried, decided, toMerge }: Start, isShipped: boolean, ha
   };
 }
 
-/** What was shipped stands for the result, since it lacks what the user chose to leave out. */
-const shippedOf = ({ shipped, result }: State) => (shipped?.result === result.commit ? shipped : undefined);
-
 async function workOf({ git }: Repository, tree: Tree, began: State["base"]): Promise<EarlierWork> {
   const { state } = tree;
   const { rootSlug: run, result, earlier } = state;
-  const shipped = shippedOf(state);
+  // What was shipped stands for the result, since it lacks what the user chose to leave out.
+  const shipped = shippedNow(state);
   // If the run failed at merging the work before it, it got no further.
   const unmerged = result.commit === earlier?.start ? earlier.conflicting : undefined;
   const { tip, base } = unmerged ?? { tip: shipped?.commit ?? result.commit, base: shipped?.base ?? state.base.head };
@@ -159,7 +155,7 @@ async function workOf({ git }: Repository, tree: Tree, began: State["base"]): Pr
 async function findingsIn({ git }: Repository, tree: Tree, start: Start, today: string): Promise<Observation[]> {
   const { state } = tree;
   // A run that stopped at its merge has no grade, but it has the findings that it took over.
-  const findings = (shippedOf(state)?.proof ?? state.proof ?? findingsAndNotes(tree)).findings;
+  const findings = (shippedNow(state)?.proof ?? state.proof ?? findingsAndNotes(tree)).findings;
   if (findings.length === 0) return [];
   const { commit, toMerge } = start;
   const from = (toMerge && (await mergeBase(git, commit, toMerge))) || today;

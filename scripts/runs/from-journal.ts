@@ -20,7 +20,7 @@ import { hostTicket, isHosted } from "../remote/lease.ts";
 import { copyFacts } from "../remote/remote-copy.ts";
 import { keptRun, liveHolderOf, type RemoteRun } from "../remote/remote-run.ts";
 import { loadRun, replayJournal, unlessDamaged } from "../store/load.ts";
-import { liveOwner, ownerFile } from "../store/lock.ts";
+import { hasEngine, hasOwner } from "../store/lock.ts";
 import { maskFor } from "../store/settings.ts";
 import { runsFolder, Workspace } from "../store/workspace.ts";
 import { UserError } from "../util/errors.ts";
@@ -61,7 +61,7 @@ export async function resumeRun(
   options: ResumeOptions = {},
 ): Promise<RunHandle> {
   const isResumable = ({ workspace, tree }: ReadRun) =>
-    !liveOwner(ownerFile(workspace)) || tree.state.stop?.reason === "review" || !!awaitedQuota(tree.state);
+    !hasOwner(workspace) || tree.state.stop?.reason === "review" || !!awaitedQuota(tree.state);
   const found = await findRun(
     caller,
     await chooseRun(caller, run, { repo: options.repo, fits: isResumable }),
@@ -212,9 +212,9 @@ async function approveAtLiveEngine(
   { settings: given = {}, reloadConfig }: LaunchOptions,
 ): Promise<Workspace | null> {
   const mayBeHosted = remote ? remote.lease?.beats : unlessDamaged(() => isHosted(loadRun(workspace).tree.state));
-  if (!mayBeHosted && !liveOwner(ownerFile(workspace))) return null;
+  if (!mayBeHosted && !hasOwner(workspace)) return null;
   const run = await readRun({ ...caller, cwd: repository.root }, remote?.slug ?? workspace.path);
-  if (liveOwner(ownerFile(run.workspace))?.kind !== "engine" || run.tree.state.stop?.reason !== "review") return null;
+  if (!hasEngine(run.workspace) || run.tree.state.stop?.reason !== "review") return null;
   if (reloadConfig) {
     const next = "Approve the plan with a plain `orchestrate resume`, or stop that engine first.";
     throw new UserError("The run's engine is live, and cannot take orchestrate.json again.", next);

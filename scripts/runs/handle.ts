@@ -5,7 +5,7 @@ import { resolveCommit, type Repository } from "../git/repository.ts";
 import type { Recorded } from "../model/events.ts";
 import type { Delivered, Request } from "../model/requests.ts";
 import { exitCodeOfRun } from "../model/run-rules.ts";
-import { cordWords, isAndonRaised, type Tree } from "../model/tree.ts";
+import { awaitsPerson, cordWords, isAndonRaised, type Tree } from "../model/tree.ts";
 import { copyFacts } from "../remote/remote-copy.ts";
 import { readJournal } from "../store/journal.ts";
 import { loadRun } from "../store/load.ts";
@@ -78,8 +78,7 @@ export class RunHandle {
     for await (const { events, isLive } of tailRun(this.#caller, { workspace, tree })) {
       yield* events;
       // An engine may stay up to hear a person's answer. Otherwise it is about to leave, once it has pushed and posted.
-      const awaitsPerson = state.stop?.reason === "question" || state.stop?.reason === "review";
-      if (state.status !== "running" && (!isLive || awaitsPerson)) return;
+      if (state.status !== "running" && (!isLive || awaitsPerson(state.stop))) return;
       if (!isLive) {
         const facts = { ...runFacts(workspace, tree, this.#caller.cwd), isLive };
         const cause = [`The engine of ${state.rootSlug} is gone, and the run has not ended.`, facts.engine?.text];

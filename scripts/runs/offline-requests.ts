@@ -4,7 +4,7 @@ import type { RecordContext } from "../engine/context.ts";
 import { applyRequest, drainInbox } from "../engine/requests.ts";
 import { openRepository, type Repository } from "../git/repository.ts";
 import { ROOT } from "../model/names.ts";
-import type { Tree } from "../model/tree.ts";
+import { hasLooseTurn, type Tree } from "../model/tree.ts";
 import { loadRoles } from "../roles/load.ts";
 import { recall } from "../slack/memos.ts";
 import type { Purpose } from "../slack/session.ts";
@@ -49,7 +49,7 @@ export async function answerRequests(caller: Caller, workspace: Workspace, inbox
   await withRecord(repository, workspace, tree, (run) => drainInbox(run, inbox));
 
   const { releases, status, stop } = tree.state;
-  const hasLooseAgents = releases.length > 0 || tree.rows.some(({ turn, phase }) => turn && phase !== "turn");
+  const hasLooseAgents = releases.length > 0 || tree.rows.some(hasLooseTurn);
   if (!hasLooseAgents && !(status === "running" && stop?.reason === "cancelled")) return;
   await stopAgents(caller, repository, workspace, tree).catch((error: unknown) => {
     caller.onNotice(

@@ -1,7 +1,7 @@
 // Brings a run's branches into this clone, and says what they hold. It touches no file of the user's.
 import { baseBranchOn, ownRefOf, type SkippedBranch } from "../git/branches.ts";
 import { missingCommits } from "../git/file-tree.ts";
-import { changedFiles, isAncestor, mergeBase, mergeTrees } from "../git/history.ts";
+import { changedFiles, isAncestor, lineCounts, mergeBase, mergeTrees } from "../git/history.ts";
 import { pusherFor, type Tips } from "../git/pusher.ts";
 import { resolveCommit, type Repository } from "../git/repository.ts";
 import { branchOf, ROOT } from "../model/names.ts";
@@ -81,8 +81,7 @@ async function viewOfBranches(repository: Repository, rootSlug: string, tips: Ti
   const tasks: PulledTask[] = [];
   for (const [branch, commit] of [...tips].filter(([name]) => !name.includes("_"))) {
     const files = await changedFiles(git, (await forkOf(commit)) ?? commit, commit);
-    const sum = (key: "added" | "deleted") => files.reduce((total, file) => total + file[key], 0);
-    const changes = { files: files.length, added: sum("added"), deleted: sum("deleted") };
+    const changes = { files: files.length, ...lineCounts(files) };
     tasks.push({
       name: branch.split("/").slice(2).join("/"),
       outcome: "unknown",

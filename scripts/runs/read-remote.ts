@@ -18,7 +18,7 @@ import {
 import { stateBranchOf } from "../remote/state-branch.ts";
 import { loadRun } from "../store/load.ts";
 import { saveLocalFacts } from "../store/local-facts.ts";
-import { liveOwner, ownerFile } from "../store/lock.ts";
+import { hasOwner, ownerFile } from "../store/lock.ts";
 import { repositoryPathOf } from "../store/settings.ts";
 import { sparedRuns } from "../store/spare.ts";
 import { makeStateFolder } from "../store/state-folder.ts";
@@ -135,7 +135,7 @@ function keptFresh(repository: Repository, copy: Workspace): Workspace {
   };
   // A remote that stays out of reach shows as an engine gone silent.
   const later = (): void => {
-    if (liveOwner(ownerFile(copy))) setTimeout(() => void refresh().then(later, later), REFRESH_MS).unref();
+    if (hasOwner(copy)) setTimeout(() => void refresh().then(later, later), REFRESH_MS).unref();
     else refreshed.delete(copy.path);
   };
   if (refreshed.has(copy.path)) return copy;

@@ -6,7 +6,7 @@ import { isHosted } from "../remote/lease.ts";
 import { copyFacts } from "../remote/remote-copy.ts";
 import { recall } from "../slack/memos.ts";
 import { isPluginWorkspace, loadRun, tailJournal } from "../store/load.ts";
-import { followerFile, liveOwner, ownerFile } from "../store/lock.ts";
+import { hasFollower, hasOwner } from "../store/lock.ts";
 import { checkoutRoot, findWorkspace, listWorkspaces, type Workspace } from "../store/workspace.ts";
 import { errorMessage } from "../util/errors.ts";
 import type { RunSource } from "../views/run-source.ts";
@@ -39,8 +39,8 @@ export async function* tailRun(caller: Caller, run: ReadRun): ReturnType<typeof 
 
 /** Its Slack thread would go on saying "running", or "following". */
 export async function noticeDeadEngine(caller: Caller, { workspace, tree: { state } }: ReadRun): Promise<void> {
-  const lostFollower = () => isFollowed(state) && recall(state, "thread") && !liveOwner(followerFile(workspace));
-  if ((recall(state, "listener") === undefined && !lostFollower()) || liveOwner(ownerFile(workspace))) return;
+  const lostFollower = () => isFollowed(state) && recall(state, "thread") && !hasFollower(workspace);
+  if ((recall(state, "listener") === undefined && !lostFollower()) || hasOwner(workspace)) return;
   await (await import("./engine-gone.ts")).tellThreadEngineIsGone(caller, workspace);
 }
 
@@ -53,7 +53,7 @@ async function findAndRead(caller: Caller, run: string | undefined): Promise<Rea
   }
   const here = await read(caller, found);
   const { state } = here.tree;
-  const mayHaveMoved = copyFacts(found) || (isHosted(state) && !isFinished(state) && !liveOwner(ownerFile(found)));
+  const mayHaveMoved = copyFacts(found) || (isHosted(state) && !isFinished(state) && !hasOwner(found));
   const workspace = mayHaveMoved ? await (await remote()).freshest(caller, found, state.rootSlug) : null;
   return workspace ? read(caller, workspace) : here;
 }
@@ -77,12 +77,12 @@ export async function openSource(caller: Caller, run: string | undefined): Promi
 /** This checkout's runs, the latest first. */
 export function listRuns(caller: Caller) {
   const describe = async (own: Workspace) => {
-    const common = { rootSlug: basename(own.path), workspace: own.path, live: liveOwner(ownerFile(own)) !== null };
+    const common = { rootSlug: basename(own.path), workspace: own.path, live: hasOwner(own) };
     try {
       // A hosted run goes on without its workspace here.
       const { workspace, tree } = await readRun(caller, own.path);
-      const live = liveOwner(ownerFile(workspace)) !== null;
-      const following = liveOwner(followerFile(own)) !== null;
+      const live = hasOwner(workspace);
+      const following = hasFollower(own);
       return { ...common, rootSlug: tree.state.rootSlug, live, ...(following && { following }), ...listedRun(tree) };
     } catch (error) {
       // One damaged workspace must not hide the others.

@@ -1,8 +1,8 @@
 // Where each run of a repository lives. Its refs alone do not say, and they are shared by all worktrees.
-import { existsSync, realpathSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { basename } from "node:path";
 import { checkoutsOf } from "../git/env-files.ts";
 import type { Repository } from "../git/repository.ts";
+import { realPath } from "../process/sandbox/real-paths.ts";
 import { loadRun, unlessDamaged } from "../store/load.ts";
 import { sparedRuns } from "../store/spare.ts";
 import { checkoutRoot, listWorkspaces, type Workspace } from "../store/workspace.ts";
@@ -15,10 +15,6 @@ export interface RunHome {
   /** The workspace is there, in a worktree that is not this one. */
   isElsewhere: boolean;
 }
-
-/** Also for a path that is gone. */
-const realPath = (path: string): string =>
-  existsSync(path) ? realpathSync(path) : join(realPath(dirname(path)), basename(path));
 
 export const isSamePlace = (a: Workspace, b: Workspace): boolean => realPath(a.path) === realPath(b.path);
 

@@ -5,7 +5,7 @@ import { personOf } from "../git/person.ts";
 import type { Repository } from "../git/repository.ts";
 import { ROOT } from "../model/names.ts";
 import type { Plan } from "../model/schemas/plan.ts";
-import type { Tree } from "../model/tree.ts";
+import { awaitsPerson, type Tree } from "../model/tree.ts";
 import type { SlackOptions } from "../slack/link.ts";
 import { memo, recall } from "../slack/memos.ts";
 import type { Session } from "../slack/session.ts";
@@ -81,8 +81,8 @@ export async function slackSubscribers({ env, onNotice }: Caller, parts: SlackPa
     },
     onEvent(event) {
       session?.onEvent(event);
-      const awaitsPerson = event.type === "run_stopped" && ["question", "review"].includes(event.stop.reason);
-      if (awaitsPerson && session?.canAnswer) onNotice("The planner asks for you in the Slack thread.");
+      if (event.type === "run_stopped" && awaitsPerson(event.stop) && session?.canAnswer)
+        onNotice("The planner asks for you in the Slack thread.");
     },
     stop: () => session?.stop(),
     get takesAnswers() {

@@ -4,6 +4,7 @@ import { ROOT } from "../model/names.ts";
 import { parsePlan } from "../model/plan.ts";
 import { canMove, whyNotAccepted } from "../model/schedule.ts";
 import type { Task } from "../model/schemas/plan.ts";
+import { awaitsPerson } from "../model/tree.ts";
 import { readText, saveEdited } from "../store/files.ts";
 import { loadRun } from "../store/load.ts";
 import type { Workspace } from "../store/workspace.ts";
@@ -38,7 +39,7 @@ export async function spawnTask(
   const reply = await sendRequest(caller, workspace, { type: "spawn", task, by: nameOf(caller) });
   if (!waits) return caller.onNotice(`${reply.message}. ${whenItStarts(caller, workspace, reply)}`);
   // Going on would approve a plan, or pass over a question, in the person's place.
-  if (["review", "question"].includes(loadRun(workspace).tree.state.stop?.reason ?? "")) {
+  if (awaitsPerson(loadRun(workspace).tree.state.stop)) {
     throw new UserError(
       `${reply.message}, but the run waits for you.`,
       whenItStarts(caller, workspace, reply),

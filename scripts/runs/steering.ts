@@ -2,9 +2,9 @@
 import { isFollowed } from "../model/follow.ts";
 import { killTargets } from "../model/requests.ts";
 import { exitCodeOf } from "../model/run-rules.ts";
-import { isAndonRaised, isFinished, stateWord } from "../model/tree.ts";
+import { hasLooseTurn, isAndonRaised, isFinished, stateWord } from "../model/tree.ts";
 import { loadRun, tailJournal } from "../store/load.ts";
-import { liveOwner, ownerFile } from "../store/lock.ts";
+import { hasEngine } from "../store/lock.ts";
 import { maskFor } from "../store/settings.ts";
 import { shortHash } from "../store/state-folder.ts";
 import { findTask, type Workspace } from "../store/workspace.ts";
@@ -50,8 +50,8 @@ export async function steerRun(
   });
   const { tree } = loadRun(workspace);
   const { stop } = tree.state;
-  const hasEngine = reply.isLive || liveOwner(ownerFile(workspace))?.kind === "engine";
-  if (!hasEngine && (!stop || stop.reason === "interrupted")) {
+  const isLive = reply.isLive || hasEngine(workspace);
+  if (!isLive && (!stop || stop.reason === "interrupted")) {
     await resumeInBackground(workspace, caller.env);
     const now = loadRun(workspace).tree;
     const next = nextStep(now, runFacts(workspace, now, caller.cwd));
@@ -126,7 +126,7 @@ async function untilStopped(caller: Caller, workspace: Workspace): Promise<void>
   const { tree } = loadRun(workspace);
   for await (const { isLive } of tailJournal(workspace, tree)) {
     const isLeaving = tree.state.stop?.reason === "cancelled";
-    if (!isLive || (!isLeaving && !tree.rows.some(({ turn, phase }) => turn && phase !== "turn"))) return;
+    if (!isLive || (!isLeaving && !tree.rows.some(hasLooseTurn))) return;
   }
 }
 

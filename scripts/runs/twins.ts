@@ -7,9 +7,8 @@ import type { RunCreated } from "../model/events.ts";
 import type { Settings } from "../model/settings.ts";
 import { isFinished, type Tree } from "../model/tree.ts";
 import { isHosted } from "../remote/lease.ts";
-import { readJournal } from "../store/journal.ts";
-import { loadRun, unlessDamaged } from "../store/load.ts";
-import { liveOwner, ownerFile } from "../store/lock.ts";
+import { creationOf, loadRun, unlessDamaged } from "../store/load.ts";
+import { hasOwner } from "../store/lock.ts";
 import { openVault } from "../store/settings.ts";
 import { listWorkspaces, type Workspace } from "../store/workspace.ts";
 import type { Caller } from "./caller.ts";
@@ -20,8 +19,6 @@ export interface Wish extends Pick<RunCreated, "base" | "commit" | "context" | "
   name: string | undefined;
   settings: Settings;
 }
-
-const isLive = (workspace: Workspace) => liveOwner(ownerFile(workspace)) !== null;
 
 /** The live run that is just what is wished for, or else what to say of those that are not. */
 export async function findTwins(
@@ -40,7 +37,7 @@ export async function findTwins(
     const slug = tree.state.rootSlug;
     const run = isHosted(tree.state) ? await readRun(caller, own.path) : { workspace: own, tree };
     if (isFinished(run.tree.state)) continue;
-    if (!isLive(run.workspace)) {
+    if (!hasOwner(run.workspace)) {
       notices.push(
         `${slug} has this goal too, and stopped before its end. \`orchestrate resume ${slug}\` carries it on; \`orchestrate kill ${slug} -y\` ends it.`,
       );
@@ -58,8 +55,8 @@ export async function findTwins(
 
 /** From the first event, since the state forgets a review that is over. */
 function wishOf(workspace: Workspace, { state }: Tree): Omit<Wish, "goal" | "name"> | null {
-  const [first] = unlessDamaged(() => readJournal(workspace.file("events.jsonl")).events) ?? [];
-  return first?.type === "run_created" && state.settings ? { ...first, settings: state.settings } : null;
+  const first = creationOf(workspace);
+  return first && state.settings ? { ...first, settings: state.settings } : null;
 }
 
 /** It is all one whether a flag or the file gave a value. A background run waits for quotas unasked. */

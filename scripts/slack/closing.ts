@@ -3,6 +3,7 @@ import { linesOf } from "../model/checks.ts";
 import { ROOT } from "../model/names.ts";
 import { pullRequestsOf } from "../model/pull-requests.ts";
 import type { Task } from "../model/schemas/plan.ts";
+import { shippedNow } from "../model/tree.ts";
 import { keepEnd, listSome, plural } from "../util/text.ts";
 import { failureLine, failuresOf } from "../views/failures.ts";
 import { withoutStatus } from "../views/next-step.ts";
@@ -10,7 +11,7 @@ import { proofLines, proofView } from "../views/proof.ts";
 import { auditWords, droppedNames } from "../views/status.ts";
 import { checksLine } from "../views/summary.ts";
 import { recall } from "./memos.ts";
-import { botName, nextStepIn, shippedNow, whatToDo, type MessageContext } from "./messages.ts";
+import { botName, nextStepIn, whatToDo, type MessageContext } from "./messages.ts";
 import { dotted, joinLines, linkTo, MAX_CHARS, mention, withoutIds, type Message } from "./text.ts";
 
 /** Such as "What I did", with no other to tell it from. */

@@ -5,7 +5,7 @@ import { awaitedQuota } from "../model/line-up.ts";
 import { AUDIT, ROOT } from "../model/names.ts";
 import { pullRequestOf } from "../model/pull-requests.ts";
 import type { State, TaskState } from "../model/schemas/state.ts";
-import { isAccepted, isAndonRaised, isDropped, isRestartable, type Tree } from "../model/tree.ts";
+import { isAccepted, isAndonRaised, isDropped, isRestartable, shippedNow, type Tree } from "../model/tree.ts";
 import { formatTotalCost, spendOf, totalUsage } from "../model/usage.ts";
 import { shortHash } from "../store/state-folder.ts";
 import { listSome, shellWord } from "../util/text.ts";
@@ -185,8 +185,6 @@ export function statusLines(context: MessageContext, now: number): string {
 }
 
 const duration = (ms: number) => prettyMs(Math.max(ms, 1000), { secondsDecimalDigits: 0, unitCount: 2 });
-
-export const shippedNow = ({ shipped, result }: State) => (shipped?.result === result.commit ? shipped : undefined);
 
 function runWord(context: MessageContext): string {
   const { state, root } = context.tree;

@@ -1,7 +1,7 @@
 // Reads a run without changing a byte of it.
 import { statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Recorded } from "../model/events.ts";
+import type { Recorded, RunCreated } from "../model/events.ts";
 import { replay } from "../model/reduce.ts";
 import type { State } from "../model/schemas/state.ts";
 import { Tree } from "../model/tree.ts";
@@ -9,7 +9,7 @@ import { errorMessage, must, UserError } from "../util/errors.ts";
 import { plural, shellWord } from "../util/text.ts";
 import { readText } from "./files.ts";
 import { damagedJournal, readJournal } from "./journal.ts";
-import { liveOwner, ownerFile } from "./lock.ts";
+import { hasOwner } from "./lock.ts";
 import { mendedEvent, withSettings } from "./migrate.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -134,7 +134,7 @@ export async function* tailJournal(
 ): AsyncGenerator<{ events: Recorded[]; isLive: boolean }> {
   for (;;) {
     // Asked first, so that the events read are all those of an engine found to be gone.
-    const isLive = liveOwner(ownerFile(workspace)) !== null;
+    const isLive = hasOwner(workspace);
     const { events, bytes } = readJournal(workspace.file("events.jsonl"), tree.state.journal.bytes);
     for (const event of events) applyStored(tree, event);
     tree.state.journal.bytes = bytes;
@@ -151,4 +151,10 @@ export function unlessDamaged<T>(read: () => T): T | undefined {
     if (error instanceof UserError) return undefined;
     throw error;
   }
+}
+
+/** The run as it was asked for. Null if its journal is missing or damaged. */
+export function creationOf(workspace: Workspace): RunCreated | null {
+  const [first] = unlessDamaged(() => readJournal(workspace.file("events.jsonl")).events) ?? [];
+  return first?.type === "run_created" ? first : null;
 }

@@ -139,7 +139,16 @@ export async function takeLock(lockFile: string, kind: Owner["kind"]): ReturnTyp
   }
 }
 
-export const ownerFile = (workspace: { file(name: string): string }): string => workspace.file(OWNER_FILE);
+type RunFolder = { file(name: string): string };
+
+export const ownerFile = (workspace: RunFolder): string => workspace.file(OWNER_FILE);
 
 /** Held by the process that follows the run's pull request, which owns the run only during a repair. */
-export const followerFile = (workspace: { file(name: string): string }): string => workspace.file("follower.json");
+export const followerFile = (workspace: RunFolder): string => workspace.file("follower.json");
+
+/** An engine, or a command that is applying a request. */
+export const hasOwner = (workspace: RunFolder): boolean => liveOwner(ownerFile(workspace)) !== null;
+
+export const hasEngine = (workspace: RunFolder): boolean => liveOwner(ownerFile(workspace))?.kind === "engine";
+
+export const hasFollower = (workspace: RunFolder): boolean => liveOwner(followerFile(workspace)) !== null;

@@ -4,7 +4,7 @@ import { ROOT } from "../model/names.ts";
 import { pullRequestOf } from "../model/pull-requests.ts";
 import type { Shipped, ShipWish } from "../model/schemas/shipping.ts";
 import type { State, Stop, TaskState } from "../model/schemas/state.ts";
-import { cordWords, isAccepted, isRestartable, type Tree } from "../model/tree.ts";
+import { cordWords, isAccepted, isRestartable, shippedNow, type Tree } from "../model/tree.ts";
 import { keepBothEnds, listSome, oneLine, printable, shellWord } from "../util/text.ts";
 import { followingStep, roundWords } from "./following.ts";
 import { steersOf } from "./steers.ts";
@@ -202,7 +202,7 @@ function afterSuccess(
       to("ship it", `orchestrate ship ${run}${flagsOf(shipFault.wish)}`),
       merge,
     );
-  const shipped = state.shipped?.result === state.result.commit ? state.shipped : undefined;
+  const shipped = shippedNow(state);
   const findings = !!(shipped ?? state).proof?.findings.length;
   const why = `${findings ? "Read the findings" : "Look over the result"}, and then merge it.`;
   if (shipped)

@@ -3,6 +3,7 @@ import { linesOf } from "../model/checks.ts";
 import { gateWords } from "../model/gate-words.ts";
 import { ROOT } from "../model/names.ts";
 import type { TaskState, Verdict } from "../model/schemas/state.ts";
+import { shippedNow } from "../model/tree.ts";
 import { formatTotalCost, totalUsage } from "../model/usage.ts";
 import { keepBothEnds, oneLine, printable } from "../util/text.ts";
 import { failuresOf } from "./failures.ts";
@@ -26,7 +27,8 @@ export type GateResult = TaskReport["proofs"][number];
 /** `message` is the root planner's latest, in Markdown. */
 export function reportView(facts: ViewFacts, message: string | null) {
   const { tree, history, mask } = facts;
-  const { base, result, baseline, audit, shipped } = tree.state;
+  const { base, result, baseline, audit } = tree.state;
+  const shipped = shippedNow(tree.state);
   const clean = (text: string, maxChars: number) => keepBothEnds(printable(mask(text)).trim(), maxChars);
   const view = runView(facts);
   // A plan that has not run, or a workspace of Cursor's plugin, has only a ref's name in the commit's place.
@@ -37,7 +39,7 @@ export function reportView(facts: ViewFacts, message: string | null) {
     running: view.tasks.flatMap(({ id }) =>
       stepLines(tree, id, facts).map((text) => clean(id === ROOT ? text : `${id}: ${text}`, 600)),
     ),
-    shipped: shipped?.result === result.commit ? shippedLines(tree, shipped).map((line) => clean(line, 300)) : [],
+    shipped: shipped ? shippedLines(tree, shipped).map((line) => clean(line, 300)) : [],
     steers: steersOf(tree, mask),
     failures: failuresOf(tree, mask),
     // A question stands in the next step.

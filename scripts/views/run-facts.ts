@@ -5,7 +5,7 @@ import type { Tree } from "../model/tree.ts";
 import { describeLease, standingOf, type Standing } from "../remote/lease.ts";
 import { copyFacts } from "../remote/remote-copy.ts";
 import { readLocalFacts } from "../store/local-facts.ts";
-import { followerFile, liveOwner, ownerFile } from "../store/lock.ts";
+import { hasFollower, hasOwner } from "../store/lock.ts";
 import { checkoutRoot, runsFolder, type Workspace } from "../store/workspace.ts";
 import { resultRefOf, type NextStepFacts } from "./next-step.ts";
 
@@ -21,7 +21,7 @@ export const repositoryOf = (workspace: Workspace): string =>
 
 /** `cwd` is where the reader will type commands. By default that is the top of the run's repository. */
 export function runFacts(workspace: Workspace, { state }: Tree, cwd?: string): RunFacts {
-  const isLive = liveOwner(ownerFile(workspace)) !== null;
+  const isLive = hasOwner(workspace);
   const copy = copyFacts(workspace);
   const root = repositoryOf(workspace);
   const isAround = cwd === undefined || checkoutRoot(cwd) === root;
@@ -31,7 +31,7 @@ export function runFacts(workspace: Workspace, { state }: Tree, cwd?: string): R
   return {
     workspacePath: workspace.path,
     isLive,
-    hasFollower: !!state.follow && liveOwner(followerFile(workspace)) !== null,
+    hasFollower: !!state.follow && hasFollower(workspace),
     hasRun: workspace.hasRun,
     runName: goesBySlug ? state.rootSlug : workspace.path,
     planFile: goesBySlug && !copy ? relative(cwd ?? root, planFile) : planFile,

@@ -2,8 +2,7 @@
 import { existsSync, statSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import type { Env } from "../../util/secrets.ts";
-import { entriesOf } from "./other-projects.ts";
-import { realPath } from "./real-paths.ts";
+import { entriesOf, realPath } from "./real-paths.ts";
 import { hide, isWithin, read, type Rule } from "./rules.ts";
 
 const words = (text: string) => text.trim().split(/\s+/);

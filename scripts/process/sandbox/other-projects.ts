@@ -1,9 +1,9 @@
 // The secrets of a user's other projects. No list says where those are, so the likely folders are searched.
-import { readdirSync, readFileSync, statSync, type Dirent } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { WORKSPACES } from "../../model/names.ts";
 import { isEnvFile, secretsInFile } from "../../util/secret-sources.ts";
-import { realPath } from "./real-paths.ts";
+import { entriesOf, realPath } from "./real-paths.ts";
 
 const MAX_FOLDERS = 10_000;
 /** Each hidden path costs time at the start of every command, and under Landlock so does each entry beside it. */
@@ -13,15 +13,6 @@ const MAX_FILE_BYTES = 256_000;
 
 /** These are large, and hold other people's files. */
 const UNWALKED = /^\.|^(node_modules|site-packages|__pycache__|vendor|target|Library|Pictures|Music|Movies)$|@v\d/;
-
-export function entriesOf(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    // What the user cannot list, no program inside can.
-    return [];
-  }
-}
 
 /** A name such as `go.env` is also used for a tool's own settings, which it must be able to read. */
 function isPrivate(path: string, name: string): boolean {

@@ -1,5 +1,5 @@
 // Rules name paths that may be missing or lead through links. A mechanism needs what is really there, now.
-import { existsSync, lstatSync, realpathSync, statSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, realpathSync, statSync, type Dirent } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Confinement } from "./mechanism.ts";
 import { accessAt, simplified, withAllowed, type RealRule, type Rule } from "./rules.ts";
@@ -10,6 +10,15 @@ export function realPath(path: string): string {
     return realpathSync.native(path);
   } catch {
     return join(realPath(dirname(path)), basename(path));
+  }
+}
+
+/** None, if it is no folder that can be read. */
+export function entriesOf(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return [];
   }
 }
 

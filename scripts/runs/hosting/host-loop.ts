@@ -9,7 +9,7 @@ import { hostAgentOf } from "../../remote/inbox.ts";
 import { fetchRun, type RemoteRun } from "../../remote/remote-run.ts";
 import { readJson, readText } from "../../store/files.ts";
 import { loadRun } from "../../store/load.ts";
-import { liveOwner, ownerFile, tryLock } from "../../store/lock.ts";
+import { hasOwner, ownerFile, tryLock } from "../../store/lock.ts";
 import { maskFor } from "../../store/settings.ts";
 import { makeStateFolder } from "../../store/state-folder.ts";
 import { runsFolder, Workspace } from "../../store/workspace.ts";
@@ -45,7 +45,7 @@ export async function waitOnKeeper(
   const own = folderOf(env, ticket);
   const ending = () => readJson<HostWords>(own.file(ENDING_FILE));
   for (const deadline = Date.now() + maxRuntimeSec * 1000; Date.now() < deadline; await sleep(POLL_MS)) {
-    if (liveOwner(ownerFile(own))) continue;
+    if (hasOwner(own)) continue;
     const words = ending();
     if (words) return words;
     const code = await startInBackground(["host", slug, "--ticket", ticket, "--keep"], own.file("keeper.log"), env);
@@ -88,7 +88,7 @@ async function keepEngine(caller: Caller, slug: string, ticket: string, logFile:
   const workspace = new Workspace(join(runsFolder(repository.root), slug));
 
   for (let starts = 0, startedAt = Date.now(); ; starts++) {
-    while (liveOwner(ownerFile(workspace))) await sleep(POLL_MS);
+    while (hasOwner(workspace)) await sleep(POLL_MS);
     const remote = await fetchRun(repository, slug).catch((error: unknown) => {
       if (error instanceof GitError && workspace.hasRun) return undefined;
       throw new UserError(String(error), "The host must be able to fetch from the repository.");
