@@ -9,6 +9,7 @@ export interface ToolSettings {
   variablesFor?(copy: string): Env;
   /** The tool looks for it beside its cache, so a copy always goes to this path among the caches. */
   inCaches?: string;
+  isYarns?: true;
 }
 
 export function toolSettings(home: string, env: Env): ToolSettings[] {
@@ -37,7 +38,8 @@ export function toolSettings(home: string, env: Env): ToolSettings[] {
     besideCache("GRADLE_USER_HOME", ".gradle", "gradle.properties"),
     besideCache("GRADLE_USER_HOME", ".gradle", "init.gradle"),
     besideCache("GRADLE_USER_HOME", ".gradle", "init.gradle.kts"),
-    ...[".npmrc", ".yarnrc", ".yarnrc.yml", ".bunfig.toml", ".pip/pip.conf", ".condarc"].map((name) => ({
+    ...[".npmrc", ".yarnrc", ".yarnrc.yml"].map((name) => ({ path: join(home, name), isYarns: true as const })),
+    ...[".bunfig.toml", ".pip/pip.conf", ".condarc"].map((name) => ({
       path: join(home, name),
     })),
     ...["git/config", "pnpm/rc"].map((name) => ({ path: join(config, name) })),
@@ -45,7 +47,7 @@ export function toolSettings(home: string, env: Env): ToolSettings[] {
 }
 
 const SECRET_KEY =
-  /^[^=\s]*(_auth|authident|token|password|passphrase|secret|api[_.-]?key|extraheader|smtppass|\.key)["']?(\s*[=:]|\s+["'])/i;
+  /^[^=\s]*(_auth|authident|token|password|passphrase|secret|api[_.-]?key|extraheader|smtppass|\.key)["']?(\s*[=:]|\s+["']|\s+[\w+/=.-]+$)/i;
 /** Bundler names such a setting after its host. */
 const HOST_LOGIN = /^BUNDLE_\w+__\w+: "?[^\s:/]+:[^\s/]+$/;
 const SECRET_ELEMENT = /<(password|passphrase|privateKey|httpHeaders)>(?!\$\{)[^]*?<\/\1>/g;

@@ -1,12 +1,16 @@
 // What tools need inside, where the home folder is shut: caches to write to, and their settings without the tokens.
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import which from "which";
 import type { Env } from "../../util/secrets.ts";
 import type { OwnFolder } from "../own-folder.ts";
-import { cacheVariables } from "./caches.ts";
+import { cacheVariables, withFlags } from "./caches.ts";
 import { realPath } from "./real-paths.ts";
 import { accessAt, hide, read, write, type Rule } from "./rules.ts";
 import { toolSettings, withoutTokens } from "./tool-settings.ts";
+
+const YARN_PRELOAD = fileURLToPath(new URL("../../../bin/stand-ins.cjs", import.meta.url));
 
 export interface Tools {
   rules: Rule[];
@@ -40,6 +44,7 @@ export function provideForTools(env: Env, { home, caches, copies, allowed, repla
   const rules = caches ? [write(caches.path)] : [];
   const standIns = new Map<string, string>();
   const pointers: Env = {};
+  const forYarn = new Map<string, string>();
   for (const [index, tool] of toolSettings(home, env).entries()) {
     const text = textOf(tool.path);
     if (text === null) continue;
@@ -55,8 +60,11 @@ export function provideForTools(env: Env, { home, caches, copies, allowed, repla
     copies.write(copy, shown);
     rules.push(hide(tool.path), read(copies.path));
     standIns.set(realPath(tool.path), copy);
-    if (!replacesFiles) Object.assign(pointers, tool.variablesFor?.(copy));
+    if (replacesFiles) continue;
+    Object.assign(pointers, tool.variablesFor?.(copy));
+    if (tool.isYarns) forYarn.set(tool.path, copy).set(realPath(tool.path), copy);
   }
+  const leadsYarn = forYarn.size > 0 && !!which.sync("yarn", { path: env.PATH ?? "", nothrow: true });
   // Some tools fail on a .netrc that they cannot read.
   const netrc = env.NETRC || join(home, ".netrc");
   if (existsSync(netrc) && !allowed.some(({ path }) => path === netrc)) pointers.NETRC = "/dev/null";
@@ -64,6 +72,10 @@ export function provideForTools(env: Env, { home, caches, copies, allowed, repla
   const facts = { home, exists: existsSync, isWritable: (path: string) => accessAt(allowed, path) === "write" };
   const variablesFor = (own: Env) => ({
     ...pointers,
+    ...(leadsYarn && {
+      ORCHESTRATE_STAND_INS: JSON.stringify([...forYarn]),
+      NODE_OPTIONS: withFlags(own.NODE_OPTIONS, `--require ${JSON.stringify(YARN_PRELOAD)}`),
+    }),
     ...(caches && cacheVariables(own, { ...facts, folder: caches.path })),
   });
   return { rules, standIns, variablesFor };
