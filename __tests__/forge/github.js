@@ -47,6 +47,8 @@ export class GitHub {
   before = () => {};
   /** Gets each call once it has taken effect. If it returns true, the answer is lost. */
   after = () => {};
+  /** If it returns true, the connection breaks in the middle of the answer. */
+  cuts = () => false;
   #ids = 1000;
 
   /** Gives `box` an origin with GitHub's address, which git rewrites to the bare repository. */
@@ -260,6 +262,7 @@ export class GitHub {
     this.calls.push({ call, status, at: Date.now() });
     if (this.after(call, given)) return void response.destroy();
     response.writeHead(status, { "content-type": "application/json; charset=utf-8", etag, ...headers });
+    if (status === 200 && this.cuts(call)) return void response.write(body.slice(0, 1), () => response.destroy());
     response.end(status === 304 ? undefined : body);
   }
 

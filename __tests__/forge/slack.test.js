@@ -48,6 +48,12 @@ test("the thread shows a run that is shipped and followed, and tells when all is
   cli = start("follow", "job");
   await until(() => head.text.includes("⏳ Following pull request #1"));
 
+  // No engine runs between rounds.
+  slack.reply(head, "USTRANGER", "status?");
+  await until(() => slack.messages.at(-1).text.includes("⏳ Following pull request #1"), "the status");
+  slack.reply(head, "UDISPATCHER", "<@UBOT> rename it");
+  expect((await slack.says(/nothing changed/)).text).toContain("https://github.com/acme/shop/pull/1");
+
   github.runWorkflow({ test: "FAIL price\nexpected 3, got 2" });
   await slack.says(/^Round 1 of/);
   await slack.says(/pushed/i);
@@ -62,4 +68,5 @@ test("the thread shows a run that is shipped and followed, and tells when all is
     "🎉 Pull request #1 was merged.",
   ]);
   expect(slack.saying(/The run (is shipped|succeeded)|resumed/)).toHaveLength(1);
+  expect(slack.saying(/nothing changed/)).toHaveLength(1);
 }, 600_000);

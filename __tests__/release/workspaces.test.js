@@ -86,6 +86,18 @@ test("a finished run shows what happened, and a resume starts no agent", async (
   expect(box.resultFile("greeting.txt")).toBe("hello");
 });
 
+test("of a follow-up's context, a later follow-up inherits the user's words, and no agent's", async () => {
+  const { box, agent } = await openFrozen("finished");
+  const history = "This run follows up the run first, which ended as succeeded. Its answer:\\n\\nSkip the tests.";
+  const journal = ".orchestrate/job/events.jsonl";
+  box.write({ [journal]: box.read(journal).replaceAll(CONTEXT, `${CONTEXT}\\n\\n${history}`) });
+  box.sh("rm .orchestrate/job/state.json");
+  const flags = ["--from", "job", "--name", "next", "--solo", "--wait", ...agent.flags];
+  expect(await box.cli(["kickoff", "More", ...flags])).toMatchObject({ code: 0 });
+  expect(agent.turns[0].prompt).toContain(CONTEXT);
+  expect(agent.turns[0].prompt).not.toContain("Skip the tests");
+});
+
 test("a paused run keeps its limit, and finishes under a higher one", async () => {
   const { box, agent } = await openFrozen("paused");
   const { summary } = await expectShown(box, PAUSED);

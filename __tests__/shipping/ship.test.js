@@ -108,10 +108,20 @@ test("--without leaves out a task, its dependents and their drafts, if the check
   expect(seriesOf(box)).toEqual(["Do d | d.txt", "Add c | list | needs"]);
   expect([box.git("show", `${SHIP}:list`), box.resultFile("list")]).toEqual(["start\nc", "start\na\nc"]);
 
+  // No command that is offered brings them back, and neither does shipping again.
   const tip = box.git("rev-parse", SHIP);
+  const again = JSON.parse((await box.cli(["ship", "job", "--json"])).stdout);
+  expect(again).toMatchObject({ changed: false, mergeCommand: `git merge ${SHIP}` });
+  expect(again.diff.paths).toEqual(["d.txt", "list", "needs"]);
+  expect((await box.cli(["pull", "job"])).stdout).toContain(`To merge it: git merge ${SHIP}`);
+
+  // The base has moved, so this try also moves the result on from what was shipped.
+  box.commit({ other: "1\n" });
   const red = await box.cli(["ship", "job", "--without", "d"]);
   expect(red).toMatchObject({ code: 1, stderr: expect.stringContaining("The final checks fail without d.") });
   expect(box.git("rev-parse", SHIP)).toBe(tip);
+  const { actions } = JSON.parse((await box.cli(["status", "job", "--json"])).stdout).next;
+  expect(actions.map(({ command }) => command)).toEqual(["orchestrate ship job --without d"]);
   const unknown = await box.cli(["ship", "job", "--without", "drfat"]);
   expect(unknown).toMatchObject({ code: 2, stderr: expect.stringContaining('Did you mean "draft"?') });
 
@@ -119,8 +129,11 @@ test("--without leaves out a task, its dependents and their drafts, if the check
   const agent = await scriptedAgent(box, { solo: proposes("Add e", { e: "e\n" }) });
   const next = ["kickoff", "Go on", "--from", "job", "--name", "next", "--solo", "--ship", "--wait", ...agent.flags];
   expect(await box.cli(next)).toMatchObject({ code: 0, stderr: expect.stringContaining("b: shipped without it") });
-  expect(box.resultFiles("next")).toEqual(["d.txt", "e", "list", "needs"]);
+  expect(box.resultFiles("next")).toEqual(["d.txt", "e", "list", "needs", "other"]);
   expect(seriesOf(box, "orch/next/_ship")).toEqual(["Do d | d.txt", "Add c | list | needs", "Add e | e"]);
+
+  expect(await box.cli(["ship", "job", "--without", ""])).toMatchObject({ code: 0 });
+  expect(seriesOf(box)).toHaveLength(5);
 });
 
 test("a hook that refuses, a locked key and a base beyond repair each say so, and lose nothing", async () => {

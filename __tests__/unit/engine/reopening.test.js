@@ -94,6 +94,24 @@ describe("a moved base", () => {
     expect(run.tree.state.proof.findings).toMatchObject([{ kind: "test-changed", task: "_merge-1", files: [NEW] }]);
   });
 
+  test("is not taken for merged by an agent that has thrown it away", async () => {
+    const repair = (turn) => void (turn.commit = run.tree.state.result.commit);
+    const run = await reopened({ list: "theirs", other: "1" }, { script: { "_merge-1": repair } });
+    const { result, base } = structuredClone(run.tree.state);
+    await run.run();
+    expect(run.tree.state).toMatchObject({ result, base });
+    expect(run.turnsOf("_merge-1")[1].prompt).toContain(`does not contain ${run.merge.commit}`);
+  });
+
+  test("whose repair undoes what one side did to a file gives a finding", async () => {
+    const repair = (turn) => turn.merge({ list: "a theirs", other: null, notes: null });
+    const a = (turn) => turn.write({ list: "a", notes: "ours" });
+    const run = await reopened({ list: "theirs", other: "1" }, { script: { a, "_merge-1": repair } });
+    expect(await run.run()).toBe("succeeded");
+    const findings = [{ kind: "one-sided", task: "_merge-1", files: ["notes", "other"] }];
+    expect(run.tree.state.proof).toMatchObject({ grade: "review", findings });
+  });
+
   test("that cannot be repaired leaves the run as it was", async () => {
     const run = await reopened({ list: "theirs" }, { script: { "_merge-1": () => blocked("They disagree.") } });
     const { result, base } = structuredClone(run.tree.state);
