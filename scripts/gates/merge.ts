@@ -1,19 +1,34 @@
 import type { CommitStore } from "../git/commit-store.ts";
 import type { Repair } from "../model/schemas/state.ts";
-import type { Gate } from "./gate.ts";
+import { seenIn, type Gate, type Seen } from "./gate.ts";
 
-/** A repair must really merge the result, or the same conflict would come back at landing. */
+/**
+ * A repair must really merge the result, or the same conflict would come back at landing. One of the engine's own merges
+ * must also keep what it merges: that counts as merged from then on, so whatever it lacks would be shipped as a revert.
+ */
 export const mergeGate: Gate = {
   name: "merge",
-  async inspect({ row: { repair }, commit, commits }) {
-    if (!repair) return null;
-    const detail = `the branch does not contain ${repair.commit}; use \`git merge\`, and do not copy files or squash`;
-    return (await commits.isAncestor(repair.commit, commit)) ? [] : [{ kind: "unmerged", files: [], detail }];
+  async inspect({ row: { repair, merge }, commit, commits, result, own }) {
+    if (!repair && !merge) return null;
+    const seen: Seen[] = [];
+    for (const side of [repair, merge]) {
+      if (!side || (await commits.isAncestor(side.commit, commit))) continue;
+      const detail = `the branch does not contain ${side.commit}; use \`git merge\`, and do not copy files or squash`;
+      seen.push({ kind: "unmerged", files: [], detail });
+    }
+    if (!merge || seen.length > 0) return seen;
+    const paths = [...new Set([...own.files.map(({ path }) => path), ...own.draftConflicts])];
+    const files = await oneSidedFiles(commits, { before: result, commit: merge.commit, paths }, own.merged);
+    return seenIn("one-sided", `merged ${merge.what}, and dropped one side's change`, files);
   },
 };
 
-/** Conflicted files that a repair left exactly as one side had them, which usually means that the other was lost. */
-export async function oneSidedFiles(commits: CommitStore, repair: Repair, commit: string): Promise<string[]> {
+/** Files that a repair left exactly as one side had them, which usually means that the other was lost. */
+export async function oneSidedFiles(
+  commits: CommitStore,
+  repair: Pick<Repair, "before" | "commit" | "paths">,
+  commit: string,
+): Promise<string[]> {
   const sides = await Promise.all([repair.before, repair.commit].map((side) => commits.changedFiles(side, commit)));
   return repair.paths.filter(
     (path) => sides.filter((changes) => changes.some((file) => file.path === path)).length === 1,

@@ -35,6 +35,7 @@ const POLICY: Record<Observation["kind"], Decision | ((circumstances: Circumstan
   "checks-weakened": unlessAllowed,
   "test-removed": (circumstances) => (circumstances.hasPlanner ? unlessAllowed(circumstances) : "finding"),
 
+  "one-sided": "finding",
   "test-changed": "finding",
   "check-changed": "finding",
   "ci-changed": "finding",

@@ -7,6 +7,7 @@ const { Array: List, Enum } = Type;
 const Kind = Enum([
   // A task's commit as a whole.
   "unmerged",
+  "one-sided",
   "outside-paths",
   "no-change",
   "needs-no-change",
