@@ -28,8 +28,14 @@ const refuse = (message: string): Decision => ({ ok: false, message, events: [] 
 /** Also while the engine is still winding up, or died doing so: no planner would hear of a request then. */
 const hasEnded = ({ stop }: State): boolean => ["succeeded", "failed", "cancelled"].includes(stop?.reason ?? "");
 
-const refuseFinished = ({ stop, rootSlug }: State): Decision =>
-  refuse(`The run has ended (${stop?.reason}). Follow it up with \`orchestrate kickoff --from ${rootSlug} "<goal>"\`.`);
+function refuseFinished(state: State): Decision {
+  const { stop, rootSlug, follow } = state;
+  if (follow && isFollowed(state))
+    return refuse(`The run is following its pull request, so ask for it in a comment there: ${follow.url}`);
+  return refuse(
+    `The run has ended (${stop?.reason}). Follow it up with \`orchestrate kickoff --from ${rootSlug} "<goal>"\`.`,
+  );
+}
 
 /** `id` makes the request count once, even if the engine dies between applying it and answering. */
 export function applyRequest(run: RecordContext, request: Request, id?: string): Reply {

@@ -17,8 +17,11 @@ import { Socket } from "./socket.ts";
 import { ThreadSync } from "./thread-sync.ts";
 import { Thread } from "./thread.ts";
 
-/** A command that finds no engine opens a session as a `visit`, which takes no orders from the thread. */
-export type Purpose = "run" | "visit" | "visit-after-clear";
+/**
+ * A command that finds no engine opens a session as a `visit`, which takes no orders from the thread. The follower of a
+ * pull request comes by to `listen`, and so also answers the replies that have come.
+ */
+export type Purpose = "run" | "listen" | "visit" | "visit-after-clear";
 
 /** A first turn waits no longer than this for Slack. */
 const START_MS = 4500;
@@ -163,10 +166,10 @@ export class Session {
     };
     const reactions = this.#lane("read reactions", pollReactions, REACTIONS_EVERY_MS);
     const looks = [reactions.tried.then(() => (reactions.fault && !reactions.isRetrying ? null : seen))];
-    if (this.#purpose !== "run" || this.#shutdown) return Promise.all(looks);
+    if (!["run", "listen"].includes(this.#purpose) || this.#shutdown) return Promise.all(looks);
 
     looks.push(this.#lane("read replies", () => this.#pollReplies(), REPLIES_EVERY_MS).tried);
-    if (appToken) looks.push(this.#listen(appToken));
+    if (appToken && this.#purpose === "run") looks.push(this.#listen(appToken));
     return Promise.all(looks);
   }
 

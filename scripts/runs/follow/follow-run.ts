@@ -7,6 +7,7 @@ import { endOfFollowing, isFollowed, keysOf } from "../../model/follow.ts";
 import { shipBranchOf } from "../../model/names.ts";
 import { pullRequestOf } from "../../model/pull-requests.ts";
 import type { Follow } from "../../model/schemas/follow.ts";
+import type { State } from "../../model/schemas/state.ts";
 import { DEFAULT_MAX_ROUNDS } from "../../model/settings.ts";
 import { isFinished } from "../../model/tree.ts";
 import { copyFacts } from "../../remote/remote-copy.ts";
@@ -91,6 +92,10 @@ export async function followRun(caller: Caller, path: string, options: FollowOpt
   return { exitCode, text, data: { ...data, exitCode } as Outcome["data"] };
 }
 
+/** A round whose pull request was merged or closed under it has yet to be wound up. */
+const isDue = (state: State): boolean =>
+  isFollowed(state) || (!!state.follow?.round && ["merged", "closed"].includes(state.follow.status));
+
 /** Resolves to a paused round's outcome, to the exit code of a stop that the caller asked for, or else to nothing. */
 async function keepFollowing(run: FollowedRun, place: Place, options: FollowOptions) {
   const { signal, env } = run.caller;
@@ -100,7 +105,7 @@ async function keepFollowing(run: FollowedRun, place: Place, options: FollowOpti
   const secondsLeft = () => options.maxRuntimeSec && Math.max(Math.ceil((deadline - Date.now()) / 1000), 1);
   const watcher = new Watcher(place, run.repository, await begin(run, place, options), run.mask);
   const context = { run, watcher, pollMs, onUnderWay, options: () => ({ ...options, maxRuntimeSec: secondsLeft() }) };
-  for (let faults = 0; isFollowed(run.tree.state);) {
+  for (let faults = 0; isDue(run.tree.state);) {
     if (signal?.aborted) return EXIT.interrupted;
     if (Date.now() >= deadline) return EXIT.checkpoint;
     let pauseMs = 0;
@@ -117,7 +122,9 @@ async function keepFollowing(run: FollowedRun, place: Place, options: FollowOpti
         `No answer from GitHub; trying again in ${Math.ceil(pauseMs / 1000)} s. ${oneLine(errorMessage(error), 300)}`,
       );
     }
-    if (pauseMs > 0) onUnderWay();
+    if (pauseMs === 0) continue;
+    onUnderWay();
+    await run.updateThread();
     await sleep(timerMs(Math.min(pauseMs, deadline - Date.now())), null, { ...(signal && { signal }) }).catch(() => {});
   }
   return undefined;
@@ -153,8 +160,6 @@ async function begin(run: FollowedRun, { client, owner, repo }: Place, { setting
   const goesOn = isSame && isFollowed(state);
   if (goesOn) run.tell(note.text);
   if (!goesOn || maxRounds !== known.maxRounds) await run.record({ ...(!goesOn && { note }), set });
-  // It may say that nothing is following.
-  if (goesOn) await run.updateThread();
   return run.follow;
 }
 

@@ -63,7 +63,10 @@ export class FollowedRun {
     if (TOLD_KINDS.includes(change.note.kind)) await this.updateThread();
   }
 
+  /** No engine does this between rounds. It also answers what people have written there. */
   async updateThread(): Promise<void> {
-    await visitSlack(this.caller, this.workspace).catch((error: unknown) => this.tell(`Slack: ${errorMessage(error)}`));
+    await visitSlack(this.caller, this.workspace, "listen").catch((error: unknown) =>
+      this.tell(`Slack: ${errorMessage(error)}`),
+    );
   }
 }
