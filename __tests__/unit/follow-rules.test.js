@@ -1,5 +1,6 @@
 import { describe, expect, test } from "@jest/globals";
-import { stepFor, rerunKey, visibleWords } from "../../scripts/runs/follow/rules.ts";
+import { stepFor, rerunKey } from "../../scripts/runs/follow/rules.ts";
+import { visibleWords } from "../../scripts/runs/follow/visible-words.ts";
 import { newsOf, repliesTo } from "../../scripts/runs/follow/words.ts";
 
 const check = (name, state, more = {}) => ({ name, group: name, state, conclusion: "", summary: "", log: "", ...more });

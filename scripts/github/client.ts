@@ -20,8 +20,12 @@ export function connect({ apiUrl }: Project, token: string, keys: Env): Client {
   const log = { debug: silent, info: silent, warn: silent, error: silent };
   const waits = (seconds: number, _call: object, _client: object, tries: number) =>
     seconds <= MAX_WAIT_SEC && tries < 2;
-  const fetchInTime = (url: string, init: RequestInit) =>
-    fetch(url, viaProxy(keys, { ...init, signal: AbortSignal.timeout(CALL_WITHIN_MS) }));
+  const fetchInTime = async (url: string, init: RequestInit) => {
+    const response = await fetch(url, viaProxy(keys, { ...init, signal: AbortSignal.timeout(CALL_WITHIN_MS) }));
+    // Octokit takes an answer that breaks off for an empty one, such as a list with no failed check in it.
+    if (response.headers.get("content-type")?.includes("json")) await response.clone().arrayBuffer();
+    return response;
+  };
   const client = new (Octokit.plugin(throttling))({
     auth: token,
     baseUrl: apiUrl,

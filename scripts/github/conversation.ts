@@ -15,6 +15,8 @@ export interface Comment {
   code: string;
   /** The first comment of its thread, if it is on a line of code. */
   thread: number | null;
+  /** False for a review that has not been sent or was dismissed, and for its comments. */
+  stands: boolean;
 }
 
 /** The token is usually a person's own, so a name cannot tell their comments from the engine's. This does. */
@@ -58,20 +60,19 @@ export class Conversation {
       url: html_url,
       code: "",
       thread: null,
+      stands: true,
     });
-    // A review that is pending has not been sent, and one that was dismissed has been taken back.
-    const standing = reviews.filter(({ state }) => state in REVIEWS);
-    const stands = (id: unknown) => id === null || standing.some((review) => review.id === id);
+    const standing = new Set(reviews.flatMap(({ id, state }) => (state in REVIEWS ? Number(id) : [])));
+    const stands = (id: number | bigint | null) => id === null || standing.has(Number(id));
     return [
-      ...standing.map((one) => ({ ...common("review", one), kind: REVIEWS[one.state] ?? "" })),
-      ...onLines
-        .filter(({ pull_request_review_id }) => stands(pull_request_review_id))
-        .map((one) => {
-          const line = one.line ?? one.original_line;
-          const kind = `on ${one.path}${line ? `, line ${line}` : ""}`;
-          const code = one.diff_hunk.split("\n").slice(-6).join("\n");
-          return { ...common("line", one), kind, code, thread: Number(one.in_reply_to_id ?? one.id) };
-        }),
+      ...reviews.map((one) => ({ ...common("review", one), kind: REVIEWS[one.state] ?? "", stands: stands(one.id) })),
+      ...onLines.map((one) => {
+        const line = one.line ?? one.original_line;
+        const kind = `on ${one.path}${line ? `, line ${line}` : ""}`;
+        const code = one.diff_hunk.split("\n").slice(-6).join("\n");
+        const thread = Number(one.in_reply_to_id ?? one.id);
+        return { ...common("line", one), kind, code, thread, stands: stands(one.pull_request_review_id) };
+      }),
       ...plain.map((one) => ({ ...common("comment", one), kind: "in a comment" })),
     ].filter(({ body }) => body.trim());
   }

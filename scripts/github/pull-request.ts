@@ -35,7 +35,7 @@ export async function openPullRequest(
 ): Promise<PullRequestMemo> {
   const { repository, keys, tree, mask } = run;
   const { branch, commit, row = tree.root } = proposal;
-  const project = projectOf(repository.remote?.url ?? "", keys);
+  const project = projectOf(repository.remote?.address ?? "", keys);
   if (!project) {
     const cause = `${branch} is pushed, but ${repository.remote?.name} is not on GitHub.`;
     throw new UserError(cause, "Open the pull request there yourself. For GitHub Enterprise, set GITHUB_API_URL.");

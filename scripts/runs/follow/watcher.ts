@@ -5,11 +5,12 @@ import { pusherFor } from "../../git/pusher.ts";
 import type { Repository } from "../../git/repository.ts";
 import { checksOn, logOf, type CiCheck, type Place } from "../../github/ci.ts";
 import { isOutage, limitWaitMs } from "../../github/client.ts";
-import { Conversation, isOurs } from "../../github/conversation.ts";
+import { Conversation, isOurs, type Comment } from "../../github/conversation.ts";
 import { errorMessage } from "../../util/errors.ts";
 import type { Mask } from "../../util/secrets.ts";
 import { keepBothEnds, oneLine } from "../../util/text.ts";
-import { visibleWords, type Failure, type Sight } from "./rules.ts";
+import type { Failure, Sight } from "./rules.ts";
+import { visibleWords } from "./visible-words.ts";
 
 export interface Pull {
   state: "open" | "merged" | "closed";
@@ -30,6 +31,8 @@ export class Watcher {
   #fetched: { head: string; tip: string; fork: string | null; conflicts: string[] } | null = null;
   #lastChecks = "";
   readonly #logs = new Map<number, string>();
+  /** Every version of every comment that was seen, since a writer may quote one that is then edited or deleted. */
+  readonly #everSaid = new Map<string, Comment>();
 
   constructor(place: Place, repository: Repository, followed: { number: number; branch: string }, mask: Mask) {
     this.place = place;
@@ -108,18 +111,19 @@ export class Watcher {
 
   /** A stranger's words go no further than this. */
   async #newComments(done: ReadonlySet<string>): Promise<Sight["comments"]> {
-    const all = (await this.conversation.comments()).filter((comment) => !isOurs(comment));
-    if (all.every(({ key }) => done.has(key))) return [];
+    const all = await this.conversation.comments();
+    for (const comment of all) this.#everSaid.set(`${comment.key} ${comment.body}`, comment);
+    const news = all.filter((comment) => comment.stands && !isOurs(comment) && !done.has(comment.key));
+    if (news.length === 0) return [];
+    const everSaid = [...this.#everSaid.values()];
     const rights = new Map<string, boolean>();
-    for (const comment of all)
+    for (const comment of everSaid)
       if (!rights.has(comment.by)) rights.set(comment.by, await this.conversation.mayWrite(comment));
-    const strangersWords = all.filter(({ by }) => !rights.get(by)).map(({ body }) => body);
-    return all
-      .filter(({ key }) => !done.has(key))
-      .map((comment) => {
-        const mayWrite = !!rights.get(comment.by);
-        const words = mayWrite ? visibleWords(this.#mask(comment.body), strangersWords) : "";
-        return { ...comment, mayWrite, body: keepBothEnds(words, MAX_COMMENT_CHARS) };
-      });
+    const strangersWords = everSaid.filter(({ by }) => !rights.get(by)).map(({ body }) => body);
+    return news.map((comment) => {
+      const mayWrite = !!rights.get(comment.by);
+      const words = mayWrite ? visibleWords(this.#mask(comment.body), strangersWords) : "";
+      return { ...comment, mayWrite, body: keepBothEnds(words, MAX_COMMENT_CHARS) };
+    });
   }
 }
