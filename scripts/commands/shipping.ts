@@ -27,7 +27,7 @@ export async function ship(name: string | undefined, flags: ShipFlags): Promise<
   const foreground = foregroundCaller();
   const run = await shipRun(consenting(foreground, flags), name ?? (await readRun(here, undefined)).workspace.path, {
     ...flags,
-    without: flags.without?.flatMap((names) => names.split(",")) ?? [],
+    ...(flags.without && { without: flags.without.flatMap((names) => names.split(",")).filter(Boolean) }),
     // As a setting, it would ask for a pull request of the result.
     settings: settingsIn({ ...flags, pr: undefined }),
     onDone: (done) => (how = done),

@@ -5,6 +5,7 @@ import { changedFiles, mergeBase } from "../git/history.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Event, RunCreated } from "../model/events.ts";
 import { ROOT } from "../model/names.ts";
+import { resultHoldsAny } from "../model/offer.ts";
 import { mergeTask } from "../model/own-tasks.ts";
 import type { Plan } from "../model/schemas/plan.ts";
 import type { Observation } from "../model/schemas/proof.ts";
@@ -12,6 +13,7 @@ import type { State } from "../model/schemas/state.ts";
 import { shippedNow, type Tree } from "../model/tree.ts";
 import { findingsAndNotes } from "../proof/grade.ts";
 import { creationOf } from "../store/load.ts";
+import { usersContext } from "../store/migrate.ts";
 import { openVault } from "../store/settings.ts";
 import { UserError } from "../util/errors.ts";
 import { listSome, oneLine, shellWord } from "../util/text.ts";
@@ -51,7 +53,7 @@ export async function followUp(repository: Repository, run: ReadRun, today: stri
   const work = await workOf(repository, tree, began.base);
   const start = await startOn(repository.git, today, work);
   const { commit, toMerge, carried } = start;
-  const shipped = shippedNow(tree.state);
+  const shipped = shippedOf(tree);
   const isShipped = !!shipped && carried.length > 0;
   const leftOut = [
     ...start.decided.flatMap((one) =>
@@ -69,7 +71,7 @@ export async function followUp(repository: Repository, run: ReadRun, today: stri
   const checks = all.filter(canRun);
   // A plan's checks must pass at the end, and would so force back what was left out, or never done.
   const keepsChecks = status === "succeeded" && leftOut.length === 0;
-  const { folder, context } = splitFolder(began.context);
+  const { folder, context } = splitFolder(usersContext(began));
   const standing = standingOf(start, isShipped, leftOut.length > 0);
   const brief = followUpBrief({
     tree,
@@ -97,6 +99,9 @@ export async function followUp(repository: Repository, run: ReadRun, today: stri
     ],
     notices: [
       `follows ${rootSlug}: ${standing.toUser}`,
+      ...(isShipped && !shippedNow(tree.state)
+        ? ["  What has landed in it since it was shipped is not brought in."]
+        : []),
       ...(uncommitted
         ? [
             `  It holds the changes that you had not committed when ${uncommitted.run} began. Commit yours before you merge.`,
@@ -127,11 +132,17 @@ function standingOf({ carried, decided, toMerge }: Start, isShipped: boolean, ha
   };
 }
 
+/** What was shipped stands for the result: also for one that has moved since, if that still has what the user left out. */
+function shippedOf(tree: Tree) {
+  const { shipped } = tree.state;
+  return shippedNow(tree.state) ?? (shipped && resultHoldsAny(tree, shipped.without) ? shipped : undefined);
+}
+
 async function workOf({ git }: Repository, tree: Tree, began: State["base"]): Promise<EarlierWork> {
   const { state } = tree;
   const { rootSlug: run, result, earlier } = state;
   // What was shipped stands for the result, since it lacks what the user chose to leave out.
-  const shipped = shippedNow(state);
+  const shipped = shippedOf(tree);
   // If the run failed at merging the work before it, it got no further.
   const unmerged = result.commit === earlier?.start ? earlier.conflicting : undefined;
   const { tip, base } = unmerged ?? { tip: shipped?.commit ?? result.commit, base: shipped?.base ?? state.base.head };
@@ -155,7 +166,7 @@ async function workOf({ git }: Repository, tree: Tree, began: State["base"]): Pr
 async function findingsIn({ git }: Repository, tree: Tree, start: Start, today: string): Promise<Observation[]> {
   const { state } = tree;
   // A run that stopped at its merge has no grade, but it has the findings that it took over.
-  const findings = (shippedNow(state)?.proof ?? state.proof ?? findingsAndNotes(tree)).findings;
+  const findings = (shippedOf(tree)?.proof ?? state.proof ?? findingsAndNotes(tree)).findings;
   if (findings.length === 0) return [];
   const { commit, toMerge } = start;
   const from = (toMerge && (await mergeBase(git, commit, toMerge))) || today;

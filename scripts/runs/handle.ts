@@ -111,7 +111,7 @@ export class RunHandle {
     if (copyFacts(workspace)) await (await import("./read-remote.ts")).bringBranches(repository, workspace);
     const facts = {
       ...runFacts(workspace, tree, this.#caller.cwd),
-      diff: await previewMerge(repository, tree.state),
+      diff: await previewMerge(repository, tree),
       // The branch lags behind if the user had it checked out, or committed to it.
       resultRef:
         (await resolveCommit(repository, result.branch)) === result.commit ? result.branch : ownRefOf(result.branch),

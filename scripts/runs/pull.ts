@@ -5,6 +5,7 @@ import { changedFiles, isAncestor, lineCounts, mergeBase, mergeTrees } from "../
 import { pusherFor, type Tips } from "../git/pusher.ts";
 import { resolveCommit, type Repository } from "../git/repository.ts";
 import { branchOf, ROOT } from "../model/names.ts";
+import { offerOf } from "../model/offer.ts";
 import { pullRequestsOf } from "../model/pull-requests.ts";
 import type { State } from "../model/schemas/state.ts";
 import { isDropped, stateWord, type Tree } from "../model/tree.ts";
@@ -52,7 +53,7 @@ async function locate(caller: Caller, run: string | undefined, repo: string | un
 }
 
 async function viewOfRun({ cwd }: Caller, repository: Repository, tree: Tree): Promise<PullView> {
-  const { rootSlug, status, result, base } = tree.state;
+  const { rootSlug, status, result, base, shipped } = tree.state;
   if ((await missingCommits(repository.git, [result.commit])).size > 0) {
     throw new UserError(
       `The run's state is on the remote, but its result, ${result.commit}, is not.`,
@@ -67,8 +68,11 @@ async function viewOfRun({ cwd }: Caller, repository: Repository, tree: Tree): P
   });
   const resultRef = (await resolveCommit(repository, result.branch)) === result.commit ? result.branch : result.commit;
   const repositoryPath = checkoutRoot(cwd) === repository.root ? null : repository.root;
-  const baseView = await viewOfBase(repository, base, result.commit);
-  const command = baseView.isMerged ? null : mergeCommand(tree, { repositoryPath, resultRef });
+  // A ship branch stays in the clone that made it, unless it has a pull request.
+  const hasShipBranch = !!shipped && (await resolveCommit(repository, shipped.ref)) === shipped.commit;
+  const offer = offerOf(tree, { hasShipBranch });
+  const baseView = await viewOfBase(repository, base, (offer ?? result).commit);
+  const command = baseView.isMerged ? null : mergeCommand(tree, { repositoryPath, resultRef }, offer);
   const pullRequests = pullRequestsOf(tree.state);
   return { rootSlug, status, tasks, result, base: baseView, pullRequests, mergeCommand: command };
 }

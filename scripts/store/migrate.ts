@@ -84,6 +84,10 @@ export function mendedEvent(tree: Tree, event: Recorded): Recorded {
   return mended as Recorded;
 }
 
+/** Format 1 put all that a follow-up was told of the run before it into its context, after the user's own. */
+export const usersContext = ({ version, context }: { version: number; context: string }): string =>
+  version > 1 ? context : context.replace(/(^|\n\n)This run follows up the run \S+, which ended as [^]*/, "");
+
 /** For readers. The tree of an owner gets them from `upgradeOf`. */
 export function withSettings(workspace: Workspace, tree: Tree): Tree {
   if (tree.state.version > 1) return tree;

@@ -1,6 +1,7 @@
 // What a run needs from a person, and the command for it. No other code words that. `status` imports this, so it stays light.
 import { awaitedQuota, outageWords } from "../model/line-up.ts";
 import { ROOT } from "../model/names.ts";
+import { offerOf, unwantedTasks, type Offer } from "../model/offer.ts";
 import { pullRequestOf } from "../model/pull-requests.ts";
 import type { Shipped, ShipWish } from "../model/schemas/shipping.ts";
 import type { State, Stop, TaskState } from "../model/schemas/state.ts";
@@ -191,9 +192,13 @@ function afterSuccess(
   { state, root }: Tree,
   { run, merge, place }: { run: string; merge: Action | null; place: Place },
 ): NextStep {
-  if (!merge) return step("done", "Nothing is needed from you. The run changed no file.");
+  if (state.result.commit === state.base.commit)
+    return step("done", "Nothing is needed from you. The run changed no file.");
   const pull = pullRequestOf(state, root);
-  const review = pull && to(pull.number === null ? "open its pull request" : "review its pull request", pull.url);
+  // A pull request of the result itself still has what was left out.
+  const isWanted = pull?.branch === state.shipped?.branch || unwantedTasks(state).length === 0;
+  const review =
+    pull && isWanted && to(pull.number === null ? "open its pull request" : "review its pull request", pull.url);
   const { shipFault } = state;
   if (shipFault)
     return step(
@@ -264,11 +269,10 @@ function fastForward({ ref, base, changes }: Shipped, place: Place): string {
   return overUncommitted(git, "--ff-only", { head: base, commit: changes }, ref);
 }
 
-export function mergeCommand({ state }: Tree, place: Place): string | null {
-  if (state.result.commit === state.base.commit) return null;
-  const [git, resultRef] = [gitCommand(place), place.resultRef ?? resultRefOf(state)];
-  if (state.base.commit === state.base.head) return `${git} merge ${resultRef}`;
-  return overUncommitted(git, "", state.base, resultRef);
+export function mergeCommand(tree: Tree, place: Place, offer: Offer | null = offerOf(tree)): string | null {
+  if (!offer) return null;
+  const [git, ref] = [gitCommand(place), offer.ref ?? place.resultRef ?? resultRefOf(tree.state)];
+  return offer.base.commit === offer.base.head ? `${git} merge ${ref}` : overUncommitted(git, "", offer.base, ref);
 }
 
 /**

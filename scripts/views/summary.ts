@@ -79,7 +79,6 @@ export function summaryText(tree: Tree, facts: SummaryFacts): string {
   const stop = must(state.stop, "reason to stop");
   const showsMessage = tree.root.phase === "ended" || stop.reason === "review";
   const message = withoutStatus(splitCommitMessage(facts.message ?? "").rest);
-  const merge = mergeCommand(tree, facts);
   const verdicts = verifierNotes(tree).flatMap(({ verifier, target, verdict, notes }) => {
     const lines = keepStart(notes, 1500).split("\n");
     return [
@@ -91,7 +90,8 @@ export function summaryText(tree: Tree, facts: SummaryFacts): string {
   const notes = proof ? remarkLines(proof.notes, MAX_REMARK_LINES) : [];
   const notices = openNotices(tree).map(({ message }) => `- ${oneLine(message, 300)}`);
   const failures = failuresOf(tree).slice(0, MAX_FAILURES);
-  const resultWord = !merge ? " (nothing changed)" : proof ? ` (${proof.grade})` : "";
+  const resultWord =
+    state.result.commit === state.base.commit ? " (nothing changed)" : proof ? ` (${proof.grade})` : "";
   return joinPresent("\n\n", [
     [
       `\norchestrate summary (${state.rootSlug}): ${state.status}`,

@@ -90,7 +90,11 @@ export function defineRunningCommands(program: Command): void {
     ["ship", "ship add-csv-export --squash --pr", "ship add-csv-export --without docs"],
   )
     .option("--squash", "make one commit in all")
-    .option("--without <task>", "leave out a task, and those that depend on it (repeatable)", collect)
+    .option(
+      "--without <task>",
+      'leave out a task and its dependents, also from later ships (repeatable; "" for none)',
+      collect,
+    )
     .addOption(settingOption("pr", "push the branch, and open a draft pull request from it"))
     .addOption(reloadOption());
   withFollowFlags(withRunFlags(ship, ["pr", "ship"]), { pr: true });

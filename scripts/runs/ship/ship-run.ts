@@ -1,6 +1,7 @@
 // The two ways to give a finished run more to do: ship it, or reopen it with news.
 import { BranchWriter } from "../../git/branches.ts";
 import type { Event } from "../../model/events.ts";
+import { unwantedTasks } from "../../model/offer.ts";
 import { reopening } from "../../model/own-tasks.ts";
 import type { Merge, ShipWish } from "../../model/schemas/shipping.ts";
 import { isFinished, type Tree } from "../../model/tree.ts";
@@ -38,14 +39,17 @@ export function shipRun(caller: Caller, run: string | undefined, options: ShipOp
   });
 }
 
-/** Flags describe the whole branch. With none, an unfinished try goes on, and a pull request takes the branch as it is. */
+/**
+ * A task that was left out stays out until `without` is given anew. With no flags, an unfinished try goes on, and a pull
+ * request takes the branch as it is.
+ */
 function wishOf({ state }: Tree, { squash, without, pr, mergeBase }: ShipOptions): ShipWish {
-  const isPlain = !squash && !without?.length;
+  const isPlain = !squash && !without;
   const shape = isPlain ? (state.shipWish ?? (pr ? state.shipped : undefined)) : undefined;
   const owed = state.settings?.ship && state.settings.pr && !state.shipped && !state.shipFault;
   return {
     squash: !!(squash || shape?.squash),
-    without: shape?.without ?? without ?? [],
+    without: without ?? unwantedTasks(state),
     pr: !!(pr || (isPlain && (state.shipWish?.pr || owed))),
     ...(mergeBase !== undefined && { mergeBase }),
   };

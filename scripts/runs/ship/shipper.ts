@@ -114,7 +114,7 @@ async function leaveOut(now: Try, all: Piece[], without: string[]): Promise<Piec
     if (stuck.length > 0)
       throw new UserError(
         `${piece.name} builds on what --without leaves out, in ${listSome(stuck, 5)}.`,
-        `Add --without ${piece.name}, or have an agent take that work out with \`orchestrate kickoff --from ${now.tree.state.rootSlug} "<goal>"\`.`,
+        `Add --without ${piece.name}, ship it all with --without "", or have an agent take that work out with \`orchestrate kickoff --from ${now.tree.state.rootSlug} "<goal>"\`.`,
       );
     kept.push({ ...piece, from, to: commit });
   }
@@ -232,7 +232,7 @@ function checksFail(slug: string, faults: string[], without: string[]): UserErro
       `The final checks fail here.\n${faults.join("\n")}`,
       "Try them with `orchestrate doctor --run`, and ship again.",
     );
-  const next = `Leave out the tasks that need that work too, or have an agent take it out with ${followUp}.`;
+  const next = `Leave out the tasks that need that work too, ship it all with --without "", or have an agent take it out with ${followUp}.`;
   return new UserError(`The final checks fail without ${listSome(without)}.\n${faults.join("\n")}`, next);
 }
 
