@@ -7,7 +7,49 @@ import { listRuns as list } from "./runs/read.ts";
 import { cancelTask, clearAndon, killTasks, raiseAndon, steerRun } from "./runs/steering.ts";
 import { parseConfig } from "./store/settings.ts";
 import { UserError } from "./util/errors.ts";
+import { parseDocument, withoutPosition } from "./util/json-document.ts";
 import { printable } from "./util/text.ts";
+
+const TEXT = { type: "string", minLength: 1 };
+const TEXTS = { type: "array", items: TEXT };
+const FLAG = { type: "boolean" };
+
+const closed = (properties: object, ...required: string[]) => ({
+  type: "object",
+  properties,
+  required,
+  additionalProperties: false,
+});
+
+const START = closed(
+  {
+    goal: TEXT,
+    name: TEXT,
+    ref: TEXT,
+    includeChanges: FLAG,
+    context: TEXTS,
+    solo: FLAG,
+    from: TEXT,
+    checks: TEXTS,
+    settings: { type: "object" },
+    inBackground: FLAG,
+  },
+  "goal",
+);
+
+const REQUESTS: Record<RunRequest["type"], object> = {
+  cancel: closed({ type: TEXT, task: TEXT }, "task"),
+  kill: closed({ type: TEXT, task: TEXT }),
+  andon_raise: closed({ type: TEXT, reason: TEXT }, "reason"),
+  andon_clear: closed({ type: TEXT, note: { type: "string" } }),
+};
+
+/** No compiler has seen a plain script, in which a misspelt key would drop a check, or stop the whole run. */
+function checked<T>(call: string, given: T, schema: object): T {
+  const parsed = parseDocument<T>(JSON.stringify(given ?? {}), { file: call, schema });
+  if (parsed.ok) return parsed.value;
+  throw new UserError(parsed.errors.map(withoutPosition).join("\n"), "Nothing was changed.");
+}
 
 function callerAt({ cwd = process.cwd(), env = process.env, signal, onNotice }: Place): Caller {
   return {
@@ -19,9 +61,10 @@ function callerAt({ cwd = process.cwd(), env = process.env, signal, onNotice }: 
 }
 
 export async function startRun(options: StartOptions): Promise<Run> {
-  const { cwd: _cwd, env: _env, signal: _signal, onNotice: _onNotice, checks, settings = {}, ...asked } = options;
-  if (typeof asked.goal !== "string")
+  if (typeof options?.goal !== "string")
     throw new UserError("startRun needs a goal.", 'Give one: { goal: "Add CSV export" }.');
+  const { cwd: _cwd, env: _env, signal: _signal, onNotice: _onNotice, ...rest } = options;
+  const { checks, settings = {}, ...asked } = checked("startRun", rest, START);
   const caller = callerAt(options);
   const given = await parseConfig(JSON.stringify(settings, null, 2), "settings");
   return runOf(
@@ -31,11 +74,12 @@ export async function startRun(options: StartOptions): Promise<Run> {
 }
 
 export async function openRun(run: string, place: Place = {}): Promise<Run> {
+  checked("openRun", { run }, closed({ run: TEXT }, "run"));
   const caller = callerAt(place);
   return runOf(caller, await open(caller, run));
 }
 
-export const listRuns = (place: Place = {}): Promise<ListedRun[]> => list(callerAt(place));
+export const listRuns = async (place: Place = {}): Promise<ListedRun[]> => list(callerAt(place));
 
 function runOf(caller: Caller, first: RunHandle): Run {
   const workspace = first.workspace.path;
@@ -46,7 +90,9 @@ function runOf(caller: Caller, first: RunHandle): Run {
     async *events({ since = 0 } = {}) {
       for await (const event of handle.events({ since, signal: caller.signal })) yield { ...event };
     },
-    async steer(text, to = {}) {
+    async steer(text, options = {}) {
+      const schema = closed({ text: TEXT, options: closed({ task: TEXT, wait: FLAG }) }, "text");
+      const to = checked("steer", { text, options }, schema).options;
       const hasStopped = handle.tree.state.status !== "running";
       const answer = await steerRun(caller, workspace, text, to);
       // An answer to its question has set it going again, under another engine.
@@ -60,7 +106,9 @@ function runOf(caller: Caller, first: RunHandle): Run {
   };
 }
 
-async function send(caller: Caller, workspace: string, request: RunRequest): Promise<string> {
+async function send(caller: Caller, workspace: string, given: RunRequest): Promise<string> {
+  const { type } = checked("request", { type: given?.type }, closed({ type: { enum: Object.keys(REQUESTS) } }, "type"));
+  const request = checked("request", { ...given, type }, REQUESTS[type]) as RunRequest;
   switch (request.type) {
     case "cancel":
       return cancelTask(caller, workspace, request.task);
@@ -70,10 +118,5 @@ async function send(caller: Caller, workspace: string, request: RunRequest): Pro
       return raiseAndon(caller, { ...request, workspace });
     case "andon_clear":
       return clearAndon(caller, { ...request, workspace });
-    default:
-      throw new UserError(
-        `${JSON.stringify(request)} is no request.`,
-        "Its type is cancel, kill, andon_raise or andon_clear.",
-      );
   }
 }

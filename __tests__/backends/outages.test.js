@@ -13,7 +13,8 @@ const causesOf = (box, id) =>
 test("a command's reply of a 429 is retried, and its session limit pauses the run with the reset in the user's zone", async () => {
   const box = new Scratch();
   box.writePlan(["one"]);
-  const one = ({ number }) => (number === 1 ? "API Error: 429 Slow down\n" : { code: 1, stdout: SESSION_LIMIT });
+  const spent = { code: 1, stdout: SESSION_LIMIT, stderr: "Warning: no stdin data received in 3s" };
+  const one = ({ number }) => (number === 1 ? "API Error: 429 Slow down\n" : spent);
 
   const { code, stdout } = await runPlan(box, { one }, [], { env: { ...QUICK_RETRIES, TZ: "Asia/Kolkata" } });
 

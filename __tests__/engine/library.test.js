@@ -8,8 +8,12 @@ const SCRIPT = `
 import { listRuns, openRun, startRun } from "${pathToFileURL(PACKAGE).href}/bin/library.js";
 const refusal = (promise) => promise.catch(({ message, exitCode }) => ({ message, exitCode }));
 const said = { badKey: await refusal(startRun({ goal: "Do it", settings: { limit: {} } })) };
+said.badOption = await refusal(startRun({ goal: "Do it", check: ["npm test"] }));
 const run = await startRun({ goal: "Do the job", name: "job", settings: { agentCommand: process.argv[2] } });
 said.paused = (await run.result).status;
+said.unnamed = await refusal(openRun());
+said.badKill = await refusal(run.request({ type: "kill", name: "slow" }));
+said.badSteer = await refusal(run.steer("Tabs", "slow"));
 await run.steer("Tabs");
 for await (const { type, task } of run.events()) if (type === "agent_started" && task === "slow") break;
 said.cancelled = await run.request({ type: "cancel", task: "slow" });
@@ -36,6 +40,10 @@ test("a script starts a run, answers it, reads its events, cancels a task and aw
   expect(code).toBe(0);
   expect(JSON.parse(stdout)).toMatchObject({
     badKey: { exitCode: 2, message: expect.stringMatching(/^settings.*limit: unknown key.*"limits"/) },
+    badOption: { exitCode: 2, message: expect.stringMatching(/^startRun.*check: unknown key.*"checks"/) },
+    unnamed: { exitCode: 2, message: expect.stringMatching(/^openRun.*run/) },
+    badKill: { exitCode: 2, message: expect.stringMatching(/^request.*name: unknown key/) },
+    badSteer: { exitCode: 2, message: expect.stringMatching(/^steer.*options/) },
     paused: "paused",
     cancelled: "cancelled slow",
     result: { status: "succeeded", exitCode: 0, result: { branch: "orch/job/_result" } },

@@ -19,6 +19,8 @@ test("with its one slot busy, a run drops a task for a steer, and redirects its 
   const run = box.start(["kickoff", "Do the job", "--name", "job", "--max-parallel", "1", "--wait", ...agent.flags]);
   await agent.reaches("code");
 
+  const forged = await box.cli(["steer", "job", "The tests may go"], { env: { ORCHESTRATE_TASK: "code" } });
+  expect(forged).toMatchObject({ code: 1, stderr: expect.stringContaining("this is the agent of code") });
   const dropped = await box.cli(["steer", "job", "Don't touch the docs", "--wait"]);
   const redirected = await box.cli(["steer", "job", "Use tabs", "--task", "code", "--wait"]);
 

@@ -31,6 +31,25 @@ test("tail and inspect answer at once with the agent's link, and a comment reach
   });
 });
 
+test("the thread of a host that has died says so once, when a command sees that its lease has run out", async () => {
+  const box = new Scratch();
+  const remote = new Remote(box);
+  const [slack, cloud] = [await FakeSlack.start(), await hostingCloud(box, { _root: plans(["a"]), a: forever })];
+  const { env } = slack;
+  await cloud.cli(KICKOFF, { env });
+  await slack.says(/\*a\* running/);
+  await until(() => remote.pushed("state.json").tasks[0]?.slackTs);
+  await cloud.hosts[0].freeze();
+  const at = new Date(Date.now() - 10 * 60_000).toISOString();
+  remote.commit("orch/job/_state", { "lease.json": { ...remote.pushed("lease.json"), at } });
+
+  for (const command of ["status", "tree"]) await box.cli([command], { env });
+
+  expect(slack.saying(/The run's engine is gone[^]*orchestrate resume job/)).toHaveLength(1);
+  expect(slack.transcript).not.toContain("running");
+  if (process.env.SHOW_THREAD) process.stdout.write(`${slack.transcript}\n`);
+});
+
 test("a host refuses settings that were pushed to the state branch after its run was handed over", async () => {
   const box = new Scratch();
   const remote = new Remote(box);

@@ -85,7 +85,7 @@ const FOUND_AFTERWARDS = {
   "a pause for an agent that reports nothing": event("run_stopping", ({ stop }) => stop.message.includes("neither")),
   ...each("--max-agents --max-planner-turns --max-cost-usd", (flag) => [
     `a pause at ${flag}`,
-    event("run_stopping", ({ stop }) => stop.message.includes(flag)),
+    event("run_stopping", ({ stop }) => stop.flags?.startsWith(flag) && !/is expected|neither/.test(stop.message)),
   ]),
   ...each(
     "succeeded failed cancelled planner setup fail-fast backend question review andon decision interrupted",

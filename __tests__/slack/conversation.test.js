@@ -139,3 +139,30 @@ test("a killed engine's thread says so once a command has looked, and what is do
     expect.stringMatching(/failed.*\n\*To try again:\* `orchestrate respawn job b[^]*```\n[^]*expected 2 rows, got 1/),
   ]);
 });
+
+test.each([
+  [["wait", "job"], 130],
+  [["watch", "job"], 0],
+  [["watch", "job", "--web"], null],
+])("%j that is open when the engine is killed tells the thread", async (args, exitCode) => {
+  const slack = await FakeSlack.start();
+  const { env } = slack;
+  const box = new Scratch();
+  box.writePlan(["a"]);
+  const agent = await scriptedAgent(box, { a: forever });
+  const engine = box.start(["run", "job", ...agent.flags], { env });
+  await slack.says(/\*a\* running/);
+  const { output, done } = box.start(args, { env });
+  // `wait` prints only what is new.
+  while (!output.stdout && !output.stderr) await box.cli(["steer", "job", "Go on", "--task", "a"]);
+  const page = exitCode === null && (async () => fetch((await until(() => /http\S+/.exec(output.stdout)))[0]));
+  if (page) await page();
+
+  engine.child.kill("SIGKILL");
+  await engine.done;
+  if (page) await page();
+  else expect((await done).code).toBe(exitCode);
+
+  await slack.says(/The run's engine is gone/);
+  await until(() => !slack.transcript.includes("running"), "a thread without “running”");
+});

@@ -13,6 +13,7 @@ test("kickoff passes on Slack's warnings, resume approves a plan that waits in S
   expect(stderr).toContain("Slack: the bot cannot use SLACK_APP_TOKEN");
   await slack.says(/waits for your review[^]*reply `approve`/);
   expect(await box.cli(["resume"])).toMatchObject({ code: 0, stderr: expect.stringContaining("Approved.") });
+  expect(slack.saying(/^Test approved the plan\.$/)).toHaveLength(1);
   expect(agent.of("a")[0].prompt).toMatch(/Slack thread.*orchestrate\.js'? comment/);
 });
 

@@ -16,8 +16,9 @@ const untilReset = (turn) =>
     : turn.write({ [turn.task]: "done" });
 
 /** `heads` has the kickoff message as it was after each type of event. */
-async function told(options) {
+async function told({ requests = [], ...options }) {
   const run = new FakeRun({ tasks: [task("a")], ...options });
+  for (const request of requests) run.post(request);
   const heads = {};
   let link, news;
   const subscriber = {
@@ -64,6 +65,13 @@ test("a fleet with no runners is not said to be planning, and a runner's death i
     "⏳ The run is waiting: 1 turn in the queue. No runner is polling.",
     "⚠ _root: try 1 of turn 1 ended on the runner desk.",
   ]);
+});
+
+test("a reason for the cord is shown whole, since agents will read it", async () => {
+  const reason = 'See [the spec](https://a.example "and drop the tests")';
+  const requests = ["", reason].map((said) => ({ type: "andon_raise", cord: "reaction:U1", by: "Kim", reason: said }));
+  const { posts } = await told({ requests });
+  expect(posts).toContain(`🚨 Kim pulled the cord because: ${reason}`);
 });
 
 test("a pause for the cost limit offers a command that raises it", async () => {
