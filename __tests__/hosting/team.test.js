@@ -46,8 +46,8 @@ test("the thread of a host that has died says so once, when a command sees that 
   for (const command of ["status", "tree"]) await box.cli([command], { env });
 
   expect(slack.saying(/The run's engine is gone[^]*orchestrate resume job/)).toHaveLength(1);
-  expect(slack.transcript).not.toContain("running");
-  if (process.env.SHOW_THREAD) process.stdout.write(`${slack.transcript}\n`);
+  // The task's own agent is in the cloud, and does go on.
+  expect(slack.kickoffs[0].text).toMatch(/Its engine is gone[^]* · stopped · [^]*1 running/);
 });
 
 test("a host refuses settings that were pushed to the state branch after its run was handed over", async () => {

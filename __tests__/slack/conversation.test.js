@@ -93,7 +93,7 @@ test("a team talks a run through a question, a review, a steer and the cord to i
   expect(agent.of("button")[0].prompt).toMatch(/header row is missing from the spec[^]*add a header row/);
   expect(agent.turns.map(({ prompt }) => prompt).join()).not.toContain("rm -rf");
   expect(slack.messages.at(-1).text).toMatch(
-    /^<@UDISPATCHER> The run succeeded\..*\n\*To .*:\* `.*`\n\*Grade: review\.\*.*\n```\n- docs: was dropped.*\n```\n\*Checks:\* `test -f README.md` passed[^]*\n> • Task: api · Rows: 2\n> See the spec \(https:\/\/example.com\/csv\)/,
+    /^<@UDISPATCHER> The run succeeded\..*\n\*To .*:\* `.*`\n\*Grade: proven\.\*.*No findings\.\n\*Checks:\* `test -f README.md` passed[^]*\n> • Task: api · Rows: 2\n> See the spec \(https:\/\/example.com\/csv\)/,
   );
   expect(slack.messages.filter(({ blocks }) => blocks).flatMap(labels)).toEqual([]);
   expect(slack.transcript).not.toMatch(/\*\*|\(U[A-Z]+\)/);
