@@ -13,7 +13,6 @@ import { SPEND, withQuota } from "./quota.js";
 import { commit, planner, scriptedModel } from "./scripted-model.js";
 
 const TIER = process.env.TEST_SANDBOX ?? "bubblewrap";
-const eventsOf = (box, type, id) => box.events().filter((event) => event.type === type && event.task === id);
 
 /** The worker `one` reaches the limit of `name` halfway through its first turn. */
 async function spending(name, other, lastsMs) {
@@ -45,7 +44,7 @@ test.each([
   expect(box.resultFile("rest.txt")).toBe("half");
   expect(box.state().outages).toMatchObject([{ program: name, resetsAt: new Date(quota.resetsAt).toISOString() }]);
   for (const id of ["_root", "one"])
-    expect(eventsOf(box, "turn_started", id).map(({ program }) => program)).toEqual([name, other]);
+    expect(box.eventsOf("turn_started", id).map(({ program }) => program)).toEqual([name, other]);
   expect(model.of("one")[1].prompt).toMatch(/You are the worker `one`[^]*cut short/);
   expect(box.row("one").attempts).toBe(1);
 });
@@ -61,7 +60,7 @@ test.each(["claude", "codex"])(
     const waits = expect.stringMatching(/out of quota until .* P[SD]T\. The run waits/);
     expect({ code, stdout, stderr }).toMatchObject({ code: 0, stderr: waits });
     expect(box.resultFile("rest.txt")).toBe("half");
-    expect(eventsOf(box, "turn_started", "one").map(({ at }) => Date.parse(at) >= quota.resetsAt)).toEqual([
+    expect(box.eventsOf("turn_started", "one").map(({ at }) => Date.parse(at) >= quota.resetsAt)).toEqual([
       false,
       true,
     ]);

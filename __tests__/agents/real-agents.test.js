@@ -20,8 +20,6 @@ async function prepare(name, script) {
   return { box, model };
 }
 
-const eventsOf = (box, type, id) => box.events().filter((event) => event.type === type && event.task === id);
-
 describe.each(Object.keys(PROGRAMS))("%s", (name) => {
   test("takes a goal through a planner, two workers, a subplanner, a follow-up and a model error", async () => {
     const { box, model } = await prepare(name, {
@@ -55,11 +53,11 @@ describe.each(Object.keys(PROGRAMS))("%s", (name) => {
 
     // OpenCode passes on the words of an error, and not its status.
     const cause = name === "opencode" ? /^network/ : /^rate-limit/;
-    expect(eventsOf(box, "turn_requeued", "limited")).toMatchObject([{ note: expect.stringMatching(cause) }]);
+    expect(box.eventsOf("turn_requeued", "limited")).toMatchObject([{ note: expect.stringMatching(cause) }]);
 
     // Both turns make three calls, so they must count the same, though the second reopens the first's session.
     expect(model.of("greeting").map(({ calls }) => calls)).toEqual([3, 3]);
-    const [first, second] = eventsOf(box, "turn_ended", "greeting").map(({ usage }) => usage);
+    const [first, second] = box.eventsOf("turn_ended", "greeting").map(({ usage }) => usage);
     // OpenCode counts only its last call, so its tokens are left out.
     const calls = (tokens) => (name === "opencode" ? null : 3 * tokens);
     expect(first).toMatchObject({ inputTokens: calls(TOKENS.input), outputTokens: calls(TOKENS.output) });
@@ -107,7 +105,7 @@ describe.each(Object.keys(PROGRAMS))("%s", (name) => {
     expect(paused).toMatchObject({ code: 3 });
     // Codex calls every server error high demand.
     const causes = [name === "codex" ? "overload" : "network", "auth"];
-    expect(eventsOf(box, "turn_requeued", "one").map(({ note }) => note.split(":")[0])).toEqual(causes);
+    expect(box.eventsOf("turn_requeued", "one").map(({ note }) => note.split(":")[0])).toEqual(causes);
 
     const refused = await box.cli(["resume", "job", "--worker-model", "no-such-thing"]);
     expect(refused).toMatchObject({ code: 3, stdout: expect.stringMatching(/one: model: .*no-such-thing/) });

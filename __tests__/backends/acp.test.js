@@ -8,7 +8,6 @@ import { success } from "../rig/scripted-agent.js";
 import { acpAgent } from "./acp-agent.js";
 
 const QUICK_RETRIES = { env: { ORCHESTRATE_BACKOFF_MS: "1" } };
-const eventsOf = (box, type, id) => box.events().filter((event) => event.type === type && event.task === id);
 const logOf = (box, path) => box.read(`.orchestrate/job/logs/turns/${path}`);
 
 test("a turn gets its mode, model and permissions; later ones reopen the session and pay only their share", async () => {
@@ -57,7 +56,7 @@ test("a turn gets its mode, model and permissions; later ones reopen the session
   expect(logOf(box, "one/3/answer.md")).toBe("## Status\nsuccess");
   expect(logOf(box, "one/3/transcript.jsonl")).toContain('"name":"execute","status":"completed","result":"clean"');
   expect(stderr).toContain("codex: Context is low");
-  expect(eventsOf(box, "turn_ended", "one").map((event) => event.usage)).toMatchObject([
+  expect(box.eventsOf("turn_ended", "one").map((event) => event.usage)).toMatchObject([
     { costUsd: 0.25 },
     { costUsd: 0.5 },
     { costUsd: 0.125, inputTokens: 11, outputTokens: 5 },
@@ -119,7 +118,7 @@ test("failures: a 429 that ends normally is retried, a crash keeps the work, a b
 
   expect({ code, stdout }).toMatchObject({ code: 3, stdout: expect.stringContaining("Run `codex login`.") });
   expect(box.outcomes()).toMatchObject({ limited: "accepted", crashes: "error", costly: "error", picky: "error" });
-  expect(eventsOf(box, "turn_requeued", "limited")).toMatchObject([{ note: expect.stringMatching(/^rate-limit/) }]);
+  expect(box.eventsOf("turn_requeued", "limited")).toMatchObject([{ note: expect.stringMatching(/^rate-limit/) }]);
   expect(box.row("crashes").note).toContain("exit code 143");
   expect(box.git("show", "orch/job/crashes:half.txt")).toBe("half");
   expect(agent.of("costly")[0].wasCancelled).toBe(true);

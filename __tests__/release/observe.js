@@ -2,7 +2,7 @@
 import { scriptedAgent } from "../rig/scripted-agent.js";
 
 /** The path of every key in a JSON value, such as `tasks[].name`. */
-export function keyPaths(value, prefix = "") {
+function keyPaths(value, prefix = "") {
   if (value === null || typeof value !== "object") return [];
   const paths = Array.isArray(value)
     ? value.flatMap((item) => keyPaths(item, `${prefix}[]`))

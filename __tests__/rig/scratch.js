@@ -219,6 +219,10 @@ export class Scratch {
     return until(() => this.events(slug).find(matches), `the event ${JSON.stringify(fields)}`);
   }
 
+  eventsOf(type, task) {
+    return this.events().filter((event) => event.type === type && event.task === task);
+  }
+
   resultFiles(slug = "job") {
     return this.git("ls-tree", "-r", "-z", "--name-only", `orch/${slug}/_result`).split("\0").filter(Boolean);
   }

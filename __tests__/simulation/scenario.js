@@ -108,7 +108,7 @@ const linesFor = (dice) => ({
   "install --broken": () => false,
 });
 
-export function drawChecks(dice) {
+function drawChecks(dice) {
   const checks = ["test", "together", "flaky", "suite"]
     .filter(() => dice.chance(0.5))
     .map((run) => (dice.happens("checkKeys") ? { run, [dice.pick(["independent", "exclusive"])]: true } : run));
@@ -118,7 +118,7 @@ export function drawChecks(dice) {
 const drawSetup = (dice) =>
   dice.chance(0.1) ? "install --broken" : dice.happens("secret") ? `install --token ${SECRET}` : "install";
 
-export const drawStartingRef = (dice, earlier) =>
+const drawStartingRef = (dice, earlier) =>
   dice.chance(0.05) ? "nowhere" : dice.pick(["main", ...earlier.map(({ name }) => name)]);
 
 /** A task, and perhaps its verifier. They name only `earlier` tasks, so there is no cycle. */
@@ -137,7 +137,7 @@ export function drawTask(dice, earlier, mayNest) {
   return dice.happens("verifier") ? [task, drawVerifier(dice, task, earlier)] : [task];
 }
 
-export function drawVerifier(dice, target, earlier) {
+function drawVerifier(dice, target, earlier) {
   const verifier = { name: dice.name("v"), type: "verifier", verifies: target.name, scopedGoal: "Judge it" };
   if (earlier.length > 0 && dice.happens("lateVerifier")) verifier.dependsOn = [dice.pick(earlier).name];
   if (dice.happens("ownChecks")) verifier.checks = drawChecks(dice);

@@ -12,7 +12,7 @@ import { sightingsIn } from "./sightings.js";
 
 const MINUTE = 60_000;
 
-export class World {
+class World {
   /** The events that the journal holds. A crash may take the last ones away again. */
   history;
   /** How often each thing of sightings.js happened. */

@@ -5,7 +5,7 @@ import { text } from "node:stream/consumers";
 import { WebSocketServer } from "ws";
 import { onCleanup, until } from "../rig/scratch.js";
 
-export const BOT_TOKEN = "xoxb-dummy-0000000000";
+const BOT_TOKEN = "xoxb-dummy-0000000000";
 export const APP_TOKEN = "xapp-dummy-0000000000";
 export const CHANNEL = "C1";
 /** The scratch folder's git email is this user's. */

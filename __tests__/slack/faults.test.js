@@ -147,7 +147,7 @@ test("a plan's own thread is used, and of the messages that it names only those 
       { name: "a", slackTs: inside.ts },
       { name: "b", slackTs: outside.ts },
     ],
-    { slackKickoffRef: { channel: CHANNEL, ts: kickoff.ts }, dispatcher: { firstName: "Sam" } },
+    { slackKickoffRef: { channel: CHANNEL, ts: kickoff.ts }, dispatcher: { firstName: "Tester" } },
   );
   await runPlan(box, {}, [], { env: { SLACK_API_URL: slack.env.SLACK_API_URL } });
   expect(slack.messages).toMatchObject([
@@ -155,7 +155,7 @@ test("a plan's own thread is used, and of the messages that it names only those 
     { text: expect.stringContaining("*a* accepted") },
     { text: "old" },
     { text: expect.stringContaining("*b* accepted"), thread_ts: kickoff.ts },
-    { text: expect.stringContaining("The run succeeded"), username: "Sam's bot" },
+    { text: expect.stringContaining("The run succeeded"), username: "Tester's bot" },
   ]);
   const elsewhere = await box.cli(["comment", "--thread-ts", outside.ts, "Hello"]);
   expect(elsewhere).toMatchObject({ code: 1, stderr: expect.stringContaining("not this run's thread") });

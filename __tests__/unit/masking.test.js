@@ -55,7 +55,7 @@ test.each([
 });
 
 test("ordinary variables and ordinary code are left alone", () => {
-  const env = { PWD: "/work/project-1", OLDPWD: "/work/project-2", SSH_AUTH_SOCK: "/run/agent-1", DB_PASS: "postgres" };
+  const env = { PWD: "/srv/project-1", OLDPWD: "/srv/project-2", SSH_AUTH_SOCK: "/run/agent-1", DB_PASS: "postgres" };
   const text = `${Object.values(env).join(" ")} PGPASSWORD=postgres API_TOKEN=$MY_TOKEN_1 TOKEN="\${MY_TOKEN}" f(password=args.password) SORT_KEY=created_at Authorization: Bearer $MY_TOKEN`;
   expect(createMask(env)(text)).toBe(text);
 });

@@ -1,6 +1,6 @@
 import { expect, test } from "@jest/globals";
 import { calledRole } from "../../scripts/roles/called-role.ts";
-import { rolesForRemoteAgents } from "../../scripts/model/role.ts";
+import { rolesForRemoteAgents } from "../../scripts/roles/skills.ts";
 import { parseRole } from "../../scripts/roles/role-file.ts";
 
 const parse = (frontmatter) => parseRole(`---\n${frontmatter}\n---\n\nBe careful.\n`, "/agents/helper.md");

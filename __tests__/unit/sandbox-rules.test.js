@@ -62,12 +62,12 @@ test("what the user allows opens what it names, and takes nothing away", () => {
 
 test("only the entries of /tmp that a command names are shown", () => {
   const env = {
-    PATH: "/tmp/tools/bin:/var/tmp/other",
+    PATH: "/tmp/sdk/bin:/var/tmp/other",
     LINE: "bash '/tmp/agent.sh'; ls /tmp/.. /tmp /tmp/tmux-0",
     EDITOR_IPC: "/tmp/editor",
   };
   const rules = [hide("/tmp"), ...namedInTmp({ command: "bash", args: [], env })];
-  expect(["/tmp/tools/lib", "/tmp/agent.sh", "/tmp/other"].map((path) => accessAt(rules, path))).toEqual([
+  expect(["/tmp/sdk/lib", "/tmp/agent.sh", "/tmp/other"].map((path) => accessAt(rules, path))).toEqual([
     "read",
     "read",
     "none",

@@ -5,7 +5,7 @@ import { claimWithRepair } from "../../scripts/engine/handoff-file.ts";
 import { parseHandoff } from "../../scripts/model/handoff.ts";
 import { mergeLines } from "../../scripts/runs/ship/line-merge.ts";
 
-const MESSAGE = "fix(csv): quote commas\n\nA name may hold one:\n\n    Doe, Jane";
+const MESSAGE = "fix(csv): quote commas\n\nA name may hold one:\n\n    Last, First";
 const indented = (text, by) => text.replace(/^/gm, by);
 
 test.each([

@@ -25,7 +25,7 @@ export interface Detour {
   /** What it is for, to tell the user. */
   about?: string;
   /** Fills the clone's `OWN` folder, before `setup`. */
-  furnish?(own: OwnFolder, clone: string): void;
+  addFiles?(own: OwnFolder, clone: string): void;
   /** Those that are to change. `env` has been redirected already. */
   variables?(env: Env, clone: string): Env;
   /** Why checks in that clone may still test other files than its own. With no clone: why they may, before `setup`. */

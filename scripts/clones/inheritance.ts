@@ -79,13 +79,13 @@ export class Inheritance {
     return { ...env, GIT_CEILING_DIRECTORIES: [pool, ...pathList(env.GIT_CEILING_DIRECTORIES)].join(":") };
   }
 
-  /** Whether `furnish` puts anything into a clone. */
+  /** Whether `addFiles` puts anything into a clone. */
   get hasFiles(): boolean {
-    return this.#detours.some((detour) => "furnish" in detour);
+    return this.#detours.some((detour) => "addFiles" in detour);
   }
 
   /** Makes what the variables lead to, unless it is there with what `setup` has added. */
-  furnish({ files, folder }: Pick<Clone, "files" | "folder">): void {
+  addFiles({ files, folder }: Pick<Clone, "files" | "folder">): void {
     const { root, pool } = this.#around;
     for (const [name, source] of this.#hasVersionFiles ? [] : versionFiles(root, pool))
       new OwnFolder(pool).copyIn(realPath(source), name);
@@ -94,7 +94,7 @@ export class Inheritance {
     const link = files.linkAt(OWN);
     if (link) files.remove(link);
     if (existsSync(join(folder, OWN, ".gitignore"))) return;
-    for (const detour of this.#detours) detour.furnish?.(files.folder(OWN), folder);
+    for (const detour of this.#detours) detour.addFiles?.(files.folder(OWN), folder);
     files.write(`${OWN}/.gitignore`, "*\n");
   }
 

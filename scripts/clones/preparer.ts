@@ -177,7 +177,7 @@ export class ClonePreparer {
     // The link is then a task's doing, so the task answers for it.
     if ("fault" in copied) return { passed: false, code: null, ending: "could not start", output: copied.fault };
     hide(clone, copied.places);
-    inheritance.furnish(clone);
+    inheritance.addFiles(clone);
     if (!setup && copy.length === 0) return null;
 
     const gitFiles = gitFilesOf(clone);

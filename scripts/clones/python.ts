@@ -46,7 +46,7 @@ function layerOver(venv: string, redirect: Redirect): Detour {
   const itself = new Redirect([venv]);
   return {
     about: `the virtualenv ${venv}`,
-    furnish(own, clone) {
+    addFiles(own, clone) {
       const layer = own.folder("venv");
       const moved = (text: string) => redirect.into(clone, itself.into(layer.path, text));
       layer.copyIn(join(venv, "pyvenv.cfg"), "pyvenv.cfg", { dereference: true });

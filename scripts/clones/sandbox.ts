@@ -8,7 +8,7 @@ import { WORKSPACES } from "../model/names.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Mechanism } from "../process/sandbox/mechanism.ts";
 import { secretsOfOtherProjects } from "../process/sandbox/other-projects.ts";
-import type { Allowances, Places } from "../process/sandbox/policy.ts";
+import type { Allowances, SandboxPaths } from "../process/sandbox/policy.ts";
 import { isWithin } from "../process/sandbox/rules.ts";
 import { Sandbox } from "../process/sandbox/sandbox.ts";
 import { chooseTier, type Tier } from "../process/sandbox/tiers.ts";
@@ -45,7 +45,7 @@ export async function sandboxFor(repository: Repository, settings: Settings, wis
     isOff
       ? { mechanism: null, description: `off, as ${mode === "off" ? "ORCHESTRATE_SANDBOX says" : "set"}. ${UNHELD}` }
       : chooseTier(env).then((tier) => decide(tier, allowances, wish.isOptional || mode === "optional")),
-    placesOf(repository, settings.copy, wish, isOff),
+    sandboxPathsOf(repository, settings.copy, wish, isOff),
   ]);
   const tmp = env.TMPDIR?.startsWith("/") && env.TMPDIR.length <= MAX_TMPDIR_CHARS ? env.TMPDIR : "/tmp";
   return new Sandbox({
@@ -64,7 +64,7 @@ function modeIn({ ORCHESTRATE_SANDBOX: mode }: Env): string {
 }
 
 /** Throws a UserError if the tier falls short of what the run needs. */
-export function decide(
+function decide(
   { mechanism, faults, cure }: Tier,
   { allowHosts }: Allowances,
   isOptional: boolean,
@@ -87,12 +87,12 @@ export function decide(
   return { mechanism, description: `${mechanism.name}; ${network}.${weakness}` };
 }
 
-async function placesOf(
+async function sandboxPathsOf(
   repository: Repository,
   copy: readonly string[],
   wish: SandboxWish,
   isOff: boolean,
-): Promise<Places> {
+): Promise<SandboxPaths> {
   const { folder, workspace } = wish;
   const { env, root, commonDir } = repository;
   const [checkouts, envFiles] = await Promise.all([checkoutsOf(repository), findEnvFiles(repository)]);

@@ -9,7 +9,7 @@ import type { Clone } from "../git/clone.ts";
 /** A path within the clone, with one character for each byte, since a file's name need not be UTF-8. */
 type RawPath = string;
 
-export interface OutputEntry {
+interface OutputEntry {
   /** The commit whose `setup` last changed it. */
   commit: string;
   /** Sorted. One for each file and folder. */

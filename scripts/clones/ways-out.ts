@@ -7,7 +7,7 @@ import { shellWord } from "../util/text.ts";
 import { ownPath, pathList, type Detour, type Surroundings } from "./detour.ts";
 import { smallText, type Redirect } from "./redirect.ts";
 
-export const foldersUpFrom = (folder: string): string[] =>
+const foldersUpFrom = (folder: string): string[] =>
   dirname(folder) === folder ? [folder] : [folder, ...foldersUpFrom(dirname(folder))];
 
 /** Those in `folder`, or in a scope of packages there, as `npm link` leaves them. */
@@ -31,7 +31,7 @@ export function searchPathDetours({ env, redirect }: Surroundings): Detour[] {
       const own = `${variable}-${index}`;
       const detour: Detour = {
         about: `the links in ${folder}`,
-        furnish(files, clone) {
+        addFiles(files, clone) {
           for (const [name, target] of links) {
             const moved = redirect.into(clone, target);
             // A search passes over a link to a program that the clone has not built, and would find the user's.
@@ -98,7 +98,7 @@ export function buildFolderDetours({ env, root, home, redirect }: Surroundings):
     .map(([variable]) => ({
       about: variable,
       // For the folder's ignore rule.
-      furnish() {},
+      addFiles() {},
       variables: (_env, clone) => ({ [variable]: ownPath(clone, variable.toLowerCase()) }),
     }));
 }
@@ -133,7 +133,7 @@ export function namedFileDetours({ env, root, redirect }: Surroundings): Detour[
     return [
       {
         about: variable,
-        furnish: (own, clone) => own.write("go.work", redirect.into(clone, text)),
+        addFiles: (own, clone) => own.write("go.work", redirect.into(clone, text)),
         variables: (_env, clone) => ({ GOWORK: ownPath(clone, "go.work") }),
       },
     ];
@@ -148,7 +148,7 @@ export function trustDetours({ env, root, home, pool }: Surroundings): Detour[] 
   if (!statSync(join(root, ".envrc"), { throwIfNoEntry: false })?.isFile()) return [mise];
   const config = env.DIRENV_CONFIG || join(env.XDG_CONFIG_HOME || join(home, ".config"), "direnv");
   const direnv: Detour = {
-    furnish(own, clone) {
+    addFiles(own, clone) {
       const global = /^\[global\][^]*?(?=^\[|$(?![^]))/m.exec(smallText(join(config, "direnv.toml")) ?? "")?.[0] ?? "";
       own.write("direnv/direnv.toml", `${global}\n[whitelist]\nprefix = [${JSON.stringify(realPath(clone))}]\n`);
       for (const name of ["direnvrc", "lib"].filter((one) => existsSync(join(config, one))))

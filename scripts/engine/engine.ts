@@ -3,7 +3,7 @@ import type { AbortReason } from "../backends/contract.ts";
 import type { Recorded } from "../model/events.ts";
 import { AUDIT, ROOT } from "../model/names.ts";
 import type { Stop } from "../model/schemas/state.ts";
-import { awaitsPerson, cordWords, isAndonRaised } from "../model/tree.ts";
+import { andonWords, awaitsPerson, isAndonRaised } from "../model/tree.ts";
 import { proofOf } from "../proof/grade.ts";
 import { Inbox } from "../store/inbox.ts";
 import { assertLockHeld, OWNER_FILE } from "../store/lock.ts";
@@ -147,7 +147,7 @@ export class Engine {
     if (!state.stop && !isAndonRaised(state))
       throw new Error("internal error: nothing can move, and the run has not ended");
     if (!state.stop) {
-      const message = `Andon is raised by ${cordWords(state.andon?.raisedBy, state.andon?.reason)}`;
+      const message = andonWords(state);
       if (this.#options.isUnattended) this.halt({ reason: "andon", message }, "detach");
     } else if (awaitsPerson(state.stop) && this.#options.staysForAnswers()) {
       this.#recordStop();

@@ -55,7 +55,7 @@ export async function standardChange(
   for (const file of files) {
     const { path } = file;
     const [old = null, now = null] = texts.get(path) ?? [];
-    const place = await placeOf(file, old, now, checks);
+    const place = await fileRoleOf(file, old, now, checks);
     const { part, runs, isCode } =
       place.isCode && hasOtherTests(path, texts) ? { ...place, part: "tests" as const } : place;
     if (part) change[part].push(path);
@@ -117,18 +117,18 @@ const needsText = async (path: string, checks: Checks) =>
   !!readersOf(path) ||
   !!(await manifestAt(path));
 
-interface Place {
+interface FileRole {
   part?: "tests" | "config";
   runs?: boolean;
   isCode?: boolean;
 }
 
-async function placeOf(
+async function fileRoleOf(
   { path, was }: FileChange,
   old: string | null,
   now: string | null,
   checks: Checks,
-): Promise<Place> {
+): Promise<FileRole> {
   const { before, after } = checks;
   const reaches = [before, after];
   // An example or a template has config of its own, which a check at the top does not read.
@@ -137,7 +137,7 @@ async function placeOf(
   const isRun = (programs: Iterable<string>) =>
     isEntered &&
     reaches.some((reach) => reach.isUnsure || [...programs].some((program) => reach.programs.has(program)));
-  const config = async (runs: boolean): Promise<Place> =>
+  const config = async (runs: boolean): Promise<FileRole> =>
     old !== now && (await saysTheSame(path, old, now)) ? {} : { part: "config", runs };
 
   if (isFixture(path)) return { part: "tests" };

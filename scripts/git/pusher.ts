@@ -9,7 +9,7 @@ import { uploadLfsObjects } from "./lfs.ts";
 import { complaintIn, remoteGit } from "./remote.ts";
 import type { Repository } from "./repository.ts";
 
-export interface PushFailure {
+interface PushFailure {
   ok: false;
   /**
    * `behind`: the remote's branch has commits that ours lacks. `unreachable`: no answer, or no access at all.

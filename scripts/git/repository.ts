@@ -37,7 +37,7 @@ export interface Repository {
 }
 
 /** What the scan before each push goes by; see leaks/. */
-export interface PushRules {
+interface PushRules {
   values: readonly string[];
   /** Globs of the files that may hold made-up secrets. */
   allowed: readonly string[];

@@ -5,8 +5,6 @@ import { splitCommitMessage } from "./commit-message.ts";
 import type { Claim, Verdict } from "./schemas/state.ts";
 
 export interface Handoff {
-  /** It has a status or a verdict. */
-  structured: boolean;
   claim: Claim;
   andon: string | null;
   prNumber: number | null;
@@ -32,7 +30,7 @@ const VERDICTS = [
   "verifier-blocked",
   "verifier-failed",
 ] as const;
-const LEGACY_VERDICTS = { pass: "type-check-only", fail: "verifier-failed", inconclusive: "verifier-blocked" } as const;
+const PLAIN_VERDICTS = { pass: "type-check-only", fail: "verifier-failed", inconclusive: "verifier-blocked" } as const;
 
 const LABEL = /^(status|verification|verdict|branch|measurements|findings|andon)\s*(?:(?:[:：=–—]|\s-)\s*(.*))?$/i;
 const VALUE_TITLES = new Set(["status", "verification", "verdict", "branch"]);
@@ -54,11 +52,11 @@ export function parseHandoff(message: string, { isRoot = false } = {}): Handoff 
   };
 
   const status = valueOf(titled(/^status$/), isRoot ? ROOT_STATUSES : STATUSES);
-  const legacy = valueOf(titled(/^verdict$/), ["pass", "inconclusive", "fail"] as const);
+  const plain = valueOf(titled(/^verdict$/), ["pass", "inconclusive", "fail"] as const);
   const stated = valueOf(titled(/^(verification|verdict)$/), VERDICTS);
-  const inWords = legacy && LEGACY_VERDICTS[legacy];
+  const inWords = plain && PLAIN_VERDICTS[plain];
   const verification: Verdict | null =
-    legacy === "pass" ? (stated ?? inWords) : (VERDICTS.findLast((one) => one === stated || one === inWords) ?? null);
+    plain === "pass" ? (stated ?? inWords) : (VERDICTS.findLast((one) => one === stated || one === inWords) ?? null);
   const claim: Claim = {
     status,
     verification,
@@ -74,7 +72,6 @@ export function parseHandoff(message: string, { isRoot = false } = {}): Handoff 
     /(?:github\.com|review\.cursor\.com\/github)\/[\w.-]{1,100}\/[\w.-]{1,100}\/pull\/(\d{1,9})/.exec(message) ??
     /^#?(\d{1,9})$/.exec(titled(/^(pr|pull request)$/)[0]?.lines[0] ?? "");
   return {
-    structured: status !== null || verification !== null,
     claim,
     andon: andon && !NO_ANDON.test(andon.split("\n")[0] ?? "") ? andon : null,
     prNumber: Number(pullRequest?.[1]) || null,

@@ -1,5 +1,6 @@
 // An edit is the difference, by task name, between the plan that someone was given and the one that they returned.
 import { isDeepStrictEqual as same } from "node:util";
+import { keepStart } from "../util/text.ts";
 import type { Event, TaskEdit } from "./events.ts";
 import { taskId, taskNamedBy } from "./names.ts";
 import type { Plan, Task } from "./schemas/plan.ts";
@@ -115,4 +116,20 @@ function isLate(verifier: Task, tasks: Map<string, Task>, slug: string, scope: s
 
 function dependenciesOf(task: Task | undefined): string[] {
   return [...(task?.verifies ? [task.verifies] : []), ...(task?.dependsOn ?? [])];
+}
+
+const MAX_WORDS_CHARS = 20_000;
+
+/** A hand edit as its user might have said it, to join their steers. Null if it leaves the goal and every assignment as they were. */
+export function editInWords(before: Plan, after: Plan): string | null {
+  const assignments = ({ tasks }: Plan) => new Map(tasks.map(({ name, scopedGoal }) => [name, scopedGoal]));
+  const [old, now] = [assignments(before), assignments(after)];
+  const lines = [
+    ...(before.goal === after.goal ? [] : [`I changed the goal to: ${after.goal}`]),
+    ...[...old].flatMap(([name, text]) => (now.has(name) ? [] : `I removed the task ${name}, which was: ${text}`)),
+    ...[...now].flatMap(([name, text]) =>
+      old.get(name) === text ? [] : `I ${old.has(name) ? "changed" : "added"} the task ${name}, which is now: ${text}`,
+    ),
+  ];
+  return lines.length > 0 ? keepStart(lines.join("\n"), MAX_WORDS_CHARS) : null;
 }

@@ -1,4 +1,5 @@
 // Which pull requests a run calls for, and what it remembers of them.
+import { ROOT } from "./names.ts";
 import type { State, TaskState } from "./schemas/state.ts";
 import { isAccepted } from "./tree.ts";
 
@@ -31,4 +32,4 @@ export const pullRequestsOf = (state: State): ({ task: string } & PullRequestMem
   });
 
 export const pullRequestLine = ({ task, number, url }: { task: string } & PullRequestMemo): string =>
-  `${number === null ? "To open a pull request" : "Pull request"} for ${task === "_root" ? "the result" : task}: ${url}`;
+  `${number === null ? "To open a pull request" : "Pull request"} for ${task === ROOT ? "the result" : task}: ${url}`;

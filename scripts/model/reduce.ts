@@ -2,8 +2,8 @@
 import { must } from "../util/errors.ts";
 import { linesOf } from "./checks.ts";
 import type { Event, Recorded } from "./events.ts";
-import { editInWords } from "./hand-edit.ts";
 import { AUDIT, ROOT, taskId } from "./names.ts";
+import { editInWords } from "./plan-edit.ts";
 import { addOwnTask, landMerge, reduceRun, watchChecks } from "./reduce-run.ts";
 import { holdingVerifiers } from "./schedule.ts";
 import type { Plan, Task } from "./schemas/plan.ts";

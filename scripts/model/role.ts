@@ -1,4 +1,3 @@
-import { isAbsolute } from "node:path";
 import type { TaskState } from "./schemas/state.ts";
 import type { Tree } from "./tree.ts";
 
@@ -32,22 +31,4 @@ export function roleOf({ tree, roles }: { tree: Tree; roles: Roles }, row: TaskS
   if (row.parent !== null) return roles.get(row.spec.role ?? "");
   const called = roles.get(tree.state.calledRole ?? "");
   return called?.collaboratesWith.length ? called : undefined;
-}
-
-/**
- * The roles as agents on other machines can use them, with a warning for each skill that they lose. Such an agent has
- * only what is committed.
- */
-export function rolesForRemoteAgents(roles: Roles): { roles: Roles; warnings: string[] } {
-  const warnings: string[] = [];
-  const reach = (role: Role, skill: RoleSkill): RoleSkill => {
-    const outside = [skill.path, skill.script].find((path) => path && isAbsolute(path));
-    if (!outside) return skill;
-    warnings.push(
-      `role ${role.name}: remote agents cannot reach the skill "${skill.name}", as ${outside} is not committed in this repository. Commit it, for example under .agents/skills.`,
-    );
-    return outside === skill.path ? { name: skill.name, path: null } : skill;
-  };
-  const remote = [...roles.values()].map((role) => ({ ...role, skills: role.skills.map((one) => reach(role, one)) }));
-  return { roles: new Map(remote.map((role) => [role.name, role])), warnings };
 }

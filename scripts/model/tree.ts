@@ -124,6 +124,9 @@ export const isAndonRaised = (state: State): boolean => (state.andon?.cords.leng
 export const cordWords = (by: string | undefined, reason: string | undefined): string =>
   reason ? `${by}: ${reason}` : `${by}, with no reason given`;
 
+export const andonWords = ({ andon }: State): string =>
+  `Andon is raised by ${cordWords(andon?.raisedBy, andon?.reason)}`;
+
 export const isFinished = ({ stop, status }: State): boolean =>
   status !== "running" && (stop?.reason === "succeeded" || stop?.reason === "failed" || stop?.reason === "cancelled");
 

@@ -2,9 +2,9 @@
 // expected, and what lies behind a link is someone else's. So no path is followed through one.
 import fs from "node:fs";
 import { chmod, readdir, rmdir } from "node:fs/promises";
-import { setImmediate as nextTurn } from "node:timers/promises";
 import { tmpdir } from "node:os";
 import { dirname, join, relative, resolve, sep } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { errorCode, UserError } from "../util/errors.ts";
 
 const { O_APPEND, O_CREAT, O_NOFOLLOW, O_RDWR } = fs.constants;
@@ -191,7 +191,7 @@ function isLink(path: string): boolean {
   }
 }
 
-export class LinkInTheWay extends UserError {}
+class LinkInTheWay extends UserError {}
 
 const linkInTheWay = (link: string, path: string) =>
   new LinkInTheWay(

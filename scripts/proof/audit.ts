@@ -10,7 +10,7 @@ import { oneLine } from "../util/text.ts";
 /** How often a failed audit goes to the root planner, or the solo worker, before it fails the run. */
 const MAX_ROUNDS = 2;
 
-export function needsAudit(tree: Tree, settings: Pick<Settings, "audit"> | null): boolean {
+function needsAudit(tree: Tree, settings: Pick<Settings, "audit"> | null): boolean {
   const hasChanged = tree.children(tree.root.name).some(({ landed, merge }) => landed && !merge);
   return hasChanged && (settings?.audit ?? tree.state.planner === "agent");
 }

@@ -1,8 +1,8 @@
 // Finds the skills that roles name, and the paths by which an agent reaches them.
 import { existsSync, readdirSync, realpathSync } from "node:fs";
-import { basename, dirname, join, relative, resolve } from "node:path";
+import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { Git } from "../git/git.ts";
-import type { Role } from "../model/role.ts";
+import type { Role, Roles, RoleSkill } from "../model/role.ts";
 import { readText } from "../store/files.ts";
 import type { Checkout } from "../store/settings.ts";
 import { homeFolder } from "../store/state-folder.ts";
@@ -90,4 +90,22 @@ async function committedAmong(files: string[], git: Git, base: string): Promise<
   // 128: there is no repository here, or no commit yet.
   const paths = await git.list(args, { allow: [128] });
   return new Set(paths.map((path) => join(root, path)));
+}
+
+/**
+ * The roles as agents on other machines can use them, with a warning for each skill that they lose. Such an agent has
+ * only what is committed.
+ */
+export function rolesForRemoteAgents(roles: Roles): { roles: Roles; warnings: string[] } {
+  const warnings: string[] = [];
+  const reach = (role: Role, skill: RoleSkill): RoleSkill => {
+    const outside = [skill.path, skill.script].find((path) => path && isAbsolute(path));
+    if (!outside) return skill;
+    warnings.push(
+      `role ${role.name}: remote agents cannot reach the skill "${skill.name}", as ${outside} is not committed in this repository. Commit it, for example under .agents/skills.`,
+    );
+    return outside === skill.path ? { name: skill.name, path: null } : skill;
+  };
+  const remote = [...roles.values()].map((role) => ({ ...role, skills: role.skills.map((one) => reach(role, one)) }));
+  return { roles: new Map(remote.map((role) => [role.name, role])), warnings };
 }

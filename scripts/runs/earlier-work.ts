@@ -2,6 +2,7 @@
 import { missingCommits } from "../git/file-tree.ts";
 import type { Git } from "../git/git.ts";
 import { changesNothing, commitTree, isAncestor, mergeCleanly, mergeTrees, renamesBetween } from "../git/history.ts";
+import { RUN_TRAILER } from "../model/commit-message.ts";
 import type { Earlier } from "../model/schemas/follow-up.ts";
 import { hasTakenSome, leftOutOf, marksIn, type Marks } from "./taken-work.ts";
 
@@ -119,7 +120,7 @@ async function lookFor(git: Git, layer: Layer, today: string) {
   const since = [today, `^${from}`];
   const [commits, shipped] = await Promise.all([
     git.text(["rev-list", ...since]).then(lines),
-    git.text(["rev-list", "-1", "--extended-regexp", `--grep=^[ *]*Orchestrate-Run: ${run}[[:space:]]*$`, ...since]),
+    git.text(["rev-list", "-1", "--extended-regexp", `--grep=^[ *]*${RUN_TRAILER}: ${run}[[:space:]]*$`, ...since]),
   ]);
   const [history, inBase, inResult] = await Promise.all([
     marksOf(commits),

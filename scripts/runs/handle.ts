@@ -5,7 +5,7 @@ import { resolveCommit, type Repository } from "../git/repository.ts";
 import type { Recorded } from "../model/events.ts";
 import type { Delivered, Request } from "../model/requests.ts";
 import { exitCodeOfRun } from "../model/run-rules.ts";
-import { awaitsPerson, cordWords, isAndonRaised, type Tree } from "../model/tree.ts";
+import { andonWords, awaitsPerson, isAndonRaised, type Tree } from "../model/tree.ts";
 import { copyFacts } from "../remote/remote-copy.ts";
 import { readJournal } from "../store/journal.ts";
 import { loadRun } from "../store/load.ts";
@@ -86,11 +86,7 @@ export class RunHandle {
       }
       if (isAndonRaised(state) && isUnattended(this.#caller.env)) {
         const next = nextStep(tree, runFacts(workspace, tree, this.#caller.cwd));
-        throw new UserError(
-          `Andon is raised by ${cordWords(state.andon?.raisedBy, state.andon?.reason)}`,
-          howToGoOn(next),
-          EXIT.paused,
-        );
+        throw new UserError(andonWords(state), howToGoOn(next), EXIT.paused);
       }
       signal?.throwIfAborted();
     }

@@ -4,14 +4,15 @@ import { hostname } from "node:os";
 import { basename, join } from "node:path";
 import { changeOfSettings } from "../backends/local/enclosed-turn.ts";
 import { TURN_FOLDER } from "../backends/temporal/runner/take-try.ts";
-import type { Failure } from "../model/failure.ts";
-import { EXIT, UserError } from "../util/errors.ts";
 import { removeClones } from "../clones/preparer.ts";
-import { identify } from "../process/identity.ts";
+import type { Failure } from "../model/failure.ts";
 import { Supervisor } from "../process/supervisor.ts";
 import { tryLock } from "../store/lock.ts";
 import { cloneHome, makeStateFolder, shortHash } from "../store/state-folder.ts";
+import { EXIT, UserError } from "../util/errors.ts";
 import type { Caller } from "./caller.ts";
+
+const IS_RUNNER = /^[\da-f]{8}-[\da-f]{4}$/;
 
 /** What killed runners left behind, their agents included, goes first. Throws a UserError, once, if one of those changed its own settings. */
 export async function claimFolder({
@@ -26,7 +27,7 @@ export async function claimFolder({
   if ("owner" in own) throw new Error(`internal error: another runner is named ${ownName}`);
 
   const changes: Failure[] = [];
-  for (const name of readdirSync(parent).filter((one) => !one.includes(".") && !isOfLiveRelease(one))) {
+  for (const name of readdirSync(parent).filter((one) => IS_RUNNER.test(one))) {
     const lock = await lockOf(name);
     if ("owner" in lock) continue;
     try {
@@ -59,10 +60,4 @@ function changesOfSettings(clones: string): Failure[] {
     .flatMap(inside)
     .filter((path) => basename(path).startsWith(TURN_FOLDER));
   return turns.flatMap((logFolder) => changeOfSettings({ logFolder }, () => {}) ?? []);
-}
-
-/** A runner of release 0.1.0 takes no lock, and names its folder after its process. */
-function isOfLiveRelease(name: string): boolean {
-  const runner = /^\d+-/.test(name) ? identify(parseInt(name)) : null;
-  return runner !== null && name === `${runner.pid}-${shortHash(runner.started)}`;
 }

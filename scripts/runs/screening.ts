@@ -7,7 +7,7 @@ import type { Settings } from "../model/settings.ts";
 import { secretsAround } from "../store/settings.ts";
 import { isShared } from "./settings.ts";
 
-type Run = Pick<BackendParts, "repository" | "settings" | "run">;
+type ScreenedRun = Pick<BackendParts, "repository" | "settings" | "run">;
 
 /** Tells every push from this repository what the run knows. A runner has no base. */
 export function setPushRules(repository: Repository, settings: Settings, base: string | null): void {
@@ -15,10 +15,10 @@ export function setPushRules(repository: Repository, settings: Settings, base: s
   Object.assign(repository.pushRules, { values, allowed: settings.allowSecrets ?? [], base });
 }
 
-const mayPush = ({ repository, settings, run }: Run): boolean =>
+const mayPush = ({ repository, settings, run }: ScreenedRun): boolean =>
   repository.remote !== null && (isShared(settings) || !!settings.pr || run.plan.tasks.some(({ openPR }) => openPR));
 
-export function withScreen(backend: Backend, run: Run): Backend {
+export function withScreen(backend: Backend, run: ScreenedRun): Backend {
   const options = { allowed: mayPush(run) ? [] : null, isPushed: capabilitiesOf(run.settings).agentsPush };
   // The scanner is loaded when the first turn ends, so that it does not hold up the start.
   const screen = (request: TurnRequest) => async (result: TurnResult) =>
@@ -35,7 +35,7 @@ export function withScreen(backend: Backend, run: Run): Backend {
   };
 }
 
-export function checkMaskOf(run: Run): MaskAfter | undefined {
+export function checkMaskOf(run: ScreenedRun): MaskAfter | undefined {
   if (!mayPush(run) && !isUnlocked(run.repository)) return undefined;
   return async (commit) => (await import("../git/leaks/scan.ts")).maskAfter(run.repository, [commit]);
 }

@@ -44,7 +44,7 @@ export function liveOwner(lockFile: string): Owner | null {
   return sight === "alive" ? owner : null;
 }
 
-export class LockLost extends UserError {}
+class LockLost extends UserError {}
 
 const holds = new Set<Hold>();
 

@@ -1,6 +1,6 @@
 // What has happened in a run since someone last looked, in a few lines that can be passed on as they are.
 import type { Recorded } from "../model/events.ts";
-import { AUDIT, ROOT } from "../model/names.ts";
+import { AUDIT, ROOT, taskId } from "../model/names.ts";
 import { cordWords, type Tree } from "../model/tree.ts";
 import { listSome, oneLine } from "../util/text.ts";
 import { diffstat } from "./tables.ts";
@@ -25,7 +25,7 @@ export function newsLines(tree: Tree, events: readonly Recorded[], threadUrl: st
 
   const isThreadNew = of("memo_saved").some(({ value }) => (value as { url?: unknown } | null)?.url === threadUrl);
   const edits = of("plan_changed").flatMap(({ task, edits }) =>
-    edits.map(({ name, effect }) => ({ effect, name: task === ROOT ? name : `${task}.${name}` })),
+    edits.map(({ name, effect }) => ({ effect, name: taskId(task, name) })),
   );
   const edited = (...effects: string[]) => edits.flatMap(({ name, effect }) => (effects.includes(effect) ? name : []));
   const accepted = of("task_accepted").filter(({ task }) => task !== ROOT && tree.row(task).type !== "verifier");

@@ -190,7 +190,7 @@ function whileRunning(tree: Tree, { waiting }: NextStepFacts, run: string): Next
 
 function afterSuccess(
   { state, root }: Tree,
-  { run, merge, place }: { run: string; merge: Action | null; place: Place },
+  { run, merge, place }: { run: string; merge: Action | null; place: ReaderLocation },
 ): NextStep {
   if (state.result.commit === state.base.commit)
     return step("done", "Nothing is needed from you. The run changed no file.");
@@ -255,21 +255,21 @@ export const withoutStatus = (message: string): string => message.replace(/^#+ *
 export const resultRefOf = ({ result, laggingBranches }: State): string =>
   laggingBranches?.find(({ branch }) => branch === result.branch)?.ref ?? result.branch;
 
-export type Place = Pick<NextStepFacts, "repositoryPath" | "resultRef">;
+export type ReaderLocation = Pick<NextStepFacts, "repositoryPath" | "resultRef">;
 
-export const gitCommand = ({ repositoryPath }: Place): string =>
+export const gitCommand = ({ repositoryPath }: ReaderLocation): string =>
   repositoryPath ? `git -C ${shellWord(repositoryPath)}` : "git";
 
 const flagsOf = ({ squash, without, pr }: ShipWish): string =>
   [squash && " --squash", ...without.map((task) => ` --without ${task}`), pr && " --pr"].filter(Boolean).join("");
 
-function fastForward({ ref, base, changes }: Shipped, place: Place): string {
+function fastForward({ ref, base, changes }: Shipped, place: ReaderLocation): string {
   const git = gitCommand(place);
   if (!changes) return `${git} merge --ff-only ${ref}`;
   return overUncommitted(git, "--ff-only", { head: base, commit: changes }, ref);
 }
 
-export function mergeCommand(tree: Tree, place: Place, offer: Offer | null = offerOf(tree)): string | null {
+export function mergeCommand(tree: Tree, place: ReaderLocation, offer: Offer | null = offerOf(tree)): string | null {
   if (!offer) return null;
   const [git, ref] = [gitCommand(place), offer.ref ?? place.resultRef ?? resultRefOf(tree.state)];
   return offer.base.commit === offer.base.head ? `${git} merge ${ref}` : overUncommitted(git, "", offer.base, ref);

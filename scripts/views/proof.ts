@@ -6,7 +6,7 @@ import type { Evidence, State } from "../model/schemas/state.ts";
 import { isInResult, type Tree } from "../model/tree.ts";
 import type { Mask } from "../util/secrets.ts";
 import { keepBothEnds, keepStart, listSome, oneLine, plural, printable, shellWord } from "../util/text.ts";
-import { gitCommand, type Place } from "./next-step.ts";
+import { gitCommand, type ReaderLocation } from "./next-step.ts";
 
 /** A finding or a note. */
 export interface Remark {
@@ -62,7 +62,7 @@ export function isUnchecked({ state, root }: Tree): boolean {
 }
 
 /** Null if the run has no grade: it is going on, it changed nothing, or an earlier release stored it. */
-export function proofView(tree: Tree, mask: Mask = String, place: Place = {}): ProofView | null {
+export function proofView(tree: Tree, mask: Mask = String, place: ReaderLocation = {}): ProofView | null {
   const { proof, base, result } = tree.state;
   if (!proof) return null;
   const diff = `${gitCommand(place)} diff ${base.commit.slice(0, 12)} ${result.commit.slice(0, 12)}`;

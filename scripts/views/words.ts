@@ -3,7 +3,7 @@ import { capabilitiesOf } from "../backends/registry.ts";
 import type { TaskState, Verdict } from "../model/schemas/state.ts";
 import { isAndonRaised, isDropped, stateWord, type Tree } from "../model/tree.ts";
 
-export const VERDICTS: Record<Verdict, string> = {
+const VERDICTS: Record<Verdict, string> = {
   "live-ui-verified": "verified by running it",
   "unit-test-verified": "verified by tests",
   "type-check-only": "only type-checked",

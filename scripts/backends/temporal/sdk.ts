@@ -22,7 +22,7 @@ export interface Connection {
   };
 }
 
-export interface Description {
+interface Description {
   status: string;
   runState?: string;
   hasHeartbeatDetails: boolean;

@@ -7,7 +7,7 @@ import { AS_STORED, keepBlob, keptBlob, type Blob } from "../blobs.ts";
 import type { Git } from "../git.ts";
 
 /** How much is read at once, and so how much of one file. */
-export const MAX_BYTES = 64_000_000;
+const MAX_BYTES = 64_000_000;
 
 const linesOf = (items: readonly string[]) => items.map((item) => `${item}\n`).join("");
 

@@ -6,7 +6,7 @@ import type { Launch } from "./mechanism.ts";
 import { hide, read, write, type Rule } from "./rules.ts";
 
 /** The paths of one repository's run, on this machine. */
-export interface Places {
+export interface SandboxPaths {
   home: string;
   /** Every run's clones, records and caches. */
   state: readonly string[];
@@ -29,7 +29,7 @@ export interface Allowances {
 }
 
 /** The same for every program of a run. */
-export function sharedRules(places: Places, env: Env): Rule[] {
+export function sharedRules(places: SandboxPaths, env: Env): Rule[] {
   return [
     // Other programs keep their sockets and loose secrets there.
     hide("/tmp"),
@@ -55,7 +55,10 @@ export function namedInTmp({ command, args, env }: Launch): Rule[] {
 }
 
 /** `~` is the home folder, and a relative path starts at the top of the checkout. */
-export function allowedRules(allowances: Allowances, { home, checkout }: Pick<Places, "home" | "checkout">): Rule[] {
+export function allowedRules(
+  allowances: Allowances,
+  { home, checkout }: Pick<SandboxPaths, "home" | "checkout">,
+): Rule[] {
   const { allowRead = [], allowWrite = [] } = allowances;
   const absolute = (path: string) =>
     /^~(\/|$)/.test(path) ? resolve(join(home, path.slice(1))) : resolve(checkout, path);

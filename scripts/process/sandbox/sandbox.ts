@@ -9,7 +9,7 @@ import { NO_ENCLOSURE, type Enclosure } from "./enclosure.ts";
 import { localPortsIn, proxyVariables } from "./hosts.ts";
 import { MAX_STARTS, PATH_HAS_GONE } from "./landlock.ts";
 import type { Gateway, Launch, Mechanism } from "./mechanism.ts";
-import { allowedRules, namedInTmp, sharedRules, type Allowances, type Places } from "./policy.ts";
+import { allowedRules, namedInTmp, sharedRules, type Allowances, type SandboxPaths } from "./policy.ts";
 import { realPath, resolved } from "./real-paths.ts";
 import { hostRefusal, pathRefusals } from "./refusals.ts";
 import { accessAt, hide, read, write, type Rule } from "./rules.ts";
@@ -31,7 +31,7 @@ export interface SandboxOptions {
   mechanism: Mechanism | null;
   /** What to tell the user at the start. */
   description: string;
-  places: Places;
+  places: SandboxPaths;
   allowances: Allowances;
   /** The engine's own. */
   env: Env;

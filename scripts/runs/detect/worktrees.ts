@@ -6,8 +6,8 @@ import { shellWord } from "../../util/text.ts";
 import { at, stringsOf } from "./manifest-values.ts";
 import { commandsIn } from "./shell-words.ts";
 
-export const INCLUDE_FILE = ".worktreeinclude";
-export const CURSOR_FILE = ".cursor/worktrees.json";
+const INCLUDE_FILE = ".worktreeinclude";
+const CURSOR_FILE = ".cursor/worktrees.json";
 
 export interface DeclaredStep {
   line: string;
