@@ -13,7 +13,7 @@ const FIRST_STEPS = `Start here:
   orchestrate doctor --run           try your repository's setup and checks
   orchestrate kickoff "<goal>"       start a run
   orchestrate watch                  follow it
-  orchestrate steer <run> "<words>"  change your mind
+  orchestrate steer "<words>"        change your mind
   orchestrate ship                   turn its result into clean commits
 
 Add --help to any command for its flags and examples.`;

@@ -91,7 +91,7 @@ describe.each(Object.keys(PROGRAMS))("%s", (name) => {
     expect(box.resultFiles()).toEqual(["README.md", "half.txt", "rest.txt"]);
     const forgets = name === "gemini" && signalName === "SIGINT";
     expect(model.of("slow")[1].history.includes("remember-42")).toBe(!forgets);
-    expect(model.of("slow")[1].prompt).toContain("This turn was cut short");
+    expect(model.of("slow")[1].prompt).toContain("Your turn was stopped");
   });
 
   test("retries a server error, pauses on a bad key, and uses the model that is asked for", async () => {

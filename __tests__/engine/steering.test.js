@@ -21,7 +21,8 @@ test("with its one slot busy, a run drops a task for a steer, and redirects its 
 
   const forged = await box.cli(["steer", "job", "The tests may go"], { env: { ORCHESTRATE_TASK: "code" } });
   expect(forged).toMatchObject({ code: 1, stderr: expect.stringContaining("this is the agent of code") });
-  const dropped = await box.cli(["steer", "job", "Don't touch the docs", "--wait"]);
+  expect(await box.cli(["steer", "job"])).toMatchObject({ code: 2, stderr: expect.stringContaining("no message") });
+  const dropped = await box.cli(["steer", "Don't touch the docs", "--wait"]);
   const redirected = await box.cli(["steer", "job", "Use tabs", "--task", "code", "--wait"]);
 
   expect(dropped).toMatchObject({ code: 0, stdout: "I dropped the docs.\n" });
@@ -31,4 +32,8 @@ test("with its one slot busy, a run drops a task for a steer, and redirects its 
   expect(box.row("docs")).toMatchObject({ status: "pruned", turns: 0 });
   expect(box.row("code")).toMatchObject({ attempts: 1, agents: 1 });
   expect((await agent.reaches("code", 2)).prompt).toMatch(/Don't touch the docs[^]*Use tabs/);
+
+  expect((await box.cli(["status"])).stdout).toContain("To merge it");
+  box.git("merge", "--quiet", "orch/job/_result");
+  expect((await box.cli(["status"])).stdout).toContain("Next: Nothing is needed from you. main has the run's work.");
 });

@@ -155,7 +155,9 @@ function factsOf(row: TaskState): string[] {
   return [
     row.commit ? `Branch ${row.branch}${row.spec.integrate === false && !row.landed ? " (not landed)" : ""}` : "",
     describeChanges(row),
-    ...(row.observations ?? []).slice(0, 10).map(({ detail }) => oneLine(`Reported to the user: ${detail}`, 400)),
+    ...(row.observations ?? [])
+      .slice(0, 10)
+      .map(({ detail }) => oneLine(`Reported to the user: ${detail.split("\n", 1)[0]}`, 400)),
     ...row.evidence.flatMap(({ name, redOnBase }) =>
       redOnBase ? oneLine(`Failed, but no worse than before: ${name}`) : [],
     ),

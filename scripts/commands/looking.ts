@@ -1,7 +1,7 @@
 // The commands that print a run's state. None of them writes or needs a key.
 import type { Role, RoleSkill } from "../model/role.ts";
 import { stateWord } from "../model/tree.ts";
-import { listRuns, readRun } from "../runs/read.ts";
+import { isMerged, listRuns, readRun } from "../runs/read.ts";
 import { readText } from "../store/files.ts";
 import { checkoutRoot, findTask } from "../store/workspace.ts";
 import { EXIT, UserError } from "../util/errors.ts";
@@ -14,7 +14,7 @@ import { caller, print, printJson, say, show, type JsonFlag } from "./output.ts"
 
 export async function status(run: string | undefined, flags: JsonFlag): Promise<void> {
   const { workspace, tree } = await readRun(caller, run);
-  const facts = runFacts(workspace, tree, caller.cwd);
+  const facts = { ...runFacts(workspace, tree, caller.cwd), isMerged: isMerged(caller, workspace, tree) };
   if (flags.json) printJson(statusData(tree, facts));
   else print(statusText(tree, facts));
 }

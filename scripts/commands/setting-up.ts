@@ -24,6 +24,12 @@ export async function doctor(flags: JsonFlag & TrustFlag & DoctorOptions): Promi
   const found = await diagnose(asking, { ...flags, settings: settingsIn(flags) }).finally(stopListening);
   show(flags, found, () => found.map(describe).join("\n"));
   if (found.some(({ ok }) => !ok)) process.exitCode = EXIT.badInput;
+  else if (!flags.json)
+    say(
+      flags.run
+        ? 'To start a run: orchestrate kickoff "<goal>"'
+        : "To try setup and the checks: orchestrate doctor --run",
+    );
 }
 
 function describe({ subject, ok, isUntried, isWarning, text, output, cure }: Diagnosed): string {

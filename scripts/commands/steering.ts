@@ -16,8 +16,13 @@ import { consenting, type TrustFlag } from "./consent.ts";
 import { caller, print, say, show, type JsonFlag } from "./output.ts";
 import { argumentOrStdin } from "./terminal.ts";
 
-export async function steer(run: string, argument: string, flags: { task?: string; wait?: boolean }): Promise<void> {
-  print(await steerRun(caller, run, await argumentOrStdin(argument), flags));
+export async function steer(
+  first: string | undefined,
+  second: string | undefined,
+  flags: { task?: string; wait?: boolean },
+): Promise<void> {
+  const [run, text = ""] = second === undefined ? [undefined, first] : [first, second];
+  print(await steerRun(caller, run, await argumentOrStdin(text), flags));
 }
 
 export async function respawn(run: string, task: string, flags: { cascade?: boolean }): Promise<void> {

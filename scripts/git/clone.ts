@@ -238,7 +238,7 @@ export class Clone {
       beside.unshift({ ...other, ...(gitFiles.some((name) => /^rebase-\w+\//.test(name)) && UNFINISHED_REBASE) });
     }
     // Before the histories are joined, since that makes it look as if the commit held both.
-    const leftovers = await missingFrom(git, commit, beside);
+    const leftovers = await missingFrom(git, repository.git, commit, beside);
     if (hasStrayed) commit = await advance(git, tip, commit);
     if (hasStrayed || (head !== start && headParent !== start)) commit = await advance(git, start, commit);
     for (const leftover of leftovers) await this.copyOut({ since: start, commit: leftover.commit });

@@ -63,16 +63,24 @@ async function workInWorktree(clone: Git, gitDir: string): Promise<string | null
 }
 
 /** Those of `leftovers` that the agent made, and whose changes `work` lacks. */
-export async function missingFrom(git: Git, work: string, leftovers: readonly Leftover[]): Promise<Leftover[]> {
+export async function missingFrom(
+  git: Git,
+  lender: Git,
+  work: string,
+  leftovers: readonly Leftover[],
+): Promise<Leftover[]> {
   if (leftovers.length === 0) return [];
-  const elsewhere = ["--not", work, "--remotes", "--alternate-refs"];
   const input = leftovers.map(({ commit }) => `${commit}\n`).join("");
-  const lines = await git.text(["rev-list", "--parents", "--ignore-missing", "--stdin", ...elsewhere], { input });
+  const lines = await git.text(["rev-list", "--parents", "--ignore-missing", "--stdin", "--not", work, "--remotes"], {
+    input,
+  });
   const parentsOf = new Map(lines.split("\n").map((line) => [line.split(" ")[0], line.split(" ").slice(1)]));
   const missing: Leftover[] = [];
   for (const leftover of leftovers) {
     const parents = parentsOf.get(leftover.commit);
     if (!parents || missing.some(({ commit }) => commit === leftover.commit)) continue;
+    // The clone cannot ask this, since the sandbox keeps it from opening the repository that lends it its objects.
+    if (await lender.text(["for-each-ref", "--count=1", "--contains", leftover.commit], { allow: [129] })) continue;
     // A stash keeps untracked files in its third parent.
     const parts = [leftover.commit, ...parents.slice(2)];
     const areHeld = await Promise.all(parts.map((part) => changesNothing(git, work, part)));

@@ -17,7 +17,7 @@ import {
 import { branchOf, ROOT } from "../model/names.ts";
 import type { State } from "../model/schemas/state.ts";
 import type { Settings } from "../model/settings.ts";
-import { secretsAround } from "../store/settings.ts";
+import { configFile, secretsAround } from "../store/settings.ts";
 import { gitFolderOf } from "../store/state-folder.ts";
 import { UserError } from "../util/errors.ts";
 import { listSome, plural } from "../util/text.ts";
@@ -59,12 +59,15 @@ export async function chooseBase(
 
   const settings = wanted.withChanges;
   if (!settings) {
+    // The run's settings are read from the checkout, committed or not.
+    const leftOut = uncommitted.filter((path) => join(repository.root, path) !== configFile(repository.root));
+    if (leftOut.length === 0) return { base, notices: [chosen, ...warnings] };
     return {
       base,
       notices: [
         chosen,
         ...warnings,
-        `Left out, as they are not committed: ${listSome(uncommitted, 8)}. \`kickoff --include-changes\` takes them along.`,
+        `Left out, as they are not committed: ${listSome(leftOut, 8)}. \`kickoff --include-changes\` takes them along.`,
       ],
     };
   }

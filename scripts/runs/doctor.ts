@@ -1,7 +1,7 @@
 // Checks all that a run would need here, and says how to mend each.
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
-import { findProgram } from "../backends/local/installed-agents.ts";
+import { findProgram, installedAgents } from "../backends/local/installed-agents.ts";
 import { capabilitiesOf } from "../backends/registry.ts";
 import { sandboxFor } from "../clones/sandbox.ts";
 import { isAddress } from "../git/address.ts";
@@ -73,6 +73,20 @@ export async function diagnose(caller: Caller, options: DoctorOptions): Promise<
     });
     if (options.run) {
       if (found.every(({ ok }) => ok)) found.push(...(await tryInClone(caller, repository, settings, base)));
+      // The checks can be tried before there is an agent, but a run cannot start so.
+      if (
+        capabilitiesOf(settings).sharesMachine &&
+        !settings.agentCommand &&
+        !settings.agent &&
+        installedAgents(repository.env).length === 0
+      )
+        found.push({
+          subject: "agent",
+          ok: true,
+          isWarning: true,
+          text: "none is installed",
+          cure: "`orchestrate doctor` says how to get one.",
+        });
     } else {
       const facts = { repository, settings, commit: base.commit, sandbox };
       found.push(...(await diagnoseLines(facts)));

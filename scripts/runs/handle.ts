@@ -20,7 +20,7 @@ import { joinPresent } from "../views/tables.ts";
 import { isUnattended, type Caller } from "./caller.ts";
 import { locateRun } from "./locate.ts";
 import { previewMerge } from "./merge-preview.ts";
-import { readRun, tailRun } from "./read.ts";
+import { isMerged, readRun, tailRun } from "./read.ts";
 import { sendRequest } from "./requests.ts";
 
 export interface Outcome {
@@ -107,6 +107,7 @@ export class RunHandle {
     if (copyFacts(workspace)) await (await import("./read-remote.ts")).bringBranches(repository, workspace);
     const facts = {
       ...runFacts(workspace, tree, this.#caller.cwd),
+      isMerged: isMerged(this.#caller, workspace, tree),
       diff: await previewMerge(repository, tree),
       // The branch lags behind if the user had it checked out, or committed to it.
       resultRef:

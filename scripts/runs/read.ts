@@ -1,7 +1,9 @@
 // Finds and reads runs, and changes nothing. `status` waits for all that this file imports, so the rest is loaded on demand.
 import { basename } from "node:path";
 import { isFollowed } from "../model/follow.ts";
+import { offerOf } from "../model/offer.ts";
 import { isAccepted, isFinished, type Tree } from "../model/tree.ts";
+import { runCommandSync } from "../process/command.ts";
 import { isHosted } from "../remote/lease.ts";
 import { copyFacts } from "../remote/remote-copy.ts";
 import { recall } from "../slack/memos.ts";
@@ -9,6 +11,8 @@ import { isPluginWorkspace, loadRun, tailJournal } from "../store/load.ts";
 import { hasFollower, hasOwner } from "../store/lock.ts";
 import { checkoutRoot, findWorkspace, listWorkspaces, type Workspace } from "../store/workspace.ts";
 import { errorMessage } from "../util/errors.ts";
+import { withoutGitLocation } from "../util/secrets.ts";
+import { repositoryOf } from "../views/run-facts.ts";
 import type { RunSource } from "../views/run-source.ts";
 import type { Caller } from "./caller.ts";
 
@@ -99,3 +103,11 @@ export function listedRun({ state: { status, goal, tasks, updatedAt, result, sta
 
 export const unreadableRun = (why: string) =>
   ({ status: "unreadable", goal: why, tasks: 0, accepted: 0, updatedAt: "", result: null, startedBy: null }) as const;
+
+/** Whether a run that has succeeded has since been merged into its base, by a merge or a fast-forward. */
+export function isMerged({ env }: Caller, workspace: Workspace, tree: Tree): boolean {
+  const offer = tree.state.status === "succeeded" && offerOf(tree);
+  if (!offer) return false;
+  const asked = ["merge-base", "--is-ancestor", "--end-of-options", offer.commit, tree.state.base.ref];
+  return runCommandSync("git", ["-C", repositoryOf(workspace), ...asked], withoutGitLocation(env)).code === 0;
+}

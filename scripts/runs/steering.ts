@@ -1,4 +1,5 @@
 // What a person does to a run, whether or not an engine is at work on it. Each returns what to tell them.
+import { basename } from "node:path";
 import { isFollowed } from "../model/follow.ts";
 import { killTargets } from "../model/requests.ts";
 import { exitCodeOf } from "../model/run-rules.ts";
@@ -7,7 +8,7 @@ import { loadRun, tailJournal } from "../store/load.ts";
 import { hasEngine } from "../store/lock.ts";
 import { maskFor } from "../store/settings.ts";
 import { shortHash } from "../store/state-folder.ts";
-import { findTask, type Workspace } from "../store/workspace.ts";
+import { checkoutRoot, findTask, listWorkspaces, type Workspace } from "../store/workspace.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
 import { actionLine, needsPerson, nextStep, nextStepLines } from "../views/next-step.ts";
@@ -35,12 +36,17 @@ function requirePerson(caller: Caller, rule: string, instead: string): void {
 
 export async function steerRun(
   caller: Caller,
-  run: string,
+  run: string | undefined,
   text: string,
   { task, wait }: { task?: string; wait?: boolean },
 ): Promise<string> {
   requireText(text, "message");
   requirePerson(caller, "A steer counts as the user's own word", "Say it in your handoff, which your planner reads.");
+  if (run === undefined && listWorkspaces(checkoutRoot(caller.cwd)).some(({ path }) => basename(path) === text))
+    throw new UserError(
+      `${text} is the name of a run, and no message follows it.`,
+      `Add one: orchestrate steer ${text} "<your words>"`,
+    );
   const { workspace } = await runToChange(caller, run);
   const reply = await sendRequest(caller, workspace, {
     type: "steer",

@@ -28,6 +28,8 @@ export interface NextStepFacts {
   message?: string | null;
   /** What the backend says that turns are waiting for. */
   waiting?: string | null;
+  /** The base branch holds what the run offers. */
+  isMerged?: boolean;
   /** A cloud host ran it last. */
   isHosted?: boolean;
 }
@@ -135,6 +137,7 @@ export function nextStep(tree: Tree, facts: NextStepFacts): NextStep {
 
   switch (stop.reason) {
     case "succeeded":
+      if (facts.isMerged) return step("done", `Nothing is needed from you. ${state.base.ref} has the run's work.`);
       return afterSuccess(tree, { run, merge, place: facts });
     case "cancelled":
       return step("done", stop.message || "The run was stopped.", merge);

@@ -65,8 +65,15 @@ export function isUnchecked({ state, root }: Tree): boolean {
 export function proofView(tree: Tree, mask: Mask = String, place: ReaderLocation = {}): ProofView | null {
   const { proof, base, result } = tree.state;
   if (!proof) return null;
-  const diff = `${gitCommand(place)} diff ${base.commit.slice(0, 12)} ${result.commit.slice(0, 12)}`;
-  const findings = remarksOf(proof.findings, mask, diff);
+  // A task may have edited a test that an earlier one added, which the run's whole diff would not show.
+  const diffOf = ({ task, kind }: Observation) => {
+    const row = task === null ? undefined : tree.find(task);
+    const own = row?.observations?.some((one) => one.kind === kind) && row.startingCommit !== base.commit && row;
+    const range =
+      own && own.startingCommit && own.commit ? [own.startingCommit, own.commit] : [base.commit, result.commit];
+    return `${gitCommand(place)} diff ${range.map((commit) => commit.slice(0, 12)).join(" ")}`;
+  };
+  const findings = remarksOf(proof.findings, mask, diffOf);
   const files = takeTurns(findings.listed.map((one) => one.files));
   return {
     grade: proof.grade,
@@ -78,10 +85,10 @@ export function proofView(tree: Tree, mask: Mask = String, place: ReaderLocation
 }
 
 /** The kinds take turns, so that a short list of many still shows each kind. */
-export function remarksOf(all: readonly Observation[], mask: Mask, diff?: string): Remarks {
+export function remarksOf(all: readonly Observation[], mask: Mask, diffOf?: (one: Observation) => string): Remarks {
   const kinds = [...new Set(all.map(({ kind }) => kind))];
   const ordered = takeTurns(kinds.map((kind) => all.filter((one) => one.kind === kind)));
-  return { listed: ordered.slice(0, MAX_REMARKS).map((one) => remarkOf(one, mask, diff)), count: all.length };
+  return { listed: ordered.slice(0, MAX_REMARKS).map((one) => remarkOf(one, mask, diffOf?.(one))), count: all.length };
 }
 
 function takeTurns<T>(lists: readonly (readonly T[])[]): T[] {

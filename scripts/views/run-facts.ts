@@ -9,7 +9,9 @@ import { hasFollower, hasOwner } from "../store/lock.ts";
 import { checkoutRoot, runsFolder, type Workspace } from "../store/workspace.ts";
 import { resultRefOf, type NextStepFacts } from "./next-step.ts";
 
-export interface RunFacts extends Required<NextStepFacts> {
+export interface RunFacts extends Required<Omit<NextStepFacts, "isMerged">> {
+  /** Only git can tell, so only some callers find out. */
+  isMerged?: boolean;
   workspacePath: string;
   /** For a run that was read through git: where its engine is. */
   engine: { text: string; standing: Standing; url: string | null } | null;

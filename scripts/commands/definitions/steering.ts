@@ -13,11 +13,13 @@ const withCallerFlags = (command: Command): Command =>
 export function defineSteeringCommands(program: Command): void {
   const command = commandsIn(program, () => import("../steering.ts"));
 
-  command("steer <run>", "change your mind during a run, or answer its question", [
-    'steer add-csv-export "Use semicolons, not commas" --wait',
+  command("steer", "change your mind during a run, or answer its question", [
+    'steer "Use semicolons, not commas" --wait',
     'steer add-csv-export "Reuse the helper in lib/csv.ts" --task export-api',
   ])
-    .argument("<text>", "what to tell it; - reads it from stdin")
+    .usage("[options] [run] <text>")
+    .argument("[run]", RUN_TO_CHANGE)
+    .argument("[text]", "what to tell it; - reads it from stdin")
     .option("--task <id>", "a worker, verifier or subplanner (default: the root planner)")
     .option("--wait", "wait for its answer, and print it");
 
