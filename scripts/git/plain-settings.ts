@@ -1,5 +1,5 @@
 // Git's settings for a person, and for the disk of their checkout, each with the value that does away with it.
-// docs/git.md has the same for users.
+// docs/clones.md sums this up for users.
 import type { Env } from "../util/secrets.ts";
 
 export type Config = readonly (readonly [key: string, value: string])[];

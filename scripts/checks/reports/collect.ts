@@ -1,4 +1,4 @@
-// Gets each test's result out of a check, with no change to the repository or the line. See docs/test-reports.md.
+// Gets each test's result out of a check, with no change to the repository or the line. See docs/checks.md.
 import { existsSync, lstatSync, realpathSync } from "node:fs";
 import { lstat } from "node:fs/promises";
 import { join } from "node:path";

@@ -1,4 +1,4 @@
-// The table of ecosystems. docs/detection.md has the same for users.
+// The table of ecosystems. docs/checks.md sums it up for users.
 import { LINT_NAMES, when, type Ecosystem } from "./ecosystem.ts";
 import { at, parsed } from "./manifest-values.ts";
 import { node } from "./node.ts";
