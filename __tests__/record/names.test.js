@@ -9,12 +9,14 @@ function withWorktree() {
   return { box, second: { cwd: `${box.root}/second` } };
 }
 
-test("kickoffs at once in two worktrees get two names", async () => {
+test("kickoffs at once in two worktrees get two names, and a later one is told how the first goes on", async () => {
   const { box, second } = withWorktree();
   const agent = await scriptedAgent(box, { _root: () => blocked("Well?") });
   const start = (options) => box.cli(["kickoff", "Job", "--wait", "--json", ...agent.flags], options);
   const both = await Promise.all([start(), start(second)]);
   expect(both.map(({ stdout }) => JSON.parse(stdout).rootSlug).sort()).toEqual(["job", "job-2"]);
+  const { rootSlug } = JSON.parse(both[0].stdout);
+  expect((await start()).stderr).toContain(`To answer: orchestrate steer ${rootSlug} `);
 });
 
 test("of two plans of one name in two worktrees, one runs, and the other is refused then and later", async () => {

@@ -11,6 +11,8 @@ import { creationOf, loadRun, unlessDamaged } from "../store/load.ts";
 import { hasOwner } from "../store/lock.ts";
 import { openVault } from "../store/settings.ts";
 import { listWorkspaces, type Workspace } from "../store/workspace.ts";
+import { howToGoOn, nextStep } from "../views/next-step.ts";
+import { runFacts } from "../views/run-facts.ts";
 import type { Caller } from "./caller.ts";
 import { readRun, type ReadRun } from "./read.ts";
 
@@ -38,8 +40,10 @@ export async function findTwins(
     const run = isHosted(tree.state) ? await readRun(caller, own.path) : { workspace: own, tree };
     if (isFinished(run.tree.state)) continue;
     if (!hasOwner(run.workspace)) {
+      const next = nextStep(run.tree, runFacts(run.workspace, run.tree, caller.cwd));
       notices.push(
-        `${slug} has this goal too, and stopped before its end. \`orchestrate resume ${slug}\` carries it on; \`orchestrate kill ${slug} -y\` ends it.`,
+        `${slug} has this goal too, and stopped before its end. \`orchestrate kill ${slug} -y\` ends it.`,
+        howToGoOn(next),
       );
     } else if (run.tree.root.phase !== "ended") {
       const theirs = vault.opened(wishOf(own, tree));
