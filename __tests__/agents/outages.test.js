@@ -45,7 +45,7 @@ test.each([
   expect(box.state().outages).toMatchObject([{ program: name, resetsAt: new Date(quota.resetsAt).toISOString() }]);
   for (const id of ["_root", "one"])
     expect(box.eventsOf("turn_started", id).map(({ program }) => program)).toEqual([name, other]);
-  expect(model.of("one")[1].prompt).toMatch(/You are the worker `one`[^]*cut short/);
+  expect(model.of("one")[1].prompt).toMatch(/You are the worker `one`[^]*Your turn was stopped/);
   expect(box.row("one").attempts).toBe(1);
 });
 

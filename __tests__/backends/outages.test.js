@@ -69,7 +69,7 @@ test("after Claude's session limit its turns go to the fallback, and each agent 
   expect(seen(claude)).toEqual([["one", "large", "ANTHROPIC_API_KEY"]]);
   expect(seen(codex)).toEqual([["one", undefined, "OPENAI_API_KEY"]]);
   expect(seen(gemini)).toEqual([["judge", "small", "GEMINI_API_KEY"]]);
-  expect(codex.turns[0].prompt).toMatch(/You are the worker[^]*cut short/);
+  expect(codex.turns[0].prompt).toMatch(/You are the worker[^]*Your turn was stopped/);
   expect(codex.turns[0].calls["session/resume"]).toBeUndefined();
 });
 

@@ -59,7 +59,7 @@ test("after kill -9, resume stops the leftover agent, keeps its edits, and touch
   expect([identify(turn.pid), identify(reused)?.pid]).toEqual([null, reused]);
   expect(box.resultFiles()).toEqual(["README.md", "committed.txt", "done.txt", "loose.txt"]);
   expect(agent.of("done")).toHaveLength(1);
-  expect(agent.of("a")[1].prompt).toContain("cut short");
+  expect(agent.of("a")[1].prompt).toContain("Your turn was stopped");
   expect(box.row("a").attempts).toBe(1);
 });
 

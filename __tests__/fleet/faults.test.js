@@ -47,7 +47,7 @@ test("a nested goal on three runners outlives one of them and its engine", async
   await succeeds(fleet.engine("resume", "job"));
 
   expect(second.env.RUNNER).not.toBe(first.env.RUNNER);
-  expect(second.prompt).toContain("cut short");
+  expect(second.prompt).toContain("Your turn was stopped");
   const files = ["README.md", "first.txt", "last.txt", "part.quick.txt", "second.txt", "steady.txt"];
   expect(box.resultFiles()).toEqual(files);
   const turns = ["steady", "part.quick", "part.moved", "part.check", "last"].map((id) => agent.of(id).length);
