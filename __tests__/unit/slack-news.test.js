@@ -1,6 +1,7 @@
 // What the thread is told of a whole run, with the real engine and no Slack.
 import { expect, test } from "@jest/globals";
 import { closingMessage } from "../../scripts/slack/closing.ts";
+import { Controls } from "../../scripts/slack/controls.ts";
 import { Link } from "../../scripts/slack/link.ts";
 import { outgoingMessages } from "../../scripts/slack/memos.ts";
 import { kickoffMessage } from "../../scripts/slack/messages.ts";
@@ -72,6 +73,21 @@ test("a reason for the cord is shown whole, since agents will read it", async ()
   const requests = ["", reason].map((said) => ({ type: "andon_raise", cord: "reaction:U1", by: "Kim", reason: said }));
   const { posts } = await told({ requests });
   expect(posts).toContain(`🚨 Kim pulled the cord because: ${reason}`);
+});
+
+test("a steer from the thread counts once, though the engine dies before it has noted that it read the reply", async () => {
+  const run = new FakeRun({ script: { _root: (turn) => turn.writePlan({ tasks: [task("a")] }) } });
+  function start(live) {
+    const link = new Link({ keys: {}, mask: String, workspace: run.workspace, operators: ["U1"], remote: null }, live);
+    link.bot = { userId: "B" };
+    const people = { isOperator: () => true, nameOf: async () => "Kim" };
+    const controls = new Controls(link, { isOwn: () => false }, people, { unexplained() {} });
+    return controls.onReply({ ts: "1.5", user: "U1", text: "<@B> Use tabs" });
+  }
+  const subscribers = [{ name: "Slack", start }];
+  expect(await run.run({ subscribers, crashesAt: ({ type }) => type === "news_added" })).toBe("crashed");
+  expect(await run.run({ subscribers })).toBe("succeeded");
+  expect(run.tree.state.steers).toMatchObject([{ by: "Kim", text: "Use tabs" }]);
 });
 
 test("a pause for the cost limit offers a command that raises it", async () => {

@@ -91,7 +91,7 @@ export class Engine {
     record.on("fault", (error) => this.#fail(error));
     const live: LiveRun = {
       ...run,
-      request: (request) => applyRequest(run, request),
+      request: (request, id) => applyRequest(run, request, id),
       halt: (stop) => this.halt(stop, "detach"),
     };
     if (!this.#options.onlyTidies) await rebuildLostCommits(run).catch((error: unknown) => this.#fail(error));

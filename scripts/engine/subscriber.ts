@@ -11,8 +11,8 @@ export interface LiveRun {
   tree: Tree;
   workspace: Workspace;
   mask: Mask;
-  /** Applied, and on disk, on return. */
-  request(request: Request): Reply;
+  /** Applied, and on disk, on return. One that may be read again after a crash needs an `id`, to count once. */
+  request(request: Request, id?: string): Reply;
   /** Stops the run now, and leaves running the turns that can outlive the engine. */
   halt(stop: Stop): void;
 }

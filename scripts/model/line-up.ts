@@ -26,7 +26,9 @@ export function programsFor(tree: Tree, row: TaskState, { main, fallbacks, verif
 export function authorsOf(tree: Tree, verifier: TaskState): Set<string> {
   const target = verifier.name === AUDIT ? tree.root : tree.target(verifier);
   const rows = target ? [target, ...tree.descendants(target.name).filter(({ landed }) => landed)] : [];
-  return new Set(rows.flatMap(({ type, program }) => (type === "worker" && program ? [program] : [])));
+  return new Set(
+    rows.flatMap(({ type, program, authors = [] }) => (type === "worker" && program ? [...authors, program] : [])),
+  );
 }
 
 export const outageOf = ({ outages }: State, program: string): Outage | undefined =>

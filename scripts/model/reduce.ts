@@ -136,6 +136,8 @@ function reduceTask(tree: Tree, row: TaskState, event: AboutTask): void {
     case "turn_ended":
       row.turn = null;
       row.resultStatus = event.resultStatus;
+      if (row.program && event.commit && event.commit !== row.commit)
+        row.authors = [...new Set(row.authors).add(row.program)];
       row.commit = event.commit ?? row.commit;
       row.usage = addUsage(row.usage, event.usage);
       // It was redirected, and the same agent goes on.

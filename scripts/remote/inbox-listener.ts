@@ -64,19 +64,20 @@ export class InboxListener implements Subscriber {
     const isNew = inbox && inbox !== this.#seen;
     const requests = isNew ? await readRequests(repository, inbox, (id) => !(replyMemoOf(id) in memos)) : [];
     if (this.#stopped.signal.aborted) return;
-    for (const [id, text] of requests) run.request({ type: "memo", key: replyMemoOf(id), value: answer(run, text) });
+    for (const [id, text] of requests)
+      run.request({ type: "memo", key: replyMemoOf(id), value: answer(run, id, text) });
     this.#seen = inbox ?? undefined;
     // Only a push can tell whether the run is still ours, and only a pushed answer is heard.
     if (!isOurs || requests.length > 0) await this.#options.publish();
   }
 }
 
-function answer(run: LiveRun, text: string): Reply {
+function answer(run: LiveRun, id: string, text: string): Reply {
   try {
     const request: unknown = JSON.parse(text);
     if (isRequest(request))
       return isForPeople(request)
-        ? run.request(request)
+        ? run.request(request, id)
         : { ok: false, message: "A hosted run takes a comment's text from another machine, but no file." };
   } catch {
     // Answered below, so that it is not read again.

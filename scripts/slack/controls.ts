@@ -86,7 +86,7 @@ export class Controls {
       if (action !== "pause" && !isOperator) return this.#refusal(by, DEEDS[action]);
       if (action === "approve" && click.subject !== stopKey(link.tree))
         return { text: `${pressed}, but that plan no longer waits for review.` };
-      const { ok, message } = link.request(requestFor(click, by));
+      const { ok, message } = link.request(requestFor(click, by), click.id);
       return ok ? null : { text: `${pressed}, but nothing changed. ${message}` };
     });
   }
@@ -117,7 +117,7 @@ export class Controls {
     const link = this.#link;
     const id = must(ids[0], "id");
     const by = await this.#people.nameOf(user);
-    const answer = link.recall(`heard.${id}`) ? null : act(by);
+    const answer = link.recall(`heard.${id}`) || link.tree.state.requests.includes(id) ? null : act(by);
     for (const one of ids) link.save(`heard.${one}`, true);
     if (answer) link.tell(`answer.${id}`, answer);
   }
@@ -125,7 +125,7 @@ export class Controls {
   #obey({ user, by, ts }: { user: string; by: string; ts: string }, { kind, words }: Meaning): Words | null {
     const link = this.#link;
     const ask = (request: Request) => {
-      const { ok, message } = link.request(request);
+      const { ok, message } = link.request(request, ts);
       return ok ? null : { text: `${by}, nothing changed. ${message}` };
     };
     const asOperator = (deed: string, request: Request) =>

@@ -77,10 +77,10 @@ export class Link implements MessageContext {
     this.bot = { userId: must(user_id, "user id"), botId: bot_id, url: url ?? "https://slack.com/" };
   }
 
-  request(request: Request): Reply {
+  request(request: Request, id?: string): Reply {
     // An answer from Slack can arrive after the run's record has been closed.
     this.api.closed.throwIfAborted();
-    return this.#run.request(request);
+    return this.#run.request(request, id);
   }
 
   recall<K extends keyof Memos>(key: K): Memos[K] | undefined {

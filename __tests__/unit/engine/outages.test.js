@@ -168,6 +168,13 @@ describe("the verifiers' agent", () => {
     expect(run.turnsOf("v")[0].at).toBeGreaterThanOrEqual(RESET);
   });
 
+  test("judges work that it only finished for the main agent, and says so", async () => {
+    const a = (turn) => (work(turn), turn.program === "main" ? LIMIT : undefined);
+    const run = new FakeRun({ tasks, script: { a }, settings: { ...settings, fallbackAgents: ["judge"] } });
+    expect([await run.run(), programsOf(run, "v")]).toEqual(["succeeded", ["judge"]]);
+    expect(said(run)).toContain("v runs on judge, which did some of the work that it judges");
+  });
+
   test("is not replaced by the agent that did the work", async () => {
     const run = new FakeRun({ tasks, script: { v: () => LIMIT }, settings: { verifierAgent: "judge" } });
     expect(await run.run()).toBe("backend");

@@ -224,6 +224,7 @@ const TaskState = closed({
   agents: Integer(),
   usage: Usage,
   program: Optional(Type.String(about("The local agent that was given its latest turn, such as claude"))),
+  authors: Optional(List(Text, about("The local agents whose turns changed its branch"))),
   agent: nullable(Agent),
   next: nullable(NextTurn),
   turn: nullable(Turn),
