@@ -37,6 +37,9 @@ const BACKENDS: Record<BackendName, BackendKind> = {
 /** The one that `hasCloudAgents`. */
 export const CLOUD_BACKEND: BackendName = "cursor";
 
+/** Such an id leads nowhere, so a view need not show it. */
+export const isLocalAgentId = (id: string): boolean => id.startsWith("local-");
+
 export const capabilitiesOf = ({ backend }: { backend: BackendName }): Capabilities => BACKENDS[backend];
 
 export const createBackend = (parts: BackendParts): Promise<Backend> => BACKENDS[parts.settings.backend].create(parts);

@@ -7,7 +7,7 @@ import type { Role, Roles } from "../model/role.ts";
 import type { Observation } from "../model/schemas/proof.ts";
 import type { Evidence, TaskState } from "../model/schemas/state.ts";
 import type { Settings } from "../model/settings.ts";
-import type { Tree } from "../model/tree.ts";
+import { isFault, type Tree } from "../model/tree.ts";
 import { BOUNDS } from "../util/bounds.ts";
 import { fenced, keepBothEnds, keepStart, listSome, oneLine, plural } from "../util/text.ts";
 
@@ -88,7 +88,7 @@ export function quoteHandoffs(briefing: Briefing, rows: readonly TaskState[]): M
 export function describeFaults(evidence: readonly Evidence[]): string {
   const title = (one: Evidence) =>
     one.gate === one.name ? `Failed: your work ${gateWords(one)}` : `Failed (${one.gate}): ${one.name}`;
-  const failed = evidence.filter(({ passed, redOnBase }) => !passed && !redOnBase);
+  const failed = evidence.filter(isFault);
   return failed.map((one) => `${title(one)}\n${fenced(one.detail, "text")}`).join("\n\n");
 }
 

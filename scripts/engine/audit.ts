@@ -11,6 +11,7 @@ import { must } from "../util/errors.ts";
 import { fenced, keepBothEnds } from "../util/text.ts";
 import type { EngineContext, RecordContext } from "./context.ts";
 import { despiteLostCommits } from "./lost-commits.ts";
+import { failRun } from "./outcomes.ts";
 
 const MAX_DIFF_BYTES = 60_000;
 
@@ -34,10 +35,7 @@ export function heldByAudit({ tree, settings, workspace }: RecordContext, planne
       ];
     }
     case "fail":
-      return [
-        { type: "task_ended", task: ROOT, ending: "rejected", note },
-        { type: "run_stopping", stop: { reason: "failed", message: note } },
-      ];
+      return failRun("rejected", note);
   }
 }
 

@@ -6,6 +6,7 @@ import { linesOf } from "../model/checks.ts";
 import { ROOT } from "../model/names.ts";
 import { guardingChecks, isPlannersSetup, isRequired, setupCure, setupOf } from "../model/run-rules.ts";
 import type { Baseline, Evidence } from "../model/schemas/state.ts";
+import { isFault } from "../model/tree.ts";
 import { must } from "../util/errors.ts";
 import { withinScope } from "../util/shared.ts";
 import { fenced, keepEnd, plural } from "../util/text.ts";
@@ -111,7 +112,7 @@ export async function stopsForOutsideCause(
   evidence: readonly Evidence[],
   signal: AbortSignal,
 ): Promise<boolean> {
-  if (!evidence.some(({ passed, redOnBase, detail }) => !passed && !redOnBase && isCutOff(detail))) return false;
+  if (!evidence.some((one) => isFault(one) && isCutOff(one.detail))) return false;
   const { tree, settings } = run;
   const base = tree.state.base.commit;
   const checks = guardingChecks(tree, settings, tree.root);

@@ -22,7 +22,7 @@ import type { EngineContext } from "./context.ts";
 import { finalChecks } from "./final-checks.ts";
 import { handoffFile, withRepair } from "./handoff-file.ts";
 import { despiteLostCommits } from "./lost-commits.ts";
-import { faultNote, giveUp, stopRun } from "./outcomes.ts";
+import { failRun, faultNote, giveUp, stopRun } from "./outcomes.ts";
 import { writeNoHandoffFile } from "./task-answer.ts";
 
 /** Nothing in the planner's scope can move, and it has heard all the news. */
@@ -125,10 +125,7 @@ function succeed({ tree, settings }: EngineContext, planner: TaskState): Event[]
 
 function fail(planner: TaskState, ending: "blocked" | "rejected", note: string): Event[] {
   if (planner.parent !== null) return giveUp(planner, ending, note);
-  return [
-    { type: "task_ended", task: planner.name, ending, note },
-    { type: "run_stopping", stop: { reason: "failed", message: note } },
-  ];
+  return failRun(ending, note);
 }
 
 /** Null if `setup` or a check must be mended first. */

@@ -7,7 +7,6 @@ import { seenIn, type Seen } from "../gates/gate.ts";
 import { plainMerge } from "../gates/own-changes.ts";
 import { standardChange } from "../gates/standard.ts";
 import type { Event } from "../model/events.ts";
-import { ROOT } from "../model/names.ts";
 import { failedMerges } from "../model/own-tasks.ts";
 import { isRequired } from "../model/run-rules.ts";
 import { wantsTurn } from "../model/schedule.ts";
@@ -15,16 +14,14 @@ import type { Merge } from "../model/schemas/shipping.ts";
 import type { Tree } from "../model/tree.ts";
 import { must } from "../util/errors.ts";
 import type { EngineContext } from "./context.ts";
+import { failRun } from "./outcomes.ts";
 
 /** A merge goes straight to the queue, and one that cannot be repaired ends a run that needs it. */
 export function mergeTransitions(tree: Tree): Event[] {
   const [failed] = failedMerges(tree);
   if (failed && !tree.state.stop) {
     const note = `${failed.merge?.what} could not be merged: ${failed.note}`;
-    return [
-      { type: "task_ended", task: ROOT, ending: "rejected", note },
-      { type: "run_stopping", stop: { reason: "failed", message: note } },
-    ];
+    return failRun("rejected", note);
   }
   const due = tree.merges.find((row) => row.phase === "pending" && row.turns === 0 && wantsTurn(tree, row));
   return due && !failed ? [{ type: "landing_queued", task: due.name }] : [];

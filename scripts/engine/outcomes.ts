@@ -1,8 +1,9 @@
 // The events for the ways in which an attempt ends or a run stops.
 import type { Event } from "../model/events.ts";
+import { ROOT } from "../model/names.ts";
 import { holdingVerifiers } from "../model/schedule.ts";
 import type { Evidence, FailureMode, NextTurn, Stop, TaskState } from "../model/schemas/state.ts";
-import { cordWords, type Tree } from "../model/tree.ts";
+import { cordWords, isFault, type Tree } from "../model/tree.ts";
 import { oneLine } from "../util/text.ts";
 import type { RecordContext } from "./context.ts";
 
@@ -36,6 +37,11 @@ export function endInError(run: RecordContext, row: TaskState, note: string, fai
     ...stopRun(run, { reason: "planner", message: `The root planner failed: ${note}` }),
   ];
 }
+
+export const failRun = (ending: "blocked" | "rejected", note: string): Event[] => [
+  { type: "task_ended", task: ROOT, ending, note },
+  { type: "run_stopping", stop: { reason: "failed", message: note } },
+];
 
 export function stopRun({ tree }: RecordContext, stop: Stop): Event[] {
   if (tree.state.stop) return [];
@@ -77,11 +83,5 @@ export function faultNote(evidence: readonly Evidence[]): string {
     if (gate === name) return detail;
     return `${gate === "landing" || gate === "final" ? `${gate} check` : gate} \`${oneLine(name, 80)}\` ${detail.split("\n")[0]}`;
   };
-  return oneLine(
-    evidence
-      .filter(({ passed, redOnBase }) => !passed && !redOnBase)
-      .map(line)
-      .join("; "),
-    400,
-  );
+  return oneLine(evidence.filter(isFault).map(line).join("; "), 400);
 }

@@ -20,7 +20,7 @@ import {
   restartRow,
   setSpec,
 } from "./task-state.ts";
-import { isAccepted, isPassing, isPlanning, ownScope, Tree } from "./tree.ts";
+import { isAccepted, isFault, isPassing, isPlanning, ownScope, Tree } from "./tree.ts";
 import { addUsage } from "./usage.ts";
 import { rememberVerdict } from "./verdicts.ts";
 
@@ -247,8 +247,7 @@ function reduceTask(tree: Tree, row: TaskState, event: AboutTask): void {
   }
 }
 
-const isFailedCheck = ({ gate, passed, redOnBase }: Evidence) =>
-  !passed && !redOnBase && (gate === "check" || gate === "landing" || gate === "final");
+const isFailedCheck = (one: Evidence) => isFault(one) && ["check", "landing", "final"].includes(one.gate);
 
 function tellPlanner(tree: Tree, row: TaskState, urgent: boolean): void {
   if (row.merge) return;

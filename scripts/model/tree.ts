@@ -1,6 +1,6 @@
 import { must } from "../util/errors.ts";
 import { AUDIT, ROOT, taskId } from "./names.ts";
-import type { Scope, State, TaskState, Verdict } from "./schemas/state.ts";
+import type { Evidence, Scope, State, TaskState, Verdict } from "./schemas/state.ts";
 
 /** The state with its rows indexed. The root planner and the audit are rows too, though not among `state.tasks`. */
 export class Tree {
@@ -117,6 +117,9 @@ export const isDropped = (row: TaskState): boolean => !row.listed && !isAccepted
 
 export const isPassing = (verdict: Verdict | null | undefined): boolean =>
   verdict === "live-ui-verified" || verdict === "unit-test-verified" || verdict === "type-check-only";
+
+/** A failure that the base does not excuse. */
+export const isFault = ({ passed, redOnBase }: Evidence): boolean => !passed && !redOnBase;
 
 export const isAndonRaised = (state: State): boolean => (state.andon?.cords.length ?? 0) > 0;
 

@@ -191,10 +191,8 @@ function isLink(path: string): boolean {
   }
 }
 
-class LinkInTheWay extends UserError {}
-
 const linkInTheWay = (link: string, path: string) =>
-  new LinkInTheWay(
+  new UserError(
     `${path} was not written, since ${link} is a link.`,
     "A run never writes through one. Move the link away.",
   );

@@ -1,5 +1,5 @@
 // Cancels a run's cloud agents, with nothing of the run but its pushed branches.
-import { agentIdOf } from "../backends/cursor/identity.ts";
+import { agentIdOf, isCloudAgentId } from "../backends/cursor/identity.ts";
 import { pusherFor } from "../git/pusher.ts";
 import type { Repository } from "../git/repository.ts";
 import { branchOf, ROOT } from "../model/names.ts";
@@ -47,7 +47,7 @@ export async function killTree(caller: Caller, options: KillTreeOptions) {
     const cause = `No agent of ${slug} has the id ${options.agentId}.`;
     throw new UserError(cause, "`orchestrate crawl` lists their ids.", EXIT.failed);
   }
-  const isCloud = !all.some(({ agentId }) => agentId && !agentId.startsWith("bc-"));
+  const isCloud = !all.some(({ agentId }) => agentId && !isCloudAgentId(agentId));
   const targets = tree.id !== null && !isCloud ? [] : rows.flatMap((row) => targetsOf(row, tree.id));
   if (targets.length === 0) return null;
   if (!options.yes) {

@@ -44,8 +44,6 @@ export function liveOwner(lockFile: string): Owner | null {
   return sight === "alive" ? owner : null;
 }
 
-class LockLost extends UserError {}
-
 const holds = new Set<Hold>();
 
 class Hold {
@@ -107,7 +105,7 @@ class Hold {
 export function assertLockHeld(path: string): void {
   for (const hold of holds) {
     if (!hold.forbids(path)) continue;
-    throw new LockLost(
+    throw new UserError(
       `Another process took over this run's lock, so this one has stopped writing. That happens when an owner that cannot be seen, as from a sandbox, is suspended for ${STALE_AFTER_MS / 1000} s.`,
       "Nothing is lost. `orchestrate status` shows whether the run has an engine; if not, `orchestrate resume` carries it on.",
       EXIT.paused,

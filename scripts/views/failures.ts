@@ -2,10 +2,10 @@
 import { gateWords } from "../model/gate-words.ts";
 import { whyNotAccepted } from "../model/schedule.ts";
 import type { Evidence, TaskState } from "../model/schemas/state.ts";
-import { isAccepted, type Tree } from "../model/tree.ts";
+import { isAccepted, isFault, type Tree } from "../model/tree.ts";
 import type { Mask } from "../util/secrets.ts";
 import { keepBothEnds, listSome, oneLine, oneLineWithEnd, printable } from "../util/text.ts";
-import { isFault, testedNow } from "./proof.ts";
+import { testedNow } from "./proof.ts";
 
 export interface FailureView {
   /** Empty for a final check. */

@@ -2,9 +2,8 @@
 import type { Recorded } from "../model/events.ts";
 import { AUDIT, ROOT, taskId } from "../model/names.ts";
 import { startingTask } from "../model/schedule.ts";
-import type { Tree } from "../model/tree.ts";
+import { isFault, type Tree } from "../model/tree.ts";
 import { describeEvent, turnKindOf } from "./progress.ts";
-import { isFault } from "./proof.ts";
 import { TimeSplit } from "./time-split.ts";
 import { verdictWords } from "./words.ts";
 

@@ -3,7 +3,7 @@
 import { linesOf } from "../model/checks.ts";
 import type { Observation, Proof } from "../model/schemas/proof.ts";
 import type { Evidence, State } from "../model/schemas/state.ts";
-import { isInResult, type Tree } from "../model/tree.ts";
+import { isFault, isInResult, type Tree } from "../model/tree.ts";
 import type { Mask } from "../util/secrets.ts";
 import { keepBothEnds, keepStart, listSome, oneLine, plural, printable, shellWord } from "../util/text.ts";
 import { gitCommand, type ReaderLocation } from "./next-step.ts";
@@ -39,8 +39,6 @@ export interface ProofView {
 const MAX_REMARKS = 200;
 const MAX_PATH_CHARS = 120;
 const MAX_OUTPUT_CHARS = 2000;
-
-export const isFault = ({ passed, redOnBase }: Evidence): boolean => !passed && !redOnBase;
 
 /** What the final checks showed, if they have passed on the result as it is now. */
 export const testedNow = ({ tested, result }: State) => (tested?.commit === result.commit ? tested : undefined);

@@ -1,3 +1,4 @@
+import { isLocalAgentId } from "../backends/registry.ts";
 import type { Changes, TaskState } from "../model/schemas/state.ts";
 import { isAndonRaised, isDropped, type Tree } from "../model/tree.ts";
 import { formatSpend, formatTokens, spendOf } from "../model/usage.ts";
@@ -56,8 +57,7 @@ function treeDetails(row: TaskState, word: string): string[] {
     word,
     // With no verdict of a verifier's, the word is only the task's own claim.
     row.judged || row.evidence.some(({ gate }) => gate === "verifier") ? verdictWords(row.verification) : "",
-    // A local agent's ids lead nowhere.
-    row.agentId && !row.agentId.startsWith("local-") ? `${row.agentId} / ${row.runId}` : "",
+    row.agentId && !isLocalAgentId(row.agentId) ? `${row.agentId} / ${row.runId}` : "",
     row.attempts > 1 ? `attempts=${row.attempts}` : "",
     spendOf(row.usage) === null ? "" : formatSpend(row.usage),
     row.dependsOn.length > 0 ? `deps: ${row.dependsOn.join(", ")}` : "",

@@ -12,6 +12,8 @@ export function agentIdOf(runId: string, { task, agent }: { task: string; agent:
 /** An agent that Cursor's plugin started has an id that is not ours. */
 export const cloudIdOf = (runId: string, ref: AgentRef): string => ref.agent.id ?? agentIdOf(runId, ref);
 
+export const isCloudAgentId = (id: string): boolean => id.startsWith("bc-");
+
 export const agentUrl = (agentId: string): string => `https://cursor.com/agents/${agentId}`;
 
 /** The agent's latest run that the record knows of. The engine keeps it as the agent's `session`. */
