@@ -1,5 +1,7 @@
+import { chmodSync, existsSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "@jest/globals";
-import { onCleanup, Scratch, signal, until } from "../rig/scratch.js";
+import { onCleanup, Scratch, signal, until, writeFiles } from "../rig/scratch.js";
 import { blocked, forever, scriptedAgent, success } from "../rig/scripted-agent.js";
 import { GitHub, TOKEN } from "./github.js";
 
@@ -136,14 +138,16 @@ test("a pull request goes through red CI, a flake, reviews, a conflict and a pus
   expect(github.pull.draft).toBe(false);
   expect(await status()).toMatch(/ready[^]*https:\/\/github.com\/acme\/shop\/pull\/1/);
   github.review("writer", "APPROVED", "LGTM, thanks!");
-  await noted("passed-over", 2);
+  await until(() => notes().some(({ text }) => text.includes("nothing is asked")));
   github.merge();
 
   const { code, stdout } = await cli.done;
   expect([code, stdout]).toEqual([0, expect.stringContaining("merged, after 4 rounds")]);
   expect(remote.files("main")).toEqual(["README.md", "cost.txt", "docs.txt", "price.txt", "theirs.txt"]);
   const round = ["round", "pushed", "answered"];
-  expect(notes().map(({ kind }) => kind)).toEqual(
+  // The strangers may have written in the middle of a look.
+  const kinds = notes().map(({ kind }) => kind);
+  expect(kinds.filter((kind, at) => kind !== "passed-over" || kinds[at - 1] !== kind)).toEqual(
     ["started", round, "passed-over", round, round, "their-push", round, "ready", "passed-over", "merged"].flat(),
   );
   expect([/POST \/pulls$/, /rerun/, /graphql/].map((call) => github.count(call))).toEqual([1, 1, 1]);
@@ -177,11 +181,12 @@ test("a reviewer who asks for changes for ever stops it at the cap, with one com
   expect(github.replies.map(isCap)).toEqual([false, false, true]);
   expect(agent.of("d")).toEqual([]);
 
-  // With a higher cap it takes up what was left, until a person stops it.
+  // With a higher cap it takes up what was left, until a person stops it. The commit that they dropped stays out.
+  github.remote.git("update-ref", "refs/heads/orch/job/_ship", "orch/job/_ship^");
   github.after = () => {};
   const more = start("follow", "job", "--max-rounds", "3");
   await noted("answered", 3);
-  expect(github.remote.files("orch/job/_ship")).toContain("d.txt");
+  expect(github.remote.files("orch/job/_ship")).toEqual(["README.md", "a.txt", "b.txt", "d.txt", "price.txt"]);
   expect((await start("kill", "job", "-y").done).stdout).toContain("stopped following");
   expect((await more.done).code).toBe(1);
   expect(await status()).toMatch(/stopped by Test[^]*orchestrate follow job/);
@@ -208,6 +213,35 @@ test("a writer's comment is heard though its list broke off once, and without an
   expect(JSON.stringify(agent.turns.map(({ prompt }) => prompt)).match(/Upload the \w+/g)).toBeNull();
   github.close();
   expect((await cli.done).code).toBe(1);
+}, 400_000);
+
+test("a round goes on after Ctrl-C in its push, and a conflict beyond repair gets one comment", async () => {
+  const cannot = () => blocked("The two disagree.");
+  const { box, github, start, kickoff, noted } = await setUp({
+    _root: planner("a", { b: "Add b" }),
+    "_merge-1": cannot,
+    "_merge-2": cannot,
+  });
+  const { remote } = github;
+  const first = kickoff("--follow");
+  await noted("started");
+  const hook = join(remote.path, "hooks/pre-receive");
+  writeFiles(remote.path, { "hooks/pre-receive": "#!/bin/sh\n: > held\nwhile [ -f held ]; do sleep 0.1; done\nexit 1\n" });
+  chmodSync(hook, 0o755);
+  github.comment("writer", "Add b");
+  await until(() => existsSync(join(remote.path, "held")));
+  first.child.kill("SIGINT");
+  await first.prints(/stopping/i);
+  for (const file of [hook, join(remote.path, "held")]) rmSync(file);
+  expect((await first.done).code).toBe(130);
+
+  const second = start("resume", "job");
+  await noted("answered");
+  expect(remote.files("orch/job/_ship")).toContain("b.txt");
+  remote.commit("main", { "a.txt": "theirs\n" });
+  expect(await second.done).toMatchObject({ code: 1, stdout: expect.stringContaining("The two disagree") });
+  expect([box.state().status, (await start("follow", "job").done).code]).toEqual(["succeeded", 1]);
+  expect(github.replies.slice(1)).toMatchObject([{ body: expect.stringContaining("Left for a person: a conflict") }]);
 }, 400_000);
 
 test("a merge during a repair stops the agents, pushes nothing, and says where their work is", async () => {
