@@ -1,7 +1,8 @@
-import { chmodSync, existsSync, rmSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
-import { onCleanup, Scratch, signal, until, writeFiles } from "../rig/scratch.js";
+import { hook } from "../rig/remote.js";
+import { onCleanup, Scratch, signal, until } from "../rig/scratch.js";
 import { blocked, forever, scriptedAgent, success } from "../rig/scripted-agent.js";
 import { GitHub, TOKEN } from "./github.js";
 
@@ -225,14 +226,12 @@ test("a round goes on after Ctrl-C in its push, and a conflict beyond repair get
   const { remote } = github;
   const first = kickoff("--follow");
   await noted("started");
-  const hook = join(remote.path, "hooks/pre-receive");
-  writeFiles(remote.path, { "hooks/pre-receive": "#!/bin/sh\n: > held\nwhile [ -f held ]; do sleep 0.1; done\nexit 1\n" });
-  chmodSync(hook, 0o755);
+  hook(remote.path, "pre-receive", ": > held; while [ -f held ]; do sleep 0.1; done; exit 1");
   github.comment("writer", "Add b");
   await until(() => existsSync(join(remote.path, "held")));
   first.child.kill("SIGINT");
   await first.prints(/stopping/i);
-  for (const file of [hook, join(remote.path, "held")]) rmSync(file);
+  for (const file of ["hooks/pre-receive", "held"]) rmSync(join(remote.path, file));
   expect((await first.done).code).toBe(130);
 
   const second = start("resume", "job");

@@ -1,7 +1,8 @@
 import { describe, expect, test } from "@jest/globals";
 import { stepFor, rerunKey } from "../../scripts/runs/follow/rules.ts";
 import { visibleWords } from "../../scripts/runs/follow/visible-words.ts";
-import { newsOf, repliesTo } from "../../scripts/runs/follow/words.ts";
+import { newsOf } from "../../scripts/runs/follow/news.ts";
+import { repliesTo } from "../../scripts/runs/follow/words.ts";
 
 const check = (name, state, more = {}) => ({ name, group: name, state, conclusion: "", summary: "", log: "", ...more });
 const job = (name, log, attempt = 1, more = {}) =>

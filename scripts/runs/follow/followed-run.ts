@@ -5,7 +5,7 @@ import { TOLD_KINDS, type FollowChange } from "../../model/follow.ts";
 import type { Follow } from "../../model/schemas/follow.ts";
 import type { Tree } from "../../model/tree.ts";
 import { loadRun } from "../../store/load.ts";
-import { liveOwner, ownerFile } from "../../store/lock.ts";
+import { hasEngine } from "../../store/lock.ts";
 import { maskOfRun } from "../../store/settings.ts";
 import type { Workspace } from "../../store/workspace.ts";
 import { errorMessage, must } from "../../util/errors.ts";
@@ -36,7 +36,7 @@ export class FollowedRun {
   }
 
   get hasEngine(): boolean {
-    return liveOwner(ownerFile(this.workspace))?.kind === "engine";
+    return hasEngine(this.workspace);
   }
 
   /** The pull request is that of the result's own branch, and not of a shipped one. */

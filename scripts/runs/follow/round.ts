@@ -16,9 +16,10 @@ import type { Outcome, RunHandle } from "../handle.ts";
 import { sendRequest } from "../requests.ts";
 import { reopenRun, shipRun } from "../ship/ship-run.ts";
 import type { FollowedRun } from "./followed-run.ts";
+import { contextOf, newsOf } from "./news.ts";
 import type { Sight, Work } from "./rules.ts";
 import type { Watcher } from "./watcher.ts";
-import { contextOf, leftForPerson, newsOf, repliesTo, workInWords } from "./words.ts";
+import { leftForPerson, repliesTo, workInWords } from "./words.ts";
 
 export interface RoundContext {
   run: FollowedRun;
@@ -100,11 +101,13 @@ export async function carryOnRound(context: RoundContext, started?: RunHandle): 
     const tip = status === "succeeded" ? await pusherFor(run.repository).fetch(follow.branch) : null;
     if (status === "succeeded" && (await isDelivered(run, tip))) return answer(context, follow.round);
 
+    if (run.caller.signal?.aborted) return undefined;
     // A merge that failed has had its agent's attempts, and another try would pay for them again.
     const isHopeless = tree.merges.some((row) => row.listed && !isAccepted(row));
-    if (outcome && (tries >= PUSH_TRIES || isHopeless || run.caller.signal?.aborted)) {
+    if (outcome && (tries >= PUSH_TRIES || isHopeless)) {
       const why = shipFault ? `${shipFault.cause}\n${shipFault.next}` : `${follow.branch} could not be pushed.`;
       const text = `The repair is on ${tree.state.result.branch}, but not in the pull request. ${why}`;
+      await sayStuck(context, follow.round);
       // The round stays open, so that following again tries again.
       await run.record({ note: { kind: "stuck", text, keys: [] }, set: { status: "stuck" } });
       return undefined;
@@ -203,14 +206,15 @@ async function answer({ run, watcher }: RoundContext, round: Round): Promise<und
   await run.record({ note, set: { status: "watching", round: null } });
 }
 
-async function giveUp({ run, watcher }: RoundContext, round: Round, why: string): Promise<undefined> {
+/** The reason may quote a check's output or a path of this machine, so it is not given there. */
+const sayStuck = ({ run, watcher }: RoundContext, { about }: Round) =>
+  watcher.conversation.sayOnce(`stuck-${run.follow.rounds}`, leftForPerson("a repair could not be finished.", about));
+
+async function giveUp(context: RoundContext, round: Round, why: string): Promise<undefined> {
+  const { run } = context;
   const { rounds } = run.follow;
   const branch = run.tree.state.result.branch;
-  // The reason may quote a check's output or a path of this machine, so it stays here.
-  await watcher.conversation.sayOnce(
-    `stuck-${rounds}`,
-    leftForPerson("its agents could not finish a repair.", round.about),
-  );
+  await sayStuck(context, round);
   const text = `Round ${rounds} failed, and nothing of it was pushed. Whatever landed is on ${branch}. The cause: ${oneLine(why, 500)}`;
   await run.record(endOfFollowing("stuck", text));
 }

@@ -133,7 +133,7 @@ const TROUBLE_OUTSIDE = new RegExp(
 );
 
 /** It was cut short, or its log ends in trouble with the network, the clock or the machine. */
-export const isLikelyFlake = ({ conclusion, log }: Failure): boolean =>
+const isLikelyFlake = ({ conclusion, log }: Failure): boolean =>
   ["cancelled", "timed_out", "stale"].includes(conclusion) || TROUBLE_OUTSIDE.test(log.slice(-3000));
 
 const ASSENT =

@@ -1,10 +1,8 @@
-// What agents are told of a round, and what people are told of its end.
-import { render } from "../../briefs/template.ts";
+// What people are told of a round, and of its end.
 import { fitted } from "../../github/description.ts";
 import type { Asked } from "../../model/schemas/follow.ts";
-import type { Mask } from "../../util/secrets.ts";
-import { fenced, keepBothEnds, keepStart, listSome, oneLine, plural, printable } from "../../util/text.ts";
-import { codeSpan, inline, prose } from "../../views/markdown-text.ts";
+import { keepStart, listSome, plural } from "../../util/text.ts";
+import { inline, prose } from "../../views/markdown-text.ts";
 import { joinPresent } from "../../views/tables.ts";
 import type { Work } from "./rules.ts";
 
@@ -20,41 +18,8 @@ export function workInWords({ failures, comments, merge }: Work): string {
   ]);
 }
 
-/** Undefined if the engine's own merge is all that there is to do. The comments are numbered from `first`. */
-export function newsOf({ failures, comments, merge }: Work, first: number, mask: Mask): string | undefined {
-  if (failures.length + comments.length === 0) return undefined;
-  const output = (...texts: string[]) => fenced(joinPresent("\n\n", texts), "text");
-  return render("follow", {
-    merge,
-    first,
-    hasFailures: failures.length > 0,
-    hasComments: comments.length > 0,
-    failures: failures.map(({ name, conclusion, summary, log }) => ({
-      name: codeSpan(name),
-      output: output(`It ended as: ${conclusion}`, keepBothEnds(printable(mask(summary)), 4000), log),
-    })),
-    comments: comments.map(({ by, kind, code, body }, index) => ({
-      number: first + index,
-      by,
-      kind: oneLine(kind, 300),
-      code: code && fenced(keepBothEnds(printable(mask(code)), 1000), "diff"),
-      body: fenced(body, "text"),
-    })),
-  });
-}
-
-/** Without this, the audit would fail a result for following a reviewer and not the goal. */
-export function contextOf({ comments }: Work, first: number): string {
-  if (comments.length === 0) return "";
-  const lines = comments.map(({ by, kind, body }, index) => `[${first + index}] ${by}, ${kind}: ${body}`);
-  const said = fenced(lines.map((line) => oneLine(line, 600)).join("\n"), "text");
-  const rule =
-    "Where the work follows them and not the goal, that is wanted. While it is followed, a summary answers each by its [number].";
-  return `Reviewers of the pull request wrote this. ${rule}\n${said}`;
-}
-
 /** The paragraphs of an agent's message that begin with `[n]`, by that number. */
-export function answersIn(message: string): Map<number, string> {
+function answersIn(message: string): Map<number, string> {
   const pieces = message.replace(/\r\n?/g, "\n").split(/^(?:[-*] +|#+ +)?\**\[(\d{1,6})\]\**[:.]?\** */m);
   const answers = new Map<number, string>();
   for (let index = 1; index < pieces.length; index += 2) {

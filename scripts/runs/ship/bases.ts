@@ -73,13 +73,13 @@ export async function pushedBranch(around: Surroundings, willPush: boolean): Pro
   const { remote } = repository;
   const branch = shipBranchOf(tree.state.rootSlug);
   if (!remote) return null;
-  const wasPushed = shipments.some(({ isPushed }) => isPushed);
-  if (!willPush && !wasPushed && !(await commits.resolve(`refs/remotes/${remote.name}/${branch}`))) return null;
-  const head = await pusherFor(repository).fetch(branch);
   const lastPushed = shipments.findLast(({ isPushed }) => isPushed);
+  if (!willPush && !lastPushed && !(await commits.resolve(`refs/remotes/${remote.name}/${branch}`))) return null;
+  const head = await pusherFor(repository).fetch(branch);
   if (!head) return null;
   const gone = await commits.incomplete(shipments.map(({ commit }) => commit));
-  for (const last of shipments.toReversed())
+  // A later one may have been pushed just before a crash. An earlier one would bring back what a person has dropped.
+  for (const last of shipments.slice(lastPushed ? shipments.indexOf(lastPushed) : 0).toReversed())
     if (!gone.has(last.commit) && (await commits.isAncestor(last.commit, head))) return { head, last };
   // A person has rebased or amended it.
   if (lastPushed) return { head, last: lastPushed };
