@@ -19,7 +19,7 @@ export interface CiCheck {
   jobId?: number;
 }
 
-export interface Place {
+export interface GitHubRepo {
   client: Client;
   owner: string;
   repo: string;
@@ -36,7 +36,7 @@ function stateOf(status: string | null, conclusion: string | null): CiCheck["sta
   return conclusion === "skipped" || conclusion === "neutral" ? "skipped" : "failed";
 }
 
-export async function checksOn(place: Place, commit: string): Promise<CiCheck[]> {
+export async function checksOn(place: GitHubRepo, commit: string): Promise<CiCheck[]> {
   const { client, owner, repo } = place;
   const { actions, checks, repos } = client.rest;
   const paged = { owner, repo, per_page: PAGE_SIZE };
@@ -79,7 +79,7 @@ const latest = <T extends { id: number | bigint }>(all: readonly T[], keyOf: (on
   ...new Map(all.toSorted((a, b) => Number(a.id) - Number(b.id)).map((one) => [keyOf(one), one])).values(),
 ];
 
-async function failedJobs({ client, owner, repo }: Place, run: CiCheck & { workflow: { id: number } }) {
+async function failedJobs({ client, owner, repo }: GitHubRepo, run: CiCheck & { workflow: { id: number } }) {
   const given = { owner, repo, run_id: run.workflow.id, per_page: PAGE_SIZE };
   const jobs = await client.paginate(client.rest.actions.listJobsForWorkflowRun, given).catch(ifRefused([]));
   const failed = jobs.filter(({ status, conclusion }) => stateOf(status, conclusion) === "failed");
@@ -93,7 +93,7 @@ async function failedJobs({ client, owner, repo }: Place, run: CiCheck & { workf
 }
 
 /** The part of a job's log that leads up to its last error. Empty if it cannot be had. */
-export async function logOf({ client, owner, repo }: Place, jobId: number, mask: Mask): Promise<string> {
+export async function logOf({ client, owner, repo }: GitHubRepo, jobId: number, mask: Mask): Promise<string> {
   const log = new Capture({ headChars: 0, tailChars: KEPT_LOG_CHARS }, mask);
   try {
     // This leads to another host, to which `fetch` does not pass the token on.
@@ -112,7 +112,7 @@ export async function logOf({ client, owner, repo }: Place, jobId: number, mask:
 }
 
 /** False if GitHub refuses, as it does a token that may not write to Actions. */
-export function rerunFailedJobs({ client, owner, repo }: Place, workflowRun: number): Promise<boolean> {
+export function rerunFailedJobs({ client, owner, repo }: GitHubRepo, workflowRun: number): Promise<boolean> {
   const asked = client.rest.actions.reRunWorkflowFailedJobs({ owner, repo, run_id: workflowRun });
   return asked.then(() => true, ifRefused(false));
 }

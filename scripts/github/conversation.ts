@@ -1,6 +1,6 @@
 // What people have written on a pull request, and the answers to it. GitHub keeps three lists: reviews, their comments
 // on lines of code, and plain comments.
-import type { Place } from "./ci.ts";
+import type { GitHubRepo } from "./ci.ts";
 import { ifRefused, PAGE_SIZE, statusOf } from "./client.ts";
 
 export interface Comment {
@@ -30,12 +30,12 @@ const REVIEWS: Record<string, string> = {
 export const isOurs = ({ body }: Comment): boolean => body.startsWith(MARK);
 
 export class Conversation {
-  readonly #place: Place;
+  readonly #place: GitHubRepo;
   readonly #number: number;
   /** GitHub is asked about a writer every time, since that right can be taken away. */
   readonly #strangers = new Set<string>();
 
-  constructor(place: Place, number: number) {
+  constructor(place: GitHubRepo, number: number) {
     this.#place = place;
     this.#number = number;
   }

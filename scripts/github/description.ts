@@ -15,7 +15,7 @@ import { auditWords } from "../views/status.ts";
 import { joinPresent } from "../views/tables.ts";
 import type { Description } from "./template.ts";
 
-export interface RunFacts {
+export interface DescribedRun {
   workspace: Workspace;
   tree: Tree;
   mask: Mask;
@@ -76,7 +76,7 @@ const asProposed = (tree: Tree, commit: string): Tree =>
     ? new Tree({ ...tree.state, status: "succeeded", proof: tree.state.shipped.proof })
     : tree;
 
-export function describeResult(facts: RunFacts, { commit, diffUrl, without = [] }: Branch): Description {
+export function describeResult(facts: DescribedRun, { commit, diffUrl, without = [] }: Branch): Description {
   const { mask } = facts;
   const tree = asProposed(facts.tree, commit);
   const { state, root } = tree;
@@ -125,7 +125,7 @@ export function describeResult(facts: RunFacts, { commit, diffUrl, without = [] 
   };
 }
 
-export function describeTask({ workspace, tree, mask }: RunFacts, row: TaskState, diffUrl: string): Description {
+export function describeTask({ workspace, tree, mask }: DescribedRun, row: TaskState, diffUrl: string): Description {
   const rows = [row, ...tree.descendants(row.name).filter(({ landed }) => landed)];
   const seen = rows.flatMap((one) => one.observations ?? []).filter((one) => !isNote(one));
   const findings = findingsWithin(remarksOf(seen, mask), diffUrl);

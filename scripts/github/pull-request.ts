@@ -7,9 +7,10 @@ import type { PullRequestMemo } from "../model/pull-requests.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import { errorMessage, UserError } from "../util/errors.ts";
 import type { Env } from "../util/secrets.ts";
-import { connect, ifRefused, isOutage, type Client } from "./client.ts";
-import { describeResult, describeTask, titleOf, type RunFacts } from "./description.ts";
-import { compareUrl, projectOf, type Project } from "./project.ts";
+import type { GitHubRepo } from "./ci.ts";
+import { connect, ifRefused, isOutage } from "./client.ts";
+import { describeResult, describeTask, titleOf, type DescribedRun } from "./description.ts";
+import { compareUrl, projectOf } from "./project.ts";
 import { fillTemplate, refreshed, TEMPLATE_FOLDERS, templateAmong, type Description } from "./template.ts";
 import { githubToken } from "./token.ts";
 
@@ -30,7 +31,7 @@ const MAX_TEMPLATE_CHARS = 12_000;
 
 /** With no token, the answer has no number, and its address is the page on which a person can open it. */
 export async function openPullRequest(
-  run: RunFacts & { repository: Repository; keys: Env },
+  run: DescribedRun & { repository: Repository; keys: Env },
   proposal: Proposal,
 ): Promise<PullRequestMemo> {
   const { repository, keys, tree, mask } = run;
@@ -61,8 +62,8 @@ export async function openPullRequest(
       follow?.round && follow.branch === branch
         ? [(await pulls.get({ owner, repo, pull_number: follow.number })).data]
         : (await pulls.list({ owner, repo, head: `${owner}:${branch}`, state: "open" })).data;
-    const found = ofBranch[0] ?? (await namedInHandoff(client, { owner, repo }, row));
-    if (found) return refreshBody(client, { owner, repo }, found, description).then(() => found);
+    const found = ofBranch[0] ?? (await namedInHandoff({ client, owner, repo }, row));
+    if (found) return refreshBody({ client, owner, repo }, found, description).then(() => found);
     const base = proposal.base ?? (await repos.get({ owner, repo })).data.default_branch;
     const body = fillTemplate(await readTemplate(repository, tree.state.base.head), description);
     const create = (draft: boolean) => pulls.create({ owner, repo, head: branch, base, title, body, draft });
@@ -78,11 +79,8 @@ export async function openPullRequest(
   return { number, url, commit, branch };
 }
 
-type Place = Pick<Project, "owner" | "repo">;
-
 async function refreshBody(
-  client: Client,
-  { owner, repo }: Place,
+  { client, owner, repo }: GitHubRepo,
   pull: { number: number; body: string | null },
   description: Description,
 ): Promise<void> {
@@ -91,7 +89,7 @@ async function refreshBody(
 }
 
 /** An agent may have opened one from a branch of its own. A handoff may also just mention an older one, or a sibling's. */
-async function namedInHandoff(client: Client, { owner, repo }: Place, { name, prNumber, startedAt }: TaskState) {
+async function namedInHandoff({ client, owner, repo }: GitHubRepo, { name, prNumber, startedAt }: TaskState) {
   if (name === ROOT || !prNumber || !startedAt) return null;
   const answer = await client.rest.pulls.get({ owner, repo, pull_number: prNumber }).catch(ifRefused(null));
   if (answer?.data.state !== "open" || answer.data.head.ref.startsWith("orch/")) return null;

@@ -1,7 +1,7 @@
 // Stays with a run's pull request until a person merges or closes it: looks, takes the step that rules.ts gives, and
 // looks again.
 import { setTimeout as sleep } from "node:timers/promises";
-import { rerunFailedJobs, type Place } from "../../github/ci.ts";
+import { rerunFailedJobs, type GitHubRepo } from "../../github/ci.ts";
 import { connect, isOutage, limitWaitMs, statusOf } from "../../github/client.ts";
 import { endOfFollowing, isFollowed, keysOf } from "../../model/follow.ts";
 import { shipBranchOf } from "../../model/names.ts";
@@ -97,7 +97,7 @@ const isDue = (state: State): boolean =>
   isFollowed(state) || (!!state.follow?.round && ["merged", "closed"].includes(state.follow.status));
 
 /** Resolves to a paused round's outcome, to the exit code of a stop that the caller asked for, or else to nothing. */
-async function keepFollowing(run: FollowedRun, place: Place, options: FollowOptions) {
+async function keepFollowing(run: FollowedRun, place: GitHubRepo, options: FollowOptions) {
   const { signal, env } = run.caller;
   const pollMs = millisecondsIn(env, "ORCHESTRATE_FOLLOW_POLL_MS", POLL_MS);
   const deadline = Date.now() + (options.maxRuntimeSec ?? Infinity) * 1000;
@@ -131,7 +131,11 @@ async function keepFollowing(run: FollowedRun, place: Place, options: FollowOpti
 }
 
 /** Finds the pull request, which a person may have opened by hand, and records that it is being followed. */
-async function begin(run: FollowedRun, { client, owner, repo }: Place, { settings }: FollowOptions): Promise<Follow> {
+async function begin(
+  run: FollowedRun,
+  { client, owner, repo }: GitHubRepo,
+  { settings }: FollowOptions,
+): Promise<Follow> {
   // Any request first applies those that a killed follower left in the inbox.
   if (run.tree.state.follow) await run.record({});
   const { state, root } = run.tree;

@@ -3,7 +3,7 @@
 import { mergeBase, mergeTrees } from "../../git/history.ts";
 import { pusherFor } from "../../git/pusher.ts";
 import type { Repository } from "../../git/repository.ts";
-import { checksOn, logOf, type CiCheck, type Place } from "../../github/ci.ts";
+import { checksOn, logOf, type CiCheck, type GitHubRepo } from "../../github/ci.ts";
 import { isOutage, limitWaitMs } from "../../github/client.ts";
 import { Conversation, isOurs, type Comment } from "../../github/conversation.ts";
 import { errorMessage } from "../../util/errors.ts";
@@ -23,7 +23,7 @@ export interface Pull {
 const MAX_COMMENT_CHARS = 8000;
 
 export class Watcher {
-  readonly place: Place;
+  readonly place: GitHubRepo;
   readonly conversation: Conversation;
   readonly #repository: Repository;
   readonly #followed: { number: number; branch: string };
@@ -34,7 +34,7 @@ export class Watcher {
   /** Every version of every comment that was seen, since a writer may quote one that is then edited or deleted. */
   readonly #everSaid = new Map<string, Comment>();
 
-  constructor(place: Place, repository: Repository, followed: { number: number; branch: string }, mask: Mask) {
+  constructor(place: GitHubRepo, repository: Repository, followed: { number: number; branch: string }, mask: Mask) {
     this.place = place;
     this.conversation = new Conversation(place, followed.number);
     this.#repository = repository;

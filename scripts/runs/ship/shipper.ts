@@ -247,7 +247,7 @@ async function reopenFor({ run, wish }: Shipping, merges: Merge[]): Promise<void
   if (failed)
     throw new UserError(
       `The run's work could not be brought together with ${failed.merge?.what}: ${failed.note}\nThe result is as it was, and the attempt is on ${failed.branch}.`,
-      `Ship again for a new try, or merge ${tree.state.result.branch} yourself.`,
+      `Ship again for a new try${wish.without.length > 0 ? "" : `, or merge ${tree.state.result.branch} yourself`}.`,
     );
   for (const { base, head } of merges) {
     const why = base && !head && (await run.whyPrivate?.(base.commit));
