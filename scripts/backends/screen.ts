@@ -1,5 +1,5 @@
 // Takes secrets and huge files out of a turn's result on the machine where it was made, before the record or a branch has it.
-import { ownRefOf } from "../git/branches.ts";
+import { savedRefOf } from "../git/branches.ts";
 import { placesOf, type Leak } from "../git/leaks/judge-text.ts";
 import { maskAfter, type ScanOptions } from "../git/leaks/scan.ts";
 import { takeOutLeaks, type TakenOut } from "../git/leaks/take-out.ts";
@@ -42,7 +42,7 @@ async function withoutSecrets(
   const taken = await takeOutLeaks(repository, work, { ...options, known, isWork: true });
   if (!taken) return result;
   const id = commit.slice(0, 12);
-  const ref = `${ownRefOf(branch).replace(/[^/]+$/, "_saved/$&")}-${id}`;
+  const ref = savedRefOf(branch, id);
   await repository.git.run(["update-ref", ref, commit]);
   const setAside = [
     ...(result.setAside ?? []),

@@ -36,3 +36,12 @@ export interface Subscriber {
   /** Called last, once every subscriber has stopped, and also after a fault. */
   close?(): void;
 }
+
+/** For work beside the engine's, which has nobody to throw to. */
+export function requestIfAble(run: LiveRun, request: Request): void {
+  try {
+    run.request(request);
+  } catch {
+    // The journal cannot be written. The engine meets the same fault, and reports it.
+  }
+}

@@ -10,6 +10,10 @@ import { changesNothing, isAncestor } from "./history.ts";
 /** Keeps a run's commits safe from `git gc` whatever the user does with the branches. */
 export const ownRefOf = (branch: string): string => branch.replace(/^orch\//, "refs/orchestrate/");
 
+/** Holds a commit of the branch's task that was set aside. */
+export const savedRefOf = (branch: string, id: string): string =>
+  `${ownRefOf(branch).replace(/[^/]+$/, "_saved/$&")}-${id}`;
+
 export async function listRefs(git: Git, ...prefixes: string[]): Promise<Map<string, string>> {
   const lines = await git.text(["for-each-ref", "--format=%(refname) %(objectname)", ...prefixes]);
   return new Map(lines ? lines.split("\n").map((line) => line.split(" ") as [string, string]) : []);

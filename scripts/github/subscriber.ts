@@ -1,5 +1,5 @@
 // A draft pull request for each accepted `openPR` task, and with --pr one for the result.
-import type { LiveRun } from "../engine/subscriber.ts";
+import { requestIfAble, type LiveRun } from "../engine/subscriber.ts";
 import { baseBranchOn } from "../git/branches.ts";
 import type { Repository } from "../git/repository.ts";
 import { ROOT } from "../model/names.ts";
@@ -57,12 +57,8 @@ export class PullRequests {
       this.#tried.set(row.name, row.commit);
       const trouble = await this.#openOne(run, row, mayPush).catch(errorMessage);
       if (!trouble) continue;
-      try {
-        const message = mask(`No pull request was opened for ${row.branch}: ${oneLine(trouble, 500)}`);
-        run.request({ type: "attention", message, about: { kind: "pull-request", id: row.name } });
-      } catch {
-        // The journal cannot be written. The engine meets the same fault, and reports it.
-      }
+      const message = mask(`No pull request was opened for ${row.branch}: ${oneLine(trouble, 500)}`);
+      requestIfAble(run, { type: "attention", message, about: { kind: "pull-request", id: row.name } });
     }
   }
 

@@ -1,6 +1,6 @@
 // Decides when a live run is published, and what follows if that fails.
 import { setTimeout as sleep } from "node:timers/promises";
-import type { LiveRun, Subscriber } from "../engine/subscriber.ts";
+import { requestIfAble, type LiveRun, type Subscriber } from "../engine/subscriber.ts";
 import type { Request } from "../model/requests.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import { must } from "../util/errors.ts";
@@ -132,11 +132,7 @@ export class PublishingSubscriber implements Subscriber {
   }
 
   #ask(request: Request): void {
-    try {
-      this.#started?.run.request(request);
-    } catch {
-      // The journal cannot be written. The engine meets the same fault, and reports it.
-    }
+    if (this.#started) requestIfAble(this.#started.run, request);
   }
 }
 

@@ -2,7 +2,7 @@
 import type { LiveRun } from "../engine/subscriber.ts";
 import type { Reply, Request } from "../model/requests.ts";
 import type { Tree } from "../model/tree.ts";
-import { followerFile, liveOwner } from "../store/lock.ts";
+import { hasFollower } from "../store/lock.ts";
 import type { Workspace } from "../store/workspace.ts";
 import { must } from "../util/errors.ts";
 import type { Env, Mask } from "../util/secrets.ts";
@@ -65,7 +65,7 @@ export class Link implements MessageContext {
   }
 
   get hasFollower(): boolean {
-    return !!this.tree.state.follow && liveOwner(followerFile(this.options.workspace)) !== null;
+    return !!this.tree.state.follow && hasFollower(this.options.workspace);
   }
 
   get remote(): string | null {

@@ -5,7 +5,7 @@ import { enterEarly, SETUP_ENDED, type EnteredEarly } from "../../clones/early-s
 import { CloneHooks, type HookTurn } from "../../clones/hooks.ts";
 import { freePort, type StepResult } from "../../clones/preparer.ts";
 import { SHOWN_TO_AGENTS } from "../../clones/sandbox.ts";
-import { ownRefOf } from "../../git/branches.ts";
+import { savedRefOf } from "../../git/branches.ts";
 import type { Clone } from "../../git/clone.ts";
 import type { Git } from "../../git/git.ts";
 import { isAncestor } from "../../git/history.ts";
@@ -296,7 +296,7 @@ export class LocalBackend implements Backend {
   /** No branch has the commit, so it gets a ref among the run's own. */
   async #hold({ branch }: TurnRequest, { commit, what, cure }: Leftover): Promise<SetAside> {
     const id = commit.slice(0, 12);
-    const ref = `${ownRefOf(branch).replace(/[^/]+$/, "_saved/$&")}-${id}`;
+    const ref = savedRefOf(branch, id);
     await this.#options.git.run(["update-ref", ref, commit]);
     return { note: `left out of its commit: ${what}; saved as commit ${id} at ${ref}`, cure: cure ?? null };
   }

@@ -5,7 +5,7 @@ import { callBack } from "../../backends/cursor/host-agent.ts";
 import { Service } from "../../backends/cursor/service.ts";
 import { render } from "../../briefs/template.ts";
 import { costPause, isSpent } from "../../engine/budget.ts";
-import type { LiveRun, Subscriber } from "../../engine/subscriber.ts";
+import { requestIfAble, type LiveRun, type Subscriber } from "../../engine/subscriber.ts";
 import type { Stop } from "../../model/schemas/state.ts";
 import { ceilingOf } from "../../model/settings.ts";
 import { isAndonRaised, type Tree } from "../../model/tree.ts";
@@ -75,13 +75,7 @@ export function hostWatch({ repository, settings, keys, engine }: RunEnvironment
   };
 }
 
-function tell(run: LiveRun, message: string): void {
-  try {
-    run.request({ type: "attention", message });
-  } catch {
-    // The journal cannot be written. The engine meets the same fault, and reports it.
-  }
-}
+const tell = (run: LiveRun, message: string) => requestIfAble(run, { type: "attention", message });
 
 const PATIENCE_MS = 4 * 3600_000;
 
