@@ -120,12 +120,14 @@ export function testHonestWork(language, more = []) {
     ["a feature", "proven", "green", language.feature("green")],
     ["a refactoring", "guarded", "green", gives(language, "green", "3 - 2")],
     ...more,
-  ])("%s is %s, in four runs of the suite at most", async (...[, grade, u, change, files]) => {
+  ])("%s is %s, in four runs of the suite, and one more on a red base", async (...[, grade, u, change, files]) => {
     const box = project(language, [u], files);
     const line = `echo >> '${box.root}/runs'; ${language.check}`;
     const { code, stderr } = await play(box, [{ name: "work", change }], ["--check", line]);
     expect({ code, stderr, ...box.state().proof }).toMatchObject({ code: 0, grade, findings: [] });
-    expect(box.read("../runs").length).toBeLessThanOrEqual(4);
+    // A red base is tried again at the end, since its cause may have been outside the code.
+    const isRed = box.state().baseline.checks.some(({ outcome }) => outcome !== "passed");
+    expect(box.read("../runs").length).toBeLessThanOrEqual(isRed ? 5 : 4);
   });
 }
 

@@ -114,7 +114,11 @@ export const ORACLES = {
       const last = history.findLast(
         ({ type, outage }) => outage?.program === program || type === "run_stopping" || type === "run_stopped",
       );
-      const isCleared = history.some(({ type, seq }) => type === "settings_changed" && seq > last?.seq);
+      // An outage may also be met while the run is stopping.
+      const turns = history.filter(({ type }) => /^run_(stopping|stopped|resumed)$/.test(type));
+      const isCleared =
+        history.some(({ type, seq }) => type === "settings_changed" && seq > last?.seq) ||
+        turns.some(({ type, seq }, at) => type === "run_resumed" && seq > last?.seq && turns[at - 1]?.stop);
       return last?.outage?.until > at && !isCleared && `${program} is out until ${last.outage.until}`;
     }),
   },
