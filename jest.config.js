@@ -8,6 +8,9 @@ const shared = {
 /** Each of these folders is slow or needs programs that a plain install lacks, so it has an npm script of its own. */
 const extraSuites = ["agents", "install", "filters", "browser", "fleet", "hosting", "forge", "sandbox", "ecosystems"];
 
+/** These need only Node and git too, but would double the time of `npm test`. */
+const slowFolders = ["backends", "publishing", "record", "slack", "stress", "switching"];
+
 export default {
   coverageProvider: "v8",
   testTimeout: 180_000,
@@ -19,8 +22,9 @@ export default {
       ...shared,
       displayName: "main",
       testMatch: ["<rootDir>/__tests__/**/*.test.js"],
-      testPathIgnorePatterns: ["unit", ...extraSuites].map((name) => `<rootDir>/__tests__/${name}/`),
+      testPathIgnorePatterns: ["unit", ...slowFolders, ...extraSuites].map((name) => `<rootDir>/__tests__/${name}/`),
     },
+    { ...shared, displayName: "slow", testMatch: slowFolders.map((name) => `<rootDir>/__tests__/${name}/*.test.js`) },
     ...extraSuites.map((name) => ({
       ...shared,
       displayName: name,
