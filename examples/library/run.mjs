@@ -7,12 +7,12 @@ import { startRun } from "orchestrate";
 const run = await startRun({ goal: process.argv[2], settings: { limits: { maxParallel: 2 } } });
 
 const typed = createInterface({ input: process.stdin });
-typed.on("line", (line) =>
+typed.on("line", (line) => {
   run.steer(line, { wait: true }).then(
     (answer) => console.log(`The planner answers: ${answer}`),
     (error) => console.error(error.message),
-  ),
-);
+  );
+});
 
 for await (const event of run.events()) {
   if (event.type === "turn_started") console.log(`${event.task} is at work`);

@@ -14,7 +14,7 @@ import { caller, print, printJson, say, show, type JsonFlag } from "./output.ts"
 
 export async function status(run: string | undefined, flags: JsonFlag): Promise<void> {
   const { workspace, tree } = await readRun(caller, run);
-  const facts = { ...runFacts(workspace, tree, caller.cwd), isMerged: isMerged(caller, workspace, tree) };
+  const facts = { ...runFacts(workspace, tree, caller.cwd), isMerged: await isMerged(caller, workspace, tree) };
   if (flags.json) printJson(statusData(tree, facts));
   else print(statusText(tree, facts));
 }

@@ -3,7 +3,6 @@ import { basename } from "node:path";
 import { isFollowed } from "../model/follow.ts";
 import { offerOf } from "../model/offer.ts";
 import { isAccepted, isFinished, type Tree } from "../model/tree.ts";
-import { runCommandSync } from "../process/command.ts";
 import { isHosted } from "../remote/lease.ts";
 import { copyFacts } from "../remote/remote-copy.ts";
 import { recall } from "../slack/memos.ts";
@@ -105,9 +104,10 @@ export const unreadableRun = (why: string) =>
   ({ status: "unreadable", goal: why, tasks: 0, accepted: 0, updatedAt: "", result: null, startedBy: null }) as const;
 
 /** Whether a run that has succeeded has since been merged into its base, by a merge or a fast-forward. */
-export function isMerged({ env }: Caller, workspace: Workspace, tree: Tree): boolean {
+export async function isMerged({ env }: Caller, workspace: Workspace, tree: Tree): Promise<boolean> {
   const offer = tree.state.status === "succeeded" && offerOf(tree);
   if (!offer) return false;
+  const { runCommandSync } = await import("../process/command.ts");
   const asked = ["merge-base", "--is-ancestor", "--end-of-options", offer.commit, tree.state.base.ref];
   return runCommandSync("git", ["-C", repositoryOf(workspace), ...asked], withoutGitLocation(env)).code === 0;
 }
