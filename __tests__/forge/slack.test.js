@@ -51,6 +51,12 @@ test("the thread shows a run that is shipped and followed, and tells when all is
   // No engine runs between rounds.
   slack.reply(head, "USTRANGER", "status?");
   await until(() => slack.messages.at(-1).text.includes("⏳ Following pull request #1"), "the status");
+  slack.reply(head, "UDISPATCHER", "<@UBOT> pause: hold on");
+  await slack.says(/ANDON RAISED/);
+  await github.looked();
+  slack.reply(head, "UDISPATCHER", "<@UBOT> resume");
+  await slack.says(/ANDON CLEARED/);
+  expect(slack.saying(/andon raised/i)).toHaveLength(1);
   slack.reply(head, "UDISPATCHER", "<@UBOT> rename it");
   expect((await slack.says(/nothing changed/)).text).toContain("https://github.com/acme/shop/pull/1");
 

@@ -19,6 +19,12 @@ export const mergeGate: Gate = {
     if (!merge || seen.length > 0) return seen;
     const paths = [...new Set([...own.files.map(({ path }) => path), ...own.draftConflicts])];
     const files = await oneSidedFiles(commits, { before: result, commit: merge.commit, paths }, own.merged);
+    // One file may have had to go, as when it was renumbered. All that a side did, in conflict or not, never has.
+    const clean = files.filter((path) => !own.draftConflicts.includes(path));
+    if (clean.length > 0)
+      for (const side of [result, merge.commit])
+        if ((await commits.changedFiles(side, own.merged)).length === 0)
+          return seenIn("unmerged", "the merge has thrown one side away. Put back its changes, also to", clean);
     return seenIn("one-sided", `merged ${merge.what}, and dropped one side's change`, files);
   },
 };

@@ -46,10 +46,12 @@ export class News {
   }
 
   hear(event: Recorded): void {
+    // The last event that was told may stand in the middle of its decision.
+    const before = this.#decision;
+    this.#decision = event.more ? [...before, event] : [];
     if (event.seq <= this.#seq) return;
     this.#seq = event.seq;
-    const words = this.#wordsFor(event, this.#decision);
-    this.#decision = event.more ? [...this.#decision, event] : [];
+    const words = this.#wordsFor(event, before);
     this.#tell(`event.${event.seq}`, words);
     if (words) this.#link.save("told", event.seq);
   }

@@ -103,6 +103,19 @@ describe("a moved base", () => {
     expect(run.turnsOf("_merge-1")[1].prompt).toContain(`does not contain ${run.merge.commit}`);
   });
 
+  test.each([
+    ["the base's", { list: "a", other: null }, "other"],
+    ["the run's", { list: "theirs", notes: null }, "notes"],
+  ])("whose repair throws all %s work away is sent back", async (_whose, files, lost) => {
+    const repair = (turn) => turn.merge(files);
+    const a = (turn) => turn.write({ list: "a", notes: "ours" });
+    const run = await reopened({ list: "theirs", other: "1" }, { script: { a, "_merge-1": repair } });
+    const { result, base } = structuredClone(run.tree.state);
+    await run.run();
+    expect(run.tree.state).toMatchObject({ result, base });
+    expect(run.turnsOf("_merge-1")[1].prompt).toContain(`Put back its changes, also to: ${lost}`);
+  });
+
   test("whose repair undoes what one side did to a file gives a finding", async () => {
     const repair = (turn) => turn.merge({ list: "a theirs", other: null, notes: null });
     const a = (turn) => turn.write({ list: "a", notes: "ours" });
