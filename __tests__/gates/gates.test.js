@@ -192,7 +192,7 @@ test("a setup that fails on the base stops the run before any worker starts, and
   box.writePlan(["a"]);
   const { code, stdout, agent } = await runPlan(box, {}, ["--setup", "echo no such tool; exit 7"]);
   expect({ code, turns: agent.turns }).toEqual({ code: 2, turns: [] });
-  expect(stdout).toMatch(/exited with 7\nno such tool[^]*--setup/);
+  expect(stdout).toMatch(/exited with 7\n +no such tool[^]*--setup/);
   expect((await box.cli(["resume", "--setup", "true"])).code).toBe(0);
 });
 
