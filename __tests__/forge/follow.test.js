@@ -212,6 +212,16 @@ test("a writer's comment is heard though its list broke off once, and without an
   await noted("answered");
   expect(agent.of("_root").at(-1).prompt).toContain("No. Why a?");
   expect(JSON.stringify(agent.turns.map(({ prompt }) => prompt)).match(/Upload the \w+/g)).toBeNull();
+
+  // A kind of check that the token may not read could be red. One that the server lacks cannot.
+  let status = 403;
+  github.before = (call) => (call.endsWith("/check-runs") ? { status } : undefined);
+  await cli.prints(/Not ready: checks cannot be read with this token/);
+  github.setStatus("test", "success");
+  await github.looked();
+  expect(github.pull.draft).toBe(true);
+  status = 404;
+  await noted("ready");
   github.close();
   expect((await cli.done).code).toBe(1);
 }, 400_000);

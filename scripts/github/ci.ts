@@ -2,14 +2,14 @@
 import { Capture } from "../process/capture.ts";
 import type { Mask } from "../util/secrets.ts";
 import { keepEnd, oneLine, printable } from "../util/text.ts";
-import { ifRefused, limitWaitMs, PAGE_SIZE, type Client } from "./client.ts";
+import { ifRefused, limitWaitMs, PAGE_SIZE, statusOf, type Client } from "./client.ts";
 
 export interface CiCheck {
   name: string;
   /** The workflow of a job, and else the name. */
   group: string;
-  /** `skipped` is any end that is no verdict. `held` waits for a person. */
-  state: "passed" | "failed" | "pending" | "skipped" | "held";
+  /** `skipped` is any end that is no verdict. `held` waits for a person. `unreadable` stands for a whole kind. */
+  state: "passed" | "failed" | "pending" | "skipped" | "held" | "unreadable";
   /** How it ended, in GitHub's word. */
   conclusion: string;
   /** What its maker says of it. */
@@ -40,16 +40,21 @@ export async function checksOn(place: GitHubRepo, commit: string): Promise<CiChe
   const { client, owner, repo } = place;
   const { actions, checks, repos } = client.rest;
   const paged = { owner, repo, per_page: PAGE_SIZE };
-  // A server may have no Actions, and a token may lack the right to one kind.
+  const found: CiCheck[] = [];
+  // A server may have no such kind, and then says 404. One that the token may not read could hide a failure.
+  const ifLacking = (kind: string) => (error: unknown) => {
+    const none = ifRefused([])(error);
+    if (statusOf(error) !== 404) found.push({ ...named(kind), state: "unreadable", conclusion: "", summary: "" });
+    return none;
+  };
   const runs = await client
     .paginate(actions.listWorkflowRunsForRepo, { ...paged, head_sha: commit })
-    .catch(ifRefused([]));
-  const checkRuns = await client.paginate(checks.listForRef, { ...paged, ref: commit }).catch(ifRefused([]));
+    .catch(ifLacking("Actions"));
+  const checkRuns = await client.paginate(checks.listForRef, { ...paged, ref: commit }).catch(ifLacking("checks"));
   const statuses = await client
     .paginate(repos.listCommitStatusesForRef, { ...paged, ref: commit })
-    .catch(ifRefused([]));
+    .catch(ifLacking("commit statuses"));
 
-  const found: CiCheck[] = [];
   // A later run of a workflow takes the place of an earlier one, which it has often cancelled.
   for (const run of latest(runs, ({ workflow_id, event }) => `${workflow_id} ${event}`)) {
     const name = oneLine(run.name ?? run.path, 100);

@@ -76,7 +76,7 @@ describe("a moved base", () => {
     ];
     const theirs = { "test/theirs.test.js": "four: feature=4" };
     const repair = (turn) => turn.write({ ...theirs, ...tries[turn.number - 1] });
-    const run = await reopened({ ...theirs, feature: null }, { script: { "_merge-1": repair } });
+    const run = await reopened({ ...theirs, other: "1" }, { script: { "_merge-1": repair } });
     // The test fails on the base alone, and so would be excused, unless the check must pass.
     run.settings.requiredChecks = ["npm test"];
     expect(await run.run()).toBe("succeeded");

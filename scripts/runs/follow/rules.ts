@@ -101,6 +101,7 @@ export function stepFor(sight: Sight, follow: Follow): Step {
     base.conflicts.length > 0 && `it still conflicts with ${base.name}`,
     those([...ours, ...mended], "still fails, and the agents changed nothing"),
     those(failed.filter(isRedOnBase), `fails on ${base.name} too`),
+    those(inState("unreadable"), "cannot be read with this token, so it cannot be called green"),
     those(inState("held"), "waits for a person"),
     those(inState("pending"), "has not finished"),
     checks.every(({ state }) => state === "skipped") && "no check has run on its head yet",
