@@ -1,6 +1,7 @@
 // Stays with a run's pull request until a person merges or closes it: looks, takes the step that rules.ts gives, and
 // looks again.
 import { setTimeout as sleep } from "node:timers/promises";
+import { isAncestor } from "../../git/history.ts";
 import { rerunFailedJobs, type GitHubRepo } from "../../github/ci.ts";
 import { connect, isOutage, limitWaitMs, statusOf } from "../../github/client.ts";
 import { endOfFollowing, isFollowed, keysOf } from "../../model/follow.ts";
@@ -196,6 +197,11 @@ async function act({ run, watcher }: RoundContext, step: Step, pull: Pull, follo
   const head = pull.head.slice(0, 10);
   switch (step.do) {
     case "note-push": {
+      // A shipped branch is only added to, but the result is pushed with all of its history.
+      if (run.isOfResult && !(await isAncestor(run.repository.git, follow.head, pull.head))) {
+        const text = `Following has stopped: a forced push has taken commits off ${follow.branch}, and a repair would bring them back. To go on from ${head}, give \`kickoff\` the flag --ref ${head}.`;
+        return run.record(endOfFollowing("stuck", text));
+      }
       const text = `Someone has pushed ${head}. Any repair will build on it.`;
       return run.record({ note: { kind: "their-push", text, keys: [] }, set: { head: pull.head } });
     }
