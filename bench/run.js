@@ -1,6 +1,7 @@
 // Measures the engine's own overhead, each figure beside its baseline: `npm run bench [-- name...]`.
 import { readFileSync, writeFileSync } from "node:fs";
 import { cpus, totalmem } from "node:os";
+import { setTimeout as sleep } from "node:timers/promises";
 import { CursorService } from "../__tests__/rig/cursor/service.js";
 import { checkBenchmarks } from "./checks.js";
 import {
@@ -93,6 +94,29 @@ const benchmarks = {
       "under 300 ms",
       gap < 300,
     );
+  },
+
+  async steer() {
+    const repo = repository();
+    const { stamp, times } = stampsBeside(repo);
+    const plan = JSON.stringify({ tasks: [{ name: "busy", type: "worker", scopedGoal: "Hold the only slot" }] });
+    const planner = `${stamp}; echo '${plan}' > $ORCHESTRATE_PLAN; echo Heard`;
+    const agent = `case $ORCHESTRATE_TYPE in planner) ${planner};; *) sleep 600;; esac`;
+    await cli(["kickoff", "Benchmark", "--name", "job", "--max-parallel", "1", "--agent-command", agent], repo);
+    const waits = [];
+    try {
+      while (!events(repo).some(({ type, task }) => type === "agent_started" && task === "busy")) await sleep(50);
+      for (let round = 0; round < 9; round++) {
+        const typedAt = Date.now();
+        await cli(["steer", "job", `Steer ${round}`, "--wait"], repo);
+        waits.push(times().at(-1) - typedAt);
+      }
+    } finally {
+      await cli(["kill", "job", "-y"], repo);
+    }
+    const wait = median(waits);
+    const work = "With every slot busy: from typing `steer` to its planner's start";
+    row(work, `median ${millis(wait)}`, "none here", "under 1 s", wait < 1000);
   },
 
   async sandbox() {
