@@ -167,11 +167,13 @@ export function testRuns(language) {
     expect(box.state().baseline.checks).toMatchObject([{ outcome: "passed" }]);
   });
 
-  test("a flaky check that failed twice on the base never counts as passed", async () => {
+  test("a flaky check that failed twice on the base still fails the run that breaks it", async () => {
     const box = project(language, ["green"]);
     const count = `'${box.root}/runs'`;
     box.commit({ "orchestrate.json": { checks: [`echo >> ${count}; test $(wc -l < ${count}) -gt 2 && ${check}`] } });
     const { code } = await play(box, breaks);
-    expect([code, box.state().proof?.grade]).toEqual([0, "unchecked"]);
+    expect([code, box.state().proof?.grade]).toEqual([1, "unchecked"]);
+    expect(box.state().root.evidence).toMatchObject([{ gate: "final", passed: false }]);
+    expect(box.state().root.evidence[0].redOnBase).toBeUndefined();
   });
 }
