@@ -95,7 +95,7 @@ export function stampsBeside(repo) {
     readdirSync(folder)
       .flatMap((name) => (name === "none" ? [] : statSync(join(folder, name)).mtimeMs))
       .sort((a, b) => a - b);
-  return { folder, stamp: `set -- ${folder}/*; echo > ${folder}/$ORCHESTRATE_TASK.$#`, times };
+  return { folder, stamp: `set -- ${folder}/*; echo > ${folder}/$#.$ORCHESTRATE_TASK`, times };
 }
 
 export const chained = (n) => (n > 0 ? { dependsOn: [`t${n - 1}`] } : {});
