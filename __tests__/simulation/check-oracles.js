@@ -71,6 +71,9 @@ export const CHECK_ORACLES = {
         settings.requiredChecks.length > 0 || history.some(({ plan }) => JSON.stringify(plan)?.includes('"checks"'));
       if (hasOthers || counts.has("power cuts") || settings.checks.includes("flaky")) return false;
       const last = linesOf(settings.checks).at(-1);
+      // A crash may also come between a check's end and the storing of its result.
+      const ended = new Set(history.flatMap(({ type, id }) => (type === "step_ended" ? id : [])));
+      if (history.some(({ step }) => step?.run === last && !ended.has(step.id))) return false;
       const passes = ran.filter(
         ({ line, passed, purpose, variant }) =>
           passed && !variant && line === last && last !== "flaky" && purpose !== "final",

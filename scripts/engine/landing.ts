@@ -178,7 +178,8 @@ class Queue {
       }
       this.#clashing.set(row, attempt);
       // What it clashes with may yet fail to land.
-      const alone = tip === result ? merged : await this.#mergeOn(row, result);
+      const alone =
+        tip === result ? merged : await despiteLostCommits(run, this.#signal, () => this.#mergeOn(row, result));
       if (!("commit" in alone)) run.record.write(...(await alone.refusal()));
     }
     const tip = this.#chain.at(-1);

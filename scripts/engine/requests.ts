@@ -241,7 +241,9 @@ function steer(tree: Tree, { task = ROOT, text, by }: Of<"steer">): Decision {
   ];
   // A solo worker that has only now been put to work will start with these words.
   const row = listener.events.length === 0 && listener.task !== ROOT ? tree.row(listener.task) : null;
-  const why = row && whyUnreachable(row);
+  // A task whose planner has given up waits where it is, and a steer must not set it going.
+  const gone = row && tree.lineage(row).find((one) => one !== row && one.parent !== null && one.phase === "ended");
+  const why = row && (gone ? `belongs to ${gone.name}, which has ended` : whyUnreachable(row));
   if (why) {
     const hasPlanner = state.planner === "agent" || state.solo;
     const other = hasPlanner ? "Leave out --task to steer the whole run" : "Add a task with `orchestrate spawn`";

@@ -201,6 +201,21 @@ test("a worker that changed its agent's settings stops the run, though it was be
   expect([await run.run(), run.turnsOf("a").length]).toEqual(["backend", 1]);
 });
 
+test("a task whose subplanner has given up cannot be steered back to work", async () => {
+  const below = ["stuck", { name: "late", dependsOn: ["stuck"] }];
+  const blocked = () => "## Status\nblocked\n";
+  const run = new FakeRun({
+    tasks: [task({ name: "sub", type: "subplanner" }), task("other")],
+    script: { sub: planner(below, blocked, blocked), "sub.stuck": blocked, other: slow(10) },
+  });
+  after(1, run, steer("Go on.", "sub.late"));
+  expect([await run.run(), run.tree.row("sub").outcome, run.tree.state.steers]).toEqual([
+    "failed",
+    "blocked",
+    undefined,
+  ]);
+});
+
 test("an edit of a running task's limits stops nobody", async () => {
   const run = new FakeRun({
     script: { _root: planner(["a"], (turn) => edit(turn, "a", { maxAttempts: 5 })), a: slow(10) },
