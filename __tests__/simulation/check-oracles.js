@@ -73,7 +73,7 @@ export const CHECK_ORACLES = {
       const last = linesOf(settings.checks).at(-1);
       // A crash may also come between a check's end and the storing of its result.
       const ended = new Set(history.flatMap(({ type, id }) => (type === "step_ended" ? id : [])));
-      if (history.some(({ step }) => step?.run === last && !ended.has(step.id))) return false;
+      if (history.some(({ step }) => step && step.run === last && !ended.has(step.id))) return false;
       const passes = ran.filter(
         ({ line, passed, purpose, variant }) =>
           passed && !variant && line === last && last !== "flaky" && purpose !== "final",
