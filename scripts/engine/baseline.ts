@@ -13,6 +13,8 @@ import { fenced, keepEnd, plural } from "../util/text.ts";
 import { checkOptions, forAnyone, runAndConfirm } from "./checking.ts";
 import { notify, observe, type EngineContext, type RecordContext } from "./context.ts";
 
+const RUNS_COMMANDS: Evidence["gate"][] = ["setup", "check", "measurement", "landing", "final"];
+
 const digestOf = (setup: string) => createHash("sha256").update(setup).digest("hex");
 
 /** Changes when a planner or a person changes what a baseline is of. */
@@ -104,15 +106,17 @@ async function measure(run: EngineContext, signal: AbortSignal): Promise<void> {
 }
 
 /**
- * Ask before blaming anyone for `evidence`. If that tells of something out of reach, the base is tried anew. Where it
- * has turned red too, no agent can mend the cause, so this stops the run and gives true.
+ * Ask before blaming anyone for `evidence`. The base is tried anew, and where it has turned red too, no agent can mend
+ * the cause, so this stops the run and gives true. That costs a run of the checks. So it is done only if the output
+ * tells of something out of reach, or the blame `isFinal`, and no further attempt would put a mistake right.
  */
 export async function stopsForOutsideCause(
   run: EngineContext,
   evidence: readonly Evidence[],
-  signal: AbortSignal,
+  { isFinal, signal }: { isFinal: boolean; signal: AbortSignal },
 ): Promise<boolean> {
-  if (!evidence.some((one) => isFault(one) && isCutOff(one.detail))) return false;
+  const failures = evidence.filter((one) => isFault(one) && RUNS_COMMANDS.includes(one.gate));
+  if (!failures.some(({ detail }) => isFinal || isCutOff(detail))) return false;
   const { tree, settings } = run;
   const base = tree.state.base.commit;
   const checks = guardingChecks(tree, settings, tree.root);
@@ -121,14 +125,14 @@ export async function stopsForOutsideCause(
     const anew = { ...options, fresh: true, variant: `after ${tree.state.journal.seq}` };
     if (checks.length === 0) return options.setup ? run.checks.setUp(base, anew) : undefined;
     const before = await run.checks.run(base, checks, options);
-    const isBroken = (now: CheckResult, at: number) =>
-      !isPassed(now) && isWorse(must(before[at], "result"), now) && isCutOff(describeFailure(now));
+    if (!before.some((one) => isPassed(one) || failsByTest(one))) return undefined;
+    const isBroken = (now: CheckResult, at: number) => !isPassed(now) && isWorse(must(before[at], "result"), now);
     return (await runAndConfirm(run, base, checks, anew, { isDoubted: isBroken, stopsAtFirst: true })).find(isBroken);
   });
   if (!broken) return false;
   const line = broken.inSetup ? setupOf(tree, settings) : broken.run;
   const lines = [
-    `\`${line}\` now fails on the base too, as something is out of reach. No task is blamed. Mend that, and resume.`,
+    `\`${line}\` now fails on the base too, so the cause lies outside the work. No task is blamed. Mend that, and resume.`,
     ...(await run.likelyCauses(broken)),
     `It ${describeFailure({ ...broken, output: keepEnd(broken.output, 1000) })}`,
   ];

@@ -58,7 +58,7 @@ export async function closeScope(run: EngineContext, planner: TaskState, signal:
     unfinished.length === 0 && (!isAnswer || hasSomethingToCheck(run))
       ? await despiteLostCommits(run, signal, () => lastChecks(run, planner, signal))
       : { evidence: [], tested: undefined };
-  if (checked && (await stopsForOutsideCause(run, checked.evidence, signal))) return;
+  if (checked && (await stopsForOutsideCause(run, checked.evidence, { isFinal: true, signal }))) return;
   if (planner.phase !== "closing") return;
   if (!checked) return isOver(tree, planner) ? undefined : goOn();
   const { evidence, tested } = checked;

@@ -25,7 +25,8 @@ export async function runGates(run: EngineContext, row: TaskState, signal: Abort
   const judged = async () => {
     const events = await gates(run, row, signal);
     const evidence = events.flatMap((event) => ("evidence" in event ? event.evidence : []));
-    return (await stopsForOutsideCause(run, evidence, signal)) ? [] : events;
+    const isFinal = events.some(({ type }) => type === "task_ended");
+    return (await stopsForOutsideCause(run, evidence, { isFinal, signal })) ? [] : events;
   };
   const events = await despiteLostCommits(run, signal, judged).catch((error: unknown) => {
     if (signal.aborted || isDiskFull(error)) throw error;

@@ -308,7 +308,8 @@ class Queue {
     const decide = async () => {
       await mayGo;
       const judgement = await judge(run, link, { against: parent, confirms: true, signal });
-      if (!judgement.isGreen && !(await stopsForOutsideCause(run, judgement.evidence, signal)))
+      const isFinal = row.attemptsLeft <= 0;
+      if (!judgement.isGreen && !(await stopsForOutsideCause(run, judgement.evidence, { isFinal, signal })))
         run.record.write(...(await blame(run, link, judgement, () => isQueued(link) && !signal.aborted)));
     };
     this.#inBackground(signal, async () => {
