@@ -53,8 +53,8 @@ export function stopRun({ tree }: RecordContext, stop: Stop): Event[] {
 
 export const cordReason = (text: string): string => oneLine(text, 500);
 
-export function raiseAndon(id: string, by: string, reason: string): Event[] {
-  const cord = { id, by, reason: cordReason(reason) };
+export function raiseAndon(id: string, by: string, reason: string, isStranger = false): Event[] {
+  const cord = { id, by, reason: cordReason(reason), ...(isStranger && { isStranger }) };
   return [
     { type: "andon_raised", cord },
     { type: "attention", message: `Andon raised by ${cordWords(by, cord.reason)}`, about: { kind: "cord", id } },

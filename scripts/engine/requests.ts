@@ -109,7 +109,7 @@ function decide(run: RecordContext, request: Request): Decision {
       const reason = cordReason(run.mask(request.reason));
       if (state.andon?.cords.some((cord) => cord.id === request.cord && cord.reason === reason))
         return done("Andon is already raised");
-      return done("Andon raised", ...raiseAndon(request.cord, request.by, reason));
+      return done("Andon raised", ...raiseAndon(request.cord, request.by, reason, request.isStranger));
     }
     case "andon_clear": {
       const cords = (tree.state.andon?.cords ?? []).map(({ id }) => id).filter((id) => id === (request.cord ?? id));

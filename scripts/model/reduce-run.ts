@@ -141,6 +141,7 @@ export function reduceRun(tree: Tree, event: Exclude<Recorded, { task: string }>
     case "andon_lifted": {
       const lifted = (state.andon?.cords ?? [])
         .filter(({ id }) => event.cords.includes(id))
+        .map((cord) => (cord.isStranger ? { by: "Someone", reason: "" } : cord))
         .map(({ by, reason }) => ({ seq: event.seq, by, reason, clearedBy: event.by, note: event.note }));
       state.liftedCords = [...(state.liftedCords ?? []), ...lifted].slice(-REMEMBERED_CORDS);
       const cords = (state.andon?.cords ?? []).filter(({ id }) => !event.cords.includes(id));

@@ -16,7 +16,7 @@ export type Request =
   /** Pauses a run that is waiting for a quota. */
   | { type: "stop_waiting" }
   /** Each cord has an id, so that its owner can lift it and leave the others. */
-  | { type: "andon_raise"; cord: string; by: string; reason: string }
+  | { type: "andon_raise"; cord: string; by: string; reason: string; isStranger?: boolean }
   /** Without a cord, all of them. */
   | { type: "andon_clear"; cord?: string; by: string; note: string }
   | ({ type: "attention" } & Omit<Attention, "at">)

@@ -271,7 +271,13 @@ const Step = closed(
 
 const Person = closed({ name: Text, email: MaybeText }, about("As their git knows them"));
 
-const Cord = closed({ id: Text, by: Text, reason: Text, at: Text });
+const Cord = closed({
+  id: Text,
+  by: Text,
+  reason: Text,
+  at: Text,
+  isStranger: Optional(Flag(about("Its puller may not steer the run, so no agent is told their name or reason"))),
+});
 
 const Andon = closed({
   lastCheckedAt: Text,
