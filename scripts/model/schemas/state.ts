@@ -84,6 +84,12 @@ const Changes = closed({
   digest: Type.String(about("Stays the same while the changed files do")),
   drafts: List(Text, about("Accepted tasks with integrate: false that this one builds on")),
   holdsFailed: Optional(List(Integer(), about("The places in failedVerdicts of those on others' work that it holds"))),
+  editedTests: Optional(
+    closed(
+      { from: Text, paths: List(Text) },
+      about("The tests that it did more than add to, and a commit that has their old form"),
+    ),
+  ),
 });
 
 const FailedVerdict = closed({
