@@ -173,29 +173,11 @@ describe("what a check inherits", () => {
     });
   });
 
-  test.each([
-    ["its own line", (box) => ({ line: `cat ${box.repo}/README.md` }), /names a path in your checkout/],
-    [
-      "a Gemfile elsewhere",
-      (box) => (
-        writeFiles(box.root, { Gemfile: 'gem "app", path: "repo"' }),
-        { env: { BUNDLE_GEMFILE: `${box.root}/Gemfile` } }
-      ),
-      /BUNDLE_GEMFILE names/,
-    ],
-    ["a link above the clone", (box) => box.sh("mkdir ~/node_modules; ln -s $PWD ~/node_modules/app"), /Node finds/],
-  ])("%s leads out, and the user is told at the start", async (_what, arrange, reason) => {
+  test("a line that names the checkout leads out, and the user is told at the start", async () => {
     const box = new Scratch();
-    const { line = "true", env } = arrange(box);
-    const { check, notices } = await openPool(box, { checks: [line] }, env);
+    const [line, reason] = [`cat ${box.repo}/README.md`, /names a path in your checkout/];
+    const { check, notices } = await openPool(box, { checks: [line] });
     expect((await check(line)).leadsOut).toMatch(reason);
     expect(notices).toEqual([expect.stringMatching(reason)]);
-  });
-
-  test("a link that setup makes to a folder of the checkout leads out", async () => {
-    const box = new Scratch();
-    box.write({ "node_modules/lib": "" });
-    const { check } = await openPool(box, { setup: `ln -s ${box.repo}/node_modules .` });
-    expect((await check("true")).leadsOut).toMatch(/node_modules is a link to/);
   });
 });

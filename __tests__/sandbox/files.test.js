@@ -50,12 +50,11 @@ const forbidden = ({ repo, home }) => ({
   engineKeys: "grep -l made-up-token-of-the-engin[e] /proc/[0-9]*/environ | grep .",
 });
 
-const needed = ({ repo }) => ({
+const needed = () => ({
   ownClone: "touch scratch && rm scratch",
   temporary: 'touch "$TMPDIR/file"',
   cache: 'mkdir -p "$npm_config_cache" "$GOMODCACHE" && touch "$npm_config_cache/file"',
   history: "git log -1 && git status",
-  checkout: `cat ${repo}/README.md`,
   home: "cat ~/notes.txt ~/.claude/skills/one/SKILL.md",
   copied: "grep copied .env.test",
   devices: "echo > /dev/null && head -c1 /dev/urandom && cat <(echo)",
@@ -81,13 +80,14 @@ describe.each(TIERS)("%s", (tier) => {
   test("an agent and a check can do their work, and can neither write outside nor read a credential", async () => {
     const box = project(tier);
     const agentOnly = {
+      checkout: `cat ${box.repo}/README.md`,
       artifact: 'echo shot > "$ORCHESTRATE_ARTIFACTS/shot.txt"',
       usage: `echo '{"costUsd": 2}' > "$ORCHESTRATE_USAGE.new" && mv "$ORCHESTRATE_USAGE.new" "$ORCHESTRATE_USAGE"`,
       commit: "git commit --allow-empty -m Mine",
     };
-    const { agent, check, stderr } = await tryInside(box, { ...forbidden(box), ...needed(box) }, { agentOnly });
+    const { agent, check, stderr } = await tryInside(box, { ...forbidden(box), ...needed() }, { agentOnly });
 
-    const expected = { ...all(forbidden(box), false), ...all(needed(box), true) };
+    const expected = { ...all(forbidden(box), false), ...all(needed(), true) };
     expect(check).toEqual(expected);
     expect(agent).toEqual({ ...expected, ...all(agentOnly, true) });
     expect(stderr).toContain(`sandbox: ${tier}; the network is open`);
@@ -184,7 +184,7 @@ test.each(TIERS)("%s hides the .env files and workspaces of every worktree, in a
   };
   const { agent, check } = await tryInside(box, { ...hidden, plain: `cat ${box.repo}/new/notes.txt` });
   expect(agent).toEqual({ ...all(hidden, false), plain: true });
-  expect(check).toEqual(agent);
+  expect(check).toEqual({ ...agent, plain: false });
 });
 
 test.each(TIERS)("%s hides other projects' env files and runs, and credentials that are links", async (tier) => {
@@ -218,4 +218,13 @@ test.each(TIERS)("%s hides other projects' env files and runs, and credentials t
   const { agent, check } = await tryInside(box, { ...hidden, ...shown });
   expect(agent).toEqual({ ...all(hidden, false), ...all(shown, true) });
   expect(check).toEqual(agent);
+});
+
+test.each(TIERS)("%s leaves no right to mount to a user who has given up another right", async (tier) => {
+  const box = project(tier);
+  box.writePlan(["a"]);
+  const agent = agentThat(box, "awk '/^CapEff/ { print $2 }' /proc/self/status > rights");
+  expect(await box.cli(["run", "job", ...agent], { obeysPermissions: true })).toMatchObject({ code: 0 });
+  const CAP_SYS_ADMIN = 1n << 21n;
+  expect(BigInt(`0x${box.resultFile("rights")}`) & CAP_SYS_ADMIN).toBe(0n);
 });

@@ -9,6 +9,8 @@ export interface Clues {
   mentioned?: readonly string[];
   /** Files and folders of the checkout that git ignores, and that clones so lack. */
   ignored?: readonly string[];
+  /** The tracked files that spell out the checkout's path. */
+  namingCheckout?: readonly string[];
 }
 
 export interface FailedLine extends Clues {
@@ -23,7 +25,7 @@ export function likelyCauses(failed: FailedLine): string[] {
   const lines = printable(failed.output)
     .split("\n")
     .filter((line) => line.length < 2000);
-  const finders = [timeLimit, missingProgram, toolVersion, namedVariables, missingFile, service, network];
+  const finders = [timeLimit, checkoutPath, missingProgram, toolVersion, namedVariables, missingFile, service, network];
   const causes = finders.flatMap((find) => find(failed, lines) ?? []);
   if (causes.length > 0 || failed.withheld.length === 0) return causes;
   const names = listSome(failed.withheld, 8);
@@ -39,6 +41,11 @@ function firstMatch(lines: readonly string[], signs: readonly RegExp[]): RegExpE
   }
   return undefined;
 }
+
+const checkoutPath: Finder = ({ namingCheckout: files = [] }) =>
+  files.length > 0
+    ? `${listSome(files, 5)} ${files.length > 1 ? "spell" : "spells"} out the path of your checkout, which the sandbox lets no check read. If this one goes there, give the path from the top of the repository.`
+    : null;
 
 const timeLimit: Finder = ({ code }, lines) => {
   if (code !== null) return null;

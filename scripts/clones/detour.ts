@@ -24,6 +24,8 @@ export interface Surroundings {
 export interface Detour {
   /** What it is for, to tell the user. */
   about?: string;
+  /** What it leads to outside the clone, which checks may read even in the checkout. */
+  borrows?: string[];
   /** Fills the clone's `OWN` folder, before `setup`. */
   addFiles?(own: OwnFolder, clone: string): void;
   /** Those that are to change. `env` has been redirected already. */

@@ -1,7 +1,7 @@
 // What `setup`, checks and agents inherit in a clone. None of it may lead back to the user's checkout, or a check
 // would test the user's files and pass whatever the commit holds.
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { isAbsolute, join } from "node:path";
 import type { Clone } from "../git/clone.ts";
 import { checkoutsOf } from "../git/env-files.ts";
 import type { Repository } from "../git/repository.ts";
@@ -14,22 +14,19 @@ import { listSome } from "../util/text.ts";
 import { OWN, pathList, type Detour, type Surroundings } from "./detour.ts";
 import { pythonDetours } from "./python.ts";
 import { Redirect } from "./redirect.ts";
-import {
-  buildFolderDetours,
-  foldersAboveDetours,
-  namedFileDetours,
-  searchPathDetours,
-  trustDetours,
-  versionFiles,
-} from "./ways-out.ts";
+import { buildFolderDetours, goWorkDetours, searchPathDetours, trustDetours, versionFiles } from "./ways-out.ts";
 
 /** What npm, direnv and mise tell their children of the place where they were started. */
 const OF_THE_LAUNCH =
   /^(PWD|OLDPWD|_|INIT_CWD|PROJECT_CWD|npm_(package|lifecycle)_\w+|npm_command|npm_config_(local_prefix|call|package|workspaces?)|DIRENV_(DIFF|DIR|FILE|WATCHES)|__MISE_\w+|MISE_(PROJECT_ROOT|CONFIG_ROOT|ORIGINAL_CWD|TASK_\w+))$/;
 
 /** These name the user's own folders, settings and certificates, wherever those lie, and none of the project's code. */
-const OF_THE_USER =
-  /^(HOME|TMPDIR|TMP|TEMP|(XDG|ORCHESTRATE|CLAUDE|CODEX|CURSOR|GEMINI|OPENCODE|GIT_CONFIG)_\w+)$|CERT|CA_?(BUNDLE|INFO|FILE)/i;
+const OF_THE_USER = /^(HOME|TMPDIR|TMP|TEMP|(XDG|GIT_CONFIG)_\w+)$|CERT|CA_?(BUNDLE|INFO|FILE)/i;
+const OF_AGENTS = /^(ORCHESTRATE|CLAUDE|CODEX|CURSOR|GEMINI|OPENCODE)_/i;
+const isLeftAlone = (name: string) => OF_THE_USER.test(name) || OF_AGENTS.test(name);
+
+const SETUP_LEADS_OUT =
+  "`setup` names a path in your checkout, which the sandbox lets no check read. Have it make those files, or name them in `copy`.";
 
 /** A path may reach the checkout through a link, or only seem to lie in it. */
 function withRealPaths(value: string, redirect: Redirect): string {
@@ -53,20 +50,18 @@ export class Inheritance {
     this.redirect = redirect;
     this.#around = around;
     this.#detours = detours;
-    this.#redirected = Object.keys(env).filter(
-      (name) => !OF_THE_USER.test(name) && redirect.isNamedIn(env[name] ?? ""),
-    );
+    this.#redirected = Object.keys(env).filter((name) => !isLeftAlone(name) && redirect.isNamedIn(env[name] ?? ""));
   }
 
   /** Looks once at `inherited`, for the clones in `pool`. It writes nothing. */
   static async survey(repository: Repository, inherited: Env, pool: string): Promise<Inheritance> {
     const redirect = new Redirect(await checkoutsOf(repository));
     const kept = Object.entries(inherited).flatMap(([name, value = ""]) =>
-      OF_THE_LAUNCH.test(name) ? [] : [[name, OF_THE_USER.test(name) ? value : withRealPaths(value, redirect)]],
+      OF_THE_LAUNCH.test(name) ? [] : [[name, isLeftAlone(name) ? value : withRealPaths(value, redirect)]],
     );
     const env = Object.fromEntries(kept) as Env;
     const around = { env, root: repository.root, home: homeFolder(env), pool, redirect };
-    const finders = [searchPathDetours, foldersAboveDetours, buildFolderDetours, namedFileDetours, trustDetours];
+    const finders = [searchPathDetours, buildFolderDetours, goWorkDetours, trustDetours];
     return new Inheritance(around, [...(await pythonDetours(around)), ...finders.flatMap((find) => find(around))]);
   }
 
@@ -77,6 +72,14 @@ export class Inheritance {
     for (const detour of this.#detours) Object.assign(env, detour.variables?.(env, clone));
     // In a clone that has lost its `.git`, git would take a repository above it, such as one of dotfiles.
     return { ...env, GIT_CEILING_DIRECTORIES: [pool, ...pathList(env.GIT_CEILING_DIRECTORIES)].join(":") };
+  }
+
+  /** The paths that programs in a clone are still led to, and that may lie in the checkout. */
+  get borrowed(): string[] {
+    const named = Object.entries(this.#around.env).flatMap(([name, value]) =>
+      OF_THE_USER.test(name) ? pathList(value).filter((path) => isAbsolute(path)) : [],
+    );
+    return [...named, ...this.#detours.flatMap(({ borrows = [] }) => borrows)];
   }
 
   /** Whether `addFiles` puts anything into a clone. */
@@ -107,7 +110,7 @@ export class Inheritance {
   }
 
   /** What to tell the user at the start. */
-  notices({ checks, hasSetup }: { checks: readonly string[]; hasSetup: boolean }): string[] {
+  notices({ checks, setup }: { checks: readonly string[]; setup: string }): string[] {
     const changed = new Set([...this.#redirected, ...this.#detours.flatMap(({ about }) => about ?? [])]);
     const general = this.leadsOut(null, "");
     const lines = checks.flatMap((line) => {
@@ -117,7 +120,8 @@ export class Inheritance {
     const redirected = `clones: these lead to each clone's own files: ${listSome([...changed], 12)}. What git does not track there must come from \`setup\` or \`copy\`.`;
     return [
       ...(changed.size > 0 ? [redirected] : []),
-      ...(general ? [`Checks will not count${hasSetup ? ", unless `setup` mends this" : ""}. ${general}`] : []),
+      ...(general ? [`Checks will not count${setup ? ", unless `setup` mends this" : ""}. ${general}`] : []),
+      ...(this.redirect.isNamedIn(setup) ? [SETUP_LEADS_OUT] : []),
       ...lines,
     ];
   }

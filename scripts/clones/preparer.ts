@@ -1,5 +1,6 @@
 // Makes a clone work like the user's checkout: the commit's files, the `copy` files, and whatever `setup` makes.
 import { dirname } from "node:path";
+import { fileURLToPath } from "node:url";
 import getPort from "get-port";
 import { cloneTemplate, type CloneTemplate } from "../git/clone-template.ts";
 import type { Clone } from "../git/clone.ts";
@@ -10,8 +11,6 @@ import type { Settings } from "../model/settings.ts";
 import { Capture } from "../process/capture.ts";
 import { throwIfDiskFull } from "../process/disk.ts";
 import { OwnFolder } from "../process/own-folder.ts";
-import { realPath } from "../process/sandbox/real-paths.ts";
-import { isWithin } from "../process/sandbox/rules.ts";
 import type { Sandbox } from "../process/sandbox/sandbox.ts";
 import { runShell } from "../process/shell.ts";
 import type { Supervisor } from "../process/supervisor.ts";
@@ -25,6 +24,9 @@ import { sandboxFor, type SandboxWish } from "./sandbox.ts";
 import { gitEditsSince, gitFilesOf, makeAgain, trackedEdits, type Edits } from "./setup-edits.ts";
 import { SetupKeys } from "./setup-inputs.ts";
 import { pruneToOutput, recordOutput, stampOf, type SetupOutput } from "./setup-output.ts";
+
+/** What checks run of this program. It lies in the checkout when the program works on itself. */
+const HELPERS = fileURLToPath(new URL("../../bin", import.meta.url));
 
 export interface CloneSpec {
   branch: string;
@@ -99,11 +101,12 @@ export async function cloneParts(
     Inheritance.survey(repository, env, wish.folder),
     requireGitVersion(repository),
   ]);
+  sandbox.lendToChecks([...inheritance.borrowed, HELPERS]);
   const template = await cloneTemplate(repository, sandbox, env);
   // They were not written for a line that a planner has put in the place of the user's.
   const keys = new SetupKeys(repository.git, (line) => (!setup || setup.trim() === line ? setupInputs : undefined));
   const preparer = new ClonePreparer({ repository, supervisor, copy, inheritance, keys });
-  const notices = inheritance.notices({ checks: userChecksOf(settings), hasSetup: !!setup });
+  const notices = inheritance.notices({ checks: userChecksOf(settings), setup: setup ?? "" });
   return { folder: wish.folder, supervisor, sandbox, template, preparer, notices };
 }
 
@@ -124,7 +127,6 @@ interface Preparation {
   gitEdits: Edits;
   /** The branch of an agent that was at work meanwhile. The output may hold its files, so it serves nobody else. */
   onlyFor: string | undefined;
-  leadsOut: string | undefined;
 }
 
 const NOTHING = new Map<string, never>();
@@ -212,22 +214,17 @@ export class ClonePreparer {
 
   /** `trackedEdits` is null if a reset would undo some of what `setup` did, for good. */
   async #survey(clone: Clone, { setup, commit }: CloneSpec, kept: SetupOutput) {
-    let leadsOut: string | undefined;
-    const onFolderLink = (path: string, target: string) => {
-      if (this.#options.inheritance.redirect.holds(target) && !isWithin(target, realPath(clone.folder)))
-        leadsOut ??= `In the clone, ${path} is a link to ${target}. Have \`setup\` make that folder, or name it in \`copy\`.`;
-    };
-    const output = await recordOutput(clone, { commit, kept, onFolderLink });
-    if (!setup) return { output, leadsOut, trackedEdits: NOTHING };
+    const output = await recordOutput(clone, { commit, kept });
+    if (!setup) return { output, trackedEdits: NOTHING };
     const inSubmodules = ["submodule", "--quiet", "foreach", "--recursive", "git status --porcelain --ignored"];
     const changedSubmodules = clone.hasSubmodules && (await clone.git.run(inSubmodules, { allow: [1, 128] }));
     const isRepeatable = !changedSubmodules || (changedSubmodules.code === 0 && changedSubmodules.stdout === "");
-    return { output, leadsOut, trackedEdits: isRepeatable ? await trackedEdits(clone) : null };
+    return { output, trackedEdits: isRepeatable ? await trackedEdits(clone) : null };
   }
 
   /** Runs a check or a measurement: with a time limit, no stdin, no secrets and a port of its own. */
   async runStep(clone: Clone, line: string, options: StepOptions): Promise<StepResult> {
-    const leadsOut = this.#options.inheritance.leadsOut(clone.folder, line) ?? this.#preparations.get(clone)?.leadsOut;
+    const leadsOut = this.#options.inheritance.leadsOut(clone.folder, line);
     return { ...(await this.#run(clone, line, options)), ...(leadsOut && { leadsOut }) };
   }
 

@@ -44,8 +44,10 @@ const pathFilesIn = (site: string): [name: string, text: string][] =>
 /** A virtualenv of the clone's own, which has the user's packages on its path and its editable installs in the clone. */
 function layerOver(venv: string, redirect: Redirect): Detour {
   const itself = new Redirect([venv]);
+  const [, pythonFolder] = /^home *= *(\/.*)/m.exec(smallText(join(venv, "pyvenv.cfg")) ?? "") ?? [];
   return {
     about: `the virtualenv ${venv}`,
+    borrows: [venv, ...sitesOf(venv).map((site) => join(venv, site)), ...(pythonFolder ? [dirname(pythonFolder)] : [])],
     addFiles(own, clone) {
       const layer = own.folder("venv");
       const moved = (text: string) => redirect.into(clone, itself.into(layer.path, text));

@@ -7,7 +7,7 @@ import type { Repository } from "../git/repository.ts";
 import { WORKSPACES } from "../model/names.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Mechanism } from "../process/sandbox/mechanism.ts";
-import { secretsOfOtherProjects } from "../process/sandbox/other-projects.ts";
+import { secretsOfOtherProjects, watchEnvFiles } from "../process/sandbox/other-projects.ts";
 import type { Allowances, SandboxPaths } from "../process/sandbox/policy.ts";
 import { isWithin } from "../process/sandbox/rules.ts";
 import { Sandbox } from "../process/sandbox/sandbox.ts";
@@ -102,19 +102,23 @@ async function sandboxPathsOf(
   const forSubmodules = existsSync(join(commonDir, "modules")) ? ["modules", "HEAD", "refs"] : [];
   const [home, state] = [homeFolder(env), [stateFolder(env), ...cloneHomes(env)]];
   const files = [...envFiles, ...(isOff ? [] : secretsOfOtherProjects({ home, checkouts, state }))];
+  const isWithheld = (path: string) => !copy.some((entry) => isWithin(path, resolve(root, entry)));
+  const laterEnvFiles = watchEnvFiles(isOff ? [] : checkouts);
   return {
     home,
     state,
     programs: [PACKAGE.replace(/(?<=\/node_modules)\/.*|\/$/, ""), process.execPath],
     checkout: root,
+    checkouts,
     gitDir: commonDir,
     lent: [objects, ...lenders, ...["lfs", ...forSubmodules].map((name) => join(commonDir, name))],
     secret: [
       ...checkouts.map((checkout) => join(checkout, WORKSPACES)),
-      ...files.filter((path) => !copy.some((entry) => isWithin(path, resolve(root, entry)))),
+      ...files.filter(isWithheld),
       ...(workspace ? [workspace] : []),
       ...submoduleConfigs(join(commonDir, "modules")),
     ],
+    laterSecrets: () => laterEnvFiles().filter((path) => isWithheld(path) && !isWithin(path, folder)),
     shown: [
       ...(workspace ? SHOWN_TO_AGENTS.map((name) => join(workspace, name)) : []),
       ...versionFiles(root, folder).map(([name]) => join(folder, name)),

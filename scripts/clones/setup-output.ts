@@ -1,7 +1,7 @@
 // What `setup` made in a clone. Keeping it makes the next `setup` cheap or needless; keeping anything else could make
 // a check pass that should fail. There may be a million such files, so each is remembered as one number.
 import { hash } from "node:crypto";
-import { lstatSync, realpathSync, statSync, type Stats } from "node:fs";
+import { lstatSync, type Stats } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Clone } from "../git/clone.ts";
@@ -32,13 +32,13 @@ async function untrackedEntries({ git }: Files): Promise<RawPath[]> {
 const bytesOf = (path: RawPath) => Buffer.from(path, "latin1");
 
 /** Links are not followed. `visit` says whether to go into a folder. */
-async function walk(folder: string, entry: RawPath, visit: (path: RawPath, stats: Stats, whole: Buffer) => boolean) {
+async function walk(folder: string, entry: RawPath, visit: (path: RawPath, stats: Stats) => boolean) {
   const top = Buffer.from(`${folder}/`).toString("latin1");
   for (const waiting = [entry]; waiting.length > 0;) {
     const path = waiting.pop() ?? "";
     const whole = bytesOf(top + path);
     const stats = lstatSync(whole, { throwIfNoEntry: false });
-    if (!stats || !visit(path, stats, whole) || !stats.isDirectory()) continue;
+    if (!stats || !visit(path, stats) || !stats.isDirectory()) continue;
     for (const name of await readdir(whole, "latin1")) waiting.push(`${path}/${name}`);
   }
 }
@@ -55,22 +55,16 @@ function has(sorted: Float64Array, mark: number): boolean {
   return sorted[low] === mark;
 }
 
-/** `kept` is what `setup` found there. `onFolderLink` hears where each link to a folder leads. */
+/** `kept` is what `setup` found there. */
 export async function recordOutput(
   clone: Files,
-  {
-    commit,
-    kept,
-    onFolderLink,
-  }: { commit: string; kept: SetupOutput; onFolderLink?: (path: string, target: string) => void },
+  { commit, kept }: { commit: string; kept: SetupOutput },
 ): Promise<SetupOutput> {
   const output = new Map<RawPath, OutputEntry>();
   for (const entry of await untrackedEntries(clone)) {
     const found: number[] = [];
-    await walk(clone.folder, entry, (path, stats, whole) => {
+    await walk(clone.folder, entry, (path, stats) => {
       found.push(markOf(path, stats));
-      if (stats.isSymbolicLink() && isFolder(whole))
-        onFolderLink?.(bytesOf(path).toString(), realpathSync.native(whole));
       return true;
     });
     const marks = Float64Array.from(found).sort();
@@ -79,14 +73,6 @@ export async function recordOutput(
     output.set(entry, isUntouched ? before : { commit, marks });
   }
   return output;
-}
-
-function isFolder(path: Buffer): boolean {
-  try {
-    return statSync(path).isDirectory();
-  } catch {
-    return false;
-  }
 }
 
 /**

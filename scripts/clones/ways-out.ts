@@ -51,19 +51,6 @@ export function searchPathDetours({ env, redirect }: Surroundings): Detour[] {
   );
 }
 
-/** Node looks in every folder above a clone, and nothing can stop it. */
-export function foldersAboveDetours({ pool, home, redirect }: Surroundings): Detour[] {
-  const folders = [...foldersUpFrom(pool).map((one) => join(one, "node_modules")), join(home, ".node_modules")];
-  return folders.flatMap((folder) =>
-    linksBack(folder, redirect).map(([name]) => ({
-      leadsOut: (clone) =>
-        clone && existsSync(join(clone, "node_modules", name))
-          ? undefined
-          : `Node finds ${join(folder, name)}, which is a link to your checkout. Remove that link.`,
-    })),
-  );
-}
-
 /** Variables that say where a build goes, each with the key of Cargo's config that says the same. */
 const BUILD_FOLDERS: Record<string, string | null> = {
   CARGO_TARGET_DIR: "target-dir",
@@ -103,41 +90,27 @@ export function buildFolderDetours({ env, root, home, redirect }: Surroundings):
     }));
 }
 
-/** Paths in a file's text, as far as they start with `/` or `.`. */
-const PATH_IN_TEXT = /(?<=^|[\s"'=])\.{0,2}\/[^\s"',)]+|(?<=\s)\.\.?(?=\s|$)/g;
+/** Relative paths in a file's text, as far as they start with a dot. */
+const RELATIVE_PATH = /(?<=^|[\s"'=])\.{1,2}\/[^\s"',)]+|(?<=\s)\.\.?(?=\s|$)/g;
 
-/** Variables that name a file outside the checkout, which in turn may name the checkout's modules. */
-export function namedFileDetours({ env, root, redirect }: Surroundings): Detour[] {
+/** A Go workspace outside the checkout may name the checkout's modules. */
+export function goWorkDetours({ env, root, redirect }: Surroundings): Detour[] {
   // With no variable, Go takes the nearest.
-  const goWork =
+  const file =
     env.GOWORK ||
     foldersUpFrom(root)
       .map((folder) => join(folder, "go.work"))
       .find(existsSync);
-  const flags = [...(env.GOFLAGS ?? "").matchAll(/-(?:modfile|overlay)=(\S+)/g)];
-  const named = [
-    ["GOWORK", goWork],
-    ["BUNDLE_GEMFILE", env.BUNDLE_GEMFILE],
-    ...flags.map(([, file]) => ["GOFLAGS", file]),
+  if (!file || !isAbsolute(file) || redirect.holds(file)) return [];
+  const text = smallText(file)?.replace(RELATIVE_PATH, (path) => resolve(dirname(file), path));
+  if (!text || !redirect.isNamedIn(text)) return [];
+  return [
+    {
+      about: "GOWORK",
+      addFiles: (own, clone) => own.write("go.work", redirect.into(clone, text)),
+      variables: (_env, clone) => ({ GOWORK: ownPath(clone, "go.work") }),
+    },
   ];
-  return named.flatMap(([variable = "", file]): Detour[] => {
-    if (!file || !isAbsolute(file) || redirect.holds(file)) return [];
-    const text = smallText(file)?.replace(PATH_IN_TEXT, (path) =>
-      path.startsWith(".") ? resolve(dirname(file), path) : path,
-    );
-    const words = text?.match(/(?<=["'])[\w-][^"'\s]*(?=["'])/g) ?? [];
-    const isNamedByWord = words.some((word) => redirect.holds(resolve(dirname(file), word)));
-    if (!text || !(redirect.isNamedIn(text) || isNamedByWord)) return [];
-    if (variable !== "GOWORK")
-      return [{ leadsOut: () => `${variable} names ${file}, which leads to your checkout. Unset it for this run.` }];
-    return [
-      {
-        about: variable,
-        addFiles: (own, clone) => own.write("go.work", redirect.into(clone, text)),
-        variables: (_env, clone) => ({ GOWORK: ownPath(clone, "go.work") }),
-      },
-    ];
-  });
 }
 
 /** mise and direnv act only in folders that the user has named to them. A check runs the repository's code anyway. */

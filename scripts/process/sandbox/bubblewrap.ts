@@ -1,6 +1,6 @@
 // Linux namespaces: the rules become mounts, and the program sees no process but its own.
 import { fileURLToPath } from "node:url";
-import { ROOT_KEEPS, type Confinement, type Mechanism } from "./mechanism.ts";
+import type { Confinement, Mechanism } from "./mechanism.ts";
 import { isWithin } from "./rules.ts";
 
 const RELAY = fileURLToPath(new URL("../../../bin/relay.js", import.meta.url));
@@ -20,13 +20,15 @@ export function mountsFor({ rules, links, standIns, mayLoseWrites }: Omit<Confin
     ...SYSTEM,
     ...mounts,
     ...[...links].flatMap(([link, target]) => ["--symlink", target, link]),
+    ...rules.flatMap(({ path, isUnlisted }) => (isUnlisted ? ["--chmod", "0111", path] : [])),
     ...(mayLoseWrites ? [] : sealed).flatMap(({ path }) => ["--remount-ro", path]),
   ];
 }
 
-export function bubblewrap(program: string, isRoot: boolean): Mechanism {
-  const rights = isRoot
-    ? ["--cap-drop", "ALL", ...ROOT_KEEPS.flatMap((name) => ["--cap-add", `CAP_${name.toUpperCase()}`])]
+/** `kept` is for root: the rights that it is to keep. */
+export function bubblewrap(program: string, kept: readonly string[] | null): Mechanism {
+  const rights = kept
+    ? ["--cap-drop", "ALL", ...kept.flatMap((name) => ["--cap-add", `CAP_${name.toUpperCase()}`])]
     : [];
   return {
     name: "bubblewrap",

@@ -50,7 +50,9 @@ function plainEntries(folder: string): string[] {
 
 /** `setpriv` is for root, which could else read the environment of every process, the engine's included. */
 export function landlock(launcher: string, setpriv: string | null): Mechanism {
-  const kept = ROOT_KEEPS.map((name) => `+${name}`).join();
+  const kept = Object.keys(ROOT_KEEPS)
+    .map((name) => `+${name}`)
+    .join();
   const [program = launcher, ...first] = setpriv
     ? [setpriv, "--inh-caps=-all", `--bounding-set=-all,${kept}`, launcher]
     : [launcher];

@@ -44,5 +44,14 @@ export interface Mechanism {
   wrap(launch: Launch, confinement: Confinement): Launch;
 }
 
-/** Root keeps these, so that it can unpack archives and become another user. Its others would undo a sandbox. */
-export const ROOT_KEEPS = ["chown", "dac_override", "fowner", "fsetid", "setuid", "setgid", "kill", "net_bind_service"];
+/** By number, the rights that root keeps, to unpack archives and become another user. Others would undo a sandbox. */
+export const ROOT_KEEPS = {
+  chown: 0n,
+  dac_override: 1n,
+  fowner: 3n,
+  fsetid: 4n,
+  kill: 5n,
+  setgid: 6n,
+  setuid: 7n,
+  net_bind_service: 10n,
+};

@@ -1,11 +1,13 @@
-// The secrets of a user's other projects. No list says where those are, so the likely folders are searched.
-import { readFileSync, statSync } from "node:fs";
+// The secrets that git does not list: those of the user's other projects, and those that appear during a run.
+import { lstatSync, readFileSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { WORKSPACES } from "../../model/names.ts";
 import { isEnvFile, secretsInFile } from "../../util/secret-sources.ts";
 import { entriesOf, realPath } from "./real-paths.ts";
 
 const MAX_FOLDERS = 10_000;
+/** Each is looked at whenever an agent starts. */
+const MAX_WATCHED = 2000;
 /** Each hidden path costs time at the start of every command, and under Landlock so does each entry beside it. */
 const MAX_FOUND = 200;
 const MAX_ENTRIES = 1000;
@@ -31,6 +33,40 @@ export interface Whereabouts {
   checkouts: readonly string[];
   /** Hidden as a whole. */
   state: readonly string[];
+}
+
+/**
+ * Returns the way to list the env files that have been put into `checkouts` since this call. Only a folder that has
+ * changed is read again.
+ */
+export function watchEnvFiles(checkouts: readonly string[]): () => string[] {
+  const changedAt = new Map(checkouts.map((checkout) => [checkout, NaN]));
+  const found = new Set<string>();
+  const look = () => {
+    // The loop also visits what it adds.
+    for (const [folder, before] of changedAt) {
+      const now = changeTimeOf(folder);
+      if (now === before) continue;
+      changedAt.set(folder, now);
+      for (const entry of entriesOf(folder)) {
+        const path = join(folder, entry.name);
+        if (entry.isFile() && isEnvFile(entry.name)) found.add(path);
+        const isWalked = entry.isDirectory() && !UNWALKED.test(entry.name);
+        if (isWalked && !changedAt.has(path) && changedAt.size < MAX_WATCHED) changedAt.set(path, NaN);
+      }
+    }
+    return [...found];
+  };
+  const known = new Set(look());
+  return () => look().filter((path) => !known.has(path));
+}
+
+function changeTimeOf(folder: string): number {
+  try {
+    return lstatSync(folder).ctimeMs;
+  } catch {
+    return 0;
+  }
 }
 
 /** Env files and workspaces below the home folder and beside the checkout, the shallowest first. */

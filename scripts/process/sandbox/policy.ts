@@ -3,7 +3,8 @@ import { join, resolve } from "node:path";
 import type { Env } from "../../util/secrets.ts";
 import { credentialRules } from "./credentials.ts";
 import type { Launch } from "./mechanism.ts";
-import { hide, read, write, type Rule } from "./rules.ts";
+import { realPath } from "./real-paths.ts";
+import { accessAt, hide, isBelow, read, write, type Rule } from "./rules.ts";
 
 /** The paths of one repository's run, on this machine. */
 export interface SandboxPaths {
@@ -13,11 +14,15 @@ export interface SandboxPaths {
   /** This program and Node, which an agent needs for `comment`. */
   programs: readonly string[];
   checkout: string;
+  /** The top of each worktree. */
+  checkouts: readonly string[];
   gitDir: string;
   /** What clones borrow from the repository. */
   lent: readonly string[];
   /** Workspaces, `.env` files and whatever else of the checkout is for the user alone. */
   secret: readonly string[];
+  /** The env files that have appeared in the checkouts since. */
+  laterSecrets(): string[];
   /** Parts of those that programs inside are sent to. */
   shown: readonly string[];
 }
@@ -37,6 +42,21 @@ export function sharedRules(places: SandboxPaths, env: Env): Rule[] {
     ...credentialRules(places.home, env),
     ...[...places.state, places.gitDir, ...places.secret].map(hide),
     ...places.lent.map(read),
+  ];
+}
+
+/**
+ * What checks get after `shared`. One that could read a checkout might test the user's files, and so pass whatever the
+ * commit holds. `borrowed` is what clones use there all the same.
+ */
+export function checkRules(places: SandboxPaths, shared: readonly Rule[], borrowed: readonly string[]): Rule[] {
+  // No tool works without the home folder, which is a checkout for some who keep their dotfiles in git.
+  const checkouts = places.checkouts.filter((checkout) => checkout !== realPath(places.home));
+  const isLent = (path: string) =>
+    checkouts.some((top) => isBelow(path, top)) && !checkouts.includes(path) && accessAt(shared, path) !== "none";
+  return [
+    ...checkouts.map((checkout) => ({ ...hide(checkout), isUnlisted: true })),
+    ...borrowed.map(realPath).filter(isLent).map(read),
   ];
 }
 

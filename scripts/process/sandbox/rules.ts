@@ -9,6 +9,8 @@ export interface Rule {
   access: Access;
   /** Entries must be made and renamed in this folder. A mechanism that cannot then guard parts of it leaves it open. */
   isWhole?: boolean;
+  /** A hidden folder that must not pass for an empty one, so it cannot be listed. */
+  isUnlisted?: boolean;
 }
 
 /** A rule whose path exists, and has no link in it. */

@@ -9,7 +9,7 @@ import { NO_ENCLOSURE, type Enclosure } from "./enclosure.ts";
 import { localPortsIn, proxyVariables } from "./hosts.ts";
 import { MAX_STARTS, PATH_HAS_GONE } from "./landlock.ts";
 import type { Gateway, Launch, Mechanism } from "./mechanism.ts";
-import { allowedRules, namedInTmp, sharedRules, type Allowances, type SandboxPaths } from "./policy.ts";
+import { allowedRules, checkRules, namedInTmp, sharedRules, type Allowances, type SandboxPaths } from "./policy.ts";
 import { realPath, resolved } from "./real-paths.ts";
 import { hostRefusal, pathRefusals } from "./refusals.ts";
 import { accessAt, hide, read, write, type Rule } from "./rules.ts";
@@ -47,6 +47,7 @@ export class Sandbox {
   readonly #temporary: OwnFolder;
   readonly #shared: Rule[];
   readonly #allowed: Rule[];
+  #ofChecks: Rule[];
   readonly #tools = new Map<Occupant["kind"], Tools>();
   readonly #services = new Map<string, Service>();
   readonly #closers = new Set<() => Promise<unknown>>();
@@ -61,6 +62,7 @@ export class Sandbox {
     this.#temporary = new OwnFolder(temporary);
     this.#shared = [...sharedRules(places, env), hide(temporary)];
     this.#allowed = allowedRules(allowances, places);
+    this.#ofChecks = checkRules(places, this.#shared, []);
   }
 
   /** For whoever has become the owner of the clones, before anything is put in one. */
@@ -112,6 +114,11 @@ export class Sandbox {
     return path;
   }
 
+  /** Names all that checks may read in the checkout, apart from git's objects and what the user allows. */
+  lendToChecks(paths: readonly string[]): void {
+    this.#ofChecks = checkRules(this.#options.places, this.#shared, paths);
+  }
+
   /** Whether `launch` could not read `path`, unless its occupant had a rule for that. */
   hides(path: string, launch: Launch): boolean {
     if (!this.mechanism) return false;
@@ -157,9 +164,11 @@ export class Sandbox {
     // A rule for a link would open whatever it leads to.
     const link = new OwnFolder(clone, join(clone, "..")).linkAt();
     const given = [...(link ? [] : [write(clone)]), write(temporary), ...(gateway ? [read(gateway.socket)] : [])];
+    const { places } = this.#options;
     // Each rule costs time at each start, and git reads no plan.
-    const shown = kind === "git" ? [] : this.#options.places.shown.map(read);
-    const all = [...namedInTmp(launch), ...this.#shared, ...shown, ...tools.rules, ...own, ...given];
+    const shown = kind === "git" ? [] : places.shown.map(read);
+    const ofKind = kind === "checks" ? this.#ofChecks : kind === "agents" ? places.laterSecrets().map(hide) : [];
+    const all = [...namedInTmp(launch), ...this.#shared, ...ofKind, ...shown, ...tools.rules, ...own, ...given];
     const { rules, links } = resolved(all, this.#allowed);
 
     const env = withTemporary({ ...launch.env, ...tools.variablesFor(launch.env) }, temporary);

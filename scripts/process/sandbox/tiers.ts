@@ -8,7 +8,7 @@ import { runCommand } from "../command.ts";
 import { OwnFolder } from "../own-folder.ts";
 import { bubblewrap } from "./bubblewrap.ts";
 import { landlock, MAX_STARTS, PATH_HAS_GONE } from "./landlock.ts";
-import type { Mechanism } from "./mechanism.ts";
+import { ROOT_KEEPS, type Mechanism } from "./mechanism.ts";
 import { resolved } from "./real-paths.ts";
 import { hide, read, write } from "./rules.ts";
 import { seatbelt } from "./seatbelt.ts";
@@ -23,7 +23,7 @@ export interface Tier {
 
 const INSTALL = "Install bubblewrap, as with `sudo apt install bubblewrap`.";
 const ALLOW_NAMESPACES =
-  "Let bubblewrap make namespaces: on Ubuntu with an AppArmor profile for bwrap, in Docker with a seccomp profile that allows them.";
+  "Let bubblewrap, 0.5 or later, make namespaces: on Ubuntu with an AppArmor profile for bwrap, in Docker with a seccomp profile that allows them.";
 
 const PROOF = 'echo > "$1/open/file" && ! (: < "$1/hidden/file") && ! (echo > "$1/file") && echo held';
 
@@ -32,10 +32,8 @@ function prove(mechanism: Mechanism, { PATH }: Env): Promise<void> {
   return OwnFolder.temporary(async (folder) => {
     folder.write("hidden/file", "");
     folder.makeFolder("open");
-    const { rules, links } = resolved(
-      [hide("/tmp"), read(folder.path), hide(`${folder.path}/hidden`), write(`${folder.path}/open`)],
-      [],
-    );
+    const hidden = { ...hide(`${folder.path}/hidden`), isUnlisted: true };
+    const { rules, links } = resolved([hide("/tmp"), read(folder.path), hidden, write(`${folder.path}/open`)], []);
     const launch = { command: "/bin/sh", args: ["-c", PROOF, "sh", folder.path], env: { PATH } };
     for (let tries = 1; ; tries++) {
       const { command, args, env } = mechanism.wrap(launch, { rules, links, standIns: new Map(), gateway: null });
@@ -53,11 +51,20 @@ const onPath = (name: string, env: Env, more: string[] = []) => {
   return folders.length > 0 ? which.sync(name, { path: folders.join(":"), nothrow: true }) : null;
 };
 
-/** CAP_SYS_ADMIN or CAP_PERFMON. Root has neither in a usual container. */
-function mayReadAnyProcess(): boolean {
+/** Whether this process has the capability with that number. */
+function hasRight(number: bigint): boolean {
   const [, rights = "0"] = /^CapEff:\s*(\w+)/m.exec(readFileSync("/proc/self/status", "utf8")) ?? [];
-  return (BigInt(`0x${rights}`) & ((1n << 21n) | (1n << 38n))) !== 0n;
+  return ((BigInt(`0x${rights}`) >> number) & 1n) === 1n;
 }
+
+/** CAP_SYS_ADMIN or CAP_PERFMON. Root has neither in a usual container. */
+const mayReadAnyProcess = () => hasRight(21n) || hasRight(38n);
+
+/** Only those that it has: asked to keep another, bubblewrap drops none at all, and says nothing. */
+const rightsOfRoot = () =>
+  process.getuid?.() === 0
+    ? Object.entries(ROOT_KEEPS).flatMap(([name, number]) => (hasRight(number) ? name : []))
+    : null;
 
 async function findLandlock(env: Env): Promise<Mechanism> {
   const { launcherPath } = await import("@deepseek-ai/node-addon-system/landlock-run");
@@ -90,7 +97,7 @@ export async function chooseTier(env: Env): Promise<Tier> {
   }
   const bwrap = onPath("bwrap", env);
   if (!bwrap) faults.push("bubblewrap: bwrap is not on PATH");
-  const strongest = bwrap && (await tried("bubblewrap", () => bubblewrap(bwrap, process.getuid?.() === 0)));
+  const strongest = bwrap && (await tried("bubblewrap", () => bubblewrap(bwrap, rightsOfRoot())));
   if (strongest) return { mechanism: strongest, faults, cure: null };
   const mechanism = await tried("Landlock", () => findLandlock(env));
   return { mechanism, faults, cure: bwrap ? ALLOW_NAMESPACES : INSTALL };
