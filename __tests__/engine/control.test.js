@@ -130,7 +130,10 @@ test("clean takes finished runs only, and deletes branches only when asked, and 
       .git("branch", "--list", "--format=%(refname:short)", "orch/job/*")
       .split("\n")
       .filter((name) => /\/(a|_result)$/.test(name));
-  expect((await box.cli(["clean", "--dry-run", "--branches", "--force"])).stdout).toMatch(/would remove orch\/job\/a/);
+  const dry = (await box.cli(["clean", "--dry-run", "--branches", "--force"])).stdout;
+  expect(dry).toMatch(/^would remove the records of job\n[^]*would remove orch\/job\/a/);
+  expect(dry).toContain("kept .orchestrate/open: the run has not finished");
+  expect(dry).not.toContain(box.root);
   expect(box.exists(".orchestrate/job")).toBe(true);
   expect((await box.cli(["clean", "--branches"])).stdout).toMatch(/kept orch\/job\/_result: it is not merged/);
   expect([box.sh("ls .orchestrate"), branches()]).toEqual(["open", ["orch/job/_result", "orch/job/a"]]);
@@ -161,7 +164,8 @@ test("clean keeps the only record of a cloud agent that kill could not reach", a
   expect((await box.cli(["kill", "job", "-y"])).stderr).toContain("could not be reached");
   expect((await box.cli(["clean"])).stdout).toContain("has not been stopped");
   await cloud.cli(["kill", "job", "-y"]);
-  expect((await box.cli(["clean"])).stdout).toMatch(/removed .*events\.jsonl/);
+  expect((await box.cli(["clean"])).stdout).toContain("removed the records of job");
+  expect(box.sh("ls .orchestrate/job")).toBe("plan.json");
 });
 
 test("init writes the setup and checks that it finds, and doctor names each fault with its cure", async () => {

@@ -89,7 +89,7 @@ test.each([
   const next = nextStep(run.tree, { ...FACTS, ...facts });
   expect([next.kind, next.actions.at(kind === "merge" ? -1 : 0).command]).toEqual([kind, command]);
   for (const text of Object.values(viewsOf(run, facts)))
-    expect(text.split(/Tasks|tasks: |\d accepted ·/)[0]).toContain(command);
+    expect(text.split(/Tasks|tasks: |\nresult: |\d accepted ·/)[0]).toContain(command);
 });
 
 test.each(
@@ -221,12 +221,7 @@ test("only a task whose agent is at work counts as running, and none once the en
   run.finish(2, "in-gates");
   run.at(2, { type: "gates_started", task: "in-gates" });
   const live = viewsOf(run);
-  expect(live.status.match(/\d+ (running|preparing)/g)).toEqual([
-    "1 preparing",
-    "1 running",
-    "1 preparing",
-    "1 running",
-  ]);
+  expect(live.status.match(/\d+ (running|preparing)/g)).toEqual(["1 preparing", "1 running"]);
   expect(live.frame).toMatch(/in-setup +preparing/);
   run.tree.state.settings = { backend: "local", setup: "npm ci" };
   expect([{ ...turn, task: "in-setup" }, started].map((event) => progressLine(run.tree, event).split("] ")[1])).toEqual(

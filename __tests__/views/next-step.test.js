@@ -42,3 +42,22 @@ test("the commands that `status` gives take a run past a dead engine, a cord and
   await obey("merge");
   expect(box.read("b.txt")).toBe("b\n");
 });
+
+test("a refusal, and a change to Andon, give the command that `status` gives", async () => {
+  const box = new Scratch();
+  const agent = await scriptedAgent(box, { _root: (turn) => (turn.number === 1 ? blocked("Which?") : forever()) });
+  await box.cli(["kickoff", "Do the job", "--name", "job", "--wait", ...agent.flags]);
+  const said = async (...args) => (await box.cli(args)).stderr;
+  const answer = 'orchestrate steer job "<your answer>"\n';
+  const clear = "orchestrate andon clear --workspace job";
+
+  expect(await said("andon", "raise", "--reason", "Look")).toContain(`To answer: ${clear} && ${answer}`);
+  for (const refusal of await Promise.all([said("clean", "job"), said("kickoff", "More", "--from", "job")]))
+    expect(refusal).toContain(`To answer: ${clear} && ${answer}To end it: orchestrate kill job -y\n`);
+  expect(await said("andon", "clear")).toContain(`To answer: ${answer}`);
+
+  await box.cli(["steer", "job", "That one"]);
+  await box.cli(["andon", "raise", "--reason", "Look again"]);
+  expect(await said("resume", "job")).toMatch(new RegExp(`is being run by process .*\nTo go on: ${clear}\n`));
+  await box.cli(["kill", "job", "-y"]);
+});

@@ -26,7 +26,7 @@ test("each `wait` tells what is new once, and `inspect` answers at once for a si
 
   const wait = (...flags) => box.cli(["wait", "--max-runtime-sec", "1", ...flags]);
   const [first, inspected] = await Promise.all([wait(), box.cli(["inspect", "job", "b"])]);
-  expect(first.code).toBe(100);
+  expect(first).toMatchObject({ code: 100, stderr: "" });
   expect(first.stdout).toMatch(/^orchestrate\[job\]: [^]*To wait for its answer: orchestrate wait job\n/);
   expect(first.stdout.split("Since the last wait:\n")[1].split("\n")).toEqual([
     `- Slack thread: ${slackUrl}`,
@@ -45,8 +45,12 @@ test("each `wait` tells what is new once, and `inspect` answers at once for a si
     news: [expect.stringMatching(/^the planner answers Test's "Leave the docs alone": .*The docs stay as they are\./)],
   });
 
+  await box.cli(["steer", "job", "And the tests", "--wait"]);
+  const again = (await wait()).stdout;
+  expect([again.match(/Leave the docs/g), again.match(/And the tests/g)]).toEqual([null, ["And the tests"]]);
+
   mayFinish.open();
   const last = await box.cli(["wait"]);
   expect(last).toMatchObject({ code: 0, stdout: expect.stringMatching(/^\norchestrate summary \(job\): succeeded/) });
-  expect(last.stderr).toMatch(/Since the last wait:\n- landed: b \(1 file, \+1 -0\)\n$/);
+  expect(last.stderr).not.toContain("Since the last wait");
 });

@@ -6,7 +6,8 @@ import { readText } from "../store/files.ts";
 import { checkoutRoot, findTask } from "../store/workspace.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import { oneLine, plural } from "../util/text.ts";
-import { runFacts } from "../views/run-facts.ts";
+import { howToGoOn } from "../views/next-step.ts";
+import { nextStepOf, runFacts } from "../views/run-facts.ts";
 import { statusData, statusText } from "../views/status.ts";
 import { runningSteps } from "../views/steps.ts";
 import { columns, listText, treeText } from "../views/tables.ts";
@@ -43,7 +44,7 @@ export async function handoff(run: string, id: string, flags: JsonFlag): Promise
   const path = workspace.handoffFile(row.name);
   const text = readText(path);
   if (text === null) {
-    const next = row.note ? `Its note: ${row.note}` : "`orchestrate wait` returns when the run stops.";
+    const next = row.note ? `Its note: ${row.note}` : howToGoOn(nextStepOf({ workspace, tree }, caller.cwd));
     throw new UserError(`${id} has no handoff yet; it is ${stateWord(row)}.`, next, EXIT.failed);
   }
   show(flags, { task: row.name, path, text, claim: row.claim }, () => text);

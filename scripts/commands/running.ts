@@ -13,9 +13,9 @@ import { timerMs } from "../util/bounds.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import { shellWord } from "../util/text.ts";
 import { newsText } from "../views/news.ts";
-import { nextStep, nextStepLines } from "../views/next-step.ts";
+import { nextStepLines } from "../views/next-step.ts";
 import { progressLine } from "../views/progress.ts";
-import { runFacts } from "../views/run-facts.ts";
+import { nextStepOf, runFacts } from "../views/run-facts.ts";
 import { statusData, statusText } from "../views/status.ts";
 import { consenting, type TrustFlag } from "./consent.ts";
 import { settingsIn } from "./definitions/parts.ts";
@@ -68,8 +68,8 @@ export async function kickoff(
   if (run.stopped) return finish(run, flags, facts);
   if (waits) return wait(workspace.path, flags);
   if (host) return say(handedOver(run));
-  const next = nextStep(tree, runFacts(workspace, tree, caller.cwd));
-  say([`The run ${tree.state.rootSlug} goes on in the background.`, ...nextStepLines(next)].join("\n"));
+  const next = nextStepLines(nextStepOf(run, caller.cwd));
+  say([`The run ${tree.state.rootSlug} goes on in the background.`, ...next].join("\n"));
 }
 
 export async function run(name: string, flags: RunFlags): Promise<void> {
@@ -92,31 +92,25 @@ export async function wait(name: string | undefined, flags: RunFlags): Promise<v
   await waitFor(await openRun(caller, name), flags);
 }
 
+/** It tells each thing once: as it happens, or else, under a time limit, as news on giving up. A summary has it all. */
 async function waitFor(run: RunHandle, flags: RunFlags): Promise<void> {
   const signal =
     flags.maxRuntimeSec === undefined ? undefined : AbortSignal.timeout(timerMs(flags.maxRuntimeSec * 1000));
   try {
     for await (const event of run.events({ since: run.tree.state.journal.seq, signal })) {
-      const line = progressLine(run.tree, event);
+      const line = !signal && progressLine(run.tree, event);
       if (line) say(line);
     }
   } catch (error) {
     if (error !== signal?.reason) throw error;
-    const [facts, told] = [
-      runFacts(run.workspace, run.tree, caller.cwd),
-      takeNews(caller.env, run.workspace, run.tree),
-    ];
-    show(
-      flags,
-      { ...statusData(run.tree, facts), ...told },
-      () => `${statusText(run.tree, facts)}\n${newsText(told.news)}`,
-    );
+    const { workspace, tree } = run;
+    const facts = runFacts(workspace, tree, caller.cwd);
+    const told = takeNews(caller.env, workspace, tree);
+    const text = () => `${statusText(tree, facts, Date.now(), { withSteers: false })}\n${newsText(told.news)}`;
+    show(flags, { ...statusData(tree, facts), ...told }, text);
     return void (process.exitCode = EXIT.checkpoint);
   }
-  const [outcome, told] = [await run.result, takeNews(caller.env, run.workspace, run.tree)];
-  // Stdout is the run's answer alone.
-  if (!flags.json && told.news.length > 0) say(newsText(told.news));
-  printOutcome(outcome, flags, told);
+  printOutcome(await run.result, flags, takeNews(caller.env, run.workspace, run.tree));
 }
 
 /** For an engine in this process. */

@@ -1,5 +1,5 @@
 // The commands that change a run.
-import { basename } from "node:path";
+import { basename, relative } from "node:path";
 import schema from "../../schemas/plan.schema.json" with { type: "json" };
 import type { Task } from "../model/schemas/plan.ts";
 import { commentFromAnywhere, raiseFromAnywhere } from "../runs/agent-requests.ts";
@@ -13,7 +13,7 @@ import { BOUNDS } from "../util/bounds.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import { parseDocument } from "../util/json-document.ts";
 import { consenting, type TrustFlag } from "./consent.ts";
-import { caller, print, say, show, type JsonFlag } from "./output.ts";
+import { caller, print, printJson, say, show, type JsonFlag } from "./output.ts";
 import { argumentOrStdin } from "./terminal.ts";
 
 export async function steer(
@@ -97,18 +97,21 @@ export async function comment(words: string[], flags: CommentOptions & JsonFlag)
 }
 
 export async function clean(run: string | undefined, flags: CleanOptions & JsonFlag): Promise<void> {
-  show(
-    flags,
-    await (await import("../runs/clean.ts")).clean(caller, run, flags),
-    ({ dryRun, paths, branches, remote, remoteBranches, kept }) => {
-      const there = remoteBranches.map(
-        ({ branch, commit, isUnmerged }) =>
-          `${branch} on ${remote}${isUnmerged ? `, NOT merged (it is at ${commit})` : ""}`,
-      );
-      const removed = [...paths, ...branches.map((branch) => (remote ? `${branch} here` : branch)), ...there].map(
-        (what) => `${dryRun ? "would remove" : "removed"} ${what}`,
-      );
-      return [...removed, ...kept.map(({ what, why }) => `kept ${what}: ${why}`)].join("\n") || "nothing to clean";
-    },
-  );
+  const cleaned = await (await import("../runs/clean.ts")).clean(caller, run, flags);
+  if (flags.json) return printJson(cleaned);
+  const { dryRun, contents, branches, remote, remoteBranches, kept } = cleaned;
+  const removed = [
+    ...contents,
+    ...branches.map((branch) => (remote ? `${branch} here` : branch)),
+    ...remoteBranches.map(
+      ({ branch, commit, isUnmerged }) =>
+        `${branch} on ${remote}${isUnmerged ? `, NOT merged (it is at ${commit})` : ""}`,
+    ),
+  ];
+  const near = (what: string) => (what.startsWith(`${caller.cwd}/`) ? relative(caller.cwd, what) : what);
+  const lines = [
+    ...removed.map((what) => `${dryRun ? "would remove" : "removed"} ${what}`),
+    ...kept.map(({ what, why }) => `kept ${near(what)}: ${why}`),
+  ];
+  print(lines.join("\n") || "nothing to clean");
 }

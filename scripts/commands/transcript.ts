@@ -9,7 +9,8 @@ import { findTask } from "../store/workspace.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import { stringifyMasked } from "../util/secrets.ts";
 import { plural, printable, shellWord } from "../util/text.ts";
-import { runFacts } from "../views/run-facts.ts";
+import { howToGoOn } from "../views/next-step.ts";
+import { nextStepOf, runFacts } from "../views/run-facts.ts";
 import type { RunSource } from "../views/run-source.ts";
 import { inspection, marker } from "../views/transcript.ts";
 import { readTranscript, transcriptFile } from "../views/turn-files.ts";
@@ -104,8 +105,7 @@ async function* transcriptOf({ source, row, number }: OpenTurn): AsyncGenerator<
     yield lines;
     if (row.turn?.number !== number) return;
     if (isLive) continue;
-    return say(
-      `The turn has not ended, but no engine here is recording it. \`orchestrate resume ${shellWord(workspace.path)}\` takes it up.`,
-    );
+    const next = howToGoOn(nextStepOf(source, caller.cwd, { isLive }));
+    return say(`The turn has not ended, but no engine here is recording it.\n${next}`);
   }
 }

@@ -1,14 +1,19 @@
 import { statSync } from "node:fs";
 import { startInBackground } from "../process/background.ts";
 import { readText } from "../store/files.ts";
+import { loadRun } from "../store/load.ts";
 import { hasEngine } from "../store/lock.ts";
 import type { Workspace } from "../store/workspace.ts";
 import { UserError } from "../util/errors.ts";
-import type { Env } from "../util/secrets.ts";
-import { shellWord } from "../util/text.ts";
+import { howToGoOn } from "../views/next-step.ts";
+import { nextStepOf } from "../views/run-facts.ts";
+import type { Caller } from "./caller.ts";
 
 /** Starts an engine for a run that nobody owns, and returns once it is under way. */
-export async function resumeInBackground(workspace: Workspace, env: Env): Promise<void> {
+export async function resumeInBackground(
+  { cwd, env }: Pick<Caller, "cwd" | "env">,
+  workspace: Workspace,
+): Promise<void> {
   const logFile = workspace.file("logs", "background.log");
   const isNew = !statSync(logFile, { throwIfNoEntry: false })?.size;
   const exitCode = await startInBackground(["resume", workspace.path, "--wait-for-quota"], logFile, env);
@@ -20,9 +25,6 @@ export async function resumeInBackground(workspace: Workspace, env: Env): Promis
     .split("\n")
     .slice(isNew ? -20 : -5)
     .join("\n");
-  throw new UserError(
-    `The engine stopped at once:\n${output}`,
-    `Mend that, then run \`orchestrate resume ${shellWord(workspace.path)}\`.`,
-    exitCode,
-  );
+  const next = howToGoOn(nextStepOf({ workspace, tree: loadRun(workspace).tree }, cwd));
+  throw new UserError(`The engine stopped at once:\n${output}`, `Mend that first.\n${next}`, exitCode);
 }

@@ -29,10 +29,12 @@ import { cachesFolder, gitFolderOf, keptFolder, scratchFolder, stateFolder } fro
 import { findWorkspace, listWorkspaces, type Workspace } from "../store/workspace.ts";
 import { errorMessage, EXIT, GitError, UserError } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
+import { howToGoOn } from "../views/next-step.ts";
+import { howToEnd, nextStepOf } from "../views/run-facts.ts";
 import type { Caller } from "./caller.ts";
 import { sweepRemote, type RemoteSweep, type RunHere } from "./clean-remote.ts";
 import { bookmarkOf } from "./news.ts";
-import { readRun } from "./read.ts";
+import { readRun, type ReadRun } from "./read.ts";
 import { isSamePlace, runHomes, type RunHome } from "./run-homes.ts";
 
 export interface CleanOptions {
@@ -42,8 +44,8 @@ export interface CleanOptions {
 }
 
 interface Sweep {
-  /** Each with the folder below which no link is followed. */
-  paths: Map<string, OwnFolder>;
+  /** Each with the folder below which no link is followed, and what it holds in a person's words. */
+  paths: Map<string, { folder: OwnFolder; content: string }>;
   refs: Map<string, string>;
   kept: { what: string; why: string }[];
   /** Of the finished runs whose workspaces were read, by slug. */
@@ -78,19 +80,8 @@ export async function clean(caller: Caller, run: string | undefined, options: Cl
         : await named(caller, run, homes).then((workspace) => [workspace], orOnRemote);
   const slugs = new Set(bare);
   for (const workspace of chosen) {
-    const slug = await sweepWorkspace(
-      caller,
-      { repository, homes },
-      workspace,
-      { ...options, isNamed: run !== undefined },
-      sweep,
-    );
-    if (!slug && run !== undefined)
-      throw new UserError(
-        `${run} cannot be cleaned: ${sweep.kept[0]?.why}.`,
-        "Finish it with `orchestrate resume`, or end it with `orchestrate kill`.",
-        EXIT.failed,
-      );
+    const asked = { ...options, isNamed: run !== undefined };
+    const slug = await sweepWorkspace(caller, { repository, homes }, workspace, asked, sweep);
     const other = homes.find((home) => home.slug === slug && livesOn(home, workspace));
     if (other) sweep.kept.push({ what: `orch/${slug}/`, why: `the run in ${other.workspace.path} has that name too` });
     else if (slug) slugs.add(slug);
@@ -112,19 +103,23 @@ export async function clean(caller: Caller, run: string | undefined, options: Cl
     const slug = /^orch\/([^/]+)/.exec(ref.slice(fetchedRefOf("").length))?.[1];
     if (options.branches && (slug === undefined ? run === undefined : slugs.has(slug))) sweep.refs.set(ref, commit);
   }
-  for (const slug of slugs) addPath(sweep, new OwnFolder(stateFolder(caller.env)), remoteCopyOf(repository, slug).path);
+  const ownState = new OwnFolder(stateFolder(caller.env));
+  for (const slug of slugs)
+    addPath(sweep, ownState, remoteCopyOf(repository, slug).path, `the fetched copy of ${slug}`);
   // All runs of the repository share them, in every worktree.
   if ((sweep.records.size > 0 || bare.length > 0) && homes.every(({ slug }) => slugs.has(slug)))
-    addPath(sweep, new OwnFolder(dirname(cachesFolder(repository))), cachesFolder(repository));
+    addPath(sweep, new OwnFolder(dirname(cachesFolder(repository))), cachesFolder(repository), "the package caches");
   if (options.branches) await sweepRefs(repository, ownRefs, { ...options, merged: there?.merged ?? [] }, sweep);
 
   if (!options.dryRun) {
     if (sweep.refs.size > 0) await deleteRefs(repository.git, sweep.refs);
-    for (const [path, folder] of sweep.paths) await folder.removeTree(path);
+    for (const [path, { folder }] of sweep.paths) await folder.removeTree(path);
   }
   const branches = [...sweep.refs.keys()].flatMap((ref) => /^refs\/heads\/(.*)/.exec(ref)?.[1] ?? []);
   const onRemote = { remote: remote?.name ?? null, remoteBranches: there?.removed ?? [] };
-  return { dryRun: options.dryRun ?? false, paths: [...sweep.paths.keys()], branches, ...onRemote, kept: sweep.kept };
+  const paths = [...sweep.paths.keys()];
+  const contents = [...new Set([...sweep.paths.values()].map(({ content }) => content))];
+  return { dryRun: options.dryRun ?? false, paths, contents, branches, ...onRemote, kept: sweep.kept };
 }
 
 /** Takes out of `ownRefs` what a later `clean` will need. Null if the remote cannot be read. */
@@ -158,8 +153,8 @@ async function cleanRemote(
   return there;
 }
 
-function addPath(sweep: Sweep, folder: OwnFolder, path: string): void {
-  if (existsSync(path)) sweep.paths.set(path, folder);
+function addPath(sweep: Sweep, folder: OwnFolder, path: string, content: string): void {
+  if (existsSync(path)) sweep.paths.set(path, { folder, content });
 }
 
 async function named({ cwd }: Caller, run: string, homes: RunHome[]): Promise<Workspace> {
@@ -186,7 +181,29 @@ const isQueued = (tree: Tree, { phase, type, dependsOn }: TaskState): boolean =>
   phase === "ready" ||
   (phase === "pending" && type !== "verifier" && dependsOn.every((id) => isAccepted(tree.find(id))));
 
-/** Returns the run's slug if it has finished. */
+/** Why a run stays, and what to do about that. Null if it may go. */
+function reasonToKeep(run: ReadRun, cwd: string, { force, isNamed }: CleanOptions & { isNamed: boolean }) {
+  const { workspace, tree } = run;
+  const { state } = tree;
+  const goOn = () => howToGoOn(nextStepOf(run, cwd));
+  if (hasFollower(workspace)) return { why: "its pull request is being followed", next: goOn() };
+  if (hasOwner(workspace) || !isFinished(state))
+    return { why: "the run has not finished", next: `${goOn()}\n${howToEnd(run, cwd)}` };
+  // The workspace is the only record of an agent that a `kill` could not reach, and that may still be spending.
+  if (tree.rows.some(({ turn }) => turn) && !force)
+    return {
+      why: "one of its agents has not been stopped; `kill` tries again (--force forgets it)",
+      next: howToEnd(run, cwd),
+    };
+  if (isNamed) return null;
+  if (state.planner === "caller" && !state.solo && state.status === "failed")
+    return { why: "its plan can still be mended and run again; name it to clean it" };
+  if (tree.children(ROOT).some((row) => isQueued(tree, row)))
+    return { why: "a task was added or respawned since it ended; name it to clean it" };
+  return null;
+}
+
+/** Returns the run's slug, or null if it stays. For a run that was named, that is a UserError. */
 async function sweepWorkspace(
   caller: Caller,
   { repository, homes }: { repository: Repository; homes: RunHome[] },
@@ -195,38 +212,31 @@ async function sweepWorkspace(
   sweep: Sweep,
 ): Promise<string | null> {
   const keep = (why: string, what = workspace.path) => void sweep.kept.push({ what, why });
+  const stays = ({ why, next = "Nothing was changed." }: { why: string; next?: string | undefined }) => {
+    if (options.isNamed)
+      throw new UserError(`${basename(workspace.path)} cannot be cleaned: ${why}.`, next, EXIT.failed);
+    return keep(why) ?? null;
+  };
   let tree;
   try {
     const spare = !workspace.hasRun && homes.find((home) => isSamePlace(home.workspace, workspace))?.spare;
     ({ tree } = spare ? loadRun(spare) : await readRun(caller, workspace.path));
   } catch (error) {
-    return keep(oneLine(errorMessage(error))) ?? null;
+    return stays({ why: oneLine(errorMessage(error), 1000).replace(/\.$/, "") });
   }
+  const reason = reasonToKeep({ workspace, tree }, caller.cwd, options);
+  if (reason) return stays(reason);
+
   const { state } = tree;
-  if (hasFollower(workspace)) return keep("its pull request is being followed") ?? null;
-  if (hasOwner(workspace) || !isFinished(state)) return keep("the run has not finished") ?? null;
-
-  // The workspace is the only record of an agent that a `kill` could not reach, and that may still be spending.
-  if (tree.rows.some(({ turn }) => turn) && !options.force)
-    return (
-      keep("one of its agents has not been stopped; `orchestrate kill -y` tries again (--force forgets it)") ?? null
-    );
-
-  const awaitsEdit = state.planner === "caller" && !state.solo && state.status === "failed" && !options.isNamed;
-  if (awaitsEdit) return keep("its plan can still be mended and run again; name it to clean it") ?? null;
-  if (!options.isNamed && tree.children(ROOT).some((row) => isQueued(tree, row)))
-    return keep("a task was added or respawned since it ended; name it to clean it") ?? null;
-
+  const records = `the records of ${state.rootSlug}`;
   sweep.records.set(state.rootSlug, { tree, isMadeHere: !workspace.wasRestored });
-  addPath(sweep, new OwnFolder(stateFolder(caller.env)), bookmarkOf(caller.env, state));
   const scratch = scratchFolder(caller.env, workspace, state);
-  const clones = new OwnFolder(dirname(scratch));
-  addPath(sweep, clones, scratch);
+  addPath(sweep, new OwnFolder(dirname(scratch)), scratch, `the clones of ${state.rootSlug}`);
   const keptClones = existsSync(keptFolder(caller.env))
     ? readdirSync(keptFolder(caller.env)).filter((name) => name.startsWith(basename(scratch)))
     : [];
   for (const path of keptClones.map((name) => join(keptFolder(caller.env), name))) {
-    if (options.force) addPath(sweep, new OwnFolder(keptFolder(caller.env)), path);
+    if (options.force) addPath(sweep, new OwnFolder(keptFolder(caller.env)), path, `the unsaved work in ${path}`);
     else keep("it holds work that is on no branch (--force deletes it)", path);
   }
 
@@ -237,9 +247,10 @@ async function sweepWorkspace(
   // The spare goes first, or it would bring back a workspace that is half gone.
   const home = homes.find(({ slug, spare }) => spare && slug === state.rootSlug);
   const spare = home && !livesOn(home, workspace) && gitFolderOf(repository, home.slug);
-  if (spare) addPath(sweep, spare, spare.path);
+  if (spare) addPath(sweep, spare, spare.path, records);
+  addPath(sweep, new OwnFolder(stateFolder(caller.env)), bookmarkOf(caller.env, state), records);
   const { own, others } = sortFiles(workspace.path, tree);
-  for (const name of own) addPath(sweep, workspace.folder, workspace.file(name));
+  for (const name of own) addPath(sweep, workspace.folder, workspace.file(name), records);
   for (const name of others)
     keep(name === "plan.json" ? "you wrote it" : "the run did not make it", workspace.file(name));
   return state.rootSlug;

@@ -16,13 +16,16 @@ import { keepsCommitsPrivate } from "../model/run-rules.ts";
 import type { Stop } from "../model/schemas/state.ts";
 import { isFinished } from "../model/tree.ts";
 import { hostTicket } from "../remote/lease.ts";
+import { loadRun } from "../store/load.ts";
 import { assertLockHeld } from "../store/lock.ts";
 import { mendFromSpare, sparedRuns } from "../store/spare.ts";
 import { claimScratchFolder, makeStateFolder, stateFolder } from "../store/state-folder.ts";
 import { millisecondsIn, timerMs } from "../util/bounds.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import type { Env } from "../util/secrets.ts";
+import { howToGoOn } from "../views/next-step.ts";
 import { reportMarkdown } from "../views/report-markdown.ts";
+import { howToEnd, nextStepOf } from "../views/run-facts.ts";
 import { RunSource } from "../views/run-source.ts";
 import { isUnattended, type Caller } from "./caller.ts";
 import { checkoutWatch } from "./checkout-watch.ts";
@@ -109,7 +112,7 @@ export async function drive(
     await clones.sandbox.open((refusal) => notify(recording, refusal));
     await engine.run();
   } catch (error) {
-    throw record.isDeleted ? putBack(environment) : error;
+    throw record.isDeleted ? putBack(caller, environment) : error;
   } finally {
     clearTimeout(timer);
     signal?.removeEventListener("abort", interrupt);
@@ -134,16 +137,17 @@ function standingOrder({ tree: { state }, settings }: RecordContext, env: Env): 
 }
 
 /** For an engine that has stopped because its workspace is gone. Returns what to tell the user. */
-function putBack({ repository, workspace, run: { rootSlug } }: RunEnvironment): UserError {
+function putBack({ cwd }: Caller, { repository, workspace, run: { rootSlug } }: RunEnvironment): UserError {
   const spared = sparedRuns(repository).find(({ slug }) => slug === rootSlug);
   if (!spared) {
     const next = "If it was moved, `orchestrate resume` there carries the run on.";
     return new UserError(`${repository.root} was moved or deleted during the run.`, next, EXIT.paused);
   }
   mendFromSpare(spared);
+  const run = { workspace, tree: loadRun(spared.workspace).tree };
   return new UserError(
     `${workspace.path} was deleted during the run. It has been put back, less its logs.`,
-    `\`orchestrate resume ${rootSlug}\` carries the run on; \`orchestrate kill ${rootSlug} -y\` ends it.`,
+    `${howToGoOn(nextStepOf(run, cwd, { isLive: false }))}\n${howToEnd(run, cwd)}`,
     EXIT.paused,
   );
 }

@@ -16,8 +16,10 @@ import { creationOf } from "../store/load.ts";
 import { usersContext } from "../store/migrate.ts";
 import { openVault } from "../store/settings.ts";
 import { UserError } from "../util/errors.ts";
-import { listSome, oneLine, shellWord } from "../util/text.ts";
+import { listSome, oneLine } from "../util/text.ts";
 import { lacksSecrets } from "../util/vault.ts";
+import { howToGoOn } from "../views/next-step.ts";
+import { howToEnd, nextStepOf } from "../views/run-facts.ts";
 import type { Caller } from "./caller.ts";
 import { isEnginesMerge, landingsIn, startOn, type EarlierWork, type Start } from "./earlier-work.ts";
 import { readRun, type ReadRun } from "./read.ts";
@@ -28,10 +30,8 @@ export async function readFinishedRun(caller: Caller, repository: Repository, fr
   if (!run.workspace.hasRun) throw new UserError(`${from} has not run yet.`, "Name a run that has finished.");
   const { rootSlug, status } = run.tree.state;
   if (status !== "running" && status !== "paused") return run;
-  throw new UserError(
-    `${rootSlug} has not finished.`,
-    `Tell it with \`orchestrate steer ${shellWord(from)} "<text>"\`, or end it with \`orchestrate kill\`.`,
-  );
+  const next = `${howToGoOn(nextStepOf(run, caller.cwd))}\n${howToEnd(run, caller.cwd)}`;
+  throw new UserError(`${rootSlug} has not finished.`, next);
 }
 
 export interface FollowUp {

@@ -1,11 +1,13 @@
 // A new run, whose planner or only worker is given a goal.
 import { join, resolve } from "node:path";
+import { findEnvFiles } from "../git/env-files.ts";
 import { keepsCommitsPrivate } from "../model/run-rules.ts";
 import { moreSoloWork } from "../model/solo.ts";
 import { runCreated } from "../model/task-state.ts";
 import type { Tree } from "../model/tree.ts";
 import { calledRole } from "../roles/called-role.ts";
 import { readInput } from "../store/files.ts";
+import { maskFor } from "../store/settings.ts";
 import { runsFolder, Workspace } from "../store/workspace.ts";
 import { BOUNDS } from "../util/bounds.ts";
 import { UserError } from "../util/errors.ts";
@@ -89,7 +91,9 @@ export async function startRun(caller: Caller, options: GoalOptions): Promise<Ru
       caller.onNotice(`adopting ${same.tree.state.rootSlug}, which is running with this goal. --force starts another.`);
       return Object.assign(new RunHandle(caller, { ...same, repository }), { isAdopted: true as const });
     }
-    const rootSlug = await freeName(repository, settings, name ?? slugOf(goal));
+    // The name goes into branches, where no scan would know a secret again.
+    await findEnvFiles(repository);
+    const rootSlug = await freeName(repository, settings, name ?? slugOf(maskFor(repository, settings)(goal)));
     const plan = {
       goal,
       rootSlug,
@@ -101,7 +105,7 @@ export async function startRun(caller: Caller, options: GoalOptions): Promise<Ru
     const created = runCreated({ rootSlug, plan, planner: start.solo ? "caller" : "agent", ...start });
     if (keepsCommitsPrivate(settings)) await requirePublished(repository, created, earlier?.takesIn);
     const workspace = new Workspace(join(runsFolder(repository.root), created.rootSlug));
-    return await launch(caller, engineLock(workspace), async () => ({
+    return await launch(caller, engineLock(caller, workspace), async () => ({
       repository,
       workspace,
       settings,

@@ -100,7 +100,7 @@ export async function openJournal(
 function launchFound(caller: Caller, found: FoundRun, options: ResumeOptions, adapt: Adapt): Promise<RunHandle> {
   const { workspace, repository, remote, kept } = found;
   const claimant = { ...caller, repository, workspace, takesOver: !!options.takeOver };
-  const lock = engineLock(workspace);
+  const lock = engineLock(caller, workspace);
   return launch(caller, lock, async () => {
     if (remote) await requireFree(claimant, remote);
     await lock.take();

@@ -45,7 +45,7 @@ export async function runPlan(caller: Caller, run: string, options: PlanOptions 
       "Move plan.json to .orchestrate/<name>/.",
     );
   }
-  const lock = engineLock(workspace);
+  const lock = engineLock(caller, workspace);
   let letOthersStart: (() => Promise<void>) | undefined;
   return launch(caller, lock, async () => {
     await lock.take();

@@ -14,7 +14,7 @@ import type { Workspace } from "../store/workspace.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import { stringifyMasked } from "../util/secrets.ts";
 import { howToGoOn, nextStep } from "../views/next-step.ts";
-import { runFacts } from "../views/run-facts.ts";
+import { nextStepOf, runFacts } from "../views/run-facts.ts";
 import { summaryData, summaryText } from "../views/summary.ts";
 import { joinPresent } from "../views/tables.ts";
 import { isUnattended, type Caller } from "./caller.ts";
@@ -85,7 +85,7 @@ export class RunHandle {
         throw new UserError(joinPresent("\n", cause), howToGoOn(nextStep(tree, facts)), EXIT.interrupted);
       }
       if (isAndonRaised(state) && isUnattended(this.#caller.env)) {
-        const next = nextStep(tree, runFacts(workspace, tree, this.#caller.cwd));
+        const next = nextStepOf({ workspace, tree }, this.#caller.cwd);
         throw new UserError(andonWords(state), howToGoOn(next), EXIT.paused);
       }
       signal?.throwIfAborted();

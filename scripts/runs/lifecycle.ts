@@ -5,11 +5,14 @@
 import { syncPlanFile } from "../engine/plan-files.ts";
 import { ROOT } from "../model/names.ts";
 import type { Overrides } from "../model/settings.ts";
-import { loadRun } from "../store/load.ts";
+import { loadRun, unlessDamaged } from "../store/load.ts";
 import { ownerFile, STALE_AFTER_MS, takeLock } from "../store/lock.ts";
 import { requireRoom } from "../store/own-files.ts";
 import type { Workspace } from "../store/workspace.ts";
 import { UserError } from "../util/errors.ts";
+import { howToGoOn } from "../views/next-step.ts";
+import { nextStepOf } from "../views/run-facts.ts";
+import { joinPresent } from "../views/tables.ts";
 import { resumeInBackground } from "./background.ts";
 import type { Caller } from "./caller.ts";
 import { rememberGrants } from "./consent.ts";
@@ -81,7 +84,7 @@ export async function launch(caller: Caller, lock: RunLock, open: () => Promise<
       record.close();
       await environment.backend.close();
       lock.release();
-      await resumeInBackground(workspace, repository.env);
+      await resumeInBackground({ ...caller, env: repository.env }, workspace);
     } else if (hosting && !tree.state.stop) {
       const host = await hosting.handOver(caller, environment, run, "created" in journal);
       return new RunHandle(caller, { workspace, repository, tree: loadRun(workspace).tree, host });
@@ -97,7 +100,7 @@ export async function launch(caller: Caller, lock: RunLock, open: () => Promise<
   }
 }
 
-export function engineLock(workspace: Workspace): RunLock {
+export function engineLock({ cwd }: Caller, workspace: Workspace): RunLock {
   let held: { release(): void } | null = null;
   return {
     async take() {
@@ -106,9 +109,12 @@ export function engineLock(workspace: Workspace): RunLock {
       if ("release" in lock) return void (held = lock);
       const { pid, host, since, isUnseen } = lock.owner;
       const unseen = ` It cannot be seen from here; if it has died, the run is free within ${STALE_AFTER_MS / 1000} s.`;
+      // Its owner may have yet to write the first event.
+      const tree = unlessDamaged(() => loadRun(workspace).tree);
+      const next = tree && howToGoOn(nextStepOf({ workspace, tree }, cwd, { isLive: true }));
       throw new UserError(
         `${workspace.path} is being run by process ${pid} on ${host}, since ${since}.${isUnseen ? unseen : ""}`,
-        "Follow it with `orchestrate wait`. Its engine takes up edits to plan.json by itself.",
+        joinPresent("\n", [next, "Its engine takes up edits to plan.json by itself."]),
       );
     },
     release() {

@@ -5,7 +5,7 @@ import { currentBranch, resolveCommit, type Repository } from "../git/repository
 import { offerOf } from "../model/offer.ts";
 import type { Tree } from "../model/tree.ts";
 import { GitError } from "../util/errors.ts";
-import type { MergeDiff } from "../views/merge-diff.ts";
+import type { MergeDiff } from "../views/summary.ts";
 
 const MAX_PATHS = 50;
 

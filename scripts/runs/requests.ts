@@ -3,13 +3,16 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Delivered, Request } from "../model/requests.ts";
 import { copyFacts } from "../remote/remote-copy.ts";
 import { Inbox } from "../store/inbox.ts";
+import { loadRun } from "../store/load.ts";
 import { liveOwner, ownerFile, tryLock } from "../store/lock.ts";
 import { requireRoom } from "../store/own-files.ts";
 import type { Workspace } from "../store/workspace.ts";
 import { BOUNDS } from "../util/bounds.ts";
 import { EXIT, UserError } from "../util/errors.ts";
-import { shellWord } from "../util/text.ts";
+import { howToGoOn } from "../views/next-step.ts";
+import { nextStepOf } from "../views/run-facts.ts";
 import type { Caller } from "./caller.ts";
+import { readRun } from "./read.ts";
 
 const POLL_MS = 20;
 const ANSWER_WITHIN_MS = 120_000;
@@ -23,13 +26,14 @@ export async function sendRequest(caller: Caller, workspace: Workspace, request:
 
 async function deliver(caller: Caller, workspace: Workspace, request: Request): Promise<Delivered> {
   if (!workspace.hasRun) {
-    throw new UserError(
-      `${workspace.path} has not run yet.`,
-      `Edit its plan.json, or start it with \`orchestrate run ${shellWord(workspace.path)}\`.`,
-    );
+    const next = howToGoOn(nextStepOf(await readRun(caller, workspace.path), caller.cwd));
+    throw new UserError(`${workspace.path} has not run yet, so edit its plan.json instead.`, next);
   }
   const copy = copyFacts(workspace);
-  if (copy) return (await import("../remote/send-request.ts")).sendRemotely(copy, caller.env, request);
+  if (copy) {
+    const run = { ...copy, howToGoOn: () => howToGoOn(nextStepOf({ workspace, ...loadRun(workspace) }, caller.cwd)) };
+    return (await import("../remote/send-request.ts")).sendRemotely(run, caller.env, request);
+  }
   requireRoom(workspace.path);
   const inbox = new Inbox(workspace);
   const id = inbox.post(request);

@@ -11,8 +11,8 @@ import type { Workspace } from "../store/workspace.ts";
 import { BOUNDS } from "../util/bounds.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import { jsonIn, withoutPosition } from "../util/json-document.ts";
-import { howToGoOn, nextStep } from "../views/next-step.ts";
-import { runFacts } from "../views/run-facts.ts";
+import { howToGoOn } from "../views/next-step.ts";
+import { nextStepOf } from "../views/run-facts.ts";
 import { resumeInBackground } from "./background.ts";
 import { nameOf, type Caller } from "./caller.ts";
 import { runToChange } from "./choose.ts";
@@ -29,7 +29,7 @@ export async function spawnTask(
 ): Promise<string | null | void> {
   const { workspace, tree } = await runToChange(caller, run);
   if (!workspace.hasRun) {
-    const start = howToGoOn(nextStep(tree, runFacts(workspace, tree, caller.cwd)));
+    const start = howToGoOn(nextStepOf({ workspace, tree }, caller.cwd));
     if (waits)
       throw new UserError("The plan has not run yet, so there is no agent to wait for.", `Leave out --wait. ${start}`);
     addToFile(workspace, task);
@@ -46,7 +46,7 @@ export async function spawnTask(
       EXIT.paused,
     );
   }
-  if (!reply.isLive) await resumeInBackground(workspace, caller.env);
+  if (!reply.isLive) await resumeInBackground(caller, workspace);
   return handoffOnceEnded(caller, workspace, task.name);
 }
 
@@ -76,7 +76,7 @@ async function handoffOnceEnded(caller: Caller, workspace: Workspace, id: string
     const { stop, status } = tree.state;
     throw new UserError(
       `The run stopped, and ${id} ${whyNotAccepted(tree, row)}. ${stop?.message ?? "Its engine is gone."}`,
-      howToGoOn(nextStep(tree, runFacts(workspace, tree, caller.cwd))),
+      howToGoOn(nextStepOf({ workspace, tree }, caller.cwd)),
       status === "paused" ? EXIT.paused : EXIT.failed,
     );
   }

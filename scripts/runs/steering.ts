@@ -11,8 +11,9 @@ import { shortHash } from "../store/state-folder.ts";
 import { checkoutRoot, findTask, listWorkspaces, type Workspace } from "../store/workspace.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
-import { actionLine, needsPerson, nextStep, nextStepLines } from "../views/next-step.ts";
-import { runFacts } from "../views/run-facts.ts";
+import { actionLine, howToGoOn, needsPerson, nextStepLines, type NextStep } from "../views/next-step.ts";
+import { nextStepOf } from "../views/run-facts.ts";
+import { joinPresent } from "../views/tables.ts";
 import { resumeInBackground } from "./background.ts";
 import { callingTask, checkoutOf, nameOf, type Caller } from "./caller.ts";
 import { runToChange } from "./choose.ts";
@@ -20,10 +21,13 @@ import { openRun, type RunHandle } from "./handle.ts";
 import { visitSlack } from "./offline-requests.ts";
 import { requireText, sendRequest } from "./requests.ts";
 
+const nextStepNow = ({ cwd }: Caller, workspace: Workspace): NextStep =>
+  nextStepOf({ workspace, tree: loadRun(workspace).tree }, cwd);
+
 /** An engine that took the request may be paused, or on its way out. */
 export function whenItStarts({ cwd }: Caller, workspace: Workspace, { isLive }: { isLive: boolean }): string {
   const { tree } = loadRun(workspace);
-  const next = nextStep(tree, { ...runFacts(workspace, tree, cwd), isLive: isLive && !tree.state.stop });
+  const next = nextStepOf({ workspace, tree }, cwd, { isLive: isLive && !tree.state.stop });
   const [action] = next.actions;
   if (!action || !needsPerson(next) || next.kind === "stuck") return "It starts as soon as it can.";
   return `It cannot start yet. ${next.why}\n${actionLine(action)}`;
@@ -58,33 +62,28 @@ export async function steerRun(
   const { stop } = tree.state;
   const isLive = reply.isLive || hasEngine(workspace);
   if (!isLive && (!stop || stop.reason === "interrupted")) {
-    await resumeInBackground(workspace, caller.env);
-    const now = loadRun(workspace).tree;
-    const next = nextStep(now, runFacts(workspace, now, caller.cwd));
+    await resumeInBackground(caller, workspace);
+    const next = nextStepNow(caller, workspace);
     caller.onNotice(["The run goes on in the background.", ...nextStepLines(next)].join("\n"));
   } else if ((stop && tree.root.phase !== "ended") || isAndonRaised(tree.state)) {
-    const next = nextStep(tree, runFacts(workspace, tree, caller.cwd));
+    const next = nextStepOf({ workspace, tree }, caller.cwd);
     caller.onNotice(["The run has paused, so you are heard only once it goes on.", ...nextStepLines(next)].join("\n"));
   }
   if (!wait) return reply.message;
   caller.onNotice(`${reply.message}; waiting for the answer`);
-  return answerTo(await openRun(caller, workspace.path), reply.steer, caller.signal);
+  return answerTo(caller, await openRun(caller, workspace.path), reply.steer);
 }
 
-async function answerTo(handle: RunHandle, id: number | undefined, signal: AbortSignal | undefined): Promise<string> {
+async function answerTo({ cwd, signal }: Caller, handle: RunHandle, id: number | undefined): Promise<string> {
   const steer = () => handle.tree.state.steers?.at((id ?? 0) - 1);
   const isAnswered = () => typeof steer()?.answer === "string";
   if (!isAnswered()) for await (const _event of handle.events({ signal })) if (isAnswered()) break;
   const answer = steer()?.answer;
   if (answer) return answer;
-  const { rootSlug, stop } = handle.tree.state;
+  const { stop } = handle.tree.state;
   const cause = isAnswered() ? "The agent gave no answer." : `The run stopped before an answer came. ${stop?.message}`;
   const code = isAnswered() || !stop ? EXIT.failed : exitCodeOf(stop) || EXIT.failed;
-  throw new UserError(
-    cause.trim(),
-    `Your words are kept. \`orchestrate status ${rootSlug}\` says where the run stands.`,
-    code,
-  );
+  throw new UserError(`${cause.trim()}\nYour words are kept.`, howToGoOn(nextStepOf(handle, cwd)), code);
 }
 
 export async function respawnTask(caller: Caller, run: string, task: string, cascade: boolean): Promise<string> {
@@ -161,7 +160,8 @@ export async function raiseAndon(caller: Caller, options: Speaker & { reason: st
   const cord = `command:${shortHash(`${by}\n${maskFor(checkoutOf(caller), null)(reason)}`)}`;
   const { message, isLive } = await sendRequest(caller, workspace, { type: "andon_raise", cord, by, reason });
   if (!isLive) await visitSlack(caller, workspace);
-  return `${message}. No new turn starts until a person runs \`orchestrate andon clear\`.`;
+  const next = !callingTask(caller) && howToGoOn(nextStepNow(caller, workspace));
+  return joinPresent("\n", [`${message}. No new turn starts until a person clears it.`, next]);
 }
 
 export async function clearAndon(caller: Caller, options: Speaker & { note?: string }): Promise<string> {
@@ -171,5 +171,6 @@ export async function clearAndon(caller: Caller, options: Speaker & { note?: str
   const request = { type: "andon_clear", by: senderOf(caller, options), note: options.note ?? "" } as const;
   const { message, isLive } = await sendRequest(caller, workspace, request);
   if (!isLive) await visitSlack(caller, workspace, "visit-after-clear");
-  return `${message}.`;
+  const next = nextStepNow(caller, workspace);
+  return joinPresent("\n", [`${message}.`, needsPerson(next) && howToGoOn(next)]);
 }

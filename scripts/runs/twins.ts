@@ -11,8 +11,8 @@ import { creationOf, loadRun, unlessDamaged } from "../store/load.ts";
 import { hasOwner } from "../store/lock.ts";
 import { openVault } from "../store/settings.ts";
 import { listWorkspaces, type Workspace } from "../store/workspace.ts";
-import { howToGoOn, nextStep } from "../views/next-step.ts";
-import { runFacts } from "../views/run-facts.ts";
+import { howToGoOn } from "../views/next-step.ts";
+import { howToEnd, nextStepOf } from "../views/run-facts.ts";
 import type { Caller } from "./caller.ts";
 import { readRun, type ReadRun } from "./read.ts";
 
@@ -40,17 +40,15 @@ export async function findTwins(
     const run = isHosted(tree.state) ? await readRun(caller, own.path) : { workspace: own, tree };
     if (isFinished(run.tree.state)) continue;
     if (!hasOwner(run.workspace)) {
-      const next = nextStep(run.tree, runFacts(run.workspace, run.tree, caller.cwd));
-      notices.push(
-        `${slug} has this goal too, and stopped before its end. \`orchestrate kill ${slug} -y\` ends it.`,
-        howToGoOn(next),
-      );
+      const next = howToGoOn(nextStepOf(run, caller.cwd));
+      notices.push(`${slug} has this goal too, and stopped before its end.`, next, howToEnd(run, caller.cwd));
     } else if (run.tree.root.phase !== "ended") {
       const theirs = vault.opened(wishOf(own, tree));
       const differences = theirs ? await differencesOf(repository, theirs, wish) : ["record"];
       if (differences.length === 0) return { same: run, notices };
       notices.push(
-        `${slug} is running with this goal too, but differs in its ${differences.join(", ")}. \`orchestrate kill ${slug} -y\` ends it.`,
+        `${slug} is running with this goal too, but differs in its ${differences.join(", ")}.`,
+        howToEnd(run, caller.cwd),
       );
     }
   }

@@ -83,6 +83,8 @@ export const nextStepLines = (next: NextStep): string[] => [
 
 const to = (label: string, command: string): Action => ({ label: `To ${label}`, command });
 
+export const endAction = (runName: string): Action => to("end it", `orchestrate kill ${shellWord(runName)} -y`);
+
 export const mergeAction = (status: string, command: string): Action =>
   to(status === "succeeded" ? "merge it" : "merge what has landed so far", command);
 

@@ -7,7 +7,7 @@ import { copyFacts } from "../remote/remote-copy.ts";
 import { readLocalFacts } from "../store/local-facts.ts";
 import { hasFollower, hasOwner } from "../store/lock.ts";
 import { checkoutRoot, runsFolder, type Workspace } from "../store/workspace.ts";
-import { resultRefOf, type NextStepFacts } from "./next-step.ts";
+import { actionLine, endAction, nextStep, resultRefOf, type NextStep, type NextStepFacts } from "./next-step.ts";
 
 export interface RunFacts extends Required<Omit<NextStepFacts, "isMerged">> {
   /** Only git can tell, so only some callers find out. */
@@ -45,3 +45,12 @@ export function runFacts(workspace: Workspace, { state }: Tree, cwd?: string): R
     engine: lease ? { text: describeLease(lease, { url, now }), standing: standingOf(lease, now), url } : null,
   };
 }
+
+type Run = { workspace: Workspace; tree: Tree };
+
+/** For an error or a notice. `known` is what its maker knows better than the workspace's files. */
+export const nextStepOf = ({ workspace, tree }: Run, cwd?: string, known: Partial<NextStepFacts> = {}): NextStep =>
+  nextStep(tree, { ...runFacts(workspace, tree, cwd), ...known });
+
+export const howToEnd = ({ workspace, tree }: Run, cwd?: string): string =>
+  actionLine(endAction(runFacts(workspace, tree, cwd).runName));

@@ -80,7 +80,7 @@ const judged = (tree: Tree): TaskState[] =>
     (row) => row.verification && tree.verifiers(row.name).some(({ verification }) => verification),
   );
 
-export function statusText(tree: Tree, facts: RunFacts, now = Date.now()): string {
+export function statusText(tree: Tree, facts: RunFacts, now = Date.now(), { withSteers = true } = {}): string {
   const { state } = tree;
   const { tasks } = state;
   const word = (row: TaskState) => taskWord(tree, row, facts.isLive);
@@ -100,8 +100,9 @@ export function statusText(tree: Tree, facts: RunFacts, now = Date.now()): strin
   if (proof) lines.push(...proofLines(proof, MAX_FINDING_LINES, true));
   // With no journal, as in a workspace of Cursor's plugin, nothing has been judged and there is no result.
   if (!facts.hasRun || state.journal.seq === 0) return lines.join("\n");
-  lines.push(...steerLines(tree, MAX_STEERS));
-  lines.push(`tasks: ${countsText(countBy(tasks, word))}`);
+  if (withSteers) lines.push(...steerLines(tree, MAX_STEERS));
+  const handedOff = tasks.filter(({ status }) => status === "handed-off");
+  if (handedOff.length > 0) lines.push(`outcome of the handed-off tasks: ${countsText(countBy(handedOff, word))}`);
   lines.push(
     ...failuresOf(tree)
       .slice(0, MAX_FINDING_LINES)

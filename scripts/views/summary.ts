@@ -10,10 +10,9 @@ import type { Evidence, TaskState, Verdict } from "../model/schemas/state.ts";
 import { isAccepted, type Tree } from "../model/tree.ts";
 import { formatSpend, formatTokens, formatTotalCost, spendOf, totalUsage } from "../model/usage.ts";
 import { must } from "../util/errors.ts";
-import { keepBothEnds, keepStart, oneLine, plural } from "../util/text.ts";
+import { keepBothEnds, keepStart, listSome, oneLine, plural } from "../util/text.ts";
 import { openAttention, openNotices } from "./attention.ts";
 import { failureLine, failuresOf, type FailureView } from "./failures.ts";
-import { mergeDiffLine, type MergeDiff } from "./merge-diff.ts";
 import { mergeCommand, nextStep, nextStepLines, withoutStatus } from "./next-step.ts";
 import { breakOf, isUnchecked, proofLines, proofView, remarkLines, tasksOwnChecks, testedNow } from "./proof.ts";
 import type { RunFacts } from "./run-facts.ts";
@@ -22,6 +21,18 @@ import { auditData, auditWords, countBy, countsText, droppedNames } from "./stat
 import { steerLines } from "./steers.ts";
 import { columns, diffstat, joinPresent } from "./tables.ts";
 import { verdictWords, wordOf } from "./words.ts";
+
+/** What merging a run's result into the user's HEAD would change. */
+export interface MergeDiff {
+  into: string;
+  files: number;
+  /** Of the files that merge cleanly. */
+  added: number;
+  deleted: number;
+  /** The first 50 of each. */
+  paths: string[];
+  conflicts: string[];
+}
 
 type SummaryFacts = RunFacts & { diff: MergeDiff | null };
 
@@ -116,6 +127,14 @@ export function summaryText(tree: Tree, facts: SummaryFacts): string {
       ...pullRequestsOf(state).map(pullRequestLine),
     ]),
   ]);
+}
+
+function mergeDiffLine(diff: MergeDiff): string {
+  const { into, files, paths, conflicts } = diff;
+  if (files === 0) return oneLine(`Diff: none, since ${into} has all of it already`);
+  const named = paths.slice(0, 5).join(", ") + (files > 5 ? ` and ${files - 5} more` : "");
+  const clashes = conflicts.length > 0 ? `; it conflicts in ${listSome(conflicts, 5)}` : "";
+  return oneLine(`Diff: a merge into ${into} would change ${diffstat({ changes: diff })} (${named})${clashes}`, 1000);
 }
 
 function failureText(failure: FailureView): string {
