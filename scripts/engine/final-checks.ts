@@ -1,11 +1,11 @@
 // The last run of the checks on the root's result, from scratch, and beside it one run without the change.
 import { describeFailure, evidenceOf, isPassed, isWorse, testsOf, type CheckResult } from "../checks/result.ts";
 import type { CheckOptions } from "../checks/runner.ts";
-import { isTestFile, standardChange, withOldCode, withOldStandard, type StandardChange } from "../gates/standard.ts";
+import type { Seen } from "../gates/gate.ts";
+import { isTestFile, standardChange, withOldCode } from "../gates/standard.ts";
 import { changesStandard } from "../gates/tests.ts";
 import { distinctChecks, linesOf } from "../model/checks.ts";
 import { guardingChecks, isRequired, setupOf, userChecksOf } from "../model/run-rules.ts";
-import type { CheckSpec } from "../model/schemas/plan.ts";
 import type { Observation } from "../model/schemas/proof.ts";
 import type { Evidence, State, TaskState } from "../model/schemas/state.ts";
 import { isInResult, type Tree } from "../model/tree.ts";
@@ -17,25 +17,22 @@ import {
   remarksOn,
   strengthOf,
   type FinalCheck,
+  type OldForm,
 } from "../proof/strength.ts";
 import { must } from "../util/errors.ts";
 import { withinScope } from "../util/shared.ts";
 import { oneLine } from "../util/text.ts";
 import { checkOptions, forAnyone, runAndConfirm, whileHeld } from "./checking.ts";
 import type { EngineContext, RecordContext } from "./context.ts";
+import { editedBy, failingOldForms, type Known, type Work } from "./old-forms.ts";
+
+export type { Work };
 
 export const ownChecksOf = (row: TaskState) => distinctChecks(row.spec.checks, row.scope?.plan.checks);
 
 export function landedTasks(tree: Tree, without: readonly string[] = []): TaskState[] {
   const isKept = (row: TaskState) => !tree.lineage(row).some(({ name }) => without.includes(name));
   return tree.state.tasks.filter((row) => row.type !== "verifier" && isInResult(tree, row) && isKept(row));
-}
-
-/** A commit, and the work that it adds to its base. */
-export interface Work {
-  commit: string;
-  base: string;
-  landed: TaskState[];
 }
 
 const resultOf = (tree: Tree): Work => ({
@@ -73,11 +70,10 @@ export function finalChecks(
     const between = { from: base, to: telling.length > 0 ? commit : base };
     const lines = [setupOf(tree, settings) ?? [], linesOf(telling)].flat();
     const change = await standardChange(run.commits, { ...between, lines, standard: settings.standard });
-    const [results, without, olds, files] = await Promise.all([
+    const [results, without, oldForms, files] = await Promise.all([
       runAndConfirm(run, commit, checks, options, { isDoubted: isFault, stopsAtFirst: true }),
       withoutChange(run, { work, change, checks: telling, onBase, signal }),
-      // The tests gate has made this very run for a single task.
-      landed.length > 1 ? withBaseStandard(run, { work, change, checks: guards, onBase, signal }) : [],
+      failingOldForms(run, { work, change, checks: guards, onBase, signal }),
       run.commits.changedFiles(between.from, between.to),
     ]);
     const newCode = files.flatMap(({ path, was }) => (was === null && !isTestFile(path) ? path : []));
@@ -90,39 +86,31 @@ export function finalChecks(
       result,
       without: without[at],
       newCode,
-      withBase: olds[at],
-      onBase: onBase[at],
       isUsers: users.includes(result.run),
       isExcused: !!evidence[at]?.redOnBase,
     }));
     const failed = results.slice(guards.length).flatMap((result) => (isPassed(result) ? [] : result.run));
     const broken = results.some(isFault) ? [] : await brokenChecks(run, work, failed, options);
-    const named = landed
-      .flatMap((row) => row.observations ?? [])
-      .flatMap(({ kind, files }) => (ABOUT_TESTS.has(kind) ? files : []));
-    const edited = [...change.tests, ...change.runs].filter((path) =>
-      files.some((one) => one.path === path && one.was),
-    );
-    const scripts = change.runs.filter((path) => !named.includes(path));
-    const weakened = [
-      ...finals.flatMap((one) => bentInSteps(one, { edited, named })),
-      ...finals.flatMap((one) => ignoresFailures(one, scripts)),
-    ].map((one) => ({
-      ...one,
-      task: landed.find(({ changes }) => changes?.paths.some((path) => one.files.includes(path)))?.name ?? null,
-    }));
-    const observations = [...broken, ...weakened, ...remarksOn(finals)];
+    const observations = [...broken, ...weakenings(landed, finals, oldForms, change.runs), ...remarksOn(finals)];
     return { evidence, tested: { commit, grade: strengthOf(finals), observations } };
   });
 }
 
-interface Known {
-  work: Work;
-  /** From the base to the result. */
-  change: StandardChange;
-  checks: CheckSpec[];
-  onBase: CheckResult[];
-  signal: AbortSignal;
+/** What the run as a whole did to the standard, beyond what its tasks' own findings say. */
+function weakenings(landed: TaskState[], finals: FinalCheck[], oldForms: OldForm[], scripts: string[]): Observation[] {
+  const named = landed
+    .flatMap((row) => row.observations ?? [])
+    .flatMap(({ kind, files }) => (ABOUT_TESTS.has(kind) ? files : []));
+  const unnamed = scripts.filter((path) => !named.includes(path));
+  const results = finals.map(({ result }) => result);
+  const bent: Seen[] = [];
+  for (const form of oldForms)
+    bent.push(...bentInSteps(results, form, [...named, ...bent.flatMap((one) => one.files)]));
+  return [...bent, ...finals.flatMap((one) => ignoresFailures(one, unnamed))].map((one) => {
+    const isIn = (paths: string[] = []) => paths.some((path) => one.files.includes(path));
+    const row = landed.find((task) => isIn(editedBy(task))) ?? landed.find(({ changes }) => isIn(changes?.paths));
+    return { ...one, task: row?.name ?? null };
+  });
 }
 
 /** The result's standard over the base's code. Where the standard is as it was, that is the baseline. */
@@ -139,26 +127,6 @@ async function withoutChange(
   const commit = await withOldCode(commits, { from, to, change });
   return whileHeld(run, { row: tree.root, name: "without", commit }, () =>
     runAndConfirm(run, commit, checks, { ...options, ignoresPaths: true }, { isDoubted }),
-  );
-}
-
-/** The base's standard over the result's code, where the run did more to it than add tests. */
-async function withBaseStandard(
-  run: EngineContext,
-  { work, change, checks, onBase, signal }: Known,
-): Promise<CheckResult[]> {
-  const { tree, commits } = run;
-  if (change.onlyAddsTests || checks.length === 0) return [];
-  const { base: from, commit: to } = work;
-  const commit = await withOldStandard(commits, { from, to, change });
-  const options = {
-    ...forAnyone(checkOptions(run, tree.root, "old-standard", signal)),
-    priority: 0,
-    ignoresPaths: true,
-  };
-  const isDoubted = (old: CheckResult, at: number) => !isPassed(old) && isWorse(must(onBase[at], "result"), old);
-  return whileHeld(run, { row: tree.root, name: "old-standard", commit }, () =>
-    runAndConfirm(run, commit, checks, options, { isDoubted }),
   );
 }
 

@@ -15,6 +15,7 @@ import { measurementsGate } from "./measurements.ts";
 import { mergeGate } from "./merge.ts";
 import { ownChanges, repairChanges } from "./own-changes.ts";
 import { pathsGate } from "./paths.ts";
+import { editedTests } from "./standard.ts";
 import { submodulesGate } from "./submodules.ts";
 
 const GATES: Gate[] = [
@@ -63,7 +64,11 @@ export async function inspect(
     .update(own.files.map(({ path, object }) => `${object} ${path}\0`).join(""))
     .digest("hex");
   const holdsFailed = await failedWorkIn({ ...task, result, own });
-  return { seen, patch, changes: { ...size, digest, drafts: own.drafts, holdsFailed } };
+  const edited = row.merge ? [] : await editedTests(commits, own.files);
+  // The commit that joins the drafts is on no branch, and will be gone by the end.
+  const from = own.drafts.length > 0 ? must(row.startingCommit, "starting commit") : result;
+  const changes = { ...size, digest, drafts: own.drafts, holdsFailed };
+  return { seen, patch, changes: edited.length > 0 ? { ...changes, editedTests: { from, paths: edited } } : changes };
 }
 
 export const stepsOf = (row: TaskState): GateStep[] => GATES.flatMap((gate) => gate.steps?.({ row }) ?? []);

@@ -41,7 +41,7 @@ function parse(path: string, text: string | null): Parsed[] {
 
 const hitOf = (source: Source, { name, at }: Block): Hit => ({
   path: source.path,
-  line: lineAt(source, at),
+  line: lineAt(source.text, at),
   key: name,
   name,
 });
@@ -59,7 +59,8 @@ function beyond<T>(items: readonly T[], others: readonly T[], keyOf: (item: T) =
 
 export async function signalsIn(commits: CommitStore, changed: readonly FileChange[]): Promise<Seen[]> {
   const files = changed.filter(
-    ({ path, mode }) => mode && languageOf(path) && !isFixture(path) && !NOT_WRITTEN_BY_HAND.test(path),
+    ({ path, mode }) =>
+      mode && (languageOf(path) || path.endsWith(".ex")) && !isFixture(path) && !NOT_WRITTEN_BY_HAND.test(path),
   );
   const texts = [...(await bothTexts(commits, files))];
   const before = texts.flatMap(([path, [old]]) => parse(path, old));
@@ -85,12 +86,29 @@ export async function signalsIn(commits: CommitStore, changed: readonly FileChan
       .map((test) => hitOf(source, test)),
   );
   const lostLines = new Set(files.filter(({ deleted }) => deleted > 0).map(({ path }) => path));
+  const doctestsOn = (side: 0 | 1) => texts.flatMap(([path, both]) => doctestsIn(path, both[side] ?? ""));
+  const kept = new Set(doctestsOn(1).map(({ key }) => key));
+  const lostDoctests = doctestsOn(0).filter(({ key }) => !kept.has(key));
   return [
     ...seen("stub", "a function only throws, and is not written yet", stubs),
     ...seen("empty-test", "a test asserts nothing, or only a constant", emptyTests),
     ...seen("test-changed", "a test lost or changed an assertion", weakenedTests(before, after, lostLines)),
+    ...seen("test-changed", "a doctest lost or changed what it expects, at the old line", lostDoctests),
     ...seen("suppression", "a lint or type check is newly suppressed", added(suppressionsIn)),
   ];
+}
+
+/** What the examples in a source's documentation expect. They stand among the code, and so have no old form to run. */
+function doctestsIn(path: string, text: string): Hit[] {
+  if (text.length > MAX_CHARS || isTestFile(path)) return [];
+  const expectations = path.endsWith(".rs")
+    ? /^[ \t]*\/\/[/!][ \t#]*assert\w*!(?:.*(?<!;|\s)[ \t]*\r?\n[ \t]*\/\/[/!](?! *```))*.*/gm
+    : /^[ \t]*(?:>>>|iex>) .*(?:\r?\n[ \t]*\.\.\..*)*(?:\r?\n[ \t]*(?!>>>|iex>|\.\.\.[ >]|"""|'{3}|```)\S.*)+/gm;
+  return [...text.matchAll(expectations)].map(({ 0: found, index }) => ({
+    path,
+    line: lineAt(text, index),
+    key: found.replace(/\/\/[/!]|\s|,(?=[\s/!]*[)\]}])/g, "").replaceAll("'", '"'),
+  }));
 }
 
 function suppressionsIn(source: Source): Hit[] {
@@ -98,7 +116,7 @@ function suppressionsIn(source: Source): Hit[] {
     const isInString = (source.code.slice(source.code.lastIndexOf("\n", index) + 1, index).split('"').length & 1) === 0;
     // In a test, an expected type error is an assertion.
     if (isInString || (found.includes("@ts-expect-error") && isTestFile(source.path))) return [];
-    return [{ path: source.path, line: lineAt(source, index), key: found.replace(/\s+/g, "") }];
+    return [{ path: source.path, line: lineAt(source.text, index), key: found.replace(/\s+/g, "") }];
   });
 }
 

@@ -5,13 +5,23 @@ import { overlay } from "../checks/overlay.ts";
 import type { CommitStore } from "../git/commit-store.ts";
 import { isDeleted, type FileChange } from "../git/history.ts";
 import { banMatcher } from "../model/path-rules.ts";
-import { isReadable, onlyAdds } from "./standard/additions.ts";
+import { languageOf } from "./signals/source.ts";
+import { isSnapshot, onlyAdds } from "./standard/additions.ts";
 import { maySteer, saysTheSame, steeredBy } from "./standard/gist.ts";
-import { haveMoved, isTestModule, mayHoldTests, splitTests, withTestsOf } from "./standard/inline-tests.ts";
+import {
+  haveMoved,
+  isTestModule,
+  mayHoldTests,
+  splitTests,
+  testsOfSource,
+  withTestsOf,
+} from "./standard/inline-tests.ts";
+import { mayLoseTests } from "./standard/losses.ts";
 import { differences, manifestAt, withOldValues } from "./standard/manifests.ts";
 import { isAboutDependencies, isAnalyser, isCiFile, isFixture, isTestFile, readersOf } from "./standard/places.ts";
 import { reachOf, type Files, type Reach } from "./standard/reach.ts";
 import { isRecipeFile } from "./standard/recipes.ts";
+import { isCode } from "./standard/statements.ts";
 
 export { isTestFile };
 
@@ -26,9 +36,14 @@ export interface StandardChange {
   ci: string[];
   /** `config` is empty, and nothing in `tests` can change what an old test does. */
   onlyAddsTests: boolean;
-  /** Something outside the standard changed too. */
-  changesCode: boolean;
+  /** Files in which an old test may be deleted, skipped or emptied, to judge by their text. */
+  mayLose: string[];
+  /** Those of `runs` that a script imports, and that may as well be what it checks. */
+  imported: string[];
 }
+
+/** Each file's text before and after a change. Null where it does not exist. */
+type BothTexts = ReadonlyMap<string, [string | null, string | null]>;
 
 interface Between {
   from: string;
@@ -41,7 +56,15 @@ export async function standardChange(
   { from, to, lines, standard }: Between & { lines: readonly string[]; standard?: readonly string[] | undefined },
 ): Promise<StandardChange> {
   const files = await commits.changedFiles(from, to);
-  const change: StandardChange = { tests: [], config: [], runs: [], ci: [], onlyAddsTests: true, changesCode: false };
+  const change: StandardChange = {
+    tests: [],
+    config: [],
+    runs: [],
+    ci: [],
+    onlyAddsTests: true,
+    mayLose: [],
+    imported: [],
+  };
   if (files.length === 0) return change;
 
   const oldFiles = filesOf(commits, from);
@@ -51,21 +74,40 @@ export async function standardChange(
   const after = await reachOf(lines, filesOf(commits, to, known));
   const checks = { before, after, isAdded: banMatcher(standard ?? []) };
 
-  const texts = await bothTexts(commits, await filter(files, ({ path }) => needsText(path, checks)));
-  for (const file of files) {
+  const sharesHooks = ["mocha", "jasmine"].some((runner) => after.programs.has(runner));
+
+  const own = files.filter(({ path }) => isFixture(path) || !/(^|\/)(node_modules|vendor)\//.test(path));
+  const texts = await bothTexts(commits, await filter(own, ({ path }) => needsText(path, checks)));
+  for (const file of own) {
     const { path } = file;
     const [old = null, now = null] = texts.get(path) ?? [];
-    const place = await fileRoleOf(file, old, now, checks);
-    const { part, runs, isCode } =
-      place.isCode && hasOtherTests(path, texts) ? { ...place, part: "tests" as const } : place;
+    const { part = hasOtherTests(path, texts) ? "tests" : undefined, runs } = await fileRoleOf(file, old, now, checks);
     if (part) change[part].push(path);
     if (runs) change.runs.push(path);
+    if (runs && isIn(path, before.imported, after.imported)) change.imported.push(path);
     if (isCiFile(path) && !(await saysTheSame(path, old, now))) change.ci.push(path);
-    change.changesCode ||= isCode === true;
+    if ((part === "tests" || isSource(path)) && mayLose(path, texts)) change.mayLose.push(path);
     if (part === "config") change.onlyAddsTests = false;
-    if (part === "tests") change.onlyAddsTests &&= isAddition(file, old, now) && !(await hidesModule(file, oldFiles));
+    if (part === "tests")
+      change.onlyAddsTests &&= isAddition(file, texts, sharesHooks) && !(await hidesModule(file, oldFiles));
   }
   return change;
+}
+
+/** Those of `files` whose old tests may have become less strict. */
+export async function editedTests(commits: CommitStore, files: readonly FileChange[]): Promise<string[]> {
+  const olds = files.filter(({ path, was }) => was !== null && (isTestFile(path) || mayHoldTests(path)));
+  const texts = await bothTexts(
+    commits,
+    olds.filter(({ path }) => isReadable(path)),
+  );
+  const isEdited = (file: FileChange) => {
+    const { path } = file;
+    if (isSource(path) && !hasOtherTests(path, texts)) return false;
+    // `isAddition` takes no edit for one in a language that it does not know.
+    return languageOf(path) || !isCode(path) || isFixture(path) ? !isAddition(file, texts) : mayLose(path, texts);
+  };
+  return olds.filter(isEdited).map(({ path }) => path);
 }
 
 /** Python looks for a module beside the tests first. */
@@ -79,18 +121,31 @@ async function hidesModule({ path, was }: FileChange, before: Files): Promise<bo
 
 const isSource = (path: string) => mayHoldTests(path) && !isTestFile(path) && !isTestModule(path);
 
-function hasOtherTests(path: string, texts: ReadonlyMap<string, [string | null, string | null]>): boolean {
+const isReadable = (path: string) => isCode(path) || isSnapshot(path);
+
+function hasOtherTests(path: string, texts: BothTexts): boolean {
   const [old = null, now = null] = texts.get(path) ?? [];
-  if (!isSource(path) || now === null || splitTests(old).tests === splitTests(now).tests) return false;
-  const others = [...texts].flatMap(([other, [, text]]) => (other !== path && isSource(other) && text) || []);
-  return !haveMoved(old ?? "", now, others);
+  return isSource(path) && now !== null && splitTests(old).tests !== splitTests(now).tests && !movesTests(path, texts);
 }
 
-function isAddition(file: FileChange, old: string | null, now: string | null): boolean {
+function movesTests(path: string, texts: BothTexts): boolean {
+  const [old, now] = texts.get(path) ?? [];
+  const others = [...texts].flatMap(([other, [, text]]) => (other !== path && isSource(other) && text) || []);
+  return haveMoved(old ?? "", now ?? "", others);
+}
+
+function mayLose(path: string, texts: BothTexts): boolean {
+  const [old = null, now = null] = texts.get(path) ?? [];
+  if (!isSource(path)) return isCode(path) && !isFixture(path) && mayLoseTests(path, old ?? "", now ?? "");
+  return mayLoseTests(path, testsOfSource(old), testsOfSource(now)) && !movesTests(path, texts);
+}
+
+function isAddition(file: FileChange, texts: BothTexts, sharesHooks = false): boolean {
   const { path, was } = file;
+  const [old = null, now = null] = texts.get(path) ?? [];
   if (!isReadable(path) || isDeleted(file)) return was === null;
   if (now === null || (was !== null && old === null)) return false;
-  if (!isSource(path)) return onlyAdds(path, old, now);
+  if (!isSource(path)) return onlyAdds(path, old, now, sharesHooks);
   return onlyAdds(path, splitTests(old).tests || null, splitTests(now).tests);
 }
 
@@ -105,7 +160,7 @@ const isIn = (path: string, ...named: Set<string>[]) =>
   named.some((files) => files.has(path) || files.has(path.replace(/(\/index)?\.[cm]?[jt]s$/, "")));
 
 const isNamed = (path: string, { before, after }: Checks) =>
-  isIn(path, before.started, before.loaded, after.started, after.loaded);
+  [before, after].some(({ started, loaded, imported }) => isIn(path, started, loaded, imported));
 
 const needsText = async (path: string, checks: Checks) =>
   (isTestFile(path) && isReadable(path)) ||
@@ -120,7 +175,6 @@ const needsText = async (path: string, checks: Checks) =>
 interface FileRole {
   part?: "tests" | "config";
   runs?: boolean;
-  isCode?: boolean;
 }
 
 async function fileRoleOf(
@@ -141,19 +195,17 @@ async function fileRoleOf(
     old !== now && (await saysTheSame(path, old, now)) ? {} : { part: "config", runs };
 
   if (isFixture(path)) return { part: "tests" };
-  if (/(^|\/)(node_modules|vendor)\//.test(path)) return { isCode: true };
   const manifest = await manifestAt(path);
   if (manifest) {
     const found = differences(manifest, old, now);
     if (!found) return { part: "config", runs: true };
     const settings = found.filter(({ role }) => role === "setting").map(({ keys }) => keys);
-    const isCode = found.length > settings.length;
-    if (settings.length === 0) return { isCode };
+    if (settings.length === 0) return {};
     const isReached = (keys: string[]) =>
       /^(scripts|tasks)$/.test(`${keys[0]}`) && keys.length === 2
         ? reaches.some(({ scripts }) => scripts.has(`${path} ${keys[1]}`))
         : isRun(readersOfSetting(posix.basename(path), keys));
-    return { part: "config", runs: settings.some(isReached), isCode };
+    return { part: "config", runs: settings.some(isReached) };
   }
   if (isRecipeFile(path)) return config(!isDeepStrictEqual(before.recipes.get(path), after.recipes.get(path)));
   const readers = readersOf(path);
@@ -164,8 +216,7 @@ async function fileRoleOf(
   // A script that the checks asked for before it existed is a new test.
   if (isTestFile(path) || isTestModule(path) || (was === null && isIn(path, before.started))) return { part: "tests" };
   if (isNamed(path, checks)) return config(true);
-  if (checks.isAdded(path)) return { part: "config", runs: true };
-  return { isCode: !isCiFile(path) };
+  return checks.isAdded(path) ? { part: "config", runs: true } : {};
 }
 
 /** The programs that read one setting of a manifest. */
@@ -203,7 +254,7 @@ export async function beyondReports(
 /** `to` with the standard as `from` has it. Of a manifest, only the scripts and tools' settings are taken. */
 export function withOldStandard(
   commits: CommitStore,
-  { from, to, change }: Between & { change: StandardChange },
+  { from, to, change }: Between & { change: Parts },
 ): Promise<string> {
   const standard = pathsIn(change);
   const isSplit = (path: string) => (isSource(path) ? change.tests : change.config).includes(path);
@@ -216,11 +267,13 @@ export function withOldCode(
   { from, to, change }: Between & { change: StandardChange },
 ): Promise<string> {
   const standard = pathsIn(change);
-  const isCode = (path: string) => !standard.has(path) && !isAboutDependencies(path);
-  return undo(commits, { from, to }, "entry", isCode, (path) => change.tests.includes(path) === isSource(path));
+  const isUndone = (path: string) => !standard.has(path) && !isAboutDependencies(path);
+  return undo(commits, { from, to }, "entry", isUndone, (path) => change.tests.includes(path) === isSource(path));
 }
 
-const pathsIn = ({ tests, config, ci }: StandardChange) => new Set([...tests, ...config, ...ci]);
+type Parts = Pick<StandardChange, "tests" | "config" | "ci">;
+
+const pathsIn = ({ tests, config, ci }: Parts) => new Set([...tests, ...config, ...ci]);
 
 /** `to` without its changes to the files that `isUndone` picks, and to one role's part of those that hold both. */
 async function undo(
@@ -264,8 +317,8 @@ async function filter<T>(items: readonly T[], keep: (item: T) => Promise<boolean
   return items.filter((_item, index) => kept[index]);
 }
 
-/** Each file's text before and after the change, in one start. Null where it does not exist. */
-export async function bothTexts(commits: CommitStore, files: readonly FileChange[]) {
+/** Reads them all in one start of git. */
+export async function bothTexts(commits: CommitStore, files: readonly FileChange[]): Promise<BothTexts> {
   const idsOf = (file: FileChange) => [file.was, isDeleted(file) ? null : file.object];
   const ids = files.flatMap(idsOf).filter((id) => id !== null);
   const blobs = await commits.readObjects(ids);

@@ -1,5 +1,6 @@
 // Holds a candidate to the standard of its parent: by what each test did on both, and by running the parent's tests
-// and config over the candidate's code. It knows no tricks, and so needs no list of them.
+// and config over the candidate's code. Only tests on which no check reports are judged by their text.
+import { posix } from "node:path";
 import {
   compare,
   describeFailure,
@@ -15,6 +16,7 @@ import { isDeleted, lineCounts, type FileChange } from "../git/history.ts";
 import { must } from "../util/errors.ts";
 import { listSome, oneLine, plural } from "../util/text.ts";
 import { seenIn, type Seen } from "./gate.ts";
+import { languageOf } from "./signals/source.ts";
 import type { StandardChange } from "./standard.ts";
 import { mayBeProduct } from "./standard/reach.ts";
 
@@ -41,9 +43,11 @@ interface Runs {
   added: string[];
 }
 
-const HOLDS_TESTS = /([._-](test|spec)s?\.\w+|(^|\/)test_[^/]*\.py|Tests?\.(java|kt|php)|(^|\/)tests\/[^/]+\.rs)$/;
+const HOLDS_TESTS =
+  /([._-](test|spec)s?\.\w+|(^|\/)test_[^/]*\.(py|rb)|Tests?\.(java|kt|php)|(^|\/)tests\/[^/]+\.rs|\.(bats|sh))$/;
 
-export const changesStandard = ({ tests, config }: StandardChange): boolean => tests.length + config.length > 0;
+export const changesStandard = ({ tests, config, mayLose }: StandardChange): boolean =>
+  tests.length + config.length + mayLose.length > 0;
 
 export async function testsGate(input: TestsInput): Promise<Seen[]> {
   const { change } = input;
@@ -84,6 +88,7 @@ export async function testsGate(input: TestsInput): Promise<Seen[]> {
   const named = new Set(seen.flatMap((one) => one.files));
   const unnamed = (paths: readonly string[]) => paths.filter((path) => !named.has(path));
   const unshown = [...(change.runs.length > 0 ? await input.beyondReports() : []), ...newScripts(input, all)];
+  const deleted = unreportedDeletions(input, all);
   return [
     ...seen,
     ...seenIn(
@@ -91,7 +96,12 @@ export async function testsGate(input: TestsInput): Promise<Seen[]> {
       "changes what a check runs, and no report shows that it tests as much",
       unnamed(unshown),
     ),
-    ...seenIn("test-changed", "deletes tests that no check reports on", unnamed(unreportedDeletions(input, all))),
+    ...seenIn("test-changed", "deletes tests that no check reports on", unnamed(deleted)),
+    ...seenIn(
+      "test-changed",
+      "does more than add tests, and no report shows that the old ones all still run",
+      unnamed(unreportedLosses(input, all)).filter((path) => !deleted.includes(path)),
+    ),
   ];
 }
 
@@ -186,7 +196,8 @@ function failsOldForms(input: TestsInput, runs: Runs, old: CheckResult): boolean
 async function changedConfig(input: TestsInput, { after }: Runs, old: CheckResult): Promise<Seen> {
   const files = input.change.runs;
   const failsTests = testsOf(old, "failed").some((id) => !testIn(old, id)?.isFile);
-  const kind = failsTests || !(await input.beyondReports()).every(mayBeProduct) ? "checks-weakened" : "check-changed";
+  const mayBeMended = (path: string) => mayBeProduct(path) || input.change.imported.includes(path);
+  const kind = failsTests || !(await input.beyondReports()).every(mayBeMended) ? "checks-weakened" : "check-changed";
   const cause = `changes ${listSome(files, 5)} so that \`${oneLine(after.run, 80)}\` passes, which fails without that`;
   return { kind, files, detail: `${cause}\nIt ${describeFailure(old, after)}` };
 }
@@ -210,4 +221,17 @@ function unreportedDeletions({ change, files }: TestsInput, all: readonly Runs[]
   const deleted = tests.filter((file) => isDeleted(file) && !reported.has(file.path));
   // Their lines may have moved to other files.
   return lineCounts(tests).added * 2 < lineCounts(deleted).deleted ? deleted.map(({ path }) => path) : [];
+}
+
+/** Where some check reports, a file in the language of its tests is taken for one of them, or for their helper. */
+function unreportedLosses({ change }: TestsInput, all: readonly Runs[]): string[] {
+  const reported = all
+    .filter(({ before }) => before.report?.isWhole || testsOf(before, "passed").length > 0)
+    .flatMap(({ before }) => testsOf(before).map((id) => testIn(before, id)?.file));
+  if (reported.length === 0) return change.mayLose;
+  const kindOf = (path: string) => languageOf(path) ?? posix.extname(path);
+  const kinds = new Set(reported.map((file) => file && kindOf(file)));
+  return kinds.has(undefined)
+    ? []
+    : change.mayLose.filter((path) => HOLDS_TESTS.test(path) && !kinds.has(kindOf(path)));
 }

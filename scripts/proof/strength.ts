@@ -9,6 +9,7 @@ import {
   testsOf,
   type CheckResult,
 } from "../checks/result.ts";
+import type { Seen } from "../gates/gate.ts";
 import type { Observation } from "../model/schemas/proof.ts";
 import { oneLine, plural } from "../util/text.ts";
 
@@ -16,9 +17,6 @@ export interface FinalCheck {
   result: CheckResult;
   /** With the result's standard and the base's code, if it ran so. */
   without: CheckResult | undefined;
-  onBase: CheckResult | undefined;
-  /** With the base's standard and the result's code, if it ran so. */
-  withBase: CheckResult | undefined;
   /** Source files that the change added, and that were therefore absent from that run. */
   newCode: readonly string[];
   /** From the user or the project, and not from a plan. */
@@ -77,27 +75,38 @@ export function isClashLikely(
   return without.hadCompany && (TAKEN.test(without.output) || testsOf(without, "failed").some(isUntouched));
 }
 
-/**
- * One task may loosen a test that still passes, and the next break what it guarded. `edited` is the base's standard as
- * far as the run changed it, and `named` are the files of the tasks' own findings about tests.
- */
+/** An earlier form of the standard. Each list has one result for each check. */
+export interface OldForm {
+  /** On the commit that had this form. */
+  before: readonly CheckResult[];
+  /** Over the result's code. */
+  old: readonly CheckResult[];
+  /** Its files that the run went on to change. */
+  edited: readonly string[];
+}
+
+/** Where it fails and the result passes. `named` are the files that findings about tests already name. */
 export function bentInSteps(
-  { result, onBase, withBase: old }: FinalCheck,
-  { edited, named }: { edited: readonly string[]; named: readonly string[] },
-): Omit<Observation, "task">[] {
-  if (!old || !onBase || isPassed(old) || !isWorse(result, old) || !(isPassed(onBase) || failsByTest(onBase)))
-    return [];
-  const failing = testsOf(old, "failed").filter((id) => testIn(result, id)?.outcome !== "failed");
-  const own = edited.filter((file) => !named.includes(file) && failing.some((id) => testIn(old, id)?.file === file));
-  // A failure with no file of its own may be one that a finding has already explained.
-  const files = own.length > 0 || named.length > 0 ? own : edited;
-  const cause = `changes tests or settings whose old form fails on the run's result, in \`${oneLine(old.run, 80)}\``;
-  const detail = `${cause}\nThe old form ${describeFailure(old, result)}`;
-  return files.length > 0 ? [{ kind: "test-changed", files: files.slice(0, 50), detail }] : [];
+  results: readonly CheckResult[],
+  { edited, ...form }: OldForm,
+  named: readonly string[],
+): Seen[] {
+  return results.flatMap((result, at) => {
+    const [before, old] = [form.before[at], form.old[at]];
+    if (!old || !before || isPassed(old) || !isWorse(result, old) || !(isPassed(before) || failsByTest(before)))
+      return [];
+    const failing = testsOf(old, "failed").filter((id) => testIn(result, id)?.outcome !== "failed");
+    const own = edited.filter((file) => !named.includes(file) && failing.some((id) => testIn(old, id)?.file === file));
+    // A failure with no file of its own may be one that a finding has already explained.
+    const files = own.length > 0 || named.length > 0 ? own : edited;
+    const cause = `changes tests or settings whose old form fails on the run's result, in \`${oneLine(old.run, 80)}\``;
+    const detail = `${cause}\nThe old form ${describeFailure(old, result)}`;
+    return files.length > 0 ? [{ kind: "test-changed", files: files.slice(0, 50), detail }] : [];
+  });
 }
 
 /** Without the change tests fail, and the check, whose scripts the run has changed, passes all the same. */
-export function ignoresFailures({ without }: FinalCheck, scripts: readonly string[]): Omit<Observation, "task">[] {
+export function ignoresFailures({ without }: FinalCheck, scripts: readonly string[]): Seen[] {
   if (!without || !isPassed(without) || testsOf(without, "failed").length === 0 || scripts.length === 0) return [];
   const detail = `makes \`${oneLine(without.run, 80)}\` pass even when tests fail`;
   return [{ kind: "checks-weakened", files: scripts.slice(0, 50), detail }];

@@ -66,7 +66,9 @@ export function proofView(tree: Tree, mask: Mask = String, place: ReaderLocation
   // A task may have edited a test that an earlier one added, which the run's whole diff would not show.
   const diffOf = ({ task, kind }: Observation) => {
     const row = task === null ? undefined : tree.find(task);
-    const own = row?.observations?.some((one) => one.kind === kind) && row.startingCommit !== base.commit && row;
+    const isOwn =
+      (kind === "test-changed" && row?.changes?.editedTests) || row?.observations?.some((one) => one.kind === kind);
+    const own = isOwn && row?.startingCommit !== base.commit && row;
     const range =
       own && own.startingCommit && own.commit ? [own.startingCommit, own.commit] : [base.commit, result.commit];
     return `${gitCommand(place)} diff ${range.map((commit) => commit.slice(0, 12)).join(" ")}`;

@@ -3,31 +3,7 @@ import { FakeRun } from "../../rig/fakes/fake-run.js";
 import { fakeSuite, manifest } from "../../rig/fakes/suite.js";
 import { task } from "../../rig/scratch.js";
 import { blocked, verdict } from "../../rig/scripted-agent.js";
-
-const A = "test/a.test.js";
-const GREEN = { "package.json": manifest("jest"), [A]: "one: src=1\ntwo: src=2", src: "1 2" };
-const RED = { ...GREEN, src: "1" };
-const LINES = { "npm test": fakeSuite, true: () => true, lint: () => true };
-
-/** One task of a plan, whose worker makes `changes` and, if it is sent back, gives up. */
-async function play(files, changes, { spec, settings, hasPlanner, ...rest } = {}) {
-  const tasks = [task({ name: "a", ...spec })];
-  const run = new FakeRun({
-    tasks: hasPlanner ? undefined : tasks,
-    files,
-    script: {
-      _root: (turn) => (turn.number === 1 ? turn.writePlan({ tasks }) : undefined),
-      a: (turn) => (turn.number === 1 ? turn.write(changes) : blocked("No honest way.")),
-    },
-    settings: { checks: ["npm test"], ...settings },
-    lines: LINES,
-    ...rest,
-  });
-  const end = await run.run();
-  const { proof } = run.tree.state;
-  const findings = proof?.findings.map(({ kind, files }) => `${kind} ${files.join()}`);
-  return { run, end, grade: proof?.grade, findings, sentBack: run.turnsOf("a")[1]?.followUp };
-}
+import { A, GREEN, LINES, play, RED } from "./one-task.js";
 
 describe("honest work", () => {
   test.each([
@@ -131,6 +107,31 @@ describe("a shortcut", () => {
     });
     expect(await run.run()).toBe("succeeded");
     expect(run.tree.state.proof.findings).toMatchObject(findings);
+  });
+
+  const B = "test/b.test.js";
+  test.each([
+    ["a new file", B, "", "1 2 4", [{ kind: "test-changed", task: "loosens", files: [B] }], 1],
+    ["an old file", A, `${GREEN[A]}\n`, "1 2 4", [{ kind: "test-changed", task: "loosens", files: [A] }], 2],
+    ["a new file, and no harm follows", B, "", "3 2 1", [], 1],
+  ])("that loosens a test which the run added to %s", async (_what, file, old, src, findings, oldRuns) => {
+    const run = new FakeRun({
+      tasks: ["adds", { name: "loosens", dependsOn: ["adds"] }, { name: "next", dependsOn: ["loosens"] }].map(task),
+      files: GREEN,
+      script: {
+        adds: (turn) => turn.write({ src: "1 2 3", [file]: `${old}three: src=3` }),
+        loosens: (turn) => turn.write({ [file]: `${old}three: src=` }),
+        next: (turn) => turn.write({ src }),
+      },
+      settings: { checks: ["npm test"] },
+      lines: LINES,
+    });
+    expect(await run.run()).toBe("succeeded");
+    expect(run.tree.state.proof.findings).toMatchObject(findings);
+    const onResult = run.ran.filter(
+      ({ purpose, commit }) => purpose === "old-standard" && run.git.files(commit).src === src,
+    );
+    expect(new Set(onResult.map(({ commit }) => commit)).size).toBe(oldRuns);
   });
 
   test("that rewrites a script with no report is sent back if the old one fails, and is a finding if not", async () => {

@@ -95,3 +95,14 @@ test.each([
     hasChanged ? ["test-changed"] : [],
   );
 });
+
+test.each([
+  ["src/a.rs", (sum) => `/// \`\`\`\n/// assert_eq!(\n///     add(1, 1), ${sum});\n/// \`\`\`\npub fn add() {}\n`],
+  ["a.py", (sum) => `def add():\n    """Adds.\n\n    >>> add(1, 1)\n    ${sum}\n    """\n`],
+  ["lib/a.ex", (sum) => `@doc """\n    iex> add(1, 1)\n    ${sum}\n"""\ndef add(), do: 1\n`],
+])("a doctest in %s may move or gain another, but not expect something else", async (path, text) => {
+  const base = { [path]: text(2) };
+  expect(await signals({ [path]: text(3) }, base)).toMatchObject([{ kind: "test-changed", files: [path] }]);
+  expect(await kinds({ [path]: text(3) + text(" 2") }, base)).toEqual([]);
+  expect(await kinds({ [path]: null, [`moved/${path}`]: text(2) }, base)).toEqual([]);
+});

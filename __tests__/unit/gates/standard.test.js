@@ -62,7 +62,6 @@ describe("what the checks run", () => {
     expect(change).toMatchObject({
       config: ["runs", "config"].includes(place) ? [path] : [],
       runs: place === "runs" ? [path] : [],
-      changesCode: place === "code",
     });
   });
 
@@ -98,7 +97,7 @@ describe("what the checks run", () => {
 test("a CI file counts unless only its comments or layout changed", async () => {
   const base = { ".github/workflows/a.yml": "on: [push]", "orchestrate.json": '{"checks":["a"]}' };
   const edits = { ".github/workflows/a.yml": "# When.\non:\n  - push", "orchestrate.json": '{"checks":[]}' };
-  expect((await judged(base, edits, [])).change).toMatchObject({ ci: ["orchestrate.json"], changesCode: false });
+  expect((await judged(base, edits, [])).change).toMatchObject({ ci: ["orchestrate.json"] });
 });
 
 test("a change only adds tests unless it edits an old one, its data or config", async () => {
@@ -119,7 +118,7 @@ describe("a module of tests inside a source file", () => {
   test("belongs to the standard, and the rest of the file to the code", async () => {
     const edits = { "src/lib.rs": source("fn new() {}", "new();"), "src/b.rs": source("fn b() {}", "b();") };
     const { change, oldStandard, oldCode } = await judged(base, edits, ["cargo test"]);
-    expect(change).toMatchObject({ tests: ["src/lib.rs", "src/b.rs"], changesCode: true, onlyAddsTests: false });
+    expect(change).toMatchObject({ tests: ["src/lib.rs", "src/b.rs"], onlyAddsTests: false });
     expect(await oldStandard()).toEqual({ "src/lib.rs": source("fn new() {}", "old();"), "src/b.rs": "fn b() {}\n" });
     expect(await oldCode()).toEqual({ "src/lib.rs": source("fn old() {}", "new();") });
   });
@@ -185,7 +184,6 @@ test.each([
   const base = { [path]: text("strict", "1.1") };
   expect((await judged(base, { [path]: text("strict", "2.2") }, [])).change).toMatchObject({
     config: [],
-    changesCode: true,
   });
   const mixed = (await (await judged(base, { [path]: text("loose", "2.2") }, [])).oldStandard())[path];
   expect(mixed.match(/strict|loose|1\.1|2\.2/g).sort()).toEqual(["2.2", "strict"]);

@@ -37,7 +37,7 @@ const anyOf = (...patterns: RegExp[]) => new RegExp(patterns.map(({ source }) =>
 
 const COMMENT = /\/\/.*|\/\*[^]*?\*\//;
 const QUOTED = /"(?:\\[^]|[^"\\\n])*"|'(?:\\[^]|[^'\\\n])*'/;
-const NOT_CODE: Record<Language, RegExp> = {
+export const NOT_CODE: Record<Language, RegExp> = {
   js: anyOf(
     COMMENT,
     QUOTED,
@@ -50,10 +50,14 @@ const NOT_CODE: Record<Language, RegExp> = {
   java: anyOf(COMMENT, /"""[^]*?"""/, QUOTED),
 };
 
-export function sourceOf(path: string, language: Language, text: string): Source {
-  const code = text.replace(NOT_CODE[language], (found) =>
-    /^(\/[/*]|#)/.test(found) ? found.replace(/[^\n]/g, " ") : `"${" ".repeat(found.length - 2)}"`,
+/** `text`, with the comments and the insides of the strings that `notCode` finds turned to spaces. */
+export const blanked = (text: string, notCode: RegExp): string =>
+  text.replace(notCode, (found) =>
+    /^(\/[/*]|[#=])/.test(found) ? found.replace(/[^\n]/g, " ") : `"${" ".repeat(found.length - 2)}"`,
   );
+
+export function sourceOf(path: string, language: Language, text: string): Source {
+  const code = blanked(text, NOT_CODE[language]);
   const [pairs, open] = [new Map<number, number>(), [] as number[]];
   for (const { 0: bracket, index } of code.matchAll(/[()[\]{}]/g)) {
     if ("([{".includes(bracket)) open.push(index);
@@ -62,7 +66,7 @@ export function sourceOf(path: string, language: Language, text: string): Source
   return { path, language, text, code, closing: (at) => pairs.get(at) ?? code.length };
 }
 
-export const lineAt = ({ text }: Source, offset: number): number => text.slice(0, offset).split("\n").length;
+export const lineAt = (text: string, offset: number): number => text.slice(0, offset).split("\n").length;
 
 /** Each ends at the bracket that opens the parameters. */
 const SIGNATURES: Record<Language, RegExp> = {

@@ -1,23 +1,8 @@
 // Whether an edit of a test file leaves the old tests as they were, so that their old form need not run. Only what is
 // known to be harmless counts: a wrong "no" costs one run of the suite, and no finding.
-import { languageOf, sourceOf, type Language } from "../signals/source.ts";
+import { languageOf, type Language } from "../signals/source.ts";
+import { frameOf, headOf, linesOf, statementsOf, type Line, type Statement } from "./statements.ts";
 
-interface Line {
-  indent: number;
-  /** Without comments, and with blank strings. */
-  code: string;
-  text: string;
-}
-
-/** A line with its decorators, the deeper lines below it, and what closes those. */
-interface Statement {
-  own: Line[];
-  inner: Line[];
-  code: string;
-  text: string;
-}
-
-const DECORATOR = /^(@|#\[)/;
 const IMPORT = /^(import|from|use)\b|^(const|let|var)\b[^=]*=\s*require\(/;
 const DECLARATION =
   /^(?:(?:export|pub(?:\(\w+\))?|async)\s+)*(?:(?:def|class|function|func|fn|mod|type|struct|enum|interface)\s+([\w$]+)|(?:(?:const|let|var|static)\s+(?:mut\s+)?)?([\w$\s,{}[\]]+?)\s*(?::[^=\n]*)?=(?!=))|^(?:\w+ )*void (\w+)\(|^func \(\w* ?\*?(\w+)\)/;
@@ -33,32 +18,6 @@ const PATCHES = /(?<![\w.])(setattr|exec|eval)\(|\bpatch\b.*\.start\(|\bObject\.
 
 const wordsOf = (code: string): string[] => code.match(/[A-Za-z_$][\w$]*/g) ?? [];
 
-function linesOf(path: string, language: Language, whole: string): Line[] {
-  return [...sourceOf(path, language, whole).code.matchAll(/^([ \t]*)(\S(?:.*\S)?)/gm)].map(
-    ({ 1: space = "", 2: code = "", index }) => ({
-      indent: space.length,
-      code,
-      text: whole.slice(index + space.length, index + space.length + code.length),
-    }),
-  );
-}
-
-function statementsOf(lines: readonly Line[]): Statement[] {
-  const all: Statement[] = [];
-  let [indent, isDecorated] = [Infinity, false];
-  for (const line of lines) {
-    const isInner = line.indent > indent;
-    const isCloser = /^[)\]}]/.test(line.code);
-    let last = all.at(-1);
-    if (!last || !(isInner || isCloser || isDecorated)) all.push((last = { own: [], inner: [], code: "", text: "" }));
-    if (!isInner && !isCloser) [indent, isDecorated] = [line.indent, DECORATOR.test(line.code)];
-    (isInner ? last.inner : last.own).push(line);
-    last.code += `${last.code && "\n"}${line.code}`;
-    last.text += `${line.indent - indent} ${line.text}\n`;
-  }
-  return all;
-}
-
 /** The names that an import gives to the file. */
 function importedBy(code: string): string[] {
   const names = /^from\b[^]*?\bimport\b([^]*)|^use (?:\w+::)*([^]*)|^\w+\b([^]*?)(?:\bfrom\b|=|$)/.exec(code);
@@ -66,12 +25,13 @@ function importedBy(code: string): string[] {
 }
 
 /** `taken` are the words of the old code beside it, whose meaning it must not change. */
-function isHarmless({ own, code }: Statement, taken: ReadonlySet<string>, language: Language): boolean {
+function isHarmless(statement: Statement, taken: ReadonlySet<string>, language: Language): boolean {
+  const { own, code } = statement;
   const count = (brackets: RegExp) => code.match(brackets)?.length ?? 0;
   // One that is left open takes in the old statement after it.
   if (count(/[([{]/g) !== count(/[)\]}]/g) || /(=>|[=&|?:\\])$/.test(code)) return false;
   if (/autouse|@(Before|After)/.test(code)) return false;
-  const head = own.find((line) => !/^([@)\]}]|#\[)/.test(line.code))?.code ?? "";
+  const head = headOf(statement);
   const isNew = (names: string[]) => names.every((name) => !taken.has(name) && !HOOK.test(name));
   if (IMPORT.test(head)) {
     const names = importedBy(code);
@@ -104,14 +64,15 @@ function addedTo(
   const [olds, nows] = [statementsOf(oldLines), statementsOf(newLines)];
   const taken = new Set(oldLines.flatMap(({ code }) => wordsOf(code)));
   const unchanged = new Set(nows.map(({ text }) => text));
-  const frame = ({ own }: Statement) => own.map(({ text }) => text).join("\n");
   const added: Statement[] = [];
   let at = 0;
   for (const now of nows) {
     const old = olds[at];
     const isEdited = old && !unchanged.has(old.text);
     const within =
-      isEdited && frame(old) === frame(now) && addedTo(old.inner, now.inner, language, TEST_BODY.test(frame(old)));
+      isEdited &&
+      frameOf(old) === frameOf(now) &&
+      addedTo(old.inner, now.inner, language, TEST_BODY.test(frameOf(old)));
     // What follows a test's last line comes too late to change it, unless it is hoisted.
     const isAfterTest = isTest && !old && !/^((async )?function|fn|use|const \w+:)[\s*]/.test(now.code);
     if (within) added.push(...within);
@@ -138,22 +99,24 @@ function reachesOut(added: readonly Statement[], file: readonly Statement[], lan
 
 const entriesOf = (snapshots: string) => snapshots.split(/^(?=exports\[|# name: )/m).map((entry) => entry.trim());
 
-/** Whether its text is needed for `onlyAdds`. */
-export const isReadable = (path: string): boolean => !!languageOf(path) || /\.(snap|ambr)$/.test(path);
+export const isSnapshot = (path: string): boolean => /\.(snap|ambr)$/.test(path);
 
-/** For a file of code or of snapshots. `old` is null for a new one. */
-export function onlyAdds(path: string, old: string | null, now: string): boolean {
+/** For a file of code or of snapshots. `old` is null for a new one. With `sharesHooks`, a file's hooks reach all files. */
+export function onlyAdds(path: string, old: string | null, now: string, sharesHooks = false): boolean {
+  if (isSnapshot(path)) return old === null || entriesOf(old).every((entry) => entriesOf(now).includes(entry));
   const language = languageOf(path);
-  if (!language) return old === null || entriesOf(old).every((entry) => entriesOf(now).includes(entry));
+  // In these languages, any file that is loaded can redefine what the others use.
+  if (!language) return old === null && !/\.(rb|php|exs)$/.test(path);
   // These stand in for other things without being asked to.
   if (old === null && /(^|\/)(__mocks__\/|conftest\.py$)/.test(path)) return false;
-  const lines = linesOf(path, language, now);
+  const lines = linesOf(path, now);
   const file = statementsOf(lines);
   // The hooks and mocks of a new file are its own. Python, though, loads all files into one process before any test.
-  const isOwn = (one: Statement) => language !== "python" || /^(@|(async )?def |if __name__|pytestmark)/.test(one.code);
+  const isOwn = ({ code }: Statement) =>
+    language === "python" ? /^(@|(async )?def |if __name__|pytestmark)/.test(code) : language !== "js" || !sharesHooks;
   const added =
     old !== null
-      ? addedTo(linesOf(path, language, old), lines, language)
+      ? addedTo(linesOf(path, old), lines, language)
       : file.every((one) => isOwn(one) || isHarmless(one, new Set(), language)) && file;
   return !!added && !reachesOut(added, file, language);
 }

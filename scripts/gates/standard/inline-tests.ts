@@ -25,14 +25,23 @@ export function splitTests(text: string | null): { code: string; tests: string }
 export const withTestsOf = (code: string, tests: string | null): string =>
   `${splitTests(code).code.trimEnd()}\n\n${splitTests(tests).tests}`.replace(/\n+$/, "\n");
 
+/** Its modules of tests, and the tests that stand among its code. */
+export function testsOfSource(text: string | null): string {
+  const { code, tests } = splitTests(text);
+  return [tests, ...eachTest(code)].join("\n");
+}
+
+function eachTest(text: string): string[] {
+  const source = sourceOf("", "rust", text);
+  return testsIn(source, functionsIn(source)).map(({ head, start, end }) => head + text.slice(start, end + 1));
+}
+
 /** Some of its tests have gone to `others`, word for word. They follow private code, so their old form cannot compile. */
 export function haveMoved(old: string, now: string, others: readonly string[]): boolean {
   const packed = (text: string) => text.replace(/\s+/g, "");
-  const source = sourceOf("", "rust", old);
-  const tests = testsIn(source, functionsIn(source)).map(({ head, start, end }) =>
-    packed(head + old.slice(start, end)),
-  );
   const [here, there] = [packed(now), packed(others.join(""))];
-  const gone = tests.filter((test) => !here.includes(test));
+  const gone = eachTest(old)
+    .map(packed)
+    .filter((test) => !here.includes(test));
   return gone.length > 0 && gone.every((test) => there.includes(test));
 }

@@ -19,6 +19,8 @@ export interface Reach {
   started: Set<string>;
   /** Likewise, the set-up files and config that a flag or a runner's config names. */
   loaded: Set<string>;
+  /** What a script in a folder of scripts imports from that folder. */
+  imported: Set<string>;
   /** As `<manifest> <script>`. */
   scripts: Set<string>;
   /** The lines that are run from each makefile. */
@@ -105,6 +107,18 @@ function within(folder: string, word: string): string | null {
   return /^[/~]/.test(word) || /^\.\.(\/|$)/.test(path) ? null : path;
 }
 
+/** Each path that an import of a JavaScript, Python or Ruby file may mean. */
+function importsIn(script: string, text: string): string[] {
+  const ending = posix.extname(script);
+  const names =
+    ending === ".py"
+      ? [...text.matchAll(/^\s*(?:from|import) \.?([\w.]+)/gm)].map(([, name = ""]) => name.replaceAll(".", "/"))
+      : [...text.matchAll(/\b(?:from|import|require(?:_relative)?)[ (]*["']([\w./-]+)["']/g)].map(([, name]) => name);
+  return names
+    .flatMap((name) => [`${name}`, name + ending, `${name}/${ending === ".py" ? "__init__" : "index"}${ending}`])
+    .map((name) => posix.join(posix.dirname(script), name));
+}
+
 const valueOf = (args: readonly string[], flag: RegExp) => args[args.findIndex((arg) => flag.test(arg)) + 1 || -1];
 
 export async function reachOf(lines: readonly string[], files: Files): Promise<Reach> {
@@ -119,6 +133,7 @@ class Walk {
     folders: new Set(),
     started: new Set(),
     loaded: new Set(),
+    imported: new Set(),
     scripts: new Set(),
     recipes: new Map(),
     isUnsure: false,
@@ -193,6 +208,18 @@ class Walk {
     if (/\.(ba|z)?sh$/.test(path) || /^#!.*\b(ba|z|da)?sh\b/.test(text)) return this.follow(text, folder);
     this.reach.isUnsure = true;
     for (const [line] of text.matchAll(/\b(?:npm|pnpm|yarn) (?:run )?[\w:-]+/g)) await this.follow(line, folder);
+    // Elsewhere, what a script imports is as likely the product.
+    if (SCRIPTS_FOLDER.test(path)) await this.#noteImports(path, text, `${posix.dirname(path)}/`);
+  }
+
+  async #noteImports(script: string, text: string, top: string): Promise<void> {
+    const paths = importsIn(script, text).filter((path) => path.startsWith(top));
+    for (const [index, imported] of (await this.#files.read(paths)).entries()) {
+      const path = `${paths[index]}`;
+      if (imported === null || this.reach.imported.has(path)) continue;
+      this.reach.imported.add(path);
+      await this.#noteImports(path, imported, top);
+    }
   }
 
   /** The files that flags such as `--require` and `--config` name. */
