@@ -71,8 +71,7 @@ describe("all the gates on one commit", () => {
     await run.run();
     const { evidence, changes: size } = run.tree.row("a");
     const summary = evidence.map(({ gate, name, passed }) => `${gate} ${name} ${passed}`);
-    // The first is the `setup` on the base.
-    return { evidence, size, summary, ran: run.ran.slice(1) };
+    return { evidence, size, summary, ran: run.ran.filter(({ purpose }) => purpose !== "baseline") };
   }
 
   test("run each check, then the measurements, in one clone, also after a failure", async () => {
