@@ -48,7 +48,7 @@ describe.each(TIERS)("%s", (tier) => {
     expect((await check(`grep -ls works ${paths.join(" ")}`)).output).toMatch(/^app.txt\n$/);
 
     const { output } = await check("cat ~/other/app.txt");
-    expect(output).toMatch(/Checks cannot read your checkout.*other\/app.txt.*top of the repository/);
+    expect(output).toMatch(/went to \S*other\. The sandbox shuts your checkout/);
   });
 
   test("history, the user's settings and certificates, a virtualenv and `allowRead` are still lent", async () => {

@@ -127,7 +127,7 @@ describe.each(TIERS)("%s", (tier) => {
     expect((await box.cli(["doctor", ...flags])).code).toBe(0);
 
     const ran = await box.cli(["doctor", "--run", "--check", `touch ${box.repo}/escaped`]);
-    expect(ran).toMatchObject({ code: 2, stdout: expect.stringContaining("allowWrite") });
+    expect(ran).toMatchObject({ code: 2, stdout: expect.stringContaining("shuts your checkout") });
     expect(box.exists("escaped")).toBe(false);
   });
 

@@ -17,7 +17,7 @@ export async function gatherClues(
     (name) => !(name in given) && !name.startsWith("GIT_CONFIG_"),
   );
   const search = ["grep", "-I", "--no-color", "--no-line-number", "--no-column", "--fixed-strings"];
-  const files = [commit, "--", ":!.github", ":!*.md"];
+  const files = [commit, "--", ":!.github", ":!*.md", ":!*.rst"];
   const home = homeFolder(env);
   const fromHome = isBelow(root, home) ? ["~", "$HOME", "${HOME}", "$(HOME)"] : [];
   const spellings = [root, ...fromHome.map((start) => start + root.slice(home.length))];

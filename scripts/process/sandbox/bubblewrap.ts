@@ -7,6 +7,9 @@ const RELAY = fileURLToPath(new URL("../../../bin/relay.js", import.meta.url));
 
 const SYSTEM = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"];
 
+/** Nobody expects a write there to last, and to seal a folder costs time at each start. */
+const isFleeting = (path: string) => path === "/tmp" || isWithin(path, "/run");
+
 export function mountsFor({ rules, links, standIns, mayLoseWrites }: Omit<Confinement, "gateway">): string[] {
   const mounts = rules.flatMap(({ path, access, isFolder }) => {
     if (access === "write") return [isWithin(path, "/dev") ? "--dev-bind-try" : "--bind-try", path, path];
@@ -15,7 +18,7 @@ export function mountsFor({ rules, links, standIns, mayLoseWrites }: Omit<Confin
     return isFolder ? ["--tmpfs", path] : ["--ro-bind", standIns.get(path) ?? "/dev/null", path];
   });
   // Else a write there would seem to work, and be lost.
-  const sealed = rules.filter(({ path, access, isFolder }) => access === "none" && isFolder && path !== "/tmp");
+  const sealed = rules.filter(({ path, access, isFolder }) => access === "none" && isFolder && !isFleeting(path));
   return [
     ...SYSTEM,
     ...mounts,

@@ -1,7 +1,7 @@
 // A socket through which a program inside can put a question to the engine: one line of JSON each way.
-import { once } from "node:events";
-import { connect, createServer, type Socket } from "node:net";
+import { connect, type Socket } from "node:net";
 import { errorMessage, EXIT, UserError } from "../../util/errors.ts";
+import { openService } from "./service.ts";
 
 /** Names the socket. */
 export const HATCH = "ORCHESTRATE_SOCKET";
@@ -14,7 +14,8 @@ type Answer = { value: unknown } | { error: string; exitCode: number };
 function firstLine(socket: Socket): Promise<string> {
   return new Promise((resolve, reject) => {
     let text = "";
-    socket.on("error", reject).on("close", () => reject(new Error("the connection was closed")));
+    const onClosed = () => reject(new Error("the connection was closed"));
+    socket.on("error", reject).on("end", onClosed).on("close", onClosed);
     socket.setEncoding("utf8").on("data", (chunk: string) => {
       text += chunk;
       if (text.length > MAX_CHARS) socket.destroy();
@@ -24,29 +25,15 @@ function firstLine(socket: Socket): Promise<string> {
 }
 
 /** Resolves to the way to close it, which waits for the answers that are being worked on. */
-export async function openHatch(path: string, answer: (question: unknown) => Promise<unknown>) {
-  const clients = new Set<Socket>();
-  let queue: Promise<unknown> = Promise.resolve();
-  async function serve(client: Socket): Promise<Answer> {
+export function openHatch(path: string, answer: (question: unknown) => Promise<unknown>) {
+  async function replyTo(client: Socket): Promise<Answer> {
     try {
-      const question: unknown = JSON.parse(await firstLine(client));
-      const answered = answer(question);
-      queue = Promise.allSettled([queue, answered]);
-      return { value: await answered };
+      return { value: await answer(JSON.parse(await firstLine(client))) };
     } catch (error) {
       return { error: errorMessage(error), exitCode: error instanceof UserError ? error.exitCode : EXIT.failed };
     }
   }
-  const server = createServer((client) => {
-    clients.add(client.on("close", () => clients.delete(client)));
-    void serve(client).then((reply) => client.end(`${JSON.stringify(reply)}\n`));
-  });
-  await once(server.listen(path), "listening");
-  return async () => {
-    server.close();
-    for (const client of clients) client.destroy();
-    await queue;
-  };
+  return openService(path, async (client) => void client.end(`${JSON.stringify(await replyTo(client))}\n`));
 }
 
 export async function askThroughHatch<T>(path: string, question: object): Promise<T> {

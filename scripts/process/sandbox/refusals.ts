@@ -47,11 +47,10 @@ function refusalAt(path: string, line: string, facts: RefusalFacts): string | nu
   const short = (one: string) => (isWithin(one, home) ? `~${one.slice(home.length)}` : one);
   const advice = (key: string, one: string) => `put this in orchestrate.json: ${allowWith(key, short(one))}`;
   const exists = facts.exists(path);
-  if (access === "none" && exists && rules.some((rule) => rule.isUnlisted && isWithin(real, rule.path))) {
-    const cure = `Checks cannot read your checkout, since they would test your files and not the commit's. Give ${path} from the top of the repository.`;
-    const isTop = rules.some((rule) => rule.isUnlisted && rule.path === real);
-    return isTop ? cure : `${cure} If it is a tool or data that git does not track, name it in "copy".`;
-  }
+  const shut = access === "none" && rules.find((rule) => rule.isUnlisted && isWithin(real, rule.path));
+  // No advice to allow it, and no file's name, since the tool may make up a new one at each try.
+  if (shut && (exists || READ_ONLY.test(line) || DENIED.test(line)))
+    return `A check or its setup went to ${shut.path}. The sandbox shuts your checkout, so that only the commit is tested. Give paths from the top of the repository, and name untracked files in "copy".`;
   if (access === "none" && exists && !READ_ONLY.test(line))
     return `The sandbox hides ${path}. To let it be read, ${advice("allowRead", path)}`;
 

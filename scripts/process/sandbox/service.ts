@@ -1,4 +1,4 @@
-// A socket on which the engine serves every program of a run's clones, for as long as their sandbox is open.
+// A socket on which the engine serves programs in the sandbox.
 import { once } from "node:events";
 import { createServer, type Socket } from "node:net";
 
@@ -7,20 +7,20 @@ export type Service = (client: Socket, signal: AbortSignal) => Promise<void>;
 
 /** Resolves to the way to close it, which waits for what is being served to stop. */
 export async function openService(path: string, serve: Service): Promise<() => Promise<void>> {
-  const clients = new Map<Socket, Promise<unknown>>();
+  const clients = new Set<Socket>();
+  const serving = new Set<Promise<unknown>>();
   const server = createServer({ allowHalfOpen: true }, (client) => {
     const gone = new AbortController();
-    client.on("error", () => {}).on("close", () => gone.abort());
+    clients.add(client);
+    client.on("error", () => {}).on("close", () => clients.delete(client) && gone.abort());
     const served = serve(client, gone.signal).catch(() => client.destroy());
-    clients.set(
-      client,
-      served.finally(() => clients.delete(client)),
-    );
+    serving.add(served);
+    void served.finally(() => serving.delete(served));
   });
   await once(server.listen(path), "listening");
   return async () => {
     server.close();
-    for (const client of clients.keys()) client.destroy();
-    await Promise.all(clients.values());
+    for (const client of clients) client.destroy();
+    await Promise.all(serving);
   };
 }
