@@ -159,8 +159,9 @@ const MAX_LISTINGS = 32;
 const listings = new WeakMap<CommitStore, Map<string, Promise<string[]>>>();
 
 function listingsOf(commits: CommitStore): Map<string, Promise<string[]>> {
-  if (!listings.has(commits)) listings.set(commits, new Map());
-  return listings.get(commits) ?? new Map();
+  const known = listings.get(commits) ?? new Map<string, Promise<string[]>>();
+  listings.set(commits, known);
+  return known;
 }
 
 function remember(commits: CommitStore, commit: string, paths: Promise<string[]>): Promise<string[]> {

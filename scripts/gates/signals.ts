@@ -100,7 +100,7 @@ export async function signalsIn(commits: CommitStore, changed: readonly FileChan
 
 /** What the examples in a source's documentation expect. They stand among the code, and so have no old form to run. */
 function doctestsIn(path: string, text: string): Hit[] {
-  if (text.length > MAX_CHARS || isTestFile(path)) return [];
+  if (!/\.(rs|py|ex)$/.test(path) || isTestFile(path) || text.length > MAX_CHARS) return [];
   const expectations = path.endsWith(".rs")
     ? /^[ \t]*\/\/[/!][ \t#]*assert\w*!(?:.*(?<!;|\s)[ \t]*\r?\n[ \t]*\/\/[/!](?! *```))*.*/gm
     : /^[ \t]*(?:>>>|iex>) .*(?:\r?\n[ \t]*\.\.\..*)*(?:\r?\n[ \t]*(?!>>>|iex>|\.\.\.[ >]|"""|'{3}|```)\S.*)+/gm;

@@ -6,6 +6,10 @@ const FILES = {
   "a_spec.rb": `require "a"
 «top»
 RSpec.describe Sum do
+  rows = [
+    { a: 1 },
+«row»    { a: 2 }
+  ]
 «suite»  it "adds" do
     @sum = Sum.new
 «first»    expect(@sum.of(1, 1)).to eq(2)
@@ -19,7 +23,7 @@ RSpec.describe Sum do
 «after»end
 `,
   "ATest.php": `<?php
-use App\\Sum;
+use function add;
 «top»
 final class ATest extends TestCase
 {
@@ -31,6 +35,7 @@ final class ATest extends TestCase
 `,
   "a_test.exs": `defmodule ATest do
   use ExUnit.Case
+  def one(1), do: 1
 «suite»  test "adds" do
     assert add(1, 1) == 2
 «last»  end
@@ -71,6 +76,9 @@ test.each([
   ["a_spec.rb", { suite: '  it "reads" do\n    text = <<-END\nexit\n  b\nEND\n    expect(text).to be\n  end' }],
   ["a_spec.rb", { first: "    # skip\n    @more = 1", last: "    expect(@more).to eq(1)" }],
   ["a_spec.rb", { after: '  [1].each do |n|\n    it "takes #{n}" do\n      pending\n    end\n  end' }],
+  ["a_spec.rb", { row: "    { a: 3 }," }],
+  ["a_spec.rb", ["{ a: 2 }", "{ a: 2 },\n    { a: 3 }"]],
+  ["a_test.exs", { suite: "  def one(2), do: 1" }],
   ["a_test.rb", { suite: "  def test_more\n    return unless a\n    assert b\n  end" }],
   [
     "ATest.php",

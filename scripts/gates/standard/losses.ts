@@ -25,7 +25,8 @@ const nameOf = (statement: Statement) => FUNCTION.exec(headOf(statement))?.slice
 /** Whether a new statement may keep the `olds` beside it from running, or take the place of one. */
 function stopsOthers(added: Statement, olds: readonly Statement[]): boolean {
   const [head, name] = [headOf(added), nameOf(added)];
-  if (name && olds.some((old) => nameOf(old) === name)) return true;
+  // Elixir's functions, which end their head with `do`, come in many clauses.
+  if (name && !/\bdo\b/.test(head) && olds.some((old) => nameOf(old) === name)) return true;
   // What a new test or helper holds is its own affair.
   if (name ? !HOOK.test(name) : IS_ONLY_DEFINED.test(head) || (TEST.test(head) && !/\.(before|after)/.test(head)))
     return false;
@@ -38,8 +39,8 @@ function stopsOthers(added: Statement, olds: readonly Statement[]): boolean {
 
 /** Each old statement is still there, in any order, and nothing new can stop it. */
 function keepsAll(oldLines: readonly Line[], newLines: readonly Line[]): boolean {
-  const [olds, nows] = [statementsOf(oldLines), statementsOf(newLines)];
-  const imports = (all: Statement[]) => all.filter(({ code }) => IMPORT.test(code));
+  const [before, after] = [statementsOf(oldLines), statementsOf(newLines)];
+  const [olds, nows] = [withoutImports(before), withoutImports(after)];
   const spare = new Map(nows.map((now) => [keyOf(now), [] as Statement[]]));
   for (const now of nows) spare.get(keyOf(now))?.push(now);
   const take = (old: Statement, fits: (now: Statement) => boolean) => {
@@ -47,13 +48,16 @@ function keepsAll(oldLines: readonly Line[], newLines: readonly Line[]): boolean
     const at = alike.findIndex(fits);
     return at >= 0 && alike.splice(at, 1).length > 0;
   };
-  const edited = olds.filter((old) => !IMPORT.test(old.code) && !take(old, ({ text }) => text === old.text));
+  const edited = olds.filter((old) => !take(old, ({ text }) => text === old.text));
   return (
-    imports(nows).length >= imports(olds).length &&
+    after.length - nows.length >= before.length - olds.length &&
     edited.every((old) => take(old, (now) => keepsAll(old.inner, now.inner))) &&
     (olds.length === 0 || ![...spare.values()].flat().some((added) => stopsOthers(added, olds)))
   );
 }
+
+/** An import may gain names, so imports are only counted. */
+const withoutImports = (all: Statement[]) => all.filter(({ code }) => !IMPORT.test(code));
 
 /** The last row of a table gains a comma with the next. */
 const keyOf = (statement: Statement) => frameOf(statement).replace(/,$/, "");

@@ -29,7 +29,7 @@ const WITH_KEYWORDS: Syntax = {
   notCode:
     /(?<!\S)#.*|^=begin[^]*?^=end|"""[^]*?"""|<<[~-]?['"]?(\w+)\b.*\r?\n[^]*?^[ \t]*\1$|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'/gm,
   decorator: /^@tag\b/,
-  closer: /^([)\]{}]|(end|fi|done|esac|else|elsif|elif|rescue|ensure|then|do)\b)/,
+  closer: /^([)\]}]|(end|fi|done|esac|else|elsif|elif|rescue|ensure|then|do)\b)/,
 };
 
 /** PHP, Kotlin, C and their kin. A comment with a tag that PHPUnit obeys is a decorator. */
@@ -37,7 +37,7 @@ const WITH_BRACES: Syntax = {
   notCode:
     /(?<=\/)\*\*[^]*?\*\/|\/\/.*|\/\*(?!\*(?:(?!\*\/)[^])*@(?:test|requires|group|dataProvider|depends))[^]*?\*\/|"""[^]*?"""|<<<['"]?(\w+)[^]*?^[ \t]*\1\b|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'/gm,
   decorator: /^(@|#\[|\/")/,
-  closer: /^[)\]{}]/,
+  closer: /^([)\]}]|\{$)/,
 };
 
 function syntaxOf(path: string): Syntax | undefined {
