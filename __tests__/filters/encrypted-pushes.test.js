@@ -58,6 +58,20 @@ test("neither a failed check's output nor a handoff puts decrypted text in the r
   for (const secret of [words, added, "\\n4711\\n"]) expect(allObjects(box, remote.path)).not.toContain(secret);
 });
 
+test("what an agent prints of an encrypted file is in neither the logs nor the page", async () => {
+  const { box, words } = encrypted();
+  box.writePlan(["a"]);
+  const a = (turn) => {
+    turn.write({ "a.txt": "a" });
+    return { stdout: success(`It says: ${words}.`), stderr: `I read ${words}\n` };
+  };
+  await runPlan(box, { a });
+  await box.cli(["report", "job", "--html"]);
+
+  expect(box.read(".orchestrate/job/logs/turns/a/1/transcript.jsonl")).toContain("I read [redacted]");
+  expect(box.sh(`grep -rl '${words}' .orchestrate || true`)).toBe("");
+});
+
 test("--include-changes takes an encrypted file's edit, and leaves out its plain copy", async () => {
   const { box, words, remote } = encrypted();
   const token = githubToken();

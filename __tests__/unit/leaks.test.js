@@ -1,5 +1,5 @@
 import { expect, test } from "@jest/globals";
-import { decryptedOf, withoutDecrypted } from "../../scripts/git/leaks/decrypted.ts";
+import { decryptedMask, decryptedOf } from "../../scripts/git/leaks/decrypted.ts";
 import { leaksIn } from "../../scripts/git/leaks/judge-text.ts";
 import { githubToken, privateKey, randomText } from "../rig/planted.js";
 
@@ -47,8 +47,24 @@ test("decrypted text is known by its telling parts, and not by its layout", asyn
   expect(await find('{\n"type": "worker",\n"database": {\n', { decrypted })).toEqual([]);
   for (const part of [password, encoded]) {
     expect(await find(`use(${part})`, { decrypted, allowed: ["**"] })).toMatchObject([{ source: "s" }]);
-    expect(withoutDecrypted(`no ${part} here`, decrypted)).toBe("no [redacted] here");
+    expect(decryptedMask(decrypted)(`no ${part} here`)).toBe("no [redacted] here");
   }
+});
+
+test("a secret is found wherever the pieces of a long file part", async () => {
+  const token = githubToken();
+  async function* pieces() {
+    yield `${`${" ".repeat(999)}\n`.repeat(8000)}${token.slice(0, 20)}`;
+    yield `${token.slice(20)}\n`;
+  }
+  expect(await find(pieces())).toMatchObject([{ line: 8001, kind: "GitHub token" }]);
+});
+
+test("in an env file a password needs no shape, but a stand-in for one is none", async () => {
+  const standard = { values: [], allowed: [], decrypted: [], isHeld: async () => false };
+  const text = "PORT=3000\nJWT_SECRET=test-secret-1\nAPI_KEY=your-key-here\nDB_PASSWORD=Tr0ub4dor-3\n";
+  expect(await leaksIn("web/.env.production", text, standard)).toMatchObject([{ line: 4, sort: "secret-like" }]);
+  expect(await leaksIn(".env.example", text, standard)).toEqual([]);
 });
 
 test("a secret is found in UTF-16 text, of either byte order", async () => {

@@ -73,10 +73,11 @@ function explain(
     : `the originals are not pushed, and are saved as commit ${id} at ${ref}`;
   const note = `its commits held ${what}, at ${placesOf(leaks)}, so ${done}; ${originals}`;
   if (paths.length === 0) return { note, cure: null };
+  const files = listSome(paths.map((path) => leaks.find((leak) => leak.path === path)?.maskedPath ?? path));
   const steps = pushedTo
-    ? [`Take them out of these files, and push: ${listSome(paths)}.`]
+    ? [`Take them out of these files, and push: ${files}.`]
     : [
-        `These are as they were before your turn: ${listSome(paths)}. The rest of your work is on your branch.`,
+        `These are as they were before your turn: ${files}. The rest of your work is on your branch.`,
         `Make those changes again without the ${what}; \`git checkout ${id} -- <path>\` gives your version, if this clone has it.`,
       ];
   return { note, cure: [...steps, ...[...sorts].map((sort) => CURES[sort])].join("\n") };

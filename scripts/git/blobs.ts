@@ -1,9 +1,10 @@
 // Reads any number of files from git's objects in one start, as they are stored: with no filter and no replacement.
+import { PassThrough } from "node:stream";
 import type { Git } from "./git.ts";
 
 export interface Blob {
   size: number;
-  /** Its start, if it is over `MAX_TEXT_BYTES`. */
+  /** Its start, if it is over the limit, which is by default `MAX_TEXT_BYTES`. */
   text: string;
 }
 
@@ -17,9 +18,7 @@ const MAX_KEPT_BYTES = 16_000_000;
 const kept = new Map<string, Blob>();
 let keptBytes = 0;
 
-export const keptBlob = (id: string): Blob | undefined => kept.get(id);
-
-export function keepBlob(id: string, blob: Blob): void {
+function keep(id: string, blob: Blob): void {
   if (kept.has(id) || blob.size > MAX_TEXT_BYTES) return;
   // A copy, since a part of a string keeps the whole of it alive.
   kept.set(id, { size: blob.size, text: Buffer.from(blob.text).toString() });
@@ -31,15 +30,27 @@ export function keepBlob(id: string, blob: Blob): void {
   }
 }
 
+interface ReadOptions {
+  /** How much of each is wanted. */
+  maxBytes?: number;
+  /** A commit is read like a file. */
+  withCommits?: boolean;
+}
+
 /** Each name is an object's id or `<commit>:<path>`. Null for one that is no file. */
-export async function readObjects(git: Git, names: readonly string[]): Promise<(Blob | null)[]> {
+export async function readObjects(
+  git: Git,
+  names: readonly string[],
+  { maxBytes = MAX_TEXT_BYTES, withCommits = false }: ReadOptions = {},
+): Promise<(Blob | null)[]> {
   const found = new Map(names.map((name) => [name, kept.get(name) ?? null]));
   const wanted = [...found.keys()].filter((name) => !found.get(name) && !name.includes("\n"));
   if (wanted.length > 0) {
     const answered = wanted.values();
-    const take = answerReader((id, blob) => {
-      found.set(answered.next().value ?? "", blob);
-      if (blob) keepBlob(id, blob);
+    const take = answerReader(maxBytes, (id, type, blob) => {
+      const isWanted = type === "blob" || (withCommits && type === "commit");
+      found.set(answered.next().value ?? "", isWanted ? blob : null);
+      if (blob && type === "blob") keep(id, blob);
     });
     const input = wanted.map((name) => `${name}\n`).join("");
     await git.run(["cat-file", "--batch"], { input, env: AS_STORED, onStdout: (stdout) => stdout.on("data", take) });
@@ -48,28 +59,48 @@ export async function readObjects(git: Git, names: readonly string[]): Promise<(
 }
 
 /** Takes the output of `git cat-file --batch` piece by piece, so that a huge file is never held whole. */
-function answerReader(onAnswer: (id: string, blob: Blob | null) => void): (chunk: Buffer) => void {
+function answerReader(
+  maxBytes: number,
+  onAnswer: (id: string, type: string, blob: Blob | null) => void,
+): (chunk: Buffer) => void {
   let pieces: Buffer[] = [];
-  let open: { id: string; isBlob: boolean; size: number; read: number } | null = null;
+  let open: { id: string; type: string; size: number; read: number } | null = null;
   return (chunk) => {
     for (let rest = chunk; rest.length > 0;) {
       const end: number = open ? open.size + 1 - open.read : rest.indexOf("\n") + 1 || Infinity;
       const isWhole = end <= rest.length;
-      if (!open || open.read < MAX_TEXT_BYTES) pieces.push(rest.subarray(0, end));
+      if (!open || open.read < maxBytes) pieces.push(rest.subarray(0, end));
       if (open) open.read += Math.min(end, rest.length);
       rest = rest.subarray(end);
       if (!isWhole) return;
       const bytes = Buffer.concat(pieces);
       pieces = [];
       if (open) {
-        const { id, isBlob, size } = open;
-        onAnswer(id, isBlob ? { size, text: bytes.toString("utf8", 0, Math.min(size, MAX_TEXT_BYTES)) } : null);
+        const { id, type, size } = open;
+        onAnswer(id, type, { size, text: bytes.toString("utf8", 0, Math.min(size, maxBytes)) });
         open = null;
         continue;
       }
-      const [, id, type, size] = /^([0-9a-f]+) (\w+) (\d+)\n$/.exec(bytes.toString()) ?? [];
-      if (id) open = { id, isBlob: type === "blob", size: Number(size), read: 0 };
-      else onAnswer("", null);
+      const [, id, type = "", size] = /^([0-9a-f]+) (\w+) (\d+)\n$/.exec(bytes.toString()) ?? [];
+      if (id) open = { id, type, size: Number(size), read: 0 };
+      else onAnswer("", "missing", null);
     }
   };
+}
+
+/** One file of any size, piece by piece. */
+export async function* streamObject(git: Git, id: string): AsyncGenerator<string> {
+  const text = new PassThrough({ encoding: "utf8" });
+  const reading = git.run(["cat-file", "blob", id], {
+    env: AS_STORED,
+    onStdout: (stdout) => stdout.pipe(text, { end: false }),
+  });
+  void reading.catch(() => {}).then(() => text.end());
+  try {
+    yield* text.iterator({ destroyOnReturn: false });
+  } finally {
+    // Git ends only once all its output has been taken.
+    text.resume();
+    await reading;
+  }
 }

@@ -1,5 +1,5 @@
 // Commits made of text held in memory, and read back into it. No index, checkout or filter is involved.
-import { randomUUID } from "node:crypto";
+import { readObjects } from "./blobs.ts";
 import type { Git } from "./git.ts";
 import type { Repository } from "./repository.ts";
 
@@ -55,14 +55,14 @@ export async function readFiles(
   return readBlobs(git, blobs);
 }
 
-/** Each one's text, by its path. */
+/** The whole text of each one that is there, by its path. */
 export async function readBlobs(git: Git, blobs: { id: string; path: string }[]): Promise<Map<string, string>> {
-  const divider = randomUUID();
-  const { stdout } = await git.run(["cat-file", `--batch=${divider}`], {
-    input: blobs.map(({ id }) => `${id}\n`).join(""),
-  });
-  const texts = stdout.split(`${divider}\n`).slice(1);
-  return new Map(blobs.map(({ path }, index) => [path, texts[index]?.slice(0, -1) ?? ""]));
+  const read = await readObjects(
+    git,
+    blobs.map(({ id }) => id),
+    { maxBytes: Infinity },
+  );
+  return new Map(blobs.flatMap(({ path }, index) => (read[index] ? [[path, read[index].text]] : [])));
 }
 
 export async function readFile(git: Git, commit: string, path: string): Promise<string | null> {

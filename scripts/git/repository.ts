@@ -4,7 +4,7 @@ import { join, resolve } from "node:path";
 import { WORKSPACES } from "../model/names.ts";
 import { OwnFolder } from "../process/own-folder.ts";
 import { GitError, UserError } from "../util/errors.ts";
-import { secretsIn, type Env } from "../util/secrets.ts";
+import { secretsIn, type Env, type Mask } from "../util/secrets.ts";
 import { Git, QUIET_CONFIG } from "./git.ts";
 import { asFlags, plainForCheckout, withPlainGit } from "./plain-settings.ts";
 import { remoteOf, type Remote } from "./remote-address.ts";
@@ -28,8 +28,10 @@ export interface Repository {
   git: Git;
   /** See env-files.ts. Known once the run has been prepared. */
   envFiles?: string[];
-  /** Values that look secret, but that a run's base holds in plain text. Known once the run has been prepared. */
+  /** Values that look secret, but that the published part of a run's base holds in plain text. Known once the run has been prepared. */
   publicValues?: string[];
+  /** Hides the text of the base's encrypted files. Known once the run has been prepared. */
+  maskDecrypted?: Mask;
   /** Made on first use by pusher.ts, which is slow to load, and kept so that all its users share batches. */
   pusher?: object;
   /** One object for all copies of this one, which a run fills in once it has its settings. */
@@ -41,7 +43,7 @@ interface PushRules {
   values: readonly string[];
   /** Globs of the files that may hold made-up secrets. */
   allowed: readonly string[];
-  /** The user's own commit. What its files hold is no finding. */
+  /** The user's own commit. What the remote has of it is public. */
   base: string | null;
   /** Commits that were scanned, and are clean. */
   readonly cleared: Set<string>;

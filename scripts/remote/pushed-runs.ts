@@ -1,5 +1,5 @@
 // The runs that a team has on its remote, read from their state branches alone.
-import { missingCommits, readBlobs } from "../git/file-tree.ts";
+import { readBlobs } from "../git/file-tree.ts";
 import { pusherFor } from "../git/pusher.ts";
 import type { Repository } from "../git/repository.ts";
 import type { State } from "../model/schemas/state.ts";
@@ -26,10 +26,9 @@ export async function pushedRuns(repository: Repository, slugs?: readonly string
   });
   const found = (await Promise.all(fetching)).flat();
   const names = found.flatMap(({ commit }) => [`${commit}:state.json`, `${commit}:${LEASE_FILE}`]);
-  const missing = await missingCommits(git, names);
   const texts = await readBlobs(
     git,
-    names.filter((name) => !missing.has(name)).map((name) => ({ id: name, path: name })),
+    names.map((name) => ({ id: name, path: name })),
   );
   const runs = found.map(({ slug, commit }) => ({
     slug,

@@ -2,12 +2,16 @@
 import type { Backend, BackendParts, TurnRequest, TurnResult } from "../backends/contract.ts";
 import { capabilitiesOf } from "../backends/registry.ts";
 import type { MaskAfter } from "../checks/runner.ts";
+import { decryptedMask } from "../git/leaks/decrypted.ts";
+import { encryptionOf } from "../git/leaks/encrypted.ts";
+import { pusherFor } from "../git/pusher.ts";
 import { isUnlocked, type Repository } from "../git/repository.ts";
 import type { Settings } from "../model/settings.ts";
 import { secretsAround } from "../store/settings.ts";
+import { GitError, UserError } from "../util/errors.ts";
 import { isShared } from "./settings.ts";
 
-type ScreenedRun = Pick<BackendParts, "repository" | "settings" | "run">;
+type ScreenedRun = Pick<BackendParts, "repository" | "workspace" | "settings" | "run">;
 
 /** Tells every push from this repository what the run knows. A runner has no base. */
 export function setPushRules(repository: Repository, settings: Settings, base: string | null): void {
@@ -25,7 +29,13 @@ export function withScreen(backend: Backend, run: ScreenedRun): Backend {
     (await import("../backends/screen.ts")).screenTurn(run.repository, request, result, options);
   return {
     lineUp: backend.lineUp,
-    preflight: () => backend.preflight(),
+    async preflight() {
+      const notices = await backend.preflight();
+      // The base of a run that has begun cannot be changed, so there the push itself says what holds it back.
+      if (mayPush(run) && !run.workspace.hasRun) await requirePushableBase(run);
+      if (isUnlocked(run.repository)) await learnDecrypted(run);
+      return notices;
+    },
     listModels: () => backend.listModels(),
     startTurn: (request, context) => backend.startTurn(request, context).then(screen(request)),
     attachTurn: (request, context) => backend.attachTurn(request, context).then(screen(request)),
@@ -33,6 +43,34 @@ export function withScreen(backend: Backend, run: ScreenedRun): Backend {
     releaseAgent: (ref) => backend.releaseAgent(ref),
     close: () => backend.close(),
   };
+}
+
+/** Each of the run's branches has the base's history, so none could be pushed. */
+async function requirePushableBase({ repository, run }: ScreenedRun): Promise<void> {
+  const [{ mayBeMadeUp, scan }, { placesOf }] = await Promise.all([
+    import("../git/leaks/scan.ts"),
+    import("../git/leaks/judge-text.ts"),
+  ]);
+  const { ref, commit } = run.base;
+  if ((await scan(repository, [commit], { known: [] })).leaks.size === 0) return;
+  // The remote may have more than the refs here show. If it cannot be asked, those decide.
+  const tips = await pusherFor(repository)
+    .listAll()
+    .catch((error: unknown) => (error instanceof GitError ? [] : Promise.reject(error)));
+  const { leaks, parents } = await scan(repository, [commit], { known: [...tips.values()] });
+  const first = [...parents.keys()].find((one) => leaks.has(one));
+  if (!first) return;
+  const all = [...leaks.values()].flat();
+  const from = parents.get(first)?.length ? `${first.slice(0, 10)}^` : "--root";
+  const allow = mayBeMadeUp(all) ? " If it is made up, add --allow-secrets <file>." : "";
+  throw new UserError(
+    `This run would push commits of ${ref} that ${repository.remote?.name} lacks, and they hold a secret at ${placesOf(all)}.`,
+    `Take it out of their history, as with \`git rebase -i ${from}\`. If it may be public, push them yourself first.${allow}`,
+  );
+}
+
+async function learnDecrypted({ repository, run }: ScreenedRun): Promise<void> {
+  repository.maskDecrypted = decryptedMask((await encryptionOf(repository, run.base.commit)).files);
 }
 
 export function checkMaskOf(run: ScreenedRun): MaskAfter | undefined {

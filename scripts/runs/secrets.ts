@@ -1,5 +1,6 @@
 // What a run must know of its secrets before it starts: which of them are none, and whether it has those that it needs.
 import { GitStopped } from "../git/git.ts";
+import { publishedPartOf } from "../git/leaks/objects.ts";
 import type { Repository } from "../git/repository.ts";
 import { linesOf } from "../model/checks.ts";
 import type { Plan, Task } from "../model/schemas/plan.ts";
@@ -15,14 +16,16 @@ import { listSome } from "../util/text.ts";
 
 const SEARCH_LIMIT_MS = 10_000;
 
-/** Those of the run's secrets that `commit` holds in plain text. If git cannot tell in time, all stay secret. */
+/** Those of the run's secrets that are published with `commit`, in plain text. If git cannot tell in time, all stay secret. */
 export async function publicValuesIn(repository: Repository, settings: Settings, commit: string): Promise<string[]> {
   // Nearly every run has a model's key, which its shape gives away. That alone is no reason to read the whole commit.
   const tokens = new Set(secretsIn(repository.env).filter((value) => shapesIn(value).length > 0));
   const values = secretsAround(repository, settings).filter((value) => !tokens.has(value) && !/[\n\0]/.test(value));
   if (values.length === 0) return [];
   try {
-    const args = ["grep", "--no-color", "--no-textconv", "-I", "-F", "-h", "-o", "-f", "-", commit];
+    const published = await publishedPartOf(repository, commit);
+    if (published.length === 0) return [];
+    const args = ["grep", "--no-color", "--no-textconv", "-I", "-F", "-h", "-o", "-f", "-", ...published];
     const options = { input: `${values.join("\n")}\n`, allow: [1], maxBytes: 10_000_000 };
     const held = await repository.git.with({ deadlineMs: SEARCH_LIMIT_MS }).text(args, options);
     return values.filter((value) => held.includes(value));

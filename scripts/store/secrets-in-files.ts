@@ -10,15 +10,18 @@ const MAX_FILE_BYTES = 256_000;
 const PACKAGES = /^(node_modules|site-packages|\.git)$/;
 
 export function secretsInFiles(root: string, entries: readonly string[]): string[] {
-  const paths = entries.map((entry) => resolve(root, entry));
   const found: string[][] = [];
-  // The list grows as folders are met.
-  for (const path of paths) {
+  /** What is left of each folder that has been met. They take turns, so that a large one cannot use up the limit. */
+  const folders: string[][] = [];
+  const visit = (path: string) => {
     try {
       const stats = statSync(path);
       if (stats.isDirectory() && !PACKAGES.test(basename(path))) {
-        const names = readdirSync(path).slice(0, Math.max(MAX_PATHS - paths.length, 0));
-        paths.push(...names.map((name) => join(path, name)));
+        folders.push(
+          readdirSync(path)
+            .slice(0, MAX_PATHS)
+            .map((name) => join(path, name)),
+        );
       } else if (stats.isFile() && stats.size <= MAX_FILE_BYTES) {
         const bytes = readFileSync(path);
         if (!bytes.includes(0)) found.push(secretsInFile(path, bytes.toString()));
@@ -27,6 +30,12 @@ export function secretsInFiles(root: string, entries: readonly string[]): string
       // What cannot be read can neither be copied nor leak.
       if (!errorCode(error)) throw error;
     }
+  };
+  for (const entry of entries) visit(resolve(root, entry));
+  for (let count = 0; count < MAX_PATHS && folders.length > 0; count++) {
+    const [path, ...rest] = folders.shift() ?? [];
+    if (path) visit(path);
+    if (rest.length > 0) folders.push(rest);
   }
   return found.flat();
 }

@@ -19,7 +19,7 @@ import { checkoutRoot, type Workspace } from "./workspace.ts";
 
 /** A repository, as far as it is known without starting git. */
 export type Checkout = Pick<Repository, "root" | "env"> &
-  Partial<Pick<Repository, "config" | "envFiles" | "publicValues">>;
+  Partial<Pick<Repository, "config" | "envFiles" | "publicValues" | "maskDecrypted">>;
 
 export const configFile = (repositoryRoot: string): string => join(repositoryRoot, "orchestrate.json");
 
@@ -84,7 +84,7 @@ export const maskFor = (checkout: Checkout, settings: SecretSettings): Mask =>
 export function openVault(workspace: Workspace, checkout: Checkout, settings: SecretSettings): Vault {
   const save = (secrets: Record<string, string>) => saveLocalFacts(workspace, { secrets });
   const { secrets = {}, publicValues = [] } = readLocalFacts(workspace);
-  return new Vault(secretsAround({ ...checkout, publicValues }, settings), secrets, save);
+  return new Vault(secretsAround({ ...checkout, publicValues }, settings), secrets, save, checkout.maskDecrypted);
 }
 
 /** The top of the repository that the run works on. */

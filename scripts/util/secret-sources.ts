@@ -68,6 +68,10 @@ const TEMPLATE = /[./](example|sample|template|dist|defaults)(\.env)?$/;
 /** One that sets a project's variables, and is no template for such a file. */
 export const isEnvFile = (path: string): boolean => ENV_FILE.test(path) && !TEMPLATE.test(`/${path}`);
 
+/** One that is there to hold passwords, which need not look like any. */
+export const isPasswordFile = (path: string): boolean =>
+  isEnvFile(path) || /(^|\/)\.(netrc|pgpass|git-credentials)$/.test(path);
+
 export function secretsInFile(path: string, text: string): string[] {
   const name = path.split("/").at(-1) ?? "";
   const whole = text.trim();

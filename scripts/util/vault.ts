@@ -12,14 +12,20 @@ const REPORTS = new Set("message commitMessage cause note detail text findings r
 
 export class Vault {
   /** Also knows each secret that has been sealed since. */
-  readonly mask: Mask = (text) => this.#replaceSecrets(text.replace(PLACEHOLDER, MASKED), () => MASKED);
+  readonly mask: Mask;
   readonly #secrets: readonly string[];
   #replaceSecrets: ReturnType<typeof secretReplacer>;
   readonly #kept: Map<string, string>;
   readonly #save: (kept: Record<string, string>) => void;
 
-  /** `kept` holds values by placeholder. `save` must have them on disk when it returns. */
-  constructor(secrets: readonly string[], kept: Record<string, string>, save: (kept: Record<string, string>) => void) {
+  /** `kept` holds values by placeholder. `save` must have them on disk when it returns. `maskMore` is for reports alone. */
+  constructor(
+    secrets: readonly string[],
+    kept: Record<string, string>,
+    save: (kept: Record<string, string>) => void,
+    maskMore: Mask = String,
+  ) {
+    this.mask = (text) => maskMore(this.#replaceSecrets(text.replace(PLACEHOLDER, MASKED), () => MASKED));
     this.#secrets = secrets;
     this.#replaceSecrets = secretReplacer([...secrets, ...Object.values(kept)]);
     this.#kept = new Map(Object.entries(kept));

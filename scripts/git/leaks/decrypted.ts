@@ -1,5 +1,5 @@
 // How the text of an encrypted file is known again, in another file or in what a program prints.
-import { isSecretName, MASKED } from "../../util/secrets.ts";
+import { isSecretName, MASKED, type Mask } from "../../util/secrets.ts";
 
 export interface Decrypted {
   path: string;
@@ -28,13 +28,14 @@ export function decryptedOf(path: string, text: string): Decrypted {
   return { path, text, parts: [...new Set(parts)].filter(isTelling) };
 }
 
-/** Also masks a lesser line of theirs, where it is a whole line of `text`. */
-export function withoutDecrypted(text: string, files: readonly Decrypted[]): string {
-  if (files.length === 0) return text;
+/** Also masks a lesser line of theirs, where it is a whole line of the text. */
+export function decryptedMask(files: readonly Decrypted[]): Mask {
   const lines = new Set(
     files.flatMap((file) => linesOf(file.text)).filter((one) => /\w/.test(one) && !isPlainWord(one)),
   );
   const parts = files.flatMap((file) => file.parts).sort((a, b) => b.length - a.length);
-  const rest = text.replace(/^.+$/gm, (line) => (lines.has(line.trim()) ? MASKED : line));
-  return parts.reduce((shown, part) => shown.replaceAll(part, MASKED), rest);
+  return (text) => {
+    const rest = text.replace(/^.+$/gm, (line) => (lines.has(line.trim()) ? MASKED : line));
+    return parts.reduce((shown, part) => shown.replaceAll(part, MASKED), rest);
+  };
 }

@@ -1,15 +1,20 @@
 // Whether one text may leave this machine.
 import picomatch from "picomatch";
+import { isPasswordFile, secretsInFile } from "../../util/secret-sources.ts";
+import { MASKED } from "../../util/secrets.ts";
 import { listSome } from "../../util/text.ts";
+import { readObjects } from "../blobs.ts";
 import type { Git } from "../git.ts";
+import { filesIn } from "../history.ts";
 import { isTelling, type Decrypted } from "./decrypted.ts";
-import { readBlobs } from "./objects.ts";
 import { shapesIn, type Found } from "./shapes.ts";
 
-/** Never holds the secret itself. */
+/** Never holds the secret itself, unless that is in `path`. */
 export interface Leak {
   /** Null for a commit's message. */
   path: string | null;
+  /** Set if the secret is in the file's name, which is then to be shown like this. */
+  maskedPath?: string;
   line: number;
   /** A `secret-like` one was found by its shape alone, so it may be made up. */
   sort: "secret" | "secret-like" | "decrypted" | "large-file";
@@ -23,31 +28,70 @@ export interface Standard {
   /** Globs of the files in which a shape does not count. Null if no shape counts anywhere. */
   allowed: readonly string[] | null;
   decrypted: readonly Decrypted[];
-  /** Whether a value is published, or the user's to publish. */
+  /** Whether a value was there before, and so is not this text's to give away. */
   isHeld(value: string): Promise<boolean>;
 }
 
 const MAX_LEAKS_A_FILE = 5;
+/** How much of a file is searched at once, and how much of that again with the next part: more than any secret's length. */
+const WINDOW_CHARS = 8_000_000;
+const OVERLAP_CHARS = 64_000;
 
-export const placesOf = (leaks: readonly Leak[]): string =>
-  listSome([
-    ...new Set(
-      leaks.map(({ path, line, kind }) => `${path === null ? "a commit's message" : `${path}:${line}`} (${kind})`),
-    ),
-  ]);
+/** What people put in the place of a real password. */
+const STAND_IN = /^\D*$|^\d*$|test|example|dummy|fake|local|change|secret|passw/i;
+
+function placeOf({ path, maskedPath, line, kind }: Leak): string {
+  if (maskedPath) return `the name of ${maskedPath} (${kind})`;
+  return `${path === null ? "a commit's message" : `${path}:${line}`} (${kind})`;
+}
+
+export const placesOf = (leaks: readonly Leak[]): string => listSome([...new Set(leaks.map(placeOf))]);
 
 /** UTF-16, read as UTF-8: a byte order mark that is no character, and a zero beside each plain letter. */
 const isWide = (text: string) => text.startsWith("\uFFFD\uFFFD") && text.slice(2, 4).includes("\0");
 
-export async function leaksIn(path: string | null, read: string, standard: Standard): Promise<Leak[]> {
-  const text = isWide(read) ? read.replaceAll("\0", "") : read;
+const lineBreaksIn = (text: string) => text.split("\n").length - 1;
+
+async function* windowsOf(content: string | AsyncIterable<string>) {
+  let [text, firstLine] = ["", 1];
+  let dropsZeros: boolean | undefined;
+  for await (const piece of typeof content === "string" ? [content] : content) {
+    dropsZeros ??= isWide(piece);
+    text += dropsZeros ? piece.replaceAll("\0", "") : piece;
+    if (text.length < WINDOW_CHARS) continue;
+    yield { text, firstLine };
+    firstLine += lineBreaksIn(text.slice(0, -OVERLAP_CHARS));
+    text = text.slice(-OVERLAP_CHARS);
+  }
+  yield { text, firstLine };
+}
+
+/** In a file's name, or else in its content. */
+export async function leaksIn(
+  path: string | null,
+  content: string | AsyncIterable<string>,
+  standard: Standard,
+): Promise<Leak[]> {
+  const inName = path === null ? null : await leakInName(path, standard);
+  if (inName) return [inName];
   const byLine = new Map<number, Leak>();
-  for (const { value, ...about } of candidates(path, text, standard)) {
-    const line = text.slice(0, Math.max(text.indexOf(value), 0)).split("\n").length;
-    if (!byLine.has(line) && !(await standard.isHeld(value))) byLine.set(line, { path, line, ...about });
-    if (byLine.size === MAX_LEAKS_A_FILE) break;
+  for await (const { text, firstLine } of windowsOf(content)) {
+    for (const { value, ...about } of candidates(path, text, standard)) {
+      const line = firstLine + lineBreaksIn(text.slice(0, Math.max(text.indexOf(value), 0)));
+      if (!byLine.has(line) && !(await standard.isHeld(value))) byLine.set(line, { path, line, ...about });
+      if (byLine.size === MAX_LEAKS_A_FILE) return [...byLine.values()];
+    }
   }
   return [...byLine.values()];
+}
+
+/** Of a file or a branch. An encrypted file may well list such names, so its text does not count. */
+export async function leakInName(path: string, standard: Standard): Promise<Leak | null> {
+  const found = [...candidates(path, path, { ...standard, decrypted: [] })];
+  const maskedPath = found.reduce((shown, { value }) => shown.replaceAll(value, MASKED), path);
+  for (const { value, ...about } of found)
+    if (!(await standard.isHeld(value))) return { path, maskedPath, line: 1, ...about };
+  return null;
 }
 
 function* candidates(
@@ -65,24 +109,24 @@ function* candidates(
   if (path !== null && allowed.some((glob) => glob && picomatch.isMatch(path, [glob, `${glob}/**`], { dot: true })))
     return;
   for (const found of shapesIn(path ?? "", text)) yield { ...found, sort: "secret-like" };
+  for (const value of path !== null && isPasswordFile(path) ? secretsInFile(path, text) : [])
+    if (!STAND_IN.test(value) && text.includes(value)) yield { value, sort: "secret-like", kind: "password or key" };
 }
 
-/** Whether a file of one of `commits` has the value in plain text. */
-export function heldBy(git: Git, commits: readonly string[]): Standard["isHeld"] {
+/** Whether one of some commits has the value in plain text, in a file or its name. They are asked for only if needed. */
+export function heldBy(git: Git, commitsOf: () => Promise<readonly string[]>): Standard["isHeld"] {
   const known = new Map<string, boolean>();
+  let commits: readonly string[] | undefined;
   async function search(value: string): Promise<boolean> {
     // Git searches line by line, so it only narrows the files down.
     const [piece] = (value.match(/[ -~]{1,200}/g) ?? []).sort((a, b) => b.length - a.length);
     if (!piece) return false;
     const grep = ["grep", "--no-color", "--no-recurse-submodules", "-F", "-l", "-z", "-f", "-"];
-    for (const commit of commits) {
+    for (const commit of (commits ??= await commitsOf())) {
       const names = await git.list([...grep, commit, "--"], { input: `${piece}\n`, allow: [1] });
       if (piece === value && names.length > 0) return true;
-      for await (const { text } of readBlobs(
-        git,
-        names.filter((name) => !name.includes("\n")),
-      ))
-        if (text.includes(value)) return true;
+      if ((await readObjects(git, names)).some((blob) => blob?.text.includes(value))) return true;
+      if ((await filesIn(git, commit)).some((path) => path.includes(value))) return true;
     }
     return false;
   }

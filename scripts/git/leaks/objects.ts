@@ -1,13 +1,11 @@
 // Reads commits as a push would send them: with no filter, no attribute and no replacement.
-import { randomUUID } from "node:crypto";
 import { createReadStream, lstatSync } from "node:fs";
-import { buffer } from "node:stream/consumers";
 import { GitError } from "../../util/errors.ts";
-import { AS_STORED, keepBlob, keptBlob, type Blob } from "../blobs.ts";
+import { AS_STORED, readObjects, type Blob } from "../blobs.ts";
 import type { Git } from "../git.ts";
+import type { Repository } from "../repository.ts";
 
-/** How much is read at once, and so how much of one file. */
-const MAX_BYTES = 64_000_000;
+const OBJECTS_AT_ONCE = 250;
 
 const linesOf = (items: readonly string[]) => items.map((item) => `${item}\n`).join("");
 
@@ -26,6 +24,20 @@ export async function rangeOf(git: Git, tips: readonly string[], known: readonly
   const lines = (await git.text(args, { input, env: AS_STORED })).split("\n").filter(Boolean);
   const parents = new Map(lines.map((line) => line.split(" ")).map(([commit = "", ...rest]) => [commit, rest]));
   return { parents, boundary: [...new Set([...parents.values()].flat())].filter((one) => !parents.has(one)) };
+}
+
+/** For `rangeOf`: what the remote had when it was last fetched from or pushed to. */
+export const seenOnRemote = ({ remote }: Repository): string[] =>
+  remote ? [`--remotes=${remote.name}`, "--glob=refs/orchestrate/_remote"] : [];
+
+/**
+ * The latest commits in the history of `commit` that the remote has. Only what their files hold is public. With no
+ * remote nothing can be published, and it is `commit` itself.
+ */
+export async function publishedPartOf(repository: Repository, commit: string, onRemote: readonly string[] = []) {
+  if (!repository.remote) return [commit];
+  const { parents, boundary } = await rangeOf(repository.git, [commit], [...onRemote, ...seenOnRemote(repository)]);
+  return parents.size === 0 ? [commit] : boundary;
 }
 
 export interface NewFile {
@@ -70,33 +82,18 @@ export async function newFiles(
   return { files, parents };
 }
 
-/** Each of the objects that `names` name, in order. */
-export async function* readBlobs(git: Git, names: readonly string[]): AsyncGenerator<Blob> {
-  const known = names.map(keptBlob);
-  if (known.every((blob) => blob !== undefined)) return yield* known;
-  for (let rest = names; rest.length > 0;) {
-    const divider = randomUUID();
-    const options = { input: linesOf(rest), env: AS_STORED, maxBytes: MAX_BYTES };
-    const { stdout } = await git.run(
-      ["cat-file", `--batch=${divider}%(objectname) %(objecttype) %(objectsize)`],
-      options,
-    );
-    const answers = stdout.split(divider).slice(1);
-    const isCut = Buffer.byteLength(stdout) >= MAX_BYTES;
-    if (!isCut && answers.length !== rest.length) throw new GitError(`git lacks an object in ${git.folder}`);
-    if (isCut && answers.length > 1) answers.pop();
-    for (const answer of answers) {
-      const [header = "", id = "", type, size] = /^(\w+) (\w+) (\d+)\n/.exec(answer) ?? [];
-      const blob = { size: Number(size), text: answer.slice(header.length, -1) };
-      if (type === "blob") keepBlob(id, blob);
+/** Each of these files and commits, in order. */
+export async function* eachObject(git: Git, ids: readonly string[]): AsyncGenerator<Blob> {
+  for (let from = 0; from < ids.length; from += OBJECTS_AT_ONCE) {
+    for (const blob of await readObjects(git, ids.slice(from, from + OBJECTS_AT_ONCE), { withCommits: true })) {
+      if (!blob) throw new GitError(`git lacks an object in ${git.folder}`);
       yield blob;
     }
-    rest = rest.slice(answers.length);
   }
 }
 
-/** Of a file on disk. Empty if it is none. */
-export async function readStart(path: string): Promise<string> {
-  if (!lstatSync(path, { throwIfNoEntry: false })?.isFile()) return "";
-  return (await buffer(createReadStream(path, { end: MAX_BYTES }))).toString();
-}
+/** A file on disk, piece by piece, opened only when it is read. Null if it is none. */
+export const streamFile = (path: string): AsyncIterable<string> | null =>
+  lstatSync(path, { throwIfNoEntry: false })?.isFile()
+    ? { [Symbol.asyncIterator]: () => createReadStream(path, "utf8")[Symbol.asyncIterator]() }
+    : null;

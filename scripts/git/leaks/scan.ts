@@ -2,12 +2,22 @@
 import { join } from "node:path";
 import { must } from "../../util/errors.ts";
 import { MASKED, type Mask } from "../../util/secrets.ts";
+import { MAX_TEXT_BYTES, streamObject } from "../blobs.ts";
 import type { FileChange } from "../history.ts";
 import { lfsStorageOf, type Repository } from "../repository.ts";
-import { withoutDecrypted } from "./decrypted.ts";
+import { decryptedMask } from "./decrypted.ts";
 import { encryptionOf, isEncrypted } from "./encrypted.ts";
-import { heldBy, leaksIn, placesOf, type Leak, type Standard } from "./judge-text.ts";
-import { newFiles, rangeOf, readBlobs, readStart, type NewFile, type Range } from "./objects.ts";
+import { heldBy, leakInName, leaksIn, placesOf, type Leak, type Standard } from "./judge-text.ts";
+import {
+  eachObject,
+  newFiles,
+  publishedPartOf,
+  rangeOf,
+  seenOnRemote,
+  streamFile,
+  type NewFile,
+  type Range,
+} from "./objects.ts";
 import { shapesIn } from "./shapes.ts";
 
 export interface Scanned extends Range {
@@ -16,7 +26,7 @@ export interface Scanned extends Range {
 }
 
 export interface ScanOptions {
-  /** Commits that need no look. */
+  /** Commits that need no look. Unless it `isWork`, they count as published. */
   known: readonly string[];
   /** Globs, besides the repository's own. Null if no shape counts, as in a run that pushes nothing. */
   allowed?: readonly string[] | null | undefined;
@@ -30,11 +40,11 @@ const MAX_FILE_BYTES = 50 * 2 ** 20;
 
 export async function scan(repository: Repository, tips: readonly string[], options: ScanOptions): Promise<Scanned> {
   const { git, remote, pushRules } = repository;
-  const tracked = `--remotes=${remote?.name}`;
-  const fetched = options.isPushed
-    ? ["--exclude=*/orch/*", "--exclude=*/cursor/*", tracked]
-    : [tracked, "--glob=refs/orchestrate/_remote"];
-  const range = await rangeOf(git, tips, [...options.known, ...(remote ? fetched : [])]);
+  const fetched =
+    remote && options.isPushed
+      ? ["--exclude=*/orch/*", "--exclude=*/cursor/*", `--remotes=${remote.name}`]
+      : seenOnRemote(repository);
+  const range = await rangeOf(git, tips, [...options.known, ...fetched]);
   const commits = [...range.parents.keys()].filter((commit) => !pushRules.cleared.has(commit));
   if (commits.length === 0) return { ...range, leaks: new Map() };
   return {
@@ -83,7 +93,7 @@ async function leaksByCommit(
   repository: Repository,
   range: Range,
   objects: readonly { commit: string; path: string | null; blob: string }[],
-  { allowed = [], isWork }: ScanOptions,
+  { allowed = [], isWork, known }: ScanOptions,
 ): Promise<Map<string, Leak[]>> {
   const { git, pushRules } = repository;
   const earlier = [...new Set([...(pushRules.base ? [pushRules.base] : []), ...range.boundary])];
@@ -95,7 +105,10 @@ async function leaksByCommit(
     values: pushRules.values,
     allowed: allowed && [...pushRules.allowed, ...allowed],
     decrypted: [...decrypted.values()],
-    isHeld: heldBy(git, earlier),
+    // A task is not to blame for what it began with. If the remote lacks that commit, its own scan holds the push back.
+    isHeld: heldBy(git, async () => [
+      ...new Set([...range.boundary, ...(await publishedBase(repository, isWork ? [] : known))]),
+    ]),
   };
 
   /** By the attributes of the commit or of a parent. A file that is older than those stays in plain text. */
@@ -116,7 +129,7 @@ async function leaksByCommit(
 
   const leaks = new Map<string, Leak[]>();
   const places = objects.values();
-  for await (const { size, text: stored } of readBlobs(
+  for await (const { size, text } of eachObject(
     git,
     objects.map(({ blob }) => blob),
   )) {
@@ -124,9 +137,10 @@ async function leaksByCommit(
     const found: Leak[] = [];
     if (isWork && path !== null && size > MAX_FILE_BYTES && !(await wasHuge(path, blob))) {
       found.push({ path, line: 1, sort: "large-file", kind: `${Math.ceil(size / 2 ** 20)} MB` });
-    } else if (path === null || !isEncrypted(stored)) {
-      const text = (await lfsContentOf(repository, stored)) || stored;
-      found.push(...(await leaksIn(path, text, standard)));
+    } else if (path === null || !isEncrypted(text)) {
+      const isCut = path !== null && size > MAX_TEXT_BYTES;
+      const content = isCut ? streamObject(git, blob) : (lfsContentOf(repository, text) ?? text);
+      found.push(...(await leaksIn(path, content, standard)));
       if (path !== null && text && (await wasToBeEncrypted(commit, path)) && !(await standard.isHeld(text)))
         found.push({ path, line: 1, sort: "decrypted", kind: "plain text in a file that git-crypt is to encrypt" });
     }
@@ -135,13 +149,16 @@ async function leaksByCommit(
   return leaks;
 }
 
+const publishedBase = async (repository: Repository, onRemote: readonly string[]): Promise<string[]> =>
+  repository.pushRules.base ? publishedPartOf(repository, repository.pushRules.base, onRemote) : [];
+
 /** What would be uploaded for a pointer. */
-async function lfsContentOf(repository: Repository, text: string): Promise<string> {
+function lfsContentOf(repository: Repository, text: string): AsyncIterable<string> | null {
   const id = /^version \S+\noid sha256:([0-9a-f]{64})\nsize \d+\n$/.exec(text)?.[1];
-  return id ? readStart(join(lfsStorageOf(repository), "objects", id.slice(0, 2), id.slice(2, 4), id)) : "";
+  return id ? streamFile(join(lfsStorageOf(repository), "objects", id.slice(0, 2), id.slice(2, 4), id)) : null;
 }
 
-/** Why a branch may not be pushed, for each of `tips` that has a leak in it or behind it. */
+/** Why a branch may not be pushed, for each of `tips` that has a leak in its name or its history. */
 export async function withheldReasons(
   repository: Repository,
   tips: ReadonlyMap<string, string>,
@@ -154,15 +171,25 @@ export async function withheldReasons(
     const reason = ofCommit.map((parent) => reasons.get(parent)).find(Boolean) ?? (own && reasonFor(commit, own));
     if (reason) reasons.set(commit, reason);
   }
-  return new Map(
-    [...tips].flatMap(([branch, commit]) => (reasons.has(commit) ? [[branch, `${reasons.get(commit)}`]] : [])),
-  );
+  const { git, pushRules } = repository;
+  const forNames = { ...pushRules, decrypted: [], isHeld: heldBy(git, () => publishedBase(repository, known)) };
+  const withheld = new Map<string, string>();
+  for (const [branch, commit] of tips) {
+    const inName = await leakInName(branch, forNames);
+    const reason = inName
+      ? `withheld, since its name holds a secret (${inName.kind}). Push its work yourself, under another name.`
+      : reasons.get(commit);
+    if (reason) withheld.set(branch, reason);
+  }
+  return withheld;
 }
 
+/** Whether --allow-secrets could let them all through. */
+export const mayBeMadeUp = (leaks: readonly Leak[]): boolean =>
+  leaks.every(({ sort, path }) => sort === "secret-like" && path !== null);
+
 function reasonFor(commit: string, leaks: readonly Leak[]): string {
-  const allow = leaks.every(({ sort, path }) => sort === "secret-like" && path !== null)
-    ? " If it is made up, run `orchestrate resume --push --allow-secrets <file>`."
-    : "";
+  const allow = mayBeMadeUp(leaks) ? " If it is made up, run `orchestrate resume --push --allow-secrets <file>`." : "";
   return `withheld, since commit ${commit.slice(0, 10)} holds a secret at ${placesOf(leaks)}. Take it out of a copy of the branch, history included, and push that yourself.${allow}`;
 }
 
@@ -170,7 +197,6 @@ function reasonFor(commit: string, leaks: readonly Leak[]): string {
 export async function maskAfter(repository: Repository, commits: readonly string[]): Promise<Mask> {
   const { base } = repository.pushRules;
   const read = [...commits, ...(base ? [base] : [])].map((commit) => encryptionOf(repository, commit));
-  const files = (await Promise.all(read)).flatMap((one) => one.files);
-  return (text) =>
-    shapesIn("", text).reduce((rest, { value }) => rest.replaceAll(value, MASKED), withoutDecrypted(text, files));
+  const maskDecrypted = decryptedMask((await Promise.all(read)).flatMap((one) => one.files));
+  return (text) => shapesIn("", text).reduce((rest, { value }) => rest.replaceAll(value, MASKED), maskDecrypted(text));
 }

@@ -1,15 +1,15 @@
 // The user's uncommitted files that must stay out of a run. They are read from disk, since clones could read any object
 // that was made of them.
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import { WORKSPACES } from "../../model/names.ts";
-import { isEnvFile, secretsInFile } from "../../util/secret-sources.ts";
+import { isEnvFile, isPasswordFile, secretsInFile } from "../../util/secret-sources.ts";
 import { isUnlocked, type Repository } from "../repository.ts";
 import { encryptionOf, markedForEncryption } from "./encrypted.ts";
 import { heldBy, leaksIn, placesOf, type Standard } from "./judge-text.ts";
-import { readStart } from "./objects.ts";
+import { streamFile } from "./objects.ts";
 
-/** Besides env files, those that are for secrets, which need not look like any. */
-const KEY_FILE = /(^|\/)([^/]+\.(p12|pfx)|id_(rsa|dsa|ecdsa|ed25519)|\.netrc|\.pgpass|\.git-credentials)$/;
+const KEY_FILE = /(^|\/)([^/]+\.(p12|pfx)|id_(rsa|dsa|ecdsa|ed25519))$/;
 
 export interface SecretFile {
   path: string;
@@ -38,19 +38,21 @@ export async function uncommittedSecrets(
   const encrypted = new Set(isUnlocked(repository) ? await markedForEncryption(git, [...changed.keys()]) : []);
   // A tracked env file may have gained a secret.
   const values = [...rules.values];
-  for (const path of [...changed.keys()].filter(isEnvFile))
-    values.push(...secretsInFile(path, await readStart(join(root, path))));
+  for (const path of [...changed.keys()].filter(isEnvFile)) {
+    const file = streamFile(join(root, path));
+    if (file) values.push(...secretsInFile(path, await text(file)));
+  }
   const standard = {
     ...rules,
     values,
     decrypted: (await encryptionOf(repository, head)).files,
-    isHeld: heldBy(git, [head]),
+    isHeld: heldBy(git, async () => [head]),
   };
   const files: SecretFile[] = [];
   for (const [path, status] of changed) {
     if (encrypted.has(path)) continue;
-    const leaks = await leaksIn(path, await readStart(join(root, path)), standard);
-    const isForSecrets = /[?A]/.test(status) && (isEnvFile(path) || KEY_FILE.test(path));
+    const leaks = await leaksIn(path, streamFile(join(root, path)) ?? "", standard);
+    const isForSecrets = /[?A]/.test(status) && (isPasswordFile(path) || KEY_FILE.test(path));
     if (leaks.length > 0 || isForSecrets)
       files.push({ path, isUntracked: status === "??", place: placesOf(leaks.slice(0, 1)) || path });
   }
