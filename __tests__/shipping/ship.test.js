@@ -136,6 +136,15 @@ test("--without leaves out a task, its dependents and their drafts, if the check
   expect(seriesOf(box)).toHaveLength(5);
 });
 
+test("a draft that a subplanner starts from is a commit of its own, before the tasks that build on it", async () => {
+  const box = new Scratch();
+  const sub = { name: "sub", type: "subplanner", dependsOn: ["draft"], startingRef: "orch/job/draft" };
+  box.writePlan([sub, { name: "draft", integrate: false }]);
+  expect((await runPlan(box, { sub: plans(["x"]) })).code).toBe(0);
+  await box.cli(["ship", "job"]);
+  expect(seriesOf(box)).toEqual(["Do draft | draft.txt", "Do x | sub.x.txt"]);
+});
+
 test("a hook that refuses, a locked key and a base beyond repair each say so, and lose nothing", async () => {
   const box = new Scratch();
   const script = { solo: proposes("Add a", { a: "a\n" }), "_merge-1": () => blocked("The two disagree.") };

@@ -76,9 +76,9 @@ async function piecesOf(
   const { tree, commits } = source;
   const below: Piece[] = [];
   for (const landing of landings.get(row.name) ?? []) below.push(...(await piecesOf(source, landings, landing)));
-  if (below.length > 0) return fold(source, from, below, to);
 
-  const drafts = (row.changes?.drafts ?? []).map((id) => tree.row(id));
+  const isBelow = (id: string) => below.some(({ tasks }) => tasks.includes(id));
+  const drafts = (row.changes?.drafts ?? []).filter((id) => !isBelow(id)).map((id) => tree.row(id));
   const pieces: Piece[] = [];
   const settledHere: string[] = [];
   let tip = from;
@@ -88,6 +88,7 @@ async function piecesOf(
     else settledHere.push(draft.name);
     tip = merged ?? tip;
   }
+  if (below.length > 0) return [...pieces, ...(await fold(source, tip, below, to))];
   return [...pieces, { ...pieceOf(row, { from: tip, to }), tasks: [row.name, ...settledHere] }];
 }
 
