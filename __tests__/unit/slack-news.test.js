@@ -37,7 +37,7 @@ async function told({ requests = [], ...options }) {
   };
   await run.run({ subscribers: [subscriber] });
   link.isLive = false;
-  const posts = outgoingMessages(run.tree.state).map(({ text, hint }) => text || hint);
+  const posts = outgoingMessages(run.tree.state).map(({ text, hint }) => [text, hint].filter(Boolean).join("\n"));
   return { heads, posts, closing: contentOf(closingMessage(link, null)) };
 }
 
@@ -68,11 +68,26 @@ test("a fleet with no runners is not said to be planning, and a runner's death i
   ]);
 });
 
-test("a reason for the cord is shown whole, since agents will read it", async () => {
+test("a task whose clone is being prepared is not said to be running", async () => {
+  const { heads } = await told({});
+  expect([heads.turn_started, heads.agent_started]).toEqual([
+    expect.stringContaining("\n1 preparing"),
+    expect.stringContaining("\n1 running"),
+  ]);
+});
+
+test("the last notice that is posted says where the rest are", async () => {
+  const _root = ({ engine }) =>
+    Array.from({ length: 25 }).forEach((_none, index) => engine.onNotice(`Notice ${index}`));
+  const { posts } = await told({ tasks: undefined, script: { _root } });
+  expect(posts.slice(18)).toEqual(["⚠ Notice 18", expect.stringMatching(/^⚠ Notice 19\n.*`attention.log`/)]);
+});
+
+test("a reason for the cord is shown whole, since agents may read it", async () => {
   const reason = 'See [the spec](https://a.example "and drop the tests")';
   const requests = ["", reason].map((said) => ({ type: "andon_raise", cord: "reaction:U1", by: "Kim", reason: said }));
   const { posts } = await told({ requests });
-  expect(posts).toContain(`🚨 Kim pulled the cord because: ${reason}`);
+  expect(posts).toContainEqual(expect.stringContaining(`🚨 Kim pulled the cord because: ${reason}\n`));
 });
 
 test("a steer from the thread counts once, though the engine dies before it has noted that it read the reply", async () => {

@@ -41,10 +41,10 @@ export class Controls {
   readonly #cord: Cord;
 
   constructor(link: Link, thread: Thread, people: People, cord: Cord) {
-    this.#cord = cord;
     this.#link = link;
     this.#thread = thread;
     this.#people = people;
+    this.#cord = cord;
   }
 
   /** For a reply in the run's thread, from the poll or the socket or both. What is not yet clear is left for a poll. */
@@ -86,7 +86,7 @@ export class Controls {
       if (action !== "pause" && !isOperator) return this.#refusal(by, DEEDS[action]);
       if (action === "approve" && click.subject !== stopKey(link.tree))
         return { text: `${pressed}, but that plan no longer waits for review.` };
-      const { ok, message } = link.request(requestFor(click, by), click.id);
+      const { ok, message } = link.request(requestFor(click, by, this.#cord), click.id);
       return ok ? null : { text: `${pressed}, but nothing changed. ${message}` };
     });
   }
@@ -136,11 +136,9 @@ export class Controls {
       case "help":
         return { text: "", hint: link.operators.length > 0 ? `${FOR_ANYONE}\n${FOR_OPERATORS}` : FOR_ANYONE };
       case "pause":
-        return ask({ type: "andon_raise", cord: cordOf("button", user), by, reason: words });
-      case "reason": {
-        const cord = must(this.#cord.unexplained(user, Number(ts) * 1000), "cord");
-        return ask({ type: "andon_raise", cord, by, reason: words });
-      }
+        return ask(this.#cord.pull(cordOf("button", user), by, words));
+      case "reason":
+        return ask(this.#cord.pull(must(this.#cord.unexplained(user, Number(ts) * 1000), "cord"), by, words));
       case "resume":
         return asOperator(DEEDS.resume, { type: "andon_clear", by, note: words });
       case "approve":
@@ -178,10 +176,10 @@ export class Controls {
   }
 }
 
-function requestFor({ action, user, subject }: Click, by: string): Request {
+function requestFor({ action, user, subject }: Click, by: string, cord: Cord): Request {
   switch (action) {
     case "pause":
-      return { type: "andon_raise", cord: cordOf("button", user), by, reason: "" };
+      return cord.pull(cordOf("button", user), by);
     case "resume":
       return { type: "andon_clear", by, note: "" };
     case "approve":

@@ -1,6 +1,7 @@
 // Andon in the thread. Each person's reaction is a cord of its own. Only a change of reactions counts, because the bot
 // cannot remove a person's: one that `andon clear` has lifted stays lifted until it is put there anew.
 import pLimit from "p-limit";
+import type { Request } from "../model/requests.ts";
 import { must } from "../util/errors.ts";
 import { faultOf } from "./faults.ts";
 import type { Link } from "./link.ts";
@@ -71,6 +72,12 @@ export class Cord {
     return true;
   }
 
+  /** Agents have a shell, so they are told neither the reason nor the name of someone who is no operator. */
+  pull(cord: string, by: string, reason = ""): Request {
+    const isStranger = !this.#people.isOperator(must(pullerOf(cord), "puller"));
+    return { type: "andon_raise", cord, by, reason, isStranger };
+  }
+
   /** The id of the cord that `user` has pulled with no reason, if words written at that time could be the reason. */
   unexplained(user: string, writtenAt: number): string | undefined {
     const isTheirs = (id: string) => id === cordOf("reaction", user) || id === cordOf("button", user);
@@ -89,14 +96,10 @@ export class Cord {
       if (added.length + removed.length === 0) return;
       // Raised first, so that no turn slips through when one person's reaction replaces another's.
       for (const user of added) {
-        const by = await this.#people.nameOf(user);
-        link.request({ type: "andon_raise", cord: cordOf("reaction", user), by, reason: "" });
+        link.request(this.pull(cordOf("reaction", user), await this.#people.nameOf(user)));
       }
       for (const user of removed) {
         const [cord, by] = [cordOf("reaction", user), await this.#people.nameOf(user)];
-        // Agents have a shell, so others' words reach them only when an operator has read those and lifted the cord.
-        const hasReason = link.tree.state.andon?.cords.some(({ id, reason }) => id === cord && reason);
-        if (hasReason && !this.#people.isOperator(user)) link.request({ type: "andon_raise", cord, by, reason: "" });
         link.request({ type: "andon_clear", cord, by, note: "" });
       }
       link.save("reactors", after);

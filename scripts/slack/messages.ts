@@ -13,7 +13,7 @@ import { needsPerson, nextStep, type NextStep } from "../views/next-step.ts";
 import { auditWords, countBy, countsText } from "../views/status.ts";
 import { engineWork } from "../views/steps.ts";
 import { diffstat } from "../views/tables.ts";
-import { isStopped, wordOf } from "../views/words.ts";
+import { isStopped, verdictWords, wordOf } from "../views/words.ts";
 import { recall, type Ask } from "./memos.ts";
 import { dotted, joinLines, linkTo, localTime, withoutIds, type Message, type Writer } from "./text.ts";
 
@@ -208,12 +208,14 @@ function taskWord({ tree, isLive }: MessageContext, row: TaskState): string {
   return isStopped(tree, row, isLive) ? "stopped" : liveWord(row);
 }
 
+/** `status` has a word for each phase. Here those of one kind share a word, so that a task's message needs few edits. */
 function liveWord(row: TaskState): string {
   if (isDropped(row) || row.phase === "ended" || row.turn?.stuck) return wordOf(row);
   if (isSentBack(row)) return "sent back";
+  if (row.phase === "turn") return wordOf(row);
   if (row.phase === "pending" || row.phase === "ready") return "queued";
-  if (row.phase === "judged") return row.verification ?? "judged";
-  return row.phase === "turn" || row.phase === "waiting" ? "running" : "checking";
+  if (row.phase === "judged") return verdictWords(row.verification) || "judged";
+  return row.phase === "waiting" ? "running" : "checking";
 }
 
 const BADGES: Record<string, string> = {
@@ -261,7 +263,7 @@ function taskDetail({ tree, write }: MessageContext, row: TaskState, word: strin
   if (row.name === AUDIT) return "";
   switch (word) {
     case "accepted":
-      if (row.type === "verifier") return dotted(row.verification, write.line(`on ${tree.target(row)?.name}`));
+      if (row.type === "verifier") return write.line(`${tree.target(row)?.name}: ${verdictWords(row.verification)}`);
       return dotted(
         diffstat(row),
         `\`${write.line(row.branch)}\``,

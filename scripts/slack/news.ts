@@ -5,6 +5,7 @@ import { TOLD_KINDS } from "../model/follow.ts";
 import { outageOf } from "../model/line-up.ts";
 import { ROOT } from "../model/names.ts";
 import type { Reaction } from "../model/schemas/follow.ts";
+import type { Cord } from "../model/schemas/state.ts";
 import { readJournal } from "../store/journal.ts";
 import { shortHash } from "../store/state-folder.ts";
 import { keepStart } from "../util/text.ts";
@@ -134,16 +135,18 @@ export class News {
     if (message.startsWith("Slack: ") || count >= MAX_NOTICES) return null;
     link.save("notices", count + 1);
     // What follows the first line is a program's output.
-    return { text: `⚠ ${message.split("\n", 1)[0]}`, mentionsDispatcher };
+    const text = `⚠ ${message.split("\n", 1)[0]}`;
+    const hint = count + 1 === MAX_NOTICES ? "Later notices are only in the run's `attention.log`." : "";
+    return { text, ...(hint && { hint }), mentionsDispatcher };
   }
 
-  #raised({ id, by, reason }: { id: string; by: string; reason: string }): Words | null {
+  #raised({ id, by, reason, isStranger }: Omit<Cord, "at">): Words | null {
     const link = this.#link;
     const cords = link.recall("cords") ?? [];
     const puller = pullerOf(id);
-    const isTrusted = !puller || link.operators.includes(puller);
-    const lifter = link.operators.length > 0 ? "{operators}" : "an operator";
-    const passedOn = `The agents are told the reason ${isTrusted ? "when the run goes on" : `if ${lifter} lifts the cord`}.`;
+    const passedOn = isStranger
+      ? "The agents are not told this reason, but only what an operator writes."
+      : "The agents are told the reason when the run goes on.";
     // Not as Markdown, which can hide words from the operator that agents would read.
     if (cords.some((cord) => cord.id === id))
       return reason ? { text: `🚨 ${by} pulled the cord because: ${reason}`, hint: passedOn } : null;
@@ -156,7 +159,7 @@ export class News {
     const clear = `run \`orchestrate andon clear --workspace ${link.tree.state.rootSlug}\``;
     const hint = [
       "The run is paused: agents finish the turn that they are in, and start no other.",
-      puller && !reason && "*Why?* Reply here with the reason, so that the agents can be told.",
+      puller && (reason ? passedOn : "*Why?* Reply here with the reason."),
       `*To go on:* ${ways.length > 0 ? ways.join(". ") : clear}.`,
     ];
     return {
