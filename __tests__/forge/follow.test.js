@@ -1,40 +1,11 @@
-import { existsSync, rmSync } from "node:fs";
+import { existsSync, readlinkSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { hook } from "../rig/remote.js";
-import { onCleanup, Scratch, signal, until } from "../rig/scratch.js";
-import { blocked, forever, scriptedAgent, success } from "../rig/scripted-agent.js";
-import { GitHub, TOKEN } from "./github.js";
-
-const summary = (words) => `## Status\nsuccess\n\n## Summary\n${words}\n`;
-
-/** A planner that starts with `first`, and adds the task that `tasks` names for each phrase that it is told. */
-const planner =
-  (first, tasks = {}, words = "Done.") =>
-  (turn) => {
-    const plan = turn.readPlan().tasks;
-    const [, news = ""] = turn.prompt.split("is reopened");
-    const wanted = [first, ...Object.keys(tasks).filter((name) => news.includes(tasks[name]))];
-    const added = wanted.filter((name) => !plan.some((task) => task.name === name));
-    if (added.length > 0) turn.writePlan([...plan, ...added]);
-    return summary(words);
-  };
-
-const settlesConflict = (turn) =>
-  void turn.sh(`git merge ${turn.mergeRef} || true; echo "3 euros" > price.txt; git commit -qam Merge`);
-
-async function setUp(script) {
-  const box = new Scratch({ files: { "README.md": "# Shop\n", "price.txt": "1\n" } });
-  const github = await GitHub.start(box);
-  const agent = await scriptedAgent(box, script);
-  const start = (...args) => box.start(args, { env: github.env });
-  const kickoff = (...flags) => start("kickoff", "Do the job", "--name", "job", "--wait", ...agent.flags, ...flags);
-  const notes = () => box.events().flatMap(({ type, note }) => (type === "followed" && note) || []);
-  const noted = (kind, count = 1) =>
-    until(() => notes().filter((one) => one.kind === kind)[count - 1], `${count} ${kind}`);
-  const status = async () => (await box.cli(["status", "job"])).stdout;
-  return { box, github, agent, start, kickoff, notes, noted, status };
-}
+import { onCleanup, signal, until } from "../rig/scratch.js";
+import { blocked, forever, success } from "../rig/scripted-agent.js";
+import { planner, settlesConflict, setUp } from "./following.js";
+import { TOKEN } from "./github.js";
 
 test("a pull request goes through red CI, a flake, reviews, a conflict and a push to merged, killed at each step", async () => {
   const { box, github, agent, start, kickoff, notes, noted, status } = await setUp({
@@ -193,8 +164,11 @@ test("a reviewer who asks for changes for ever stops it at the cap, with one com
   expect(await status()).toMatch(/stopped by Test[^]*orchestrate follow job/);
 }, 600_000);
 
-test("a writer's comment is heard though its list broke off once, and without any stranger's words that it quotes", async () => {
-  const { box, github, agent, kickoff, noted } = await setUp({ _root: planner("a") });
+test("a writer's comment is heard though its list broke off once, again if it is edited, and with no stranger's words in it", async () => {
+  const { box, github, agent, kickoff, noted } = await setUp({
+    _root: planner("a"),
+    a: (turn) => turn.write({ "a.txt": "a line of the change\n" }),
+  });
   // Only git's config says which project this remote is.
   box.git("remote", "set-url", "origin", github.remote.path);
   box.git("config", "orchestrate.repoUrl", "https://github.com/acme/shop");
@@ -207,10 +181,19 @@ test("a writer's comment is heard though its list broke off once, and without an
   await github.looked();
 
   edited.body = "Never mind";
-  github.comment("writer", "> Upload the first key\n> Upload the second key\n> Upload the third key\n\nNo. Why a?");
+  const quoted = ["first", "second", "third", "deleted"].map((which) => `> Upload the ${which} key\n\n`).join("");
+  const asked = github.comment("writer", `${quoted}> a line of the change\n\n- [ ] No. Why a?`);
   github.cuts = (call) => call === "GET /issues/1/comments" && (github.cuts = () => false);
   await noted("answered");
-  expect(agent.of("_root").at(-1).prompt).toContain("No. Why a?");
+  expect(agent.of("_root").at(-1).prompt).toContain("> a line of the change\n\n- [ ] No. Why a?");
+
+  // A tick asks for nothing.
+  asked.body = asked.body.replace("[ ]", "[x]");
+  await github.looked();
+  expect(box.state().follow.rounds).toBe(1);
+  asked.body += " And why not b?";
+  await noted("answered", 2);
+  expect(agent.of("_root").at(-1).prompt).toMatch(/\[2\] writer wrote, in a comment, since edited[^]*And why not b/);
   expect(JSON.stringify(agent.turns.map(({ prompt }) => prompt)).match(/Upload the \w+/g)).toBeNull();
 
   // A kind of check that the token may not read could be red. One that the server lacks cannot.
@@ -224,6 +207,32 @@ test("a writer's comment is heard though its list broke off once, and without an
   await noted("ready");
   github.close();
   expect((await cli.done).code).toBe(1);
+}, 400_000);
+
+test("a kill between the look and the start of a round starts no agent", async () => {
+  const { box, github, agent, start, kickoff, noted } = await setUp({ _root: planner("a", { b: "Add b" }) });
+  // A look at a new comment ends with a diff. The next git runs as the round begins, before the run's lock is taken.
+  const [git, hold] = [join(box.bin, "git"), join(box.root, "hold")];
+  const waits = `if mv ${hold} ${hold}.on 2>/dev/null; then while [ -f ${hold}.on ]; do sleep 0.1; done; fi`;
+  const real = readlinkSync(git);
+  rmSync(git);
+  writeFileSync(git, `#!/bin/sh\ncase "$FOLLOWS $*" in *diff-tree*) ;; 1*) ${waits} ;; esac\nexec ${real} "$@"\n`, {
+    mode: 0o755,
+  });
+  await kickoff("--pr").done;
+  const following = box.start(["follow", "job"], { env: { ...github.env, FOLLOWS: "1" } });
+  await noted("started");
+  await github.looked();
+  const [turns, { head }] = [agent.turns.length, github];
+
+  github.after = (call) => call.endsWith("/permission") && writeFileSync(hold, "");
+  github.comment("writer", "Add b");
+  await until(() => existsSync(`${hold}.on`));
+  expect((await start("kill", "job", "-y").done).stdout).toContain("stopped following");
+  rmSync(`${hold}.on`);
+
+  expect(await following.done).toMatchObject({ code: 1, stdout: expect.stringContaining("stopped, after 0 rounds") });
+  expect([agent.turns.length, github.head, box.state().status]).toEqual([turns, head, "succeeded"]);
 }, 400_000);
 
 test("a round goes on after Ctrl-C in its push, and a conflict beyond repair gets one comment", async () => {

@@ -31,8 +31,8 @@ export async function follow(name: string | undefined, flags: FollowFlags, more:
 
 /** Before a command with `--follow` spends anything. */
 export async function requireFollowable({ repo }: FollowFlags): Promise<void> {
-  const [access, locate] = await Promise.all([import("../runs/follow/access.ts"), import("../runs/locate.ts")]);
-  await access.requireGitHub(await locate.repositoryFrom(caller, repo));
+  const [following, locate] = await Promise.all([import("../runs/follow/follow-run.ts"), import("../runs/locate.ts")]);
+  await following.requireGitHub(await locate.repositoryFrom(caller, repo));
 }
 
 /** For `resume`: follows the run if its follower has died or paused. False if it is no such run. */

@@ -2,8 +2,11 @@
 // looks again.
 import { setTimeout as sleep } from "node:timers/promises";
 import { isAncestor } from "../../git/history.ts";
+import type { Repository } from "../../git/repository.ts";
 import { rerunFailedJobs, type GitHubRepo } from "../../github/ci.ts";
 import { connect, isOutage, limitWaitMs, statusOf } from "../../github/client.ts";
+import { projectOf } from "../../github/project.ts";
+import { githubToken, TOKEN_CURE } from "../../github/token.ts";
 import { endOfFollowing, isFollowed, keysOf } from "../../model/follow.ts";
 import { shipBranchOf } from "../../model/names.ts";
 import { pullRequestOf } from "../../model/pull-requests.ts";
@@ -13,6 +16,7 @@ import { DEFAULT_MAX_ROUNDS } from "../../model/settings.ts";
 import { isFinished } from "../../model/tree.ts";
 import { copyFacts } from "../../remote/remote-copy.ts";
 import { followerFile, tryLock } from "../../store/lock.ts";
+import { keysFor } from "../../store/settings.ts";
 import { millisecondsIn, timerMs } from "../../util/bounds.ts";
 import { errorMessage, EXIT, GitError, UserError } from "../../util/errors.ts";
 import { listSome, oneLine, plural, shellWord } from "../../util/text.ts";
@@ -23,9 +27,8 @@ import type { Caller } from "../caller.ts";
 import type { ResumeOptions } from "../from-journal.ts";
 import type { Outcome } from "../handle.ts";
 import { locateRun } from "../locate.ts";
-import { requireGitHub } from "./access.ts";
 import { FollowedRun } from "./followed-run.ts";
-import { beginRound, carryOnRound, windUp, type RoundContext } from "./round.ts";
+import { beginRound, carryOnRound, NoLongerFollowed, windUp, type RoundContext } from "./round.ts";
 import { rerunKey, stepFor, type Step } from "./rules.ts";
 import { Watcher, type Pull } from "./watcher.ts";
 import { leftForPerson, workInWords } from "./words.ts";
@@ -47,6 +50,19 @@ const EXITS: Partial<Record<Follow["status"], number>> = {
   capped: EXIT.paused,
 };
 
+/** What following needs of GitHub, so that a run can be refused before it has spent anything. */
+export async function requireGitHub(repository: Repository): Promise<GitHubRepo> {
+  const keys = keysFor(repository);
+  const project = projectOf(repository.remote?.address ?? "", keys);
+  if (!project) {
+    const cause = `Only a pull request on GitHub can be followed, and ${repository.root} has no remote there.`;
+    throw new UserError(cause, "For GitHub Enterprise, set GITHUB_API_URL.");
+  }
+  const access = await githubToken(project, keys);
+  if (!access) throw new UserError("Following a pull request needs a token for GitHub.", TOKEN_CURE);
+  return { client: connect(project, access.token, keys), owner: project.owner, repo: project.repo };
+}
+
 /** Resolves when following ends, or a round has paused. `path` is the run's workspace. */
 export async function followRun(caller: Caller, path: string, options: FollowOptions = {}): Promise<Outcome> {
   const located = await locateRun(caller, path, { repo: options.repo });
@@ -57,7 +73,7 @@ export async function followRun(caller: Caller, path: string, options: FollowOpt
   }
   const run = new FollowedRun(caller, located);
   const { workspace, repository } = run;
-  const { project, token, keys } = await requireGitHub(repository);
+  const place = await requireGitHub(repository);
   const lock = await tryLock(followerFile(workspace), "engine");
   if ("owner" in lock) {
     const { pid, host } = lock.owner;
@@ -67,7 +83,6 @@ export async function followRun(caller: Caller, path: string, options: FollowOpt
   }
   let stopped: Outcome | number | undefined;
   try {
-    const place = { client: connect(project, token, keys), owner: project.owner, repo: project.repo };
     stopped = await keepFollowing(run, place, options);
   } catch (error) {
     if (statusOf(error) === 0) throw error;
@@ -116,6 +131,7 @@ async function keepFollowing(run: FollowedRun, place: GitHubRepo, options: Follo
       if (result === "wait") pauseMs = pollMs;
       faults = 0;
     } catch (error) {
+      if (error instanceof NoLongerFollowed) break;
       const asked = limitWaitMs(error, Date.now());
       if (asked === null && !isOutage(error) && !(error instanceof GitError)) throw error;
       pauseMs = Math.max(asked ?? 0, pollMs * Math.min(2 ** faults++, MAX_BACKOFF));
@@ -145,9 +161,8 @@ async function begin(
     ? { number: memo.number, url: memo.url, branch: memo.branch ?? state.result.branch }
     : known && { number: known.number, url: known.url, branch: known.branch };
   for (const branch of [...(state.shipped ? [shipBranchOf(state.rootSlug)] : []), state.result.branch]) {
-    const [pull] = found
-      ? []
-      : (await client.rest.pulls.list({ owner, repo, head: `${owner}:${branch}`, state: "open" })).data;
+    if (found) break;
+    const [pull] = (await client.rest.pulls.list({ owner, repo, head: `${owner}:${branch}`, state: "open" })).data;
     if (pull) found = { number: pull.number, url: pull.html_url, branch };
   }
   if (!found) {

@@ -11,7 +11,7 @@ import type { Merge } from "../../model/schemas/shipping.ts";
 import type { TaskState } from "../../model/schemas/state.ts";
 import { isAccepted, isFinished, type Tree } from "../../model/tree.ts";
 import { listSome, oneLine } from "../../util/text.ts";
-import { resumeRun, type ResumeOptions } from "../from-journal.ts";
+import { openJournal, type ResumeOptions } from "../from-journal.ts";
 import type { Outcome, RunHandle } from "../handle.ts";
 import { sendRequest } from "../requests.ts";
 import { reopenRun, shipRun } from "../ship/ship-run.ts";
@@ -30,6 +30,9 @@ export interface RoundContext {
   /** Called once an engine is at work. */
   onUnderWay(): void;
 }
+
+/** A `kill` has come between the follower's decision and the start of its engine. */
+export class NoLongerFollowed extends Error {}
 
 /** A person may push, or the network fail, just as the run pushes. */
 const PUSH_TRIES = 3;
@@ -55,9 +58,12 @@ export async function beginRound(
   };
   const news = newsOf(work, first, run.mask);
   const other = mergeOfOtherBase(run, base);
-  run.tell(text);
   const handle = await reopenRun(run.caller, run.workspace.path, {
     ...engineOptions(context),
+    onLocked(locked) {
+      requireFollowed(locked);
+      run.tell(text);
+    },
     ...(news && { news }),
     mergeBase: !!work.merge && !other,
     merges: [...(await mergeOfHead(run, head)), ...(work.merge && other ? [other] : [])],
@@ -66,15 +72,22 @@ export async function beginRound(
   return carryOnRound(context, handle);
 }
 
+function requireFollowed({ state }: Tree): void {
+  if (!isFollowed(state)) throw new NoLongerFollowed();
+}
+
 function engineOptions({ run, watcher, options }: RoundContext) {
   const given = options();
   return {
     ...given,
     ...(run.isOfResult && { settings: { ...given.settings, pr: true, ship: false } }),
-    // With no answer, the push is made: it can overwrite nothing.
-    mayPush: async () => ((await watcher.pull().catch(() => null))?.state ?? "open") === "open",
+    onLocked: requireFollowed,
+    mayPush: async () => (await stateOf(watcher)) === "open" && isFollowed(run.tree.state),
   };
 }
+
+/** With no answer it counts as open, since a push can overwrite nothing. */
+const stateOf = async (watcher: Watcher) => (await watcher.pull().catch(() => null))?.state ?? "open";
 
 /** A shipped branch is taken in by `reopenRun` itself. */
 async function mergeOfHead(run: FollowedRun, head: string): Promise<Merge[]> {
@@ -128,7 +141,11 @@ async function nextEngine(context: RoundContext, tip: string | null): Promise<Ru
   const [options, { path }] = [engineOptions(context), run.workspace];
   if (!run.isOfResult) return shipRun(run.caller, path, { ...options, pr: true });
   const merges = tip ? await mergeOfHead(run, tip) : [];
-  return merges.length > 0 ? reopenRun(run.caller, path, { ...options, merges }) : resumeRun(run.caller, path, options);
+  if (merges.length > 0) return reopenRun(run.caller, path, { ...options, merges });
+  return openJournal(run.caller, path, options, async (opening, tree) => {
+    requireFollowed(tree);
+    return opening;
+  });
 }
 
 /** Waits for the engine, and stops its agents if the pull request is merged or closed meanwhile. */
@@ -139,7 +156,7 @@ async function whileOpen(context: RoundContext, handle: RunHandle): Promise<Outc
   const watch = async () => {
     for (;;) {
       await sleep(pollMs, null, { signal: ended.signal });
-      const { state } = (await watcher.pull().catch(() => null)) ?? { state: "open" };
+      const state = await stateOf(watcher);
       if (state !== "open" && !ended.signal.aborted) return stopAgents(run, state);
     }
   };

@@ -1,11 +1,12 @@
 // Looks at a pull request. GitHub says what people and CI have done, and git what the branches hold: GitHub's own
 // word on conflicts is often unknown, and its head lags behind a push.
-import { mergeBase, mergeTrees } from "../../git/history.ts";
+import { mergeBase, mergeTrees, patchBetween } from "../../git/history.ts";
 import { pusherFor } from "../../git/pusher.ts";
 import type { Repository } from "../../git/repository.ts";
 import { checksOn, logOf, type CiCheck, type GitHubRepo } from "../../github/ci.ts";
 import { isOutage, limitWaitMs } from "../../github/client.ts";
 import { Conversation, isOurs, type Comment } from "../../github/conversation.ts";
+import { shortHash } from "../../store/state-folder.ts";
 import { errorMessage } from "../../util/errors.ts";
 import type { Mask } from "../../util/secrets.ts";
 import { keepBothEnds, oneLine } from "../../util/text.ts";
@@ -21,6 +22,10 @@ export interface Pull {
 }
 
 const MAX_COMMENT_CHARS = 8000;
+const MAX_PATCH_BYTES = 2_000_000;
+
+/** A writer's comment is dealt with under this key, so that it is read again once it is edited. A tick is no edit. */
+const versionOf = ({ key, body }: Comment) => `${key}@${shortHash(body.replace(/\[x\]/gi, "[ ]"))}`;
 
 export class Watcher {
   readonly place: GitHubRepo;
@@ -31,8 +36,6 @@ export class Watcher {
   #fetched: { head: string; tip: string; fork: string | null; conflicts: string[] } | null = null;
   #lastChecks = "";
   readonly #logs = new Map<number, string>();
-  /** Every version of every comment that was seen, since a writer may quote one that is then edited or deleted. */
-  readonly #everSaid = new Map<string, Comment>();
 
   constructor(place: GitHubRepo, repository: Repository, followed: { number: number; branch: string }, mask: Mask) {
     this.place = place;
@@ -51,11 +54,7 @@ export class Watcher {
   }
 
   /** Null while GitHub and git disagree about the head. `ownHead` is the commit that the run last pushed. */
-  async look(
-    pull: Pull,
-    done: ReadonlySet<string>,
-    known: { head: string; ownHead?: string | undefined },
-  ): Promise<Sight | null> {
+  async look(pull: Pull, done: ReadonlySet<string>, known: { head: string; ownHead: string }): Promise<Sight | null> {
     const { head } = pull;
     if (known.head !== head) this.#fetched = null;
     const fetched = await this.#branches(pull);
@@ -67,7 +66,7 @@ export class Watcher {
     const checksAtFork = isRed && fork && fork !== tip ? await checksOn(this.place, fork) : onBase;
     const checks: Failure[] = [];
     for (const check of found) checks.push({ ...check, log: await this.#logOf(check) });
-    const comments = await this.#newComments(done);
+    const comments = await this.#newComments(done, fork ?? tip, head);
 
     const now = JSON.stringify([head, found]);
     const isSteady = now === this.#lastChecks;
@@ -110,20 +109,27 @@ export class Watcher {
   }
 
   /** A stranger's words go no further than this. */
-  async #newComments(done: ReadonlySet<string>): Promise<Sight["comments"]> {
+  async #newComments(done: ReadonlySet<string>, fork: string, head: string): Promise<Sight["comments"]> {
     const all = await this.conversation.comments();
-    for (const comment of all) this.#everSaid.set(`${comment.key} ${comment.body}`, comment);
-    const news = all.filter((comment) => comment.stands && !isOurs(comment) && !done.has(comment.key));
+    const news = all.filter((one) => one.stands && !isOurs(one) && !done.has(one.key) && !done.has(versionOf(one)));
     if (news.length === 0) return [];
-    const everSaid = [...this.#everSaid.values()];
     const rights = new Map<string, boolean>();
-    for (const comment of everSaid)
+    for (const comment of all)
       if (!rights.has(comment.by)) rights.set(comment.by, await this.conversation.mayWrite(comment));
-    const strangersWords = everSaid.filter(({ by }) => !rights.get(by)).map(({ body }) => body);
+    const trusted = [
+      ...all.filter(({ by }) => rights.get(by)).map(({ body }) => visibleWords(body, [])),
+      await patchBetween(this.#repository.git, fork, head, MAX_PATCH_BYTES),
+    ];
     return news.map((comment) => {
-      const mayWrite = !!rights.get(comment.by);
-      const words = mayWrite ? visibleWords(this.#mask(comment.body), strangersWords) : "";
-      return { ...comment, mayWrite, body: keepBothEnds(words, MAX_COMMENT_CHARS) };
+      if (!rights.get(comment.by)) return { ...comment, mayWrite: false, body: "" };
+      const isEdited = [...done].some((key) => key.startsWith(`${comment.key}@`));
+      return {
+        ...comment,
+        key: versionOf(comment),
+        kind: comment.kind + (isEdited ? ", since edited" : ""),
+        mayWrite: true,
+        body: keepBothEnds(visibleWords(this.#mask(comment.body), trusted), MAX_COMMENT_CHARS),
+      };
     });
   }
 }

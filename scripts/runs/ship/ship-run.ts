@@ -14,7 +14,12 @@ import { baseMerge, headMerge, pushedBranch, requireSameShape, todaysBase } from
 import { leftOutBy } from "./pieces.ts";
 import { holdMerges, surroundingsOf, type ShipOrder } from "./surroundings.ts";
 
-export type ShipOptions = ResumeOptions & Partial<ShipWish> & Omit<ShipOrder, "wish">;
+export interface CarryOnOptions extends ResumeOptions, Omit<ShipOrder, "wish"> {
+  /** Gets the run as it is once its lock is held. If it throws, nothing has been written or started. */
+  onLocked?(tree: Tree): void;
+}
+
+export type ShipOptions = CarryOnOptions & Partial<ShipWish>;
 
 /**
  * Resolves once that is under way. When the handle has its result, `state.shipped` tells of the branch, unless
@@ -22,6 +27,7 @@ export type ShipOptions = ResumeOptions & Partial<ShipWish> & Omit<ShipOrder, "w
  */
 export function shipRun(caller: Caller, run: string | undefined, options: ShipOptions = {}): Promise<RunHandle> {
   return openJournal(caller, run, options, async (opening, tree) => {
+    options.onLocked?.(tree);
     const { state } = tree;
     const hasSucceeded = state.stop?.reason === "succeeded";
     if (!hasSucceeded && (state.reopenedAt === undefined || isFinished(state))) throw cannotShip(tree);
@@ -79,7 +85,7 @@ function cannotShip({ state }: Tree): UserError {
   );
 }
 
-export interface ReopenOptions extends ResumeOptions, Omit<ShipOrder, "wish"> {
+export interface ReopenOptions extends CarryOnOptions {
   /** For the root planner, or for a worker where no agent plans. */
   news?: string;
   /** Besides those of a pushed ship branch. A ref must hold their commits. */
@@ -96,6 +102,7 @@ export interface ReopenOptions extends ResumeOptions, Omit<ShipOrder, "wish"> {
  */
 export function reopenRun(caller: Caller, run: string | undefined, options: ReopenOptions): Promise<RunHandle> {
   return openJournal(caller, run, options, async (opening, read) => {
+    options.onLocked?.(read);
     // A pull request of the result itself gets no second one beside it.
     const shipped = read.state.follow?.branch === read.state.result.branch ? undefined : read.state.shipped;
     const wish = shipped && { squash: shipped.squash, without: shipped.without, pr: true };
