@@ -2,12 +2,7 @@ import { readFileSync } from "node:fs";
 import { RequestError } from "@agentclientprotocol/sdk";
 import { describe, expect, test } from "@jest/globals";
 import { chooseModel } from "../../scripts/backends/local/acp/session.ts";
-import {
-  failureOfError,
-  failureOfExit,
-  failureOfStop,
-  failureOfText,
-} from "../../scripts/backends/local/acp/failures.ts";
+import { failureOfError, failureOfStop, failureOfText } from "../../scripts/backends/local/acp/failures.ts";
 import { Reply } from "../../scripts/backends/local/acp/reply.ts";
 import { BUILT_IN, profileNamed } from "../../scripts/backends/local/profiles.ts";
 import { BOUNDS } from "../../scripts/util/bounds.ts";
@@ -57,12 +52,10 @@ describe("failures", () => {
     [503, "No", undefined, "network"],
   ])("%i %s %j is %s", (code, message, data, kind) => expect(failureOfError({ code, message, data }).class).toBe(kind));
 
-  test("an error given as a message, an early stop and a death", () => {
+  test("an error given as a message, and an early stop", () => {
     expect(failureOfText("We're currently experiencing high demand").class).toBe("overload");
     expect(failureOfText("The model `gpt-0` does not exist").class).toBe("model");
     expect(["max_tokens", "refusal"].map((reason) => failureOfStop(reason, "").class)).toEqual(["timeout", "crash"]);
-    expect(failureOfExit("exit code 137", "").class).toBe("oom");
-    expect(failureOfExit("exit code 1", `rate limit${"\nlater work".repeat(9)}`).class).toBe("crash");
   });
 });
 

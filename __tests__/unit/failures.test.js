@@ -1,5 +1,5 @@
 import { describe, expect, test } from "@jest/globals";
-import { classifyFailure, failureInReply } from "../../scripts/model/failure.ts";
+import { classifyFailure, failureInLog, failureInReply } from "../../scripts/model/failure.ts";
 import { withResetTime } from "../../scripts/model/reset-time.ts";
 
 test.each([
@@ -70,6 +70,33 @@ describe("a whole reply", () => {
     "**Status:** success\n\nThe page now ends with:\n\nPlease sign in to continue",
     'API Error: 429 needs two tasks.\n```json\n{"tasks": []}\n```',
   ])("%j is an answer", (reply) => expect(failureInReply(reply)).toBeNull());
+});
+
+describe("the log of an agent that died", () => {
+  const limit = "You've hit your weekly limit · resets Mar 30, 9am";
+  const classOf = (log) => failureInLog("exit code 1", log).class;
+
+  test.each([
+    [`ERROR: ${limit}`, "quota"],
+    [`Tests: 1 failed, 3 passed\n${limit}`, "quota"],
+    [`openai.RateLimitError: Error code: 429 - {"error": {"message": "You exceeded your current quota"}}`, "quota"],
+    ['{\n  "error": {\n    "message": "You exceeded your current quota"\n  }\n}', "quota"],
+    ["Error: Invalid API key\n    at call (/opt/agent/model.js:3:9)\n\nNode.js v20.19.0", "auth"],
+    ["The model `gpt-0` does not exist", "model"],
+  ])("%j gives the cause %s", (log, expected) => expect(classOf(log)).toBe(expected));
+
+  test.each([
+    `Expected: "${limit}"\nReceived: undefined`,
+    `AssertionError: '${limit}' was not shown`,
+    `Error: ${limit}\n    at parse (limits.js:3:9)\nTests: 1 failed, 3 passed`,
+    `not ok 3 - reads ${limit}`,
+    `> 12 |   throw new Error("${limit}");`,
+    `src/limits.ts:12:const LIMIT = '${limit}';`,
+    `+  // ${limit}`,
+    `The banner now says "${limit}".\nSegmentation fault`,
+    "FAILED tests/test_login.py::test_key - Invalid API key",
+    `${limit}${"\nlater work".repeat(9)}`,
+  ])("%j only quotes one", (log) => expect(classOf(log)).toBe("crash"));
 });
 
 describe("the time of a reset", () => {

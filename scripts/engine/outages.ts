@@ -1,9 +1,15 @@
 // While an agent program is out of quota or down, its turns go to the next, wait for its reset, or pause the run.
-import type { Event } from "../model/events.ts";
-import { authorsOf, firstToEnd, outageOf, outageWords, programsFor, type LineUp } from "../model/line-up.ts";
+import {
+  authorsOf,
+  firstReset,
+  outageOf,
+  outagesDue,
+  outageWords,
+  programsFor,
+  type LineUp,
+} from "../model/line-up.ts";
 import { agentTypeFor } from "../model/schedule.ts";
 import type { Outage, Stop, TaskState } from "../model/schemas/state.ts";
-import { must } from "../util/errors.ts";
 import { notify, type EngineContext } from "./context.ts";
 import { stopRun } from "./outcomes.ts";
 
@@ -17,8 +23,7 @@ export const lineUpOf = ({ backend }: EngineContext): LineUp =>
 export const programOf = (run: EngineContext, row: TaskState): string => row.program ?? lineUpOf(run).main;
 
 export function endOutages({ tree, record }: EngineContext): void {
-  const over = tree.state.outages?.filter(({ until }) => Date.parse(until) <= record.clock.now()) ?? [];
-  record.write(...over.map(({ program }): Event => ({ type: "agent_back", program })));
+  record.write(...outagesDue(tree.state, record.clock.now()));
 }
 
 /** What `turn_started` needs to say who takes the row's turn; else when to ask again, or null if the run now stops. */
@@ -51,11 +56,8 @@ export function takerOf(run: EngineContext, row: TaskState): { program?: string 
       { type: "attention", message, about: { kind: "quota" } },
     );
   }
-  return Math.min(Date.parse(must(firstToEnd(outages), "outage").until), record.clock.now() + LONGEST_SLEEP_MS);
+  return Math.min(...outages.map(({ until }) => Date.parse(until)), record.clock.now() + LONGEST_SLEEP_MS);
 }
-
-export const firstReset = (outages: readonly Outage[]): Outage | undefined =>
-  firstToEnd(outages.filter(({ resetsAt }) => resetsAt));
 
 export function pauseFor(outages: readonly Outage[]): Stop {
   const resetsAt = firstReset(outages)?.resetsAt;

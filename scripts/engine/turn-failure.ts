@@ -1,7 +1,7 @@
 import type { TurnResult } from "../backends/contract.ts";
 import type { Event } from "../model/events.ts";
 import { ADVICE, failureInReply, failureModeOf, isPassingFault, type Failure } from "../model/failure.ts";
-import { outageOf, programsFor } from "../model/line-up.ts";
+import { firstReset, newOutage, outageOf, programsFor } from "../model/line-up.ts";
 import { withResetTime } from "../model/reset-time.ts";
 import { isPlannerType } from "../model/schedule.ts";
 import type { TaskState } from "../model/schemas/state.ts";
@@ -9,7 +9,7 @@ import { timestamp } from "../util/clock.ts";
 import { oneLineWithEnd } from "../util/text.ts";
 import type { EngineContext } from "./context.ts";
 import { failureFile, sidecarName } from "./handoff-file.ts";
-import { firstReset, lineUpOf, pauseFor, programOf } from "./outages.ts";
+import { lineUpOf, pauseFor, programOf } from "./outages.ts";
 import { endInError, stopRun } from "./outcomes.ts";
 import { modelFor } from "./turn-request.ts";
 
@@ -21,10 +21,8 @@ export interface LastSeen {
 const MAX_RETRIES = 5;
 /** Agents have retried by themselves for minutes before they report a fault. */
 const RETRIES_BEFORE_FALLBACK = 1;
-/** How long an agent that names no reset is passed over. */
-const OUTAGE_MS = 15 * 60_000;
-/** How soon to try again when the time of a reset has passed, and the quota is still spent. */
-const LATE_RESET_MS = 60_000;
+/** Faults that stop every turn until a person acts or a quota renews. */
+const OF_THE_ACCOUNT: readonly Failure["class"][] = ["quota", "auth", "model"];
 
 const CURES: Partial<Record<Failure["class"], string>> = {
   "rate-limit": "Wait for the limit to lift, or lower --max-parallel.",
@@ -47,9 +45,15 @@ export function turnFailure(
   run: EngineContext,
   row: TaskState,
   raw: Failure,
-  facts: LastSeen & { mayQueue: boolean },
+  facts: LastSeen & { mayQueue: boolean; commit: string | null },
 ): Event[] {
-  const failure = { ...raw, detail: run.mask(raw.detail) };
+  // A service that refuses an account lets no work be done. So words that follow work are tested with another turn,
+  // and a task whose every turn works and then prints them has only crashed.
+  const hasWorked = facts.lastTool !== null || (facts.commit !== null && facts.commit !== row.turn?.start);
+  const isDoubted = raw.mayBeQuoted && hasWorked && OF_THE_ACCOUNT.includes(raw.class);
+  const isQuoted = isDoubted && row.retries >= MAX_RETRIES;
+  const detail = run.mask(raw.detail);
+  const failure: Failure = isQuoted ? { class: "crash", detail } : { ...raw, detail };
   const { clock } = run.record;
   const task = row.name;
   const cause = `${failure.class}: ${oneLineWithEnd(failure.detail, 400)}`;
@@ -58,6 +62,7 @@ export function turnFailure(
   // Every other turn would fail in the same way, so the run stops once and no task is blamed.
   const pause = (): Event[] => [again, ...stopRun(run, { reason: "backend", message })];
 
+  if (isDoubted && !isQuoted) return [{ ...again, notBefore: timestamp(clock) }];
   if (isPassingFault(failure) || failure.class === "quota" || failure.class === "auth")
     return serviceFault(run, row, failure, { again, message });
   if (failure.class === "capacity") return facts.mayQueue ? [again] : pause();
@@ -98,9 +103,11 @@ function serviceFault(
   }
 
   const { resetsAt } = withResetTime(failure, clock.now());
-  const leftMs = resetsAt ? Date.parse(resetsAt) - clock.now() : OUTAGE_MS;
-  const until = timestamp(clock, leftMs > 0 ? leftMs : LATE_RESET_MS);
-  const outage = { program, kind: failure.class, message, until, ...(resetsAt && { resetsAt }) };
+  const outage = newOutage(
+    state,
+    { program, kind: failure.class, message, ...(resetsAt && { resetsAt }) },
+    clock.now(),
+  );
   // Turns that ran side by side each report the same outage.
   const known = outageOf(state, program);
   const out: Event[] = known && (known.resetsAt || !resetsAt) ? [] : [{ type: "agent_out", outage }];

@@ -76,7 +76,10 @@ export async function takeTurn(run: EngineContext, job: TurnJob): Promise<void> 
   if (result.kind === "failed") {
     log.write("failure.txt", result.failure.detail);
     const mayQueue = isRefused && slots.refused(ticket, run.tree);
-    return run.record.write(ended, ...turnFailure(run, row, result.failure, { ...seen, mayQueue }));
+    return run.record.write(
+      ended,
+      ...turnFailure(run, row, result.failure, { ...seen, mayQueue, commit: result.commit }),
+    );
   }
   const message = keepBothEnds(run.mask(result.message), BOUNDS.handoffChars);
   log.write("answer.md", message);

@@ -1,5 +1,6 @@
 // The one table that says why a turn failed, whichever agent or service it ran on.
 import { stripVTControlCharacters } from "node:util";
+import { keepEnd } from "../util/text.ts";
 import { waitIn } from "./reset-time.ts";
 import type { FailureMode } from "./schemas/state.ts";
 import type { Failure } from "./schemas/turn.ts";
@@ -116,7 +117,25 @@ export function failureInReply(message: string): Failure | null {
   const reply = stripVTControlCharacters(message).trim();
   const isError = reply.length <= MAX_ERROR_CHARS && OPENINGS.some((opening) => opening.test(reply));
   const error = isError ? reply : LAST_PARAGRAPH.exec(reply.slice(-MAX_ERROR_CHARS))?.[1];
-  return error && !HANDOFF_OR_PLAN.test(reply) ? classifyFailure(error) : null;
+  return error && !HANDOFF_OR_PLAN.test(reply) ? { ...classifyFailure(error), mayBeQuoted: true } : null;
+}
+
+/** A line of a test's report, of a diff, or of a search or listing of source. */
+const WORK =
+  /^\s*(?:[+✓✔✕●]|\W?\s*\d+ +\||\S+\.\w+:\d+:|(?:not )?ok \d|(?:--- )?FAIL(?:ED)?\b|(?:Expected|Received)\b)|AssertionError|\b\d+ (?:failed|failing|passed|passing)\b/;
+/** A program's own error may hold the vendor's in quotes, as JSON does. Other lines only speak of what they quote. */
+const OWN_ERROR = /error|exception|^\s*["{]/i;
+const QUOTATION = /"[^"]*"|“[^”]*”|`[^`]*`/g;
+
+/** For an agent that died as `what` says. Only the last lines give the cause, and none before the last sign of its work. */
+export function failureInLog(what: string, log: string): Failure {
+  const end = keepEnd(log.trim(), MAX_ERROR_CHARS);
+  const lines = stripVTControlCharacters(end).split("\n").slice(-5);
+  const own = lines
+    .slice(lines.findLastIndex((line) => WORK.test(line)) + 1)
+    .map((line) => (OWN_ERROR.test(line) ? line : line.replace(QUOTATION, "")));
+  const cause = classifyFailure(`${what}: ${own.join("\n")}`);
+  return { ...cause, detail: `${what}: ${end || "(no output)"}`, mayBeQuoted: true };
 }
 
 /** Whether a short wait may cure it. */

@@ -6,6 +6,12 @@ import { agentTypeFor } from "./schedule.ts";
 import type { Outage, State, TaskState } from "./schemas/state.ts";
 import type { Tree } from "./tree.ts";
 
+/** How long an agent is passed over before it is tried again. */
+const SHORTEST_OUTAGE_MS = 15 * 60_000;
+const LONGEST_OUTAGE_MS = 60 * 60_000;
+/** How soon to try again when the time of a reset has passed, and the quota is still spent. */
+const LATE_RESET_MS = 60_000;
+
 /** By name. There are no others than the user named. */
 export interface LineUp {
   main: string;
@@ -31,21 +37,53 @@ export function authorsOf(tree: Tree, verifier: TaskState): Set<string> {
   );
 }
 
+/** What keeps the program from taking turns, if anything. */
 export const outageOf = ({ outages }: State, program: string): Outage | undefined =>
-  outages?.find((outage) => outage.program === program);
+  outages?.find((outage) => outage.program === program && !outage.isOnTrial);
 
 /** The spent quota for whose reset a running run is waiting, if any. */
-export const awaitedQuota = ({ status, stop, outages }: State): Outage | undefined =>
-  status === "running" && !stop ? firstToEnd(outages?.filter(({ isAwaited }) => isAwaited) ?? []) : undefined;
+export const awaitedQuota = ({ status, stop, outages = [] }: State): Outage | undefined =>
+  status === "running" && !stop ? firstReset(outages.filter((one) => one.isAwaited && !one.isOnTrial)) : undefined;
 
-export const firstToEnd = (outages: readonly Outage[]): Outage | undefined =>
-  outages.toSorted((a, b) => Date.parse(a.until) - Date.parse(b.until))[0];
+export const firstReset = (outages: readonly Outage[]): Outage | undefined =>
+  outages.filter(({ resetsAt }) => resetsAt).sort((a, b) => Date.parse(a.resetsAt!) - Date.parse(b.resetsAt!))[0];
+
+const iso = (ms: number) => new Date(ms).toISOString();
+
+/**
+ * The time that an agent names may be wrong, and credit may be bought meanwhile. So it is passed over only for as long
+ * as it has been out already, within bounds, and is then put on trial.
+ */
+export function newOutage(
+  { outages }: State,
+  told: Pick<Outage, "program" | "kind" | "message" | "resetsAt">,
+  now: number,
+): Outage {
+  if (!told.resetsAt) return { ...told, until: iso(now + SHORTEST_OUTAGE_MS) };
+  const { since = iso(now), isAwaited } = outages?.find(({ program }) => program === told.program) ?? {};
+  const leftMs = Date.parse(told.resetsAt) - now;
+  const patienceMs = Math.min(Math.max(now - Date.parse(since), SHORTEST_OUTAGE_MS), LONGEST_OUTAGE_MS);
+  const until = iso(now + (leftMs > 0 ? Math.min(leftMs, patienceMs) : LATE_RESET_MS));
+  return { ...told, until, since, ...(isAwaited && { isAwaited }) };
+}
+
+/** For the outages whose time is up. A trial leaves the outage on record, so that one more refusal is no news. */
+export function outagesDue({ outages = [] }: State, now: number): Event[] {
+  return outages.flatMap((outage): Event[] => {
+    if (Date.parse(outage.until) > now) return [];
+    const leftMs = outage.resetsAt && !outage.isOnTrial ? Date.parse(outage.resetsAt) - now : 0;
+    if (leftMs <= 0) return [{ type: "agent_back", program: outage.program }];
+    const until = iso(now + Math.min(leftMs, SHORTEST_OUTAGE_MS));
+    return [{ type: "agent_out", outage: { ...outage, until, isOnTrial: true } }];
+  });
+}
 
 export function reduceOutage(
   { state, rows }: Tree,
   event: Extract<Event, { type: "agent_out" | "quota_awaited" | "agent_back" }>,
 ): void {
-  const known = outageOf(state, event.type === "agent_out" ? event.outage.program : event.program);
+  const { program } = event.type === "agent_out" ? event.outage : event;
+  const known = state.outages?.find((outage) => outage.program === program);
   if (event.type === "quota_awaited") {
     if (known) known.isAwaited = true;
     return;
@@ -53,7 +91,7 @@ export function reduceOutage(
   state.outages = (state.outages ?? []).filter((outage) => outage !== known);
   if (event.type === "agent_out") state.outages.push({ ...event.outage });
   // What went wrong before or during a long wait is not held against the turns after it.
-  else if (known?.resetsAt) for (const row of rows) row.retries = 0;
+  if (known?.resetsAt) for (const row of rows) row.retries = 0;
 }
 
 /** Such as "claude is out of quota until Sat, Mar 7, 22:00 GMT+1", in this machine's zone. */

@@ -11,6 +11,7 @@ const fault = (kind, detail = "No") => ({ failure: { class: kind, detail } });
 const work = (turn) => turn.write({ [turn.task]: `turn ${turn.number}` });
 const untilReset = (turn) => (turn.program === "main" && turn.at < RESET ? LIMIT : work(turn));
 const programsOf = (run, id) => run.turnsOf(id).map(({ program }) => program);
+const minutesOf = ({ turns }) => turns.map(({ at }) => Math.round((at - turns[0].at) / MINUTE));
 const said = (run) => run.tree.state.attention.map(({ message }) => message).join("\n");
 const waiting = (more) =>
   new FakeRun({ tasks: [task("a")], script: { "*": untilReset }, settings: { waitForQuota: true }, ...more });
@@ -29,27 +30,67 @@ describe("a spent quota", () => {
     const run = waiting();
     expect(await run.run({ crashesAt: ({ type }) => type === "quota_awaited" })).toBe("crashed");
     let meanwhile;
-    run.clock.after(HOUR, () => run.post({ type: "spawn", task: task("b"), by: "me" }));
-    run.clock.after(HOUR + MINUTE, () => (meanwhile = [run.outcomes().b, awaitedQuota(run.tree.state)?.program]));
+    run.clock.after(1.5 * HOUR, () => run.post({ type: "spawn", task: task("b"), by: "me" }));
+    run.clock.after(1.5 * HOUR + MINUTE, () => (meanwhile = [run.outcomes().b, awaitedQuota(run.tree.state)?.program]));
 
     expect(await run.run()).toBe("succeeded");
 
     expect(meanwhile).toEqual(["pending", "main"]);
-    expect(run.turns.slice(1).map(({ at }) => Math.floor((at - RESET) / 1000))).toEqual([0, 0]);
+    expect(run.turns.slice(-2).map(({ at }) => Math.floor((at - RESET) / 1000))).toEqual([0, 0]);
     expect(run.tree.state.outages).toEqual([]);
   });
 
+  test("is tried again after 15 minutes and then at least hourly, and is announced once", async () => {
+    const run = waiting();
+    expect(await run.run()).toBe("succeeded");
+    expect(minutesOf(run)).toEqual([0, 15, 30, 60, 120, 180, 240, 300]);
+    expect([run.events("quota_awaited").length, run.events("agent_back").length]).toEqual([1, 1]);
+    expect(run.tree.row("a").attempts).toBe(1);
+  });
+
+  test("that was no such thing costs 15 minutes, whatever time it named", async () => {
+    let meanwhile;
+    async function a(turn) {
+      if (turn.number === 1) return "You've hit your weekly limit · resets Feb 20, 3pm (UTC)";
+      meanwhile = awaitedQuota(run.tree.state);
+      await turn.sleep(20 * MINUTE);
+      work(turn);
+    }
+    const run = waiting({ script: { a } });
+    expect(await run.run()).toBe("succeeded");
+    expect([minutesOf(run), meanwhile, run.tree.state.outages]).toEqual([[0, 15], undefined, []]);
+  });
+
+  test("that a turn prints after it has worked is believed only once the next turn is refused", async () => {
+    const script = {
+      quotes: (turn) => (work(turn), turn.number === 1 ? LIMIT : undefined),
+      meets: (turn) => (turn.number === 1 && work(turn), untilReset(turn)),
+    };
+    const [quoting, spent] = Object.values(script).map((a) => waiting({ script: { a }, settings: {} }));
+    expect([await quoting.run(), minutesOf(quoting), quoting.events("agent_out")]).toEqual(["succeeded", [0, 0], []]);
+    expect([await spent.run(), minutesOf(spent)]).toEqual(["backend", [0, 0]]);
+  });
+
+  test.each([LIMIT, "Invalid API key"])(
+    "that ends every turn of a task at work, as %j, fails only it",
+    async (text) => {
+      const run = waiting({ tasks: [task("a"), task("b")], script: { a: (turn) => (work(turn), text) } });
+      await run.run();
+      expect([run.outcomes(), run.events("agent_out")]).toEqual([{ a: "error", b: "accepted" }, []]);
+    },
+  );
+
   test("whose reset passes while the machine is suspended is noticed within a minute", async () => {
     const run = waiting();
-    run.clock.after(HOUR, () => run.clock.suspend(8 * HOUR));
+    run.clock.after(5 * MINUTE, () => run.clock.suspend(8 * HOUR));
     expect(await run.run()).toBe("succeeded");
-    expect(run.turns[1].at - run.turns[0].at - 9 * HOUR).toBeLessThanOrEqual(MINUTE + 100);
+    expect(run.turns[1].at - run.turns[0].at - 8 * HOUR - 5 * MINUTE).toBeLessThanOrEqual(MINUTE + 100);
   });
 
   test("that renews late is tried each minute, and not the next day", async () => {
     const run = waiting({ script: { a: (turn) => (turn.at < RESET + 90_000 ? LIMIT : work(turn)) } });
     expect(await run.run()).toBe("succeeded");
-    expect(run.turns.slice(1).map(({ at }) => Math.round((at - RESET) / MINUTE))).toEqual([0, 1, 2]);
+    expect(run.turns.slice(-3).map(({ at }) => Math.round((at - RESET) / MINUTE))).toEqual([0, 1, 2]);
   });
 
   test("with no reset pauses even a run that would wait", async () => {
@@ -63,7 +104,7 @@ describe("a spent quota", () => {
     [{ type: "stop_waiting" }, "backend"],
   ])("holds up no %j", async (request, reason) => {
     const run = waiting();
-    run.clock.after(HOUR, () => run.post(request));
+    run.clock.after(1.5 * HOUR, () => run.post(request));
     expect(await run.run()).toBe(reason);
     expect(run.clock.now()).toBeLessThan(RESET);
   });
@@ -76,7 +117,7 @@ describe("a fallback", () => {
     async function a(turn) {
       turn.write({ [`turn${turn.number}`]: "" });
       if (turn.number === 1) return "No handoff yet.";
-      if (turn.program === "main") return LIMIT;
+      if (turn.program === "main") return fault("quota", LIMIT);
       await turn.sleep(6 * HOUR);
     }
     const tasks = [task({ name: "a", model: "own", timeoutSec: 86_400 }), task({ name: "b", dependsOn: ["a"] })];
@@ -162,14 +203,16 @@ describe("the verifiers' agent", () => {
   });
 
   test("does not judge what it wrote as a fallback, even if that means a wait", async () => {
-    const run = new FakeRun({ tasks, script: { a: untilReset }, settings: { ...settings, fallbackAgents: ["judge"] } });
+    const script = { a: untilReset, v: (turn) => (turn.at < RESET ? LIMIT : "## Verification\nunit-test-verified\n") };
+    const run = new FakeRun({ tasks, script, settings: { ...settings, fallbackAgents: ["judge"] } });
     expect(await run.run()).toBe("succeeded");
-    expect([programsOf(run, "a"), takers(run, "v")]).toEqual([["main", "judge"], [["main", "of-main"]]]);
-    expect(run.turnsOf("v")[0].at).toBeGreaterThanOrEqual(RESET);
+    expect(programsOf(run, "a")).toEqual(["main", "judge"]);
+    expect(new Set(takers(run, "v").map(String))).toEqual(new Set(["main,of-main"]));
+    expect(run.turnsOf("v").at(-1).at).toBeGreaterThanOrEqual(RESET);
   });
 
   test("judges work that it only finished for the main agent, and says so", async () => {
-    const a = (turn) => (work(turn), turn.program === "main" ? LIMIT : undefined);
+    const a = (turn) => (work(turn), turn.program === "main" ? fault("quota", LIMIT) : undefined);
     const run = new FakeRun({ tasks, script: { a }, settings: { ...settings, fallbackAgents: ["judge"] } });
     expect([await run.run(), programsOf(run, "v")]).toEqual(["succeeded", ["judge"]]);
     expect(said(run)).toContain("v runs on judge, which did some of the work that it judges");

@@ -1,15 +1,13 @@
 // Any program as an agent: the prompt on stdin, the final message on stdout.
 import { basename } from "node:path";
-import { classifyFailure, failureInReply, type Failure } from "../../model/failure.ts";
+import { failureInLog, failureInReply, type Failure } from "../../model/failure.ts";
 import { NO_USAGE } from "../../model/usage.ts";
 import { Capture } from "../../process/capture.ts";
 import type { Enclosure } from "../../process/sandbox/enclosure.ts";
 import { runShell } from "../../process/shell.ts";
 import type { Supervisor } from "../../process/supervisor.ts";
-import { BOUNDS } from "../../util/bounds.ts";
-import { keepEnd } from "../../util/text.ts";
 import { USUAL_HOSTS, type AgentNeeds } from "./agent-homes.ts";
-import type { Driver, DriverResult, DriverTurn } from "./driver.ts";
+import { MESSAGE_LIMITS, type Driver, type DriverResult, type DriverTurn } from "./driver.ts";
 import { enclosedTurn } from "./enclosed-turn.ts";
 import { BUILT_IN } from "./profiles.ts";
 
@@ -26,7 +24,7 @@ export function commandDriver(line: string, supervisor: Supervisor): Driver {
     { request, cwd, env, signal, mask, onActivity }: DriverTurn,
     enclosure: Enclosure,
   ): Promise<DriverResult> {
-    const stdout = new Capture({ headChars: BOUNDS.handoffChars * 0.45, tailChars: BOUNDS.handoffChars * 0.54 }, mask);
+    const stdout = new Capture(MESSAGE_LIMITS, mask);
     const stderr = new Capture({ headChars: 0, tailChars: 4000 }, mask);
     const { code } = await runShell(supervisor, {
       line,
@@ -62,10 +60,6 @@ function failureOf(code: number, stderr: string, stdout: string): Failure {
   // `claude -p` prints its error as its answer, while stderr may hold any warning.
   const inReply = failureInReply(stdout);
   if (inReply) return inReply;
-  // Only the last lines give the cause. Earlier ones are the agent's work, which may well be about rate limits.
-  const lastLines = (stderr.trim() || stdout.trim()).slice(-2000).split("\n").slice(-5).join("\n");
-  const failure = classifyFailure(`exit code ${code}: ${lastLines}`);
-  const detail = `exit code ${code}: ${keepEnd(stderr.trim() || stdout.trim() || "(no output)", 2000)}`;
   const cure = "The agent command was not found. It runs in a clone, so give programs and scripts by absolute path.";
-  return { ...failure, detail, ...(code === 127 && { cure }) };
+  return { ...failureInLog(`exit code ${code}`, stderr.trim() || stdout), ...(code === 127 && { cure }) };
 }

@@ -3,8 +3,12 @@ import type { Failure } from "../../model/failure.ts";
 import type { Usage } from "../../model/schemas/state.ts";
 import type { Rule } from "../../process/sandbox/rules.ts";
 import type { Sandbox } from "../../process/sandbox/sandbox.ts";
+import { BOUNDS } from "../../util/bounds.ts";
 import type { Env, Mask } from "../../util/secrets.ts";
 import type { TurnContext, TurnRequest } from "../contract.ts";
+
+/** What is kept of a final message: a little less than a handoff may hold, to leave room for the mark of the cut. */
+export const MESSAGE_LIMITS = { headChars: BOUNDS.handoffChars * 0.45, tailChars: BOUNDS.handoffChars * 0.54 };
 
 export interface DriverTurn extends Pick<TurnContext, "signal" | "onActivity" | "onUsage" | "onNotice"> {
   request: TurnRequest;

@@ -36,6 +36,8 @@ export const Outage = closed(
     message: Type.String(about("What it said, and the cure")),
     until: Type.String(about("When it is next given a turn")),
     resetsAt: Optional(Type.String(about("When its spent quota renews, if it said so"))),
+    since: Optional(Type.String(about("When it first said so"))),
+    isOnTrial: Optional(Flag(about("It gets turns before that time, and is back unless it refuses one by `until`"))),
     isAwaited: Optional(Flag(about("A turn is waiting for that"))),
   },
   about("An agent program that is out of quota, signed out or down"),

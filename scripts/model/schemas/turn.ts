@@ -47,6 +47,8 @@ const Failure = closed({
   retryAfterMs: Optional(Type.Number()),
   /** When a spent quota renews. */
   resetsAt: Optional(Type.String({ pattern: "^\\d{4}-[\\d-]{5}T[\\d:.]{8,12}Z$" })),
+  /** It was read from what the agent printed, which its work may only have quoted. */
+  mayBeQuoted: Optional(Type.Boolean()),
   /** What a person can do about it, where the backend knows better than the general advice. */
   cure: Optional(Text),
 });

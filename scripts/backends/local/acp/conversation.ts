@@ -2,13 +2,13 @@
 import { Readable, Writable } from "node:stream";
 import { setImmediate as immediate, setTimeout as sleep } from "node:timers/promises";
 import * as acp from "@agentclientprotocol/sdk";
-import { failureInReply, type Failure } from "../../../model/failure.ts";
+import { failureInLog, failureInReply, type Failure } from "../../../model/failure.ts";
 import { Capture } from "../../../process/capture.ts";
 import type { Program } from "../../../process/supervisor.ts";
 import { errorMessage } from "../../../util/errors.ts";
 import type { DriverResult, DriverTurn } from "../driver.ts";
 import type { Profile } from "../profiles.ts";
-import { failureOfError, failureOfExit, failureOfStop, failureOfText } from "./failures.ts";
+import { failureOfError, failureOfStop, failureOfText } from "./failures.ts";
 import { Meter } from "./meter.ts";
 import { Reply } from "./reply.ts";
 import { chooseModel, openSession } from "./session.ts";
@@ -94,7 +94,7 @@ export class Conversation {
     const failureOf = (error: unknown) =>
       error instanceof acp.RequestError
         ? failureOfError(error)
-        : failureOfExit(`${profile.name} gave no answer (${errorMessage(error)}; ${exit})`, this.#stderr.masked);
+        : failureInLog(`${profile.name} gave no answer (${errorMessage(error)}; ${exit})`, this.#stderr.masked);
     const failure = "failure" in ending ? ending.failure : failureOf(ending.error);
     const cure = this.#cureFor(failure);
     return { failure: { ...failure, ...(cure && { cure }) }, usage, usedTools };

@@ -23,10 +23,3 @@ export function failureOfStop(reason: string, message: string): Failure {
   const detail = `the agent stopped early (${reason})${message.trim() && `: ${keepEnd(message.trim(), 1000)}`}`;
   return { class: reason.startsWith("max_") ? "timeout" : "crash", detail };
 }
-
-/** For an agent that died or never answered. Only the end of its log gives the cause. */
-export function failureOfExit(what: string, stderr: string): Failure {
-  const log = stderr.trim();
-  const cause = classifyFailure(`${what}: ${log.split("\n").slice(-5).join("\n")}`);
-  return { ...cause, detail: log ? `${what}: ${keepEnd(log, 2000)}` : what };
-}

@@ -2,10 +2,8 @@
 import type { SessionUpdate, ToolCall, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import type { Activity } from "../../../model/events.ts";
 import { Capture } from "../../../process/capture.ts";
-import { BOUNDS } from "../../../util/bounds.ts";
 import type { Mask } from "../../../util/secrets.ts";
-
-const MESSAGE_LIMITS = { headChars: BOUNDS.handoffChars * 0.45, tailChars: BOUNDS.handoffChars * 0.54 };
+import { MESSAGE_LIMITS } from "../driver.ts";
 
 const TOOL_OUTPUT_CHARS = 10_000;
 
