@@ -119,7 +119,8 @@ export const ORACLES = {
       const isCleared =
         history.some(({ type, seq }) => type === "settings_changed" && seq > last?.seq) ||
         turns.some(({ type, seq }, at) => type === "run_resumed" && seq > last?.seq && turns[at - 1]?.stop);
-      return last?.outage?.until > at && !isCleared && `${program} is out until ${last.outage.until}`;
+      const isOut = last?.outage?.until > at && !last.outage.isOnTrial;
+      return isOut && !isCleared && `${program} is out until ${last.outage.until}`;
     }),
   },
 
