@@ -152,7 +152,7 @@ function meaningOf(result: CheckResult): string {
 function summaryOf(result: CheckResult): Baseline["checks"][number] {
   const { run, outcome, ms, report } = result;
   const detail = isPassed(result) ? "" : describeFailure({ ...result, output: keepEnd(result.output, 1000) });
-  return { run, outcome, ms, tests: report && testsOf(result).length, detail };
+  return { run, outcome, ms, tests: testsOf(result).length || (report?.isWhole ? 0 : null), detail };
 }
 
 /** The root planner gets one chance to mend a `setup` that is its own, or a guess. */
