@@ -2,6 +2,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
+import { submoduleAddress, withoutCredentials } from "../../scripts/git/address.ts";
 import { openRepository } from "../../scripts/git/repository.ts";
 import { Scratch } from "../rig/scratch.js";
 
@@ -44,6 +45,24 @@ test("a remote's address is resolved through git and ssh, unless the config name
     expect([url, await addressOf(url)]).toEqual([url, address]);
 
   expect(await addressOf("git@other:team/app", { GIT_SSH_COMMAND: "echo hostname github.com #" })).toBe(github);
+  writeFileSync(join(box.bin, "my ssh"), "#!/bin/sh\necho hostname github.com", { mode: 0o755 });
+  expect(await addressOf("git@other:team/app", { GIT_SSH: "my ssh" })).toBe(github);
+  box.git("config", "core.sshCommand", "'my ssh'");
+  expect(await addressOf("git@other:team/app")).toBe(github);
   box.git("config", "orchestrate.repoUrl", "https://name:secret@github.com/team/app.git");
   expect(await addressOf("git@forge.example:old/name")).toBe(github);
+});
+
+test.each([
+  ["../lib.git", "https://forge.example/team/app.git", "https://forge.example/team/lib.git"],
+  ["../lib.git", "git@forge.example:team/app.git", "git@forge.example:team/lib.git"],
+  ["./lib", "/srv/app", "/srv/app/lib"],
+  ["git@other.example:lib", "/srv/app", "git@other.example:lib"],
+])("the submodule %s of %s is at %s", (url, superproject, address) => {
+  expect(submoduleAddress(url, superproject)).toBe(address);
+});
+
+test("credentials go from each web address in a text, and an SSH user stays", () => {
+  const text = "https://name:p@ss@a.example/x@1, HTTP://token@b.example and ssh://git@c.example";
+  expect(withoutCredentials(text)).toBe("https://a.example/x@1, HTTP://b.example and ssh://git@c.example");
 });

@@ -1,8 +1,7 @@
 // Which of git's settings open a remote. A clone gets none of them, since agents and their programs can read it.
 import type { Env } from "../util/secrets.ts";
 import { withoutCredentials } from "./address.ts";
-
-type Config = readonly (readonly [key: string, value: string])[];
+import type { Config } from "./plain-settings.ts";
 
 const FOR_REMOTES = /^(core\.sshcommand|(url|credential|http)\..*)$/;
 

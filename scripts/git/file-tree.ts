@@ -42,17 +42,20 @@ export function commitFiles({ git, identity }: Repository, commit: FileCommit): 
   return git.text([...args, "--quiet", "--done", "--date-format=now"], { input: stream.join("") });
 }
 
-/** The text of each plain file in `commit` whose path is wanted. */
-export async function readFiles(
-  git: Git,
-  commit: string,
-  isWanted: (path: string) => boolean,
-): Promise<Map<string, string>> {
-  const blobs = (await git.list(["ls-tree", "-r", "-z", "--full-tree", commit])).flatMap((entry) => {
+/** Without its links and submodules. */
+export async function plainFilesIn(git: Git, commit: string): Promise<{ id: string; path: string }[]> {
+  return (await git.list(["ls-tree", "-r", "-z", "--full-tree", commit])).flatMap((entry) => {
     const [, id, path] = /^100\d+ blob (\w+)\t(.*)$/s.exec(entry) ?? [];
-    return id && path && isWanted(path) ? [{ id, path }] : [];
+    return id && path ? [{ id, path }] : [];
   });
-  return readBlobs(git, blobs);
+}
+
+/** The text of each plain file in `commit` whose path is wanted. */
+export async function readFiles(git: Git, commit: string, isWanted: (path: string) => boolean) {
+  return readBlobs(
+    git,
+    (await plainFilesIn(git, commit)).filter(({ path }) => isWanted(path)),
+  );
 }
 
 /** The whole text of each one that is there, by its path. */

@@ -29,16 +29,8 @@ export async function leftoverMarkers(
 
   const found: string[] = [];
   for (const path of suspects) {
-    const blame = await git.text([
-      "blame",
-      "--porcelain",
-      "-M",
-      "--no-ignore-revs-file",
-      "--no-textconv",
-      range,
-      "--",
-      path,
-    ]);
+    const flags = ["--porcelain", "-M", "--no-ignore-revs-file", "--no-textconv"];
+    const blame = await git.text(["blame", ...flags, range, "--", path]);
     for (const [, origin, line, text = ""] of blame.matchAll(/^([0-9a-f]{40,}) \d+ (\d+)[^]*?\n\t(.*)/gm)) {
       const parents = parentCounts.get(origin);
       if (parents === undefined || !(parents > 1 ? isMarker : GITS_LABEL).test(text)) continue;

@@ -141,20 +141,14 @@ export async function lagOf(
 }
 
 const SKILLS_LOCK = "skills-lock.json";
-const NOT_WORKSPACES = ["--", ".", `:(exclude)${WORKSPACES}`];
+/** The end of a command that is about all the user's files. */
+export const NOT_WORKSPACES = ["--", ".", `:(exclude)${WORKSPACES}`];
 
 /** The untracked files that `skills add` left for this program: its links, and the lock file that came with them. */
 export async function skillLeftovers({ git, root }: Repository): Promise<string[]> {
   if (!existsSync(join(root, SKILLS_LOCK))) return [];
-  return git.list([
-    "ls-files",
-    "-z",
-    "--others",
-    "--exclude-standard",
-    "--",
-    SKILLS_LOCK,
-    ":(glob).*/skills/orchestrate",
-  ]);
+  const paths = [SKILLS_LOCK, ":(glob).*/skills/orchestrate"];
+  return git.list(["ls-files", "-z", "--others", "--exclude-standard", "--", ...paths]);
 }
 
 /** Staged, unstaged and untracked paths, but for those in `skipped`. */
@@ -199,15 +193,10 @@ export async function commitWorkingTree(
       scratch.setTime("index", new Date(statSync(index).mtimeMs - 1000));
     }
     const unsplit = ["-c", "core.splitIndex=false"];
-    await git.run(
-      [...unsplit, "add", "--all", "--sparse", "--", ".", ...unread.map((path) => `:(exclude,literal)${path}`)],
-      {
-        env,
-      },
-    );
-    await git.run([...unsplit, "--literal-pathspecs", "reset", "--quiet", head, "--", WORKSPACES, ...leaveOut], {
-      env,
-    });
+    const paths = [".", ...unread.map((path) => `:(exclude,literal)${path}`)];
+    await git.run([...unsplit, "add", "--all", "--sparse", "--", ...paths], { env });
+    const reset = ["--literal-pathspecs", "reset", "--quiet", head, "--", WORKSPACES, ...leaveOut];
+    await git.run([...unsplit, ...reset], { env });
     const tree = await git.text([...unsplit, "write-tree"], { env });
     return git.text(["commit-tree", tree, "-p", head], { input: "Uncommitted changes at kickoff\n" });
   });

@@ -34,12 +34,8 @@ async function create(url: string, git: Git): Promise<void> {
   parent.makeFolder();
   // Made aside and moved into place, so that neither a crash nor a second command meets half a clone.
   await OwnFolder.temporary(async (scratch) => {
-    await pRetry(
-      () => remoteGit(git.at(scratch.path)).raw(["clone", "--progress", "--origin=origin", "--", url, "clone"]),
-      {
-        retries: 1,
-      },
-    );
+    const args = ["clone", "--progress", "--origin=origin", "--", url, "clone"];
+    await pRetry(() => remoteGit(git.at(scratch.path)).raw(args), { retries: 1 });
     if (!existsSync(folder)) scratch.move("clone", parent, folder);
   }, `${folder}.`);
 }

@@ -19,6 +19,21 @@ export interface Crawled {
   tasks: CrawledTask[];
 }
 
+export interface CrawledRow {
+  name: string;
+  type: string;
+  status: string;
+  agentId: string | null;
+  runId: string | null;
+  parentAgentId: string | null;
+  /** These four are ours alone. The plugin keeps a subplanner's tasks in a file of their own. */
+  parent: string | null;
+  phase: string | null;
+  /** How many agents the task has had, and whether the last is still its own. */
+  agents: number;
+  hasAgent: boolean;
+}
+
 /** A subplanner of ours has `children`. One of the plugin's has a state of its own, `below`. */
 export type CrawledTask = CrawledRow & { children: CrawledTask[]; below: Crawled | null };
 
@@ -91,21 +106,6 @@ async function lastFetched({ git, remote }: Repository, branch: string): Promise
 
 export const allTasks = (tasks: readonly CrawledTask[]): CrawledTask[] =>
   tasks.flatMap((task) => [task, ...allTasks([...task.children, ...(task.below?.tasks ?? [])])]);
-
-export interface CrawledRow {
-  name: string;
-  type: string;
-  status: string;
-  agentId: string | null;
-  runId: string | null;
-  parentAgentId: string | null;
-  /** These four are ours alone. The plugin keeps a subplanner's tasks in a file of their own. */
-  parent: string | null;
-  phase: string | null;
-  /** How many agents the task has had, and whether the last is still its own. */
-  agents: number;
-  hasAgent: boolean;
-}
 
 /** Null if the text is no state at all. Rows that make no sense are skipped. The plugin's state has no `id`. */
 function parseCrawledState(text: string) {

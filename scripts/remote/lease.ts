@@ -65,9 +65,6 @@ export function standingOf(lease: Lease, now: number): Standing {
 export const holderOf = ({ machine, by }: Lease): string =>
   machine === null ? "a cloud host" : oneLine(`${by ? `${by}'s` : "an"} engine on ${machine}`, 200);
 
-export const howToCarryOn = (slug: string): string =>
-  `\`orchestrate resume ${slug} --host cloud\` starts a new host, and \`orchestrate resume ${slug}\` carries the run on here.`;
-
 /** One line for `status`, with the likely cause if the engine is overdue. */
 export function describeLease(lease: Lease, facts: { url: string | null; now: number }): string {
   const who = holderOf(lease) + (facts.url ? ` (${facts.url})` : "");

@@ -9,14 +9,18 @@ import { maskFor } from "../store/settings.ts";
 import { EXIT, GitError, UserError } from "../util/errors.ts";
 import type { Env } from "../util/secrets.ts";
 import { postRequest, replyMemoOf } from "./inbox.ts";
-import { holderOf, howToCarryOn, isHosted } from "./lease.ts";
+import { holderOf, isHosted } from "./lease.ts";
 import { remoteCopyOf, type CopyFacts } from "./remote-copy.ts";
 
 const POLL_MS = 200;
 const ANSWER_WITHIN_MS = 120_000;
 
 /** The copy must come from `readRun`, which keeps it current. */
-export async function sendRemotely(facts: CopyFacts, env: Env, request: Request): Promise<Delivered> {
+export async function sendRemotely(
+  facts: CopyFacts & { howToGoOn(): string },
+  env: Env,
+  request: Request,
+): Promise<Delivered> {
   const { root, slug, lease } = facts;
   const copy = remoteCopyOf({ root, env }, slug);
   const isLive = () => hasOwner(copy);
@@ -56,7 +60,7 @@ export async function sendRemotely(facts: CopyFacts, env: Env, request: Request)
   const stopsAgents = request.type === "kill" || request.type === "cancel";
   throw new UserError(
     `The request is queued, but ${isLive() ? "the run's engine has not answered for two minutes" : `no engine is at work on ${slug}`}. The next one applies it before it starts a turn.`,
-    howToCarryOn(slug) + (stopsAgents ? " `orchestrate kill-tree` stops its agents now." : ""),
+    facts.howToGoOn() + (stopsAgents ? "\n`orchestrate kill-tree` stops its agents now." : ""),
     EXIT.paused,
   );
 }

@@ -13,19 +13,15 @@ import { copyFacts } from "../remote/remote-copy.ts";
 import { compareJournals, remoteRunIn } from "../remote/remote-run.ts";
 import { loadRun } from "../store/load.ts";
 import { checkoutRoot, type Workspace } from "../store/workspace.ts";
-import { GitError, UserError } from "../util/errors.ts";
+import { throwRemoteUnread, UserError } from "../util/errors.ts";
 import { mergeCommand } from "../views/next-step.ts";
 import type { BaseView, PulledTask, PullView } from "../views/pull.ts";
 import type { Caller } from "./caller.ts";
 import { locateRun, repositoryFrom } from "./locate.ts";
 import { isSlug, latestRemoteSlug, writeBranches, writeRemoteCopy } from "./read-remote.ts";
 
-export function pull(caller: Caller, run: string | undefined, repo?: string): Promise<PullView> {
-  return pullRun(caller, run, repo).catch((error: unknown) => {
-    if (!(error instanceof GitError)) throw error;
-    throw new UserError(error.message, "Check that `git fetch` works here, without a prompt.");
-  });
-}
+export const pull = (caller: Caller, run: string | undefined, repo?: string): Promise<PullView> =>
+  pullRun(caller, run, repo).catch(throwRemoteUnread);
 
 async function pullRun(caller: Caller, run: string | undefined, repo: string | undefined): Promise<PullView> {
   const { repository, slug, own, notHere } = await locate(caller, run, repo);

@@ -2,17 +2,13 @@
 import { listRefs } from "../git/branches.ts";
 import { openRepository, type Repository } from "../git/repository.ts";
 import { pushedRuns, type PushedRun } from "../remote/pushed-runs.ts";
-import { GitError, UserError } from "../util/errors.ts";
+import { throwRemoteUnread } from "../util/errors.ts";
 import { plural } from "../util/text.ts";
 import type { Caller } from "./caller.ts";
 import { listedRun, unreadableRun } from "./read.ts";
 
-export function readPushedRuns(repository: Repository): Promise<PushedRun[]> {
-  return pushedRuns(repository).catch((error: unknown) => {
-    if (!(error instanceof GitError)) throw error;
-    throw new UserError(error.message, "Check that `git fetch` works here, without a prompt.");
-  });
-}
+export const readPushedRuns = (repository: Repository): Promise<PushedRun[]> =>
+  pushedRuns(repository).catch(throwRemoteUnread);
 
 /** As `listRuns`, for the runs that anyone has pushed. */
 export async function listRemoteRuns({ cwd, env }: Caller) {

@@ -4,7 +4,7 @@ import { pusherFor } from "../git/pusher.ts";
 import { resolveCommit, type Repository } from "../git/repository.ts";
 import type { RunCreated } from "../model/events.ts";
 import type { State } from "../model/schemas/state.ts";
-import { GitError, UserError } from "../util/errors.ts";
+import { GitError, throwRemoteUnread, UserError } from "../util/errors.ts";
 import { plural } from "../util/text.ts";
 
 /** Throws a UserError if the run would start from a commit that the remote lacks. `more` are commits that it takes in. */
@@ -16,10 +16,7 @@ export async function requirePublished(
   const refs = plan.tasks.flatMap(({ startingRef }) => startingRef ?? []);
   const starts = await Promise.all([...new Set(refs)].map((ref) => resolveCommit(repository, ref)));
   const commits = [base.commit, ...more, ...starts.filter((commit) => commit !== null)];
-  const count = await countUnpublished(repository, base.ref, commits).catch((error: unknown) => {
-    if (!(error instanceof GitError)) throw error;
-    throw new UserError(error.message, "Check that `git fetch` works, without a prompt.");
-  });
+  const count = await countUnpublished(repository, base.ref, commits).catch(throwRemoteUnread);
   if (count === 0) return;
   const changes = base.commit === base.head ? "" : ", one of them your uncommitted changes";
   throw new UserError(

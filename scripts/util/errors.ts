@@ -13,6 +13,13 @@ export class UserError extends Error {
 
 export class GitError extends Error {}
 
+/** For the `catch` of a command that cannot do without the remote. */
+export function throwRemoteUnread(error: unknown): never {
+  throw error instanceof GitError
+    ? new UserError(error.message, "Check that `git fetch` works here, without a prompt.")
+    : error;
+}
+
 export function errorCode(error: unknown): unknown {
   return typeof error === "object" && error !== null && "code" in error ? error.code : undefined;
 }

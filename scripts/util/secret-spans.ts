@@ -6,12 +6,12 @@ export type Span = [start: number, end: number];
 // Shorter values are too often plain words, and masking those would ruin the text.
 const MIN_SECRET_CHARS = 8;
 /** Masking such a value would hide nothing, and would garble every sentence that uses the word. */
-const PLAIN_WORD = /^\p{L}\p{Ll}{0,13}$/u;
+export const isPlainWord = (text: string): boolean => /^\p{L}\p{Ll}{0,13}$/u.test(text);
 /** A shell puts the secret in its place. */
 const REFERENCE = /^\$([{(]|[A-Z_][A-Z\d_]*$)/;
 
 export const isWorthMasking = (value: string): boolean =>
-  value.length >= MIN_SECRET_CHARS && !PLAIN_WORD.test(value) && !REFERENCE.test(value);
+  value.length >= MIN_SECRET_CHARS && !isPlainWord(value) && !REFERENCE.test(value);
 
 const KEY_EDGE = "[A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----";
 const KEY_BODY = String.raw`(?:[\s\\n]{1,8}(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{1,200}){0,4}[A-Za-z0-9+/=\s\\]*`;
@@ -55,7 +55,7 @@ export function shapesIn(text: string): Span[] {
         : Array.from(text.matchAll(shape), ({ indices }) => indices?.findLast(Boolean) as Span),
     );
   const labelled = spansOf(LABELLED).filter(
-    ([start, end]) => text[end] !== "(" && !PLAIN_WORD.test(text.slice(start, end)),
+    ([start, end]) => text[end] !== "(" && !isPlainWord(text.slice(start, end)),
   );
   return [...spansOf(SHAPES), ...labelled].filter((span) => !REFERENCE.test(text.slice(...span)));
 }

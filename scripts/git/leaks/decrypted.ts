@@ -1,4 +1,5 @@
 // How the text of an encrypted file is known again, in another file or in what a program prints.
+import { isPlainWord } from "../../util/secret-spans.ts";
 import { isSecretName, MASKED, type Mask } from "../../util/secrets.ts";
 
 export interface Decrypted {
@@ -9,8 +10,6 @@ export interface Decrypted {
 }
 
 const PAIR = /^(?:export )?["']?([\w.-]+)["']?\s*[:=]\s*["']?(.*?)["']?,?$/;
-
-const isPlainWord = (text: string) => /^\p{L}\p{Ll}{0,13}$/u.test(text);
 
 /** Anything less turns up in other files by chance. */
 export const isTelling = (text: string): boolean => text.length >= 8 && !isPlainWord(text) && /[\p{L}\d]/u.test(text);

@@ -1,5 +1,6 @@
 // The files that git-crypt keeps encrypted. Only a repository that has their key can give their text away.
 import { attributesOf, withAttributes } from "../commit-attributes.ts";
+import { plainFilesIn } from "../file-tree.ts";
 import type { Git } from "../git.ts";
 import { isUnlocked, type Repository } from "../repository.ts";
 import { decryptedOf, type Decrypted } from "./decrypted.ts";
@@ -37,13 +38,7 @@ export async function encryptionOf(repository: Repository, commit: string): Prom
 
 async function read(repository: Git, commit: string): Promise<Encryption> {
   return withAttributes(repository, await attributesOf(repository, commit), async (git) => {
-    const entries = await git.list(["ls-tree", "-r", "-z", commit]);
-    const blobs = new Map(
-      entries.flatMap((entry) => {
-        const [, id, path] = /^100\d+ blob (\w+)\t(.*)$/s.exec(entry) ?? [];
-        return id && path ? [[path, id]] : [];
-      }),
-    );
+    const blobs = new Map((await plainFilesIn(git, commit)).map(({ path, id }) => [path, id]));
     const paths = await markedForEncryption(git, [...blobs.keys()]);
     const files: Decrypted[] = [];
     const plain = new Set<string>();

@@ -52,19 +52,8 @@ export async function newFiles(
   commits: readonly string[],
 ): Promise<Pick<Range, "parents"> & { files: NewFile[] }> {
   const parents = new Map<string, string[]>();
-  const args = [
-    "diff-tree",
-    "--stdin",
-    "--parents",
-    "-r",
-    "-z",
-    "--raw",
-    "-c",
-    "--root",
-    "--no-renames",
-    "--no-abbrev",
-  ];
-  const fields = (await git.list(args, { input: linesOf(commits), env: AS_STORED })).values();
+  const flags = ["--stdin", "--parents", "-r", "-z", "--raw", "-c", "--root", "--no-renames", "--no-abbrev"];
+  const fields = (await git.list(["diff-tree", ...flags], { input: linesOf(commits), env: AS_STORED })).values();
   const files: NewFile[] = [];
   let commit = "";
   for (const field of fields) {

@@ -2,9 +2,8 @@
 // that was made of them.
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { WORKSPACES } from "../../model/names.ts";
 import { isEnvFile, isPasswordFile, secretsInFile } from "../../util/secret-sources.ts";
-import { isUnlocked, type Repository } from "../repository.ts";
+import { isUnlocked, NOT_WORKSPACES, type Repository } from "../repository.ts";
 import { encryptionOf, markedForEncryption } from "./encrypted.ts";
 import { heldBy, leaksIn, placesOf, type Standard } from "./judge-text.ts";
 import { streamFile } from "./objects.ts";
@@ -24,16 +23,7 @@ export async function uncommittedSecrets(
   rules: Pick<Standard, "values" | "allowed">,
 ): Promise<SecretFile[]> {
   const { git, root } = repository;
-  const entries = await git.list([
-    "status",
-    "--porcelain",
-    "-z",
-    "--no-renames",
-    "-uall",
-    "--",
-    ".",
-    `:(exclude)${WORKSPACES}`,
-  ]);
+  const entries = await git.list(["status", "--porcelain", "-z", "--no-renames", "-uall", ...NOT_WORKSPACES]);
   const changed = new Map(entries.map((entry) => [entry.slice(3), entry.slice(0, 2)]));
   const encrypted = new Set(isUnlocked(repository) ? await markedForEncryption(git, [...changed.keys()]) : []);
   // A tracked env file may have gained a secret.
