@@ -4,23 +4,24 @@ import { closingMessage } from "../../scripts/slack/closing.ts";
 import { Controls } from "../../scripts/slack/controls.ts";
 import { Link } from "../../scripts/slack/link.ts";
 import { outgoingMessages } from "../../scripts/slack/memos.ts";
-import { kickoffMessage } from "../../scripts/slack/messages.ts";
+import { kickoffMessage, statusLines } from "../../scripts/slack/messages.ts";
 import { News } from "../../scripts/slack/news.ts";
 import { contentOf } from "../../scripts/slack/text.ts";
 import { FakeRun } from "../rig/fakes/fake-run.js";
 import { task } from "../rig/scratch.js";
 
 const RESET = Date.parse("2026-01-05T15:00:00Z");
+const lines = { install: () => true, test: () => true };
 const untilReset = (turn) =>
   turn.program === "main" && turn.at < RESET
     ? "You've hit your session limit · resets 3pm (UTC)"
     : turn.write({ [turn.task]: "done" });
 
 /** `heads` has the kickoff message as it was after each type of event. */
-async function told({ requests = [], ...options }) {
+async function told({ requests = [], handoff = null, ...options }) {
   const run = new FakeRun({ tasks: [task("a")], ...options });
   for (const request of requests) run.post(request);
-  const heads = {};
+  const [heads, statuses] = [{}, []];
   let link, news;
   const subscriber = {
     name: "Slack",
@@ -32,13 +33,14 @@ async function told({ requests = [], ...options }) {
     },
     onEvent(event) {
       heads[event.type] ??= kickoffMessage(link, run.clock.now()).text;
+      statuses.push(statusLines(link, run.clock.now()));
       queueMicrotask(() => news.hear(event));
     },
   };
   await run.run({ subscribers: [subscriber] });
   link.isLive = false;
   const posts = outgoingMessages(run.tree.state).map(({ text, hint }) => [text, hint].filter(Boolean).join("\n"));
-  return { heads, posts, closing: contentOf(closingMessage(link, null)) };
+  return { heads, statuses, posts, closing: contentOf(closingMessage(link, handoff)) };
 }
 
 test("a wait for a quota is told with its end in the reader's zone, and so is going on", async () => {
@@ -74,6 +76,23 @@ test("a task whose clone is being prepared is not said to be running", async () 
     expect.stringContaining("\n1 preparing"),
     expect.stringContaining("\n1 running"),
   ]);
+});
+
+test("the thread says what a run does once every task is accepted, and its summary is no commit message", async () => {
+  const script = { _root: (turn) => turn.writePlan({ checks: ["test"], tasks: [task("a")] }) };
+  const handoff = "## Status\nsuccess\n\n## Summary\nIt works.\n\n## Commit message\nAdd a";
+  const { statuses, closing } = await told({ tasks: undefined, script, handoff, lines });
+  for (const said of [/1\/1 · checking the result/, /1\/1 · auditing/, /\n▶︎ check on the result, 0s: `test`/])
+    expect(statuses).toContainEqual(expect.stringMatching(said));
+  expect(closing.blocks[1].text.text).toBe("> It works.");
+});
+
+test("a plan for review shows every shell line that will run", async () => {
+  const tasks = [task({ name: "a", measurements: [{ name: "size", command: "wc -c a" }] })];
+  const script = { _root: (turn) => turn.writePlan({ tasks }) };
+  const settings = { setup: "install", checks: ["test"] };
+  const { closing } = await told({ tasks: undefined, review: true, script, settings, lines });
+  expect(closing.text).toMatch(/Setup:\* `install`\n\*Checks:\* `test`\n[^]*measured by `wc -c a`/);
 });
 
 test("the last notice that is posted says where the rest are", async () => {

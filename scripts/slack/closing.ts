@@ -1,9 +1,12 @@
 // The message for a run that has stopped: what is needed of a person, and then what they need to know for it.
 import { linesOf } from "../model/checks.ts";
+import { splitCommitMessage } from "../model/commit-message.ts";
 import { ROOT } from "../model/names.ts";
 import { pullRequestsOf } from "../model/pull-requests.ts";
+import { guardingChecks, setupOf } from "../model/run-rules.ts";
 import type { Task } from "../model/schemas/plan.ts";
 import { shippedNow } from "../model/tree.ts";
+import { must } from "../util/errors.ts";
 import { keepEnd, listSome, plural } from "../util/text.ts";
 import { failureLine, failuresOf } from "../views/failures.ts";
 import { withoutStatus } from "../views/next-step.ts";
@@ -27,7 +30,7 @@ export function closingMessage(context: MessageContext, handoff: string | null):
   const { tree, write } = context;
   const { state, root } = tree;
   const next = nextStepIn(context);
-  const said = withoutStatus(handoff ?? "").replace(LONE_HEADING, "");
+  const said = withoutStatus(splitCommitMessage(handoff ?? "").rest).replace(LONE_HEADING, "");
   const head = (text: string) =>
     joinLines(mention(recall(state, "dispatcher")?.id) + write.line(withoutIds(text), 600), whatToDo(context, next));
   const username = botName(context);
@@ -92,8 +95,10 @@ function gradeLines({ tree, write }: MessageContext): string {
 
 /** In sections. Whoever approves it lets its shell lines run, so those are shown too. */
 function plan({ tree, write }: MessageContext): string[] {
-  const { setup, checks, notes, tasks } = tree.scope(ROOT).plan;
-  const codes = (label: string, lines: readonly (string | undefined)[] = []) => {
+  const { notes, tasks } = tree.scope(ROOT).plan;
+  const settings = must(tree.state.settings, "settings");
+  const [setup, checks] = [setupOf(tree, settings), guardingChecks(tree, settings, tree.root)];
+  const codes = (label: string, lines: readonly (string | null)[] = []) => {
     const shown = lines.flatMap((line) => (line ? `\`${write.line(line.replaceAll("`", "'"), 200)}\`` : []));
     return shown.length > 0 && `${label} ${listSome(shown, 4)}`;
   };
@@ -107,6 +112,10 @@ function plan({ tree, write }: MessageContext): string[] {
         codes("only in", task.pathsAllowed),
         codes("may change tests in", task.mayChangeTests),
         codes("checked by", linesOf(task.checks)),
+        codes(
+          "measured by",
+          task.measurements?.map(({ command }) => command),
+        ),
       ).replace(/^./, "      $&"),
     );
   const sections = [

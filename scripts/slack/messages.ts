@@ -11,7 +11,7 @@ import { shortHash } from "../store/state-folder.ts";
 import { listSome, shellWord } from "../util/text.ts";
 import { needsPerson, nextStep, type NextStep } from "../views/next-step.ts";
 import { auditWords, countBy, countsText } from "../views/status.ts";
-import { engineWork } from "../views/steps.ts";
+import { engineWork, stepLines } from "../views/steps.ts";
 import { diffstat } from "../views/tables.ts";
 import { isStopped, verdictWords, wordOf } from "../views/words.ts";
 import { recall, type Ask } from "./memos.ts";
@@ -173,12 +173,14 @@ export function statusLines(context: MessageContext, now: number): string {
   const open = rows.filter((row) => row.listed && !["accepted", "queued"].includes(taskWord(context, row)));
   const line = (row: TaskState) => {
     const word = taskWord(context, row);
-    const doing = engineWork(tree, row, { now, isLive }) || (isTrouble(row) && row.note) || goalOf(tree, row);
+    const work = word !== "preparing" && engineWork(tree, row, { now, isLive });
+    const doing = work || (isTrouble(row) && row.note) || goalOf(tree, row);
     return `${BADGES[word] ?? "▶︎"} *${write.line(row.name)}* ${word}: ${write.prose(doing, 150)}`;
   };
   return joinLines(
     needLines(context),
     progressLines(context, now),
+    ...stepLines(tree, ROOT, { now, isLive }).map((step) => `▶︎ ${write.line(step)}`),
     ...open.slice(0, MAX_STATUS_TASKS).map(line),
     open.length > MAX_STATUS_TASKS && `and ${open.length - MAX_STATUS_TASKS} more`,
   );
@@ -197,8 +199,9 @@ function runWord(context: MessageContext): string {
   if (isAndonRaised(state)) return "paused";
   const isAtWork = state.tasks.some(({ turn }) => turn?.agentStartedAt);
   if (!isAtWork && (state.waiting || awaitedQuota(state))) return "waiting";
-  const isPlanning = ["ready", "turn"].includes(root.phase);
-  return isPlanning ? "planning" : "running";
+  if (root.phase === "ready" || root.phase === "turn") return "planning";
+  if (state.audit?.phase === "turn") return "auditing";
+  return state.steps?.some(({ purpose }) => purpose === "final") ? "checking the result" : "running";
 }
 
 const isSentBack = ({ phase, next }: TaskState) =>
