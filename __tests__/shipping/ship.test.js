@@ -145,6 +145,13 @@ test("a draft that a subplanner starts from is a commit of its own, before the t
   expect(seriesOf(box)).toEqual(["Do draft | draft.txt", "Do x | sub.x.txt"]);
 });
 
+test("a run that waits for an answer is not shipped, and the error says how to answer", async () => {
+  const box = new Scratch();
+  await kickoff(box, { _root: () => blocked("Tabs?") });
+  const stderr = expect.stringMatching(/job has not finished[^]*To answer: orchestrate steer job/);
+  expect(await box.cli(["ship", "job"])).toMatchObject({ code: 2, stderr });
+});
+
 test("a hook that refuses, a locked key and a base beyond repair each say so, and lose nothing", async () => {
   const box = new Scratch();
   const script = { solo: proposes("Add a", { a: "a\n" }), "_merge-1": () => blocked("The two disagree.") };

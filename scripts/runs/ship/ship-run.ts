@@ -6,6 +6,8 @@ import { reopening } from "../../model/own-tasks.ts";
 import type { Merge, ShipWish } from "../../model/schemas/shipping.ts";
 import { isFinished, type Tree } from "../../model/tree.ts";
 import { UserError } from "../../util/errors.ts";
+import { howToGoOn } from "../../views/next-step.ts";
+import { nextStepOf } from "../../views/run-facts.ts";
 import type { Caller } from "../caller.ts";
 import { openJournal, type ResumeOptions } from "../from-journal.ts";
 import type { RunHandle } from "../handle.ts";
@@ -30,7 +32,7 @@ export function shipRun(caller: Caller, run: string | undefined, options: ShipOp
     options.onLocked?.(tree);
     const { state } = tree;
     const hasSucceeded = state.stop?.reason === "succeeded";
-    if (!hasSucceeded && (state.reopenedAt === undefined || isFinished(state))) throw cannotShip(tree);
+    if (!hasSucceeded && (state.reopenedAt === undefined || isFinished(state))) throw cannotShip(caller, opening, tree);
     const wish = wishOf(tree, options);
     await requirePossible(opening, tree, wish);
     const ships = { ...options, wish };
@@ -72,17 +74,13 @@ async function requirePossible(opening: Opening, tree: Tree, wish: ShipWish): Pr
   if (pushed) requireSameShape(wish, pushed.last);
 }
 
-function cannotShip({ state }: Tree): UserError {
-  const { rootSlug, status, result } = state;
-  if (!isFinished(state))
-    return new UserError(
-      `${rootSlug} has not finished.`,
-      `\`orchestrate resume ${rootSlug} --ship\` ships it at its end.`,
-    );
-  return new UserError(
-    `${rootSlug} has ended as ${status}, and only a run that has succeeded is shipped.`,
-    `Finish the work with \`orchestrate kickoff --from ${rootSlug} "<goal>"\`, or merge ${result.branch} as it is.`,
-  );
+function cannotShip({ cwd }: Caller, { workspace }: Opening, tree: Tree): UserError {
+  const { rootSlug, status } = tree.state;
+  const how = isFinished(tree.state) ? `has ended as ${status}` : "has not finished";
+  // The lock that it holds is this command's.
+  const next = howToGoOn(nextStepOf({ workspace, tree }, cwd, { isLive: false }));
+  const followUp = `To follow it up: orchestrate kickoff --from ${rootSlug} "<goal>"`;
+  return new UserError(`${rootSlug} ${how}, and only a run that has succeeded is shipped.`, next || followUp);
 }
 
 export interface ReopenOptions extends CarryOnOptions {
