@@ -8,8 +8,6 @@ import { onCleanup, until } from "../rig/scratch.js";
 
 export const TOKEN = "dummy-github-token";
 const SITE = "https://github.com/acme/shop";
-/** The token is `author`'s own, as a person's is. `member` belongs to the organisation, and may only read. */
-const PERMISSIONS = { author: "admin", writer: "write", member: "read", stranger: "read" };
 
 const refuse = (status, message, more = {}) => ({ status, data: { message, ...more } });
 const invalid = (message) => refuse(422, "Validation Failed", { errors: [{ code: "custom", message }] });
@@ -40,6 +38,8 @@ export class GitHub {
   calls = [];
   /** The Authorization header of each request for a log's file. */
   logLogins = [];
+  /** The token is `author`'s own, as a person's is. `member` belongs to the organisation, and may only read. */
+  permissions = { author: "admin", writer: "write", member: "read", stranger: "read" };
   hasDrafts = true;
   /** While it is set, this is the head that GitHub tells of. */
   laggingHead = null;
@@ -212,7 +212,9 @@ export class GitHub {
       "GET /git/ref/heads/(.+)": (branch) =>
         this.#tipOf(branch) ? { data: { object: { sha: this.#tipOf(branch) } } } : refuse(404, "Not Found"),
       "GET /collaborators/(.+)/permission": (login) =>
-        PERMISSIONS[login] ? { data: { permission: PERMISSIONS[login] } } : refuse(404, `${login} is not a user`),
+        this.permissions[login]
+          ? { data: { permission: this.permissions[login] } }
+          : refuse(404, `${login} is not a user`),
       "GET /pulls": () => ({
         list: this.pulls
           .filter(({ branch, state }) => `acme:${branch}` === query.get("head") && state === query.get("state"))

@@ -2,7 +2,7 @@
 import { Capture } from "../process/capture.ts";
 import type { Mask } from "../util/secrets.ts";
 import { keepEnd, oneLine, printable } from "../util/text.ts";
-import { ifRefused, limitWaitMs, PAGE_SIZE, statusOf, type Client } from "./client.ts";
+import { ifRefused, limitWaitMs, PAGE_SIZE, statusOf, type GitHubRepo } from "./client.ts";
 
 export interface CiCheck {
   name: string;
@@ -17,12 +17,6 @@ export interface CiCheck {
   /** Only GitHub Actions gives logs, and lets a user run something again. */
   workflow?: { id: number; attempt: number };
   jobId?: number;
-}
-
-export interface GitHubRepo {
-  client: Client;
-  owner: string;
-  repo: string;
 }
 
 const MAX_LOG_CHARS = 6000;

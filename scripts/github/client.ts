@@ -5,8 +5,13 @@ import { proxyFor, viaProxy } from "../util/proxy.ts";
 import type { Env } from "../util/secrets.ts";
 import type { Project } from "./project.ts";
 
-export type Client = Octokit;
-type Answer = Awaited<ReturnType<Client["request"]>>;
+export interface GitHubRepo {
+  client: Octokit;
+  owner: string;
+  repo: string;
+}
+
+type Answer = Awaited<ReturnType<Octokit["request"]>>;
 
 const CALL_WITHIN_MS = 20_000;
 /** A call waits out a limit this long, twice at most. A longer wait is for its caller to make. */
@@ -14,7 +19,7 @@ const MAX_WAIT_SEC = 120;
 const MAX_KEPT_ANSWERS = 200;
 export const PAGE_SIZE = 100;
 
-export function connect({ apiUrl }: Project, token: string, keys: Env): Client {
+export function connect({ apiUrl }: Project, token: string, keys: Env): Octokit {
   proxyFor(keys);
   const silent = () => {};
   const log = { debug: silent, info: silent, warn: silent, error: silent };
@@ -39,7 +44,7 @@ export function connect({ apiUrl }: Project, token: string, keys: Env): Client {
 }
 
 /** An answer of "not modified" does not count against the hourly limit. */
-function askOnlyForChanges(client: Client): void {
+function askOnlyForChanges(client: Octokit): void {
   const kept = new Map<string, Answer>();
   client.hook.wrap("request", async (request, options) => {
     if (options.method !== "GET") return request(options);

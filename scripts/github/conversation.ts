@@ -1,7 +1,6 @@
 // What people have written on a pull request, and the answers to it. GitHub keeps three lists: reviews, their comments
 // on lines of code, and plain comments.
-import type { GitHubRepo } from "./ci.ts";
-import { ifRefused, PAGE_SIZE, statusOf } from "./client.ts";
+import { ifRefused, PAGE_SIZE, statusOf, type GitHubRepo } from "./client.ts";
 
 export interface Comment {
   key: string;
@@ -32,8 +31,6 @@ export const isOurs = ({ body }: Comment): boolean => body.startsWith(MARK);
 export class Conversation {
   readonly #place: GitHubRepo;
   readonly #number: number;
-  /** GitHub is asked about a writer every time, since that right can be taken away. */
-  readonly #strangers = new Set<string>();
 
   constructor(place: GitHubRepo, number: number) {
     this.#place = place;
@@ -77,16 +74,21 @@ export class Conversation {
     ].filter(({ body }) => body.trim());
   }
 
+  /** Those of `comments` whose authors may write to the repository. That can change, so GitHub is asked every time. */
+  async byWriters(comments: readonly Comment[]): Promise<Comment[]> {
+    const rights = new Map<string, boolean>();
+    for (const comment of comments) if (!rights.has(comment.by)) rights.set(comment.by, await this.#mayWrite(comment));
+    return comments.filter(({ by }) => rights.get(by));
+  }
+
   /** A comment's `author_association` says nothing of this: an organisation's member may only be able to read. */
-  async mayWrite({ by, isBot }: Comment): Promise<boolean> {
-    if (!by || isBot || this.#strangers.has(by)) return false;
+  async #mayWrite({ by, isBot }: Comment): Promise<boolean> {
+    if (!by || isBot) return false;
     const { client, owner, repo } = this.#place;
     const answer = await client.rest.repos
       .getCollaboratorPermissionLevel({ owner, repo, username: by })
       .catch((error: unknown) => (statusOf(error) === 404 ? null : Promise.reject(error)));
-    if (["admin", "write"].includes(answer?.data.permission ?? "")) return true;
-    this.#strangers.add(by);
-    return false;
+    return ["admin", "write"].includes(answer?.data.permission ?? "");
   }
 
   /** It looks first, so that neither a lost reply nor a crash says a thing twice. False if GitHub refuses. */
@@ -94,7 +96,7 @@ export class Conversation {
     const { client, owner, repo } = this.#place;
     const mark = `${MARK}${key} -->`;
     for (const comment of await this.comments())
-      if (comment.body.startsWith(mark) && (comment.isBot || (await this.mayWrite(comment)))) return true;
+      if (comment.body.startsWith(mark) && (comment.isBot || (await this.#mayWrite(comment)))) return true;
     const given = { owner, repo, body: `${mark}\n\n${text}` };
     const sent: Promise<unknown> =
       thread === null

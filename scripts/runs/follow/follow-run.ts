@@ -3,8 +3,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isAncestor } from "../../git/history.ts";
 import type { Repository } from "../../git/repository.ts";
-import { rerunFailedJobs, type GitHubRepo } from "../../github/ci.ts";
-import { connect, isOutage, limitWaitMs, statusOf } from "../../github/client.ts";
+import { rerunFailedJobs } from "../../github/ci.ts";
+import { connect, isOutage, limitWaitMs, statusOf, type GitHubRepo } from "../../github/client.ts";
 import { projectOf } from "../../github/project.ts";
 import { githubToken, TOKEN_CURE } from "../../github/token.ts";
 import { endOfFollowing, isFollowed, keysOf } from "../../model/follow.ts";

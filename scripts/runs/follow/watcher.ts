@@ -3,8 +3,8 @@
 import { mergeBase, mergeTrees, patchBetween } from "../../git/history.ts";
 import { pusherFor } from "../../git/pusher.ts";
 import type { Repository } from "../../git/repository.ts";
-import { checksOn, logOf, type CiCheck, type GitHubRepo } from "../../github/ci.ts";
-import { isOutage, limitWaitMs } from "../../github/client.ts";
+import { checksOn, logOf, type CiCheck } from "../../github/ci.ts";
+import { isOutage, limitWaitMs, type GitHubRepo } from "../../github/client.ts";
 import { Conversation, isOurs, type Comment } from "../../github/conversation.ts";
 import { shortHash } from "../../store/state-folder.ts";
 import { errorMessage } from "../../util/errors.ts";
@@ -108,20 +108,20 @@ export class Watcher {
     return log;
   }
 
+  /** The texts from which a writer may quote: the diff, and what writers have said themselves. */
+  async #quotable(comments: Comment[], fork: string, head: string): Promise<string[]> {
+    const said = (await this.conversation.byWriters(comments)).map(({ body }) => visibleWords(body, []));
+    return [...said, await patchBetween(this.#repository.git, fork, head, MAX_PATCH_BYTES)];
+  }
+
   /** A stranger's words go no further than this. */
   async #newComments(done: ReadonlySet<string>, fork: string, head: string): Promise<Sight["comments"]> {
     const all = await this.conversation.comments();
     const news = all.filter((one) => one.stands && !isOurs(one) && !done.has(one.key) && !done.has(versionOf(one)));
-    if (news.length === 0) return [];
-    const rights = new Map<string, boolean>();
-    for (const comment of all)
-      if (!rights.has(comment.by)) rights.set(comment.by, await this.conversation.mayWrite(comment));
-    const trusted = [
-      ...all.filter(({ by }) => rights.get(by)).map(({ body }) => visibleWords(body, [])),
-      await patchBetween(this.#repository.git, fork, head, MAX_PATCH_BYTES),
-    ];
+    const heard = await this.conversation.byWriters(news);
+    const trusted = heard.length > 0 ? await this.#quotable(all, fork, head) : [];
     return news.map((comment) => {
-      if (!rights.get(comment.by)) return { ...comment, mayWrite: false, body: "" };
+      if (!heard.includes(comment)) return { ...comment, mayWrite: false, body: "" };
       const isEdited = [...done].some((key) => key.startsWith(`${comment.key}@`));
       return {
         ...comment,
