@@ -21,9 +21,13 @@ describe.each(TIERS)("%s", (tier) => {
 
   test("a comment that mentions the checkout changes nothing", async () => {
     const box = project();
-    box.commit({ "test.sh": `# Mine is in ${box.repo}\ngrep works app.txt\n`, "README.md": `cd ${box.repo}\n` });
+    box.commit({
+      "test.sh": `# Mine is in ${box.repo}\ngit show HEAD:app.txt | grep works\n`,
+      "README.md": `cd ${box.repo}\n`,
+    });
     box.writePlan(["a"]);
-    const { code } = await box.cli(["run", "job", "--check", "bash test.sh", ...agentThat(box, "echo a > a.txt")]);
+    const args = ["run", "job", "--check", "bash test.sh", ...agentThat(box, "echo a > a.txt")];
+    const { code } = await box.cli(args, { obeysPermissions: true });
     expect([code, box.state().proof]).toMatchObject([0, { grade: "guarded", notes: [] }]);
   });
 

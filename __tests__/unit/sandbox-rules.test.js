@@ -5,7 +5,7 @@ import { mountsFor } from "../../scripts/process/sandbox/bubblewrap.ts";
 import { cacheVariables } from "../../scripts/process/sandbox/caches.ts";
 import { credentialRules } from "../../scripts/process/sandbox/credentials.ts";
 import { isAllowedHost, localPortsIn } from "../../scripts/process/sandbox/hosts.ts";
-import { grantsFor } from "../../scripts/process/sandbox/landlock.ts";
+import { grantsFor, LauncherFilter, OLD_KERNEL_NOTE } from "../../scripts/process/sandbox/landlock.ts";
 import { allowedRules, namedInTmp } from "../../scripts/process/sandbox/policy.ts";
 import { pathRefusals } from "../../scripts/process/sandbox/refusals.ts";
 import { accessAt, hide, isWithin, read, simplified, withAllowed, write } from "../../scripts/process/sandbox/rules.ts";
@@ -121,6 +121,23 @@ test("hosts match by name, domain and port", () => {
   const others = ["a.example.com:443", "badexample.org:443", "example.com.example.net:443", "localhost:22"];
   expect([...targets, ...others].filter((target) => isAllowedHost(allowed, target))).toEqual(targets);
   expect(localPortsIn(allowed)).toEqual([5432]);
+});
+
+test("what Landlock's launcher says is told from a program's errors, wherever the text is cut", () => {
+  const gone = "landlock-run: cannot open rule path: /a: No such file or directory\n";
+  const cases = [
+    [OLD_KERNEL_NOTE + gone, "", gone],
+    [`${OLD_KERNEL_NOTE}land ho\n${gone}`, `land ho\n${gone}`, ""],
+    ["land", "land", ""],
+  ];
+  for (const [text, ...expected] of cases)
+    for (let cut = 0; cut < text.length; cut++) {
+      let passed = "";
+      const filter = new LauncherFilter((chunk) => (passed += chunk));
+      for (const chunk of [text.slice(0, cut), text.slice(cut)]) filter.add(chunk);
+      const complaint = filter.end();
+      expect([passed, complaint]).toEqual(expected);
+    }
 });
 
 describe("refusals", () => {

@@ -2,7 +2,7 @@ import { timerMs } from "../util/bounds.ts";
 import type { Env } from "../util/secrets.ts";
 import { caughtUp, OutputIncomplete } from "./pipes.ts";
 import type { Enclosure } from "./sandbox/enclosure.ts";
-import { OLD_KERNEL_NOTE, PATH_HAS_GONE } from "./sandbox/landlock.ts";
+import { LauncherFilter } from "./sandbox/landlock.ts";
 import type { Launch } from "./sandbox/mechanism.ts";
 import type { Supervisor } from "./supervisor.ts";
 
@@ -33,18 +33,13 @@ export async function runShell(supervisor: Supervisor, options: ShellOptions): P
     args: ["--norc", "-c", input === undefined ? `exec </dev/null; ${RUN_LINE}` : RUN_LINE],
     env: { ...env, PWD: cwd, ORCHESTRATE_LINE: line },
   };
+  const start = async (launch: Launch) => {
+    const errors = new LauncherFilter((text) => options.onStderr(text));
+    const ending = await runToEnd(supervisor, launch, { ...options, onStderr: (chunk) => errors.add(chunk) });
+    return { ending, complaint: errors.end() };
+  };
+  const { ending, complaint } = await enclosure.run(bash, start, (result) => result.complaint);
   // What the sandbox's launcher says is no part of the line's output, unless the line never ran.
-  let complaint = "";
-  const onStderr = (chunk: string) => {
-    complaint += PATH_HAS_GONE.exec(chunk)?.[0] ?? "";
-    const text = chunk.replace(PATH_HAS_GONE, "").replace(OLD_KERNEL_NOTE, "");
-    if (text) options.onStderr(text);
-  };
-  const start = (launch: Launch) => {
-    complaint = "";
-    return runToEnd(supervisor, launch, { ...options, onStderr });
-  };
-  const ending = await enclosure.run(bash, start, () => complaint);
   if (complaint) options.onStderr(complaint);
   return ending;
 }

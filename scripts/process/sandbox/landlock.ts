@@ -11,6 +11,35 @@ export const OLD_KERNEL_NOTE = "landlock-run: partial enforcement (older Landloc
 export const PATH_HAS_GONE = /landlock-run: cannot open rule path: .*: No such file or directory\n?/;
 export const MAX_STARTS = 10;
 
+const LAUNCHER_SAYS = "landlock-run: ";
+
+/** Takes those two lines off the start of a program's stderr, in whatever pieces they arrive. */
+export class LauncherFilter {
+  readonly #pass: (text: string) => void;
+  /** Null once the program itself has begun to print. */
+  #held: string | null = "";
+
+  constructor(pass: (text: string) => void) {
+    this.#pass = pass;
+  }
+
+  add(chunk: string): void {
+    if (this.#held === null) return this.#pass(chunk);
+    const text = (this.#held + chunk).replace(OLD_KERNEL_NOTE, "");
+    const isUnfinished = LAUNCHER_SAYS.startsWith(text.slice(0, LAUNCHER_SAYS.length)) && !text.includes("\n");
+    this.#held = isUnfinished || PATH_HAS_GONE.exec(text)?.index === 0 ? text : null;
+    if (this.#held === null) this.#pass(text);
+  }
+
+  /** Returns the launcher's complaint of a path that has gone, or else an empty text. */
+  end(): string {
+    const held = this.#held ?? "";
+    if (PATH_HAS_GONE.test(held)) return held;
+    if (held) this.#pass(held);
+    return "";
+  }
+}
+
 const DEVICES = ["null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "shm"].map(
   (name) => `/dev/${name}`,
 );
