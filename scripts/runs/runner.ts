@@ -17,9 +17,10 @@ import type { Overrides } from "../model/settings.ts";
 import { OwnFolder } from "../process/own-folder.ts";
 import type { Sandbox } from "../process/sandbox/sandbox.ts";
 import { Supervisor } from "../process/supervisor.ts";
-import { keysFor, maskFor } from "../store/settings.ts";
+import { keysFor, secretsAround } from "../store/settings.ts";
 import { makePrivateInCloneHome, shortHash } from "../store/state-folder.ts";
 import { must, UserError } from "../util/errors.ts";
+import { maskOf } from "../util/secrets.ts";
 import type { Caller } from "./caller.ts";
 import { supervisedRepository } from "./environment.ts";
 import { repositoryFrom } from "./locate.ts";
@@ -78,7 +79,8 @@ export async function serveFleet(caller: Caller & { signal: AbortSignal }, optio
       say(`serving ${queue.repoUrl} on task queue ${queue.name}; agent: ${local.driver.description}`);
       say(`sandbox: ${parts.sandbox.description}`);
       const resumedNote = render("resumed", { isPlanner: false });
-      repositories.push({ repository, queue, clones, folder, mask: maskFor(repository, settings), resumedNote });
+      const secrets = secretsAround(repository, settings);
+      repositories.push({ repository, queue, clones, folder, secrets, mask: maskOf(secrets), resumedNote });
     }
     server = new Server(address, env);
     await server.check(must(repositories[0], "repository").queue.name);

@@ -19,6 +19,7 @@ import { Mailbox } from "../mailbox.ts";
 import type { Order } from "../protocol.ts";
 import { checkpointsFrom } from "./checkpoints.ts";
 import type { RunnerClones, Watcher } from "./clones.ts";
+import { maskedResult } from "./masking.ts";
 import { Reporter } from "./reporter.ts";
 
 /** An answer is paid for, so a remote that is down is given some minutes to come back. */
@@ -35,6 +36,8 @@ export interface ServedRepository {
   queue: Queue;
   clones: RunnerClones;
   folder: string;
+  /** Those of this machine, and their mask. */
+  secrets: readonly string[];
   mask: Mask;
   /** What to tell an agent that starts on the commits of an earlier try. */
   resumedNote: string;
@@ -121,12 +124,10 @@ async function runTry(attempt: Attempt, mailbox: Mailbox, order: Order, request:
     if (commit) await deliver(attempt, commit, () => checkpoints.push(commit));
     throw new Error("its runner was stopped");
   }
-  const { artifacts, leftOut } = packArtifacts(logFolder);
+  const { artifacts, leftOut } = packArtifacts(logFolder, served.mask);
   if (leftOut) reporter.notice(`${request.task}: ${leftOut}`);
-  // These stay in the runner's repository: a stash may hold what must not be pushed.
-  const setAside = (result.setAside ?? []).map((one) => ({ ...one, note: `${served.mask(one.note)} (on ${runner})` }));
   const whole: Answer = {
-    result: { ...masked(result, attempt), commit, usage: heartbeat.usage, setAside },
+    result: { ...maskedResult(result, request, { secrets: served.secrets, runner }), commit, usage: heartbeat.usage },
     heartbeat,
     artifacts,
   };
@@ -163,11 +164,4 @@ async function deliver(attempt: Attempt, commit: string, push: () => Promise<Pus
     await git.run(["update-ref", ref, commit]);
     throw new (error instanceof Refused ? Refused : Error)(`${errorMessage(error)}. It is kept as ${ref} in ${root}`);
   }
-}
-
-function masked(result: Exclude<TurnResult, { kind: "detached" }>, { served, runner }: Attempt): Answer["result"] {
-  if (result.kind === "finished") return { ...result, message: served.mask(result.message) };
-  if (result.kind === "interrupted") return result;
-  const detail = `${served.mask(result.failure.detail)} (on ${runner})`;
-  return { ...result, failure: { ...result.failure, detail } };
 }
