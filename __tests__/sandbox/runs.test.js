@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "@jest/globals";
 import { LAUNCHER, Scratch, until, writeFiles } from "../rig/scratch.js";
@@ -114,6 +114,21 @@ describe.each(TIERS)("%s", (tier) => {
     expect(readFileSync(join(box.home, ".codex/config.toml"), "utf8")).toBe(tier === "Landlock" ? "x\n" : "");
     expect(readFileSync(join(box.home, ".codex/auth.json"), "utf8")).toBe("renewed\n");
     expect(box.row("b").turns).toBe(0);
+  });
+
+  test("so is a change to a setting that is a link into the agent's folder", async () => {
+    const box = scratchIn(tier);
+    writeFiles(box.home, { ".codex/profiles/work.toml": "", ".codex/mine/x/SKILL.md": "", ".codex/skills/own.md": "" });
+    symlinkSync("profiles/work.toml", join(box.home, ".codex/config.toml"));
+    symlinkSync("../mine/x", join(box.home, ".codex/skills/x"));
+    writeFiles(box.root, { codex: "echo x >> ~/.codex/config.toml; echo x >> ~/.codex/mine/x/SKILL.md" });
+    box.writePlan(["a"]);
+
+    const command = `bash ${box.root}/codex; echo Status: success`;
+    const { code, stdout } = await box.cli(["run", "job", "--agent-command", command]);
+
+    expect({ code, stdout }).toEqual({ code: 3, stdout: expect.stringContaining(".codex/profiles/work.toml") });
+    expect(stdout).toContain(".codex/mine/x/SKILL.md");
   });
 
   test("doctor fails an agent's script that is hidden, and --run holds a check as a run does", async () => {

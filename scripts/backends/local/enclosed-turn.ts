@@ -1,12 +1,13 @@
 // One turn of an agent program in the sandbox: what it gets of its own folder, and what is looked at afterwards.
 import { createHash } from "node:crypto";
 import { lstatSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import type { Failure } from "../../model/failure.ts";
 import { OwnFolder } from "../../process/own-folder.ts";
 import type { Enclosure } from "../../process/sandbox/enclosure.ts";
 import { hostOf } from "../../process/sandbox/hosts.ts";
-import { hide, isWithin, read, write, type Rule } from "../../process/sandbox/rules.ts";
+import { entriesOf, realPath } from "../../process/sandbox/real-paths.ts";
+import { hide, isBelow, isWithin, read, write, type Rule } from "../../process/sandbox/rules.ts";
 import { readJson, readText } from "../../store/files.ts";
 import { homeFolder } from "../../store/state-folder.ts";
 import type { Env } from "../../util/secrets.ts";
@@ -37,11 +38,14 @@ export async function enclosedTurn(
 
   // What is missing or a link cannot be made read-only. The rest, where it is, can be changed only by the user.
   const isGuarded = (path: string) => sandbox.mechanism?.guardsParts && isPlain(path);
-  const exposed = homes
-    .flatMap(({ folder, mustWriteFolder, settings }) =>
-      mustWriteFolder ? settings.map((name) => join(folder, name)) : [],
-    )
-    .filter((path) => !isGuarded(path));
+  const exposed = homes.flatMap(({ folder, mustWriteFolder, settings }) => {
+    const paths = mustWriteFolder ? settings.map((name) => join(folder, name)) : [];
+    const guarded = paths.filter(isGuarded);
+    const open = paths.filter((path) => !guarded.includes(path));
+    const isOpen = (real: string) =>
+      isBelow(real, realPath(folder)) && !guarded.some((one) => isWithin(real, realPath(one)));
+    return [...open, ...linksTo(isOpen, paths)];
+  });
   const before = { exposed, found: [...fingerprints(exposed)] };
   if (exposed.length > 0) new OwnFolder(turn.request.logFolder).write(BEFORE_FILE, JSON.stringify(before));
   const result = await work(enclosure);
@@ -78,6 +82,23 @@ export function changeOfSettings(
 }
 
 const isPlain = (path: string) => lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() === false;
+
+/** The links in or below `paths` that lead to what the agent can write, and those targets. */
+function linksTo(isOpen: (realPath: string) => boolean, paths: readonly string[]): Set<string> {
+  const found = new Set<string>();
+  const visit = (path: string): void => {
+    if (UPKEEP.test(path) || !lstatSync(path, { throwIfNoEntry: false })) return;
+    if (isPlain(path)) return entriesOf(path).forEach((entry) => entry.isFile() || visit(join(path, entry.name)));
+    const target = targetOf(path);
+    if (!isOpen(target) || found.has(path)) return;
+    found.add(path).add(target);
+    visit(target);
+  };
+  paths.forEach(visit);
+  return found;
+}
+
+const targetOf = (link: string) => realPath(resolve(realPath(dirname(link)), readlinkSync(link)));
 
 function rulesFor({
   folder,
@@ -131,7 +152,7 @@ function fingerprints(paths: readonly string[]): Map<string, string> {
     try {
       const stats = lstatSync(path, { throwIfNoEntry: false });
       if (!stats || UPKEEP.test(path)) return;
-      if (stats.isSymbolicLink()) found.set(path, readlinkSync(path));
+      if (stats.isSymbolicLink()) found.set(path, targetOf(path));
       else if (stats.isDirectory()) for (const name of readdirSync(path)) visit(join(path, name), false);
       else if (isTop && stats.isFile() && stats.size <= MAX_HASHED_BYTES)
         found.set(path, createHash("sha256").update(readFileSync(path)).digest("hex"));
