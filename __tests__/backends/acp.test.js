@@ -2,6 +2,8 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { RequestError } from "@agentclientprotocol/sdk";
 import { expect, test } from "@jest/globals";
+import { priced } from "../../scripts/backends/prices.ts";
+import { NO_USAGE } from "../../scripts/model/usage.ts";
 import { identify } from "../../scripts/process/identity.ts";
 import { Scratch } from "../rig/scratch.js";
 import { success } from "../rig/scripted-agent.js";
@@ -82,7 +84,7 @@ test("a replayed session adds nothing to the answer, and a lost one gives way to
   });
 });
 
-test("failures: a 429 that ends normally is retried, a crash keeps the work, a budget cancels, a bad key pauses", async () => {
+test("failures: a 429 that ends normally is retried, a crash keeps its work and cost, a budget cancels, a bad key pauses", async () => {
   const box = new Scratch();
   const agent = await acpAgent(box, "codex-acp", {
     async limited(turn) {
@@ -95,6 +97,14 @@ test("failures: a 429 that ends normally is retried, a crash keeps the work, a b
     },
     async crashes(turn) {
       turn.write({ "half.txt": "half\n" });
+      for (const used of [100_000, 150_000]) {
+        await turn.send({ sessionUpdate: "usage_update", used, size: 200_000 });
+        await turn.useTool();
+      }
+      // Its answer shows that the updates have arrived.
+      const options = [{ kind: "allow_once", name: "Yes", optionId: "yes" }];
+      const request = { sessionId: turn.session, toolCall: { toolCallId: "look" }, options };
+      await turn.client.request("session/request_permission", request);
       process.kill(turn.pid, "SIGTERM");
       await turn.cancelled;
     },
@@ -120,6 +130,8 @@ test("failures: a 429 that ends normally is retried, a crash keeps the work, a b
   expect(box.outcomes()).toMatchObject({ limited: "accepted", crashes: "error", costly: "error", picky: "error" });
   expect(box.eventsOf("turn_requeued", "limited")).toMatchObject([{ note: expect.stringMatching(/^rate-limit/) }]);
   expect(box.row("crashes").note).toContain("exit code 143");
+  const read = { costUsd: null, inputTokens: 250_000, outputTokens: null, cacheReadTokens: 100_000 };
+  expect(box.row("crashes").usage).toEqual({ ...NO_USAGE, estimatedUsd: priced(read, "small").estimatedUsd });
   expect(box.git("show", "orch/job/crashes:half.txt")).toBe("half");
   expect(agent.of("costly")[0].wasCancelled).toBe(true);
   expect(box.row("costly").usage.costUsd).toBe(2);

@@ -88,16 +88,15 @@ export class Conversation {
     const exit = await exited;
     clearTimeout(overdue);
 
-    const usage = this.#meter.finish();
     const { usedTools } = this.#reply;
-    if ("message" in ending) return { ...ending, usage, usedTools };
+    if ("message" in ending) return { ...ending, usage: this.#meter.finish(), usedTools };
     const failureOf = (error: unknown) =>
       error instanceof acp.RequestError
         ? failureOfError(error)
         : failureInLog(`${profile.name} gave no answer (${errorMessage(error)}; ${exit})`, this.#stderr.masked);
     const failure = "failure" in ending ? ending.failure : failureOf(ending.error);
     const cure = this.#cureFor(failure);
-    return { failure: { ...failure, ...(cure && { cure }) }, usage, usedTools };
+    return { failure: { ...failure, ...(cure && { cure }) }, usage: this.#meter.finishEarly(), usedTools };
   }
 
   #cureFor(failure: Failure): string | undefined {
@@ -145,7 +144,7 @@ export class Conversation {
       if (update.severity !== "info") turn.onNotice(`${profile.name}: ${text}`);
     }
     if (sessionId !== this.#prompted) return;
-    if (update.sessionUpdate === "usage_update") this.#meter.countCost(update);
+    this.#meter.hear(update);
     const activity = this.#reply.add(update);
     if (!activity) return;
     // Not sooner: a later turn must not send a follow-up to a session that never took in the whole prompt.
