@@ -56,7 +56,7 @@ test("kickoff gives up on a host that does not check in, which is shut out if it
   });
 
   const { code, stderr } = await kickoff;
-  expect(stderr).toMatch(/did not check in within 15 minutes[^]*`orchestrate resume job` carries it on/);
+  expect(stderr).toMatch(/did not check in within 15 minutes[^]*resume job\n.*resume job --host cloud/);
   expect([code, host.turn.run.status, host.turn.agent.isArchived]).toEqual([3, "CANCELLED", true]);
 
   const state = remote.git("rev-parse", "orch/job/_state");

@@ -148,7 +148,7 @@ test("a host without its keys fails kickoff; the run can be handed over again, t
   cloud.hostOptions.dropsVariables = true;
   const failed = await cloud.cli(KICKOFF);
   expect(failed).toMatchObject({ code: 3, stdout: "" });
-  expect(failed.stderr).toMatch(/did not reach the host: CURSOR_API_KEY[^]*`orchestrate resume job` carries it on/);
+  expect(failed.stderr).toMatch(/did not reach the host: CURSOR_API_KEY[^]*resume job\n.*resume job --host cloud/);
   expect(cloud.hosts[0].turn.agent.isArchived).toBe(true);
 
   cloud.hostOptions.dropsVariables = false;

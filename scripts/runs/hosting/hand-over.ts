@@ -20,6 +20,8 @@ import { homeFolder } from "../../store/state-folder.ts";
 import { errorMessage, EXIT, must, UserError } from "../../util/errors.ts";
 import { isSecretName } from "../../util/secrets.ts";
 import { keepEnd, listSome } from "../../util/text.ts";
+import { howToGoOn, nextStep } from "../../views/next-step.ts";
+import { runFacts } from "../../views/run-facts.ts";
 import type { Caller } from "../caller.ts";
 import { newTicket } from "../consent.ts";
 import { drive } from "../drive.ts";
@@ -100,7 +102,7 @@ async function startPlanner(caller: Caller, environment: RunEnvironment, run: Re
   if (state.stop?.reason !== "checkpoint" || !root.agentId) {
     throw new UserError(
       `The root planner did not start, so no host was asked for: ${root.note ?? state.stop?.message}`,
-      `Mend that, then run \`orchestrate resume ${state.rootSlug} --host cloud\`.`,
+      waysOn(caller, environment, run.tree),
       state.stop?.reason === "interrupted" ? EXIT.interrupted : EXIT.paused,
     );
   }
@@ -109,7 +111,8 @@ async function startPlanner(caller: Caller, environment: RunEnvironment, run: Re
   return reopened;
 }
 
-async function callHost({ onNotice }: Caller, environment: RunEnvironment, tree: Tree): Promise<HostAgent> {
+async function callHost(caller: Caller, environment: RunEnvironment, tree: Tree): Promise<HostAgent> {
+  const { onNotice } = caller;
   const { rootSlug } = tree.state;
   const everything = { state: "pushed", sendsBranchOf: () => true, onNotice } as const;
   const publisher = new Publisher({ ...environment, tree, ...everything });
@@ -134,15 +137,15 @@ async function callHost({ onNotice }: Caller, environment: RunEnvironment, tree:
     const winner = withdrawn.kind === "lost" ? withdrawn.to : null;
     if (host && winner?.engine === awaited.engine && winner.phase !== "awaited") return host;
     if (host) await dismissHost(environment.keys, host);
-    throw new UserError(
-      environment.mask(errorMessage(error)),
-      `The run is saved. \`orchestrate resume ${rootSlug}\` carries it on here, and with --host cloud tries again.`,
-      EXIT.paused,
-    );
+    throw new UserError(environment.mask(errorMessage(error)), waysOn(caller, environment, tree), EXIT.paused);
   } finally {
     await dismissTwins(environment.keys, hostName(rootSlug, awaited.engine), host?.agentId);
   }
 }
+
+/** For a run that no host has taken. This process still has its lock, but is about to end. */
+const waysOn = ({ cwd }: Caller, { workspace }: RunEnvironment, tree: Tree): string =>
+  howToGoOn(nextStep(tree, { ...runFacts(workspace, tree, cwd), isLive: false, isHosted: true }));
 
 const hostName = (slug: string, ticket: string): string => `${slug.slice(0, 80)}/_host ${ticket.slice(0, 8)}`;
 
