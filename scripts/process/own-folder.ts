@@ -117,8 +117,8 @@ export class OwnFolder {
     (isSymbolic ? fs.symlinkSync : fs.linkSync)(source, path);
   }
 
-  /** Sets the file's times, in seconds, if it is there and is ours. */
-  setTimes(name: string, time: number): void {
+  /** Sets the file's times, if it is there and is ours. A number is in seconds. */
+  setTimes(name: string, time: Date | number): void {
     const path = this.#pathOf(name);
     if (!this.#linkAbove(path) && fs.existsSync(path)) fs.lutimesSync(path, time, time);
   }
