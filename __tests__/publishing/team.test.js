@@ -70,6 +70,7 @@ test("clean --branches deletes on the remote what is merged there, and says what
   );
   const site = remote.clone("site");
   box.sh("git merge --squash origin/orch/squashed/_result && git commit -qm Squash && git push -q", site);
+  expect((await box.cli(["pull", "squashed"])).stdout).toMatch(/holds all of the result\n$/);
   box.git("merge", "--quiet", "orch/unpushed/_result");
   remote.git("update-ref", "refs/pull/1/head", "orch/offered/_result");
   const before = remote.branches();

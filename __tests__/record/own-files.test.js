@@ -34,6 +34,8 @@ test("the other files beside a plan stay in git's sight, and clean leaves the fo
   const before = [listing(box, "ops"), look()];
   expect((await box.cli(["report", "ops"])).code).toBe(0);
   expect((await box.cli(["run", "ops", ...(await scriptedAgent(box)).flags])).code).toBe(0);
+  // As a follower that was killed leaves its lock, and a reader its note that Slack was told.
+  box.write({ "ops/follower.json": { kind: "engine" }, "ops/logs/slack-gone.json": {} });
   expect(look()).toBe(before[1]);
   for (const time of [1, 2]) expect([time, (await box.cli(["report", "ops", "--html"])).code]).toEqual([time, 0]);
 

@@ -1,12 +1,15 @@
 // A run as the remote's state branch has it, and its copy in a folder.
 import { hostname } from "node:os";
+import { join } from "node:path";
 import { listRefs, ownRefOf } from "../git/branches.ts";
 import { readFile, readFiles } from "../git/file-tree.ts";
 import { pusherFor, type Tips } from "../git/pusher.ts";
 import type { Repository } from "../git/repository.ts";
 import { isIdentity, sightOf } from "../process/identity.ts";
 import { readText } from "../store/files.ts";
-import type { Workspace } from "../store/workspace.ts";
+import type { Checkout } from "../store/settings.ts";
+import { shortHash, stateFolder } from "../store/state-folder.ts";
+import { Workspace } from "../store/workspace.ts";
 import { UserError } from "../util/errors.ts";
 import { expiryOf, holderOf, LEASE_FILE, parseLease, type Lease } from "./lease.ts";
 import { isRecordFile, stateBranchOf } from "./state-branch.ts";
@@ -35,6 +38,10 @@ export async function remoteSlugs(repository: Repository): Promise<string[]> {
   const branches = [...(await pusherFor(repository).list("orch/")).keys()];
   return branches.flatMap((branch) => /^orch\/([a-z0-9-]+)\/_state$/.exec(branch)?.[1] ?? []);
 }
+
+/** Where a run that lives elsewhere is copied to; see remote-copy.ts. */
+export const remoteCopyOf = ({ root, env }: Checkout, slug: string): Workspace =>
+  new Workspace(join(stateFolder(env), "mirrors", shortHash(root), slug));
 
 export const notThisRun = ({ slug }: RemoteRun): UserError =>
   new UserError(`The remote's ${stateBranchOf(slug)} does not hold this run's record.`, "Check the run's name.");

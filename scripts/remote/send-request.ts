@@ -10,7 +10,8 @@ import { EXIT, GitError, UserError } from "../util/errors.ts";
 import type { Env } from "../util/secrets.ts";
 import { postRequest, replyMemoOf } from "./inbox.ts";
 import { holderOf, isHosted } from "./lease.ts";
-import { remoteCopyOf, type CopyFacts } from "./remote-copy.ts";
+import type { CopyFacts } from "./remote-copy.ts";
+import { remoteCopyOf } from "./remote-run.ts";
 
 const POLL_MS = 200;
 const ANSWER_WITHIN_MS = 120_000;
@@ -27,7 +28,7 @@ export async function sendRemotely(
   const { state } = loadRun(copy).tree;
   if (!isHosted(state)) {
     throw new UserError(
-      `${slug} is not hosted, so it takes requests only where it runs${lease ? `: its last was ${holderOf(lease)}` : ""}.`,
+      `${slug} is not hosted, so it takes requests only where it runs${lease ? `: it was last run by ${holderOf(lease)}` : ""}.`,
       `Run this there, or bring the run here with \`orchestrate resume ${slug}\`.`,
       EXIT.failed,
     );

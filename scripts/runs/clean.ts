@@ -20,7 +20,7 @@ import type { TaskState } from "../model/schemas/state.ts";
 import { isAccepted, isFinished, type Tree } from "../model/tree.ts";
 import { OwnFolder } from "../process/own-folder.ts";
 import { treeIn } from "../remote/pushed-runs.ts";
-import { remoteCopyOf } from "../remote/remote-copy.ts";
+import { remoteCopyOf } from "../remote/remote-run.ts";
 import { stateBranchOf } from "../remote/state-branch.ts";
 import { loadRun, unlessDamaged } from "../store/load.ts";
 import { hasFollower, hasOwner } from "../store/lock.ts";

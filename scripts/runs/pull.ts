@@ -1,7 +1,7 @@
 // Brings a run's branches into this clone, and says what they hold. It touches no file of the user's.
 import { baseBranchOn, ownRefOf, type SkippedBranch } from "../git/branches.ts";
 import { missingCommits } from "../git/file-tree.ts";
-import { changedFiles, isAncestor, lineCounts, mergeBase, mergeTrees } from "../git/history.ts";
+import { changedFiles, changesNothing, isAncestor, lineCounts, mergeBase, mergeTrees } from "../git/history.ts";
 import { pusherFor, type Tips } from "../git/pusher.ts";
 import { resolveCommit, type Repository } from "../git/repository.ts";
 import { branchOf, ROOT } from "../model/names.ts";
@@ -117,6 +117,6 @@ async function viewOfBase(
     const commitsSince = commit ? Number(await git.text(["rev-list", "--count", commit, "--not", base.head])) : 0;
     if (commit && commitsSince > moved.commitsSince) moved = { ref, commit, commitsSince };
   }
-  const isMerged = await isAncestor(git, result, moved.commit);
+  const isMerged = (await isAncestor(git, result, moved.commit)) || (await changesNothing(git, moved.commit, result));
   return { ...moved, isMerged, conflicts: isMerged ? [] : (await mergeTrees(git, moved.commit, result)).conflicts };
 }

@@ -5,12 +5,13 @@ import { pusherFor, type Tips } from "../git/pusher.ts";
 import { openRepository, type Repository } from "../git/repository.ts";
 import { hostAgentOf } from "../remote/inbox.ts";
 import { holderOf } from "../remote/lease.ts";
-import { copyFacts, remoteCopyOf, saveCopyFacts } from "../remote/remote-copy.ts";
+import { copyFacts, saveCopyFacts } from "../remote/remote-copy.ts";
 import {
   aliveUntil,
   compareJournals,
   fetchRun,
   recordOf,
+  remoteCopyOf,
   remoteSlugs,
   writeRecord,
   type RemoteRun,

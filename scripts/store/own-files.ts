@@ -25,6 +25,7 @@ const RECORD = new Map([
 const PASSING = new Map([
   ["local.json", /^\{\s*(\}|"(repo|secrets)":)/],
   ["owner.json", /"kind": ?"(engine|request)"/],
+  ["follower.json", /"kind": ?"engine"/],
 ]);
 
 /** A run makes these late or never, and can go on if a person has taken the name. */
@@ -39,7 +40,7 @@ const TOP_FILES = [...RECORD.keys(), ...PASSING.keys(), ...LATER.keys()];
 const LOCK_FOLDER = "owner.json.lock";
 const HANDOFF = /^handoffs\/([^/]+)\.md$/;
 const REQUEST = /^inbox\/\d+-[\da-f-]{36}\.(request|reply|invalid)$/;
-const LOG = /^logs\/((engine|background)\.log|waiting\.txt|restored|damaged-\d+\.jsonl)$/;
+const LOG = /^logs\/((engine|background)\.log|waiting\.txt|slack-gone\.json|restored|damaged-\d+\.jsonl)$/;
 /** All that is in these is the run's, since agents and backends name the files. */
 const LOG_FOLDER = /^logs\/(checks|messages|turns\/[^/]+\/\d+|superseded\/\d+|uploads\/[\da-f]{8})$/;
 /** What a crash leaves of a file that was being replaced. */
