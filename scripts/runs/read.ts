@@ -108,6 +108,9 @@ export async function isMerged({ env }: Caller, workspace: Workspace, tree: Tree
   const offer = tree.state.status === "succeeded" && offerOf(tree);
   if (!offer) return false;
   const { runCommandSync } = await import("../process/command.ts");
-  const asked = ["merge-base", "--is-ancestor", "--end-of-options", offer.commit, tree.state.base.ref];
-  return runCommandSync("git", ["-C", repositoryOf(workspace), ...asked], withoutGitLocation(env)).code === 0;
+  const git = (...args: string[]) =>
+    runCommandSync("git", ["-C", repositoryOf(workspace), ...args], withoutGitLocation(env));
+  const tip = git("rev-parse", "--verify", "--end-of-options", tree.state.base.ref).stdout.trim();
+  // A base that has not moved needs no walk through all of the run's commits.
+  return !!tip && tip !== offer.base.head && git("merge-base", "--is-ancestor", offer.commit, tip).code === 0;
 }
