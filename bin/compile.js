@@ -14,6 +14,7 @@ import {
   utimesSync,
   writeFileSync,
 } from "node:fs";
+import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 
@@ -26,9 +27,14 @@ const MARK_EVERY_MS = 60_000;
 /** Imports an entry point of scripts/. @param {"cli" | "index"} name */
 export async function load(name) {
   const folder = await compiledFolder();
-  if (folder) return import(pathToFileURL(join(folder, `scripts/${name}.js`)).href);
-  await import("./register.js");
-  return import(`../scripts/${name}.ts`);
+  if (!folder) {
+    await import("./register.js");
+    return import(`../scripts/${name}.ts`);
+  }
+  const entry = join(folder, `scripts/${name}.mjs`);
+  // `require` reads the modules sooner. It cannot take one that a library's user is still importing, and can be turned off.
+  const isQuick = name === "cli" && process.features.require_module;
+  return isQuick ? createRequire(import.meta.url)(entry) : import(pathToFileURL(entry).href);
 }
 
 /** Null if this folder cannot be written to. */
@@ -60,11 +66,9 @@ function filesIn(folder, ending) {
 
 /** Changes when any file is edited, replaced or renamed, or the folder is moved. @param {string[]} files */
 function fingerprint(files) {
-  const facts = root + files.map((file) => `${file} ${statSync(root + file).ctimeMs}`).join();
+  const facts = [...Buffer.from(root), ...files.map((file) => Math.round(statSync(root + file).ctimeMs * 1000))];
   // Loading node:crypto would cost more than all the rest of this file.
-  let hash = 0;
-  for (let at = 0; at < facts.length; at++) hash = (hash * 257 + facts.charCodeAt(at)) % 35_184_372_088_777;
-  return hash.toString(36);
+  return facts.reduce((hash, fact) => (hash * 257 + fact) % 17_592_186_044_399, 0).toString(36);
 }
 
 /** @param {string[]} files @param {string} folder */
@@ -79,7 +83,7 @@ async function compile(files, folder) {
     }
     draft = mkdtempSync(`${folder}-`);
     for (const file of files) {
-      const [source, target] = [root + file, join(draft, file.replace(/\.ts$/, ".js"))];
+      const [source, target] = [root + file, join(draft, file.replace(/\.ts$/, ".mjs"))];
       mkdirSync(dirname(target), { recursive: true });
       if (file.endsWith(".ts"))
         writeFileSync(target, stripTypes(readFileSync(source, "utf8"), source, { isMoved: true }));

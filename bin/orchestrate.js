@@ -3,4 +3,5 @@ import { load } from "./compile.js";
 import { ensureDependencies } from "./dependencies.js";
 
 await ensureDependencies();
-await load("cli");
+const { finished } = await load("cli");
+await finished;

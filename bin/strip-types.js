@@ -10,11 +10,12 @@ import { transformSync } from "oxc-transform";
 export function stripTypes(source, file, { isMoved = false } = {}) {
   const { code, map, errors } = transformSync(file, source, {
     sourcemap: !isMoved,
-    typescript: { onlyRemoveTypeImports: true, rewriteImportExtensions: isMoved },
+    typescript: { onlyRemoveTypeImports: true },
     ...(isMoved && { define: { "import.meta.url": JSON.stringify(pathToFileURL(file).href) } }),
   });
   if (errors[0]) throw new SyntaxError(`${file}: ${errors[0].message}`);
-  if (!map) return code;
+  // For a file that ends in .js, Node looks for its package at every import.
+  if (isMoved) return code.replace(/((?:from |import\()"\.[^"]*)\.ts"/g, '$1.mjs"');
   const encodedMap = Buffer.from(JSON.stringify({ ...map, sourcesContent: undefined })).toString("base64");
   return `${code}\n//# sourceMappingURL=data:application/json;base64,${encodedMap}`;
 }

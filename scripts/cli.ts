@@ -1,10 +1,7 @@
-// Loads commander and the command definitions alone. Each command imports its own code when it runs.
+// Loads commander and the commands that print a run's state. Each other command imports its own code when it runs.
 import { Command, CommanderError } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { defineLookingCommands } from "./commands/definitions/looking.ts";
-import { defineRemoteCommands } from "./commands/definitions/remote.ts";
-import { defineRunningCommands } from "./commands/definitions/running.ts";
-import { defineSteeringCommands } from "./commands/definitions/steering.ts";
 import { errorCode, errorMessage, EXIT, GitError, isDiskFull, UserError } from "./util/errors.ts";
 import { printable } from "./util/text.ts";
 
@@ -18,20 +15,35 @@ const FIRST_STEPS = `Start here:
 
 Add --help to any command for its flags and examples.`;
 
-const program = new Command("orchestrate")
-  .description(`${manifest.description}\n\n${FIRST_STEPS}`)
-  .version(manifest.version)
-  .configureOutput({
-    outputError: (text, write) =>
-      write(text.includes("too many arguments") ? `${text}Put text that has spaces in quotes.\n` : text),
-  })
-  .showHelpAfterError("Add --help for the flags and examples.")
-  .exitOverride();
+const newProgram = () =>
+  new Command("orchestrate")
+    .description(`${manifest.description}\n\n${FIRST_STEPS}`)
+    .version(manifest.version)
+    .configureOutput({
+      outputError: (text, write) =>
+        write(text.includes("too many arguments") ? `${text}Put text that has spaces in quotes.\n` : text),
+    })
+    .showHelpAfterError("Add --help for the flags and examples.")
+    .exitOverride();
 
-defineRunningCommands(program.commandsGroup("Run:"));
-defineLookingCommands(program.commandsGroup("Look:"));
-defineSteeringCommands(program.commandsGroup("Steer and maintain:"));
-defineRemoteCommands(program.commandsGroup("Remote runs:"));
+/** A command that only looks must be quick, and so does not wait for the others' many flags to be defined. */
+async function programFor(name: string | undefined): Promise<Command> {
+  const looking = newProgram();
+  defineLookingCommands(looking);
+  if (looking.commands.some((command) => command.name() === name)) return looking;
+
+  const [running, steering, remote] = await Promise.all([
+    import("./commands/definitions/running.ts"),
+    import("./commands/definitions/steering.ts"),
+    import("./commands/definitions/remote.ts"),
+  ]);
+  const program = newProgram();
+  running.defineRunningCommands(program.commandsGroup("Run:"));
+  defineLookingCommands(program.commandsGroup("Look:"));
+  steering.defineSteeringCommands(program.commandsGroup("Steer and maintain:"));
+  remote.defineRemoteCommands(program.commandsGroup("Remote runs:"));
+  return program;
+}
 
 // A reader that has gone, as in `| head`, or a closed terminal must not take a run down with it.
 for (const stream of [process.stdout, process.stderr]) {
@@ -43,11 +55,10 @@ for (const stream of [process.stdout, process.stderr]) {
 // A library's exit hook would turn a limit on file size into a silent death, where the write should simply fail.
 process.on("SIGXFSZ", () => {});
 
-try {
-  await program.parseAsync();
-} catch (error) {
-  process.exitCode = report(error);
-}
+/** The launcher awaits it, since `require` takes no module that awaits at its top. */
+export const finished = programFor(process.argv[2])
+  .then((program) => program.parseAsync())
+  .catch((error: unknown) => (process.exitCode = report(error)));
 
 function report(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.ok : EXIT.badInput;

@@ -10,12 +10,13 @@ import { howToGoOn } from "../views/next-step.ts";
 import { nextStepOf, runFacts } from "../views/run-facts.ts";
 import { statusData, statusText } from "../views/status.ts";
 import { runningSteps } from "../views/steps.ts";
-import { columns, listText, treeText } from "../views/tables.ts";
 import { caller, print, printJson, say, show, type JsonFlag } from "./output.ts";
+
+const tables = () => import("../views/tables.ts");
 
 export async function status(run: string | undefined, flags: JsonFlag): Promise<void> {
   const { workspace, tree } = await readRun(caller, run);
-  const facts = { ...runFacts(workspace, tree, caller.cwd), isMerged: await isMerged(caller, workspace, tree) };
+  const facts = { ...runFacts(workspace, tree, caller.cwd), isMerged: isMerged(caller, workspace, tree) };
   if (flags.json) printJson(statusData(tree, facts));
   else print(statusText(tree, facts));
 }
@@ -23,6 +24,7 @@ export async function status(run: string | undefined, flags: JsonFlag): Promise<
 export async function tree(run: string | undefined, flags: JsonFlag): Promise<void> {
   const { workspace, tree } = await readRun(caller, run);
   const moment = { now: Date.now(), isLive: runFacts(workspace, tree).isLive };
+  const { treeText } = await tables();
   const steps = runningSteps(tree, moment);
   const { rootSlug, status, audit = null } = tree.state;
   const nested = (id: string): object[] => tree.children(id).map((row) => ({ ...row, children: nested(row.name) }));
@@ -34,7 +36,7 @@ export async function list(run: string | undefined, flags: JsonFlag & { status?:
   show(
     flags,
     tasks.filter(({ status }) => status === (flags.status ?? status)),
-    listText,
+    (await tables()).listText,
   );
 }
 
@@ -62,6 +64,7 @@ export async function runs(flags: JsonFlag & { remote?: boolean }): Promise<void
     oneLine(startedBy?.name ?? "", 24),
     oneLine(goal, 60),
   ]);
+  const { columns } = await tables();
   if (lines.length > 0)
     print(columns([["RUN", "STATUS", "ACCEPTED", "UPDATED (UTC)", "STARTED BY", "GOAL"], ...lines]));
   else if (flags.remote) print("No runs on the remote. A run gets there with --push, or with cloud agents or a fleet.");

@@ -107,7 +107,7 @@ export class RunHandle {
     if (copyFacts(workspace)) await (await import("./read-remote.ts")).bringBranches(repository, workspace);
     const facts = {
       ...runFacts(workspace, tree, this.#caller.cwd),
-      isMerged: await isMerged(this.#caller, workspace, tree),
+      isMerged: isMerged(this.#caller, workspace, tree),
       diff: await previewMerge(repository, tree),
       // The branch lags behind if the user had it checked out, or committed to it.
       resultRef:

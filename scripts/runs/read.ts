@@ -3,6 +3,7 @@ import { basename } from "node:path";
 import { isFollowed } from "../model/follow.ts";
 import { offerOf } from "../model/offer.ts";
 import { isAccepted, isFinished, type Tree } from "../model/tree.ts";
+import { runCommandSync } from "../process/command.ts";
 import { isHosted } from "../remote/lease.ts";
 import { copyFacts } from "../remote/remote-copy.ts";
 import { recall } from "../slack/memos.ts";
@@ -104,10 +105,9 @@ export const unreadableRun = (why: string) =>
   ({ status: "unreadable", goal: why, tasks: 0, accepted: 0, updatedAt: "", result: null, startedBy: null }) as const;
 
 /** Whether a run that has succeeded has since been merged into its base, by a merge or a fast-forward. */
-export async function isMerged({ env }: Caller, workspace: Workspace, tree: Tree): Promise<boolean> {
+export function isMerged({ env }: Caller, workspace: Workspace, tree: Tree): boolean {
   const offer = tree.state.status === "succeeded" && offerOf(tree);
   if (!offer) return false;
-  const { runCommandSync } = await import("../process/command.ts");
   const git = (...args: string[]) =>
     runCommandSync("git", ["-C", repositoryOf(workspace), ...args], withoutGitLocation(env));
   const tip = git("rev-parse", "--verify", "--end-of-options", tree.state.base.ref).stdout.trim();

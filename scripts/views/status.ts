@@ -36,7 +36,7 @@ export function auditData({ audit }: State) {
 /** In alphabetical order. */
 export function countBy(rows: readonly TaskState[], word: (row: TaskState) => string): Record<string, number> {
   const counts: Record<string, number> = {};
-  for (const row of rows) counts[word(row)] = (counts[word(row)] ?? 0) + 1;
+  for (const one of rows.map(word)) counts[one] = (counts[one] ?? 0) + 1;
   return Object.fromEntries(Object.entries(counts).sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 
@@ -108,7 +108,7 @@ export function statusText(tree: Tree, facts: RunFacts, now = Date.now(), { with
       .slice(0, MAX_FINDING_LINES)
       .map((one) => `failed: ${oneLineWithEnd(failureLine(one), 600)}`),
   );
-  lines.push(...workLines(tree, { now, isLive: facts.isLive }));
+  if (facts.isLive) lines.push(...workLines(tree, { now, isLive: true }));
   const verdicts = judged(tree).map((row) => `${row.name} ${verdictWords(row.verification)}`);
   if (verdicts.length > 0) lines.push(`verdicts: ${listSome(verdicts, 10)}`);
   const dropped = droppedNames(tree.state);

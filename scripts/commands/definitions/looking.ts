@@ -1,8 +1,9 @@
 import { Option, type Command } from "commander";
+import * as looking from "../looking.ts";
 import { commandsIn, positiveInteger, wholeNumber } from "./parts.ts";
 
 export function defineLookingCommands(program: Command): void {
-  const command = commandsIn(program, () => import("../looking.ts"));
+  const command = commandsIn(program, async () => looking);
   const view = commandsIn(program, () => import("../watch.ts"));
   const transcript = commandsIn(program, () => import("../transcript.ts"));
 

@@ -17,7 +17,7 @@ const USUAL_ARGUMENTS = new Map([
 ]);
 
 /**
- * Returns the way to define commands whose code is in one file, as functions of their names. That file is loaded only
+ * Returns the way to define commands whose code is in one file, as functions of their names. `load` is called only
  * when one of them runs, so that every other command starts quickly. `usage` is a name and any of the usual arguments.
  */
 export function commandsIn(parent: Command, load: () => Promise<object>) {
