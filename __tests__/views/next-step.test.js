@@ -39,8 +39,13 @@ test("the commands that `status` gives take a run past a dead engine, a cord and
   expect(box.read(".orchestrate/job/report.md")).toMatch(/^# job: succeeded[^]*git merge refs\/orchestrate/);
 
   box.git("switch", "main");
+  box.commit({ "mine.txt": "The base has moved.\n" });
   await obey("merge");
   expect(box.read("b.txt")).toBe("b\n");
+  for (const { stdout } of await Promise.all(
+    [["status"], ["watch"], ["report", "--stdout"]].map((args) => box.cli(args)),
+  ))
+    expect(stdout).toContain("Nothing is needed from you. main has the run's work.");
 });
 
 test("a refusal, and a change to Andon, give the command that `status` gives", async () => {

@@ -1,13 +1,13 @@
 // The commands that print a run's state. None of them writes or needs a key.
 import type { Role, RoleSkill } from "../model/role.ts";
 import { stateWord } from "../model/tree.ts";
-import { isMerged, listRuns, readRun } from "../runs/read.ts";
+import { listRuns, readRun } from "../runs/read.ts";
 import { readText } from "../store/files.ts";
 import { checkoutRoot, findTask } from "../store/workspace.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import { oneLine, plural } from "../util/text.ts";
 import { howToGoOn } from "../views/next-step.ts";
-import { nextStepOf, runFacts } from "../views/run-facts.ts";
+import { isMerged, nextStepOf, runFacts } from "../views/run-facts.ts";
 import { statusData, statusText } from "../views/status.ts";
 import { runningSteps } from "../views/steps.ts";
 import { caller, print, printJson, say, show, type JsonFlag } from "./output.ts";
@@ -16,7 +16,7 @@ const tables = () => import("../views/tables.ts");
 
 export async function status(run: string | undefined, flags: JsonFlag): Promise<void> {
   const { workspace, tree } = await readRun(caller, run);
-  const facts = { ...runFacts(workspace, tree, caller.cwd), isMerged: isMerged(caller, workspace, tree) };
+  const facts = { ...runFacts(workspace, tree, caller.cwd), isMerged: isMerged({ workspace, tree }, caller.env) };
   if (flags.json) printJson(statusData(tree, facts));
   else print(statusText(tree, facts));
 }

@@ -1,19 +1,12 @@
 // Removes what finished runs have left behind.
 import { existsSync, readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import {
-  checkedOutBranches,
-  deleteRefs,
-  isTracked,
-  listRefs,
-  ownRefOf,
-  takenResults,
-  unmergedCommits,
-} from "../git/branches.ts";
+import { checkedOutBranches, deleteRefs, listRefs, ownRefOf, takenResults, unmergedCommits } from "../git/branches.ts";
 import { readFile } from "../git/file-tree.ts";
 import { fetchedRefOf } from "../git/pusher.ts";
 import type { Remote } from "../git/remote-address.ts";
 import { openRepository, type Repository } from "../git/repository.ts";
+import { isTracked } from "../git/tracked.ts";
 import { ROOT } from "../model/names.ts";
 import { pullRequestsOf } from "../model/pull-requests.ts";
 import type { TaskState } from "../model/schemas/state.ts";
@@ -240,7 +233,7 @@ async function sweepWorkspace(
     else keep("it holds work that is on no branch (--force deletes it)", path);
   }
 
-  if (await isTracked(repository.git, workspace.file("state.json"))) {
+  if (isTracked(workspace.file("state.json"), caller.env)) {
     keep("it is committed to git");
     return state.rootSlug;
   }

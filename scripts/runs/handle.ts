@@ -14,13 +14,13 @@ import type { Workspace } from "../store/workspace.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import { stringifyMasked } from "../util/secrets.ts";
 import { howToGoOn, nextStep } from "../views/next-step.ts";
-import { nextStepOf, runFacts } from "../views/run-facts.ts";
+import { isMerged, nextStepOf, runFacts } from "../views/run-facts.ts";
 import { summaryData, summaryText } from "../views/summary.ts";
 import { joinPresent } from "../views/tables.ts";
 import { isUnattended, type Caller } from "./caller.ts";
 import { locateRun } from "./locate.ts";
 import { previewMerge } from "./merge-preview.ts";
-import { isMerged, readRun, tailRun } from "./read.ts";
+import { readRun, tailRun } from "./read.ts";
 import { sendRequest } from "./requests.ts";
 
 export interface Outcome {
@@ -107,7 +107,7 @@ export class RunHandle {
     if (copyFacts(workspace)) await (await import("./read-remote.ts")).bringBranches(repository, workspace);
     const facts = {
       ...runFacts(workspace, tree, this.#caller.cwd),
-      isMerged: isMerged(this.#caller, workspace, tree),
+      isMerged: isMerged({ workspace, tree }, this.#caller.env),
       diff: await previewMerge(repository, tree),
       // The branch lags behind if the user had it checked out, or committed to it.
       resultRef:

@@ -1,9 +1,8 @@
 // Finds and reads runs, and changes nothing. `status` waits for all that this file imports, so the rest is loaded on demand.
 import { basename } from "node:path";
+import { capabilitiesOf } from "../backends/registry.ts";
 import { isFollowed } from "../model/follow.ts";
-import { offerOf } from "../model/offer.ts";
 import { isAccepted, isFinished, type Tree } from "../model/tree.ts";
-import { runCommandSync } from "../process/command.ts";
 import { isHosted } from "../remote/lease.ts";
 import { copyFacts } from "../remote/remote-copy.ts";
 import { recall } from "../slack/memos.ts";
@@ -11,8 +10,6 @@ import { isPluginWorkspace, loadRun, tailJournal } from "../store/load.ts";
 import { hasFollower, hasOwner } from "../store/lock.ts";
 import { checkoutRoot, findWorkspace, listWorkspaces, type Workspace } from "../store/workspace.ts";
 import { errorMessage } from "../util/errors.ts";
-import { withoutGitLocation } from "../util/secrets.ts";
-import { repositoryOf } from "../views/run-facts.ts";
 import type { RunSource } from "../views/run-source.ts";
 import type { Caller } from "./caller.ts";
 
@@ -24,7 +21,7 @@ export interface ReadRun {
 const remote = () => import("./read-remote.ts");
 
 /**
- * A plan that has not run yet is shown with all its tasks pending. For a run that is hosted, or only on the remote, the
+ * A plan that has not run yet is shown with all its tasks pending. For a run that has gone on elsewhere, the
  * workspace is a copy that stays current for as long as this process runs.
  */
 export async function readRun(caller: Caller, run: string | undefined): Promise<ReadRun> {
@@ -57,7 +54,9 @@ async function findAndRead(caller: Caller, run: string | undefined): Promise<Rea
   }
   const here = await read(caller, found);
   const { state } = here.tree;
-  const mayHaveMoved = copyFacts(found) || (isHosted(state) && !isFinished(state) && !hasOwner(found));
+  const isPushed =
+    isHosted(state) || state.settings?.push || (state.settings && capabilitiesOf(state.settings).needsRemote);
+  const mayHaveMoved = copyFacts(found) || (isPushed && !isFinished(state) && !hasOwner(found));
   const workspace = mayHaveMoved ? await (await remote()).freshest(caller, found, state.rootSlug) : null;
   return workspace ? read(caller, workspace) : here;
 }
@@ -71,7 +70,7 @@ async function read({ onNotice }: Caller, workspace: Workspace): Promise<ReadRun
   return { workspace, tree };
 }
 
-/** For a view. It needs neither git nor a key. */
+/** For a view. It needs no key. */
 export async function openSource(caller: Caller, run: string | undefined): Promise<RunSource> {
   const [views, settings] = await Promise.all([import("../views/run-source.ts"), import("../store/settings.ts")]);
   const { workspace, tree } = await readRun(caller, run);
@@ -83,7 +82,7 @@ export function listRuns(caller: Caller) {
   const describe = async (own: Workspace) => {
     const common = { rootSlug: basename(own.path), workspace: own.path, live: hasOwner(own) };
     try {
-      // A hosted run goes on without its workspace here.
+      // A pushed run may go on without its workspace here.
       const { workspace, tree } = await readRun(caller, own.path);
       const live = hasOwner(workspace);
       const following = hasFollower(own);
@@ -103,14 +102,3 @@ export function listedRun({ state: { status, goal, tasks, updatedAt, result, sta
 
 export const unreadableRun = (why: string) =>
   ({ status: "unreadable", goal: why, tasks: 0, accepted: 0, updatedAt: "", result: null, startedBy: null }) as const;
-
-/** Whether a run that has succeeded has since been merged into its base, by a merge or a fast-forward. */
-export function isMerged({ env }: Caller, workspace: Workspace, tree: Tree): boolean {
-  const offer = tree.state.status === "succeeded" && offerOf(tree);
-  if (!offer) return false;
-  const git = (...args: string[]) =>
-    runCommandSync("git", ["-C", repositoryOf(workspace), ...args], withoutGitLocation(env));
-  const tip = git("rev-parse", "--verify", "--end-of-options", tree.state.base.ref).stdout.trim();
-  // A base that has not moved needs no walk through all of the run's commits.
-  return !!tip && tip !== offer.base.head && git("merge-base", "--is-ancestor", offer.commit, tip).code === 0;
-}

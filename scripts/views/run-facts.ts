@@ -1,12 +1,15 @@
-// What a view must know of a run beyond its state. It only reads files, and starts no program.
+// What a view must know of a run beyond its state. It only reads, and only `isMerged` starts a program.
 import { join, relative } from "node:path";
 import { ROOT } from "../model/names.ts";
+import { offerOf } from "../model/offer.ts";
 import type { Tree } from "../model/tree.ts";
+import { runCommandSync } from "../process/command.ts";
 import { describeLease, standingOf, type Standing } from "../remote/lease.ts";
 import { copyFacts } from "../remote/remote-copy.ts";
 import { readLocalFacts } from "../store/local-facts.ts";
 import { hasFollower, hasOwner } from "../store/lock.ts";
 import { checkoutRoot, runsFolder, type Workspace } from "../store/workspace.ts";
+import { withoutGitLocation, type Env } from "../util/secrets.ts";
 import { actionLine, endAction, nextStep, resultRefOf, type NextStep, type NextStepFacts } from "./next-step.ts";
 
 export interface RunFacts extends Required<Omit<NextStepFacts, "isMerged">> {
@@ -38,7 +41,8 @@ export function runFacts(workspace: Workspace, { state }: Tree, cwd?: string): R
     runName: goesBySlug ? state.rootSlug : workspace.path,
     planFile: goesBySlug && !copy ? relative(cwd ?? root, planFile) : planFile,
     repositoryPath: isAround ? null : root,
-    resultRef: resultRefOf(state),
+    // This clone's own branch may be missing, or behind.
+    resultRef: copy ? state.result.commit.slice(0, 12) : resultRefOf(state),
     message: state.stop ? workspace.readHandoff(ROOT) : null,
     waiting: isLive ? (state.waiting ?? null) : null,
     isHosted: lease?.machine === null,
@@ -47,6 +51,17 @@ export function runFacts(workspace: Workspace, { state }: Tree, cwd?: string): R
 }
 
 type Run = { workspace: Workspace; tree: Tree };
+
+/** Whether a run that has succeeded has since been merged into its base, by a merge or a fast-forward. */
+export function isMerged({ workspace, tree }: Run, env: Env): boolean {
+  const offer = tree.state.status === "succeeded" && offerOf(tree);
+  if (!offer) return false;
+  const git = (...args: string[]) =>
+    runCommandSync("git", ["-C", repositoryOf(workspace), ...args], withoutGitLocation(env));
+  const tip = git("rev-parse", "--verify", "--end-of-options", tree.state.base.ref).stdout.trim();
+  // A base that has not moved needs no walk through all of the run's commits.
+  return !!tip && tip !== offer.base.head && git("merge-base", "--is-ancestor", offer.commit, tip).code === 0;
+}
 
 /** For an error or a notice. `known` is what its maker knows better than the workspace's files. */
 export const nextStepOf = ({ workspace, tree }: Run, cwd?: string, known: Partial<NextStepFacts> = {}): NextStep =>
