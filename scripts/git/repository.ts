@@ -190,7 +190,7 @@ export async function commitWorkingTree(
     if (existsSync(index)) {
       scratch.copyIn(index, "index", { dereference: true });
       // Git compares the index's own time with each file's to catch edits made in the same instant.
-      scratch.setTime("index", new Date(statSync(index).mtimeMs - 1000));
+      scratch.setTimes("index", new Date(statSync(index).mtimeMs - 1000));
     }
     const unsplit = ["-c", "core.splitIndex=false"];
     const paths = [".", ...unread.map((path) => `:(exclude,literal)${path}`)];

@@ -189,7 +189,7 @@ export const mayBeMadeUp = (leaks: readonly Leak[]): boolean =>
   leaks.every(({ sort, path }) => sort === "secret-like" && path !== null);
 
 function reasonFor(commit: string, leaks: readonly Leak[]): string {
-  const allow = mayBeMadeUp(leaks) ? " If it is made up, run `orchestrate resume --push --allow-secrets <file>`." : "";
+  const allow = mayBeMadeUp(leaks) ? " If it is made up, give `resume` or `ship` --allow-secrets <file>." : "";
   return `withheld, since commit ${commit.slice(0, 10)} holds a secret at ${placesOf(leaks)}. Take it out of a copy of the branch, history included, and push that yourself.${allow}`;
 }
 
