@@ -39,12 +39,20 @@ test("a colleague's run is listed, never guessed at, and changed under their own
   expect(JSON.parse(data.stdout)[0]).toMatchObject({ live: false, startedBy: { email: "test@example.com" } });
   expect(killed).toMatchObject({ code: 2, stderr: expect.stringMatching(/you started none .* job \(by Test\)/) });
 
+  expect((await box.cli(["status", "job"], { env: { PATH: "" } })).stdout).toContain("run: paused");
+
   // This brings the run here, and stops at the question of consent.
   expect((await other.cli("resume", "job")).code).toBe(2);
   expect(await other.cli("kill", "-y")).toMatchObject({ code: 2, stderr: expect.stringMatching(/started by Test/) });
   await other.cli("respawn", "job", "a");
   await other.cli("spawn", "job", "--name", "d", "--goal", "More");
   expect((await other.cli("resume", "job", "--trust", "--max-agents", "9")).code).toBe(0);
+  // The clone that began the run knows of its end, and merges all of it, though its own branch is behind.
+  const { stdout: status } = await box.cli(["status", "job"]);
+  expect(status).toContain("run: succeeded");
+  box.sh(`${/git merge \S+/.exec(status)[0]} && test -e d.txt`);
+  expect((await box.cli(["clean"])).stdout).toContain("removed the records of job");
+
   box.repo = other.cwd;
   expect(box.events()).toEqual(
     expect.arrayContaining([

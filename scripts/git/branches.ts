@@ -135,10 +135,6 @@ export async function deleteRefs(git: Git, refs: ReadonlyMap<string, string>): P
   );
 }
 
-export async function isTracked(git: Git, path: string): Promise<boolean> {
-  return (await git.text(["--literal-pathspecs", "ls-files", "--", path], { allow: [128] })) !== "";
-}
-
 /** The name that the remote would have for a run's base, which may be given as `main`, `origin/main` or a full ref. */
 export function baseBranchOn(remote: string | undefined, ref: string): string {
   const name = ref.replace(/^refs\/(heads|remotes)\//, "");

@@ -88,8 +88,11 @@ export async function freshest(
   workspace: Workspace,
   slug: string,
 ): Promise<Workspace | null> {
-  const repository = await openRepository(repositoryPathOf(workspace), env);
-  if (!repository.remote) return null;
+  // A run can be read without its repository, and without git.
+  const repository = await openRepository(repositoryPathOf(workspace), env).catch((error: unknown) =>
+    error instanceof UserError ? null : Promise.reject(error),
+  );
+  if (!repository?.remote) return null;
   try {
     const remote = await fetchRun(repository, slug);
     if (!remote) return null;
