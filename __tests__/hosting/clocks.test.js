@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { CHECK_IN_MS, HEARTBEAT_MS } from "../../scripts/remote/lease.ts";
 import { Remote } from "../rig/remote.js";
-import { Scratch, signal, until } from "../rig/scratch.js";
+import { PACKAGE, Scratch, signal, until } from "../rig/scratch.js";
 import { forever, plans } from "../rig/scripted-agent.js";
 import { hostingCloud } from "./cloud-host.js";
 
@@ -67,4 +67,22 @@ test("kickoff gives up on a host that does not check in, which is shut out if it
 
   expect((await cloud.cli(["resume", "job"])).code).toBe(0);
   expect(remote.files("orch/job/_result")).toEqual(["README.md", "a.txt"]);
+});
+
+test("the library's signal ends the wait for a host, and dismisses it", async () => {
+  const box = new Scratch();
+  const cloud = await hostingCloud(box, { _root: plans(["a"]) });
+  cloud.hostOptions.booted = forever();
+  const launcher = join(box.root, "start.mjs");
+  const script = `
+    import { startRun } from ${JSON.stringify(join(PACKAGE, "bin/library.js"))};
+    const stop = new AbortController();
+    const onNotice = (text) => text.startsWith("Waiting for the host") && stop.abort();
+    await startRun({ goal: "Do the job", name: "job", settings: { host: "cloud" }, signal: stop.signal, onNotice });`;
+  writeFileSync(launcher, script);
+
+  const { stderr } = await cloud.cli([], { launcher });
+
+  expect(stderr).toContain("Interrupted before the host had checked in");
+  expect(cloud.hosts[0].turn.agent.isArchived).toBe(true);
 });

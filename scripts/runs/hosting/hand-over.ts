@@ -112,7 +112,7 @@ async function startPlanner(caller: Caller, environment: RunEnvironment, run: Re
 }
 
 async function callHost(caller: Caller, environment: RunEnvironment, tree: Tree): Promise<HostAgent> {
-  const { onNotice } = caller;
+  const { onNotice, signal } = caller;
   const { rootSlug } = tree.state;
   const everything = { state: "pushed", sendsBranchOf: () => true, onNotice } as const;
   const publisher = new Publisher({ ...environment, tree, ...everything });
@@ -129,7 +129,7 @@ async function callHost(caller: Caller, environment: RunEnvironment, tree: Tree)
     host = await start(environment, tree, awaited);
     onNotice(`Waiting for the host to check in: ${host.url}`);
     await noteHostAgent(environment.repository, rootSlug, awaited.engine, host);
-    await checkIn(environment, host, awaited.engine);
+    await checkIn(environment, host, awaited.engine, signal);
     return host;
   } catch (error) {
     // Taking the lease back shuts out a host that comes late. If that push loses, the host has come just in time.
@@ -137,7 +137,11 @@ async function callHost(caller: Caller, environment: RunEnvironment, tree: Tree)
     const winner = withdrawn.kind === "lost" ? withdrawn.to : null;
     if (host && winner?.engine === awaited.engine && winner.phase !== "awaited") return host;
     if (host) await dismissHost(environment.keys, host);
-    throw new UserError(environment.mask(errorMessage(error)), waysOn(caller, environment, tree), EXIT.paused);
+    throw new UserError(
+      environment.mask(errorMessage(error)),
+      waysOn(caller, environment, tree),
+      signal?.aborted ? EXIT.interrupted : EXIT.paused,
+    );
   } finally {
     await dismissTwins(environment.keys, hostName(rootSlug, awaited.engine), host?.agentId);
   }
@@ -200,7 +204,12 @@ function programFiles(): Map<string, string> {
 }
 
 /** A host pushes its own lease only once its keys have passed the checks that every engine makes at its start. */
-async function checkIn(environment: RunEnvironment, host: HostAgent, ticket: string): Promise<void> {
+async function checkIn(
+  environment: RunEnvironment,
+  host: HostAgent,
+  ticket: string,
+  signal?: AbortSignal,
+): Promise<void> {
   const { repository, run, keys } = environment;
   for (let polls = 1, deadline = Date.now() + CHECK_IN_MS; Date.now() < deadline; polls++) {
     // Two hosts with one ticket would take the run from each other, so a twin is best stopped before it is up.
@@ -211,6 +220,7 @@ async function checkIn(environment: RunEnvironment, host: HostAgent, ticket: str
     const lease = (await fetchRun(repository, run.rootSlug).catch(() => null))?.lease;
     if (lease && lease.engine !== ticket) throw new Error(`The run now belongs to ${holderOf(lease)}.`);
     if (lease && lease.phase !== "awaited") return;
+    if (signal?.aborted) throw new Error("Interrupted before the host had checked in.");
     if (ending) throw new Error(`The host (${host.url}) ended without checking in:\n${keepEnd(ending, 2000)}`);
   }
   throw new Error(`The host (${host.url}) did not check in within ${CHECK_IN_MS / 60_000} minutes.`);
