@@ -92,6 +92,9 @@ describe.each(Object.keys(PROGRAMS))("%s", (name) => {
     const forgets = name === "gemini" && signalName === "SIGINT";
     expect(model.of("slow")[1].history.includes("remember-42")).toBe(!forgets);
     expect(model.of("slow")[1].prompt).toContain("Your turn was stopped");
+    // Codex tells its tokens only at the end. Claude and OpenCode count the killed turn in their next total.
+    const [killed] = box.eventsOf("turn_ended", "slow");
+    if (signalName === "SIGKILL") expect(killed.usage.estimatedUsd > 0).toBe(name === "codex" || name === "gemini");
   });
 
   test("retries a server error, pauses on a bad key, and uses the model that is asked for", async () => {

@@ -111,6 +111,3 @@ export function checkEnvironment(env: Env, passEnv: readonly string[]): Env {
   });
   return { ...Object.fromEntries(passed), ...gitSettingsIn(env, passEnv) };
 }
-
-/** What every agent inherits. Its driver adds the keys of its model provider. */
-export const agentEnvironment = checkEnvironment;

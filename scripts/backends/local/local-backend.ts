@@ -24,13 +24,13 @@ import { maskFor } from "../../store/settings.ts";
 import { keptFolder } from "../../store/state-folder.ts";
 import { BOUNDS, millisecondsIn } from "../../util/bounds.ts";
 import { errorMessage, isDiskFull, UserError } from "../../util/errors.ts";
-import { agentEnvironment, type Env, type Mask } from "../../util/secrets.ts";
+import { checkEnvironment, type Env, type Mask } from "../../util/secrets.ts";
 import { fenced, keepEnd, oneLine } from "../../util/text.ts";
 import type { AgentRef, Backend, BackendParts, SetAside, TurnContext, TurnRequest, TurnResult } from "../contract.ts";
 import { chooseDriver, chooseOthers, type OtherDrivers } from "./choose-driver.ts";
 import type { Driver, DriverResult } from "./driver.ts";
 import { changeOfSettings } from "./enclosed-turn.ts";
-import { reportedUsage, usageFile, watchUsage } from "./usage-file.ts";
+import { reckonedUsage, reportedUsage, usageFile, watchUsage } from "./usage-file.ts";
 
 export interface LocalBackendOptions {
   driver: Driver;
@@ -59,7 +59,7 @@ export async function localOptions(
   { repository, settings, keys, clones }: Pick<BackendParts, "repository" | "settings" | "keys" | "clones">,
   size: number,
 ): Promise<Omit<LocalBackendOptions, "workspacePath">> {
-  const env = agentEnvironment(repository.env, settings.passEnv);
+  const env = checkEnvironment(repository.env, settings.passEnv);
   const driver = chooseDriver(settings, { env, keys, supervisor: clones.supervisor });
   const pool = new AgentPool({ ...clones, keptFolder: keptFolder(env), copy: settings.copy, size });
   const hooks = await CloneHooks.open({ repository, pool, preparer: clones.preparer, isOn: settings.hooks !== false });
@@ -80,7 +80,7 @@ export async function localBackend(parts: BackendParts): Promise<Backend> {
   // Room for the agents whose work is in the gates or the landing queue, besides those in a turn.
   const options = await localOptions(parts, parts.settings.limits.maxParallel * 4);
   const { repository, settings, keys, clones } = parts;
-  const env = agentEnvironment(repository.env, settings.passEnv);
+  const env = checkEnvironment(repository.env, settings.passEnv);
   const others = chooseOthers(settings, options.driver, { env, keys, supervisor: clones.supervisor });
   return new LocalBackend({ ...options, others, workspacePath: parts.workspace.path, answerAgent: parts.answerAgent });
 }
@@ -168,7 +168,7 @@ export class LocalBackend implements Backend {
     const { commit, setAside } = await this.#save(request);
     // The clone may still be as the agent's previous turn left it.
     const isNew = commit !== null && (await isAncestor(this.#options.git, request.start, commit));
-    const saved = { commit: isNew ? commit : null, setAside, usage: reportedUsage(request) ?? NO_USAGE };
+    const saved = { commit: isNew ? commit : null, setAside, usage: reportedUsage(request) ?? reckonedUsage(request) };
     const failure = changeOfSettings(request, (message) => context.onNotice(message));
     return failure ? { kind: "failed", failure, ...saved } : { kind: "interrupted", ...saved };
   }

@@ -31,6 +31,8 @@ export interface Profile {
   needs?: AgentNeeds;
   /** The token counts that it gives for a turn are those of its last model call. */
   undercountsTokens?: boolean;
+  /** Its session's total cost outlasts the engine, so the next turn pays for one that died with it. */
+  keepsTotalCost?: boolean;
   /** Fixed answers to requests of its own invention, which block it until they are answered. */
   answers?: Record<string, unknown>;
   signIn?: string;
@@ -56,6 +58,7 @@ export const BUILT_IN: readonly Profile[] = [
     },
     // `auto` has a model veto commands, and root is refused `bypassPermissions`.
     mode: "acceptEdits",
+    keepsTotalCost: true,
     signIn: "Set ANTHROPIC_API_KEY, or check that `claude` works by itself.",
   },
   {
@@ -104,6 +107,7 @@ export const BUILT_IN: readonly Profile[] = [
     mode: "build",
     startsAlone: true,
     undercountsTokens: true,
+    keepsTotalCost: true,
     signIn: "Run `opencode auth login`.",
   },
 ];

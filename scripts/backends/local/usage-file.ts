@@ -1,9 +1,11 @@
-// The file in which an agent may report what its turn has used so far.
+// The files that say what a turn has used so far: the one in which its agent may report, and our own reckoning.
 import { existsSync, lstatSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { Usage } from "../../model/schemas/state.ts";
-import { readText } from "../../store/files.ts";
+import { NO_USAGE } from "../../model/usage.ts";
+import { OwnFolder } from "../../process/own-folder.ts";
+import { readJson, readText } from "../../store/files.ts";
 import type { TurnRequest } from "../contract.ts";
 import { priced } from "../prices.ts";
 
@@ -52,4 +54,28 @@ export function watchUsage(request: TurnRequest, onUsage: (usage: Usage) => void
     onUsage((told = usage));
   }, POLL_MS);
   return () => clearInterval(timer);
+}
+
+/** What a turn's model calls have read, going by the size of its context. */
+export interface Reckoning {
+  model: string | undefined;
+  fresh: number;
+  cached: number;
+}
+
+const RECKONING_FILE = "reckoning.json";
+
+/** Only a cost, since the tokens are not the agent's word. */
+export function estimateOf({ model, fresh, cached }: Reckoning): Usage {
+  const { estimatedUsd } = priced({ ...NO_USAGE, inputTokens: fresh + cached, cacheReadTokens: cached }, model);
+  return estimatedUsd ? { ...NO_USAGE, estimatedUsd } : NO_USAGE;
+}
+
+/** For the next engine, if this one is killed. */
+export const saveReckoning = ({ logFolder }: TurnRequest, reckoning: Reckoning): void =>
+  new OwnFolder(logFolder).write(RECKONING_FILE, JSON.stringify(reckoning));
+
+export function reckonedUsage({ logFolder }: TurnRequest): Usage {
+  const reckoning = readJson<Reckoning>(join(logFolder, RECKONING_FILE));
+  return reckoning ? estimateOf(reckoning) : NO_USAGE;
 }

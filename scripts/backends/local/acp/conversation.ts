@@ -50,7 +50,7 @@ export class Conversation {
     this.#program = program;
     this.#options = options;
     const { turn, profile } = options;
-    this.#meter = new Meter(turn);
+    this.#meter = new Meter(turn, profile);
     this.#reply = new Reply(turn.mask);
     this.#stderr = new Capture({ headChars: 0, tailChars: 4000 }, turn.mask);
     const { stdin, stdout, stderr } = program.child;
@@ -126,7 +126,7 @@ export class Conversation {
     const response = await agent
       .request("session/prompt", { sessionId: session.id, prompt: [{ type: "text", text }] })
       .finally(drained);
-    if (!profile.undercountsTokens) this.#meter.countTokens(response);
+    this.#meter.countTokens(response);
 
     const { message, isError } = this.#reply;
     const inReply = isError ? failureOfText(message) : failureInReply(message);

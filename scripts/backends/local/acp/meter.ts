@@ -7,6 +7,8 @@ import { OwnFolder } from "../../../process/own-folder.ts";
 import { readJson } from "../../../store/files.ts";
 import { priced } from "../../prices.ts";
 import type { DriverTurn } from "../driver.ts";
+import type { Profile } from "../profiles.ts";
+import { estimateOf, saveReckoning, type Reckoning } from "../usage-file.ts";
 import { modelOf, type Session } from "./session.ts";
 
 interface Reading {
@@ -24,38 +26,41 @@ interface Tokens {
 
 export class Meter {
   readonly #turn: DriverTurn;
+  readonly #profile: Profile;
   /** Beside the clone, since a session is only ever reopened in the clone where it began. */
   readonly #file: string;
   #reading: Reading = { session: "", totalUsd: 0 };
   #usage = NO_USAGE;
-  #model: string | undefined;
-  /** What the turn's model calls have read, going by the size of the context. A call follows each round of tools. */
-  readonly #read = { context: 0, fresh: 0, cached: 0, isNewCall: true };
+  readonly #reckoning: Reckoning = { model: undefined, fresh: 0, cached: 0 };
+  #context = 0;
+  /** A model call follows each round of tools, and some agents give the context's size twice for one. */
+  #isNewCall = true;
 
-  constructor(turn: DriverTurn) {
+  constructor(turn: DriverTurn, profile: Profile) {
+    this.#profile = profile;
     this.#turn = turn;
     this.#file = `${turn.cwd}.cost.json`;
   }
 
   start(session: Session): void {
-    this.#model = modelOf(session, this.#turn);
+    this.#reckoning.model = modelOf(session, this.#turn);
     const last = session.isReopened ? readJson<Reading>(this.#file) : null;
     this.#reading = last?.session === session.id ? last : { session: session.id, totalUsd: 0 };
   }
 
   hear(update: SessionUpdate): void {
-    if (update.sessionUpdate === "tool_call") this.#read.isNewCall = true;
+    if (update.sessionUpdate === "tool_call") this.#isNewCall = true;
     if (update.sessionUpdate !== "usage_update") return;
     this.#countContext(update);
     this.#countCost(update);
   }
 
   #countContext({ used }: UsageUpdate): void {
-    const read = this.#read;
-    read.fresh += Math.max(used - read.context, 0);
-    if (read.isNewCall) read.cached += Math.min(used, read.context);
-    read.context = used;
-    read.isNewCall = false;
+    this.#reckoning.fresh += Math.max(used - this.#context, 0);
+    if (this.#isNewCall) this.#reckoning.cached += Math.min(used, this.#context);
+    this.#context = used;
+    this.#isNewCall = false;
+    if (!this.#profile.keepsTotalCost) saveReckoning(this.#turn.request, this.#reckoning);
   }
 
   #countCost({ cost }: UsageUpdate): void {
@@ -69,11 +74,11 @@ export class Meter {
   }
 
   countTokens({ usage }: PromptResponse & { usage?: Tokens | null }): void {
-    if (!usage) return;
+    if (!usage || this.#profile.undercountsTokens) return;
     const [cacheReadTokens, cacheWriteTokens] = [usage.cachedReadTokens ?? 0, usage.cachedWriteTokens ?? 0];
     const inputTokens = usage.inputTokens + cacheReadTokens + cacheWriteTokens;
     const tokens = { inputTokens, outputTokens: usage.outputTokens, cacheReadTokens, cacheWriteTokens };
-    this.#report(priced({ costUsd: this.#usage.costUsd, ...tokens }, this.#model));
+    this.#report(priced({ costUsd: this.#usage.costUsd, ...tokens }, this.#reckoning.model));
   }
 
   /** The total is saved no sooner, so that if the engine dies in a turn, the next one is charged for both. */
@@ -86,10 +91,7 @@ export class Meter {
   /** For a turn that failed or was killed. Agents tell their cost at the end, so it may have only the context to go by. */
   finishEarly(): Usage {
     const usage = this.finish();
-    if (spendOf(usage) !== null) return usage;
-    const { fresh, cached } = this.#read;
-    const { estimatedUsd } = priced({ ...NO_USAGE, inputTokens: fresh + cached, cacheReadTokens: cached }, this.#model);
-    return estimatedUsd ? { ...usage, estimatedUsd } : usage;
+    return spendOf(usage) === null ? estimateOf(this.#reckoning) : usage;
   }
 
   #report(usage: Usage): void {
