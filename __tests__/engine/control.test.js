@@ -161,9 +161,12 @@ test("clean keeps the only record of a cloud agent that kill could not reach", a
   await box.event({ type: "agent_started" });
   run.child.kill("SIGTERM");
   await run.done;
-  expect((await box.cli(["kill", "job", "-y"])).stderr).toContain("could not be reached");
+  expect(await box.cli(["kill", "job", "-y"])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("could not be reached"),
+  });
   expect((await box.cli(["clean"])).stdout).toContain("has not been stopped");
-  await cloud.cli(["kill", "job", "-y"]);
+  expect((await cloud.cli(["kill", "job", "-y"])).code).toBe(0);
   expect((await box.cli(["clean"])).stdout).toContain("removed the records of job");
   expect(box.sh("ls .orchestrate/job")).toBe("plan.json");
 });

@@ -148,24 +148,12 @@ export async function reopen(
     workspace,
     repository,
     settings,
-    run: {
-      ...state,
-      plan: tree.scope(ROOT).plan,
-    },
+    run: { ...state, plan: tree.scope(ROOT).plan },
     place,
-    notices: hasStoppedForGood(tree, isHost)
-      ? null
-      : {
-          first: [notice],
-          last,
-        },
+    notices: hasStoppedForGood(tree, isHost) ? null : { first: [notice], last },
     async admit({ roles, catalog, engine }) {
       if (state.stop?.reason === "review" || (state.planner === "caller" && tree.scope(ROOT).file.current))
-        readRootPlan(workspace, {
-          maxDepth: settings.limits.maxDepth,
-          roles,
-          catalog,
-        });
+        readRootPlan(workspace, { maxDepth: settings.limits.maxDepth, roles, catalog });
       if (!hasStoppedForGood(tree, isHost)) requirePlanSecrets(claimant, tree, place);
       if (remote || workspace.wasRestored) await requireCommits(claimant, tree);
       if (remote) {

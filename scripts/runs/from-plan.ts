@@ -71,10 +71,7 @@ async function firstOpening(
   const { settings, notice } = await resolveSettings(caller, repository, options.settings);
   const { maxDepth } = settings.limits;
   const isUnderWay = isPluginWorkspace(workspace);
-  const plan = readRootPlan(workspace, {
-    maxDepth,
-    ...(!isUnderWay && { bans: settings }),
-  });
+  const plan = readRootPlan(workspace, { maxDepth, ...(!isUnderWay && { bans: settings }) });
   const given = { workspace, repository, settings, plan, ref: options.ref, namesBackend: !!options.settings?.backend };
   const { created, notices, events } = isUnderWay
     ? await (await import("./cursor-plugin/takeover.ts")).planTakeover(given)
@@ -88,16 +85,9 @@ async function firstOpening(
     settings: guessed.settings,
     run: created,
     place: "here",
-    notices: {
-      first: [notice],
-      last: [...notices, ...guessed.notices],
-    },
+    notices: { first: [notice], last: [...notices, ...guessed.notices] },
     async admit({ roles, catalog }) {
-      readRootPlan(workspace, {
-        maxDepth,
-        roles,
-        catalog,
-      });
+      readRootPlan(workspace, { maxDepth, roles, catalog });
       return { created, events };
     },
   };

@@ -36,8 +36,8 @@ async function withRecord(
   }
 }
 
-/** For a run whose lock is held. */
-export async function answerRequests(caller: Caller, workspace: Workspace, inbox: Inbox): Promise<void> {
+/** For a run whose lock is held. Resolves to false if an agent that should have stopped may still be at work. */
+export async function answerRequests(caller: Caller, workspace: Workspace, inbox: Inbox): Promise<boolean> {
   const tree = isPluginWorkspace(workspace)
     ? await (await import("./cursor-plugin/takeover.ts")).takeOverAtRest(caller, workspace)
     : replayJournal(workspace);
@@ -50,12 +50,16 @@ export async function answerRequests(caller: Caller, workspace: Workspace, inbox
 
   const { releases, status, stop } = tree.state;
   const hasLooseAgents = releases.length > 0 || tree.rows.some(hasLooseTurn);
-  if (!hasLooseAgents && !(status === "running" && stop?.reason === "cancelled")) return;
-  await stopAgents(caller, repository, workspace, tree).catch((error: unknown) => {
+  if (!hasLooseAgents && !(status === "running" && stop?.reason === "cancelled")) return true;
+  try {
+    await stopAgents(caller, repository, workspace, tree);
+    return true;
+  } catch (error) {
     caller.onNotice(
       `The change is recorded, but the stopped tasks' agents could not be reached: ${errorMessage(error)}\nMend that, and run this command again to end them.`,
     );
-  });
+    return !tree.rows.some(hasLooseTurn);
+  }
 }
 
 /** A cloud agent would otherwise go on spending, and a dead engine's local one go on running, until the next `resume`. */
@@ -67,10 +71,7 @@ async function stopAgents(caller: Caller, repository: Repository, workspace: Wor
     repository,
     workspace,
     settings,
-    run: {
-      ...tree.state,
-      plan: tree.scope(ROOT).plan,
-    },
+    run: { ...tree.state, plan: tree.scope(ROOT).plan },
     place: "here",
     notices: null,
     onlyTidies: true,

@@ -17,14 +17,17 @@ import { readRun } from "./read.ts";
 const POLL_MS = 20;
 const ANSWER_WITHIN_MS = 120_000;
 
+/** `hasLeftAgents` says that some which should have stopped could not be reached. */
+export type Answered = Delivered & { hasLeftAgents?: boolean };
+
 /** A refusal becomes an error with exit code 1. */
-export async function sendRequest(caller: Caller, workspace: Workspace, request: Request): Promise<Delivered> {
+export async function sendRequest(caller: Caller, workspace: Workspace, request: Request): Promise<Answered> {
   const reply = await deliver(caller, workspace, request);
   if (!reply.ok) throw new UserError(reply.message, "Nothing was changed.", EXIT.failed);
   return reply;
 }
 
-async function deliver(caller: Caller, workspace: Workspace, request: Request): Promise<Delivered> {
+async function deliver(caller: Caller, workspace: Workspace, request: Request): Promise<Answered> {
   if (!workspace.hasRun) {
     const next = howToGoOn(nextStepOf(await readRun(caller, workspace.path), caller.cwd));
     throw new UserError(`${workspace.path} has not run yet, so edit its plan.json instead.`, next);
@@ -37,14 +40,15 @@ async function deliver(caller: Caller, workspace: Workspace, request: Request): 
   requireRoom(workspace.path);
   const inbox = new Inbox(workspace);
   const id = inbox.post(request);
+  let hasLeftAgents = false;
   for (const deadline = Date.now() + ANSWER_WITHIN_MS; Date.now() < deadline; await sleep(POLL_MS)) {
     const owner = liveOwner(ownerFile(workspace));
     const reply = inbox.takeReply(id);
-    if (reply) return { ...reply, isLive: owner?.kind === "engine" };
+    if (reply) return { ...reply, isLive: owner?.kind === "engine", hasLeftAgents };
     const lock = owner ? { owner } : await tryLock(ownerFile(workspace), "request");
     if ("owner" in lock) continue;
     try {
-      await (await import("./offline-requests.ts")).answerRequests(caller, workspace, inbox);
+      hasLeftAgents = !(await (await import("./offline-requests.ts")).answerRequests(caller, workspace, inbox));
     } catch (error) {
       inbox.withdraw(id);
       throw error;

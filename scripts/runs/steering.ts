@@ -19,7 +19,7 @@ import { callingTask, checkoutOf, nameOf, type Caller } from "./caller.ts";
 import { runToChange } from "./choose.ts";
 import { openRun, type RunHandle } from "./handle.ts";
 import { visitSlack } from "./offline-requests.ts";
-import { requireText, sendRequest } from "./requests.ts";
+import { requireText, sendRequest, type Answered } from "./requests.ts";
 
 const nextStepNow = ({ cwd }: Caller, workspace: Workspace): NextStep =>
   nextStepOf({ workspace, tree: loadRun(workspace).tree }, cwd);
@@ -95,8 +95,7 @@ export async function respawnTask(caller: Caller, run: string, task: string, cas
 export async function cancelTask(caller: Caller, run: string, task: string): Promise<string> {
   const { workspace } = await runToChange(caller, run);
   const reply = await sendRequest(caller, workspace, { type: "cancel", task, by: nameOf(caller) });
-  await untilStopped(caller, workspace);
-  return reply.message;
+  return onceStopped(caller, workspace, reply);
 }
 
 export async function killTasks(
@@ -120,19 +119,23 @@ export async function killTasks(
     if (targets.length === 0) return "nothing to kill";
     throw new UserError(`This would stop:\n${targets.join("\n")}`, "Add -y to do it.", EXIT.failed);
   }
-  const reply = await sendRequest(caller, workspace, request);
-  await untilStopped(caller, workspace);
-  return reply.message;
+  return onceStopped(caller, workspace, await sendRequest(caller, workspace, request));
 }
 
 /** The engine answers as soon as the change is recorded, but whoever stops a task expects its agent to be gone. */
-async function untilStopped(caller: Caller, workspace: Workspace): Promise<void> {
+async function onceStopped(
+  caller: Caller,
+  workspace: Workspace,
+  { message, hasLeftAgents }: Answered,
+): Promise<string> {
   await visitSlack(caller, workspace);
+  if (hasLeftAgents) throw new UserError(message, "Its agents may still be at work, and spending.", EXIT.failed);
   const { tree } = loadRun(workspace);
   for await (const { isLive } of tailJournal(workspace, tree)) {
     const isLeaving = tree.state.stop?.reason === "cancelled";
-    if (!isLive || (!isLeaving && !tree.rows.some(hasLooseTurn))) return;
+    if (!isLive || (!isLeaving && !tree.rows.some(hasLooseTurn))) break;
   }
+  return message;
 }
 
 /** For the commands that people and agents both use. */

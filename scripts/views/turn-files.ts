@@ -33,9 +33,12 @@ function parseLine(text: string): TranscriptLine[] {
   }
 }
 
+const lastLines = (workspace: Workspace, task: string, turn: number): TranscriptLine[] =>
+  readTranscript(transcriptFile(workspace, task, turn), -ACTIVITY_BYTES).lines;
+
 /** The last thing that the task's agent said or did. */
 export function latestActivity(workspace: Workspace, row: TaskState): string {
-  const { lines } = readTranscript(transcriptFile(workspace, row.name, row.turns), -ACTIVITY_BYTES);
+  const lines = lastLines(workspace, row.name, row.turns);
   const said = lines.map((line) => (line.tool ? `${line.tool.name} ${toolDetail(line)}` : line.text).trim());
   // A progress bar redraws its line after a carriage return.
   return (said.findLast(Boolean) ?? "").split(/[\r\n]/).at(-1) ?? "";
@@ -76,9 +79,7 @@ export function readTaskFiles(
     const read = (name: string) => readText(join(folder, name)) ?? "";
     const message = read("answer.md");
     const isCutShort = !message && row.turn?.number !== number;
-    const { lines } = isCutShort
-      ? readTranscript(transcriptFile(workspace, row.name, number), -ACTIVITY_BYTES)
-      : { lines: [] };
+    const lines = isCutShort ? lastLines(workspace, row.name, number) : [];
     const said = lines.map((line) => (line.tool ? `${line.tool.name} ${toolDetail(line)}\n` : line.text)).join("");
     const files = {
       message: fit(message),
