@@ -78,7 +78,7 @@ test("rate limits are retried without an attempt, a handoff may mention 429, and
     turn.write({ [`${turn.task}.txt`]: "" });
     return fails(turn) ?? { stdout: success("Handled HTTP 429: rate limit."), stderr: "Error: 429 Too Many Requests" };
   };
-  const badKey = act((turn) => (turn.number === 1 ? crash("Invalid API key") : null));
+  const badKey = (turn) => (turn.number === 1 ? crash("Invalid API key") : act(() => null)(turn));
   const script = {
     limited: act((turn) => (turn.number < 3 ? crash("Error: 429 Too Many Requests") : null)),
     mentions: act(() => null),
