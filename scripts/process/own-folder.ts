@@ -102,10 +102,6 @@ export class OwnFolder {
     fs.cpSync(source, path, { recursive: true, ...options });
   }
 
-  setTime(name: string, time: Date): void {
-    fs.lutimesSync(this.#writable(name), time, time);
-  }
-
   move(name: string, to: OwnFolder, newName: string): void {
     fs.renameSync(this.#writable(name), to.#writable(newName));
   }
