@@ -60,12 +60,41 @@ test("a secret is found wherever the pieces of a long file part", async () => {
   expect(await find(pieces())).toMatchObject([{ line: 8001, kind: "GitHub token" }]);
 });
 
+const inFile = (path, text) =>
+  leaksIn(path, text, { values: [], allowed: [], decrypted: [], isHeld: async () => false });
+
 test("in an env file a password needs no shape, but a stand-in for one is none", async () => {
-  const standard = { values: [], allowed: [], decrypted: [], isHeld: async () => false };
   const text = "PORT=3000\nJWT_SECRET=test-secret-1\nAPI_KEY=your-key-here\nDB_PASSWORD=Tr0ub4dor-3\n";
-  expect(await leaksIn("web/.env.production", text, standard)).toMatchObject([{ line: 4, sort: "secret-like" }]);
-  expect(await leaksIn(".env.example", text, standard)).toEqual([]);
+  expect(await inFile("web/.env.production", text)).toMatchObject([{ line: 4, sort: "secret-like" }]);
+  expect(await inFile(".env.example", text)).toEqual([]);
 });
+
+test.each([
+  [".env", `# export API_KEY_PROD="${"a1b2c".repeat(5)}"`],
+  [".envrc", "export PGPASSWORD='Tr0ub4dor-3'"],
+  [".netrc", "machine a.io login me password Tr0ub4dor-3"],
+  [".pgpass", "a.io:5432:*:me:Tr0ub4dor-3"],
+  [".git-credentials", "https://me:Tr0ub4dor-3@git.acme.io"],
+])("a password is found in %s", async (path, text) => expect(await inFile(path, text)).toHaveLength(1));
+
+test.each([
+  ["k8s/credentials.env", ""],
+  [".env.test", "DB_PASSWORD=Tr0ub4dor-3"],
+  ["__tests__/fixtures/quoted.env", "DB_PASSWORD=Tr0ub4dor-3"],
+  ...[
+    "AZURE_CLIENT_ID=72f988bf-86f1-41af-91ab-2d7cd011db47",
+    "TOKEN_ENDPOINT=https://login.acme.io/oauth2/token",
+    "KEY_ALGORITHM=AES-256-GCM",
+    "CACHE_KEY=shop-pages-v2",
+    "NEXT_PUBLIC_POSTHOG_KEY=phc_4f9a1b7c2d8e3f6a5b0c9d",
+    "VITE_MAP_TOKEN=pk.4f9a1b7c2d8e3f6a5b0c9d",
+    "API_TOKEN=op://dev/s3/token",
+    'API_TOKEN="encrypted:BDqDBibm4wsYqMpCjTQ6BsDHmMadg9K3dAt"',
+    "API_TOKEN=ENC[AES256_GCM,data:Tr7o=,type:str]",
+    "export SSH_KEY=$HOME/.ssh/id_ed25519",
+    "DATABASE_URL=postgres://app:pg12345678@localhost/app",
+  ].map((line) => [".env.production", line]),
+])("%s may be committed with %j", async (path, text) => expect(await inFile(path, text)).toEqual([]));
 
 test("a secret is found in UTF-16 text, of either byte order", async () => {
   const bytes = Buffer.from(`\uFEFF# Settings\r\nTOKEN=${githubToken()}\r\n`, "utf16le");

@@ -51,10 +51,10 @@ const BARE = new RegExp(String.raw`${KEY}([^\s"'{[<!&*|>][^\s]*)`, "g");
 const ELEMENT = /<([\w.-]{1,100})>([^<\s]+)</g;
 
 /** Values of secret keys. One with spaces is taken for a label. */
-function assignedIn(text: string, pattern: RegExp): string[] {
+function assignedIn(text: string, pattern: RegExp, counts = (_key: string, _value: string) => true): string[] {
   return Array.from(text.matchAll(pattern)).flatMap(([, key = "", ...values]) => {
     const value = values.find(Boolean) ?? "";
-    return value && isSecretKey(key) && !/\s/.test(value) ? [value] : [];
+    return value && isSecretKey(key) && !/\s/.test(value) && counts(key, value) ? [value] : [];
   });
 }
 
@@ -72,6 +72,34 @@ export const isEnvFile = (path: string): boolean => ENV_FILE.test(path) && !TEMP
 export const isPasswordFile = (path: string): boolean =>
   isEnvFile(path) || /(^|\/)\.(netrc|pgpass|git-credentials)$/.test(path);
 
+function loginsIn(path: string, text: string): string[] {
+  if (/(^|\/)[._]netrc$/.test(path)) return groupsIn(text, /\bpassword\s+(\S+)/g);
+  return path.endsWith("pgpass") ? groupsIn(text, /^(?:[^:\n]*:){4}(.+)$/gm) : [];
+}
+
+/** In capitals, with `_` between its words. `TOKEN_TTL` is only about a secret. */
+const NAMES_THE_SECRET =
+  /(TOKEN|SECRET|PASS(WORD|WD|PHRASE)?|PWD|PAT|KEY|KEY_BASE)(_(PROD|PRODUCTION|STAGING|LIVE|DEV|\d+))?$/;
+const FOR_BROWSERS = /PUBLIC|PUBLISHABLE|_ANON_|_SITE_KEY|^(VITE|REACT_APP|VUE_APP|GATSBY)_/;
+/** A path, an address, a secret store's reference, or what dotenvx or SOPS has encrypted. */
+const KEPT_ELSEWHERE = /^([~.]*\/[\w.-]+\/|\$[A-Z_]+\/|\w+:\/\/|arn:|encrypted:|ENC\[)/;
+/** What people put in the place of a real password. */
+const STAND_IN = /^\D*$|^\d*$|test|example|dummy|fake|local|change|secret|passw/i;
+const FOR_TESTS = /(^|[./_-])(tests?|testing|testdata|fixtures?|spec|e2e)([./_-]|$)/;
+
+/** Those that need no known shape to stop a push. Fewer than `secretsInFile` gives, since masking too much costs little. */
+export function passwordsIn(path: string, text: string): string[] {
+  if (!isPasswordFile(path) || FOR_TESTS.test(path)) return [];
+  const counts = (key: string, value: string) => {
+    const name = key.toUpperCase().replace(/[.-]/g, "_");
+    const word = NAMES_THE_SECRET.exec(name)?.[1];
+    // A short key is more often a cache's or a project's.
+    return !!word && (word !== "KEY" || value.length >= 20) && !FOR_BROWSERS.test(name) && !KEPT_ELSEWHERE.test(value);
+  };
+  const found = [assignedIn(text, QUOTED, counts), assignedIn(text, BARE, counts), loginsIn(path, text)];
+  return found.flat().filter((value) => isWorthMasking(value) && !STAND_IN.test(value));
+}
+
 export function secretsInFile(path: string, text: string): string[] {
   const name = path.split("/").at(-1) ?? "";
   const whole = text.trim();
@@ -81,8 +109,7 @@ export function secretsInFile(path: string, text: string): string[] {
     assignedIn(text, ELEMENT),
     SOURCE_CODE.test(name) ? [] : assignedIn(text, BARE),
     ENV_FILE.test(name) || name === "env" ? groupsIn(text, /=["']?([^\s"']+)/g).filter(looksRandom) : [],
-    /^[._]netrc$/.test(name) ? groupsIn(text, /\bpassword\s+(\S+)/g) : [],
-    name.endsWith("pgpass") ? groupsIn(text, /^(?:[^:\n]*:){4}(.+)$/gm) : [],
+    loginsIn(name, text),
     looksRandom(whole) || (isSecretKey(name) && !/\s/.test(whole)) ? [whole] : [],
   ];
   return found.flat().flatMap(withParts).filter(isWorthMasking);

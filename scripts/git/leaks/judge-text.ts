@@ -1,6 +1,6 @@
 // Whether one text may leave this machine.
 import picomatch from "picomatch";
-import { isPasswordFile, secretsInFile } from "../../util/secret-sources.ts";
+import { passwordsIn } from "../../util/secret-sources.ts";
 import { MASKED } from "../../util/secrets.ts";
 import { listSome } from "../../util/text.ts";
 import { readObjects } from "../blobs.ts";
@@ -36,9 +36,6 @@ const MAX_LEAKS_A_FILE = 5;
 /** How much of a file is searched at once, and how much of that again with the next part: more than any secret's length. */
 const WINDOW_CHARS = 8_000_000;
 const OVERLAP_CHARS = 64_000;
-
-/** What people put in the place of a real password. */
-const STAND_IN = /^\D*$|^\d*$|test|example|dummy|fake|local|change|secret|passw/i;
 
 function placeOf({ path, maskedPath, line, kind }: Leak): string {
   if (maskedPath) return `the name of ${maskedPath} (${kind})`;
@@ -109,8 +106,7 @@ function* candidates(
   if (path !== null && allowed.some((glob) => glob && picomatch.isMatch(path, [glob, `${glob}/**`], { dot: true })))
     return;
   for (const found of shapesIn(path ?? "", text)) yield { ...found, sort: "secret-like" };
-  for (const value of path !== null && isPasswordFile(path) ? secretsInFile(path, text) : [])
-    if (!STAND_IN.test(value) && text.includes(value)) yield { value, sort: "secret-like", kind: "password or key" };
+  for (const value of passwordsIn(path ?? "", text)) yield { value, sort: "secret-like", kind: "password or key" };
 }
 
 /** Whether one of some commits has the value in plain text, in a file or its name. They are asked for only if needed. */
