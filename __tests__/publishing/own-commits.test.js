@@ -28,6 +28,23 @@ test("a run that would push a secret with its base does not start, until the use
   expect(remote.files("orch/job/_result")).toEqual(expect.arrayContaining(["a.txt", "api.js", "db.js"]));
 });
 
+test("a made-up key that the remote has stops no run, though the remote has moved on and no ref here tracks it", async () => {
+  const box = new Scratch({ files: { "fixture.txt": githubToken() } });
+  const remote = new Remote(box);
+  // As in a worktree of a bare clone.
+  for (const ref of box.git("for-each-ref", "--format=%(refname)", "refs/remotes").split("\n"))
+    box.git("update-ref", "--no-deref", "-d", ref);
+  remote.commit("main", { "later.txt": "" });
+  box.git("checkout", "--quiet", "-b", "feature");
+  box.commit({ "mine.txt": "" });
+  box.writePlan(["a"]);
+
+  const { code, stderr } = await runPlan(box, {}, ["--push"]);
+  expect(stderr).not.toContain("secret");
+  expect(code).toBe(0);
+  expect(remote.files("orch/job/_result")).toEqual(expect.arrayContaining(["a.txt", "mine.txt"]));
+});
+
 test("a run that pushes only later publishes neither such a base, nor its secret in the record", async () => {
   const [shared, own] = [randomText(), randomText()];
   const box = new Scratch({ files: { "compose.yml": shared } });

@@ -108,7 +108,9 @@ export class Pusher {
   /** Every ref of the remote, by its whole name, with nothing fetched. Throws a GitError. */
   async listAll(): Promise<Tips> {
     const lines = await this.#call(["ls-remote", "--", this.#remote]);
-    return new Map([...lines.matchAll(/^(\w+)\t(.+)$/gm)].map(([, id = "", ref = ""]) => [ref, id]));
+    const tips = new Map([...lines.matchAll(/^(\w+)\t(.+)$/gm)].map(([, id = "", ref = ""]) => [ref, id]));
+    for (const [ref, id] of tips) this.#onRemote.set(ref, id);
+    return tips;
   }
 
   /** Deletes each branch of `tips`, unless it has moved from there. Never rejects. */
@@ -156,7 +158,7 @@ export class Pusher {
     const look = () => withheldReasons(this.#repository, tips, [...this.#onRemote.values()]);
     if ((await look()).size === 0) return new Map();
     // The remote may have more than the refs here show.
-    for (const [ref, id] of await this.listAll()) this.#onRemote.set(ref, id);
+    await this.listAll();
     return new Map([...(await look())].map(([branch, reason]) => [branch, { ok: false, kind: "withheld", reason }]));
   }
 

@@ -2,8 +2,10 @@
 import type { Backend, BackendParts, TurnRequest, TurnResult } from "../backends/contract.ts";
 import { capabilitiesOf } from "../backends/registry.ts";
 import type { MaskAfter } from "../checks/runner.ts";
+import { baseBranchOn } from "../git/branches.ts";
 import { decryptedMask } from "../git/leaks/decrypted.ts";
 import { encryptionOf } from "../git/leaks/encrypted.ts";
+import { publishedPartOf } from "../git/leaks/objects.ts";
 import { pusherFor } from "../git/pusher.ts";
 import { isUnlocked, type Repository } from "../git/repository.ts";
 import type { Settings } from "../model/settings.ts";
@@ -52,12 +54,24 @@ async function requirePushableBase({ repository, run }: ScreenedRun): Promise<vo
     import("../git/leaks/judge-text.ts"),
   ]);
   const { ref, commit } = run.base;
-  if ((await scan(repository, [commit], { known: [] })).leaks.size === 0) return;
+  // The whole history is read only as a last resort.
+  const isClean = async (known: string[]) =>
+    (await publishedPartOf(repository, commit, known)).length > 0 &&
+    (await scan(repository, [commit], { known })).leaks.size === 0;
+  if (await isClean([])) return;
   // The remote may have more than the refs here show. If it cannot be asked, those decide.
-  const tips = await pusherFor(repository)
-    .listAll()
-    .catch((error: unknown) => (error instanceof GitError ? [] : Promise.reject(error)));
-  const { leaks, parents } = await scan(repository, [commit], { known: [...tips.values()] });
+  const unread = (error: unknown) => (error instanceof GitError ? new Map<string, string>() : Promise.reject(error));
+  const pusher = pusherFor(repository);
+  const tips = await pusher.listAll().catch(unread);
+  const known = [...tips.values()];
+  if (await isClean(known)) return;
+  // A tip that is not here says nothing of its history, so the base's branch and the default one are fetched.
+  const branches = [...tips].flatMap(([name, tip]) => {
+    const branch = /^refs\/heads\/(.+)/.exec(name)?.[1];
+    return branch && (tip === tips.get("HEAD") || branch === baseBranchOn(repository.remote?.name, ref)) ? branch : [];
+  });
+  await Promise.all(branches.map((branch) => pusher.fetch(branch))).catch(unread);
+  const { leaks, parents } = await scan(repository, [commit], { known });
   const first = [...parents.keys()].find((one) => leaks.has(one));
   if (!first) return;
   const all = [...leaks.values()].flat();

@@ -5,7 +5,8 @@ import { AS_STORED, readObjects, type Blob } from "../blobs.ts";
 import type { Git } from "../git.ts";
 import type { Repository } from "../repository.ts";
 
-const OBJECTS_AT_ONCE = 250;
+/** Up to 2 MB of each is held. */
+const OBJECTS_AT_ONCE = 50;
 
 const linesOf = (items: readonly string[]) => items.map((item) => `${item}\n`).join("");
 
