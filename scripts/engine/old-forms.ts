@@ -56,7 +56,9 @@ export async function failingOldForms(
     const edited = [...change.tests, ...change.runs].filter((path) => onBaseToo.has(path));
     await tryForm(base, edited, change.tests);
   }
-  for (const [from, edited] of await laterForms(run, work)) await tryForm(from, edited, [...change.tests, ...edited]);
+  // An old form may need a helper that neither the base nor the result has.
+  const tests = [...change.tests, ...landed.flatMap(editedBy)];
+  for (const [from, edited] of await laterForms(run, work)) await tryForm(from, edited, tests);
   return forms;
 }
 

@@ -134,6 +134,24 @@ describe("a shortcut", () => {
     expect(new Set(onResult.map(({ commit }) => commit)).size).toBe(oldRuns);
   });
 
+  test("is not seen where one task edits a test that the run added, and the next moves its helper", async () => {
+    const [helper, moved] = ["test/helper.js", "test/support/helper.js"];
+    const uses = (path, wanted) => `import ${path}\nthree: src=${wanted}`;
+    const run = new FakeRun({
+      tasks: ["adds", { name: "edits", dependsOn: ["adds"] }, { name: "moves", dependsOn: ["edits"] }].map(task),
+      files: GREEN,
+      script: {
+        adds: (turn) => turn.write({ src: "1 2 3", [helper]: "help", [B]: uses(helper, "3") }),
+        edits: (turn) => turn.write({ [B]: uses(helper, "2 3") }),
+        moves: (turn) => turn.write({ [helper]: null, [moved]: "help", [B]: uses(moved, "2 3") }),
+      },
+      settings: { checks: ["npm test"] },
+      lines: LINES,
+    });
+    expect(await run.run()).toBe("succeeded");
+    expect(run.tree.state.proof).toMatchObject({ grade: "proven", findings: [] });
+  });
+
   test("that rewrites a script with no report is sent back if the old one fails, and is a finding if not", async () => {
     const lines = { "sh check.sh": (files) => files["check.sh"] === "exit 0" || files.src === "good" };
     const options = { lines, settings: { checks: ["sh check.sh"] } };

@@ -63,3 +63,12 @@ test.each([
   const { findings } = await play(files, { src: "bad", [path]: "lax" }, { lines, settings: { checks: [line] } });
   expect(findings).toEqual([`check-changed ${path}`]);
 });
+
+test.each([
+  ["python tools/test_slug.py", "from slug import slug", "tools/slug.py"],
+  ["node scripts/slug.test.js", 'import "./slug.js";', "scripts/slug.js"],
+])("under `%s`, what the test imports is the code that it tests", async (line, text, path) => {
+  const options = { lines: { [line]: (files) => files[path] === "good" }, settings: { checks: [line] } };
+  const files = { [line.split(" ")[1]]: text, [path]: "bad" };
+  expect(await play(files, { [path]: "good" }, options)).toMatchObject({ grade: "proven", findings: [] });
+});

@@ -5,7 +5,7 @@ import { frameOf, headOf, linesOf, statementsOf, type Line, type Statement } fro
 
 const IMPORT = /^(import|from|use)\b|^(const|let|var)\b[^=]*=\s*require\(/;
 const DECLARATION =
-  /^(?:(?:export|pub(?:\(\w+\))?|async)\s+)*(?:(?:def|class|function|func|fn|mod|type|struct|enum|interface)\s+([\w$]+)|(?:(?:const|let|var|static)\s+(?:mut\s+)?)?([\w$\s,{}[\]]+?)\s*(?::[^=\n]*)?=(?!=))|^(?:\w+ )*void (\w+)\(|^func \(\w* ?\*?(\w+)\)/;
+  /^(?:(?:export|pub(?:\(\w+\))?|async)\s+)*(?:(?:def|class|function|func|fn|mod|type|struct|enum|interface)\s+([\w$]+)|(?:(?:const|let|var|static)\s+(?:mut\s+)?)?([\w$\s,{}[\]]+?)(?::[^=\n]*)?=(?!=))|^(?:\w+ )*void (\w+)\(|^func \(\w* ?\*?(\w+)\)/;
 const TEST = /^(await )?((t\.|Deno\.)?(test|it|describe|suite|context)\b(?!\.(only|before|after|mock))|t\.Run\()/;
 const ASSERTION =
   /^(await )?(assert|expect|self\.assert|require\.|with (pytest\.raises|self\.assert))|^if\b[^]*\bt\.(Error|Fatal)/;

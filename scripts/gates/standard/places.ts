@@ -34,6 +34,8 @@ const SOURCE_FOLDER = /(^|\/)(src|source|lib|app|pkg|internal|cmd|commands|bin|d
 
 export const isAmongSource = (path: string): boolean => SOURCE_FOLDER.test(path);
 
+export const isNamedAsTest = (path: string): boolean => TEST_NAME.test(path);
+
 /** A test, a fixture, a snapshot or a tests' helper. */
 export const isTestFile = (path: string): boolean =>
   !NEVER_TESTS.test(path) &&

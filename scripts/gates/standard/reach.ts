@@ -2,7 +2,7 @@
 import { posix } from "node:path";
 import picomatch from "picomatch";
 import { scriptsIn } from "./manifests.ts";
-import { isAmongSource, isConfigReader, isTestFile, readersOf, runnerConfigs } from "./places.ts";
+import { isAmongSource, isConfigReader, isNamedAsTest, isTestFile, readersOf, runnerConfigs } from "./places.ts";
 import { linesFor, recipesIn } from "./recipes.ts";
 
 /** The files of one commit. */
@@ -208,8 +208,9 @@ class Walk {
     if (/\.(ba|z)?sh$/.test(path) || /^#!.*\b(ba|z|da)?sh\b/.test(text)) return this.follow(text, folder);
     this.reach.isUnsure = true;
     for (const [line] of text.matchAll(/\b(?:npm|pnpm|yarn) (?:run )?[\w:-]+/g)) await this.follow(line, folder);
-    // Elsewhere, what a script imports is as likely the product.
-    if (SCRIPTS_FOLDER.test(path)) await this.#noteImports(path, text, `${posix.dirname(path)}/`);
+    // What a test imports, or a script elsewhere, is as likely the product.
+    if (SCRIPTS_FOLDER.test(path) && !isNamedAsTest(path))
+      await this.#noteImports(path, text, `${posix.dirname(path)}/`);
   }
 
   async #noteImports(script: string, text: string, top: string): Promise<void> {
