@@ -64,4 +64,13 @@ test("another clone ships a pushed run, with no secret in its messages, and leav
   box.sh(/To fast-forward main to it: (.*)/.exec(stdout)[1], cwd);
   expect(box.sh("git log --format=%B", cwd)).toContain("Tried with [redacted].");
   expect(box.sh("ls", cwd)).toBe("a\nb.txt\nlist");
+
+  // The ship branch has stayed in the clone that made it.
+  const third = { cwd: remote.clone("third") };
+  const { next } = JSON.parse((await box.cli(["status", "job", "--json"], third)).stdout);
+  const outcome = JSON.parse((await box.cli(["wait", "job", "--json"], third)).stdout);
+  expect(outcome).toMatchObject({ shipped: { branch: SHIP }, mergeCommand: "git merge orch/job/_result" });
+  expect([JSON.stringify([next, outcome.next]).includes("_ship"), outcome.diff.files]).toEqual([false, 2]);
+  box.sh(next.actions.at(-1).command, third.cwd);
+  expect((await box.cli(["status", "job"], third)).stdout).toContain("main has the run's work");
 });

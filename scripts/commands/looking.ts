@@ -7,7 +7,7 @@ import { checkoutRoot, findTask } from "../store/workspace.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import { oneLine, plural } from "../util/text.ts";
 import { howToGoOn } from "../views/next-step.ts";
-import { isMerged, nextStepOf, runFacts } from "../views/run-facts.ts";
+import { gitFacts, nextStepOf, runFacts } from "../views/run-facts.ts";
 import { statusData, statusText } from "../views/status.ts";
 import { runningSteps } from "../views/steps.ts";
 import { caller, print, printJson, say, show, type JsonFlag } from "./output.ts";
@@ -16,7 +16,7 @@ const tables = () => import("../views/tables.ts");
 
 export async function status(run: string | undefined, flags: JsonFlag): Promise<void> {
   const { workspace, tree } = await readRun(caller, run);
-  const facts = { ...runFacts(workspace, tree, caller.cwd), isMerged: isMerged({ workspace, tree }, caller.env) };
+  const facts = { ...runFacts(workspace, tree, caller.cwd), ...gitFacts({ workspace, tree }, caller.env) };
   if (flags.json) printJson(statusData(tree, facts));
   else print(statusText(tree, facts));
 }

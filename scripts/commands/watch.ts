@@ -7,7 +7,7 @@ import { EXIT, UserError } from "../util/errors.ts";
 import { actionLines } from "../views/next-step.ts";
 import { progressLine } from "../views/progress.ts";
 import { reportMarkdown } from "../views/report-markdown.ts";
-import { isMerged, runFacts } from "../views/run-facts.ts";
+import { gitFacts, runFacts } from "../views/run-facts.ts";
 import type { RunSource } from "../views/run-source.ts";
 import { statusText } from "../views/status.ts";
 import { caller, print, printJson, say } from "./output.ts";
@@ -49,7 +49,7 @@ async function printLines(source: RunSource, asJson = false): Promise<void> {
   };
   printEvents(readJournal(workspace.file("events.jsonl")).events.filter(({ seq }) => seq <= tree.state.journal.seq));
   await followToEnd(source, printEvents);
-  const facts = { ...runFacts(workspace, tree, caller.cwd), isMerged: isMerged(source, caller.env) };
+  const facts = { ...runFacts(workspace, tree, caller.cwd), ...gitFacts(source, caller.env) };
   if (!asJson) print(mask(statusText(tree, facts)));
 }
 

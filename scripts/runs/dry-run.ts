@@ -121,7 +121,8 @@ async function judged(subject: "setup" | "check", tried: Tried, startedAt: numbe
   const { repository, settings, base } = trial;
   const ms = Math.round(performance.now() - startedAt);
   const { run: line, outcome, ending, report, leadsOut } = tried;
-  const count = report ? `, ${plural(Object.keys(report.tests).length, "test")}` : "";
+  const tests = Object.keys(report?.tests ?? {}).length;
+  const count = tests > 0 || report?.isWhole ? `, ${plural(tests, "test")}` : "";
   const text = `\`${line}\` ${outcome === "passed" ? "passed" : ending} (${prettyMs(ms)}${count})`;
   if (outcome === "passed" && leadsOut && subject === "check")
     return { subject, ok: false, text: `${text}, but would not count`, ms, cure: leadsOut };

@@ -3,6 +3,7 @@ import type { HostAgent } from "../backends/cursor/host-agent.ts";
 import { ownRefOf } from "../git/branches.ts";
 import { resolveCommit, type Repository } from "../git/repository.ts";
 import type { Recorded } from "../model/events.ts";
+import { offerOf } from "../model/offer.ts";
 import type { Delivered, Request } from "../model/requests.ts";
 import { exitCodeOfRun } from "../model/run-rules.ts";
 import { andonWords, awaitsPerson, isAndonRaised, type Tree } from "../model/tree.ts";
@@ -14,7 +15,7 @@ import type { Workspace } from "../store/workspace.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import { stringifyMasked } from "../util/secrets.ts";
 import { howToGoOn, nextStep } from "../views/next-step.ts";
-import { isMerged, nextStepOf, runFacts } from "../views/run-facts.ts";
+import { gitFacts, nextStepOf, runFacts } from "../views/run-facts.ts";
 import { summaryData, summaryText } from "../views/summary.ts";
 import { joinPresent } from "../views/tables.ts";
 import { isUnattended, type Caller } from "./caller.ts";
@@ -105,10 +106,11 @@ export class RunHandle {
     const [workspace, { tree }] = [await this.#current(), this];
     const { result } = tree.state;
     if (copyFacts(workspace)) await (await import("./read-remote.ts")).bringBranches(repository, workspace);
+    const inGit = gitFacts({ workspace, tree }, this.#caller.env);
     const facts = {
       ...runFacts(workspace, tree, this.#caller.cwd),
-      isMerged: isMerged({ workspace, tree }, this.#caller.env),
-      diff: await previewMerge(repository, tree),
+      ...inGit,
+      diff: await previewMerge(repository, offerOf(tree, inGit)),
       // The branch lags behind if the user had it checked out, or committed to it.
       resultRef:
         (await resolveCommit(repository, result.branch)) === result.commit ? result.branch : ownRefOf(result.branch),

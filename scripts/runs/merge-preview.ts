@@ -2,16 +2,14 @@
 // some of the work since, and a follow-up's result also holds the earlier run's.
 import { changedFiles, lineCounts, mergeTrees } from "../git/history.ts";
 import { currentBranch, resolveCommit, type Repository } from "../git/repository.ts";
-import { offerOf } from "../model/offer.ts";
-import type { Tree } from "../model/tree.ts";
+import type { Offer } from "../model/offer.ts";
 import { GitError } from "../util/errors.ts";
 import type { MergeDiff } from "../views/summary.ts";
 
 const MAX_PATHS = 50;
 
 /** Into the user's HEAD, as the summary's command does. Null if the run offers nothing, or git lacks its commits. */
-export async function previewMerge(repository: Repository, run: Tree): Promise<MergeDiff | null> {
-  const offer = offerOf(run);
+export async function previewMerge(repository: Repository, offer: Offer | null): Promise<MergeDiff | null> {
   if (!offer) return null;
   const { git } = repository;
   const { base, commit } = offer;

@@ -30,6 +30,8 @@ export interface NextStepFacts {
   waiting?: string | null;
   /** The base branch holds what the run offers. */
   isMerged?: boolean;
+  /** False if the run was shipped in another clone, where the branch has stayed. */
+  hasShipBranch?: boolean;
   /** A cloud host ran it last. */
   isHosted?: boolean;
 }
@@ -215,9 +217,9 @@ function afterSuccess(
   const shipped = shippedNow(state);
   const findings = !!(shipped ?? state).proof?.findings.length;
   const why = `${findings ? "Read the findings" : "Look over the result"}, and then merge it.`;
-  if (shipped)
+  if (shipped && place.hasShipBranch !== false)
     return step("merge", why, review, to(`fast-forward ${state.base.ref} to it`, fastForward(shipped, place)));
-  const isProposed = !!pull && !state.shipped;
+  const isProposed = !!pull && (!state.shipped || pull.branch === shipped?.branch);
   return step("merge", why, isProposed ? review : to("ship it as clean commits", `orchestrate ship ${run}`), merge);
 }
 
@@ -260,7 +262,7 @@ export const withoutStatus = (message: string): string => message.replace(/^#+ *
 export const resultRefOf = ({ result, laggingBranches }: State): string =>
   laggingBranches?.find(({ branch }) => branch === result.branch)?.ref ?? result.branch;
 
-export type ReaderLocation = Pick<NextStepFacts, "repositoryPath" | "resultRef">;
+export type ReaderLocation = Pick<NextStepFacts, "repositoryPath" | "resultRef" | "hasShipBranch">;
 
 export const gitCommand = ({ repositoryPath }: ReaderLocation): string =>
   repositoryPath ? `git -C ${shellWord(repositoryPath)}` : "git";
@@ -274,7 +276,11 @@ function fastForward({ ref, base, changes }: Shipped, place: ReaderLocation): st
   return overUncommitted(git, "--ff-only", { head: base, commit: changes }, ref);
 }
 
-export function mergeCommand(tree: Tree, place: ReaderLocation, offer: Offer | null = offerOf(tree)): string | null {
+export function mergeCommand(
+  tree: Tree,
+  place: ReaderLocation,
+  offer: Offer | null = offerOf(tree, place),
+): string | null {
   if (!offer) return null;
   const [git, ref] = [gitCommand(place), offer.ref ?? place.resultRef ?? resultRefOf(tree.state)];
   return offer.base.commit === offer.base.head ? `${git} merge ${ref}` : overUncommitted(git, "", offer.base, ref);

@@ -1,8 +1,8 @@
-// What a view must know of a run beyond its state. It only reads, and only `isMerged` starts a program.
+// What a view must know of a run beyond its state. It only reads, and only `gitFacts` starts a program.
 import { join, relative } from "node:path";
 import { ROOT } from "../model/names.ts";
 import { offerOf } from "../model/offer.ts";
-import type { Tree } from "../model/tree.ts";
+import { shippedNow, type Tree } from "../model/tree.ts";
 import { runCommandSync } from "../process/command.ts";
 import { describeLease, standingOf, type Standing } from "../remote/lease.ts";
 import { copyFacts } from "../remote/remote-copy.ts";
@@ -12,9 +12,10 @@ import { checkoutRoot, runsFolder, type Workspace } from "../store/workspace.ts"
 import { withoutGitLocation, type Env } from "../util/secrets.ts";
 import { actionLine, endAction, nextStep, resultRefOf, type NextStep, type NextStepFacts } from "./next-step.ts";
 
-export interface RunFacts extends Required<Omit<NextStepFacts, "isMerged">> {
-  /** Only git can tell, so only some callers find out. */
-  isMerged?: boolean;
+/** Only git can tell, so only some callers find out. */
+type GitFacts = Pick<NextStepFacts, "isMerged" | "hasShipBranch">;
+
+export interface RunFacts extends Required<Omit<NextStepFacts, keyof GitFacts>>, GitFacts {
   workspacePath: string;
   /** For a run that was read through git: where its engine is. */
   engine: { text: string; standing: Standing; url: string | null } | null;
@@ -52,15 +53,22 @@ export function runFacts(workspace: Workspace, { state }: Tree, cwd?: string): R
 
 type Run = { workspace: Workspace; tree: Tree };
 
-/** Whether a run that has succeeded has since been merged into its base, by a merge or a fast-forward. */
-export function isMerged({ workspace, tree }: Run, env: Env): boolean {
-  const offer = tree.state.status === "succeeded" && offerOf(tree);
-  if (!offer) return false;
+/** Only a merge or a fast-forward counts as one, and only of a run that has succeeded. */
+export function gitFacts({ workspace, tree }: Run, env: Env): Required<GitFacts> {
+  const { status, base } = tree.state;
   const git = (...args: string[]) =>
     runCommandSync("git", ["-C", repositoryOf(workspace), ...args], withoutGitLocation(env));
-  const tip = git("rev-parse", "--verify", "--end-of-options", tree.state.base.ref).stdout.trim();
+  const tipOf = (ref: string) => git("rev-parse", "--verify", "--end-of-options", ref).stdout.trim();
+  const shipped = shippedNow(tree.state);
+  const hasShipBranch = !shipped || tipOf(shipped.ref) === shipped.commit;
+  // The user may have merged the ship branch and then deleted it.
+  const offers = [offerOf(tree), !hasShipBranch && offerOf(tree, { hasShipBranch })].filter((offer) => !!offer);
+  const tip = status === "succeeded" && offers.length > 0 && tipOf(base.ref);
   // A base that has not moved needs no walk through all of the run's commits.
-  return !!tip && tip !== offer.base.head && git("merge-base", "--is-ancestor", offer.commit, tip).code === 0;
+  const isMerged =
+    !!tip &&
+    offers.some((offer) => tip !== offer.base.head && git("merge-base", "--is-ancestor", offer.commit, tip).code === 0);
+  return { isMerged, hasShipBranch };
 }
 
 /** For an error or a notice. `known` is what its maker knows better than the workspace's files. */

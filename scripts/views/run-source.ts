@@ -11,7 +11,7 @@ import type { Env, Mask } from "../util/secrets.ts";
 import { keepBothEnds, printable } from "../util/text.ts";
 import { History } from "./history.ts";
 import { reportView, type ReportView } from "./report-view.ts";
-import { isMerged, repositoryOf, runFacts } from "./run-facts.ts";
+import { gitFacts, repositoryOf, runFacts } from "./run-facts.ts";
 import { runView, type RunView, type ViewFacts } from "./run-view.ts";
 import { latestActivity, readTaskFiles, type TaskFiles } from "./turn-files.ts";
 
@@ -92,7 +92,7 @@ export class RunSource {
     this.#bytes = bytes;
     return {
       ...runFacts(workspace, tree, this.#reader?.cwd),
-      isMerged: !!this.#reader && isMerged(this, this.#reader.env),
+      ...(this.#reader && gitFacts(this, this.#reader.env)),
       tree,
       history: bytes > 0 ? this.#history : null,
       mask,
