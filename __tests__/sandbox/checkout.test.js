@@ -14,7 +14,8 @@ describe.each(TIERS)("%s", (tier) => {
     const box = project();
     box.commit({ "test.sh": `cd ${box.repo} && grep works app.txt\n` });
     box.writePlan([{ name: "a", maxAttempts: 1 }]);
-    const { code, stderr } = await box.cli(["run", "job", "--check", "bash test.sh", ...agentThat(box, BREAKS)]);
+    const args = ["run", "job", "--check", "bash test.sh", ...agentThat(box, BREAKS)];
+    const { code, stderr } = await box.cli(args, { obeysPermissions: true });
     expect(code).toBe(1);
     expect(stderr).toContain("test.sh spells out the path of your checkout");
   });
@@ -31,27 +32,37 @@ describe.each(TIERS)("%s", (tier) => {
     expect([code, box.state().proof]).toMatchObject([0, { grade: "guarded", notes: [] }]);
   });
 
-  test("a tool that looks for its own files there does not take the checkout for an empty project", async () => {
-    const box = project();
-    box.commit({ "test.sh": `cd ${box.repo} && node --test\n` });
-    box.writePlan([{ name: "a", maxAttempts: 1 }]);
-    const args = ["run", "job", "--check", "bash test.sh", ...agentThat(box, BREAKS)];
-    expect(await box.cli(args, { obeysPermissions: true })).toMatchObject({ code: 1 });
-  });
+  // Run by root, the second has no regard for a file's mode.
+  test.each([true, false])(
+    "a tool does not take the checkout for an empty project (plain user: %s)",
+    async (obeysPermissions) => {
+      const box = project();
+      box.commit({
+        "test.sh": `cd ${box.repo} && node --test\n`,
+        "test/app.test.js":
+          'require("node:assert").match(require("node:fs").readFileSync("app.txt", "utf8"), /works/);\n',
+      });
+      box.writePlan([{ name: "a", maxAttempts: 1 }]);
+      const args = ["run", "job", "--check", "bash test.sh", ...agentThat(box, BREAKS)];
+      expect(await box.cli(args, { obeysPermissions })).toMatchObject({ code: 1 });
+    },
+  );
 
   test("no link, other worktree or built file leads there, also for setup", async () => {
     const box = project();
-    box.write({ "data/built.txt": "works" });
     box.git("worktree", "add", "--quiet", "--detach", `${box.home}/other`);
-    box.sh("mkdir ~/node_modules; ln -s $PWD ~/node_modules/app");
+    box.sh("ln -s ~/other/app.txt link; git add link; git commit -qm Link");
+    box.write({ "app.txt": "mine", "data/built.txt": "mine" });
+    box.sh("echo mine > ~/other/app.txt; mkdir ~/node_modules; ln -s $PWD ~/node_modules/app");
     const { check, notices } = await openPool(box, {
       setup: `ln -s ${box.repo}/data .; cp ${box.repo}/app.txt copied || true`,
     });
     expect(notices).toEqual([expect.stringContaining("`setup` names a path in your checkout")]);
-    const paths = ["app.txt", "copied", "data/built.txt", "~/other/app.txt", "~/node_modules/app/app.txt"];
-    expect((await check(`grep -ls works ${paths.join(" ")}`)).output).toMatch(/^app.txt\n$/);
+    const paths = ["copied", "data/built.txt", "~/other/app.txt", "~/node_modules/app/app.txt", `${box.repo}/link`];
+    expect((await check(`echo mine > own; grep -ls mine own ${paths.join(" ")}; true`)).output).toBe("own\n");
 
-    const { output } = await check("cat ~/other/app.txt");
+    box.sh("echo mine > ~/other/untracked.txt");
+    const { output } = await check("cat ~/other/untracked.txt");
     expect(output).toMatch(/went to \S*other\. The sandbox shuts your checkout/);
   });
 
@@ -68,7 +79,7 @@ describe.each(TIERS)("%s", (tier) => {
       "config/gh/hosts.yml": "made-up",
     });
     chmodSync(`${venv}/bin/binary`, 0o755);
-    box.write({ "data/rows.csv": "6" });
+    box.write({ "data/rows.csv": "6", "app.txt": "made-up" });
     const env = {
       NODE_EXTRA_CA_CERTS: `${box.repo}/tools/ca.pem`,
       XDG_CONFIG_HOME: `${box.repo}/tools/config`,
@@ -79,7 +90,7 @@ describe.each(TIERS)("%s", (tier) => {
     const line = `git show HEAD:app.txt; cat $NODE_EXTRA_CA_CERTS $XDG_CONFIG_HOME/tool.ini
       cat $(cat .orchestrate/own/venv/lib/python3/site-packages/0-packages.pth)/package.py; binary
       cd $CLAUDE_PROJECT_DIR; cat tools/python/lib/os.py data/rows.csv
-      ! cat app.txt tools/config/gh/hosts.yml 2>/dev/null`;
+      ! grep -s made-up app.txt tools/config/gh/hosts.yml`;
     expect(await check(line)).toMatchObject({ output: "works\n123456", passed: true });
   });
 

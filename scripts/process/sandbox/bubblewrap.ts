@@ -1,7 +1,9 @@
 // Linux namespaces: the rules become mounts, and the program sees no process but its own.
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Confinement, Mechanism } from "./mechanism.ts";
-import { isWithin } from "./rules.ts";
+import { entriesOf } from "./real-paths.ts";
+import { isBelow, isWithin, read, type Rule } from "./rules.ts";
 
 const RELAY = fileURLToPath(new URL("../../../bin/relay.js", import.meta.url));
 
@@ -10,7 +12,30 @@ const SYSTEM = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"];
 /** Nobody expects a write there to last, and to seal a folder costs time at each start. */
 const isFleeting = (path: string) => path === "/tmp" || isWithin(path, "/run");
 
-export function mountsFor({ rules, links, standIns, mayLoseWrites }: Omit<Confinement, "gateway">): string[] {
+/** Shows what `folder` holds at `place`, around the paths that the rules `below` that place have put there. */
+function shownAt(place: string, folder: string, below: readonly Rule[]): string[] {
+  if (below.length === 0) return ["--bind-try", folder, place];
+  return entriesOf(folder).flatMap((entry) => {
+    const [inner, source] = [join(place, entry.name), join(folder, entry.name)];
+    const within = below.filter(({ path }) => isWithin(path, inner));
+    if (within.some(({ path }) => path === inner || !entry.isDirectory())) return [];
+    // A mount would follow the link outside the sandbox.
+    return entry.isSymbolicLink() ? ["--symlink", source, inner] : shownAt(inner, source, within);
+  });
+}
+
+/** No mode keeps root from listing a folder. With `ignoresModes`, one that must not seem empty shows the clone instead. */
+export function mountsFor(files: Omit<Confinement, "gateway">, ignoresModes = false): string[] {
+  const { rules, links, standIns, clone, mayLoseWrites } = files;
+  const taken = [...rules, ...[...links.keys()].map(read)];
+  const unlisted = (place: string) =>
+    ignoresModes && clone
+      ? shownAt(
+          place,
+          clone,
+          taken.filter(({ path }) => isBelow(path, place)),
+        )
+      : ["--chmod", "0111", place];
   const mounts = rules.flatMap(({ path, access, isFolder }) => {
     if (access === "write") return [isWithin(path, "/dev") ? "--dev-bind-try" : "--bind-try", path, path];
     if (access === "read") return ["--ro-bind-try", path, path];
@@ -23,7 +48,7 @@ export function mountsFor({ rules, links, standIns, mayLoseWrites }: Omit<Confin
     ...SYSTEM,
     ...mounts,
     ...[...links].flatMap(([link, target]) => ["--symlink", target, link]),
-    ...rules.flatMap(({ path, isUnlisted }) => (isUnlisted ? ["--chmod", "0111", path] : [])),
+    ...rules.flatMap(({ path, isUnlisted }) => (isUnlisted ? unlisted(path) : [])),
     ...(mayLoseWrites ? [] : sealed).flatMap(({ path }) => ["--remount-ro", path]),
   ];
 }
@@ -40,7 +65,12 @@ export function bubblewrap(program: string, kept: readonly string[] | null): Mec
     proxyOn: "socket",
     wrap({ command, args, env }, { gateway, ...files }) {
       // No --die-with-parent: an agent may outlive its adapter to save its session. The supervisor ends what is left.
-      const flags = ["--unshare-pid", ...(gateway ? ["--unshare-net"] : []), ...rights, ...mountsFor(files)];
+      const flags = [
+        "--unshare-pid",
+        ...(gateway ? ["--unshare-net"] : []),
+        ...rights,
+        ...mountsFor(files, kept?.includes("dac_override")),
+      ];
       const relay = gateway ? [process.execPath, RELAY, JSON.stringify(gateway)] : [];
       return { command: program, args: [...flags, "--", ...relay, command, ...args], env, isWrapper: true };
     },

@@ -17,6 +17,8 @@ export interface Confinement {
   links: ReadonlyMap<string, string>;
   /** Hidden files, each with a copy that may be shown in its place. */
   standIns: ReadonlyMap<string, string>;
+  /** The clone in which it runs. */
+  clone?: string;
   /** A write into a hidden folder may vanish without an error, which makes for a quicker start. */
   mayLoseWrites?: boolean;
   /** Null leaves the network open. */

@@ -179,7 +179,14 @@ export class Sandbox {
     for (const name of ["SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS"])
       if (!this.#allowed.some(({ path }) => env[name]?.includes(path))) delete env[name];
     if (gateway) Object.assign(env, proxyVariables(env, gateway.port));
-    const confinement = { rules, links, standIns: tools.standIns, gateway, mayLoseWrites: kind === "git" };
+    const confinement = {
+      rules,
+      links,
+      standIns: tools.standIns,
+      gateway,
+      mayLoseWrites: kind === "git",
+      ...(!link && { clone }),
+    };
     return { rules, launch: mechanism.wrap({ ...launch, env }, confinement) };
   }
 
