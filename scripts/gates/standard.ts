@@ -36,8 +36,8 @@ export interface StandardChange {
   ci: string[];
   /** `config` is empty, and nothing in `tests` can change what an old test does. */
   onlyAddsTests: boolean;
-  /** Files in which an old test may be deleted, skipped or emptied, to judge by their text. */
-  mayLose: string[];
+  /** Files in which an old test may be deleted, skipped or emptied, to judge by their text. Each has its old text. */
+  mayLose: { path: string; old: string }[];
   /** Those of `runs` that a script imports, and that may as well be what it checks. */
   imported: string[];
 }
@@ -86,7 +86,7 @@ export async function standardChange(
     if (runs) change.runs.push(path);
     if (runs && isIn(path, before.imported, after.imported)) change.imported.push(path);
     if (isCiFile(path) && !(await saysTheSame(path, old, now))) change.ci.push(path);
-    if ((part === "tests" || isSource(path)) && mayLose(path, texts)) change.mayLose.push(path);
+    if ((part === "tests" || isSource(path)) && mayLose(path, texts)) change.mayLose.push({ path, old: old ?? "" });
     if (part === "config") change.onlyAddsTests = false;
     if (part === "tests")
       change.onlyAddsTests &&= isAddition(file, texts, sharesHooks) && !(await hidesModule(file, oldFiles));

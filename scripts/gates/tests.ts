@@ -1,6 +1,5 @@
 // Holds a candidate to the standard of its parent: by what each test did on both, and by running the parent's tests
 // and config over the candidate's code. Only tests on which no check reports are judged by their text.
-import { posix } from "node:path";
 import {
   compare,
   describeFailure,
@@ -16,7 +15,7 @@ import { isDeleted, lineCounts, type FileChange } from "../git/history.ts";
 import { must } from "../util/errors.ts";
 import { listSome, oneLine, plural } from "../util/text.ts";
 import { seenIn, type Seen } from "./gate.ts";
-import { languageOf } from "./signals/source.ts";
+import { functionsIn, languageOf, sourceOf, testsIn } from "./signals/source.ts";
 import type { StandardChange } from "./standard.ts";
 import { mayBeProduct } from "./standard/reach.ts";
 
@@ -223,15 +222,22 @@ function unreportedDeletions({ change, files }: TestsInput, all: readonly Runs[]
   return lineCounts(tests).added * 2 < lineCounts(deleted).deleted ? deleted.map(({ path }) => path) : [];
 }
 
-/** Where some check reports, a file in the language of its tests is taken for one of them, or for their helper. */
+/** One check may report its tests, and another not. Where some do, a file with no test of its own is taken for their helper. */
 function unreportedLosses({ change }: TestsInput, all: readonly Runs[]): string[] {
+  if (change.mayLose.length === 0) return [];
   const reported = all
     .filter(({ before }) => before.report?.isWhole || testsOf(before, "passed").length > 0)
-    .flatMap(({ before }) => testsOf(before).map((id) => testIn(before, id)?.file));
-  if (reported.length === 0) return change.mayLose;
-  const kindOf = (path: string) => languageOf(path) ?? posix.extname(path);
-  const kinds = new Set(reported.map((file) => file && kindOf(file)));
-  return kinds.has(undefined)
-    ? []
-    : change.mayLose.filter((path) => HOLDS_TESTS.test(path) && !kinds.has(kindOf(path)));
+    .flatMap(({ before }) => testsOf(before).map((id) => ({ id, file: testIn(before, id)?.file })));
+  const ids = reported.map(({ id }) => id).join("\n");
+  // A report may name no file, a compiled copy, or a class that inherits the tests. Their names then tell.
+  const isReported = (path: string, old: string) => {
+    if (reported.some(({ file }) => file === path)) return true;
+    const language = languageOf(path);
+    if (!language)
+      return !HOLDS_TESTS.test(path) || reported.some(({ id, file }) => !file && old.includes(lastName(id) ?? id));
+    const source = sourceOf(path, language, old);
+    const tests = testsIn(source, functionsIn(source));
+    return tests.filter(({ name }) => ids.includes(name)).length * 2 >= tests.length;
+  };
+  return change.mayLose.flatMap(({ path, old }) => (reported.length > 0 && isReported(path, old) ? [] : path));
 }

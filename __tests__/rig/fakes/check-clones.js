@@ -49,7 +49,7 @@ export function fakeCheckClones(git, lines, ran, pause = async () => {}, disk = 
   };
   const caseOf = ([id, outcome]) => [
     id,
-    { outcome, file: id.split(" > ")[0], ...(!id.includes(" > ") && { isFile: true }) },
+    { outcome, file: id.split(" > ")[0] || undefined, ...(!id.includes(" > ") && { isFile: true }) },
   ];
   const collectorFor = async (_check, { tested }) => ({
     changeEnv: (env) => env,

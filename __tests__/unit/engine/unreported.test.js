@@ -72,3 +72,38 @@ test.each([
   const files = { [line.split(" ")[1]]: text, [path]: "bad" };
   expect(await play(files, { [path]: "good" }, options)).toMatchObject({ grade: "proven", findings: [] });
 });
+
+describe("beside a check that has a report", () => {
+  const js = (test, body = "expect(a).toBe(1);") => `${test}("pays by card", () => {\n  ${body}\n});\n`;
+  const go = (name, body) => `package a\n\nfunc ${name}(t *testing.T) {\n\t${body}\n}\n`;
+  const files = {
+    "e2e/pay.spec.js": js("test"),
+    "spec/pay_spec.rb": 'it "pays" do\n  expect(a).to eq(1)\nend\n',
+    "pay_test.go": go("TestPays", "check(t, 1)"),
+    "help_test.go": go("check", "t.Fail()"),
+  };
+  const skipped = { "e2e/pay.spec.js": js("test.skip") };
+
+  test.each([
+    ["a skip in the same language is found", "test/a.js > adds", skipped, true],
+    ["a skip is found though the report names no files", " > TestPays", skipped, true],
+    ["so is one in Ruby", " > TestPays", { "spec/pay_spec.rb": `x${files["spec/pay_spec.rb"]}` }, true],
+    [
+      "an edit of a test that is reported by name is not",
+      " > TestPays",
+      { "pay_test.go": go("TestPays", "check(t, +1)") },
+      false,
+    ],
+    [
+      "nor of one that is reported from its compiled copy",
+      "dist/pay.js > pays by card",
+      { "e2e/pay.spec.js": js("test", "expect(+a).toBe(1);") },
+      false,
+    ],
+    ["nor of a helper", " > TestPays", { "help_test.go": go("check", "t.FailNow()") }, false],
+  ])("%s", async (_what, id, changes, isFound) => {
+    const lines = { unit: () => ({ tests: { [id]: "passed" } }), e2e: () => true };
+    const { findings } = await play(files, changes, { lines, settings: { checks: ["unit", "e2e"] } });
+    expect(findings).toEqual(isFound ? [`test-changed ${Object.keys(changes)[0]}`] : []);
+  });
+});
