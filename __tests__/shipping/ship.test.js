@@ -145,6 +145,28 @@ test("a draft that a subplanner starts from is a commit of its own, before the t
   expect(seriesOf(box)).toEqual(["Do draft | draft.txt", "Do x | sub.x.txt"]);
 });
 
+test("--without keeps a draft for as long as a task that is kept needs it, also across scopes", async () => {
+  const box = new Scratch();
+  const startsFrom = (draft) => ({ dependsOn: [draft], startingRef: `orch/job/${draft}` });
+  box.writePlan([
+    ...["shared", "inner", "outer"].map((name) => ({ name, integrate: false })),
+    { name: "first", ...startsFrom("shared") },
+    { name: "later", ...startsFrom("shared") },
+    { name: "one", type: "subplanner", dependsOn: ["inner"] },
+    { name: "two", type: "subplanner", ...startsFrom("outer") },
+  ]);
+  const script = {
+    later: (turn) => box.event({ type: "task_accepted", task: "first" }).then(() => turn.write({ later: "" })),
+    one: plans([{ name: "x", startingRef: "orch/job/inner" }, "y"]),
+    two: plans(["x"]),
+  };
+  expect(await runPlan(box, script)).toMatchObject({ code: 0 });
+
+  await box.cli(["ship", "job", ...["first", "one.x", "two.x"].flatMap((name) => ["--without", name])]);
+
+  expect(seriesOf(box).sort()).toEqual(["Do later | later", "Do shared | shared.txt", "Do y | one.y.txt"]);
+});
+
 test("a run that waits for an answer is not shipped, and the error says how to answer", async () => {
   const box = new Scratch();
   await kickoff(box, { _root: () => blocked("Tabs?") });

@@ -172,10 +172,15 @@ export function leftOutBy(tree: Tree, names: readonly string[]): string[] {
     for (const other of tasks)
       if (other.parent === row.name || needs(other).some((id) => id && lessened.includes(id))) out.add(other);
   }
-  // A draft lands only through the tasks that build on it.
+  // A draft lands only through the tasks that build on it, and stays while one of those does.
   const isKept = (row: TaskState): boolean =>
-    !out.has(row) &&
-    (row.spec.integrate !== false ||
-      tasks.some((one) => one.changes?.drafts.includes(row.name) && hasLanded(one) && isKept(one)));
+    !out.has(row) && (row.spec.integrate !== false || tasks.some((one) => hasLanded(one) && keeps(one, row)));
+  const keeps = (row: TaskState, draft: TaskState): boolean => {
+    if (!needs(row).includes(draft.name) || tree.lineage(row).includes(draft) || !isKept(row)) return false;
+    // A subplanner needs it only for its tasks: those that brought it in, or else any.
+    const below = tree.descendants(row.name).filter(hasLanded);
+    if (below.some(({ changes }) => changes?.drafts.includes(draft.name))) return false;
+    return below.length === 0 || below.some((one) => !one.scope && isKept(one));
+  };
   return tasks.flatMap((row) => (gone.includes(row.name) || (hasLanded(row) && !isKept(row)) ? row.name : []));
 }
