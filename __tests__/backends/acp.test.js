@@ -89,6 +89,7 @@ test("failures: a 429 that ends normally is retried, a crash keeps its work and 
   const agent = await acpAgent(box, "codex-acp", {
     async limited(turn) {
       if (turn.number > 1) return turn.finish();
+      await turn.send({ sessionUpdate: "usage_update", used: 100_000, size: 200_000 });
       await turn.say("exceeded retry limit, last status: 429 Too Many Requests");
       await turn.send({
         sessionUpdate: "session_info_update",
@@ -129,6 +130,7 @@ test("failures: a 429 that ends normally is retried, a crash keeps its work and 
   expect({ code, stdout }).toMatchObject({ code: 3, stdout: expect.stringContaining("Run `codex login`.") });
   expect(box.outcomes()).toMatchObject({ limited: "accepted", crashes: "error", costly: "error", picky: "error" });
   expect(box.eventsOf("turn_requeued", "limited")).toMatchObject([{ note: expect.stringMatching(/^rate-limit/) }]);
+  expect(box.eventsOf("turn_ended", "limited")[0].usage).toEqual(NO_USAGE);
   expect(box.row("crashes").note).toContain("exit code 143");
   const read = { costUsd: null, inputTokens: 250_000, outputTokens: null, cacheReadTokens: 100_000 };
   expect(box.row("crashes").usage).toEqual({ ...NO_USAGE, estimatedUsd: priced(read, "small").estimatedUsd });

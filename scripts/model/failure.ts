@@ -138,6 +138,9 @@ export function failureInLog(what: string, log: string): Failure {
   return { ...cause, detail: `${what}: ${end || "(no output)"}`, mayBeQuoted: true };
 }
 
+/** Whether it stops every turn until a person acts or a quota renews. */
+export const isAccountFault = (failure: Failure): boolean => ["quota", "auth", "model"].includes(failure.class);
+
 /** Whether a short wait may cure it. */
 export const isPassingFault = (failure: Failure): boolean =>
   ["rate-limit", "overload", "network", "busy"].includes(failure.class);

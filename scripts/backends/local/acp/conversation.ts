@@ -2,7 +2,7 @@
 import { Readable, Writable } from "node:stream";
 import { setImmediate as immediate, setTimeout as sleep } from "node:timers/promises";
 import * as acp from "@agentclientprotocol/sdk";
-import { failureInLog, failureInReply, type Failure } from "../../../model/failure.ts";
+import { failureInLog, failureInReply, isAccountFault, isPassingFault, type Failure } from "../../../model/failure.ts";
 import { Capture } from "../../../process/capture.ts";
 import type { Program } from "../../../process/supervisor.ts";
 import { errorMessage } from "../../../util/errors.ts";
@@ -96,7 +96,10 @@ export class Conversation {
         : failureInLog(`${profile.name} gave no answer (${errorMessage(error)}; ${exit})`, this.#stderr.masked);
     const failure = "failure" in ending ? ending.failure : failureOf(ending.error);
     const cure = this.#cureFor(failure);
-    return { failure: { ...failure, ...(cure && { cure }) }, usage: this.#meter.finishEarly(), usedTools };
+    // Codex gives the size of its context also for a call that was refused, and so cost nothing.
+    const isRefused = !usedTools && (isAccountFault(failure) || isPassingFault(failure));
+    const usage = isRefused ? this.#meter.finish() : this.#meter.finishEarly();
+    return { failure: { ...failure, ...(cure && { cure }) }, usage, usedTools };
   }
 
   #cureFor(failure: Failure): string | undefined {
