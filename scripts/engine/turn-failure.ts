@@ -1,6 +1,13 @@
 import type { TurnResult } from "../backends/contract.ts";
 import type { Event } from "../model/events.ts";
-import { ADVICE, failureInReply, failureModeOf, isPassingFault, type Failure } from "../model/failure.ts";
+import {
+  ADVICE,
+  failureInReply,
+  failureModeOf,
+  isAccountFault,
+  isPassingFault,
+  type Failure,
+} from "../model/failure.ts";
 import { firstReset, newOutage, outageOf, programsFor } from "../model/line-up.ts";
 import { withResetTime } from "../model/reset-time.ts";
 import { isPlannerType } from "../model/schedule.ts";
@@ -21,8 +28,6 @@ export interface LastSeen {
 const MAX_RETRIES = 5;
 /** Agents have retried by themselves for minutes before they report a fault. */
 const RETRIES_BEFORE_FALLBACK = 1;
-/** Faults that stop every turn until a person acts or a quota renews. */
-const OF_THE_ACCOUNT: readonly Failure["class"][] = ["quota", "auth", "model"];
 
 const CURES: Partial<Record<Failure["class"], string>> = {
   "rate-limit": "Wait for the limit to lift, or lower --max-parallel.",
@@ -50,7 +55,7 @@ export function turnFailure(
   // A service that refuses an account lets no work be done. So words that follow work are tested with another turn,
   // and a task whose every turn works and then prints them has only crashed.
   const hasWorked = facts.lastTool !== null || (facts.commit !== null && facts.commit !== row.turn?.start);
-  const isDoubted = raw.mayBeQuoted && hasWorked && OF_THE_ACCOUNT.includes(raw.class);
+  const isDoubted = raw.mayBeQuoted && hasWorked && isAccountFault(raw);
   const isQuoted = isDoubted && row.retries >= MAX_RETRIES;
   const detail = run.mask(raw.detail);
   const failure: Failure = isQuoted ? { class: "crash", detail } : { ...raw, detail };
@@ -63,6 +68,15 @@ export function turnFailure(
   const pause = (): Event[] => [again, ...stopRun(run, { reason: "backend", message })];
 
   if (isDoubted && !isQuoted) return [{ ...again, notBefore: timestamp(clock) }];
+  // A try that never reached the model says nothing about a spent quota, and must not end the wait for it.
+  const spent = run.tree.state.outages?.find(({ program }) => program === programOf(run, row));
+  if (spent?.resetsAt && !hasWorked && (failure.class === "network" || failure.class === "overload"))
+    return serviceFault(
+      run,
+      row,
+      { class: "quota", detail, resetsAt: spent.resetsAt },
+      { again, message: spent.message },
+    );
   if (isPassingFault(failure) || failure.class === "quota" || failure.class === "auth")
     return serviceFault(run, row, failure, { again, message });
   if (failure.class === "capacity") return facts.mayQueue ? [again] : pause();

@@ -90,8 +90,11 @@ export function reduceOutage(
   }
   state.outages = (state.outages ?? []).filter((outage) => outage !== known);
   if (event.type === "agent_out") state.outages.push({ ...event.outage });
-  // What went wrong before or during a long wait is not held against the turns after it.
-  if (known?.resetsAt) for (const row of rows) row.retries = 0;
+  if (!known?.resetsAt) return;
+  // What went wrong before or during a long wait is not held against the turns after it. A task that has gone on with
+  // a fallback has not waited, and would never use up its tries.
+  const isWaitOver = event.type === "agent_back" && known.isAwaited;
+  for (const row of rows) if (isWaitOver || (!known.isOnTrial && (row.program ?? program) === program)) row.retries = 0;
 }
 
 /** Such as "claude is out of quota until Sat, Mar 7, 22:00 GMT+1", in this machine's zone. */

@@ -7,6 +7,7 @@ const [MINUTE, HOUR] = [60_000, 3_600_000];
 /** A fake run starts at 10:00 UTC. */
 const RESET = Date.parse("2026-01-05T15:00:00Z");
 const LIMIT = "You've hit your session limit · resets 3pm (UTC)";
+const WEEKLY_LIMIT = "You've hit your weekly limit · resets Jan 9, 3pm (UTC)";
 const fault = (kind, detail = "No") => ({ failure: { class: kind, detail } });
 const work = (turn) => turn.write({ [turn.task]: `turn ${turn.number}` });
 const untilReset = (turn) => (turn.program === "main" && turn.at < RESET ? LIMIT : work(turn));
@@ -51,7 +52,7 @@ describe("a spent quota", () => {
   test("that was no such thing costs 15 minutes, whatever time it named", async () => {
     let meanwhile;
     async function a(turn) {
-      if (turn.number === 1) return "You've hit your weekly limit · resets Feb 20, 3pm (UTC)";
+      if (turn.number === 1) return WEEKLY_LIMIT;
       meanwhile = awaitedQuota(run.tree.state);
       await turn.sleep(20 * MINUTE);
       work(turn);
@@ -59,6 +60,21 @@ describe("a spent quota", () => {
     const run = waiting({ script: { a } });
     expect(await run.run()).toBe("succeeded");
     expect([minutesOf(run), meanwhile, run.tree.state.outages]).toEqual([[0, 15], undefined, []]);
+  });
+
+  test.each(["network", "overload"])("is still waited out if one of the tries meets a fault of %s", async (kind) => {
+    const isDown = ({ at }) => at > RESET - 4.5 * HOUR && at < RESET - 3.5 * HOUR;
+    const run = waiting({ script: { a: (turn) => (isDown(turn) ? fault(kind) : untilReset(turn)) } });
+    expect([await run.run(), run.events("quota_awaited").length]).toEqual(["succeeded", 1]);
+  });
+
+  test("that a task at work meets again and again is never held against it", async () => {
+    async function a(turn) {
+      if (turn.number === 20) return work(turn);
+      if (turn.number % 2 === 1) await turn.sleep(5 * MINUTE).then(() => work(turn));
+      return WEEKLY_LIMIT;
+    }
+    expect(await waiting({ script: { a } }).run()).toBe("succeeded");
   });
 
   test("that a turn prints after it has worked is believed only once the next turn is refused", async () => {
@@ -160,6 +176,18 @@ describe("a fallback", () => {
     const run = new FakeRun({ tasks: [task("a")], script: { a }, settings });
     expect(await run.run()).toBe("backend");
     expect(run.turns.length).toBeLessThan(10);
+  });
+
+  test.each([
+    ["is down", "backend", () => fault("network")],
+    ["works and then prints a vendor's error", "failed", (turn) => (work(turn), "Invalid API key")],
+  ])("that %s gets no more tries because the first agent is tried meanwhile", async (_, reason, end) => {
+    const a = (turn) => (turn.program === "main" ? WEEKLY_LIMIT : turn.sleep(20 * MINUTE).then(() => end(turn)));
+    const run = new FakeRun({ tasks: [task("a")], script: { a }, settings });
+    run.clock.after(12 * HOUR, () => run.post({ type: "kill", cascade: true, by: "me" }));
+    const ending = await run.run();
+    expect(programsOf(run, "a").filter((program) => program !== "main").length).toBeLessThan(10);
+    expect(ending).toBe(reason);
   });
 });
 
