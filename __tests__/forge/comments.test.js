@@ -25,8 +25,8 @@ test("a writer's comment is heard though its list broke off once, again if it is
   await noted("answered");
   expect(agent.of("_root").at(-1).prompt).toContain("> a line of the change\n\n- [ ] No. Why a?");
 
-  // A tick asks for nothing.
-  asked.body = asked.body.replace("[ ]", "[x]");
+  // A tick asks for nothing, and neither do other line ends.
+  asked.body = `${asked.body.replace("[ ]", "[x]")}\n`.replaceAll("\n", "\r\n");
   await github.looked();
   expect(box.state().follow.rounds).toBe(1);
   asked.body += " And why not b?";

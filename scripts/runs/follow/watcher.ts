@@ -24,8 +24,9 @@ export interface Pull {
 const MAX_COMMENT_CHARS = 8000;
 const MAX_PATCH_BYTES = 2_000_000;
 
-/** A writer's comment is dealt with under this key, so that it is read again once it is edited. A tick is no edit. */
-const versionOf = ({ key, body }: Comment) => `${key}@${shortHash(body.replace(/\[x\]/gi, "[ ]"))}`;
+/** A writer's comment is dealt with under this key, so that an edit is read again. Ticks and line ends do not count. */
+const versionOf = ({ key, body }: Comment) =>
+  `${key}@${shortHash(body.replace(/\[x\]/gi, "[ ]").replaceAll("\r", "").trim())}`;
 
 export class Watcher {
   readonly place: GitHubRepo;
