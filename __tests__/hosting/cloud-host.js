@@ -3,7 +3,7 @@
 import { spawn } from "node:child_process";
 import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { isAlive } from "../../scripts/process/identity.ts";
+import { sightOf } from "../../scripts/process/identity.ts";
 import { liveOwner } from "../../scripts/store/lock.ts";
 import { stateFolder } from "../../scripts/store/state-folder.ts";
 import { cursorCloud } from "../rig/cursor-cloud.js";
@@ -92,7 +92,7 @@ class Host {
     for (const name of ["keeper", "engine"]) {
       const owner = this[name];
       if (owner) process.kill(owner.pid, "SIGKILL");
-      if (owner) await until(() => !isAlive(owner));
+      if (owner) await until(() => sightOf(owner) !== "alive");
     }
   }
 

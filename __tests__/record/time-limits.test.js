@@ -1,7 +1,7 @@
 import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
-import { identify, isAlive } from "../../scripts/process/identity.ts";
+import { identify, sightOf } from "../../scripts/process/identity.ts";
 import { onCleanup, Scratch, until } from "../rig/scratch.js";
 import { forever, runPlan, scriptedAgent } from "../rig/scripted-agent.js";
 
@@ -108,7 +108,7 @@ test("a resume that cannot see a killed engine's agent has it stopped before the
   const agent = await scriptedAgent(box, {
     a(turn) {
       if (turn.number === 1) return forever();
-      expect(isAlive(first)).toBe(false);
+      expect(sightOf(first)).not.toBe("alive");
       turn.write({ "a.txt": "a" });
     },
   });

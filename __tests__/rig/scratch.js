@@ -238,7 +238,8 @@ export class Scratch {
     }
     // A background engine is no child of the test, but its workspace names it.
     const owners = this.sh("cat */.orchestrate/*/owner.json 2>/dev/null || true", this.root).match(/\{.*?\}/g) ?? [];
-    const { isAlive } = await import("../../scripts/process/identity.ts");
+    const { sightOf } = await import("../../scripts/process/identity.ts");
+    const isAlive = (one) => sightOf(one) === "alive";
     for (const owner of owners.map((text) => JSON.parse(text)).filter(isAlive)) {
       process.kill(owner.pid, "SIGTERM");
       await until(() => !isAlive(owner));

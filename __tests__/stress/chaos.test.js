@@ -3,7 +3,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "@jest/globals";
 import fc from "fast-check";
-import { identify, isAlive } from "../../scripts/process/identity.ts";
+import { identify, sightOf } from "../../scripts/process/identity.ts";
 import { cursorCloud } from "../rig/cursor-cloud.js";
 import { Scratch } from "../rig/scratch.js";
 import { plans, scriptedAgent, success, verdict } from "../rig/scripted-agent.js";
@@ -53,7 +53,7 @@ function job(box, isLocal) {
     const self = identify(turn.pid);
     // The test acts for the agent, and an agent that has been stopped does nothing.
     if (!self) return "";
-    if (processes.has(task)) expect(isAlive(processes.get(task))).toBe(false);
+    if (processes.has(task)) expect(sightOf(processes.get(task))).not.toBe("alive");
     processes.set(task, self);
     if (task.startsWith("sub.") || task === "mended") {
       if (written.has(task)) expect(turn.read(`${task}.txt`)).toBe(written.get(task));
@@ -92,7 +92,7 @@ async function disturbedRun(backend, moments) {
   const accepted = box.events().flatMap(({ type, task }) => (type === "task_accepted" ? task : []));
   expect(accepted.sort()).toEqual(["_audit", "_root", "judge", "left", "mended", "right", "sub", "sub.one", "sub.two"]);
   expect(box.row("mended").attempts).toBe(2);
-  expect([...processes.values()].filter(isAlive)).toEqual([]);
+  expect([...processes.values()].filter((one) => sightOf(one) === "alive")).toEqual([]);
   expect(box.cloneFolders()).toEqual([]);
   if (backend === "cursor") {
     // The verifier has a new agent for each commit that it judges. No turn is ever sent twice.

@@ -1,5 +1,5 @@
 import { expect, test } from "@jest/globals";
-import { whyHostLeaves } from "../../scripts/runs/hosting/spend.ts";
+import { whyHostLeaves } from "../../scripts/runs/hosting/host-watch.ts";
 import { describeLease } from "../../scripts/remote/lease.ts";
 import { NO_USAGE } from "../../scripts/model/usage.ts";
 

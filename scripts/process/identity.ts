@@ -159,8 +159,6 @@ export function recentSightOf(...[one, last]: Parameters<typeof sightOf>): Sight
   return lastLook.sight;
 }
 
-export const isAlive = (one: ProcessIdentity): boolean => sightOf(one) === "alive";
-
 /** The live processes that started no earlier than `since`, in the same boot. Without it, all that can be seen. */
 export function processesSince(since: ProcessIdentity | null): ProcessFacts[] {
   const all = hasProc

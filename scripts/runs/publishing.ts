@@ -41,7 +41,7 @@ export async function publishingSubscribers(environment: RunEnvironment, tree: T
   return [
     new InboxListener({ repository, engine: engine.engine, publish: () => publishing.publish() }),
     { name: "the claim on the run", beforeTurn: () => publishing.publishOrHalt() },
-    ...(engine.machine === null ? [(await import("./hosting/spend.ts")).hostWatch(environment)] : []),
+    ...(engine.machine === null ? [(await import("./hosting/host-watch.ts")).hostWatch(environment)] : []),
     publishing,
   ];
 }

@@ -9,6 +9,7 @@ import type { Cord } from "../model/schemas/state.ts";
 import { readJournal } from "../store/journal.ts";
 import { shortHash } from "../store/state-folder.ts";
 import { keepStart } from "../util/text.ts";
+import { clearAndonCommand } from "../views/next-step.ts";
 import { isReaction, pullerOf } from "./cord.ts";
 import type { Link } from "./link.ts";
 import type { Words } from "./memos.ts";
@@ -156,7 +157,7 @@ export class News {
       link.operators.length > 0 && "{operators} can reply “{bot} resume”, or “{bot} resume: what was done”",
       isReaction(id) && "Whoever pulled the cord can also take the :rotating_light: back",
     ].filter(Boolean);
-    const clear = `run \`orchestrate andon clear --workspace ${link.tree.state.rootSlug}\``;
+    const clear = `run \`${clearAndonCommand(link.tree.state.rootSlug)}\``;
     const hint = [
       "The run is paused: agents finish the turn that they are in, and start no other.",
       puller && (reason ? passedOn : "*Why?* Reply here with the reason."),

@@ -85,6 +85,8 @@ export const nextStepLines = (next: NextStep): string[] => [
 
 const to = (label: string, command: string): Action => ({ label: `To ${label}`, command });
 
+export const clearAndonCommand = (run: string): string => `orchestrate andon clear --workspace ${run}`;
+
 export const endAction = (runName: string): Action => to("end it", `orchestrate kill ${shellWord(runName)} -y`);
 
 export const mergeAction = (status: string, command: string): Action =>
@@ -105,7 +107,7 @@ export function nextStep(tree: Tree, facts: NextStepFacts): NextStep {
 
   // Whatever carries a run on would pause it again at once under a cord, so each such command clears that first.
   const cords = (state.andon?.cords ?? []).map(({ by, reason }) => `Andon is raised by ${cordWords(by, reason)}`);
-  const clear = `orchestrate andon clear --workspace ${run}`;
+  const clear = clearAndonCommand(run);
   const goOn = (label: string, command: string) => to(label, cords.length > 0 ? `${clear} && ${command}` : command);
   const withCords = (text: string) => [text, ...cords.filter((cord) => cord !== text)].join("\n");
   const mergeLine = mergeCommand(tree, facts);
