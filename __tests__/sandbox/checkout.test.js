@@ -20,6 +20,16 @@ describe.each(TIERS)("%s", (tier) => {
     expect(stderr).toContain("test.sh spells out the path of your checkout");
   });
 
+  test("a checkout that is the home folder cannot be shut, so no check counts there", async () => {
+    const box = project();
+    box.commit({ "test.sh": "grep works ~/app.txt\n" });
+    box.writePlan(["a"]);
+    const env = { HOME: box.repo, GIT_CONFIG_GLOBAL: `${box.home}/.gitconfig`, XDG_STATE_HOME: `${box.home}/state` };
+    const { stderr } = await box.cli(["run", "job", "--check", "bash test.sh", ...agentThat(box, BREAKS)], { env });
+    expect(stderr).toContain("Checks will not count. Your home folder is a checkout of this repository");
+    expect(box.state().proof).toMatchObject({ grade: "unchecked" });
+  });
+
   test("a comment that mentions the checkout changes nothing", async () => {
     const box = project();
     box.commit({

@@ -14,7 +14,14 @@ import { listSome } from "../util/text.ts";
 import { OWN, pathList, type Detour, type Surroundings } from "./detour.ts";
 import { pythonDetours } from "./python.ts";
 import { Redirect } from "./redirect.ts";
-import { buildFolderDetours, goWorkDetours, searchPathDetours, trustDetours, versionFiles } from "./ways-out.ts";
+import {
+  buildFolderDetours,
+  goWorkDetours,
+  homeDetours,
+  searchPathDetours,
+  trustDetours,
+  versionFiles,
+} from "./ways-out.ts";
 
 /** What npm, direnv and mise tell their children of the place where they were started. */
 const OF_THE_LAUNCH =
@@ -61,7 +68,7 @@ export class Inheritance {
     );
     const env = Object.fromEntries(kept) as Env;
     const around = { env, root: repository.root, home: homeFolder(env), pool, redirect };
-    const finders = [searchPathDetours, buildFolderDetours, goWorkDetours, trustDetours];
+    const finders = [homeDetours, searchPathDetours, buildFolderDetours, goWorkDetours, trustDetours];
     return new Inheritance(around, [...(await pythonDetours(around)), ...finders.flatMap((find) => find(around))]);
   }
 

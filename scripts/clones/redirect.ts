@@ -18,6 +18,10 @@ export class Redirect {
     this.#pattern = new RegExp(`${STARTS}(?:${escaped.join("|")})${ENDS}`, "g");
   }
 
+  isTop(path: string): boolean {
+    return this.#folders.includes(path);
+  }
+
   holds(path: string): boolean {
     return this.#folders.some((folder) => isWithin(path, folder));
   }

@@ -51,6 +51,13 @@ export function searchPathDetours({ env, redirect }: Surroundings): Detour[] {
   );
 }
 
+/** No tool works without the home folder, so the sandbox cannot shut one that is itself a checkout. */
+export function homeDetours({ home, redirect }: Surroundings): Detour[] {
+  const why =
+    "Your home folder is a checkout of this repository, so a check may test your own files. Run from a clone of it.";
+  return redirect.isTop(realPath(home)) ? [{ leadsOut: () => why }] : [];
+}
+
 /** Variables that say where a build goes, each with the key of Cargo's config that says the same. */
 const BUILD_FOLDERS: Record<string, string | null> = {
   CARGO_TARGET_DIR: "target-dir",
