@@ -9,7 +9,18 @@ const shared = {
 const extraSuites = ["agents", "install", "filters", "browser", "fleet", "hosting", "forge", "sandbox", "ecosystems"];
 
 /** These need only Node and git too, but would double the time of `npm test`. */
-const slowFolders = ["backends", "clones", "git", "publishing", "record", "roles", "slack", "stress", "switching"];
+const slowFolders = [
+  "backends",
+  "clones",
+  "git",
+  "publishing",
+  "record",
+  "roles",
+  "shipping",
+  "slack",
+  "stress",
+  "switching",
+];
 
 export default {
   coverageProvider: "v8",
