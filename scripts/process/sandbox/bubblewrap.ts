@@ -14,7 +14,7 @@ const isFleeting = (path: string) => path === "/tmp" || isWithin(path, "/run");
 
 /** Shows what `folder` holds at `place`, around the paths that the rules `below` that place have put there. */
 function shownAt(place: string, folder: string, below: readonly Rule[]): string[] {
-  if (below.length === 0) return ["--bind-try", folder, place];
+  if (below.length === 0) return ["--ro-bind-try", folder, place];
   return entriesOf(folder).flatMap((entry) => {
     const [inner, source] = [join(place, entry.name), join(folder, entry.name)];
     const within = below.filter(({ path }) => isWithin(path, inner));
