@@ -18,22 +18,32 @@ const { Connection } = createRequire(import.meta.url)("@temporalio/client");
 
 /** Keeps nothing on disk, so one that is started again has forgotten every turn. */
 export class DevServer {
-  async start() {
+  /** The server picks more ports by itself, and exits if another process takes one of them first. */
+  async start(triesLeft = 3) {
     const program = which.sync("temporal", { nothrow: true });
     if (!program) throw new Error("These tests need `temporal` on PATH; docs/fleet.md says how to install it.");
+    const given = this.port;
     this.port ??= await getPort({ host: "127.0.0.1" });
     this.address = `127.0.0.1:${this.port}`;
     this.home = mkdtempSync(join(tmpdir(), "orchestrate-temporal-"));
     const args = ["server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", String(this.port)];
-    this.child = spawn(program, args, { env: { HOME: this.home }, stdio: "ignore" });
-    this.exited = once(this.child, "exit");
+    this.child = spawn(program, args, { env: { HOME: this.home }, stdio: ["ignore", "ignore", "pipe"] });
+    this.exited = once(this.child, "close");
+    let said = "";
+    this.child.stderr.on("data", (text) => (said += text));
     await until(async () => {
+      if (this.child.exitCode !== null) return true;
       const connection = Connection.lazy({ address: this.address });
       const request = { namespace: "default", taskQueue: { name: "ready" } };
       const found = await connection.workflowService.describeTaskQueue(request).catch(() => null);
       await connection.close();
       return found;
     }, "the Temporal server");
+    if (this.child.exitCode === null) return;
+    await this.stop();
+    if (triesLeft === 1) throw new Error(`the Temporal server exited: ${said}`);
+    this.port = given;
+    await this.start(triesLeft - 1);
   }
 
   async stop() {

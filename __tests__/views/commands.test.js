@@ -139,3 +139,11 @@ test("tail and inspect show a cloud agent's tool calls, and need no key", async 
     },
   });
 });
+
+test("a run is read as its plan in the instant before its journal has a first line", async () => {
+  const box = new Scratch();
+  box.writePlan(["a"]);
+  box.write({ ".orchestrate/job/events.jsonl": "" });
+  const { code, stdout } = await box.cli(["status", "job"]);
+  expect([code, stdout]).toEqual([0, expect.stringContaining("orchestrate run job")]);
+});

@@ -6,7 +6,7 @@ import { isAccepted, isFinished, type Tree } from "../model/tree.ts";
 import { isHosted } from "../remote/lease.ts";
 import { copyFacts } from "../remote/remote-copy.ts";
 import { recall } from "../slack/memos.ts";
-import { isPluginWorkspace, loadRun, tailJournal } from "../store/load.ts";
+import { hasRecord, isPluginWorkspace, loadRun, tailJournal } from "../store/load.ts";
 import { hasFollower, hasOwner } from "../store/lock.ts";
 import { checkoutRoot, findWorkspace, listWorkspaces, type Workspace } from "../store/workspace.ts";
 import { errorMessage } from "../util/errors.ts";
@@ -62,7 +62,7 @@ async function findAndRead(caller: Caller, run: string | undefined): Promise<Rea
 }
 
 async function read({ onNotice }: Caller, workspace: Workspace): Promise<ReadRun> {
-  if (!workspace.hasRun) return { workspace, tree: (await import("./plan-file.ts")).previewPlan(workspace) };
+  if (!hasRecord(workspace)) return { workspace, tree: (await import("./plan-file.ts")).previewPlan(workspace) };
   const { tree, warning } = isPluginWorkspace(workspace)
     ? (await import("./cursor-plugin/workspace.ts")).loadPluginRun(workspace)
     : loadRun(workspace);

@@ -31,6 +31,10 @@ export function isPluginWorkspace(workspace: Workspace): boolean {
 const hasJournal = (workspace: Workspace) =>
   !!statSync(workspace.file("events.jsonl"), { throwIfNoEntry: false })?.size;
 
+/** An engine makes its journal a moment before it writes the first line. */
+export const hasRecord = (workspace: Workspace): boolean =>
+  hasJournal(workspace) || workspace.fs.exists(workspace.file("state.json"));
+
 /** A run of ours: the snapshot plus the events after it. */
 export function loadRun(workspace: Workspace): Loaded {
   const file = workspace.file("state.json");

@@ -6,6 +6,7 @@ import { shippedNow, type Tree } from "../model/tree.ts";
 import { runCommandSync } from "../process/command.ts";
 import { describeLease, standingOf, type Standing } from "../remote/lease.ts";
 import { copyFacts } from "../remote/remote-copy.ts";
+import { hasRecord } from "../store/load.ts";
 import { readLocalFacts } from "../store/local-facts.ts";
 import { hasFollower, hasOwner } from "../store/lock.ts";
 import { checkoutRoot, runsFolder, type Workspace } from "../store/workspace.ts";
@@ -38,7 +39,7 @@ export function runFacts(workspace: Workspace, { state }: Tree, cwd?: string): R
     workspacePath: workspace.path,
     isLive,
     hasFollower: !!state.follow && hasFollower(workspace),
-    hasRun: workspace.hasRun,
+    hasRun: hasRecord(workspace),
     runName: goesBySlug ? state.rootSlug : workspace.path,
     planFile: goesBySlug && !copy ? relative(cwd ?? root, planFile) : planFile,
     repositoryPath: isAround ? null : root,
