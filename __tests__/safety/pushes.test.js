@@ -33,6 +33,25 @@ test("a worker's secrets send it back with their places, and no commit that held
   expect(box.git("show", `${saved}:api.js`)).toContain(token);
 });
 
+test("a worker that packs a copied env file into an archive is sent back, and the archive is never pushed", async () => {
+  const box = new Scratch({ files: { ".gitignore": ".env\n" } });
+  const remote = new Remote(box);
+  box.write({ ".env": `DB_PASSWORD=${randomText()}\n`, "orchestrate.json": JSON.stringify({ copy: [".env"] }) });
+  box.writePlan(["a"]);
+  const a = (turn) => {
+    const extra = turn.number === 1 ? "--add-file=.env" : "";
+    turn.sh(`git archive ${extra} -o app.zip HEAD && git archive ${extra} -o app.tgz HEAD`);
+  };
+  const { code, agent } = await runPlan(box, { a }, ["--push"]);
+
+  expect([code, agent.of("a").length]).toEqual([0, 2]);
+  for (const name of ["app.zip", "app.tgz"]) {
+    expect(agent.of("a")[1].prompt).toMatch(new RegExp(`${name}:\\d+ \\(one of the run's own secrets\\)`));
+    const versions = remote.git("rev-list", "--objects", "--all").split("\n");
+    expect(versions.filter((line) => line.endsWith(` ${name}`))).toHaveLength(1);
+  }
+});
+
 test("a secret that a later commit deletes, or that is in a message, is dropped with the history", async () => {
   const box = new Scratch();
   const remote = new Remote(box);

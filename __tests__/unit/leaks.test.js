@@ -1,4 +1,7 @@
+import { Readable } from "node:stream";
+import { gzipSync } from "node:zlib";
 import { expect, test } from "@jest/globals";
+import { zipSync } from "fflate";
 import { decryptedMask, decryptedOf } from "../../scripts/git/leaks/decrypted.ts";
 import { leaksIn } from "../../scripts/git/leaks/judge-text.ts";
 import { githubToken, privateKey, randomText } from "../rig/planted.js";
@@ -54,10 +57,28 @@ test("decrypted text is known by its telling parts, and not by its layout", asyn
 test("a secret is found wherever the pieces of a long file part", async () => {
   const token = githubToken();
   async function* pieces() {
-    yield `${`${" ".repeat(999)}\n`.repeat(8000)}${token.slice(0, 20)}`;
-    yield `${token.slice(20)}\n`;
+    yield Buffer.from(`${`${" ".repeat(999)}\n`.repeat(8000)}${token.slice(0, 20)}`);
+    yield Buffer.from(`${token.slice(20)}\n`);
   }
   expect(await find(pieces())).toMatchObject([{ line: 8001, kind: "GitHub token" }]);
+});
+
+test("a secret is found in an archive, whole or damaged", async () => {
+  const line = Buffer.from(`TOKEN=${githubToken()}\n`);
+  const filler = Buffer.from(Array.from({ length: 2000 }, () => randomText()).join("\n"));
+  const zip = Buffer.from(zipSync({ "first.txt": filler, "app/.env": line }));
+  const archives = {
+    gzip: gzipSync(Buffer.concat([filler, Buffer.from("\n"), line])),
+    "two gzips in a row": Buffer.concat([gzipSync("A=1\n"), gzipSync(line)]),
+    "a gzip that is cut off": gzipSync(Buffer.concat([line, filler])).subarray(0, 9000),
+    "no gzip after all": Buffer.concat([gzipSync("").subarray(0, 10), Buffer.from([0xff, 10]), line]),
+    zip,
+    "a zip whose first file is damaged": Buffer.from(zip).fill(0xff, 39, 200),
+    "a name in a zip": Buffer.from(zipSync({ [githubToken()]: Buffer.alloc(0) })),
+  };
+  for (const [name, bytes] of Object.entries(archives))
+    expect([name, await find(Readable.from([bytes]))]).toMatchObject([name, [{ kind: "GitHub token" }]]);
+  expect(await find(Readable.from([gzipSync(filler)]))).toEqual([]);
 });
 
 const inFile = (path, text) =>

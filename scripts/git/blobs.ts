@@ -89,18 +89,18 @@ function answerReader(
 }
 
 /** One file of any size, piece by piece. */
-export async function* streamObject(git: Git, id: string): AsyncGenerator<string> {
-  const text = new PassThrough({ encoding: "utf8" });
+export async function* streamObject(git: Git, id: string): AsyncGenerator<Buffer> {
+  const bytes = new PassThrough();
   const reading = git.run(["cat-file", "blob", id], {
     env: AS_STORED,
-    onStdout: (stdout) => stdout.pipe(text, { end: false }),
+    onStdout: (stdout) => stdout.pipe(bytes, { end: false }),
   });
-  void reading.catch(() => {}).then(() => text.end());
+  void reading.catch(() => {}).then(() => bytes.end());
   try {
-    yield* text.iterator({ destroyOnReturn: false });
+    yield* bytes.iterator({ destroyOnReturn: false });
   } finally {
     // Git ends only once all its output has been taken.
-    text.resume();
+    bytes.resume();
     await reading;
   }
 }

@@ -8,6 +8,7 @@ import type { Git } from "../git.ts";
 import { filesIn } from "../history.ts";
 import { isTelling, type Decrypted } from "./decrypted.ts";
 import { shapesIn, type Found } from "./shapes.ts";
+import { textOf } from "./unpack.ts";
 
 /** Never holds the secret itself, unless that is in `path`. */
 export interface Leak {
@@ -49,10 +50,10 @@ const isWide = (text: string) => text.startsWith("\uFFFD\uFFFD") && text.slice(2
 
 const lineBreaksIn = (text: string) => text.split("\n").length - 1;
 
-async function* windowsOf(content: string | AsyncIterable<string>) {
+async function* windowsOf(content: string | AsyncIterable<Buffer>) {
   let [text, firstLine] = ["", 1];
   let dropsZeros: boolean | undefined;
-  for await (const piece of typeof content === "string" ? [content] : content) {
+  for await (const piece of typeof content === "string" ? [content] : textOf(content)) {
     dropsZeros ??= isWide(piece);
     text += dropsZeros ? piece.replaceAll("\0", "") : piece;
     if (text.length < WINDOW_CHARS) continue;
@@ -66,7 +67,7 @@ async function* windowsOf(content: string | AsyncIterable<string>) {
 /** In a file's name, or else in its content. */
 export async function leaksIn(
   path: string | null,
-  content: string | AsyncIterable<string>,
+  content: string | AsyncIterable<Buffer>,
   standard: Standard,
 ): Promise<Leak[]> {
   const inName = path === null ? null : await leakInName(path, standard);

@@ -83,7 +83,7 @@ export async function* eachObject(git: Git, ids: readonly string[]): AsyncGenera
 }
 
 /** A file on disk, piece by piece, opened only when it is read. Null if it is none. */
-export const streamFile = (path: string): AsyncIterable<string> | null =>
+export const streamFile = (path: string): AsyncIterable<Buffer> | null =>
   lstatSync(path, { throwIfNoEntry: false })?.isFile()
-    ? { [Symbol.asyncIterator]: () => createReadStream(path, "utf8")[Symbol.asyncIterator]() }
+    ? { [Symbol.asyncIterator]: () => createReadStream(path)[Symbol.asyncIterator]() }
     : null;

@@ -19,6 +19,7 @@ import {
   type Range,
 } from "./objects.ts";
 import { shapesIn } from "./shapes.ts";
+import { isArchive } from "./unpack.ts";
 
 export interface Scanned extends Range {
   /** By commit. */
@@ -138,8 +139,8 @@ async function leaksByCommit(
     if (isWork && path !== null && size > MAX_FILE_BYTES && !(await wasHuge(path, blob))) {
       found.push({ path, line: 1, sort: "large-file", kind: `${Math.ceil(size / 2 ** 20)} MB` });
     } else if (path === null || !isEncrypted(text)) {
-      const isCut = path !== null && size > MAX_TEXT_BYTES;
-      const content = isCut ? streamObject(git, blob) : (lfsContentOf(repository, text) ?? text);
+      const needsBytes = path !== null && (size > MAX_TEXT_BYTES || isArchive(text));
+      const content = needsBytes ? streamObject(git, blob) : (lfsContentOf(repository, text) ?? text);
       found.push(...(await leaksIn(path, content, standard)));
       if (path !== null && text && (await wasToBeEncrypted(commit, path)) && !(await standard.isHeld(text)))
         found.push({ path, line: 1, sort: "decrypted", kind: "plain text in a file that git-crypt is to encrypt" });
@@ -153,7 +154,7 @@ const publishedBase = async (repository: Repository, onRemote: readonly string[]
   repository.pushRules.base ? publishedPartOf(repository, repository.pushRules.base, onRemote) : [];
 
 /** What would be uploaded for a pointer. */
-function lfsContentOf(repository: Repository, text: string): AsyncIterable<string> | null {
+function lfsContentOf(repository: Repository, text: string): AsyncIterable<Buffer> | null {
   const id = /^version \S+\noid sha256:([0-9a-f]{64})\nsize \d+\n$/.exec(text)?.[1];
   return id ? streamFile(join(lfsStorageOf(repository), "objects", id.slice(0, 2), id.slice(2, 4), id)) : null;
 }
