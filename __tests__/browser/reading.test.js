@@ -127,6 +127,37 @@ test("a reader keeps their place, their selection and their focus while tasks mo
   expect(faults).toEqual([]);
 });
 
+test("the page shows all that a task is told, and a failed check's output stays put through the next attempts", async () => {
+  const box = new Scratch();
+  const mayGoOn = signal();
+  const agent = await scriptedAgent(box, {
+    async work(turn) {
+      if (turn.number > 1) await mayGoOn.opened;
+      turn.write({ "out.txt": lines(`try ${turn.number} line`, 30), ...(turn.number === 3 && { ok: "" }) });
+    },
+  });
+  box.writePlan([{ name: "work", checks: ["cat out.txt; test -e ok"] }], { notes: "Use tabs.", checks: ["true plan"] });
+  const run = box.start(["run", "job", "--setup", "true setup", "--check", "true flag", ...agent.flags]);
+  await agent.reaches("work", 2);
+  const { page, row, panel } = await openPage(box);
+  const shared = /true setup[^]*true flag[^]*true plan[^]*Use tabs\./;
+  expect(await page.locator('[data-key="For every task"]').innerText()).toMatch(shared);
+
+  await row("work").click();
+  const failure = panel.locator(".proofs .output:visible");
+  await failure.scrollIntoViewIfNeeded();
+  const first = await failure.elementHandle();
+  const before = [await topOf(first), await first.innerText()];
+  expect(before[1]).toContain("try 1 line 29");
+  mayGoOn.open();
+  await panel.locator(".title").getByText("accepted").waitFor();
+  expect([await topOf(first), await first.innerText()]).toEqual(before);
+  expect((await run.done).code).toBe(0);
+
+  await panel.getByRole("button", { name: "planner" }).click();
+  expect(await page.getByRole("dialog", { name: "planner" }).innerText()).toMatch(shared);
+});
+
 test("on a phone, the first screen has the question, the cord, the dead engine and the command for each", async () => {
   const box = new Scratch();
   const agent = await scriptedAgent(box, {

@@ -78,7 +78,7 @@ test("a branch that the user checks out or commits to midway is not moved, and t
   expect(code).toBe(0);
   expect({ ...fingerprint(box), head: box.git("rev-parse", "HEAD") }).toEqual(before);
   expect(box.git("log", "-1", "--format=%s", "orch/job/b")).toBe("Mine");
-  expect(stderr).toMatch(/orch\/job\/_result was not moved, because you have it checked out/);
+  expect(stderr).toMatch(/orch\/job\/_result was not moved, because you had it checked out/);
   expect(stderr).toMatch(/orch\/job\/b was not moved, because it has commits of yours/);
   box.sh(/To merge it: (.*)/.exec(stdout)[1]);
   expect(box.read("b.txt")).toBe("b");

@@ -38,7 +38,7 @@ test("after a merge, a squash, a part, no merge and a ship, --from starts from t
   box.sh(`git reset -q --hard ${today} && git checkout orch/none/_result -- api.txt`);
   box.commit({ "docs.txt": "mine\n" });
   expect((await box.cli(["wait", "none"])).stdout).toContain(
-    "Diff: a merge into main would change 2 files, +1 -0 (docs.txt, solo.txt); it conflicts in docs.txt",
+    "Diff: a merge into main would change 2 files, +1 -0 (docs.txt, solo.txt); it conflicts in docs.txt, whose lines are not counted",
   );
 });
 

@@ -160,7 +160,7 @@ test("the commands that read show a plan before and after it runs, and write not
   expect(status).toMatch(/^orchestrate\[job\]: 2 handed-off, 1 attention\n/);
   expect(status).toContain("\noutcome of the handed-off tasks: 1 accepted, 1 blocked\n");
   expect(tree).toMatch(
-    /^job\/ {2}\(2 tasks\)\n├─ a +worker +handed-off +orch\/job\/a .*accepted.*\n└─ b .*blocked.*deps: a/,
+    /^Next: The run failed[^]*\njob\/ {2}\(2 tasks\)\n├─ a +worker +handed-off +orch\/job\/a .*accepted.*\n└─ b .*blocked.*deps: a/,
   );
   expect(JSON.parse(list)).toEqual(box.state().tasks);
   expect(handoff).toMatch(/-->\n\n## Status\nblocked/);

@@ -167,7 +167,7 @@ test("a steer holds the run until it is answered, and then every view has its an
   for (const text of Object.values(views))
     expect(text).toMatch(/user\W* told the planner[^]*Leave the docs alone[^]*The docs stay as they are/);
   const [answered] = run.events("steers_answered");
-  expect(progressLine(run.tree, answered)).toMatch(/planner: answers: .*The docs stay/);
+  expect(progressLine(run, answered)).toMatch(/planner: answers: .*The docs stay/);
 });
 
 test("a fault that several tasks share is given once, with its cause", async () => {
@@ -177,11 +177,12 @@ test("a fault that several tasks share is given once, with its cause", async () 
     script: { "*": () => ({ failure: { class: "crash", detail } }) },
   });
   expect(await run.run()).toBe("failed");
-  const { report, summary } = viewsOf(run);
+  const { report, summary, status } = viewsOf(run);
   for (const text of [report, summary]) {
     expect(text.match(/exit code 1/g)).toHaveLength(1);
-    expect(text).toMatch(/a, b, c: ended in error: .*ENOSPC on the cache/);
+    expect(text).toMatch(/a, b, c: ended in error:\n[^]*\n *Error: ENOSPC on the cache/);
   }
+  expect(status).toMatch(/a, b, c: ended in error: .*ENOSPC on the cache/);
 });
 
 test("a failed final check shows its output, and the gates and verdicts have plain words", () => {
@@ -224,9 +225,10 @@ test("only a task whose agent is at work counts as running, and none once the en
   expect(live.status.match(/\d+ (running|preparing)/g)).toEqual(["1 preparing", "1 running"]);
   expect(live.frame).toMatch(/in-setup +preparing/);
   run.tree.state.settings = { backend: "local", setup: "npm ci" };
-  expect([{ ...turn, task: "in-setup" }, started].map((event) => progressLine(run.tree, event).split("] ")[1])).toEqual(
-    ["in-setup: preparing its clone", "at-work: working"],
-  );
+  expect([{ ...turn, task: "in-setup" }, started].map((event) => progressLine(run, event).split("] ")[1])).toEqual([
+    "in-setup: preparing its clone",
+    "at-work: working",
+  ]);
 
   run.tree.state.settings = null;
   const dead = { ...viewsOf(run, { isLive: false }), tree: treeText(run.tree, { isLive: false }) };

@@ -2,6 +2,7 @@
 import { expect, test } from "@jest/globals";
 import { FakeRun } from "../rig/fakes/fake-run.js";
 import { task } from "../rig/scratch.js";
+import { blocked, success, verdict } from "../rig/scripted-agent.js";
 
 const GOAL = "Let auditors download the ledger";
 const tasks = [
@@ -57,4 +58,56 @@ test("a turn is told only what holds for it", async () => {
   expect(run.turnsOf("_root")[1].followUp).toMatch(/`absent` cannot run[^]*command not found/);
   expect(run.turnsOf("web")[0].prompt).not.toContain("from scratch.");
   expect(run.turnsOf("_root")[1].followUp).not.toContain("answered");
+});
+
+test.each([false, true])("an answer reaches every agent with its question (solo: %s)", async (solo) => {
+  const asks = (then) => (turn) => (turn.number === 1 ? blocked("Tabs or spaces?") : then(turn));
+  const script = {
+    _root: asks((turn) => turn.writePlan({ tasks: [task("a")] })),
+    solo: asks((turn) => turn.write({ a: "a" })),
+  };
+  const run = new FakeRun({ solo, script, settings: { audit: true } });
+  expect(await run.run()).toBe("question");
+  run.post({ type: "steer", text: "The second.", by: "tester" });
+  await run.answerRequests();
+  expect(await run.run()).toBe("succeeded");
+  expect(run.turns.length).toBeGreaterThan(2);
+  for (const { prompt } of run.turns.slice(1))
+    expect(prompt).toMatch(/The second\.\n```\nThat was in reply.*\n```text\nTabs or spaces\?\n```/);
+});
+
+test("an agent with no memory is shown the handoff that it is to add to", async () => {
+  const run = new FakeRun({
+    tasks: [task({ name: "a", checks: ["own"] })],
+    lines: { own: (files) => !!files.a2 },
+    script: { a: (turn) => (turn.write({ [`a${turn.number}`]: "code" }), success(`WORDS ${turn.number}`)) },
+  });
+  await run.run();
+  const { prompt, followUp } = run.turnsOf("a")[1];
+  expect([timesIn(prompt, "WORDS 1"), timesIn(followUp, "WORDS 1")]).toEqual([1, 0]);
+});
+
+test("a planner is told that a failed audit still stands only until the result has changed", async () => {
+  const plan = (turn, ...names) => turn.writePlan({ tasks: names.map(task) });
+  const run = new FakeRun({
+    script: {
+      _root: (turn) => (turn.number < 3 ? plan(turn, "a") : plan(turn, "a", "b")),
+      _audit: (turn) => verdict(turn.number === 1 ? "verifier-failed" : "live-ui-verified"),
+    },
+  });
+  expect(await run.run()).toBe("succeeded");
+  const [failed, mended] = run.turnsOf("_root").slice(2);
+  expect(failed.prompt).toContain("Saying `success` again changes nothing");
+  expect(mended.prompt).toMatch(/as it was then[^]*`success` now gets a new audit/);
+  expect(mended.prompt).not.toContain("changes nothing");
+});
+
+test("a planner is not asked for a `setup` if the user wants none", async () => {
+  const run = new FakeRun({
+    settings: { setup: "" },
+    script: { _root: (turn) => turn.writePlan({ tasks: [task("a")] }) },
+  });
+  await run.run();
+  expect(run.turns[0].prompt).toContain("has chosen to have no `setup`");
+  expect(run.turns[0].prompt).not.toContain("gave no `setup`");
 });

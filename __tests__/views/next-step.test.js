@@ -2,8 +2,16 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { expect, test } from "@jest/globals";
 import { shellWord } from "../../scripts/util/text.ts";
-import { LAUNCHER, Scratch } from "../rig/scratch.js";
-import { blocked, forever, scriptedAgent } from "../rig/scripted-agent.js";
+import { LAUNCHER, Scratch, until } from "../rig/scratch.js";
+import { blocked, forever, plans, runPlan, scriptedAgent } from "../rig/scripted-agent.js";
+
+/** Types one of the next step's commands into a shell, as it stands. */
+async function obeyIn(box, kind, index = 0, more = "") {
+  const { next } = JSON.parse((await box.cli(["status", "--json"])).stdout);
+  expect(next.kind).toBe(kind);
+  const line = `orchestrate() { node ${shellWord(LAUNCHER)} "$@"; }; ${next.actions.at(index).command} ${more}`;
+  return promisify(execFile)("sh", ["-c", line], { cwd: box.repo, env: box.env }).catch((error) => error);
+}
 
 test("the commands that `status` gives take a run past a dead engine, a cord and a failed task, to its merge", async () => {
   const box = new Scratch();
@@ -12,13 +20,7 @@ test("the commands that `status` gives take a run past a dead engine, a cord and
     b: (turn) => (turn.number === 1 ? forever() : isBlocked ? blocked("No key.") : turn.write({ "b.txt": "b\n" })),
   });
   box.writePlan(["a", { name: "b", dependsOn: ["a"] }]);
-  /** Types the command, as it stands, into a shell. */
-  const obey = async (kind) => {
-    const { next } = JSON.parse((await box.cli(["status", "--json"])).stdout);
-    expect(next.kind).toBe(kind);
-    const line = `orchestrate() { node ${shellWord(LAUNCHER)} "$@"; }; ${next.actions.at(kind === "merge" ? -1 : 0).command}`;
-    return promisify(execFile)("sh", ["-c", line], { cwd: box.repo, env: box.env }).catch((error) => error);
-  };
+  const obey = (kind) => obeyIn(box, kind, kind === "merge" ? -1 : 0);
 
   const run = box.start(["run", "job", ...agent.flags]);
   await agent.reaches("b");
@@ -46,6 +48,62 @@ test("the commands that `status` gives take a run past a dead engine, a cord and
     [["status"], ["watch"], ["report", "--stdout"]].map((args) => box.cli(args)),
   ))
     expect(stdout).toContain("Nothing is needed from you. main has the run's work.");
+  expect((await box.cli(["status"])).stdout).not.toMatch(/checked out|before you merge/);
+});
+
+test("after `ship`, the command moves the base and no other branch, also once the base has new commits", async () => {
+  const box = new Scratch();
+  box.writePlan(["a", "b"]);
+  await runPlan(box, {});
+  await box.cli(["ship", "--squash"]);
+  const mine = box.commit({ "mine.txt": "The base has moved.\n" });
+  box.git("switch", "-c", "feature");
+  expect((await obeyIn(box, "merge")).stdout).toContain("1 commit on main");
+  await obeyIn(box, "merge");
+  expect([box.git("rev-parse", "main^"), box.git("rev-parse", "feature")]).toEqual([mine, mine]);
+});
+
+test.each(["kickoff", "run"])("after `%s`, a `setup` that a new commit mends has a command too", async (start) => {
+  const box = new Scratch({ files: { "setup.sh": "exit 1\n" } });
+  const agent = await scriptedAgent(box, { _root: plans(["a"]) });
+  const flags = ["--setup", "sh setup.sh", ...agent.flags];
+  if (start === "run") box.writePlan(["a"]);
+  const args = start === "run" ? ["run", "job"] : ["kickoff", "Do the job", "--name", "job", "--wait"];
+  expect((await box.cli([...args, ...flags])).code).toBe(2);
+  box.commit({ "setup.sh": "true\n" });
+  // A follow-up keeps the agent and the `setup` by itself.
+  const more = start === "run" ? flags.map(shellWord).join(" ") : "--wait";
+  expect((await obeyIn(box, "resume", 1, more)).stdout).toMatch(/summary \(.*\): succeeded/);
+});
+
+test("`wait`, `watch`, `tree` and a run in the foreground each say how to clear a cord", async () => {
+  const box = new Scratch();
+  const agent = await scriptedAgent(box, { a: forever });
+  box.writePlan(["a"]);
+  const run = box.start(["run", "job", ...agent.flags]);
+  await agent.reaches("a");
+  await box.cli(["andon", "raise", "--reason", "Look first"]);
+  const expected = /Andon.*Look first\nTo go on: orchestrate andon clear --workspace job\n/;
+  for (const { output } of [run, box.start(["wait"]), box.start(["watch"])])
+    await until(() => expected.test(output.stdout + output.stderr));
+  expect((await box.cli(["tree"])).stdout).toMatch(expected);
+  await box.cli(["kill", "job", "-y"]);
+});
+
+test("a crash keeps its error in sight, and the words of a blocked task their lines", async () => {
+  const box = new Scratch();
+  const frames = Array.from({ length: 12 }, (_, index) => `    at step${index} (/opt/agent/lib/steps.js:${index}:1)`);
+  const table = "| Key | Set |\n|---|---|\n| A | no |";
+  box.write({
+    "a.txt": ["Starting. ".repeat(15), "TypeError: the real cause", ...frames].join("\n"),
+    "b.txt": blocked(`Keys are missing:\n${table}`),
+  });
+  box.writePlan(["a", "b"]);
+  const command = `cd ${shellWord(box.repo)}; [ $ORCHESTRATE_TASK = b ] && exec cat b.txt; cat a.txt >&2; exit 1`;
+  const { stdout } = await box.cli(["run", "job", "--agent-command", command]);
+  expect(stdout).toContain(`\n    TypeError: the real cause\n    ${frames[0]}\n`);
+  expect(stdout).toContain(`b: is blocked:\n    Keys are missing:\n${table.replace(/^/gm, "    ")}`);
+  expect((await box.cli(["status"])).stdout).toMatch(/^failed: a: .*TypeError: the real cause/m);
 });
 
 test("a refusal, and a change to Andon, give the command that `status` gives", async () => {

@@ -1,9 +1,8 @@
-// The audit's prompt. It holds the user's words and what the engine saw, and nothing that the run's agents said.
-import { ROOT } from "../model/names.ts";
+// The audit's prompt. It holds the user's words and what the engine saw, and of the run's agents only a question that the user answered.
 import { setupOf, userChecksOf, usersWords } from "../model/run-rules.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import { fenced, keepStart, listSome } from "../util/text.ts";
-import { earlierSteers } from "./changes-of-mind.ts";
+import { earlierSteers, steerView } from "./changes-of-mind.ts";
 import { shellBlock, type Briefing } from "./parts.ts";
 import { lastMessage } from "./task-brief.ts";
 import { render } from "./template.ts";
@@ -22,7 +21,7 @@ export function auditBrief(briefing: Briefing, row: TaskState): string {
     goal,
     context,
     hasSteers: steers.length > 0,
-    steers: steers.map(({ by, task, text }) => ({ by, task: task !== ROOT && task, text: fenced(text, "text") })),
+    steers: steers.map(steerView),
     earlierSteers: earlierSteers(all.filter(({ isEarlier }) => isEarlier)),
     holdsEarlierWork: !!earlier?.carried.length,
     base: tree.state.base.commit,

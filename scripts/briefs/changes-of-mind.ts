@@ -7,6 +7,15 @@ import type { Briefing } from "./parts.ts";
 import { assignmentView } from "./task-brief.ts";
 import { render } from "./template.ts";
 
+type Said = Pick<Steer, "by" | "task" | "text"> & { question?: string | undefined };
+
+export const steerView = ({ by, task, text, question }: Said) => ({
+  by,
+  task: task !== ROOT && task,
+  text: fenced(text, "text"),
+  question: !!question && fenced(question, "text"),
+});
+
 export function changesOfMind(
   briefing: Briefing,
   row: TaskState,
@@ -15,10 +24,10 @@ export function changesOfMind(
   const { state } = briefing.tree;
   const unheard = new Set(toldTo(row, state.steers, remembers));
   const steers = toldTo(row, state.steers).flatMap((steer) => {
-    const { by, task, text, answer, seq } = steer;
+    const { task, answer, seq } = steer;
     const isDue = task === row.name && answer === null;
     const to = task === row.name ? "you" : task === ROOT ? "the root planner" : `the agent of \`${task}\``;
-    return isDue || (unheard.has(steer) && seq > 0) ? { by, to, isDue, text: fenced(text, "text") } : [];
+    return isDue || (unheard.has(steer) && seq > 0) ? { ...steerView(steer), to, isDue } : [];
   });
   const quote = (text: string) => text && fenced(text, "text");
   const cords = toldTo(row, state.liftedCords, remembers)
@@ -41,7 +50,5 @@ export function changesOfMind(
 }
 
 /** Those that a follow-up has inherited. Unlike its own, they yield to its goal. */
-export function earlierSteers(said: readonly Pick<Steer, "by" | "task" | "text">[]): string {
-  const steers = said.map(({ by, task, text }) => ({ by, task: task !== ROOT && task, text: fenced(text, "text") }));
-  return steers.length > 0 ? render("said-earlier", { steers }) : "";
-}
+export const earlierSteers = (said: readonly Said[]): string =>
+  said.length > 0 ? render("said-earlier", { steers: said.map(steerView) }) : "";

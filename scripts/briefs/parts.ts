@@ -4,6 +4,7 @@ import { linesOf, type Check } from "../model/checks.ts";
 import { gateWords } from "../model/gate-words.ts";
 import type { ModelCatalog } from "../model/plan-rules.ts";
 import type { Role, Roles } from "../model/role.ts";
+import { notesOf } from "../model/run-rules.ts";
 import type { Observation } from "../model/schemas/proof.ts";
 import type { Evidence, TaskState } from "../model/schemas/state.ts";
 import type { Settings } from "../model/settings.ts";
@@ -55,12 +56,9 @@ export function roleView(role: Role | undefined) {
 
 /** The notes of every plan above the task. */
 export function notesFor(tree: Tree, row: TaskState): string {
-  const notes = tree
-    .lineage(row)
-    .slice(0, -1)
-    .map((planner) => planner.scope?.plan.notes?.trim());
-  const { context } = tree.state;
-  return [notes[0]?.includes(context) ? "" : context, ...notes].filter(Boolean).join("\n\n");
+  if (row.parent === null) return tree.state.context;
+  const planners = tree.lineage(row).slice(0, -1);
+  return planners.flatMap((planner) => notesOf(tree, planner) || []).join("\n\n");
 }
 
 /** Each task's handoff in a fence. They share a fixed space, and what a short one leaves goes to the longer ones. */

@@ -45,7 +45,8 @@ export function plannerBrief(briefing: Briefing, row: TaskState): string {
     userSetup: shellBlock(userSetup ? [userSetup] : []),
     guessedSetup: isRoot && !userSetup && shellBlock(settings.setup ? [settings.setup] : []),
     fixedChecks: shellBlock(guardingChecks(tree, settings, row).filter(({ run }) => isFixed.has(run))),
-    needsSetup: isRoot && !setupOf(tree, settings),
+    wantsNoSetup: isRoot && userSetup?.trim() === "",
+    needsSetup: isRoot && (userSetup ?? row.scope?.plan.setup) === undefined && !setupOf(tree, settings),
     needsChecks: guardingChecks(tree, settings, row).length === 0,
     isAudited: isRoot && settings.audit !== false,
     maxParallel: settings.limits.maxParallel,
@@ -84,7 +85,7 @@ export function plannerNews(briefing: Briefing, row: TaskState, remembers: boole
   const line = (child: TaskState) => `${child.spec.name} ${standing(briefing, child)}`;
   const notices = news.filter(({ kind }) => kind === "notice").slice(0, 100);
   const reason = row.next?.reason ?? "start";
-  const { audit } = tree.state;
+  const { audit, result, steers = [] } = tree.state;
   const hasFailedAudit = row.parent === null && audit?.outcome === "rejected" && (!remembers || reason === "audit");
 
   return render("planner-turn", {
@@ -114,7 +115,11 @@ export function plannerNews(briefing: Briefing, row: TaskState, remembers: boole
     }),
     invalidPlan: reason === "invalid-plan" && fenced(row.next?.detail ?? "", "text"),
     notDone: reason === "not-done" && row.next?.detail,
-    audit: hasFailedAudit && { report: quoteHandoffs(briefing, [audit]).get(audit), isLast: row.attempts > 1 },
+    audit: hasFailedAudit && {
+      report: quoteHandoffs(briefing, [audit]).get(audit),
+      isOutdated: audit.judged?.commit !== result.commit || steers.some(({ seq }) => seq > (audit.toldAt ?? 0)),
+      isLast: row.attempts > 1,
+    },
     sentBack: ["gates", "verifier", "landing"].includes(reason) && row.next?.detail,
     lastMessage: !remembers && news.some(({ kind }) => kind === "steer") && lastMessage(briefing, row),
   });

@@ -132,6 +132,9 @@ export function taskNews(briefing: Briefing, row: TaskState, remembers: boolean)
     attemptsLeft: row.attemptsLeft,
     mergeRef: repair && mergeRef,
     merges: row.merge?.what,
+    hasHandedOff: !!row.handoffPath,
+    // A reminder quotes it too.
+    earlierHandoff: !remembers && !next?.reminder && lastMessage(briefing, row),
   };
   switch (next?.reason) {
     case "gates":

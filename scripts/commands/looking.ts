@@ -23,7 +23,11 @@ export async function status(run: string | undefined, flags: JsonFlag): Promise<
 
 export async function tree(run: string | undefined, flags: JsonFlag): Promise<void> {
   const { workspace, tree } = await readRun(caller, run);
-  const moment = { now: Date.now(), isLive: runFacts(workspace, tree).isLive };
+  const moment = {
+    now: Date.now(),
+    ...runFacts(workspace, tree, caller.cwd),
+    ...gitFacts({ workspace, tree }, caller.env),
+  };
   const { treeText } = await tables();
   const steps = runningSteps(tree, moment);
   const { rootSlug, status, audit = null } = tree.state;

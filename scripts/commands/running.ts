@@ -14,7 +14,7 @@ import { EXIT, UserError } from "../util/errors.ts";
 import { shellWord } from "../util/text.ts";
 import { newsText } from "../views/news.ts";
 import { nextStepLines } from "../views/next-step.ts";
-import { progressLine } from "../views/progress.ts";
+import { needsWhileRunning, progressLine } from "../views/progress.ts";
 import { nextStepOf, runFacts } from "../views/run-facts.ts";
 import { statusData, statusText } from "../views/status.ts";
 import { consenting, type TrustFlag } from "./consent.ts";
@@ -96,9 +96,12 @@ export async function wait(name: string | undefined, flags: RunFlags): Promise<v
 async function waitFor(run: RunHandle, flags: RunFlags): Promise<void> {
   const signal =
     flags.maxRuntimeSec === undefined ? undefined : AbortSignal.timeout(timerMs(flags.maxRuntimeSec * 1000));
+  // With nobody to read it, a cord ends the wait with an error that says the same.
+  const needs = !signal && !isUnattended(caller.env) && needsWhileRunning(run, caller.cwd);
+  if (needs) say(nextStepLines(needs).join("\n"));
   try {
     for await (const event of run.events({ since: run.tree.state.journal.seq, signal })) {
-      const line = !signal && progressLine(run.tree, event);
+      const line = !signal && progressLine(run, event, caller.cwd);
       if (line) say(line);
     }
   } catch (error) {

@@ -61,7 +61,7 @@ export function foregroundCaller(): Caller {
       terminal.start();
     },
     onEvent(event) {
-      const line = !draws && progressLine(run.tree, event);
+      const line = !draws && progressLine(run, event, caller.cwd);
       if (line) say(run.mask(line));
     },
     stop: () => terminal?.stop(),

@@ -43,7 +43,7 @@ async function printLines(source: RunSource, asJson = false): Promise<void> {
   const { workspace, tree, mask } = source;
   const printEvents = (events: Recorded[]) => {
     for (const event of events) {
-      const line = asJson ? JSON.stringify(event) : mask(progressLine(tree, event) ?? "");
+      const line = asJson ? JSON.stringify(event) : mask(progressLine(source, event, caller.cwd) ?? "");
       if (line) print(line);
     }
   };

@@ -2,10 +2,12 @@
 import type { Event } from "../model/events.ts";
 import { ROOT } from "../model/names.ts";
 import { holdingVerifiers } from "../model/schedule.ts";
-import type { Evidence, FailureMode, NextTurn, Stop, TaskState } from "../model/schemas/state.ts";
+import type { Evidence, NextTurn, Stop, TaskState } from "../model/schemas/state.ts";
 import { cordWords, isFault, type Tree } from "../model/tree.ts";
-import { oneLine } from "../util/text.ts";
+import { keepBothEnds, oneLine } from "../util/text.ts";
 import type { RecordContext } from "./context.ts";
+
+const MAX_OUTPUT_CHARS = 4000;
 
 export function accept(tree: Tree, row: TaskState, landed: boolean): Event[] {
   const verifiers = holdingVerifiers(tree, row).filter(({ phase }) => phase === "judged");
@@ -16,25 +18,30 @@ export function accept(tree: Tree, row: TaskState, landed: boolean): Event[] {
   }));
 }
 
+type Details = Pick<Extract<Event, { type: "task_ended" }>, "failureMode" | "output">;
+
+/** A note is one line, so what it sums up is kept beside it if that is more. */
+export const outputOf = (text: string): Details =>
+  text.trim().includes("\n") ? { output: keepBothEnds(text.trim(), MAX_OUTPUT_CHARS) } : {};
+
 export function giveUp(
   row: TaskState,
   ending: "rejected" | "blocked" | "error",
   note: string,
-  failureMode?: FailureMode,
+  details: Details = {},
 ): Event[] {
-  const ended: Event = { type: "task_ended", task: row.name, ending, note, ...(failureMode && { failureMode }) };
   return [
-    ended,
+    { type: "task_ended", task: row.name, ending, note, ...details },
     { type: "attention", message: `${row.name}: ${ending}: ${note}`, about: { kind: "ending", id: row.name } },
   ];
 }
 
 /** A task's error goes to its planner. The root has none, so the run stops. */
-export function endInError(run: RecordContext, row: TaskState, note: string, failureMode?: FailureMode): Event[] {
-  if (row.parent !== null) return giveUp(row, "error", note, failureMode);
+export function endInError(run: RecordContext, row: TaskState, note: string, details: Details = {}): Event[] {
+  if (row.parent !== null) return giveUp(row, "error", note, details);
   return [
-    { type: "task_ended", task: row.name, ending: "error", note, ...(failureMode && { failureMode }) },
-    ...stopRun(run, { reason: "planner", message: `The root planner failed: ${note}` }),
+    { type: "task_ended", task: row.name, ending: "error", note, ...details },
+    ...stopRun(run, { reason: "planner", message: `The root planner failed: ${details.output ?? note}` }),
   ];
 }
 

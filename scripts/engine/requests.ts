@@ -1,19 +1,21 @@
 // What a person, or Slack on a person's behalf, may do to a run.
 import type { Event } from "../model/events.ts";
 import { endOfFollowing, isFollowed } from "../model/follow.ts";
+import { gistOf, replyIn } from "../model/handoff.ts";
 import { awaitedQuota } from "../model/line-up.ts";
 import { AUDIT, ROOT } from "../model/names.ts";
 import { planChange } from "../model/plan-edit.ts";
 import { formatPlan, parsePlan } from "../model/plan.ts";
 import { dependents, killTargets, type Reply, type Request } from "../model/requests.ts";
 import type { State, TaskState, Usage } from "../model/schemas/state.ts";
-import { soloListener } from "../model/solo.ts";
+import { soloListener, soloTasks } from "../model/solo.ts";
 import { whyUnreachable } from "../model/steering.ts";
 import { isFinished, isPlanning, isRestartable, stateWord, type Tree } from "../model/tree.ts";
 import { addUsage, NO_USAGE, usageSince } from "../model/usage.ts";
 import type { Inbox } from "../store/inbox.ts";
 import { withoutPosition } from "../util/json-document.ts";
 import { suggest } from "../util/suggest.ts";
+import { keepBothEnds } from "../util/text.ts";
 import { notify, type RecordContext } from "./context.ts";
 import { pauseFor } from "./outages.ts";
 import { addNotice, cordReason, raiseAndon, stopRun } from "./outcomes.ts";
@@ -27,6 +29,8 @@ const refuse = (message: string): Decision => ({ ok: false, message, events: [] 
 
 /** Also while the engine is still winding up, or died doing so: no planner would hear of a request then. */
 const hasEnded = ({ stop }: State): boolean => ["succeeded", "failed", "cancelled"].includes(stop?.reason ?? "");
+
+const MAX_QUESTION_CHARS = 3000;
 
 function refuseFinished(state: State): Decision {
   const { stop, rootSlug, follow } = state;
@@ -92,7 +96,7 @@ function decide(run: RecordContext, request: Request): Decision {
     case "kill":
       return endFollowing(state, request, kill(tree, request));
     case "steer":
-      return steer(tree, request);
+      return steer(run, request);
     case "approve": {
       if (tree.state.stop?.reason !== "review") return refuse("No plan is waiting for review.");
       const errors = syncPlanFile(run, ROOT);
@@ -226,7 +230,18 @@ function kill(tree: Tree, request: Of<"kill">): Decision {
   return done(`stopped ${targets.length} task(s): ${targets.length - pruned} cancelled, ${pruned} pruned`, ...events);
 }
 
-function steer(tree: Tree, { task = ROOT, text, by }: Of<"steer">): Decision {
+/** An answer such as "the second" means nothing to other agents without its question. */
+function openQuestion({ tree, workspace }: RecordContext): string {
+  if (tree.state.stop?.reason !== "question") return "";
+  const { solo } = tree.state;
+  const { summary = "", risks = "" } = (solo ? soloTasks(tree).at(-1) : tree.root)?.claim ?? {};
+  // A worker's summary tells what it did, and its notes what it needs.
+  const asked = solo ? risks || summary : `${summary}\n\n${risks}`.trim();
+  return keepBothEnds(replyIn(asked || gistOf(workspace.readHandoff(ROOT) ?? "")), MAX_QUESTION_CHARS);
+}
+
+function steer(run: RecordContext, { task = ROOT, text, by }: Of<"steer">): Decision {
+  const { tree } = run;
   const { state } = tree;
   if (hasEnded(state)) return refuseFinished(state);
   const isToRun = task === ROOT;
@@ -235,9 +250,11 @@ function steer(tree: Tree, { task = ROOT, text, by }: Of<"steer">): Decision {
       "You are this run's root planner. Steer one task with --task, edit plan.json, or use `orchestrate spawn`.",
     );
   const listener = isToRun && state.solo ? soloListener(tree) : { task, events: [] };
+  const question = isToRun && openQuestion(run);
+  const news = { kind: "steer" as const, subject: by, text, urgent: true };
   const events: Event[] = [
     ...listener.events,
-    { type: "news_added", task: listener.task, news: { kind: "steer", subject: by, text, urgent: true } },
+    { type: "news_added", task: listener.task, news, ...(question && { question }) },
   ];
   // A solo worker that has only now been put to work will start with these words.
   const row = listener.events.length === 0 && listener.task !== ROOT ? tree.row(listener.task) : null;

@@ -12,7 +12,7 @@ import { must } from "../util/errors.ts";
 import { keepBothEnds, oneLine } from "../util/text.ts";
 import type { RecordContext } from "./context.ts";
 import { claimWithRepair, handoffFile, noHandoffFile, sidecarName, withRepair } from "./handoff-file.ts";
-import { addNotice, giveUp, raiseAndon, sendBack } from "./outcomes.ts";
+import { addNotice, giveUp, outputOf, raiseAndon, sendBack } from "./outcomes.ts";
 
 /** Saves the masked message in the task's handoff. Returns what it says, and the events for that. */
 export function receiveHandoff(
@@ -97,10 +97,10 @@ export function taskAnswer(
     return [...events, ...sendBack(row, { reason: "gates", detail, note })];
   }
   if (claim.status === "success") return [...events, { type: "gates_started", task }];
-  return [
-    ...events,
-    ...giveUp(row, "blocked", oneLine(`handed off ${claim.status}. ${claim.risks || claim.summary}`, 300)),
-  ];
+  const why = claim.risks || claim.summary;
+  // A table or a block of code makes no sense in one line.
+  const [prose = ""] = why.split(/^ *(?:\||```)/m);
+  return [...events, ...giveUp(row, "blocked", oneLine(`handed off ${claim.status}. ${prose}`, 300), outputOf(why))];
 }
 
 /** A new agent tries once more, on the files as they were given. */

@@ -17,7 +17,7 @@ import { oneLineWithEnd } from "../util/text.ts";
 import type { EngineContext } from "./context.ts";
 import { failureFile, sidecarName } from "./handoff-file.ts";
 import { lineUpOf, pauseFor, programOf } from "./outages.ts";
-import { endInError, stopRun } from "./outcomes.ts";
+import { endInError, outputOf, stopRun } from "./outcomes.ts";
 import { modelFor } from "./turn-request.ts";
 
 export interface LastSeen {
@@ -28,6 +28,9 @@ export interface LastSeen {
 const MAX_RETRIES = 5;
 /** Agents have retried by themselves for minutes before they report a fault. */
 const RETRIES_BEFORE_FALLBACK = 1;
+
+/** Of JavaScript, Java and Python. In one line, these would crowd out the error itself. */
+const STACK_FRAME = /^[ \t]+(at |File ").*/gm;
 
 const CURES: Partial<Record<Failure["class"], string>> = {
   "rate-limit": "Wait for the limit to lift, or lower --max-parallel.",
@@ -61,7 +64,7 @@ export function turnFailure(
   const failure: Failure = isQuoted ? { class: "crash", detail } : { ...raw, detail };
   const { clock } = run.record;
   const task = row.name;
-  const cause = `${failure.class}: ${oneLineWithEnd(failure.detail, 400)}`;
+  const cause = `${failure.class}: ${oneLineWithEnd(failure.detail.replace(STACK_FRAME, ""), 400)}`;
   const again = { type: "turn_requeued", task, note: cause, resumed: row.turn?.agentStartedAt !== null } as const;
   const message = `${task}: ${cause}\n${failure.cure ?? CURES[failure.class]}`;
   // Every other turn would fail in the same way, so the run stops once and no task is blamed.
@@ -94,7 +97,9 @@ export function turnFailure(
   const failureMode = failureModeOf(failure);
   const advice =
     failure.cure ?? (failure.class === "model" ? "Give the task another model, or none." : ADVICE[failureMode]);
-  return endInError(run, row, `${cause} (${advice})`, failureMode);
+  const { output } = outputOf(failure.detail);
+  const details = { failureMode, ...(output && { output: `${failure.class}: ${output}\n(${advice})` }) };
+  return endInError(run, row, `${cause} (${advice})`, details);
 }
 
 /** The turn is put back for a short wait, or its agent program is out for a while; outages.ts sees to the rest. */

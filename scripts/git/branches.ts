@@ -77,7 +77,7 @@ export class BranchWriter {
     const held = [...commits].filter(
       ([branch, commit]) => checkedOut.has(branch) && this.#written.get(branch) !== commit,
     );
-    const skipped = held.map(([branch]) => ({ branch, why: "you have it checked out" }));
+    const skipped = held.map(([branch]) => ({ branch, why: "you had it checked out" }));
     if (await this.#update([...own, ...copies])) {
       for (const [branch, commit] of free) this.#written.set(branch, commit);
       return skipped;

@@ -113,7 +113,7 @@ type ScopeEvent =
   | { type: "own_task_added"; id: string; spec: Task; merge?: Merge }
   | { type: "plan_file_synced"; hash: string; current: boolean }
   /** A steer may also be for a task that has no scope. */
-  | { type: "news_added"; news: News }
+  | { type: "news_added"; news: News; question?: string }
   | { type: "planner_woken" }
   | { type: "planner_answered"; closing: boolean }
   | { type: "planner_crashed" }
@@ -149,7 +149,7 @@ type TaskEvent =
   | { type: "repair_started"; repair: Repair }
   | { type: "sent_back"; next: NextTurn; note: string; usesAttempt: boolean; commit?: string }
   | { type: "task_accepted"; landed: boolean }
-  | { type: "task_ended"; ending: Ending; note: string; failureMode?: FailureMode }
+  | { type: "task_ended"; ending: Ending; note: string; output?: string; failureMode?: FailureMode }
   | { type: "task_respawned"; by?: string }
   /** Its commit was lost from the repository, and this one takes its place. */
   | { type: "commit_rebuilt"; commit: string }

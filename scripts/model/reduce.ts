@@ -75,8 +75,10 @@ function reduceTask(tree: Tree, row: TaskState, event: AboutTask): void {
       return;
     case "news_added":
       row.scope?.news.push(event.news);
-      if (event.news.kind === "steer")
-        addSteer(tree, event, { by: event.news.subject, text: event.news.text, answer: null });
+      if (event.news.kind === "steer") {
+        const { news, question } = event;
+        addSteer(tree, event, { by: news.subject, text: news.text, ...(question && { question }), answer: null });
+      }
       return;
     case "steers_answered":
       for (const steer of tree.state.steers ?? []) if (event.ids.includes(steer.id)) steer.answer = event.answer;
@@ -225,6 +227,7 @@ function reduceTask(tree: Tree, row: TaskState, event: AboutTask): void {
     case "task_ended":
       row.failureMode = event.failureMode ?? null;
       endRow(tree, row, event.ending, event.note, event.at);
+      if (event.output) row.output = event.output;
       return tellPlanner(tree, row, true);
     case "task_respawned":
       return restartRow(
@@ -289,7 +292,11 @@ function changePlan(tree: Tree, planner: TaskState, event: Of<"plan_changed">): 
   tree.reindex();
 }
 
-function addSteer({ state }: Tree, { seq, at, task }: AboutTask, said: Pick<Steer, "by" | "text" | "answer">): void {
+function addSteer(
+  { state }: Tree,
+  { seq, at, task }: AboutTask,
+  said: Pick<Steer, "by" | "text" | "question" | "answer">,
+): void {
   const steers = (state.steers ??= []);
   steers.push({ id: steers.length + 1, seq, at, task, ...said });
 }

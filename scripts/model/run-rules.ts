@@ -17,7 +17,7 @@ export const userSetupOf = ({ setup, guessed }: Settings): string | undefined =>
 /** What to tell the user when `setup` fails on the base. */
 export function setupCure(tree: Tree, settings: Settings, planFile: string): { advice: string; flags?: string } {
   if (userSetupOf(settings) !== undefined)
-    return { advice: "Mend it in the repository, or give another with --setup." };
+    return { advice: "Mend what it lacks on this machine, or give another with --setup." };
   if (tree.scope(ROOT).plan.setup !== undefined)
     return { advice: `Mend it in ${planFile}, or give another with --setup.` };
   return {
@@ -35,6 +35,12 @@ export function guardingChecks(tree: Tree, settings: Settings, planner: TaskStat
   const dropped = settings.guessed?.includes("checks") ? linesOf(tree.state.droppedChecks) : [];
   const kept = settings.checks.filter((check) => !dropped.includes(lineOf(check)));
   return distinctChecks(kept, settings.requiredChecks, ...tree.lineage(planner).map((row) => row.scope?.plan.checks));
+}
+
+/** What every task under a planner is told. The root's notes begin as the user's context, which no plan can take away. */
+export function notesOf({ state }: Tree, { parent, scope }: TaskState): string {
+  const notes = scope?.plan.notes?.trim() ?? "";
+  return parent !== null || notes.includes(state.context) ? notes : `${state.context}\n\n${notes}`.trimEnd();
 }
 
 /** An agent wrote the `setup` that is in force. */
@@ -61,7 +67,13 @@ export function usersWords({ state, root }: Tree) {
   return {
     goal: state.planner === "agent" ? root.spec.scopedGoal : state.goal,
     context: state.context,
-    steers: (state.steers ?? []).map(({ by, task, text, seq }) => ({ by, task, text, isEarlier: seq === 0 })),
+    steers: (state.steers ?? []).map(({ by, task, text, question, seq }) => ({
+      by,
+      task,
+      text,
+      question,
+      isEarlier: seq === 0,
+    })),
   };
 }
 

@@ -138,11 +138,11 @@ export function unfinishedWork(tree: Tree, scope: string): string[] {
   ];
 }
 
+export const endingWords = ({ status, outcome }: TaskState): string =>
+  status === "error" ? "ended in error" : `is ${outcome ?? status}`;
+
 export function whyNotAccepted(tree: Tree, row: TaskState): string {
-  if (row.phase === "ended") {
-    const how = row.status === "error" ? "ended in error" : `is ${row.outcome ?? row.status}`;
-    return row.note ? `${how}: ${row.note}` : how;
-  }
+  if (row.phase === "ended") return row.note ? `${endingWords(row)}: ${row.note}` : endingWords(row);
   if (row.phase === "verifiers") {
     const failed = lacksVerifier(tree, row) && verdictsAgainst(tree, row).at(-1);
     return failed ? needsNewVerdict(row, failed) : "waits for a passing verdict";

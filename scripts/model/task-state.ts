@@ -140,6 +140,7 @@ export function endRow(tree: Tree, row: TaskState, ending: Ending | "accepted", 
   else row.status = ending === "error" ? "error" : "handed-off";
   row.outcome = ending === "cancelled" || ending === "error" ? null : ending;
   Object.assign(row, { phase: "ended", note, finishedAt: at, lastUpdate: at, next: null, repair: null });
+  delete row.output;
   dismissAgent(tree.state, row);
   // A root planner that failed can still answer after `resume`.
   if (row.name !== ROOT || ending !== "error")
@@ -180,6 +181,7 @@ export function redirectRow(tree: Tree, row: TaskState): void {
 /** The row runs again, with a new agent and fresh attempts, on from its branch. */
 export function restartRow(tree: Tree, row: TaskState, spec: Task): void {
   Object.assign(row, { phase: "pending", status: "pending", outcome: null, finishedAt: null, failureMode: null });
+  delete row.output;
   setSpec(row, spec);
   Object.assign(row, { retries: 0, next: null, repair: null, listed: true });
   if (row.scope && spec.type !== "subplanner") {

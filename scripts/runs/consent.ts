@@ -58,7 +58,7 @@ export async function requireJournalConsent(
     caller,
     "This run's record comes from its state branch",
     open,
-    " `resume`, `kill` and `cancel` take that flag.",
+    " If this command lacks that flag, give it to `resume`.",
   );
   for (const grant of open) consentFolder(caller.env).write(hashOf(run.id, grant), "");
 }

@@ -20,7 +20,7 @@ import type { Diagnosis } from "../slack/diagnose.ts";
 import { maskFor } from "../store/settings.ts";
 import { claimScratchFolder, makeStateFolder, scratchFolder } from "../store/state-folder.ts";
 import { runsFolder, Workspace } from "../store/workspace.ts";
-import { keepEnd, plural, printable } from "../util/text.ts";
+import { keepBothEnds, plural, printable } from "../util/text.ts";
 import type { Caller } from "./caller.ts";
 import { supervisedRepository } from "./environment.ts";
 import { publicValuesIn } from "./secrets.ts";
@@ -132,6 +132,12 @@ async function judged(subject: "setup" | "check", tried: Tried, startedAt: numbe
   const last = settings.guessed?.includes(subject === "setup" ? "setup" : "checks")
     ? "This line is a guess. If it is wrong, `orchestrate init` writes it to orchestrate.json, for you to mend."
     : "A clone has only what is committed, the `copy` files and what `setup` makes.";
-  const output = keepEnd(printable(tried.output).trim(), SHOWN_CHARS);
+  // Tools pad their tables to the longest row. The start is kept too, since it says which tool ran.
+  const output = keepBothEnds(
+    printable(tried.output)
+      .trim()
+      .replaceAll(/(?<=\S) {20,}/g, "  "),
+    SHOWN_CHARS,
+  );
   return { subject, ok: false, text, ms, output, cure: [...causes, last].join("\n") };
 }

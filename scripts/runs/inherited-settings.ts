@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import type { Repository } from "../git/repository.ts";
 import { linesOf, type Check } from "../model/checks.ts";
 import { layerSettings, SETTINGS, settingsFrom, valueAt, type Overrides, type Settings } from "../model/settings.ts";
+import { copyFacts } from "../remote/remote-copy.ts";
 import { LOCAL_FILE, readLocalFacts } from "../store/local-facts.ts";
 import { configFile, openVault } from "../store/settings.ts";
 import { BOUNDS } from "../util/bounds.ts";
@@ -15,19 +16,24 @@ import { grantsIn } from "./grants.ts";
 import type { ReadRun } from "./read.ts";
 import { aboveFile } from "./setting-sources.ts";
 
-const INHERITED = [...SETTINGS.keys()].filter((key) =>
-  /^(setup|setupInputs|checks|requiredChecks|limits\..*)$/.test(key),
+const AGENT = ["agent", "agentCommand"];
+const INHERITED = [...SETTINGS.keys()].filter(
+  (key) => AGENT.includes(key) || /^(setup|setupInputs|checks|requiredChecks|limits\..*)$/.test(key),
 );
 
 const isSet = (value: unknown) => value !== undefined && !(Array.isArray(value) && value.length === 0);
 
 /**
  * Those of the `saved` settings that today's flags do not replace. A guess is made afresh, and so is whatever came from
- * orchestrate.json, as long as there is one to read: the user may have changed it since.
+ * orchestrate.json, as long as there is one to read: the user may have changed it since. An agent that was named by a
+ * flag stays, so that the code goes to no other vendor unasked, unless the run is another machine's.
  */
-export function inheritedSettings(saved: Settings, flags: Overrides, hasFile: boolean): Overrides {
+export function inheritedSettings(saved: Settings, flags: Overrides, hasFile: boolean, isOurs = true): Overrides {
   const fromFlags = aboveFile(saved, {});
+  const choosesAnew = [...AGENT, "backend", "host"].some((key) => isSet(valueAt(flags, key)));
+  const keepsAgent = isOurs && saved.backend === "local" && !choosesAnew;
   return settingsFrom((_setting, key) => {
+    if (AGENT.includes(key)) return keepsAgent ? valueAt(fromFlags, key) : undefined;
     if (!INHERITED.includes(key) || isSet(valueAt(flags, key))) return undefined;
     const value = valueAt(!hasFile && saved.sources?.[key] === "file" ? saved : fromFlags, key);
     return key === "requiredChecks" && !isSet(value) ? undefined : value;
@@ -42,13 +48,14 @@ export async function withInherited(
   flags: Overrides = {},
 ): Promise<{ settings: Overrides; notices: string[] }> {
   if (!state.settings) return { settings: flags, notices: [] };
-  const sealed = inheritedSettings(state.settings, flags, existsSync(configFile(repository.root)));
+  const isOurs = !workspace.wasRestored && !copyFacts(workspace);
+  const sealed = inheritedSettings(state.settings, flags, existsSync(configFile(repository.root)), isOurs);
   const inherited = openVault(workspace, repository, null).opened(sealed);
   const lacking = INHERITED.filter((key) => lacksSecrets(valueAt(inherited, key)));
   if (lacking.length > 0) {
     throw new UserError(
       `These settings of ${state.rootSlug} hold a secret, and its ${LOCAL_FILE} is not here: ${lacking.join(", ")}.`,
-      "Give them again, with --setup or --check, or in orchestrate.json.",
+      "Give them again, with their flags or in orchestrate.json.",
     );
   }
   await requireJournalConsent(caller, repository, { workspace, run: state }, grantsIn(inherited), {});

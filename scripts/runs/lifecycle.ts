@@ -76,8 +76,7 @@ export async function launch(caller: Caller, lock: RunLock, open: () => Promise<
     };
     const { record, tree } = run;
     // Also as the journal has them, which is how they come to a clone that lacks their secrets. Tidying asks no consent.
-    if (repository.remote && !opening.onlyTidies)
-      rememberGrants(caller.env, tree.state, opening.settings, run.settings);
+    if (!opening.onlyTidies) rememberGrants(caller.env, tree.state, opening.settings, run.settings);
     if (!workspace.fs.exists(workspace.planFile(ROOT))) syncPlanFile(run, ROOT);
     opening.onRecorded?.();
     if (opening.place === "background") {

@@ -8,7 +8,7 @@ import type { Task } from "../model/schemas/plan.ts";
 import { shippedNow } from "../model/tree.ts";
 import { must } from "../util/errors.ts";
 import { keepEnd, listSome, plural } from "../util/text.ts";
-import { failureLine, failuresOf } from "../views/failures.ts";
+import { briefFailure, failuresOf } from "../views/failures.ts";
 import { withoutStatus } from "../views/next-step.ts";
 import { proofLines, proofView } from "../views/proof.ts";
 import { auditWords, droppedNames } from "../views/status.ts";
@@ -61,7 +61,7 @@ export function closingMessage(context: MessageContext, handoff: string | null):
     ),
     more: [
       joinLines(
-        ...failures.slice(0, MAX_FAILURES).map((one) => `✗ ${write.line(failureLine(one), 300)}`),
+        ...failures.slice(0, MAX_FAILURES).map((one) => `✗ ${write.line(briefFailure(one), 300)}`),
         failures.length > MAX_FAILURES && `and ${failures.length - MAX_FAILURES} more`,
         output && write.block(output, 1500),
       ),

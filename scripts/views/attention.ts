@@ -3,25 +3,28 @@ import { awaitedQuota } from "../model/line-up.ts";
 import { pullRequestOf } from "../model/pull-requests.ts";
 import type { Attention } from "../model/schemas/state.ts";
 import { isAccepted, type Tree } from "../model/tree.ts";
+import type { NextStepFacts } from "./next-step.ts";
 
-export function openAttention(tree: Tree): Attention[] {
+type Facts = Pick<NextStepFacts, "isMerged">;
+
+export function openAttention(tree: Tree, facts: Facts = {}): Attention[] {
   const keyOf = ({ about }: Attention) => about && `${about.kind} ${about.id}`;
   const latest = new Map(tree.state.attention.map((entry) => [keyOf(entry), entry]));
   return tree.state.attention.filter(
-    (entry) => !entry.about || (latest.get(keyOf(entry)) === entry && isOpen(tree, entry)),
+    (entry) => !entry.about || (latest.get(keyOf(entry)) === entry && isOpen(tree, entry, facts)),
   );
 }
 
 /** Those that are open, and that no other part of a view gives: the next step, a task's own line, or the notes. */
-export function openNotices(tree: Tree): Attention[] {
+export function openNotices(tree: Tree, facts: Facts = {}): Attention[] {
   const { findings = [], notes = [] } = tree.state.proof ?? {};
   const remarks = new Set([...findings, ...notes].map(({ detail }) => detail));
-  return openAttention(tree).filter(
+  return openAttention(tree, facts).filter(
     ({ about, message }) => !["stop", "cord", "ending", "quota"].includes(about?.kind ?? "") && !remarks.has(message),
   );
 }
 
-function isOpen(tree: Tree, { about, message }: Attention): boolean {
+function isOpen(tree: Tree, { about, message }: Attention, { isMerged }: Facts): boolean {
   const { state } = tree;
   const id = about?.id ?? "";
   const row = tree.find(id);
@@ -53,6 +56,6 @@ function isOpen(tree: Tree, { about, message }: Attention): boolean {
     case "memo":
       return id in state.memos;
     case "branch":
-      return !!state.laggingBranches?.some(({ branch }) => branch === id);
+      return !isMerged && !!state.laggingBranches?.some(({ branch }) => branch === id);
   }
 }

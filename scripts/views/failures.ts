@@ -1,6 +1,6 @@
 // What has failed and is not mended, each with the output that shows it. A fault that several tasks share is given once.
 import { gateWords } from "../model/gate-words.ts";
-import { whyNotAccepted } from "../model/schedule.ts";
+import { endingWords, whyNotAccepted } from "../model/schedule.ts";
 import type { Evidence, TaskState } from "../model/schemas/state.ts";
 import { isAccepted, isFault, type Tree } from "../model/tree.ts";
 import type { Mask } from "../util/secrets.ts";
@@ -13,6 +13,8 @@ export interface FailureView {
   /** One line, in which only backticks mean anything. */
   what: string;
   output: string;
+  /** Stands for `what` where there is no room for the output. */
+  brief: string;
 }
 
 const MAX_OUTPUT_CHARS = 6000;
@@ -20,10 +22,12 @@ const MAX_OUTPUT_CHARS = 6000;
 export function failuresOf(tree: Tree, mask: Mask = String): FailureView[] {
   const { state, root } = tree;
   const found = new Map<string, FailureView>();
-  const add = (task: string | null, text: string) => {
+  const add = (task: string | null, text: string, summary?: string) => {
     const [first = "", ...rest] = printable(mask(text)).split("\n");
     const output = keepBothEnds(rest.join("\n").trim(), MAX_OUTPUT_CHARS);
-    const failure = found.get(text) ?? { tasks: [], what: oneLineWithEnd(first, 1200), output };
+    const what = oneLineWithEnd(first, 1200);
+    const brief = summary ? oneLineWithEnd(mask(summary), 1200) : what;
+    const failure = found.get(text) ?? { tasks: [], what, output, brief };
     if (task) failure.tasks.push(task);
     found.set(text, failure);
   };
@@ -31,7 +35,8 @@ export function failuresOf(tree: Tree, mask: Mask = String): FailureView[] {
   for (const row of state.tasks.filter((one) => hasFailed(tree, one))) {
     // After a crash or a handoff that gave up, the evidence is that of an earlier attempt.
     const faults = row.outcome === "rejected" ? row.evidence.filter(isFault) : [];
-    if (faults.length === 0) add(row.name, whyNotAccepted(tree, row));
+    const why = whyNotAccepted(tree, row);
+    if (faults.length === 0) add(row.name, row.output ? `${endingWords(row)}:\n${row.output}` : why, why);
     for (const fault of faults) add(row.name, faultText(tree, row, fault));
   }
   return [...found.values()];
@@ -51,5 +56,8 @@ function faultText({ state }: Tree, row: TaskState, fault: Evidence): string {
   return `did not pass its verifier ${fault.name}\n${verdict?.findings ?? ""}`;
 }
 
+/** To stand above its output. */
 export const failureLine = ({ tasks, what }: FailureView): string =>
   tasks.length > 0 ? `${listSome(tasks, 5)}: ${what}` : what;
+
+export const briefFailure = (failure: FailureView): string => failureLine({ ...failure, what: failure.brief });

@@ -32,6 +32,10 @@ export interface NextStepFacts {
   isMerged?: boolean;
   /** False if the run was shipped in another clone, where the branch has stayed. */
   hasShipBranch?: boolean;
+  /** The base branch has commits that the ship branch lacks. */
+  isShipBehind?: boolean;
+  /** The base is a branch here, and the reader has another checked out. */
+  isOffBase?: boolean;
   /** A cloud host ran it last. */
   isHosted?: boolean;
 }
@@ -111,11 +115,12 @@ export function nextStep(tree: Tree, facts: NextStepFacts): NextStep {
   const goOn = (label: string, command: string) => to(label, cords.length > 0 ? `${clear} && ${command}` : command);
   const withCords = (text: string) => [text, ...cords.filter((cord) => cord !== text)].join("\n");
   const mergeLine = mergeCommand(tree, facts);
-  const merge = mergeLine ? mergeAction(state.status, mergeLine) : null;
+  const merge = mergeLine && !facts.isMerged ? mergeAction(state.status, mergeLine) : null;
   const resume = (text: string, kind: NextStep["kind"] = "resume") => {
     const command = ["orchestrate resume", run, stop?.flags].filter(Boolean).join(" ");
     const onHost = facts.isHosted && goOn("go on with a new cloud host", `${command} --host cloud`);
-    return step(kind, withCords(text), goOn("go on", command), onHost, merge);
+    const anew = stop?.reason === "setup" && startOver(state, run);
+    return step(kind, withCords(text), goOn("go on", command), onHost, anew, merge);
   };
 
   if (stop?.reason === "question") {
@@ -160,6 +165,15 @@ export function nextStep(tree: Tree, facts: NextStepFacts): NextStep {
   }
 }
 
+const followUpCommand = (run: string) => `orchestrate kickoff --from ${run} "<goal>"`;
+
+/** A run keeps its base, so `resume` would never see a mend that the user commits. */
+function startOver({ planner, solo }: State, run: string): Action {
+  const isOwnPlan = planner === "caller" && !solo;
+  const start = isOwnPlan ? `orchestrate clean ${run} --branches && orchestrate run ${run}` : followUpCommand(run);
+  return to("start over, if the mend is a new commit", `orchestrate kill ${run} -y && ${start}`);
+}
+
 function whileRunning(tree: Tree, { waiting }: NextStepFacts, run: string): NextStep {
   const { stop } = tree.state;
   const wait = to("wait for its answer", `orchestrate wait ${run}`);
@@ -199,7 +213,7 @@ function whileRunning(tree: Tree, { waiting }: NextStepFacts, run: string): Next
 
 function afterSuccess(
   { state, root }: Tree,
-  { run, merge, place }: { run: string; merge: Action | null; place: ReaderLocation },
+  { run, merge, place }: { run: string; merge: Action | null; place: NextStepFacts },
 ): NextStep {
   if (state.result.commit === state.base.commit)
     return step("done", "Nothing is needed from you. The run changed no file.");
@@ -219,8 +233,16 @@ function afterSuccess(
   const shipped = shippedNow(state);
   const findings = !!(shipped ?? state).proof?.findings.length;
   const why = `${findings ? "Read the findings" : "Look over the result"}, and then merge it.`;
-  if (shipped && place.hasShipBranch !== false)
-    return step("merge", why, review, to(`fast-forward ${state.base.ref} to it`, fastForward(shipped, place)));
+  if (shipped && place.hasShipBranch !== false) {
+    const { ref } = state.base;
+    const again = `orchestrate ship ${run}${flagsOf({ ...shipped, without: [], pr: shipped.isPushed })}`;
+    if (place.isShipBehind) return step("merge", why, review, to(`ship it on ${ref} as that is now`, again), merge);
+    const forward = fastForward(shipped, place);
+    // The longer command has an `||`, which must not run if the switch fails.
+    const grouped = shipped.changes ? `(${forward})` : forward;
+    const command = place.isOffBase ? `${gitCommand(place)} switch ${shellWord(ref)} && ${grouped}` : forward;
+    return step("merge", why, review, to(`fast-forward ${ref} to it`, command));
+  }
   const isProposed = !!pull && (!state.shipped || pull.branch === shipped?.branch);
   return step("merge", why, isProposed ? review : to("ship it as clean commits", `orchestrate ship ${run}`), merge);
 }
@@ -246,7 +268,7 @@ function afterFailure(
   if (failed.length === 0 && listed.some(mayStart))
     return step("resume", "The run has stopped, and has tasks that can start.", goOn("go on", again), merge);
   if (!isCaller && reason !== "failed") return step("resume", why, goOn("go on", again), merge);
-  if (!isCaller) return step("follow-up", why, to("follow it up", `orchestrate kickoff --from ${run} "<goal>"`), merge);
+  if (!isCaller) return step("follow-up", why, to("follow it up", followUpCommand(run)), merge);
   const respawns = failed.map(({ name }) => `orchestrate respawn ${run} ${name} --cascade`);
   return step(
     "retry",
@@ -264,7 +286,7 @@ export const withoutStatus = (message: string): string => message.replace(/^#+ *
 export const resultRefOf = ({ result, laggingBranches }: State): string =>
   laggingBranches?.find(({ branch }) => branch === result.branch)?.ref ?? result.branch;
 
-export type ReaderLocation = Pick<NextStepFacts, "repositoryPath" | "resultRef" | "hasShipBranch">;
+export type ReaderLocation = Pick<NextStepFacts, "repositoryPath" | "resultRef" | "hasShipBranch" | "isMerged">;
 
 export const gitCommand = ({ repositoryPath }: ReaderLocation): string =>
   repositoryPath ? `git -C ${shellWord(repositoryPath)}` : "git";

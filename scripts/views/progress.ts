@@ -4,7 +4,11 @@ import { setupOf } from "../model/run-rules.ts";
 import { agentTypeFor } from "../model/schedule.ts";
 import type { Agent } from "../model/schemas/state.ts";
 import type { Tree } from "../model/tree.ts";
+import type { Workspace } from "../store/workspace.ts";
 import { listSome, oneLine, plural } from "../util/text.ts";
+import { openAttention } from "./attention.ts";
+import { actionLines, type NextStep } from "./next-step.ts";
+import { nextStepOf } from "./run-facts.ts";
 import { baselineWords } from "./steps.ts";
 import { diffstat } from "./tables.ts";
 import { verdictWords } from "./words.ts";
@@ -12,10 +16,22 @@ import { verdictWords } from "./words.ts";
 export const turnKindOf = (type: Agent["type"]) =>
   type === "worker" ? "working" : type === "verifier" ? "verifying" : "planning";
 
-/** One line for an event that a person would want to see go by, or null. */
-export function progressLine(tree: Tree, event: Recorded): string | null {
-  const text = describeEvent(tree, event);
-  return text && `[${new Date(event.at).toTimeString().slice(0, 8)}] ${text}`;
+type Run = { workspace: Workspace; tree: Tree };
+
+/** One line for an event that a person would want to see go by, or null. The commands follow if it now needs them. */
+export function progressLine(run: Run, event: Recorded, cwd: string): string | null {
+  const text = describeEvent(run.tree, event);
+  const line = text && `[${new Date(event.at).toTimeString().slice(0, 8)}] ${text}`;
+  if (event.type !== "attention" || !["cord", "stuck"].includes(event.about?.kind ?? "")) return line;
+  const isOpen = openAttention(run.tree).some(({ at, message }) => at === event.at && message === event.message);
+  const next = isOpen && needsWhileRunning(run, cwd);
+  return next ? [line, ...actionLines(next)].join("\n") : line;
+}
+
+/** What a run that goes on needs from a person. One that stops says so in its summary. */
+export function needsWhileRunning(run: Run, cwd: string): NextStep | null {
+  const next = nextStepOf(run, cwd);
+  return !run.tree.state.stop && (next.kind === "andon" || next.kind === "stuck") ? next : null;
 }
 
 export function describeEvent(tree: Tree, event: Recorded): string | null {

@@ -39,6 +39,7 @@ export interface ProofView {
 const MAX_REMARKS = 200;
 const MAX_PATH_CHARS = 120;
 const MAX_OUTPUT_CHARS = 2000;
+const BEFORE_MERGE = " before you merge";
 
 /** What the final checks showed, if they have passed on the result as it is now. */
 export const testedNow = ({ tested, result }: State) => (tested?.commit === result.commit ? tested : undefined);
@@ -73,11 +74,12 @@ export function proofView(tree: Tree, mask: Mask = String, place: ReaderLocation
       own && own.startingCommit && own.commit ? [own.startingCommit, own.commit] : [base.commit, result.commit];
     return `${gitCommand(place)} diff ${range.map((commit) => commit.slice(0, 12)).join(" ")}`;
   };
+  const meaning = meaningOf(tree, proof);
   const findings = remarksOf(proof.findings, mask, diffOf);
   const files = takeTurns(findings.listed.map((one) => one.files));
   return {
     grade: proof.grade,
-    meaning: oneLine(mask(meaningOf(tree, proof)), 600),
+    meaning: oneLine(mask(place.isMerged ? meaning.replaceAll(BEFORE_MERGE, "") : meaning), 600),
     readFirst: [...new Set(files)],
     findings,
     notes: remarksOf(proof.notes, mask),
@@ -136,11 +138,11 @@ function meaningOf(tree: Tree, { grade, findings }: Proof): string {
   const shown = {
     proven: "The checks pass from scratch, and one fails without the change. No findings.",
     guarded: "The checks pass from scratch, but none shows that the change works. No findings.",
-    review: `The checks pass, but read ${findings.length > 1 ? `the ${count}` : "the finding"} before you merge.`,
+    review: `The checks pass, but read ${findings.length > 1 ? `the ${count}` : "the finding"}${BEFORE_MERGE}.`,
   }[grade];
   // The checks can pass on a result that does half of the goal.
   if (status !== "succeeded") return `${shown} The run has not succeeded, so the goal may not be met.`;
-  return grade === "guarded" ? `${shown} Read the diff before you merge.` : shown;
+  return grade === "guarded" ? `${shown} Read the diff${BEFORE_MERGE}.` : shown;
 }
 
 function whyUnchecked(tree: Tree): [cause: string, cure: string] {
@@ -156,15 +158,15 @@ function whyUnchecked(tree: Tree): [cause: string, cure: string] {
     if (failed.length > 0)
       return [`The final checks failed when they last ran: ${named(failed)}.`, "Do not merge it until they pass."];
     const cure = state.status === "paused" ? "Let the run finish" : "Test it yourself";
-    return ["The final checks have not run on this result.", `${cure} before you merge.`];
+    return ["The final checks have not run on this result.", `${cure}${BEFORE_MERGE}.`];
   }
   const red = root.evidence.filter(({ redOnBase }) => redOnBase);
   if (red.length > 0)
     return [
       `No test is known to pass: ${named(red)} failed, as on the base.`,
-      "Get that to pass on the result before you merge.",
+      `Get that to pass on the result${BEFORE_MERGE}.`,
     ];
-  const byHand = "Test it yourself before you merge";
+  const byHand = `Test it yourself${BEFORE_MERGE}`;
   if (tested.observations.some(({ kind }) => kind === "not-counted" || kind === "check-broken"))
     return ["No check that counts has tested this result.", `${byHand}.`];
   const cure = `${byHand}; \`--check\` gives a run your test command.`;

@@ -90,6 +90,7 @@ function next({ why, detail, kind, actions }: NextStep): string[] {
 function steers({ steers }: ReportView, room: number): string {
   const quote = (text: string) => quoted(keepStart(text, 500 + room * 50));
   const one = (steer: SteerView) => [
+    ...(steer.question ? ["The run asked:", quote(steer.question)] : []),
     `**${inline(steer.by)}** told ${inline(steer.to)}:`,
     quote(steer.text),
     ...(steer.answer ? ["The answer:", quote(steer.answer)] : [noAnswer(steer)]),

@@ -1,9 +1,10 @@
 // What a report adds to the view model: claims beside evidence, decisions, and where the time went.
 import { linesOf } from "../model/checks.ts";
 import { gateWords } from "../model/gate-words.ts";
-import { ROOT } from "../model/names.ts";
+import { AUDIT, ROOT } from "../model/names.ts";
+import { guardingChecks, notesOf, setupOf } from "../model/run-rules.ts";
 import type { TaskState, Verdict } from "../model/schemas/state.ts";
-import { shippedNow } from "../model/tree.ts";
+import { isFault, shippedNow } from "../model/tree.ts";
 import { formatTotalCost, totalUsage } from "../model/usage.ts";
 import { keepBothEnds, oneLine, printable } from "../util/text.ts";
 import { failuresOf } from "./failures.ts";
@@ -69,7 +70,13 @@ function taskReport(task: TaskView, row: TaskState, { tree, history, mask }: Vie
       .replace(/^\s*\n/, "")
       .trimEnd();
   const all = (texts: readonly string[] = []) => texts.map((text) => whole(text));
-  const { spec } = row;
+  const { spec, scope } = row;
+  const { settings } = tree.state;
+  const lineage = tree.lineage(row);
+  const inherited = (key: "pathsForbidden" | "mayChangeTests") => lineage.flatMap((one) => one.spec[key] ?? []);
+  const setbacks = history?.setbacks(task.id) ?? [];
+  // A fault for which it was sent back stands among its setbacks, where the next attempt will not replace it.
+  const evidence = row.evidence.filter((one) => !isFault(one) || row.outcome === "rejected" || setbacks.length === 0);
   // Cursor's plugin keeps no more of a claim than its verification.
   const bare = { status: null, verification: row.verification, measurements: [], summary: "", findings: "" };
   const claim = row.claim ?? (row.verification && bare);
@@ -87,8 +94,16 @@ function taskReport(task: TaskView, row: TaskState, { tree, history, mask }: Vie
     checks: all(linesOf(spec.checks)),
     measurements: all(spec.measurements?.map(({ name, command }) => `${name}: ${command}`)),
     pathsAllowed: all(spec.pathsAllowed),
-    pathsForbidden: all(spec.pathsForbidden),
-    mayChangeTests: all(spec.mayChangeTests),
+    pathsForbidden: all([...inherited("pathsForbidden"), ...(settings?.protect ?? [])]),
+    mayChangeTests: all(inherited("mayChangeTests")),
+    /** What a planner's plan sets for all of its tasks. */
+    forItsTasks: scope && {
+      notes: whole(notesOf(tree, row)),
+      setup: whole((settings ? setupOf(tree, settings) : scope.plan.setup) ?? ""),
+      checks: all(linesOf(settings ? guardingChecks(tree, settings, row) : scope.plan.checks)),
+    },
+    // The audit is told nothing of any plan.
+    planners: row.name === AUDIT ? [] : lineage.slice(0, -1).map(({ name }) => name),
     branch: row.commit || row.handoffPath ? oneLine(row.branch, 500) : null,
     commit: row.commit,
     diffstat: diffstat(row),
@@ -96,7 +111,7 @@ function taskReport(task: TaskView, row: TaskState, { tree, history, mask }: Vie
       words: words.flatMap((word) => (word ? clean(word, 200) : [])),
       summary: clean(claim.summary || claim.findings),
     },
-    proofs: row.evidence.map(({ gate, name, passed, detail, flaky, redOnBase }) => {
+    proofs: evidence.map(({ gate, name, passed, detail, flaky, redOnBase }) => {
       const label = gateWords({ gate, name: oneLine(mask(name), 120), passed });
       const later = passed && breakIn(name);
       if (later) {
@@ -116,7 +131,7 @@ function taskReport(task: TaskView, row: TaskState, { tree, history, mask }: Vie
         detail: gate === "verifier" ? verdictWords(detail as Verdict) : clean(detail, 5000),
       };
     }),
-    setbacks: (history?.setbacks(task.id) ?? []).map(({ claimed, found, output }) => ({
+    setbacks: setbacks.map(({ claimed, found, output }) => ({
       claimed,
       found: clean(found, 500),
       output: clean(output, 10_000),

@@ -14,7 +14,7 @@ import { withoutGitLocation, type Env } from "../util/secrets.ts";
 import { actionLine, endAction, nextStep, resultRefOf, type NextStep, type NextStepFacts } from "./next-step.ts";
 
 /** Only git can tell, so only some callers find out. */
-type GitFacts = Pick<NextStepFacts, "isMerged" | "hasShipBranch">;
+type GitFacts = Pick<NextStepFacts, "isMerged" | "hasShipBranch" | "isShipBehind" | "isOffBase">;
 
 export interface RunFacts extends Required<Omit<NextStepFacts, keyof GitFacts>>, GitFacts {
   workspacePath: string;
@@ -54,7 +54,7 @@ export function runFacts(workspace: Workspace, { state }: Tree, cwd?: string): R
 
 type Run = { workspace: Workspace; tree: Tree };
 
-/** Only a merge or a fast-forward counts as one, and only of a run that has succeeded. */
+/** Only a merge or a fast-forward counts as one, and only of a run that has stopped. */
 export function gitFacts({ workspace, tree }: Run, env: Env): Required<GitFacts> {
   const { status, base } = tree.state;
   const git = (...args: string[]) =>
@@ -64,12 +64,18 @@ export function gitFacts({ workspace, tree }: Run, env: Env): Required<GitFacts>
   const hasShipBranch = !shipped || tipOf(shipped.ref) === shipped.commit;
   // The user may have merged the ship branch and then deleted it.
   const offers = [offerOf(tree), !hasShipBranch && offerOf(tree, { hasShipBranch })].filter((offer) => !!offer);
-  const tip = status === "succeeded" && offers.length > 0 && tipOf(base.ref);
+  const tip = status !== "running" && offers.length > 0 && tipOf(base.ref);
+  const holds = (commit: string, earlier: string) => git("merge-base", "--is-ancestor", earlier, commit).code === 0;
   // A base that has not moved needs no walk through all of the run's commits.
-  const isMerged =
-    !!tip &&
-    offers.some((offer) => tip !== offer.base.head && git("merge-base", "--is-ancestor", offer.commit, tip).code === 0);
-  return { isMerged, hasShipBranch };
+  const isMerged = !!tip && offers.some((offer) => tip !== offer.base.head && holds(tip, offer.commit));
+  const isToForward = !!tip && !!shipped && hasShipBranch && !isMerged;
+  return {
+    isMerged,
+    hasShipBranch,
+    isShipBehind: isToForward && tip !== shipped.base && !holds(shipped.commit, tip),
+    isOffBase:
+      isToForward && !!tipOf(`refs/heads/${base.ref}`) && git("branch", "--show-current").stdout.trim() !== base.ref,
+  };
 }
 
 /** For an error or a notice. `known` is what its maker knows better than the workspace's files. */

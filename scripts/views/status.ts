@@ -4,7 +4,7 @@ import { cordWords, isAndonRaised, isDropped, isFinished, stateWord, type Tree }
 import { formatTokens, formatTotalCost, totalUsage } from "../model/usage.ts";
 import { listSome, oneLine, oneLineWithEnd } from "../util/text.ts";
 import { openAttention, openNotices } from "./attention.ts";
-import { failureLine, failuresOf } from "./failures.ts";
+import { briefFailure, failuresOf } from "./failures.ts";
 import { nextStep, nextStepLines, resultRefOf } from "./next-step.ts";
 import { proofLines, proofView } from "./proof.ts";
 import type { RunFacts } from "./run-facts.ts";
@@ -69,7 +69,7 @@ export function statusData(tree: Tree, facts: RunFacts, now = Date.now()) {
     dropped: droppedNames(tree.state),
     audit: auditData(tree.state),
     usage: totalUsage(tree.rows),
-    attention: openAttention(tree),
+    attention: openAttention(tree, facts),
     andon: andon ?? null,
   };
 }
@@ -86,7 +86,7 @@ export function statusText(tree: Tree, facts: RunFacts, now = Date.now(), { with
   const word = (row: TaskState) => taskWord(tree, row, facts.isLive);
   // The first line has the record's coarse statuses, but tells apart what is under way, as every other line does.
   const counts = countBy(tasks, (row) => (row.status === "running" && state.journal.seq > 0 ? word(row) : row.status));
-  const open = openAttention(tree).length;
+  const open = openAttention(tree, facts).length;
   const lines = [`orchestrate[${state.rootSlug}]: ${countsText(counts)}${open > 0 ? `, ${open} attention` : ""}`];
   // In a run of ours, the next step says this.
   if (isAndonRaised(state) && state.journal.seq === 0) {
@@ -106,7 +106,7 @@ export function statusText(tree: Tree, facts: RunFacts, now = Date.now(), { with
   lines.push(
     ...failuresOf(tree)
       .slice(0, MAX_FINDING_LINES)
-      .map((one) => `failed: ${oneLineWithEnd(failureLine(one), 600)}`),
+      .map((one) => `failed: ${oneLineWithEnd(briefFailure(one), 600)}`),
   );
   if (facts.isLive) lines.push(...workLines(tree, { now, isLive: true }));
   const verdicts = judged(tree).map((row) => `${row.name} ${verdictWords(row.verification)}`);
@@ -116,7 +116,7 @@ export function statusText(tree: Tree, facts: RunFacts, now = Date.now(), { with
   if (state.audit) lines.push(`audit: ${auditWords(state.audit, state)}`);
   lines.push(`result: ${resultRefOf(state)} at ${state.result.commit.slice(0, 10)}`);
   lines.push(`cost: ${formatTotalCost(tree.rows)}; tokens: ${formatTokens(totalUsage(tree.rows))}`);
-  const notices = openNotices(tree).slice(-MAX_NOTICE_LINES);
+  const notices = openNotices(tree, facts).slice(-MAX_NOTICE_LINES);
   return [...lines, ...notices.map(({ message }) => `! ${oneLine(message, 300)}`)].join("\n");
 }
 

@@ -81,7 +81,7 @@ export function summaryData(tree: Tree, facts: SummaryFacts) {
     verifiers: verifierNotes(tree),
     audit: auditData(tree.state),
     usage: totalUsage(tree.rows),
-    attention: openAttention(tree),
+    attention: openAttention(tree, facts),
   };
 }
 
@@ -99,7 +99,7 @@ export function summaryText(tree: Tree, facts: SummaryFacts): string {
   });
   const proof = proofView(tree, String, facts);
   const notes = proof ? remarkLines(proof.notes, MAX_REMARK_LINES) : [];
-  const notices = openNotices(tree).map(({ message }) => `- ${oneLine(message, 300)}`);
+  const notices = openNotices(tree, facts).map(({ message }) => `- ${oneLine(message, 300)}`);
   const failures = failuresOf(tree).slice(0, MAX_FAILURES);
   const resultWord =
     state.result.commit === state.base.commit ? " (nothing changed)" : proof ? ` (${proof.grade})` : "";
@@ -133,7 +133,8 @@ function mergeDiffLine(diff: MergeDiff): string {
   const { into, files, paths, conflicts } = diff;
   if (files === 0) return oneLine(`Diff: none, since ${into} has all of it already`);
   const named = paths.slice(0, 5).join(", ") + (files > 5 ? ` and ${files - 5} more` : "");
-  const clashes = conflicts.length > 0 ? `; it conflicts in ${listSome(conflicts, 5)}` : "";
+  const clashes =
+    conflicts.length > 0 ? `; it conflicts in ${listSome(conflicts, 5)}, whose lines are not counted` : "";
   return oneLine(`Diff: a merge into ${into} would change ${diffstat({ changes: diff })} (${named})${clashes}`, 1000);
 }
 

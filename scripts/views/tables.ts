@@ -3,6 +3,7 @@ import type { Changes, TaskState } from "../model/schemas/state.ts";
 import { isAndonRaised, isDropped, type Tree } from "../model/tree.ts";
 import { formatSpend, formatTokens, spendOf } from "../model/usage.ts";
 import { oneLine, plural } from "../util/text.ts";
+import { needsPerson, nextStep, nextStepLines, type NextStepFacts } from "./next-step.ts";
 import { engineWork, stepLines, type Moment } from "./steps.ts";
 import { taskWord, verdictWords } from "./words.ts";
 
@@ -23,7 +24,7 @@ export function diffstat({ changes }: { changes: Pick<Changes, "files" | "added"
   return changes.files === 0 ? "no changes" : `${plural(changes.files, "file")}, +${changes.added} -${changes.deleted}`;
 }
 
-export function treeText(tree: Tree, moment: Moment): string {
+export function treeText(tree: Tree, moment: Moment & NextStepFacts): string {
   const { state } = tree;
   const wordFor = (row: TaskState) => taskWord(tree, row, moment.isLive);
   const work = (row: TaskState, indent: string) => {
@@ -43,7 +44,10 @@ export function treeText(tree: Tree, moment: Moment): string {
     : [];
   const ofRun = [...stepLines(tree, tree.root.name, moment).map((line) => `now: ${line}`), ...work(tree.root, "")];
   const title = `${state.rootSlug}/  (${state.tasks.length} tasks)`;
-  return [...andon, title, ...ofRun, ...lines(tree.root.name, ""), ...audit].join("\n");
+  const next = nextStep(tree, moment);
+  // A workspace of Cursor's plugin has no journal, and its tree is drawn as the plugin draws it.
+  const needs = needsPerson(next) && state.journal.seq > 0 ? nextStepLines(next) : [];
+  return [...andon, ...needs, title, ...ofRun, ...lines(tree.root.name, ""), ...audit].join("\n");
 }
 
 function treeLine(name: string, row: TaskState, word: string): string {

@@ -162,6 +162,7 @@ const Steer = closed({
   by: Text,
   task: Type.String(about("Whom it was said to")),
   text: Text,
+  question: Optional(Type.String(about("What the run had paused to ask, if this was said in reply"))),
   answer: nullable(Type.String(about("Empty if none was given, and none will be"))),
 });
 
@@ -211,6 +212,7 @@ const TaskState = closed({
   finishedAt: MaybeText,
   lastUpdate: MaybeText,
   note: MaybeText,
+  output: Optional(Type.String(about("What the note of its ending sums up, if that takes several lines"))),
   attempts: Integer(),
   adHoc: Optional(Flag()),
   slackTs: MaybeText,

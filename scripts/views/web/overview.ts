@@ -8,6 +8,7 @@ import { countsText } from "../status.ts";
 import { gantt, stateChip } from "./gantt.ts";
 import { head, remarkList } from "./head.ts";
 import { folded, markdown, markup, output, time, withCode, type Markup } from "./markup.ts";
+import { forItsTasks } from "./task-panel.ts";
 
 export const titleOf = ({ slug, status, tones, total }: ReportView): string =>
   `${slug}: ${status}, ${tones.good}/${total} accepted`;
@@ -22,7 +23,7 @@ export function overview(view: ReportView): Markup {
     ${head(view)} ${tiles(view)}
     <p id="result" class="muted">Result <code>${result.ref}</code>${result.commit && ` at ${result.commit.slice(0, 10)}`}, from <code>${base.ref}</code>
       · Checks: ${withCode(view.checks)}</p>
-    ${gantt(view)} ${running(view)}
+    ${gantt(view)} ${running(view)} ${forEveryTask(view)}
     <div id="rest" class="pair">
       <div>${shipped(view)} ${summary(view)} ${audit(view)} ${notes(view)} ${baseline(view)} ${criticalPath(view)} ${costs(view)}</div>
       <div>${timeSplit(view)} ${decisions(view)}</div>
@@ -32,6 +33,11 @@ export function overview(view: ReportView): Markup {
 
 const section = (title: string, body: Markup) =>
   markup`<section data-key="${title}"><h2>${title}</h2><div class="card pad">${body}</div></section>`;
+
+function forEveryTask({ tasks: [root] }: ReportView): Markup | null {
+  const shared = root && forItsTasks(root);
+  return shared ? section("For every task", shared) : null;
+}
 
 const shipped = ({ shipped: [first, ...rest] }: ReportView) =>
   first &&

@@ -11,12 +11,14 @@ import { folded, markdown, markup, output, withCode, type Markup } from "./marku
 export function taskPanel(task: TaskReport, files: TaskFiles): Markup {
   // Until its agent has said something, a task's activity is its assignment.
   const hasNews = task.tone !== "good" && !!task.activity && task.activity !== oneLine(task.goal, 300);
+  const shared = forItsTasks(task);
   const hasMessage = files.turns.some(({ message }) => message);
   return markup`<article>
     <div class="title"><h2 id="panel-title">${labelOf(task.id)}</h2>${stateChip(task)}</div>
     ${hasNews && markup`<p data-key="now" class="alert ${task.tone === "bad" && "bad"}">${withCode(task.activity)}</p>`}
     ${facts(task)}
     ${part("assignment", "Assignment", assignment(task))}
+    ${shared && part("shared", "For all of its tasks", markup`<div class="card pad">${shared}</div>`)}
     <div class="pair" data-key="evidence">
       <section class="card pad"><h3>The agent claimed</h3>${claim(task)}</section>
       <section class="card pad"><h3>The engine checked</h3>${checked(task)}</section>
@@ -42,6 +44,8 @@ function turnPart({ number, message, lastOutput, gateLog, patch, artifacts }: Tu
   return part(`turn-${number}`, `Turn ${number}`, pieces, isLatest);
 }
 
+const link = (id: string) => markup`<button data-task="${id}">${labelOf(id)}</button> `;
+
 function facts({
   type,
   branch,
@@ -53,7 +57,6 @@ function facts({
   dependsOn,
   verifies,
 }: TaskReport): Markup {
-  const link = (id: string) => markup`<button data-task="${id}">${id}</button> `;
   const entries = {
     Type: type,
     Branch: branch && markup`<code>${branch}</code> ${commit?.slice(0, 10)}`,
@@ -76,9 +79,22 @@ const definitions = (entries: Record<string, Markup | Markup[] | string | number
 const codeList = (lines: readonly string[]) =>
   markup`<ul>${lines.map((line) => markup`<li><code>${line}</code></li>`)}</ul>`;
 
+const codes = (lines: readonly string[]) => lines.length > 0 && codeList(lines);
+
+const asWritten = (text: string) => text && markup`<p class="written">${text}</p>`;
+
+/** Null unless it is a planner whose plan has any. */
+export function forItsTasks({ forItsTasks: shared }: TaskReport): Markup | null {
+  if (!shared || !(shared.setup || shared.notes || shared.checks.length > 0)) return null;
+  const entries = {
+    Setup: shared.setup && codeList([shared.setup]),
+    "Checks at each landing": codes(shared.checks),
+    Notes: shared.notes && markup`<div class="scroll" tabindex="0">${asWritten(shared.notes)}</div>`,
+  };
+  return markup`<div class="assignment"><dl>${definitions(entries)}</dl></div>`;
+}
+
 function assignment(task: TaskReport): Markup {
-  const codes = (lines: readonly string[]) => lines.length > 0 && codeList(lines);
-  const asWritten = (text: string) => text && markup`<p class="written">${text}</p>`;
   const entries = {
     Brief: task.brief && markdown(task.brief),
     "Done when":
@@ -90,6 +106,7 @@ function assignment(task: TaskReport): Markup {
     "May change": codes(task.pathsAllowed),
     "Must not change": codes(task.pathsForbidden),
     "May change the tests in": codes(task.mayChangeTests),
+    "Also has the notes, checks and paths of": task.planners.length > 0 && task.planners.map(link),
   };
   return markup`<div class="card pad assignment">${asWritten(task.goal)}<dl>${definitions(entries)}</dl></div>`;
 }
@@ -99,15 +116,15 @@ function claim({ claim }: TaskReport): Markup {
   return markup`<p><b>${claim.words.join(", ")}</b></p>${markdown(claim.summary)}`;
 }
 
-function checked({ proofs, setbacks }: TaskReport): Markup {
+function checked({ proofs, setbacks, tone }: TaskReport): Markup {
   if (proofs.length + setbacks.length === 0) return markup`<p class="muted">Nothing yet.</p>`;
   const result = ({ passed, label, detail }: GateResult) => {
     const [first = "", ...rest] = detail.split("\n");
-    return markup`<li><span class="${passed ? "good" : "bad"}" role="img" aria-label="${passed ? "passed" : "failed"}">${passed ? "✓" : "✗"}</span>
+    return markup`<li data-key="${label}"><span class="${passed ? "good" : "bad"}" role="img" aria-label="${passed ? "passed" : "failed"}">${passed ? "✓" : "✗"}</span>
       <div>${withCode(label)}${first && markup`<small>${first}</small>`}${rest.length > 0 && folded("Output", output(rest.join("\n").trim()), !passed)}</div></li>`;
   };
   const setback = ({ claimed, found, output: given }: TaskReport["setbacks"][number], index: number) =>
     markup`<li data-key="setback-${index}"><span class="bad" aria-hidden="true">↩</span>
-      <div>Sent back${claimed && `, having claimed ${claimed}`}<small>${withCode(found)}</small>${given && folded("What it was told", output(given))}</div></li>`;
+      <div>Sent back${claimed && `, having claimed ${claimed}`}<small>${withCode(found)}</small>${given && folded("What it was told", output(given), index === setbacks.length - 1 && tone !== "good")}</div></li>`;
   return markup`<ul class="proofs">${setbacks.map(setback)}${proofs.map(result)}</ul>`;
 }
