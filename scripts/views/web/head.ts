@@ -96,7 +96,7 @@ function failures({ failures }: ReportView): Markup | null {
 function steers({ steers }: ReportView): Markup | null {
   const one = (steer: SteerView) =>
     markup`<li data-key="steer-${steer.id}"><p class="muted">${steer.by} told ${steer.to}, at ${time(steer.at)}</p>
-      ${steer.question && folded("What it had asked", markdown(steer.question))}
+      ${steer.question && folded("What it had asked", markdown(steer.question), true)}
       <p class="written">${steer.text}</p>
       <blockquote>${steer.answer ? markup`<h3>Answer</h3>${markdown(steer.answer)}` : markup`<span class="muted">${noAnswer(steer)}</span>`}</blockquote></li>`;
   return box("steers", "Steers", "quiet", steers.map(one).reverse());
