@@ -137,7 +137,8 @@ test("clean takes finished runs only, and deletes branches only when asked, and 
   expect(box.exists(".orchestrate/job")).toBe(true);
   expect((await box.cli(["clean", "--branches"])).stdout).toMatch(/kept orch\/job\/_result: it is not merged/);
   expect([box.sh("ls .orchestrate"), branches()]).toEqual(["open", ["orch/job/_result", "orch/job/a"]]);
-  box.git("merge", "--quiet", "orch/job/_result");
+  expect((await box.cli(["ship", "job"])).stdout).toContain("Shipped: orch/job/_ship");
+  box.git("merge", "--quiet", "orch/job/_ship");
   await box.cli(["clean", "job", "--branches"]);
   expect(box.git("for-each-ref", "refs/heads/orch/job", "refs/orchestrate/job")).toBe("");
 

@@ -98,7 +98,9 @@ test("a follow-up inherits the user's words and settings, and only its planner h
     expect(prompt).not.toContain("The user gave the goal in the folder");
     expect([task, /ANSWER|HANDOFF|MySQL/.test(prompt)]).toEqual([task, task === "_root"]);
   }
-  expect(turns[1].prompt).toMatch(/the user changed that goal[^]*Use MySQL[^]*"web"[^]*ANSWER\n```[^]*HANDOFF\n```/);
+  expect(turns[1].prompt).toMatch(
+    /the user said more while it ran[^]*Use MySQL[^]*"web"[^]*ANSWER\n```[^]*HANDOFF\n```/,
+  );
 });
 
 test("a follow-up fails if its merge does, and the next takes that up, with the findings, on the base of its own day", async () => {

@@ -22,9 +22,10 @@ test("buttons and replies steer a run for its operators alone, also when they re
   const socket = await until(() => slack.sockets[1]);
   const [otherKickoff, kickoff] = slack.kickoffs;
 
-  await slack.says(/The planner has a question/);
+  // The thread's first message may tell of a question a moment sooner, but only a reply to the question answers it.
+  await slack.says(/The planner has a question[^]*Tabs or spaces/);
   slack.reply(kickoff, DISPATCHER, "Tabs.", otherSocket);
-  const plan = await slack.says(/The plan waits for your review/);
+  const plan = await slack.says(/^<@UDISPATCHER> The plan waits for your review/);
   expect(agent.of("_root")[1].prompt).toContain("Tabs.");
 
   await slack.click(kickoff, "Approve plan", "UOTHER", otherSocket);

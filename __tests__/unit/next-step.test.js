@@ -263,3 +263,21 @@ test("an invalid plan file is under Attention until it is mended", async () => {
   write(JSON.stringify({ goal: "Do the job", tasks: [task({ name: "a", retry: 1 })] }));
   expect([await run.run(), open()]).toEqual(["succeeded", ""]);
 });
+
+test("what a passing audit warns of is in the summary, the report and the page", async () => {
+  const run = new FakeRun({
+    tasks: [task("a")],
+    settings: { audit: true },
+    script: { _audit: () => "## Verification\nlive-ui-verified\n## Notes\nIt says a hour.\n" },
+  });
+  expect(await run.run()).toBe("succeeded");
+  const { summary, report, page } = viewsOf(run);
+  for (const text of [summary, report, page]) expect(text).toContain("It says a hour.");
+});
+
+test("a solo worker's question is no failure", async () => {
+  const run = new FakeRun({ solo: true, script: { solo: () => blocked("Which database?") } });
+  expect(await run.run()).toBe("question");
+  const { summary, report, page, status } = viewsOf(run);
+  expect(summary + report + page + status).not.toMatch(/What failed|^failed:/m);
+});

@@ -72,7 +72,10 @@ test.each([false, true])("an answer reaches every agent with its question (solo:
   await run.answerRequests();
   expect(await run.run()).toBe("succeeded");
   expect(run.turns.length).toBeGreaterThan(2);
-  for (const { prompt } of run.turns.slice(1))
+  expect(run.turns.slice(1).map(({ prompt }) => timesIn(prompt, "Tabs or spaces?"))).toEqual(
+    run.turns.slice(1).map(() => 1),
+  );
+  for (const { prompt } of run.turns.slice(2))
     expect(prompt).toMatch(/The second\.\n```\nThat was in reply.*\n```text\nTabs or spaces\?\n```/);
 });
 
@@ -110,4 +113,15 @@ test("a planner is not asked for a `setup` if the user wants none", async () => 
   await run.run();
   expect(run.turns[0].prompt).toContain("has chosen to have no `setup`");
   expect(run.turns[0].prompt).not.toContain("gave no `setup`");
+});
+
+test("an agent that takes over after a crash is not given the advice that is meant for its planner", async () => {
+  const run = new FakeRun({
+    script: {
+      _root: (turn) => turn.writePlan({ tasks: [task({ name: "a", ...(turn.number > 1 && { retry: 1 }) })] }),
+      a: (turn) => (turn.number === 1 ? { failure: { class: "crash", detail: "boom" } } : turn.write({ a: "a" })),
+    },
+  });
+  expect(await run.run()).toBe("succeeded");
+  expect(run.turnsOf("a")[1].prompt).toContain("How it ended: crash: boom\n");
 });

@@ -27,7 +27,9 @@ export function changesOfMind(
     const { task, answer, seq } = steer;
     const isDue = task === row.name && answer === null;
     const to = task === row.name ? "you" : task === ROOT ? "the root planner" : `the agent of \`${task}\``;
-    return isDue || (unheard.has(steer) && seq > 0) ? { ...steerView(steer), to, isDue } : [];
+    // Whoever is to answer has asked the question, and remembers it or is shown its last message.
+    const view = { ...steerView(steer), ...(isDue && { question: false }), to, isDue };
+    return isDue || (unheard.has(steer) && seq > 0) ? view : [];
   });
   const quote = (text: string) => text && fenced(text, "text");
   const cords = toldTo(row, state.liftedCords, remembers)

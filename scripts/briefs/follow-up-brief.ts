@@ -1,7 +1,7 @@
 // What a follow-up's root planner, or its solo worker, is told of the earlier run. No other agent gets it.
 import type { Check } from "../model/checks.ts";
 import { gistOf } from "../model/handoff.ts";
-import { ROOT } from "../model/names.ts";
+import { AUDIT, ROOT } from "../model/names.ts";
 import { usersWords } from "../model/run-rules.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import { isAccepted, isDropped, stateWord, type Tree } from "../model/tree.ts";
@@ -45,6 +45,7 @@ export function followUpBrief({ tree, readHandoff, standing, leftOut, checks, fo
     checks: shellBlock(checks),
     dropped: listSome(tasks.filter(isDropped).map(({ name }) => name)),
     answer: quote(answer, 12_000),
+    audit: quote(said(AUDIT), 4000),
     reports: shown.map((row) => ({
       title: titleOf(row),
       handoff: quote(said(row.name), MAX_HANDOFF_CHARS / shown.length),

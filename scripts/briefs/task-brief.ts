@@ -1,4 +1,5 @@
 // The prompts of workers and verifiers, and the assignment that subplanners share with them.
+import { ADVICE } from "../model/failure.ts";
 import { branchOf, ROOT } from "../model/names.ts";
 import { isOwnTask } from "../model/own-tasks.ts";
 import { roleOf } from "../model/role.ts";
@@ -153,6 +154,12 @@ export function taskNews(briefing: Briefing, row: TaskState, remembers: boolean)
     }
     default:
       if (row.type !== "worker" || row.agents < 2 || next?.reason === "wake") return "";
-      return render("retry", { note: row.note, earlier: lastMessage(briefing, row) });
+      return render("retry", { note: howItEnded(row), earlier: lastMessage(briefing, row) });
   }
+}
+
+/** Less what its last message says anyway, and the advice that is meant for its planner. */
+function howItEnded({ note }: TaskState): string {
+  if (!note || note.startsWith("handed off")) return "";
+  return Object.values(ADVICE).reduce((rest, advice) => rest.replace(` (${advice})`, ""), note);
 }

@@ -120,16 +120,42 @@ function dependenciesOf(task: Task | undefined): string[] {
 
 const MAX_WORDS_CHARS = 20_000;
 
-/** A hand edit as its user might have said it, to join their steers. Null if it leaves the goal and every assignment as they were. */
+/** These say what is wanted, as an assignment does. The other keys say only how the engine is to go about it. */
+const PLAN_WISHES = ["notes", "acceptanceCriteria"] as const;
+const TASK_WISHES = ["brief", "acceptance", "verify", "pathsAllowed", "pathsForbidden"] as const;
+
+type Wish = string | readonly string[] | undefined;
+
+/** Only the lines that differ, since the rest are the planner's words. */
+function wishEdit(place: string, before: Wish, after: Wish): string[] {
+  const linesIn = (wish: Wish) => [wish ?? []].flat().flatMap((text) => text.split("\n").filter((line) => line.trim()));
+  const [old, now] = [new Set(linesIn(before)), new Set(linesIn(after))];
+  return [
+    ...[...old].flatMap((line) => (now.has(line) ? [] : `I took this out of ${place}: ${line}`)),
+    ...[...now].flatMap((line) => (old.has(line) ? [] : `I put this in ${place}: ${line}`)),
+  ];
+}
+
+/** A hand edit as its user might have said it, to join their steers. Null if it changes nothing that is wanted. */
 export function editInWords(before: Plan, after: Plan): string | null {
-  const assignments = ({ tasks }: Plan) => new Map(tasks.map(({ name, scopedGoal }) => [name, scopedGoal]));
-  const [old, now] = [assignments(before), assignments(after)];
+  const byName = ({ tasks }: Plan) => new Map(tasks.map((task) => [task.name, task]));
+  const [old, now] = [byName(before), byName(after)];
+  const ofTask = (task: Task) => {
+    const { name, scopedGoal } = task;
+    const was = old.get(name);
+    const how = was ? "changed" : "added";
+    return [
+      ...(was?.scopedGoal === scopedGoal ? [] : [`I ${how} the task ${name}, which is now: ${scopedGoal}`]),
+      ...TASK_WISHES.flatMap((key) => wishEdit(`"${key}" of the task ${name}`, was?.[key], task[key])),
+    ];
+  };
   const lines = [
     ...(before.goal === after.goal ? [] : [`I changed the goal to: ${after.goal}`]),
-    ...[...old].flatMap(([name, text]) => (now.has(name) ? [] : `I removed the task ${name}, which was: ${text}`)),
-    ...[...now].flatMap(([name, text]) =>
-      old.get(name) === text ? [] : `I ${old.has(name) ? "changed" : "added"} the task ${name}, which is now: ${text}`,
+    ...PLAN_WISHES.flatMap((key) => wishEdit(`the plan's "${key}"`, before[key], after[key])),
+    ...before.tasks.flatMap(({ name, scopedGoal }) =>
+      now.has(name) ? [] : `I removed the task ${name}, which was: ${scopedGoal}`,
     ),
+    ...after.tasks.flatMap(ofTask),
   ];
   return lines.length > 0 ? keepStart(lines.join("\n"), MAX_WORDS_CHARS) : null;
 }

@@ -264,6 +264,9 @@ async function sweepRefs(
     const branch = ref.replace(/^refs\/heads\//, "");
     // The state branch is a copy of the workspace, and a landing only merges what other refs hold.
     const isWork = unmerged.has(commit) && !/\/_(state$|inbox$|landing\/)/.test(ref) && !options.force;
+    // A result that stays can be shipped only with its record.
+    if (ref.endsWith("/_state") && !options.force && unmerged.has(tips.get(ref.replace(/_state$/, "_result")) ?? ""))
+      continue;
     const isCopy = tips.get(ref.replace("refs/orchestrate/", "refs/heads/orch/")) === commit && branch === ref;
     if (checkedOut.has(branch)) sweep.kept.push({ what: branch, why: "it is checked out" });
     else if (!isWork) sweep.refs.set(ref, commit);

@@ -2,6 +2,7 @@
 import { gateWords } from "../model/gate-words.ts";
 import { endingWords, whyNotAccepted } from "../model/schedule.ts";
 import type { Evidence, TaskState } from "../model/schemas/state.ts";
+import { soloTasks } from "../model/solo.ts";
 import { isAccepted, isFault, type Tree } from "../model/tree.ts";
 import type { Mask } from "../util/secrets.ts";
 import { keepBothEnds, listSome, oneLine, oneLineWithEnd, printable } from "../util/text.ts";
@@ -32,7 +33,9 @@ export function failuresOf(tree: Tree, mask: Mask = String): FailureView[] {
     found.set(text, failure);
   };
   if (!testedNow(state)) for (const fault of root.evidence.filter(isFault)) add(null, faultText(tree, root, fault));
-  for (const row of state.tasks.filter((one) => hasFailed(tree, one))) {
+  // A solo worker that is blocked has only asked a question, which the next step gives.
+  const asker = state.solo && state.stop?.reason === "question" && soloTasks(tree).at(-1);
+  for (const row of state.tasks.filter((one) => one !== asker && hasFailed(tree, one))) {
     // After a crash or a handoff that gave up, the evidence is that of an earlier attempt.
     const faults = row.outcome === "rejected" ? row.evidence.filter(isFault) : [];
     const why = whyNotAccepted(tree, row);

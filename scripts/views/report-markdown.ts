@@ -140,8 +140,14 @@ export function remarkList(remarks: Remarks, most: number, isFull: boolean, comp
 
 function audit({ audit }: ReportView, room: number): string {
   if (!audit) return "";
-  const findings = audit.findings && quoted(keepStart(audit.findings, 1000 + room * 100));
-  return joinPresent("\n\n", [`The audit of the result against the goal: ${inline(audit.words)}`, findings]);
+  const [findings, notes] = [audit.findings, audit.notes].map(
+    (text) => text && quoted(keepStart(text, 1000 + room * 100)),
+  );
+  return joinPresent("\n\n", [
+    `The audit of the result against the goal: ${inline(audit.words)}`,
+    findings,
+    notes && `Its notes:\n\n${notes}`,
+  ]);
 }
 
 function baseline({ baseline }: ReportView, room: number): string {

@@ -52,7 +52,11 @@ export function reportView(facts: ViewFacts, message: string | null) {
       output: clean(check.detail, 2000),
     })),
     audit: audit
-      ? { words: clean(auditWords(audit, tree.state), 500), findings: clean(audit.claim?.findings ?? "", 4000) }
+      ? {
+          words: clean(auditWords(audit, tree.state), 500),
+          findings: clean(audit.claim?.findings ?? "", 4000),
+          notes: clean(audit.claim?.risks ?? "", 4000),
+        }
       : null,
     base: { ref: oneLine(base.ref), commit: known(base.commit) },
     result: { branch: result.branch, ref: resultRefOf(tree.state), commit: known(result.commit) },

@@ -90,13 +90,15 @@ export function summaryText(tree: Tree, facts: SummaryFacts): string {
   const stop = must(state.stop, "reason to stop");
   const showsMessage = tree.root.phase === "ended" || stop.reason === "review";
   const message = withoutStatus(splitCommitMessage(facts.message ?? "").rest);
-  const verdicts = verifierNotes(tree).flatMap(({ verifier, target, verdict, notes }) => {
-    const lines = keepStart(notes, 1500).split("\n");
-    return [
-      `  ${verifier} on ${target}: ${verdictWords(verdict)}`,
-      ...lines.flatMap((line) => (line.trim() ? `    ${line}` : [])),
-    ];
-  });
+  const indented = (text: string) =>
+    keepStart(text, 1500)
+      .split("\n")
+      .flatMap((line) => (line.trim() ? `    ${line}` : []));
+  const verdicts = verifierNotes(tree).flatMap(({ verifier, target, verdict, notes }) => [
+    `  ${verifier} on ${target}: ${verdictWords(verdict)}`,
+    ...indented(notes),
+  ]);
+  const auditNotes = indented(state.audit?.claim?.risks ?? "");
   const proof = proofView(tree, String, facts);
   const notes = proof ? remarkLines(proof.notes, MAX_REMARK_LINES) : [];
   const notices = openNotices(tree, facts).map(({ message }) => `- ${oneLine(message, 300)}`);
@@ -114,6 +116,7 @@ export function summaryText(tree: Tree, facts: SummaryFacts): string {
     showsMessage && message && `The ${state.solo ? "worker" : "planner"} says:\n\n${message}`,
     stop.reason === "review" ? planLines(tree) : taskLines(tree, new Set(failures.flatMap(({ tasks }) => tasks))),
     verdicts.length > 0 && `Verifiers:\n${verdicts.join("\n")}`,
+    auditNotes.length > 0 && `The audit notes:\n${auditNotes.join("\n")}`,
     notes.length > 0 && `Notes:\n${notes.join("\n")}`,
     notices.length > 0 && `Attention:\n${notices.slice(-MAX_REMARK_LINES).join("\n")}`,
     joinPresent("\n", [

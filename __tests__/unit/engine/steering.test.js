@@ -296,6 +296,19 @@ test("what a person strikes from the plan under review, the audit does not deman
   expect(run.turnsOf("_root")).toHaveLength(2);
 });
 
+test("the audit hears what a person writes into a task or the notes, and not the planner's words beside it", async () => {
+  const planned = task({ name: "code", acceptance: ["PLANNER kept", "In red"] });
+  const run = new FakeRun({ review: true, script: { _root: planner([planned]) } });
+  expect(await run.run()).toBe("review");
+  editFile(run, () => ({ notes: "Use tabs", tasks: [{ ...planned, acceptance: ["PLANNER kept", "In blue"] }] }));
+  expect(await run.run()).toBe("succeeded");
+  const { prompt } = run.turnsOf("_audit")[0];
+  expect(prompt).toMatch(
+    /put this in the plan's "notes": Use tabs\n.*out of "acceptance".*In red\n.*put this.*In blue/,
+  );
+  expect(prompt).not.toContain("PLANNER");
+});
+
 test.each([
   ["fails", () => ({ failure: { class: "crash", detail: "No" } }), "planner"],
   ["asks what it means", () => "## Status\nblocked\n\n## Summary\nWhich docs?", "question"],

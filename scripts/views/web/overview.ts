@@ -49,7 +49,11 @@ const shipped = ({ shipped: [first, ...rest] }: ReportView) =>
 const notes = ({ proof }: ReportView) => !!proof?.notes.count && section("Notes", remarkList(proof.notes));
 
 const audit = ({ audit }: ReportView) =>
-  audit && section("Audit", markup`<p><b>${withCode(audit.words)}</b></p>${markdown(audit.findings)}`);
+  audit &&
+  section(
+    "Audit",
+    markup`<p><b>${withCode(audit.words)}</b></p>${markdown(audit.findings)}${audit.notes && markup`<h3>Notes</h3>${markdown(audit.notes)}`}`,
+  );
 
 function baseline({ baseline }: ReportView): Markup | null {
   if (baseline.length === 0) return null;
