@@ -1,4 +1,6 @@
+import { appendFileSync } from "node:fs";
 import { join } from "node:path";
+import { gzipSync } from "node:zlib";
 import { expect, test } from "@jest/globals";
 import { allObjects, githubToken, privateKey, randomText } from "../rig/planted.js";
 import { Remote, withPusher } from "../rig/remote.js";
@@ -50,6 +52,20 @@ test("a worker that packs a copied env file into an archive is sent back, and th
     const versions = remote.git("rev-list", "--objects", "--all").split("\n");
     expect(versions.filter((line) => line.endsWith(` ${name}`))).toHaveLength(1);
   }
+});
+
+test("an archive that the remote has may be moved or added to, whatever it held", async () => {
+  const packed = gzipSync(`${githubToken()}\n`);
+  const box = new Scratch({ files: { "moved.gz": packed, "grown.gz": gzipSync(`${githubToken()}\n`) } });
+  const remote = new Remote(box);
+  box.writePlan(["a"]);
+  const a = (turn) => {
+    turn.sh("git mv moved.gz new.gz");
+    appendFileSync(join(turn.cwd, "grown.gz"), gzipSync("more\n"));
+  };
+  const { code, agent } = await runPlan(box, { a }, ["--push"]);
+  expect([code, agent.turns.length]).toEqual([0, 1]);
+  expect(remote.files("orch/job/_result")).toEqual(["grown.gz", "new.gz"]);
 });
 
 test("a secret that a later commit deletes, or that is in a message, is dropped with the history", async () => {

@@ -1,4 +1,3 @@
-import { Readable } from "node:stream";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "@jest/globals";
 import { zipSync } from "fflate";
@@ -74,11 +73,12 @@ test("a secret is found in an archive, whole or damaged", async () => {
     "no gzip after all": Buffer.concat([gzipSync("").subarray(0, 10), Buffer.from([0xff, 10]), line]),
     zip,
     "a zip whose first file is damaged": Buffer.from(zip).fill(0xff, 39, 200),
+    "text after a zip": Buffer.concat([zipSync({ "first.txt": filler }), line]),
     "a name in a zip": Buffer.from(zipSync({ [githubToken()]: Buffer.alloc(0) })),
   };
   for (const [name, bytes] of Object.entries(archives))
-    expect([name, await find(Readable.from([bytes]))]).toMatchObject([name, [{ kind: "GitHub token" }]]);
-  expect(await find(Readable.from([gzipSync(filler)]))).toEqual([]);
+    expect([name, (await find([bytes]))[0]?.kind]).toEqual([name, "GitHub token"]);
+  expect(await find([gzipSync(filler)])).toEqual([]);
 });
 
 const inFile = (path, text) =>

@@ -6,10 +6,10 @@ import { LAUNCHER, Scratch, until } from "../rig/scratch.js";
 import { blocked, forever, plans, runPlan, scriptedAgent } from "../rig/scripted-agent.js";
 
 /** Types one of the next step's commands into a shell, as it stands. */
-async function obeyIn(box, kind, index = 0, more = "") {
+async function obeyIn(box, kind, index = 0) {
   const { next } = JSON.parse((await box.cli(["status", "--json"])).stdout);
   expect(next.kind).toBe(kind);
-  const line = `orchestrate() { node ${shellWord(LAUNCHER)} "$@"; }; ${next.actions.at(index).command} ${more}`;
+  const line = `orchestrate() { node ${shellWord(LAUNCHER)} "$@"; }; ${next.actions.at(index).command}`;
   return promisify(execFile)("sh", ["-c", line], { cwd: box.repo, env: box.env }).catch((error) => error);
 }
 
@@ -71,9 +71,19 @@ test.each(["kickoff", "run"])("after `%s`, a `setup` that a new commit mends has
   const args = start === "run" ? ["run", "job"] : ["kickoff", "Do the job", "--name", "job", "--wait"];
   expect((await box.cli([...args, ...flags])).code).toBe(2);
   box.commit({ "setup.sh": "true\n" });
-  // A follow-up keeps the agent and the `setup` by itself.
-  const more = start === "run" ? flags.map(shellWord).join(" ") : "--wait";
-  expect((await obeyIn(box, "resume", 1, more)).stdout).toMatch(/summary \(.*\): succeeded/);
+  await obeyIn(box, "resume", 1);
+  expect((await box.cli([...args, ...flags])).stdout).toContain("summary (job): succeeded");
+});
+
+test("a follow-up keeps the agent that a flag chose, also after the run was cleaned and restored", async () => {
+  const box = new Scratch();
+  box.write({ "orchestrate.json": JSON.stringify({ agentCommand: "false" }) });
+  const agent = await scriptedAgent(box, { solo: (turn) => turn.write({ [`${agent.turns.length}.txt`]: "x" }) });
+  await box.cli(["kickoff", "Do the job", "--name", "job", "--solo", "--wait", ...agent.flags]);
+  await box.cli(["clean"]);
+  await box.cli(["ship", "job"]);
+  expect((await box.cli(["kickoff", "More", "--from", "job", "--solo", "--wait"])).code).toBe(0);
+  expect(agent.turns).toHaveLength(2);
 });
 
 test("`wait`, `watch`, `tree` and a run in the foreground each say how to clear a cord", async () => {

@@ -233,10 +233,8 @@ function kill(tree: Tree, request: Of<"kill">): Decision {
 /** An answer such as "the second" means nothing to other agents without its question. */
 function openQuestion({ tree, workspace }: RecordContext): string {
   if (tree.state.stop?.reason !== "question") return "";
-  const { solo } = tree.state;
-  const { summary = "", risks = "" } = (solo ? soloTasks(tree).at(-1) : tree.root)?.claim ?? {};
-  // A worker's summary tells what it did, and its notes what it needs.
-  const asked = solo ? risks || summary : `${summary}\n\n${risks}`.trim();
+  const { summary = "", risks = "" } = (tree.state.solo ? soloTasks(tree).at(-1) : tree.root)?.claim ?? {};
+  const asked = `${summary}\n\n${risks}`.trim();
   return keepBothEnds(replyIn(asked || gistOf(workspace.readHandoff(ROOT) ?? "")), MAX_QUESTION_CHARS);
 }
 

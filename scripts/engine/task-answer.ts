@@ -98,8 +98,8 @@ export function taskAnswer(
   }
   if (claim.status === "success") return [...events, { type: "gates_started", task }];
   const why = claim.risks || claim.summary;
-  // A table or a block of code makes no sense in one line.
-  const [prose = ""] = why.split(/^ *(?:\||```)/m);
+  // A table makes no sense in one line.
+  const prose = why.replaceAll(/^ *\|.*/gm, "").trim() || why;
   return [...events, ...giveUp(row, "blocked", oneLine(`handed off ${claim.status}. ${prose}`, 300), outputOf(why))];
 }
 

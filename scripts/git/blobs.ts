@@ -88,8 +88,12 @@ function answerReader(
   };
 }
 
-/** One file of any size, piece by piece. */
-export async function* streamObject(git: Git, id: string): AsyncGenerator<Buffer> {
+/** One file of any size, piece by piece. It is read afresh each time. */
+export const streamObject = (git: Git, id: string): AsyncIterable<Buffer> => ({
+  [Symbol.asyncIterator]: () => piecesOf(git, id),
+});
+
+async function* piecesOf(git: Git, id: string): AsyncGenerator<Buffer> {
   const bytes = new PassThrough();
   const reading = git.run(["cat-file", "blob", id], {
     env: AS_STORED,

@@ -1,9 +1,9 @@
 // The settings and the words that a follow-up takes over from the earlier run.
 import { existsSync } from "node:fs";
+import { otherStarter } from "../git/person.ts";
 import type { Repository } from "../git/repository.ts";
 import { linesOf, type Check } from "../model/checks.ts";
 import { layerSettings, SETTINGS, settingsFrom, valueAt, type Overrides, type Settings } from "../model/settings.ts";
-import { copyFacts } from "../remote/remote-copy.ts";
 import { LOCAL_FILE, readLocalFacts } from "../store/local-facts.ts";
 import { configFile, openVault } from "../store/settings.ts";
 import { BOUNDS } from "../util/bounds.ts";
@@ -26,14 +26,14 @@ const isSet = (value: unknown) => value !== undefined && !(Array.isArray(value) 
 /**
  * Those of the `saved` settings that today's flags do not replace. A guess is made afresh, and so is whatever came from
  * orchestrate.json, as long as there is one to read: the user may have changed it since. An agent that was named by a
- * flag stays, so that the code goes to no other vendor unasked, unless the run is another machine's.
+ * flag stays, so that the code goes to no other vendor unasked, unless the run is a colleague's.
  */
 export function inheritedSettings(saved: Settings, flags: Overrides, hasFile: boolean, isOurs = true): Overrides {
   const fromFlags = aboveFile(saved, {});
   const choosesAnew = [...AGENT, "backend", "host"].some((key) => isSet(valueAt(flags, key)));
   const keepsAgent = isOurs && saved.backend === "local" && !choosesAnew;
   return settingsFrom((_setting, key) => {
-    if (AGENT.includes(key)) return keepsAgent ? valueAt(fromFlags, key) : undefined;
+    if (AGENT.includes(key)) return keepsAgent && saved.sources?.[key] === "flag" ? valueAt(saved, key) : undefined;
     if (!INHERITED.includes(key) || isSet(valueAt(flags, key))) return undefined;
     const value = valueAt(!hasFile && saved.sources?.[key] === "file" ? saved : fromFlags, key);
     return key === "requiredChecks" && !isSet(value) ? undefined : value;
@@ -48,7 +48,7 @@ export async function withInherited(
   flags: Overrides = {},
 ): Promise<{ settings: Overrides; notices: string[] }> {
   if (!state.settings) return { settings: flags, notices: [] };
-  const isOurs = !workspace.wasRestored && !copyFacts(workspace);
+  const isOurs = !otherStarter(repository, state, !workspace.wasRestored);
   const sealed = inheritedSettings(state.settings, flags, existsSync(configFile(repository.root)), isOurs);
   const inherited = openVault(workspace, repository, null).opened(sealed);
   const lacking = INHERITED.filter((key) => lacksSecrets(valueAt(inherited, key)));

@@ -119,7 +119,14 @@ export function nextStep(tree: Tree, facts: NextStepFacts): NextStep {
   const resume = (text: string, kind: NextStep["kind"] = "resume") => {
     const command = ["orchestrate resume", run, stop?.flags].filter(Boolean).join(" ");
     const onHost = facts.isHosted && goOn("go on with a new cloud host", `${command} --host cloud`);
-    const anew = stop?.reason === "setup" && startOver(state, run);
+    // A run keeps its base, so `resume` would never see a mend that the user commits.
+    const anew =
+      stop?.reason === "setup" &&
+      state.result.commit === state.base.commit &&
+      to(
+        "drop it, if the mend is a new commit, and then start it again as you did",
+        `orchestrate kill ${run} -y && orchestrate clean ${run} --branches`,
+      );
     return step(kind, withCords(text), goOn("go on", command), onHost, anew, merge);
   };
 
@@ -163,15 +170,6 @@ export function nextStep(tree: Tree, facts: NextStepFacts): NextStep {
       if (state.journal.seq === 0) return step("start", stop.message, to("carry it on", `orchestrate run ${run}`));
       return resume(stop.message || "The run has paused.");
   }
-}
-
-const followUpCommand = (run: string) => `orchestrate kickoff --from ${run} "<goal>"`;
-
-/** A run keeps its base, so `resume` would never see a mend that the user commits. */
-function startOver({ planner, solo }: State, run: string): Action {
-  const isOwnPlan = planner === "caller" && !solo;
-  const start = isOwnPlan ? `orchestrate clean ${run} --branches && orchestrate run ${run}` : followUpCommand(run);
-  return to("start over, if the mend is a new commit", `orchestrate kill ${run} -y && ${start}`);
 }
 
 function whileRunning(tree: Tree, { waiting }: NextStepFacts, run: string): NextStep {
@@ -235,8 +233,11 @@ function afterSuccess(
   const why = `${findings ? "Read the findings" : "Look over the result"}, and then merge it.`;
   if (shipped && place.hasShipBranch !== false) {
     const { ref } = state.base;
-    const again = `orchestrate ship ${run}${flagsOf({ ...shipped, without: [], pr: shipped.isPushed })}`;
-    if (place.isShipBehind) return step("merge", why, review, to(`ship it on ${ref} as that is now`, again), merge);
+    // A branch that has been pushed is not built anew.
+    const again =
+      !shipped.isPushed &&
+      to(`ship it on ${ref} as that is now`, `orchestrate ship ${run}${shipped.squash ? " --squash" : ""}`);
+    if (place.isShipBehind) return step("merge", why, review, again, merge);
     const forward = fastForward(shipped, place);
     // The longer command has an `||`, which must not run if the switch fails.
     const grouped = shipped.changes ? `(${forward})` : forward;
@@ -268,7 +269,7 @@ function afterFailure(
   if (failed.length === 0 && listed.some(mayStart))
     return step("resume", "The run has stopped, and has tasks that can start.", goOn("go on", again), merge);
   if (!isCaller && reason !== "failed") return step("resume", why, goOn("go on", again), merge);
-  if (!isCaller) return step("follow-up", why, to("follow it up", followUpCommand(run)), merge);
+  if (!isCaller) return step("follow-up", why, to("follow it up", `orchestrate kickoff --from ${run} "<goal>"`), merge);
   const respawns = failed.map(({ name }) => `orchestrate respawn ${run} ${name} --cascade`);
   return step(
     "retry",

@@ -83,6 +83,18 @@ export async function leaksIn(
   return [...byLine.values()];
 }
 
+/** All that would count in that content, whether or not it is held. */
+export async function valuesIn(
+  path: string,
+  content: string | AsyncIterable<Buffer>,
+  standard: Standard,
+): Promise<string[]> {
+  const values = new Set<string>();
+  for await (const { text } of windowsOf(content))
+    for (const { value } of candidates(path, text, standard)) values.add(value);
+  return [...values];
+}
+
 /** Of a file or a branch. An encrypted file may well list such names, so its text does not count. */
 export async function leakInName(path: string, standard: Standard): Promise<Leak | null> {
   const found = [...candidates(path, path, { ...standard, decrypted: [] })];

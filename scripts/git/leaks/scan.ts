@@ -2,12 +2,13 @@
 import { join } from "node:path";
 import { must } from "../../util/errors.ts";
 import { MASKED, type Mask } from "../../util/secrets.ts";
-import { MAX_TEXT_BYTES, streamObject } from "../blobs.ts";
+import { MAX_TEXT_BYTES, readObjects, streamObject, type Blob } from "../blobs.ts";
+import { plainFilesIn } from "../file-tree.ts";
 import type { FileChange } from "../history.ts";
 import { lfsStorageOf, type Repository } from "../repository.ts";
 import { decryptedMask } from "./decrypted.ts";
 import { encryptionOf, isEncrypted } from "./encrypted.ts";
-import { heldBy, leakInName, leaksIn, placesOf, type Leak, type Standard } from "./judge-text.ts";
+import { heldBy, leakInName, leaksIn, placesOf, valuesIn, type Leak, type Standard } from "./judge-text.ts";
 import {
   eachObject,
   newFiles,
@@ -102,15 +103,32 @@ async function leaksByCommit(
   for (const commit of [...earlier, ...range.parents.keys()])
     for (const file of (await encryptionOf(repository, commit)).files)
       decrypted.set(file.text, decrypted.get(file.text) ?? file);
+  // A task is not to blame for what it began with. If the remote lacks that commit, its own scan holds the push back.
+  const heldCommits = async () => [
+    ...new Set([...range.boundary, ...(await publishedBase(repository, isWork ? [] : known))]),
+  ];
   const standard: Standard = {
     values: pushRules.values,
     allowed: allowed && [...pushRules.allowed, ...allowed],
     decrypted: [...decrypted.values()],
-    // A task is not to blame for what it began with. If the remote lacks that commit, its own scan holds the push back.
-    isHeld: heldBy(git, async () => [
-      ...new Set([...range.boundary, ...(await publishedBase(repository, isWork ? [] : known))]),
-    ]),
+    isHeld: heldBy(git, heldCommits),
   };
+
+  /** Git cannot search an archive or an LFS file, so the file's own earlier form is read: by its name, or else moved. */
+  function standardFor(path: string, blob: string): Standard {
+    let held: Promise<string[]> | undefined;
+    async function read(): Promise<string[]> {
+      const files = await Promise.all((await heldCommits()).map((commit) => plainFilesIn(git, commit)));
+      const ids = [...new Set(files.flat().flatMap((one) => (one.id === blob || one.path === path ? one.id : [])))];
+      const forms = await readObjects(git, ids);
+      const values = ids.map((id, at) => valuesIn(path, contentOf(repository, id, must(forms[at], "file")), standard));
+      return (await Promise.all(values)).flat();
+    }
+    return {
+      ...standard,
+      isHeld: async (value) => (await standard.isHeld(value)) || (await (held ??= read())).includes(value),
+    };
+  }
 
   /** By the attributes of the commit or of a parent. A file that is older than those stays in plain text. */
   async function wasToBeEncrypted(commit: string, path: string): Promise<boolean> {
@@ -139,9 +157,9 @@ async function leaksByCommit(
     if (isWork && path !== null && size > MAX_FILE_BYTES && !(await wasHuge(path, blob))) {
       found.push({ path, line: 1, sort: "large-file", kind: `${Math.ceil(size / 2 ** 20)} MB` });
     } else if (path === null || !isEncrypted(text)) {
-      const needsBytes = path !== null && (size > MAX_TEXT_BYTES || isArchive(text));
-      const content = needsBytes ? streamObject(git, blob) : (lfsContentOf(repository, text) ?? text);
-      found.push(...(await leaksIn(path, content, standard)));
+      const content = path === null ? text : contentOf(repository, blob, { size, text });
+      const isPlain = path === null || typeof content === "string";
+      found.push(...(await leaksIn(path, content, isPlain ? standard : standardFor(path, blob))));
       if (path !== null && text && (await wasToBeEncrypted(commit, path)) && !(await standard.isHeld(text)))
         found.push({ path, line: 1, sort: "decrypted", kind: "plain text in a file that git-crypt is to encrypt" });
     }
@@ -152,6 +170,11 @@ async function leaksByCommit(
 
 const publishedBase = async (repository: Repository, onRemote: readonly string[]): Promise<string[]> =>
   repository.pushRules.base ? publishedPartOf(repository, repository.pushRules.base, onRemote) : [];
+
+const contentOf = (repository: Repository, id: string, { size, text }: Blob): string | AsyncIterable<Buffer> =>
+  size > MAX_TEXT_BYTES || isArchive(text)
+    ? streamObject(repository.git, id)
+    : (lfsContentOf(repository, text) ?? text);
 
 /** What would be uploaded for a pointer. */
 function lfsContentOf(repository: Repository, text: string): AsyncIterable<Buffer> | null {
