@@ -1,12 +1,12 @@
 import { expect, test } from "@jest/globals";
 import { Scratch, until } from "../rig/scratch.js";
-import { scriptedAgent } from "../rig/scripted-agent.js";
+import { plans, scriptedAgent } from "../rig/scripted-agent.js";
 import { FakeSlack } from "../slack/fake-slack.js";
 import { GitHub } from "./github.js";
 
 const LINK = "<https://github.com/acme/shop/pull/1>";
 
-async function setUp() {
+async function setUp(script = {}) {
   const box = new Scratch();
   const [github, slack] = [await GitHub.start(box), await FakeSlack.start()];
   const agent = await scriptedAgent(box, {
@@ -15,6 +15,7 @@ async function setUp() {
       const wanted = turn.prompt.includes("is reopened") ? "mend" : "a";
       if (!tasks.some(({ name }) => name === wanted) && tasks.length < 2) turn.writePlan([...tasks, wanted]);
     },
+    ...script,
   });
   const env = { ...github.env, ...slack.env };
   const kickoff = ["kickoff", "Do the job", "--name", "job", "--wait", "--check", "test -f a.txt", ...agent.flags];
@@ -76,3 +77,17 @@ test("the thread shows a run that is shipped and followed, and tells when all is
   expect(slack.saying(/The run (is shipped|succeeded)|resumed/)).toHaveLength(1);
   expect(slack.saying(/nothing changed/)).toHaveLength(1);
 }, 600_000);
+
+test("a finding leads to its diff, and a round that fails is told once, with the command that goes on", async () => {
+  const { github, slack, kickoff, start } = await setUp({
+    _root: (turn) => (turn.prompt.includes("is reopened") ? "## Status\npartial\n" : plans(["a"])(turn)),
+    a: (turn) => turn.write({ "a.txt": "a", ".github/workflows/ci.yml": "on: push\n" }),
+  });
+  const cli = start(...kickoff, "--follow");
+  expect((await slack.says(/The run is shipped/)).text).toMatch(/git diff \w+ \w+ -- :\/\.github\/workflows\/ci\.yml/);
+  await until(() => slack.kickoffs[0].text.includes("⏳ Following pull request #1"));
+  github.runWorkflow({ test: "FAIL price" });
+  expect((await cli.done).code).toBe(1);
+  const [, ...pings] = slack.saying(/^<@UDISPATCHER>/).map(({ text }) => text);
+  expect(pings).toEqual([expect.stringMatching(/Round 1 failed[^]*`orchestrate follow job`/)]);
+});

@@ -86,6 +86,17 @@ test("a follow-up keeps the agent that a flag chose, also after the run was clea
   expect(agent.turns).toHaveLength(2);
 });
 
+test("a crashed solo worker is tried again by the first command, and a squash of its work counts as merged", async () => {
+  const box = new Scratch();
+  const command = `[ $ORCHESTRATE_TURN = 1 ] && exit 1; echo a > a.txt; printf '## Status\\nsuccess\\n'`;
+  await box.cli(["kickoff", "Do the job", "--name", "job", "--solo", "--wait", "--agent-command", command]);
+  expect((await obeyIn(box, "follow-up")).stdout).toContain("summary (job): succeeded");
+  box.commit({ "mine.txt": "The base has moved.\n" });
+  expect((await box.cli(["status"])).stdout).toContain("To merge it");
+  box.sh("git merge -q --squash orch/job/_result && git commit -qm Squash");
+  expect((await box.cli(["status"])).stdout).toContain("main has the run's work.");
+});
+
 test("`wait`, `watch`, `tree` and a run in the foreground each say how to clear a cord", async () => {
   const box = new Scratch();
   const agent = await scriptedAgent(box, { a: forever });

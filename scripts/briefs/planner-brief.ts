@@ -105,6 +105,7 @@ export function plannerNews(briefing: Briefing, row: TaskState, remembers: boole
     unlisted: Math.max(listed.length - MAX_LISTED_TASKS, 0),
     notices: bullets(notices.map(({ text }) => keepStart(text, 2000))),
     reopened: news.flatMap(({ kind, text }) => (kind === "reopened" ? { text } : [])),
+    reopenedFor: !remembers && !scope?.news.some(({ kind }) => kind === "reopened") && scope?.reopenedFor,
     reports: reported.map((child) => {
       const faults = isAccepted(child) ? "" : keepBothEnds(describeFaults(child.evidence), faultChars);
       const handoff = quotes.get(child) ?? "";

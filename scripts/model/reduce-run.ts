@@ -176,6 +176,7 @@ function reopenRun(tree: Tree): void {
   const { state, root } = tree;
   state.reopenedAt = root.turns;
   delete state.shipFault;
+  delete root.scope?.reopenedFor;
   // What an earlier round failed at is for this one's asker to bring up again.
   for (const row of tree.children(ROOT)) if (isOwnTask(row) && row.phase === "ended") row.listed = isAccepted(row);
   // They count the failed audits.

@@ -75,6 +75,7 @@ function reduceTask(tree: Tree, row: TaskState, event: AboutTask): void {
       return;
     case "news_added":
       row.scope?.news.push(event.news);
+      if (event.news.kind === "reopened") scope().reopenedFor = event.news.text;
       if (event.news.kind === "steer") {
         const { news, question } = event;
         addSteer(tree, event, { by: news.subject, text: news.text, ...(question && { question }), answer: null });

@@ -270,6 +270,6 @@ async function sweepRefs(
     const isCopy = tips.get(ref.replace("refs/orchestrate/", "refs/heads/orch/")) === commit && branch === ref;
     if (checkedOut.has(branch)) sweep.kept.push({ what: branch, why: "it is checked out" });
     else if (!isWork) sweep.refs.set(ref, commit);
-    else if (!isCopy) sweep.kept.push({ what: branch, why: "it is not merged (--force deletes it)" });
+    else if (!isCopy) sweep.kept.push({ what: branch, why: "it is not merged here (--force deletes it)" });
   }
 }

@@ -86,10 +86,10 @@ const lastLines = (text: string) => keepEnd(text.trim().split("\n").slice(-MAX_O
 function gradeLines({ tree, write }: MessageContext): string {
   const proof = proofView(tree);
   if (!proof) return "";
-  const [, ...findings] = proofLines(proof, MAX_FINDINGS);
+  const [, ...findings] = proofLines(proof, MAX_FINDINGS, true);
   return joinLines(
     `*Grade: ${proof.grade}.* ${write.line(proof.meaning, 400)}`,
-    findings.length > 0 && write.block(findings.join("\n"), 1000),
+    findings.length > 0 && write.block(findings.join("\n"), 1500),
   );
 }
 

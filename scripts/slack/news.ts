@@ -13,7 +13,7 @@ import { clearAndonCommand } from "../views/next-step.ts";
 import { isReaction, pullerOf } from "./cord.ts";
 import type { Link } from "./link.ts";
 import type { Words } from "./memos.ts";
-import { quotaLine } from "./messages.ts";
+import { nextStepIn, quotaLine, whatToDo } from "./messages.ts";
 import { withoutIds } from "./text.ts";
 
 /** The engine's notices are for `attention.log`, and a thread has room only for the first. */
@@ -126,6 +126,7 @@ export class News {
       ...((needsPerson || kind === "started") && follow && { url: follow.url }),
       // Repairs may have changed it since the closing message.
       ...(kind === "ready" && proof && { hint: `*Grade: ${proof.grade}.*` }),
+      ...((kind === "capped" || kind === "stuck") && { hint: whatToDo(this.#link, nextStepIn(this.#link)) }),
       mentionsDispatcher: needsPerson,
     };
   }

@@ -75,7 +75,8 @@ export class ThreadSync {
     // Whoever interrupted a run knows it, and a checkpoint is followed by the next run.
     if (status === "running" || !stop || stop.reason === "interrupted" || stop.reason === "checkpoint") return false;
     // Each repair of a pull request ends the run again, and following it tells of those.
-    if (status === "succeeded" && follow?.rounds) return false;
+    const isToldFailure = status === "failed" && (link.hasFollower || follow?.status === "stuck");
+    if (follow?.rounds && (status === "succeeded" || isToldFailure)) return false;
     const key = stopKey(tree);
     if (link.recall("closed") === key) return false;
     const { reason } = stop;

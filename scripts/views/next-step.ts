@@ -269,12 +269,16 @@ function afterFailure(
   if (failed.length === 0 && listed.some(mayStart))
     return step("resume", "The run has stopped, and has tasks that can start.", goOn("go on", again), merge);
   if (!isCaller && reason !== "failed") return step("resume", why, goOn("go on", again), merge);
-  if (!isCaller) return step("follow-up", why, to("follow it up", `orchestrate kickoff --from ${run} "<goal>"`), merge);
   const respawns = failed.map(({ name }) => `orchestrate respawn ${run} ${name} --cascade`);
+  const retry = respawns.length > 0 && respawns.length <= 5 && goOn("try again", [...respawns, again].join(" && "));
+  const { solo } = tree.state;
+  const followUp = to("follow it up", `orchestrate kickoff --from ${run}${solo ? " --solo" : ""} "<goal>"`);
+  // With no planner, nobody has yet tried a failed task again.
+  if (!isCaller) return step("follow-up", why, solo && retry, followUp, merge);
   return step(
     "retry",
     why,
-    respawns.length > 0 && respawns.length <= 5 && goOn("try again", [...respawns, again].join(" && ")),
+    retry,
     goOn(`go on, once you have ${failed.length > 0 ? "changed what failed" : "added a task"} in ${planFile}`, again),
     merge,
   );

@@ -1,7 +1,7 @@
 // What a view must know of a run beyond its state. It only reads, and only `gitFacts` starts a program.
 import { join, relative } from "node:path";
 import { ROOT } from "../model/names.ts";
-import { offerOf } from "../model/offer.ts";
+import { offerOf, type Offer } from "../model/offer.ts";
 import { shippedNow, type Tree } from "../model/tree.ts";
 import { runCommandSync } from "../process/command.ts";
 import { describeLease, standingOf, type Standing } from "../remote/lease.ts";
@@ -54,7 +54,7 @@ export function runFacts(workspace: Workspace, { state }: Tree, cwd?: string): R
 
 type Run = { workspace: Workspace; tree: Tree };
 
-/** Only a merge or a fast-forward counts as one, and only of a run that has stopped. */
+/** Only a run that has stopped counts as merged. A squash counts for as long as its files stay as the run left them. */
 export function gitFacts({ workspace, tree }: Run, env: Env): Required<GitFacts> {
   const { status, base } = tree.state;
   const git = (...args: string[]) =>
@@ -66,8 +66,17 @@ export function gitFacts({ workspace, tree }: Run, env: Env): Required<GitFacts>
   const offers = [offerOf(tree), !hasShipBranch && offerOf(tree, { hasShipBranch })].filter((offer) => !!offer);
   const tip = status !== "running" && offers.length > 0 && tipOf(base.ref);
   const holds = (commit: string, earlier: string) => git("merge-base", "--is-ancestor", earlier, commit).code === 0;
+  const differing = (from: string, to: string) => {
+    const { code, stdout } = git("diff-tree", "-r", "-z", "--name-only", from, to);
+    return code === 0 ? stdout.split("\0").filter(Boolean) : null;
+  };
+  const hasFilesOf = ({ base: { head }, commit }: Offer, now: string) => {
+    const changed = new Set(differing(head, commit));
+    return changed.size > 0 && !!differing(commit, now)?.every((path) => !changed.has(path));
+  };
   // A base that has not moved needs no walk through all of the run's commits.
-  const isMerged = !!tip && offers.some((offer) => tip !== offer.base.head && holds(tip, offer.commit));
+  const isMerged =
+    !!tip && offers.some((offer) => tip !== offer.base.head && (holds(tip, offer.commit) || hasFilesOf(offer, tip)));
   const isToForward = !!tip && !!shipped && hasShipBranch && !isMerged;
   return {
     isMerged,

@@ -182,3 +182,12 @@ describe("news", () => {
     expect(run.resultFiles()["_repair-1.txt"]).toBeDefined();
   });
 });
+
+test("a planner with no memory is told why the run was reopened in each turn of that round, and once", async () => {
+  const _root = (turn) => turn.writePlan({ tasks: (turn.number < 3 ? ["a"] : ["a", "b"]).map(task) });
+  const run = newRun({ script: { _root } });
+  expect(await run.run()).toBe("succeeded");
+  await run.write((tree) => reopening(tree, { news: "CI has failed" }));
+  expect(await run.run()).toBe("succeeded");
+  expect(run.turnsOf("_root").map(({ prompt }) => prompt.split("CI has failed").length - 1)).toEqual([0, 0, 1, 1]);
+});

@@ -172,6 +172,7 @@ const Scope = closed({
   plan: Plan,
   given: nullable(Plan),
   news: List(News),
+  reopenedFor: Optional(Type.String(about("The news with which the run was last reopened"))),
   steers: List(News, about("What people said to this planner, once it has answered")),
   heard: Integer(about("How much of the news the turn in progress was given")),
   plannerTurns: Integer(),
