@@ -60,7 +60,7 @@ export interface Outcome {
   status: Status;
   exitCode: number;
   /** What the run needs from a person, and the commands for that. */
-  next: { why: string; actions: { label: string; command: string }[] };
+  next: { kind: string; why: string; detail: string; actions: { label: string; command: string }[] };
   /** The root planner's last message. */
   message: string | null;
   result: { branch: string; commit: string };
@@ -89,7 +89,7 @@ export interface ListedRun {
   workspace: string;
   goal: string;
   status: Status | "unreadable";
-  /** An engine is at work on it. */
+  /** An engine is at work on it. A run that is `running` without one needs `orchestrate resume`. */
   live: boolean;
   updatedAt: string;
 }

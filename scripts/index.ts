@@ -51,7 +51,18 @@ function checked<T>(call: string, given: T, schema: object): T {
   throw new UserError(parsed.errors.map(withoutPosition).join("\n"), "Nothing was changed.");
 }
 
-function callerAt({ cwd = process.cwd(), env = process.env, signal, onNotice }: Place): Caller {
+function callerAt(place: Place): Caller {
+  const { cwd = process.cwd(), env = process.env, signal, onNotice } = place;
+  const faults = [
+    typeof place !== "object" && 'The options must be an object, such as { cwd: "." }.',
+    typeof cwd !== "string" && "cwd must be a string.",
+    (typeof env !== "object" || !env) && "env must be an object.",
+    signal !== undefined &&
+      !(signal instanceof AbortSignal) &&
+      "signal must be an AbortSignal, such as controller.signal.",
+    onNotice !== undefined && typeof onNotice !== "function" && "onNotice must be a function.",
+  ].filter(Boolean);
+  if (faults.length > 0) throw new UserError(faults.join("\n"), "Nothing was changed.");
   return {
     cwd,
     env,
@@ -87,7 +98,8 @@ function runOf(caller: Caller, first: RunHandle): Run {
   return {
     rootSlug: first.tree.state.rootSlug,
     workspace,
-    async *events({ since = 0 } = {}) {
+    async *events(options = {}) {
+      const { since = 0 } = checked("events", options, closed({ since: { type: "integer", minimum: 0 } }));
       for await (const event of handle.events({ since, signal: caller.signal })) yield { ...event };
     },
     async steer(text, options = {}) {

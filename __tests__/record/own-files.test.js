@@ -1,6 +1,8 @@
 // A workspace may be any folder, and a run touches only the files in it that it made.
+import { join } from "node:path";
 import { expect, test } from "@jest/globals";
-import { Scratch } from "../rig/scratch.js";
+import { shellWord } from "../../scripts/util/text.ts";
+import { PACKAGE, Scratch } from "../rig/scratch.js";
 import { kickoff, plans, runPlan, scriptedAgent, success } from "../rig/scripted-agent.js";
 import { pluginFiles } from "../switching/plugin-workspace.js";
 
@@ -9,6 +11,14 @@ const PLAN = { goal: "Do the job", tasks: [{ name: "a", type: "worker", scopedGo
 const mine = (folder, names) => Object.fromEntries(names.map((name) => [`${folder}/${name}`, '{ "mine": true }\n']));
 const contents = (box, files) => Object.fromEntries(Object.keys(files).map((path) => [path, box.read(path)]));
 const listing = (box, folder) => box.sh(`ls -AR ${folder}`);
+
+test("the project's format check passes over a run's files, which git does not see either", async () => {
+  const box = new Scratch({ files: { "own.json": "{ }" } });
+  await kickoff(box, { _root: plans(["a"]) }, ["--check", "test -e a.txt"]);
+  const prettier = shellWord(join(PACKAGE, "node_modules/prettier/bin/prettier.cjs"));
+  expect(box.sh(`node ${prettier} --list-different . || true`)).toBe("own.json");
+  expect(box.git("status", "--porcelain")).toBe("");
+});
 
 test("a run refuses a folder in which its names are taken, names the files and writes nothing", async () => {
   const box = new Scratch();

@@ -97,6 +97,16 @@ test("a crashed solo worker is tried again by the first command, and a squash of
   expect((await box.cli(["status"])).stdout).toContain("main has the run's work.");
 });
 
+test("once `resume --background` has returned, `wait` follows the run and not its last stop", async () => {
+  const box = new Scratch();
+  const agent = await scriptedAgent(box, { _root: plans(["a"]) });
+  await box.cli(["kickoff", "Do the job", "--name", "job", "--wait", "--setup", "false", ...agent.flags]);
+  const resumed = await box.cli(["resume", "job", "--background", "--setup", "true"]);
+  expect(resumed).toMatchObject({ code: 0, stderr: expect.stringContaining("goes on in the background") });
+  expect((await box.cli(["wait"])).code).toBe(0);
+  expect((await box.cli(["resume", "job", "--background"])).stdout).toContain("summary (job): succeeded");
+});
+
 test("`wait`, `watch`, `tree` and a run in the foreground each say how to clear a cord", async () => {
   const box = new Scratch();
   const agent = await scriptedAgent(box, { a: forever });

@@ -68,8 +68,7 @@ export async function kickoff(
   if (run.stopped) return finish(run, flags, facts);
   if (waits) return wait(workspace.path, flags);
   if (host) return say(handedOver(run));
-  const next = nextStepLines(nextStepOf(run, caller.cwd));
-  say([`The run ${tree.state.rootSlug} goes on in the background.`, ...next].join("\n"));
+  say(inBackground(run));
 }
 
 export async function run(name: string, flags: RunFlags): Promise<void> {
@@ -77,15 +76,15 @@ export async function run(name: string, flags: RunFlags): Promise<void> {
   printOutcome(await (await runPlan(consenting(foregroundCaller(), flags), name, optionsOf(flags))).result, flags);
 }
 
-export async function resume(name: string | undefined, flags: RunFlags): Promise<void> {
+export async function resume(name: string | undefined, flags: RunFlags & { background?: boolean }): Promise<void> {
   if (await followAgain(name, flags)) return;
   const { resumeRun } = await import("../runs/from-journal.ts");
   const run = await resumeRun(consenting(foregroundCaller(), flags), name, optionsOf(flags));
   tellStarter();
   if (run.stopped) return finish(run, flags);
-  if (!run.host) return waitFor(run, flags);
+  if (!run.host && !flags.background) return waitFor(run, flags);
   printLine({ rootSlug: run.tree.state.rootSlug, status: "running", ...hostFacts(run) });
-  say(handedOver(run));
+  say(run.host ? handedOver(run) : inBackground(run));
 }
 
 export async function wait(name: string | undefined, flags: RunFlags): Promise<void> {
@@ -130,6 +129,11 @@ function printOutcome({ data, text, exitCode }: Outcome, flags: JsonFlag, more: 
 const printLine = (data: object): void => void process.stdout.write(`${JSON.stringify(data)}\n`);
 
 const hostFacts = ({ host }: RunHandle) => host && { hostAgentId: host.agentId, hostUrl: host.url };
+
+const inBackground = (run: RunHandle): string =>
+  [`The run ${run.tree.state.rootSlug} goes on in the background.`, ...nextStepLines(nextStepOf(run, caller.cwd))].join(
+    "\n",
+  );
 
 const handedOver = ({ tree }: RunHandle): string =>
   `The host has checked in, and this machine is no longer needed. \`orchestrate wait ${tree.state.rootSlug}\` follows the run from any clone.`;

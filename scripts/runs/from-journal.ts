@@ -43,6 +43,8 @@ import { requirePublished } from "./unpublished.ts";
 export interface ResumeOptions extends LaunchOptions {
   /** Take the run from a live engine on another machine. */
   takeOver?: boolean | undefined;
+  /** Give the engine a process of its own, which outlives this one. */
+  background?: boolean | undefined;
 }
 
 interface FoundRun {
@@ -75,7 +77,9 @@ export async function resumeRun(
   }
   await endQuotaWait(caller, found.workspace);
   return launchFound(caller, found, options, async (opening, { state }) => {
-    if (run !== undefined || state.status !== "cancelled") return opening;
+    const leaves = options.background && opening.place === "here" && opening.notices !== null;
+    if (run !== undefined || state.status !== "cancelled")
+      return leaves ? { ...opening, place: "background" } : opening;
     throw new UserError(
       `${state.rootSlug} was killed, and no other run here is unfinished.`,
       `To reopen it, name it: \`orchestrate resume ${state.rootSlug}\`.`,
@@ -118,7 +122,7 @@ function launchFound(caller: Caller, found: FoundRun, options: ResumeOptions, ad
 export async function reopen(
   claimant: Claimant & Caller,
   read: Tree,
-  options: LaunchOptions,
+  options: ResumeOptions,
 ): Promise<Opening & { tree: Tree }> {
   const { settings: given = {}, reloadConfig: reloads = false } = options;
   const { workspace, repository } = claimant;
@@ -164,7 +168,9 @@ export async function reopen(
       const by = nameOf(claimant);
       const approved: Event[] = tree.state.stop?.reason === "review" ? [{ type: "plan_approved", by }] : [];
       const takenFrom = claimant.takesOver && remote && liveHolderOf(remote);
-      const resumed: Event = { type: "run_resumed", ...(!isHost && { by }), ...(takenFrom && { takenFrom }) };
+      // The engine in the background says who resumed it, and the team need not hear that twice.
+      const isTold = !isHost && (!options.background || takenFrom);
+      const resumed: Event = { type: "run_resumed", ...(isTold && { by }), ...(takenFrom && { takenFrom }) };
       return { tree, events: () => [...approved, resumed] };
     },
   };

@@ -67,7 +67,7 @@ export async function steerRun(
     caller.onNotice(["The run goes on in the background.", ...nextStepLines(next)].join("\n"));
   } else if ((stop && tree.root.phase !== "ended") || isAndonRaised(tree.state)) {
     const next = nextStepOf({ workspace, tree }, caller.cwd);
-    caller.onNotice(["The run has paused, so you are heard only once it goes on.", ...nextStepLines(next)].join("\n"));
+    caller.onNotice(["The run has stopped, so you are heard only once it goes on.", ...nextStepLines(next)].join("\n"));
   }
   if (!wait) return reply.message;
   caller.onNotice(`${reply.message}; waiting for the answer`);

@@ -36,6 +36,19 @@ const LATER = new Map([
   ["report.html", /<meta name="referrer" content="no-referrer">\s*<link rel="icon" href="data:,">\s*<title>/],
 ]);
 
+/**
+ * These tools read no `.gitignore` below the top, so the project's format check would fail on a run's files, or rewrite
+ * them. Prettier asks for no pragma in JSON, unless it takes that for another language.
+ */
+export const TOOL_FILES = new Map([
+  [".prettierrc", `${IGNORE_HEADER}parser: yaml\nrequirePragma: true\n`],
+  [".remarkignore", `${IGNORE_HEADER}*\n`],
+  [".markdownlint.yaml", `${IGNORE_HEADER}default: false\n`],
+]);
+
+/** Any other workspace may be a folder of the user's, whose tools must go on as they did. */
+export const isUsualPlace = (folder: string): boolean => basename(dirname(folder)) === WORKSPACES;
+
 const TOP_FILES = [...RECORD.keys(), ...PASSING.keys(), ...LATER.keys()];
 const LOCK_FOLDER = "owner.json.lock";
 const HANDOFF = /^handoffs\/([^/]+)\.md$/;
@@ -57,6 +70,7 @@ function isMadeBy(tree: Tree | null, name: string, start: () => string): boolean
   if (tree && RECORD.has(name)) return true;
   // Earlier versions hid the whole folder.
   if (name === ".gitignore" && tree?.state.planner === "agent" && start() === "*\n") return true;
+  if (TOOL_FILES.has(name)) return start().startsWith(IGNORE_HEADER);
   const mark = laterMark(name) ?? PASSING.get(name) ?? RECORD.get(name);
   if (mark) return mark.test(start()) || (start() === "" && !laterMark(name));
   if (REQUEST.test(name)) return true;
@@ -147,7 +161,9 @@ function laterClashes(folder: string): string[] {
 
 /** Hides the run's files from git, and no others. */
 export function ignoreFileFor(folder: string): string {
-  const plan = basename(dirname(folder)) === WORKSPACES ? ["plan.json", "plan.json.invalid*", "state.plugin.json"] : [];
-  const files = [...plan, ...TOP_FILES].flatMap((name) => [`/${name}\n`, `/${name}.*.tmp\n`]);
+  const more = isUsualPlace(folder)
+    ? ["plan.json", "plan.json.invalid*", "state.plugin.json", ...TOOL_FILES.keys()]
+    : [];
+  const files = [...more, ...TOP_FILES].flatMap((name) => [`/${name}\n`, `/${name}.*.tmp\n`]);
   return [IGNORE_HEADER, ...files, ...OWN_FOLDERS.map((name) => `/${name}/\n`)].join("");
 }

@@ -9,7 +9,7 @@ import { localFileSystem } from "./file-system.ts";
 import { readText } from "./files.ts";
 import { replayJournal } from "./load.ts";
 import { LOCAL_FILE } from "./local-facts.ts";
-import { isTaken } from "./own-files.ts";
+import { isTaken, TOOL_FILES } from "./own-files.ts";
 import { gitFolderOf } from "./state-folder.ts";
 import { Workspace } from "./workspace.ts";
 
@@ -43,6 +43,8 @@ export function withSpare(workspace: Workspace, repository: GitFolder, slug: str
     open(path, bytes) {
       const journal = fs.open(path, bytes);
       spare.write(HOME_FILE, relative(repository.commonDir, workspace.path));
+      // Some look for Markdown even under `.git`.
+      for (const [name, text] of TOOL_FILES) spare.write(name, text);
       for (const name of sparedFiles(workspace)) copy(workspace.file(name));
       const second = spare.open(JOURNAL);
       return {

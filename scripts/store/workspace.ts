@@ -8,7 +8,7 @@ import { OwnFolder } from "../process/own-folder.ts";
 import { BOUNDS } from "../util/bounds.ts";
 import { EXIT, UserError } from "../util/errors.ts";
 import { fileSystemIn, type FileSystem } from "./file-system.ts";
-import { ignoreFileFor, isTaken, OWN_FOLDERS } from "./own-files.ts";
+import { ignoreFileFor, isTaken, isUsualPlace, TOOL_FILES, OWN_FOLDERS } from "./own-files.ts";
 
 export class Workspace {
   readonly path: string;
@@ -46,7 +46,10 @@ export class Workspace {
 
   create(): void {
     for (const name of OWN_FOLDERS) this.folder.makeFolder(name);
-    if (!existsSync(this.file(".gitignore"))) this.fs.write(this.file(".gitignore"), ignoreFileFor(this.path));
+    if (existsSync(this.file(".gitignore"))) return;
+    this.fs.write(this.file(".gitignore"), ignoreFileFor(this.path));
+    for (const [name, text] of isUsualPlace(this.path) ? TOOL_FILES : [])
+      if (!existsSync(this.file(name))) this.fs.write(this.file(name), text);
   }
 
   /** Returns its path. */

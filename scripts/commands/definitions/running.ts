@@ -73,14 +73,15 @@ export function defineRunningCommands(program: Command): void {
     );
   withRunFlags(run);
 
-  const resume = command(
+  const resume = command("resume", "carry on a stopped run, also in another clone, with new limits if given", [
     "resume",
-    "carry on a stopped run in the foreground, also in another clone, with new limits if given",
-    ["resume", "resume add-csv-export --max-cost-usd 40", "resume add-csv-export --host cloud"],
-  )
+    "resume add-csv-export --max-cost-usd 40",
+    "resume add-csv-export --host cloud",
+  ])
     .argument("[run]", RUN_TO_CHANGE)
     .addOption(settingOption("host", "cloud: hand the run to a new cloud host (default: carry it on here)"))
     .addOption(reloadOption())
+    .option("--background", "return once it is under way, and leave it running")
     .option("--take-over", "take the run from a live engine on another machine");
   withRunFlags(resume);
 
