@@ -1,4 +1,5 @@
-// The audit's prompt. It holds the user's words and what the engine saw, and of the run's agents only a question that the user answered.
+// The audit's prompt. It holds the user's words and what the engine saw. Of what the run's agents said, it holds only a
+// question that the user answered.
 import { setupOf, userChecksOf, usersWords } from "../model/run-rules.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import { fenced, keepStart, listSome } from "../util/text.ts";

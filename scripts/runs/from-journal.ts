@@ -77,6 +77,7 @@ export async function resumeRun(
   }
   await endQuotaWait(caller, found.workspace);
   return launchFound(caller, found, options, async (opening, { state }) => {
+    // A run that has stopped for good has no notices, and no need of an engine.
     const leaves = options.background && opening.place === "here" && opening.notices !== null;
     if (run !== undefined || state.status !== "cancelled")
       return leaves ? { ...opening, place: "background" } : opening;
