@@ -38,7 +38,7 @@ test("the thread of a host that has died says so once, when a command sees that 
   const { env } = slack;
   await cloud.cli(KICKOFF, { env });
   await slack.says(/\*a\* running/);
-  await until(() => remote.pushed("state.json").tasks[0]?.slackTs);
+  await until(() => remote.pushed("state.json").tasks.some(({ slackTs, turn }) => slackTs && turn?.agentStartedAt));
   await cloud.hosts[0].freeze();
   const at = new Date(Date.now() - 10 * 60_000).toISOString();
   remote.commit("orch/job/_state", { "lease.json": { ...remote.pushed("lease.json"), at } });
