@@ -228,7 +228,7 @@ test("a failed run shows each output and diff, legibly; a new run of its name re
   };
   await runPlan(box, { ci: (turn) => turn.write(files) }, ["--check", "echo the goal is unmet; test -e goal"]);
   await failures.locator("pre").getByText("the goal is unmet").waitFor();
-  expect(await page.title()).toBe("job: failed, 1/1 accepted");
+  await page.waitForFunction(() => document.title === "job: failed, 1/1 accepted");
 
   await page.getByRole("region", { name: "Grade" }).getByRole("link", { name: ".github/workflows/ci.yml" }).click();
   const added = panel.getByText("+on: push");
