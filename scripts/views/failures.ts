@@ -14,7 +14,7 @@ export interface FailureView {
   /** One line, in which only backticks mean anything. */
   what: string;
   output: string;
-  /** Stands for `what` where there is no room for the output. */
+  /** One line that gives the cause by itself, for a view that has no room for the output. */
   brief: string;
 }
 

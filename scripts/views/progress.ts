@@ -4,19 +4,16 @@ import { setupOf } from "../model/run-rules.ts";
 import { agentTypeFor } from "../model/schedule.ts";
 import type { Agent } from "../model/schemas/state.ts";
 import type { Tree } from "../model/tree.ts";
-import type { Workspace } from "../store/workspace.ts";
 import { listSome, oneLine, plural } from "../util/text.ts";
 import { openAttention } from "./attention.ts";
 import { actionLines, type NextStep } from "./next-step.ts";
-import { nextStepOf } from "./run-facts.ts";
+import { nextStepOf, type Run } from "./run-facts.ts";
 import { baselineWords } from "./steps.ts";
 import { diffstat } from "./tables.ts";
 import { verdictWords } from "./words.ts";
 
 export const turnKindOf = (type: Agent["type"]) =>
   type === "worker" ? "working" : type === "verifier" ? "verifying" : "planning";
-
-type Run = { workspace: Workspace; tree: Tree };
 
 /** One line for an event that a person would want to see go by, or null. The commands follow if it now needs them. */
 export function progressLine(run: Run, event: Recorded, cwd: string): string | null {

@@ -52,7 +52,7 @@ export function runFacts(workspace: Workspace, { state }: Tree, cwd?: string): R
   };
 }
 
-type Run = { workspace: Workspace; tree: Tree };
+export type Run = { workspace: Workspace; tree: Tree };
 
 /** Only a run that has stopped counts as merged. A squash counts for as long as its files stay as the run left them. */
 export function gitFacts({ workspace, tree }: Run, env: Env): Required<GitFacts> {
@@ -77,13 +77,15 @@ export function gitFacts({ workspace, tree }: Run, env: Env): Required<GitFacts>
   // A base that has not moved needs no walk through all of the run's commits.
   const isMerged =
     !!tip && offers.some((offer) => tip !== offer.base.head && (holds(tip, offer.commit) || hasFilesOf(offer, tip)));
-  const isToForward = !!tip && !!shipped && hasShipBranch && !isMerged;
+  const awaitsFastForward = !!tip && !!shipped && hasShipBranch && !isMerged;
   return {
     isMerged,
     hasShipBranch,
-    isShipBehind: isToForward && tip !== shipped.base && !holds(shipped.commit, tip),
+    isShipBehind: awaitsFastForward && tip !== shipped.base && !holds(shipped.commit, tip),
     isOffBase:
-      isToForward && !!tipOf(`refs/heads/${base.ref}`) && git("branch", "--show-current").stdout.trim() !== base.ref,
+      awaitsFastForward &&
+      !!tipOf(`refs/heads/${base.ref}`) &&
+      git("branch", "--show-current").stdout.trim() !== base.ref,
   };
 }
 

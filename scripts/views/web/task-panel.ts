@@ -83,7 +83,7 @@ const codes = (lines: readonly string[]) => lines.length > 0 && codeList(lines);
 
 const asWritten = (text: string) => text && markup`<p class="written">${text}</p>`;
 
-/** Null unless it is a planner whose plan has any. */
+/** The setup, checks and notes that a planner's tasks share. Null if there are none, or it is no planner. */
 export function forItsTasks({ forItsTasks: shared }: TaskReport): Markup | null {
   if (!shared || !(shared.setup || shared.notes || shared.checks.length > 0)) return null;
   const entries = {
