@@ -3,11 +3,10 @@
 import { spawn } from "node:child_process";
 import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { sightOf } from "../../scripts/process/identity.ts";
 import { liveOwner } from "../../scripts/store/lock.ts";
 import { stateFolder } from "../../scripts/store/state-folder.ts";
 import { cursorCloud } from "../rig/cursor-cloud.js";
-import { onCleanup, PACKAGE, until } from "../rig/scratch.js";
+import { endProcess, onCleanup, PACKAGE } from "../rig/scratch.js";
 
 /**
  * As `cursorCloud`. `hosts` lists the hosts. In `hostOptions`, `dropsVariables` plays an account that has them off,
@@ -91,8 +90,7 @@ class Host {
     this.#shell?.kill("SIGKILL");
     for (const name of ["keeper", "engine"]) {
       const owner = this[name];
-      if (owner) process.kill(owner.pid, "SIGKILL");
-      if (owner) await until(() => sightOf(owner) !== "alive");
+      if (owner) await endProcess(owner, "SIGKILL");
     }
   }
 

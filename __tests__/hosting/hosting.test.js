@@ -4,7 +4,7 @@ import { expect, test } from "@jest/globals";
 import { hostingCloud } from "./cloud-host.js";
 import { madeUp } from "../rig/made-up-secrets.js";
 import { hook, Remote } from "../rig/remote.js";
-import { Scratch, signal, until } from "../rig/scratch.js";
+import { endProcess, Scratch, signal, until } from "../rig/scratch.js";
 import { blocked, forever, plans, success } from "../rig/scripted-agent.js";
 
 const KICKOFF = ["kickoff", "Do the job", "--name", "job", "--host", "cloud"];
@@ -90,7 +90,7 @@ test("a hosted run outlives the machine that started it, obeys another clone, an
   const refusal = join(box.root, "refused");
   const isLast = `git show "$3:lease.json" 2>&1 | grep -q '"left"'`;
   hook(remote.path, "update", `if ${isLast} && [ ! -e ${refusal} ]; then touch ${refusal}; exit 1; fi`);
-  process.kill(host.engine.pid, "SIGKILL");
+  await endProcess(host.engine, "SIGKILL");
   go.open();
   expect((await box.cli(["andon", "clear", "--workspace", "job"])).code).toBe(0);
   expect((await box.cli(["watch", "job"])).stdout).toMatch(/succeeded/);
@@ -177,9 +177,8 @@ test("a host's own spend counts once, also across a crash, and at the cost limit
   const spent = () => remote.pushed("state.json").root.usage.costUsd;
   host.turn.spend({ costUsd: 2 });
   await until(() => spent() === 2 && remote.pushed("state.json").status === "paused");
-  const { pid } = host.engine;
-  process.kill(pid, "SIGKILL");
-  await until(() => host.engine && host.engine.pid !== pid);
+  await endProcess(host.engine, "SIGKILL");
+  await until(() => host.engine);
   host.turn.spend({ costUsd: 3.5 });
   await until(() => host.turn.agent.isArchived);
 

@@ -1,7 +1,7 @@
 import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
-import { identify, sightOf } from "../../scripts/process/identity.ts";
+import { identify, sendSignal, sightOf } from "../../scripts/process/identity.ts";
 import { onCleanup, Scratch, until } from "../rig/scratch.js";
 import { forever, runPlan, scriptedAgent } from "../rig/scripted-agent.js";
 
@@ -13,7 +13,7 @@ function hanging(box) {
     mode: 0o755,
   });
   const running = () => readdirSync(folder).flatMap((pid) => identify(Number(pid)) ?? []);
-  onCleanup(() => running().forEach(({ pid }) => process.kill(pid, "SIGKILL")));
+  onCleanup(() => sendSignal(running(), "SIGKILL"));
   return { running, started: (count = 1) => until(() => running().length >= count && running()) };
 }
 

@@ -47,6 +47,14 @@ export async function until(probe, what = String(probe)) {
   throw new Error(`gave up waiting for ${what}`);
 }
 
+/** Signals the process that a lock file names, unless it has just ended by itself, and waits until it is gone. */
+export async function endProcess(owner, signalName) {
+  const { sendSignal, sightOf } = await import("../../scripts/process/identity.ts");
+  const isGone = () => sightOf(owner) !== "alive";
+  if (!isGone()) sendSignal([owner], signalName);
+  await until(isGone, `the end of process ${owner.pid}`);
+}
+
 /** A promise that the test fulfils: `await gate.opened` in an agent, `gate.open()` in the test. */
 export function signal() {
   let open;
@@ -238,12 +246,7 @@ export class Scratch {
     }
     // A background engine is no child of the test, but its workspace names it.
     const owners = this.sh("cat */.orchestrate/*/owner.json 2>/dev/null || true", this.root).match(/\{.*?\}/g) ?? [];
-    const { sightOf } = await import("../../scripts/process/identity.ts");
-    const isAlive = (one) => sightOf(one) === "alive";
-    for (const owner of owners.map((text) => JSON.parse(text)).filter(isAlive)) {
-      process.kill(owner.pid, "SIGTERM");
-      await until(() => !isAlive(owner));
-    }
+    for (const text of owners) await endProcess(JSON.parse(text), "SIGTERM");
     rmSync(this.root, { recursive: true, force: true, maxRetries: 3 });
   }
 }
