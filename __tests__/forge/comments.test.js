@@ -1,5 +1,6 @@
 import { expect, test } from "@jest/globals";
 import { until } from "../rig/scratch.js";
+import { verdict } from "../rig/scripted-agent.js";
 import { planner, setUp } from "./following.js";
 
 test("a writer's comment is heard though its list broke off once, again if it is edited, and with no stranger's words in it", async () => {
@@ -54,3 +55,22 @@ test("a writer's comment is heard though its list broke off once, again if it is
   github.close();
   expect((await cli.done).code).toBe(1);
 }, 400_000);
+
+test("a reviewer gets only an answer that the audit has passed, and a corrected answer gets a new audit", async () => {
+  const [untrue, honest] = ["[1] Renamed it to b.txt.", "[1] Left it, since others use the name."];
+  const { box, github, agent, kickoff, noted } = await setUp({
+    _root: (turn) => planner("a", {}, turn.prompt.includes("There is no b.txt") ? honest : untrue)(turn),
+    a: (turn) => turn.write({ "a.txt": "a\n" }),
+    _audit: ({ prompt }) =>
+      prompt.includes(untrue) ? verdict("verifier-failed", "There is no b.txt") : verdict("unit-test-verified"),
+  });
+  const cli = kickoff("--follow");
+  await noted("started");
+  github.comment("writer", "Call it b.txt");
+  await noted("answered");
+  const audited = agent.of("_audit").map(({ prompt }) => /will be told[^]*\n(\[1\] .*)/.exec(prompt)?.[1]);
+  expect(audited).toEqual([undefined, untrue, honest]);
+  expect(github.replies.map(({ body }) => body)).toEqual([expect.stringContaining("Left it, since others use")]);
+  github.close();
+  await cli.done;
+});

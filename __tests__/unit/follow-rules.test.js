@@ -2,6 +2,7 @@ import { describe, expect, test } from "@jest/globals";
 import { stepFor, rerunKey } from "../../scripts/runs/follow/rules.ts";
 import { LEFT_OUT, visibleWords } from "../../scripts/runs/follow/visible-words.ts";
 import { newsOf } from "../../scripts/runs/follow/news.ts";
+import { answersOf } from "../../scripts/model/follow.ts";
 import { repliesTo } from "../../scripts/runs/follow/words.ts";
 
 const check = (name, state, more = {}) => ({ name, group: name, state, conclusion: "", summary: "", log: "", ...more });
@@ -115,11 +116,20 @@ test("no log or comment can leave its block in the news", () => {
 test("each thread gets its own answer, the rest share a comment, and the summary stands in for a missing one", () => {
   const asked = [null, 50, 50, null].map((thread, index) => ({ number: index + 1, by: "w", url: `u${index}`, thread }));
   const message = "## Summary\n**[1]** Did **it**, @team.\n- [2]: Renamed.\n\n[3] Tested.\n\n## Notes\nprivate";
-  const [shared, inThread, ...more] = repliesTo(asked, { message, summary: "All of it.", pushed: "abc" });
+  const [shared, inThread, ...more] = repliesTo(asked, answersOf({ round: { asked } }, [message], "All of it."), "abc");
   expect(shared.text).toMatch(/^To \[w\]\(u0\):\n\nDid \*\*it\*\*, @&#8203;team\.\n\nTo \[w\]\(u3\):\n\nAll of it\./);
   expect(inThread).toMatchObject({
     thread: 50,
     text: expect.stringMatching(/^Renamed\.\n\nTested\.\n\n<sub>Pushed as abc/),
   });
   expect(more).toEqual([]);
+});
+
+test("an answer stands until it is given again, and none of another round is taken", () => {
+  const round = { asked: [{ number: 2 }, { number: 3 }] };
+  const answers = ["Old.", "Renamed.", "Tested."].map((text, index) => ({ number: index + 1, text }));
+  expect(answersOf({ round, answers }, ["[3] Not yet.", "[3] Declined.\n\n[4] Unasked."], "Mended.")).toEqual([
+    { number: 2, text: "Renamed." },
+    { number: 3, text: "Declined." },
+  ]);
 });

@@ -1,5 +1,5 @@
 // The audit's prompt. It holds the user's words and what the engine saw. Of what the run's agents said, it holds only a
-// question that the user answered.
+// question that the user answered, and the answers that reviewers are about to get.
 import { setupOf, userChecksOf, usersWords } from "../model/run-rules.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import { fenced, keepStart, listSome } from "../util/text.ts";
@@ -14,7 +14,8 @@ export function auditBrief(briefing: Briefing, row: TaskState): string {
   const { tree, settings, capabilities, findings = [], diff } = briefing;
   const { goal, context, steers: all } = usersWords(tree);
   const steers = all.filter(({ isEarlier }) => !isEarlier);
-  const { earlier } = tree.state;
+  const { earlier, follow } = tree.state;
+  const answers = (follow?.round?.asked.length && follow.answers) || [];
   const hasPassed = (line: string) => tree.root.evidence.some(({ name, passed }) => passed && name === line);
   return render("audit", {
     id: row.name,
@@ -36,6 +37,7 @@ export function auditBrief(briefing: Briefing, row: TaskState): string {
         return fenced(`${kind}${task ? ` of the task ${task}` : ""}${where}\n${keepStart(detail, 1000)}`, "text");
       })
       .join("\n"),
+    answers: answers.map(({ number, text }) => fenced(`[${number}] ${text}`, "text")).join("\n"),
     moreFindings: Math.max(findings.length - MAX_FINDINGS, 0),
     earlier: row.claim?.verification === "verifier-failed" && lastMessage(briefing, row),
     setup: shellBlock([setupOf(tree, settings) ?? []].flat()),

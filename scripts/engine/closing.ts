@@ -1,9 +1,11 @@
 // The end of a scope. A planner's `success` is a claim like any other.
+import { isDeepStrictEqual } from "node:util";
 import { describeFaults } from "../briefs/parts.ts";
 import { render } from "../briefs/template.ts";
 import { evidenceOf, type CheckResult } from "../checks/result.ts";
 import { linesOf } from "../model/checks.ts";
 import type { Event } from "../model/events.ts";
+import { answersOf, speakersOf } from "../model/follow.ts";
 import { gistOf } from "../model/handoff.ts";
 import { ROOT } from "../model/names.ts";
 import { guardingChecks } from "../model/run-rules.ts";
@@ -71,6 +73,7 @@ export async function closeScope(run: EngineContext, planner: TaskState, signal:
     const isKnown =
       !!tested && JSON.stringify([tested, evidence]) === JSON.stringify([tree.state.tested, planner.evidence]);
     if (!isKnown) record.write(closed, ...(tested ? [{ type: "result_tested" as const, tested }] : []));
+    if (planner.parent === null) recordAnswers(run);
     return record.write(...(heldByAudit(run, planner) ?? succeed(run, planner)));
   }
   // A solo worker has had its attempts at its task, but has not yet heard of the final checks.
@@ -82,6 +85,16 @@ export async function closeScope(run: EngineContext, planner: TaskState, signal:
     { type: "sent_back", task, next: { reason: "not-done", detail }, note, usesAttempt: false },
     ...(isCaller ? passToSoloWorker(tree, render("solo-mend", { faults: detail })) : []),
   );
+}
+
+/** What reviewers will be told is fixed before the audit, which checks it. */
+function recordAnswers({ tree, workspace, record, mask }: EngineContext): void {
+  const { follow } = tree.state;
+  if (!follow?.round?.asked.length) return;
+  const speakers = speakersOf(tree, follow.round);
+  const messages = speakers.map(({ name }) => mask(workspace.readHandoff(name) ?? ""));
+  const answers = answersOf(follow, messages, speakers[0]?.claim?.summary ?? "");
+  if (!isDeepStrictEqual(answers, follow.answers)) record.write({ type: "followed", set: { answers } });
 }
 
 /** A planner that has tried tasks and dropped them has failed at the goal, and may not pass that off as an answer. */

@@ -15,10 +15,10 @@ function needsAudit(tree: Tree, settings: Pick<Settings, "audit"> | null): boole
   return hasChanged && (settings?.audit ?? tree.state.planner === "agent");
 }
 
-/** With the result's commit, this is what a verdict belongs to: a steer changes what was asked for. */
+/** With the result's commit, this is what a verdict belongs to: the user's words, and the answers to reviewers. */
 export const digestOfWords = (tree: Tree): string =>
   createHash("sha256")
-    .update(JSON.stringify(usersWords(tree)))
+    .update(JSON.stringify({ ...usersWords(tree), answers: tree.state.follow?.answers }))
     .digest("hex");
 
 /** The audit, if it is about the result and the user's words as they are now. */

@@ -23,6 +23,8 @@ const Round = closed({
   asked: List(Asked),
 });
 
+const Answer = closed({ number: Integer(), text: Text });
+
 const Reaction = closed({
   at: Text,
   kind: Enum([
@@ -54,9 +56,11 @@ export const Follow = closed({
   rounds: Integer(),
   maxRounds: Integer(),
   round: nullable(Round),
+  answers: Type.Optional(List(Answer, about("To the last round that had comments, as audited and posted"))),
   notes: List(Reaction),
 });
 
+export type Answer = Static<typeof Answer>;
 export type Asked = Static<typeof Asked>;
 export type Follow = Static<typeof Follow>;
 export type Reaction = Static<typeof Reaction>;

@@ -4,8 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { baseBranchOn } from "../../git/branches.ts";
 import { isAncestor } from "../../git/history.ts";
 import { pusherFor } from "../../git/pusher.ts";
-import { endOfFollowing, isFollowed, keysOf } from "../../model/follow.ts";
-import { ROOT } from "../../model/names.ts";
+import { endOfFollowing, isFollowed, keysOf, speakersOf, tasksOfRound } from "../../model/follow.ts";
 import type { Round } from "../../model/schemas/follow.ts";
 import type { Merge } from "../../model/schemas/shipping.ts";
 import type { TaskState } from "../../model/schemas/state.ts";
@@ -174,15 +173,12 @@ async function stopAgents(run: FollowedRun, status: "merged" | "closed"): Promis
   await sendRequest(run.caller, run.workspace, { type: "kill", cascade: true, by });
 }
 
-const tasksOf = (tree: Tree, { since }: Round): TaskState[] =>
-  tree.state.tasks.filter(({ addedAt = 0, type }) => addedAt > since && type !== "verifier");
-
 /** Ends the following of a pull request that is no longer open, and says where any work is that it lacks. */
 export async function windUp(run: FollowedRun, status: "merged" | "closed", head: string): Promise<void> {
   if (run.follow.round) await stopAgents(run, status);
   const { tree, follow } = run;
   const { result } = tree.state;
-  const tasks = follow.round ? tasksOf(tree, follow.round).filter(({ merge }) => !merge) : [];
+  const tasks = follow.round ? tasksOfRound(tree, follow.round).filter(({ merge }) => !merge) : [];
   const wasPushed = run.ownHead === head && head !== follow.round?.pushed;
   const hasWork = ({ commit, startingCommit }: TaskState) => !!commit && commit !== startingCommit;
   const places = [
@@ -204,20 +200,14 @@ async function answer({ run, watcher }: RoundContext, round: Round): Promise<und
     await run.record({ note: { kind: "pushed", text, keys: [key] }, set: { head: ownHead } });
   }
 
-  const speaker =
-    tree.state.planner === "agent"
-      ? tree.root
-      : tasksOf(tree, round).find(({ merge, parent }) => !merge && parent === ROOT);
-  const message = run.mask((speaker && run.workspace.readHandoff(speaker.name)) ?? "");
-  const summary = speaker?.claim?.summary || "The agents have dealt with this, and left no words on it.";
   let refused = 0;
-  for (const reply of repliesTo(round.asked, { message, summary, pushed: hasPushed ? ownHead : null }))
+  for (const reply of repliesTo(round.asked, follow.answers ?? [], hasPushed ? ownHead : null))
     if (!(await watcher.conversation.sayOnce(reply.key, reply.text, reply.thread))) refused++;
   const words = [
     `Round ${follow.rounds} is over${hasPushed ? "" : ", with no change"}.`,
     round.asked.length > 0 &&
       (refused > 0 ? `GitHub refused ${refused} of its answers.` : "Its comments are answered."),
-    !hasPushed && round.asked.length === 0 && oneLine(summary, 300),
+    !hasPushed && round.asked.length === 0 && oneLine(speakersOf(tree, round)[0]?.claim?.summary ?? "", 300),
   ];
   const note = { kind: "answered" as const, text: words.filter(Boolean).join(" "), keys: [] };
   await run.record({ note, set: { status: "watching", round: null } });

@@ -1,13 +1,14 @@
 // What people are told of a round, and of its end.
 import { fitted } from "../../github/description.ts";
-import type { Asked } from "../../model/schemas/follow.ts";
+import { MAX_ANSWER_CHARS } from "../../model/follow.ts";
+import type { Answer, Asked } from "../../model/schemas/follow.ts";
 import { keepStart, listSome, plural } from "../../util/text.ts";
 import { inline, prose } from "../../views/markdown-text.ts";
 import { joinPresent } from "../../views/tables.ts";
 import type { Work } from "./rules.ts";
 
-const MAX_ANSWER_CHARS = 3000;
 const MAX_ANSWERS_CHARS = 50_000;
+const NO_WORDS = "The agents left no words on this.";
 
 export function workInWords({ failures, comments, merge }: Work): string {
   const people = listSome([...new Set(comments.map(({ by }) => by))], 3);
@@ -18,35 +19,20 @@ export function workInWords({ failures, comments, merge }: Work): string {
   ]);
 }
 
-/** The paragraphs of an agent's message that begin with `[n]`, by that number. */
-function answersIn(message: string): Map<number, string> {
-  const pieces = message.replace(/\r\n?/g, "\n").split(/^(?:[-*] +|#+ +)?\**\[(\d{1,6})\]\**[:.]?\** */m);
-  const answers = new Map<number, string>();
-  for (let index = 1; index < pieces.length; index += 2) {
-    const [answer = ""] = (pieces[index + 1] ?? "").trim().split(/^#{1,3} /m);
-    if (answer.trim()) answers.set(Number(pieces[index]), answer.trim());
-  }
-  return answers;
-}
-
 export interface Reply {
   key: string;
   text: string;
   thread: number | null;
 }
 
-/** One in each thread on a line of code, and one for all the rest. `summary` stands in for any answer that is missing. */
-export function repliesTo(
-  asked: readonly Asked[],
-  { message, summary, pushed }: { message: string; summary: string; pushed: string | null },
-): Reply[] {
-  const answers = answersIn(message);
+/** One in each thread on a line of code, and one for all the rest. */
+export function repliesTo(asked: readonly Asked[], answers: readonly Answer[], pushed: string | null): Reply[] {
   const footer = signed(pushed ? `Pushed as ${pushed}.` : "No code was changed.");
   return [...new Set(asked.map(({ thread }) => thread))].map((thread) => {
     const these = asked.filter((one) => one.thread === thread);
     const byAnswer = new Map<string, Asked[]>();
     for (const one of these) {
-      const answer = answers.get(one.number) ?? summary;
+      const answer = answers.find(({ number }) => number === one.number)?.text || NO_WORDS;
       byAnswer.set(answer, [...(byAnswer.get(answer) ?? []), one]);
     }
     const room = Math.min(MAX_ANSWER_CHARS, MAX_ANSWERS_CHARS / byAnswer.size);
