@@ -58,7 +58,7 @@ test("a writer's comment is heard though its list broke off once, again if it is
 
 test("a reviewer gets only an answer that the audit has passed, and a corrected answer gets a new audit", async () => {
   const [untrue, honest] = ["[1] Renamed it to b.txt.", "[1] Left it, since others use the name."];
-  const { box, github, agent, kickoff, noted } = await setUp({
+  const { github, agent, kickoff, noted } = await setUp({
     _root: (turn) => planner("a", {}, turn.prompt.includes("There is no b.txt") ? honest : untrue)(turn),
     a: (turn) => turn.write({ "a.txt": "a\n" }),
     _audit: ({ prompt }) =>

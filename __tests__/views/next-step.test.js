@@ -95,6 +95,10 @@ test("a crashed solo worker is tried again by the first command, and a squash of
   expect((await box.cli(["status"])).stdout).toContain("To merge it");
   box.sh("git merge -q --squash orch/job/_result && git commit -qm Squash");
   expect((await box.cli(["status"])).stdout).toContain("main has the run's work.");
+  box.commit({ "a.txt": "Work has gone on.\n" });
+  expect((await box.cli(["status"])).stdout).toContain("main has the run's work.");
+  await box.cli(["clean", "--branches"]);
+  expect(box.git("for-each-ref", "refs/heads/orch", "refs/orchestrate")).toBe("");
 });
 
 test("once `resume --background` has returned, `wait` follows the run and not its last stop", async () => {

@@ -2,6 +2,7 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { SQUASH_CANDIDATES } from "../model/offer.ts";
 import { OwnFolder } from "../process/own-folder.ts";
 import { GitError } from "../util/errors.ts";
 import type { Git } from "./git.ts";
@@ -116,9 +117,29 @@ export async function takenResults(git: Git, tips: ReadonlyMap<string, string>, 
   const taken: string[] = [];
   for (const commit of new Set([...tips].flatMap(([name, id]) => (/\/_(result|ship)$/.test(name) ? id : [])))) {
     for (const base of new Set(bases))
-      if (!taken.includes(commit) && (await changesNothing(git, base, commit))) taken.push(commit);
+      if (!taken.includes(commit) && (await hasTaken(git, base, commit))) taken.push(commit);
   }
   return taken;
+}
+
+/** If the files have been edited again since, the squash is one of the commits that touch any of them. */
+async function hasTaken(git: Git, base: string, result: string): Promise<boolean> {
+  if (await changesNothing(git, base, result)) return true;
+  const changed = ["diff-tree", "-r", "-z", "--name-only", "--merge-base", base, result];
+  // Git exits with 128 unless the two have exactly one fork.
+  const [anyFile] = await git.list(changed, { allow: [128] });
+  if (anyFile === undefined) return false;
+  const touching = await git.text([
+    "--literal-pathspecs",
+    "rev-list",
+    "--reverse",
+    `${result}..${base}`,
+    "--",
+    anyFile,
+  ]);
+  for (const commit of touching.split("\n", SQUASH_CANDIDATES).filter(Boolean))
+    if (await changesNothing(git, commit, result)) return true;
+  return false;
 }
 
 /** Those of `commits` that neither HEAD, nor any branch outside orch/, nor one of `merged` contains. */

@@ -30,3 +30,6 @@ export function offerOf(tree: Tree, { hasShipBranch = true } = {}): Offer | null
   }
   return resultHoldsAny(tree, unwanted) ? null : { commit: result.commit, base };
 }
+
+/** So many of the first commits that touch a file of the offer are tried as its squash. */
+export const SQUASH_CANDIDATES = 10;

@@ -1,7 +1,7 @@
 // What a view must know of a run beyond its state. It only reads, and only `gitFacts` starts a program.
 import { join, relative } from "node:path";
 import { ROOT } from "../model/names.ts";
-import { offerOf, type Offer } from "../model/offer.ts";
+import { offerOf, SQUASH_CANDIDATES, type Offer } from "../model/offer.ts";
 import { shippedNow, type Tree } from "../model/tree.ts";
 import { runCommandSync } from "../process/command.ts";
 import { describeLease, standingOf, type Standing } from "../remote/lease.ts";
@@ -54,7 +54,7 @@ export function runFacts(workspace: Workspace, { state }: Tree, cwd?: string): R
 
 export type Run = { workspace: Workspace; tree: Tree };
 
-/** Only a run that has stopped counts as merged. A squash counts for as long as its files stay as the run left them. */
+/** Only a run that has stopped counts as merged. A squash counts if it left the run's files as the run had them. */
 export function gitFacts({ workspace, tree }: Run, env: Env): Required<GitFacts> {
   const { status, base } = tree.state;
   const git = (...args: string[]) =>
@@ -70,13 +70,19 @@ export function gitFacts({ workspace, tree }: Run, env: Env): Required<GitFacts>
     const { code, stdout } = git("diff-tree", "-r", "-z", "--name-only", from, to);
     return code === 0 ? stdout.split("\0").filter(Boolean) : null;
   };
-  const hasFilesOf = ({ base: { head }, commit }: Offer, now: string) => {
+  const isSquashedIn = ({ base: { head }, commit }: Offer, now: string) => {
     const changed = new Set(differing(head, commit));
-    return changed.size > 0 && !!differing(commit, now)?.every((path) => !changed.has(path));
+    const [anyFile] = changed;
+    if (anyFile === undefined) return false;
+    // The files may have been edited again since. The squash is then one of the commits that touch any of them.
+    const touching = git("--literal-pathspecs", "rev-list", "--reverse", `${head}..${now}`, "--", anyFile).stdout;
+    return [now, ...touching.split("\n", SQUASH_CANDIDATES).filter(Boolean)].some((one) =>
+      differing(commit, one)?.every((path) => !changed.has(path)),
+    );
   };
   // A base that has not moved needs no walk through all of the run's commits.
   const isMerged =
-    !!tip && offers.some((offer) => tip !== offer.base.head && (holds(tip, offer.commit) || hasFilesOf(offer, tip)));
+    !!tip && offers.some((offer) => tip !== offer.base.head && (holds(tip, offer.commit) || isSquashedIn(offer, tip)));
   const awaitsFastForward = !!tip && !!shipped && hasShipBranch && !isMerged;
   return {
     isMerged,
