@@ -21,5 +21,4 @@ test("the user hears once that a host's spend cannot be read, and it counts as s
 
   const { attention } = remote.pushed("state.json");
   expect(attention.filter(({ message }) => message.includes("spend is not being counted"))).toHaveLength(1);
-  expect(attention.filter(({ message }) => message.includes("host has no sandbox"))).toHaveLength(1);
 });

@@ -15,7 +15,7 @@ import type { ModelCatalog } from "../model/plan-rules.ts";
 import type { Roles } from "../model/role.ts";
 import type { Settings } from "../model/settings.ts";
 import { Supervisor } from "../process/supervisor.ts";
-import { hostTicket, newEngineIdentity, type EngineIdentity } from "../remote/lease.ts";
+import { newEngineIdentity, type EngineIdentity } from "../remote/lease.ts";
 import { loadRoles } from "../roles/load.ts";
 import { rolesForRemoteAgents } from "../roles/skills.ts";
 import { assertLockHeld } from "../store/lock.ts";
@@ -60,8 +60,8 @@ export async function prepareEnvironment(
       return supervisor.forCommand(env);
     },
   });
-  // A cloud host's machine is made for this one run, and the machine that hands a run to it works in no clone.
-  const isOptional = identity.place === "cloud" || !!hostTicket(repository.env);
+  // The machine that hands a run to a cloud host works in no clone. The host needs a sandbox, since it holds keys.
+  const isOptional = identity.place === "cloud";
   const [clones, loaded] = await Promise.all([
     cloneParts(repository, settings, { folder: scratch, workspace: workspace.path, isOptional }, supervisor),
     loadRoles(repository, run.base.commit),

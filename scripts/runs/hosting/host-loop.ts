@@ -87,7 +87,7 @@ async function keepEngine(caller: Caller, slug: string, ticket: string, logFile:
   const repository = await openRepository(caller.cwd, env);
   const workspace = new Workspace(join(runsFolder(repository.root), slug));
 
-  for (let starts = 0, startedAt = Date.now(); ; starts++) {
+  for (let starts = 0, startedAt = Date.now(), loggedBefore = 0; ; starts++) {
     while (hasOwner(workspace)) await sleep(POLL_MS);
     const remote = await fetchRun(repository, slug).catch((error: unknown) => {
       if (error instanceof GitError && workspace.hasRun) return undefined;
@@ -102,11 +102,12 @@ async function keepEngine(caller: Caller, slug: string, ticket: string, logFile:
     if (isFirst) requireKeys(env, lease.keys ?? []);
     if (Date.now() - startedAt > STEADY_AFTER_MS) starts = 0;
     if (starts >= (isFirst ? 2 : MAX_FAILED_STARTS)) {
-      const output = maskFor(repository, null)(keepEnd(readText(logFile) ?? "", 1500));
+      const output = maskFor(repository, null)(keepEnd(readText(logFile)?.slice(loggedBefore) ?? "", 1500));
       throw new UserError(`The engine does not stay up:\n${output}`, "This host gives up.", EXIT.failed);
     }
     if (starts > 0) await sleep(RESTART_AFTER_MS * 2 ** (starts - 1));
     startedAt = Date.now();
+    loggedBefore = readText(logFile)?.length ?? 0;
     await startInBackground(["resume", slug], logFile, env);
   }
 }

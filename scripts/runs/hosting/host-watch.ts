@@ -19,12 +19,11 @@ import type { RunEnvironment } from "../environment.ts";
 const MISSES_BEFORE_NOTICE = 3;
 const NOT_COUNTED =
   "The cloud host's own spend is not being counted, as it cannot be read from Cursor. The run's cost and its limit leave it out until a reading succeeds; Cursor's dashboard shows it.";
-const NO_SANDBOX = "The cloud host has no sandbox, so `setup` and the checks could read the keys that it was given.";
 /** Calls in a row after which the host had stopped again by the next look. */
 const MAX_CALLS_BACK = 5;
 const CALLED_BACK = "The cloud host's agent stopped while the run was going on, and was called back.";
 
-export function hostWatch({ repository, settings, keys, engine, clones }: RunEnvironment): Subscriber {
+export function hostWatch({ repository, settings, keys, engine }: RunEnvironment): Subscriber {
   const service = new Service(keys);
   const stopped = new AbortController();
   let agentId: string | undefined;
@@ -68,10 +67,7 @@ export function hostWatch({ repository, settings, keys, engine, clones }: RunEnv
   return {
     name: "the host's watch",
     takesAnswers: true,
-    start(run) {
-      if (!clones.sandbox.mechanism && settings.sandbox !== false) tell(run, NO_SANDBOX);
-      void keepWatch(run);
-    },
+    start: (run) => void keepWatch(run),
     onEvent({ type }) {
       if (type !== "usage_added" && type !== "memo_saved") lastNewsAt = Date.now();
     },
