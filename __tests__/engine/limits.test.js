@@ -57,17 +57,17 @@ test("cost and planner turns pause the run by flag, spend is remembered, and an 
 
 test("a budget or a time limit fails only its own task, and silence is marked as stuck", async () => {
   const box = new Scratch();
-  box.writePlan([{ name: "sub", type: "subplanner", budgetUsd: 1 }, { name: "slow", timeoutSec: 1 }, "fine"]);
+  box.writePlan([{ name: "sub", type: "subplanner", budgetUsd: 1 }, { name: "slow", timeoutSec: 3 }, "fine"]);
   const script = {
     sub: (turn) => (turn.spend({ costUsd: 0 }), plans(["x", { name: "y", dependsOn: ["x"] }])(turn)),
-    "sub.x": (turn) => (turn.spend({ costUsd: 2 }), turn.write({ "x.txt": "" })),
+    "sub.x": (turn) => (turn.spend({ costUsd: 2 }), forever()),
     slow: forever,
   };
   const { code, agent } = await runPlan(box, script, [], { env: { ORCHESTRATE_TOOL_CALL_IDLE_MS: "500" } });
   expect(code).toBe(1);
   expect(box.outcomes()).toEqual({
     sub: "error",
-    "sub.x": "accepted",
+    "sub.x": "cancelled",
     "sub.y": "pruned",
     slow: "error",
     fine: "accepted",
@@ -76,7 +76,7 @@ test("a budget or a time limit fails only its own task, and silence is marked as
   expect(box.row("sub").note).toBe("spent $2.00 of its budgetUsd of $1.00");
   expect(box.row("slow")).toMatchObject({
     failureMode: "cap-hit",
-    note: expect.stringContaining("past its limit of 1 s"),
+    note: expect.stringContaining("past its limit of 3 s"),
   });
   expect(box.read(".orchestrate/job/attention.log")).toMatch(/^\[.*Z\] slow: stuck/m);
 });

@@ -132,11 +132,17 @@ test("a run outlives `git clean -x`, both while it is live and once it has stopp
     a(turn) {
       if (turn.number > 1) return success("Kept the draft.");
       turn.write({ "draft.txt": "half" });
-      box.git("clean", "-fdxq");
       return forever();
     },
   });
-  const live = await box.cli(["run", "job", "--max-agents", "2", ...agent.flags]);
+  const run = box.start(["run", "job", "--max-agents", "2", ...agent.flags]);
+  await agent.reaches("a");
+  // Git fails if the engine writes a snapshot, or puts the workspace back, in a folder that git is still emptying.
+  onCleanup(() => run.child.kill("SIGCONT"));
+  run.child.kill("SIGSTOP");
+  box.git("clean", "-fdxq");
+  run.child.kill("SIGCONT");
+  const live = await run.done;
   expect(live).toMatchObject({ code: 3, stderr: expect.stringMatching(/was deleted during the run[^]*resume job/) });
   expect(box.git("status", "--porcelain")).toBe("");
   expect((await box.cli(["resume"])).stdout).toContain("--max-agents");

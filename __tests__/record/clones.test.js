@@ -76,6 +76,8 @@ test("a check's clone is used again after its `setup` was cut short", async () =
   const agent = await scriptedAgent(box, {
     async b(turn) {
       await box.event({ type: "agent_released", task: "a" });
+      const { step } = box.events().findLast(({ step }) => step?.task === "a");
+      await box.event({ type: "step_ended", id: step.id });
       turn.write({ "b.txt": "" });
     },
   });

@@ -65,6 +65,9 @@ test("an engine that can see no process keeps its heartbeat going, and stops its
 test("an engine that lost its lock while suspended writes nothing more, and leaves clones and branches alone", async () => {
   const go = signal();
   const { box, run, turn } = await liveRun((one) => go.opened.then(() => one.write({ "draft.txt": "half" })));
+  // A write that is past its look at the lock would still be made, so the engine must have none under way.
+  await until(() => box.git("branch", "--list", "orch/job/a"));
+  await until(() => box.exists(".orchestrate/job/state.json") && box.state().journal.seq === box.events().length);
   onCleanup(() => run.child.kill("SIGCONT"));
   run.child.kill("SIGSTOP");
   go.open();

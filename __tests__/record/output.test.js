@@ -1,5 +1,5 @@
 import childProcess from "node:child_process";
-import { existsSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { Git } from "../../scripts/git/git.ts";
@@ -55,14 +55,15 @@ test("a program that ended in time has not timed out, however late the engine lo
   await new Promise(setImmediate);
   const listeners = { onStdout() {}, onStderr() {}, signal: new AbortController().signal };
   const shell = runShell(supervisor, {
-    line: "touch one",
+    line: "echo $$ > one",
     enclosure: NO_ENCLOSURE,
     timeoutSec: 0.1,
     ...options,
     ...listeners,
   });
-  const command = runCommand("touch", [join(box.repo, "two")], { env: box.env, deadlineMs: 100 });
-  blockUntil(() => ["one", "two"].every((name) => existsSync(join(box.repo, name))));
+  const command = runCommand("sh", ["-c", `echo $$ > '${box.repo}/two'`], { env: box.env, deadlineMs: 100 });
+  const hasEnded = (name) => box.exists(name) && box.read(name).endsWith("\n") && !identify(Number(box.read(name)));
+  blockUntil(() => ["one", "two"].every(hasEnded));
   block(400);
   const inTime = { code: 0, timedOut: false };
   expect([await shell, await command]).toMatchObject([inTime, inTime]);

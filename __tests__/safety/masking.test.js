@@ -39,6 +39,8 @@ const allObjects = (box, path) =>
 test("no object on the remote, Slack message, pull request or page holds a planted secret", async () => {
   const names = "copied header mysql hook database docker line coloured encoded";
   const secret = Object.fromEntries(names.split(" ").map((name) => [name, madeUp(name)]));
+  // It is looked for in short pieces, which in plain hex could be part of any commit's id.
+  secret.coloured = secret.coloured.toUpperCase();
   const odd = `${madeUp("odd", 12)}/&${madeUp("odder", 12)}`;
   const [key, strangeKey] = [madeUpKey("copied"), madeUpKey("unknown to the run")];
   // Too long for a cut to step over it.

@@ -14,15 +14,15 @@ test("eight parallel agents that report as they work end within 1.25 times --max
   const agent = await scriptedAgent(box, { "*": forever });
   box.writePlan(EIGHT);
   const running = box.start(["run", "job", ...agent.flags, "--max-parallel", "8", "--max-cost-usd", "16"]);
-  const atWork = new Set(await Promise.all(EIGHT.map((task) => agent.reaches(task))));
-  for (const turn of atWork) void turn.ended.then(() => atWork.delete(turn));
+  const turns = await Promise.all(EIGHT.map((task) => agent.reaches(task)));
+  const isStopping = () => box.events().some(({ type }) => type === "run_stopping");
 
-  // They spend for as long as they live. A command's round trip is their pace, so a busy machine slows both sides.
+  // Their pace is a request that the engine must answer, if only to refuse it, so an engine that is held up holds them too.
   let spent = 0;
-  for (let step = 1; atWork.size > 0 && spent < 24; step++) {
-    for (const turn of atWork) turn.spend({ costUsd: step * 0.25 });
-    spent += atWork.size * 0.25;
-    await box.cli(["status", "job"]);
+  for (let step = 1; !isStopping() && spent < 24; step++) {
+    for (const turn of turns) turn.spend({ costUsd: step * 0.25 });
+    spent += turns.length * 0.25;
+    await box.cli(["cancel", "job", "_root"]);
   }
   expect(spent).toBeLessThanOrEqual(16 * 1.25);
   expect(spent).toBeGreaterThanOrEqual(16);

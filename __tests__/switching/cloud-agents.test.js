@@ -13,6 +13,7 @@ async function startAgent(cloud, name) {
     body: JSON.stringify({ name, prompt: { text: "Work." }, repos: [{ url: cloud.remote, startingRef: "main" }] }),
   });
   const { agent, run } = await response.json();
+  await cloud.reaches(name);
   return { status: "running", agentId: agent.id, runId: run.id };
 }
 

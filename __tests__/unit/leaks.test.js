@@ -43,7 +43,7 @@ test("a secret that is held already does not hide a new one on its line", async 
 });
 
 test("decrypted text is known by its telling parts, and not by its layout", async () => {
-  const [password, encoded] = [`p${randomText(9)}`, `${randomText(30)}==`];
+  const [password, encoded] = [`p1${randomText(8)}`, `${randomText(30)}==`];
   const file = decryptedOf("s", `{\n"type": "worker",\n"database": {\n"dbPassword": "${password}",\n${encoded}\n`);
   const decrypted = [file];
   expect(await find('{\n"type": "worker",\n"database": {\n', { decrypted })).toEqual([]);
