@@ -1,6 +1,8 @@
 // A run survives what people do around it.
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
+import { commitStoreOf } from "../../scripts/git/commit-store.ts";
+import { openRepository } from "../../scripts/git/repository.ts";
 import { Scratch } from "../rig/scratch.js";
 import { forever, runPlan, scriptedAgent, success } from "../rig/scripted-agent.js";
 
@@ -43,6 +45,14 @@ test("a result that git has lost is rebuilt from the tasks that had landed", asy
   box.sh("git reflog expire --expire=now --all; git gc --quiet --prune=now");
   expect(() => box.git("cat-file", "-e", lost)).toThrow();
   await expectToFinish(box, agent);
+});
+
+test("a ref whose commit git has pruned makes no other commit count as lost", async () => {
+  const box = new Scratch();
+  const [base, gone] = [box.git("rev-parse", "HEAD"), "1".repeat(40)];
+  box.write({ ".git/refs/orchestrate/job/a": `${gone}\n` });
+  const commits = commitStoreOf(await openRepository(box.repo, box.env));
+  expect(await commits.incomplete([base, gone])).toEqual(new Set([gone]));
 });
 
 test("after kill -9 and `git clean -ffdx`, the run goes on, with its handoffs and no task run again", async () => {

@@ -10,7 +10,7 @@ import { ALTERNATES } from "./alternates.ts";
 import { exemptFromAttributes, olderThanAttributes, patternOf } from "./attributes.ts";
 import { followRepository, writeGitDir, type CloneTemplate } from "./clone-template.ts";
 import type { Git, WaitingScript } from "./git.ts";
-import { advance, commitTree } from "./history.ts";
+import { advance, areWhole, commitTree } from "./history.ts";
 import { missingFrom, sideWork, type Leftover } from "./leftovers.ts";
 import { takeLfsObjects } from "./lfs-objects.ts";
 import { plainForClones } from "./plain-settings.ts";
@@ -278,8 +278,7 @@ export class Clone {
     try {
       await this.copyOut(range);
       // What the clone only borrowed may have been lost as well.
-      await this.#template.repository.git.run(["rev-list", "--objects", "--quiet", range.commit, "--not", "--all"]);
-      return true;
+      return await areWhole(this.#template.repository.git, [range.commit]);
     } catch (error) {
       if (isDiskFull(error)) throw error;
       return false;

@@ -45,12 +45,9 @@ export function commitStoreOf(repository: Repository) {
       commitFiles(repository, { parent, files, isWhole: false, message }),
     /** Those of `commits` that are gone, or of which a part is. */
     async incomplete(commits: readonly string[]): Promise<Set<string>> {
-      const args = ["rev-list", "--quiet", "--objects", "--stdin", "--not", "--all"];
-      const isWhole = async (some: readonly string[]) =>
-        (await git.run(args, { input: `${some.join("\n")}\n`, allow: [128] })).code === 0;
       const lost = new Set<string>();
-      if (commits.length === 0 || (await isWhole(commits))) return lost;
-      for (const commit of new Set(commits)) if (!(await isWhole([commit]))) lost.add(commit);
+      if (commits.length === 0 || (await history.areWhole(git, commits))) return lost;
+      for (const commit of new Set(commits)) if (!(await history.areWhole(git, [commit]))) lost.add(commit);
       return lost;
     },
     /** Where a clone would fetch the submodule from; null if `.gitmodules` does not list it. */

@@ -144,3 +144,10 @@ export async function submoduleUrls(git: Git, commit: string): Promise<Map<strin
   }
   return urls;
 }
+
+/** Whether git has these commits, with all their files and history. */
+export async function areWhole(git: Git, commits: readonly string[]): Promise<boolean> {
+  // In this order, a missing commit is a fault where it is asked about, but not where some other ref names it.
+  const args = ["rev-list", "--quiet", "--objects", "--stdin", "--ignore-missing", "--not", "--all"];
+  return (await git.run(args, { input: `${commits.join("\n")}\n`, allow: [128] })).code === 0;
+}
