@@ -85,7 +85,7 @@ test("an answer of a remote that was not read to its end is an error", async () 
 test("a false measurement fails though its output comes through a slow relay, and an escaped process hangs no turn", async () => {
   const box = new Scratch();
   // The relay passes the output on only once the command has ended, as `tee` may on a loaded machine.
-  const command = 'exec > >(text=$(cat); sleep 0.05; echo "$text"); seq 5';
+  const command = 'exec > >(text=$(cat); sleep 0.5; echo "$text"); seq 5';
   box.writePlan([{ name: "a", maxAttempts: 1, measurements: [{ name: "errors", command }] }]);
   const agent = `${escaping(box, "exec sleep 1000")}; touch a; echo '${success()}\n## Measurements\n- errors: 5 -> 0'`;
   expect((await box.cli(["run", "job", "--agent-command", agent])).code).toBe(1);

@@ -32,6 +32,9 @@ export const collectInClone: TryOptions["collectorFor"] = async (check, { clone,
 
 export type Tried = Omit<CheckResult, "ms" | "hadCompany">;
 
+/** Output that a relay such as `tee` still held would go uncounted. The wait ends, since a line may leave a server running. */
+const MEASUREMENT_LINGER_MS = 10_000;
+
 const tailOf = (step: StepResult, mask: Mask) => keepEnd(mask(printable(step.output)).trim(), BOUNDS.evidenceChars);
 
 export async function tryCheck(
@@ -48,6 +51,7 @@ export async function tryCheck(
   const step = await lent.run(measures ? line : strictPipes(line), {
     timeoutSec,
     signal,
+    lingerMs: measures ? MEASUREMENT_LINGER_MS : 0,
     changeEnv: (env) => collector?.changeEnv(env) ?? env,
     onStdout: (chunk) => (collector ? collector.onStdout(chunk) : stdout.add(chunk)),
     onStderr: (chunk) => collector?.onStderr(chunk),

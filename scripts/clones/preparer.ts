@@ -56,6 +56,8 @@ export interface StepResult {
 export interface StepOptions {
   timeoutSec: number;
   signal: AbortSignal;
+  /** How long what the line started may take to end by itself. */
+  lingerMs?: number;
   /** Given the variables that the line would get, returns those that it is to get. */
   changeEnv?: (env: Env) => Env;
   onStdout?: (chunk: string) => void;
@@ -229,7 +231,7 @@ export class ClonePreparer {
   }
 
   async #run(clone: Clone, line: string, options: StepOptions): Promise<StepResult> {
-    const { timeoutSec, signal, changeEnv = (env) => env, onStdout, onStderr } = options;
+    const { timeoutSec, signal, lingerMs = 0, changeEnv = (env) => env, onStdout, onStderr } = options;
     const output = new Capture({ headChars: 20_000, tailChars: 200_000 }, (text) => this.#masked(text));
     const enclosure = clone.enclosure();
     const { code, timedOut } = await runShell(this.#options.supervisor, {
@@ -239,6 +241,7 @@ export class ClonePreparer {
       env: changeEnv({ ...this.envFor(clone), PORT: String(await freePort()) }),
       signal,
       timeoutSec,
+      lingerMs,
       onStdout: (chunk) => {
         output.add(chunk);
         onStdout?.(chunk);

@@ -16,6 +16,8 @@ export interface ShellOptions {
   timeoutSec: number;
   /** The caller keeps the time, and aborts `signal`. `timeoutSec` then acts only if the engine dies. */
   isTimedByCaller?: boolean;
+  /** How long what the line started may take to end by itself. */
+  lingerMs?: number;
   onStdout(chunk: string): void;
   onStderr(chunk: string): void;
 }
@@ -45,9 +47,9 @@ export async function runShell(supervisor: Supervisor, options: ShellOptions): P
 }
 
 async function runToEnd(supervisor: Supervisor, launch: Launch, options: ShellOptions): Promise<Ending> {
-  const { cwd, signal, input, timeoutSec, isTimedByCaller } = options;
+  const { cwd, signal, input, timeoutSec, isTimedByCaller, lingerMs = 0 } = options;
   signal.throwIfAborted();
-  const program = supervisor.start({ ...launch, cwd, limitSec: timeoutSec });
+  const program = supervisor.start({ ...launch, cwd, limitSec: timeoutSec, lingerMs });
   program.child.stdin.end(input);
   program.child.stdout.setEncoding("utf8").on("data", (chunk: string) => options.onStdout(chunk));
   program.child.stderr.setEncoding("utf8").on("data", (chunk: string) => options.onStderr(chunk));
