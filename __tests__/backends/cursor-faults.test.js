@@ -22,10 +22,16 @@ const runCounts = (cloud, names) =>
 test("every fault of the service is survived with one agent for each task, and no prompt is run twice", async () => {
   const box = new Scratch();
   const polled = (turn, times) => until(() => requests(cloud, "getRun", turn.task).length >= times);
+  const transcript = (task) => {
+    const file = `.orchestrate/job/logs/turns/${task}/1/transcript.jsonl`;
+    return box.exists(file) ? box.read(file) : "";
+  };
   const [personDone, raceEnd] = [signal(), signal()];
   const cloud = await cursorCloud(box, {
     "*": work,
     async busy(turn) {
+      // That refusal has the idle agents archived, and a person could not write to this one then.
+      await box.event({ type: "turn_ended", task: "plan-limit" });
       if (turn.prompt !== "How is it going?") return turn.write({ "busy.txt": `turn ${Math.min(turn.number, 2)}\n` });
       await personDone.opened;
       return "Fine.";
@@ -36,6 +42,8 @@ test("every fault of the service is survived with one agent for each task, and n
       turn.run.cutStreams();
       await until(() => turn.run.streamCount > 0);
       turn.say("after the cut\n");
+      // A poll that finds the run ended closes the stream, whatever that still holds.
+      await until(() => transcript("cut").includes("after the cut"));
       work(turn);
     },
     "no-cause": (turn) => (turn.number === 1 ? { status: "ERROR" } : work(turn)),
@@ -101,7 +109,6 @@ test("every fault of the service is survived with one agent for each task, and n
   const [refused, repeated] = requests(cloud, "create", "too-fast");
   expect(repeated.at - refused.at).toBeGreaterThanOrEqual(1000);
   expect(box.read(".orchestrate/job/handoffs/busy.md")).not.toContain("Fine.");
-  const transcript = (task) => box.read(`.orchestrate/job/logs/turns/${task}/1/transcript.jsonl`);
   expect(transcript("cut").match(/\w+ the cut/g)).toEqual(["before the cut", "after the cut"]);
   expect(transcript("no-stream")).toContain("Did it.");
   expect(box.read(".orchestrate/job/attention.log").match(/Cursor cannot be reached/g)).toHaveLength(1);

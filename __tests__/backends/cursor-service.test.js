@@ -49,11 +49,13 @@ test("once an endpoint has refused a request, the others keep to its rate", asyn
   box.writePlan(names);
   expect(await cloud.cli(["run", "job"], { env: { ORCHESTRATE_CURSOR_WINDOW_MS: "1300" } })).toMatchObject({ code: 0 });
 
-  const refused = cloud.requests
-    .filter(({ name, isRefused }) => name === "create" && isRefused)
-    .map(({ task }) => task);
-  expect(refused.length).toBeGreaterThan(0);
-  expect(refused).toEqual([...new Set(refused)]);
+  const creates = cloud.requests.filter(({ name }) => name === "create");
+  const refused = creates.filter(({ isRefused }) => isRefused);
+  const repeats = creates.filter((one) => refused.some(({ task, at }) => task === one.task && at < one.at));
+  expect(repeats.length).toBeGreaterThan(0);
+  // A request may arrive late, and so close to the next, but never early: a second's pause, then two in each window.
+  for (const [index, { at }] of repeats.entries())
+    expect(at - refused[0].at).toBeGreaterThanOrEqual(1000 + Math.floor(index / 2) * 1300);
   expect(cloud.unarchived()).toEqual([]);
 });
 
