@@ -58,6 +58,7 @@ test("the page follows a run from before its start, and report.html shows the sa
 
   // By keyboard alone: close it, move down, and open the next, whose panel then follows its task.
   await page.keyboard.press("Escape");
+  await page.waitForURL((url) => !url.hash);
   await row("first").and(page.locator(":focus")).waitFor();
   await row("second", "running").waitFor();
   await page.keyboard.press("ArrowDown");

@@ -173,7 +173,8 @@ test("on a phone, the first screen has the question, the cord, the dead engine a
   };
   await firstScreenHas("Tabs or spaces?", "orchestrate steer job");
   await next.getByRole("button", { name: "Copy: To answer" }).click();
-  expect(await page.evaluate(() => navigator.clipboard.readText())).toBe('orchestrate steer job "<your answer>"');
+  const copied = await until(() => page.evaluate(() => navigator.clipboard.readText()));
+  expect(copied).toBe('orchestrate steer job "<your answer>"');
 
   await box.cli(["steer", "job", "Tabs"]);
   await page.getByRole("region", { name: "Steers" }).getByText("Tabs it is.").waitFor();
