@@ -42,7 +42,7 @@ test("every fault of the service is survived with one agent for each task, and n
       turn.run.cutStreams();
       await until(() => turn.run.streamCount > 0);
       turn.say("after the cut\n");
-      // A poll that finds the run ended closes the stream, whatever that still holds.
+      // Once a poll has found the run ended, the stream gets only the time of one more, which is short here.
       await until(() => transcript("cut").includes("after the cut"));
       work(turn);
     },

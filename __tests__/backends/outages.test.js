@@ -6,21 +6,23 @@ import { plans, runPlan, scriptedAgent } from "../rig/scripted-agent.js";
 import { acpAgent } from "./acp-agent.js";
 
 const QUICK_RETRIES = { ORCHESTRATE_BACKOFF_MS: "1" };
-const SESSION_LIMIT = "You've hit your session limit · resets 3pm (UTC)";
 const causesOf = (box, id) =>
   box.events().flatMap(({ type, task, note }) => (type === "turn_requeued" && task === id ? note.split(":")[0] : []));
 
 test("a command's reply of a 429 is retried, and its session limit pauses the run with the reset in the user's zone", async () => {
   const box = new Scratch();
   box.writePlan(["one"]);
-  const spent = { code: 1, stdout: SESSION_LIMIT, stderr: "Warning: no stdin data received in 3s" };
+  // Hours away, so that the reset cannot come during the test.
+  const hour = new Date().getUTCHours() < 12 ? 15 : 3;
+  const limit = `You've hit your session limit · resets ${hour === 15 ? "3pm" : "3am"} (UTC)`;
+  const spent = { code: 1, stdout: limit, stderr: "Warning: no stdin data received in 3s" };
   const one = ({ number }) => (number === 1 ? "API Error: 429 Slow down\n" : spent);
 
   const { code, stdout } = await runPlan(box, { one }, [], { env: { ...QUICK_RETRIES, TZ: "Asia/Kolkata" } });
 
-  expect({ code, stdout }).toMatchObject({ code: 3, stdout: expect.stringContaining("20:30 GMT+5:30") });
+  expect({ code, stdout }).toMatchObject({ code: 3, stdout: expect.stringContaining(`${hour + 5}:30 GMT+5:30`) });
   expect(stdout).toContain("orchestrate resume job --wait-for-quota");
-  expect(box.state().stop.resetsAt).toMatch(/T15:00:00/);
+  expect(box.state().stop.resetsAt).toContain(`${hour}:00:00`);
   expect(causesOf(box, "one")).toEqual(["rate-limit", "quota"]);
   expect(box.row("one").attempts).toBe(1);
 });

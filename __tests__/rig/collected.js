@@ -40,5 +40,6 @@ export const seen = ({ code, stdout, stderr }) => ({
   code,
   output: `${stdout}\n${stderr}`
     .replace(/ \(\d+ ?ms\)|, estimated \d+ s/g, "")
+    .replace(/={3,}/g, "===")
     .replace(/\d+(?:\.\d+)?(?:m?s\b)?/g, "0"),
 });

@@ -1,7 +1,7 @@
 // The commands that print a run's state. None of them writes or needs a key.
 import type { Role, RoleSkill } from "../model/role.ts";
 import { stateWord } from "../model/tree.ts";
-import { listRuns, readRun } from "../runs/read.ts";
+import { isLiveOrCaughtUp, listRuns, readRun } from "../runs/read.ts";
 import { readText } from "../store/files.ts";
 import { checkoutRoot, findTask } from "../store/workspace.ts";
 import { EXIT, UserError } from "../util/errors.ts";
@@ -14,20 +14,22 @@ import { caller, print, printJson, say, show, type JsonFlag } from "./output.ts"
 
 const tables = () => import("../views/tables.ts");
 
-export async function status(run: string | undefined, flags: JsonFlag): Promise<void> {
+async function lookAt(run: string | undefined) {
   const { workspace, tree } = await readRun(caller, run);
-  const facts = { ...runFacts(workspace, tree, caller.cwd), ...gitFacts({ workspace, tree }, caller.env) };
+  const isLive = isLiveOrCaughtUp({ workspace, tree });
+  const facts = { ...runFacts(workspace, tree, caller.cwd), isLive, ...gitFacts({ workspace, tree }, caller.env) };
+  return { tree, facts };
+}
+
+export async function status(run: string | undefined, flags: JsonFlag): Promise<void> {
+  const { tree, facts } = await lookAt(run);
   if (flags.json) printJson(statusData(tree, facts));
   else print(statusText(tree, facts));
 }
 
 export async function tree(run: string | undefined, flags: JsonFlag): Promise<void> {
-  const { workspace, tree } = await readRun(caller, run);
-  const moment = {
-    now: Date.now(),
-    ...runFacts(workspace, tree, caller.cwd),
-    ...gitFacts({ workspace, tree }, caller.env),
-  };
+  const { tree, facts } = await lookAt(run);
+  const moment = { now: Date.now(), ...facts };
   const { treeText } = await tables();
   const steps = runningSteps(tree, moment);
   const { rootSlug, status, audit = null } = tree.state;

@@ -1,11 +1,10 @@
 // Follows a workspace for as long as a page is open, through whatever runs it holds in that time.
 import { open } from "node:fs/promises";
 import { catchUp } from "../store/load.ts";
-import { hasOwner } from "../store/lock.ts";
 import type { Workspace } from "../store/workspace.ts";
 import type { RunSource } from "../views/run-source.ts";
 import type { Caller } from "./caller.ts";
-import { noticeDeadEngine, openSource } from "./read.ts";
+import { isLiveOrCaughtUp, noticeDeadEngine, openSource } from "./read.ts";
 
 /** Enough of a journal's first line to hold the time at which its run was created. */
 const START_BYTES = 100;
@@ -19,7 +18,7 @@ export function currentSource(caller: Caller, workspace: Workspace): () => Promi
     // A plan's preview has no journal, and after `clean` a new run of the same name has another.
     if (!start || known?.start !== start || !catchUp(workspace, known.source.tree))
       known = { source: await openSource({ ...caller, onNotice: () => {} }, workspace.path), start };
-    const isLive = hasOwner(workspace);
+    const isLive = isLiveOrCaughtUp({ workspace, tree: known.source.tree });
     // The page does not wait for Slack.
     if (wasLive && !isLive) void noticeDeadEngine(caller, known.source);
     wasLive = isLive;

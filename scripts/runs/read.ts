@@ -6,7 +6,7 @@ import { isAccepted, isFinished, type Tree } from "../model/tree.ts";
 import { isHosted } from "../remote/lease.ts";
 import { copyFacts } from "../remote/remote-copy.ts";
 import { recall } from "../slack/memos.ts";
-import { hasRecord, isPluginWorkspace, loadRun, tailJournal } from "../store/load.ts";
+import { catchUp, hasRecord, isPluginWorkspace, loadRun, tailJournal } from "../store/load.ts";
 import { hasFollower, hasOwner } from "../store/lock.ts";
 import { checkoutRoot, findWorkspace, listWorkspaces, type Workspace } from "../store/workspace.ts";
 import { errorMessage } from "../util/errors.ts";
@@ -28,6 +28,13 @@ export async function readRun(caller: Caller, run: string | undefined): Promise<
   const found = await findAndRead(caller, run);
   await noticeDeadEngine(caller, found);
   return found;
+}
+
+/** An engine that has ended since the tree was read must not seem to have died in mid-run, so its last events are added. */
+export function isLiveOrCaughtUp({ workspace, tree }: ReadRun): boolean {
+  const isLive = hasOwner(workspace);
+  if (!isLive && tree.state.status === "running") catchUp(workspace, tree);
+  return isLive;
 }
 
 /** As `tailJournal`, for a caller that stops once the engine is gone. */
@@ -84,7 +91,7 @@ export function listRuns(caller: Caller) {
     try {
       // A pushed run may go on without its workspace here.
       const { workspace, tree } = await readRun(caller, own.path);
-      const live = hasOwner(workspace);
+      const live = isLiveOrCaughtUp({ workspace, tree });
       const following = hasFollower(own);
       return { ...common, rootSlug: tree.state.rootSlug, live, ...(following && { following }), ...listedRun(tree) };
     } catch (error) {

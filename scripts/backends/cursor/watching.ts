@@ -10,6 +10,8 @@ import { isPassing, outOfReach, TurnError } from "./errors.ts";
 import { streamCloser, type RunView, type Service } from "./service.ts";
 
 const CANCEL_LOOKS = 5;
+/** A poll may find the run ended before the stream has brought its last lines. */
+const STREAM_LAG_MS = 2000;
 const COUNT_FILE = "streamed";
 
 export interface Watch {
@@ -43,7 +45,10 @@ export async function watchRun(watch: Watch, first: Run): Promise<WatchedRun | n
         if (!isPassing(error)) throw error;
         if (!signal.aborted) context.onNotice(outOfReach(error));
       });
-      if (view?.ending) return transcript.complete(view);
+      if (view?.ending) {
+        await stream.endOrWait(Math.min(service.pollMs, STREAM_LAG_MS));
+        return transcript.complete(view);
+      }
       if (view) await watch.onPoll();
       if (!stream.hasEnded()) continue;
       stream.close();

@@ -122,7 +122,11 @@ function report(error) {
   if (error && banner.textContent !== error.message) banner.textContent = error.message;
 }
 
-function open(hash) {
+/** Going back takes a moment, and would undo a panel that was opened meanwhile. */
+let wentBack = Promise.resolve();
+
+async function open(hash) {
+  await wentBack;
   history.pushState({ panels: (history.state?.panels ?? 0) + 1 }, "", hash);
   route().catch(report);
 }
@@ -156,7 +160,7 @@ document.addEventListener("click", (event) => {
   const hash = target.closest("a[href^='#']")?.hash ?? target.closest("[data-task]")?.dataset.task.replace(/^/, "#");
   if (hash && !event.ctrlKey && !event.metaKey) {
     event.preventDefault();
-    open(hash);
+    void open(hash);
   } else if (target.matches(".copy")) copy(target);
   else if (pressedBesidePanel && isBesidePanel(event)) dialog.close();
 });
@@ -177,8 +181,13 @@ dialog.addEventListener("close", () => {
   // The browser gives the focus back to what opened the panel, if that is still there.
   if (document.activeElement === document.body || dialog.contains(document.activeElement)) focusNear(shown);
   shown = null;
-  if (history.state?.panels) history.go(-history.state.panels);
-  else history.replaceState(null, "", location.pathname);
+  if (!history.state?.panels) return history.replaceState(null, "", location.pathname);
+  wentBack = new Promise((resolve) => {
+    window.addEventListener("popstate", resolve, { once: true });
+    // A browser keeps only so much history, and does nothing if asked to go further.
+    setTimeout(resolve, REFRESH_MS);
+  });
+  history.go(-history.state.panels);
 });
 window.addEventListener("popstate", () => void route().catch(report));
 
