@@ -27,10 +27,13 @@ test("a host renews its lease while nothing happens", async () => {
   expect((await cloud.cli(KICKOFF)).code).toBe(0);
   await cloud.reaches("a");
 
-  const lastPushes = () => remote.git("log", "-3", "--format=", "--name-only", "orch/job/_state").split(/\n+/);
-  await until(() => lastPushes().join() === "lease.json,lease.json,lease.json");
+  const tip = await until(() => {
+    const commit = remote.git("rev-parse", "orch/job/_state");
+    const lastPushes = remote.git("log", "-3", "--format=", "--name-only", commit).split(/\n+/);
+    return lastPushes.join() === "lease.json,lease.json,lease.json" && commit;
+  });
 
-  const [newer, older] = ["", "~2"].map((back) => JSON.parse(remote.git("show", `orch/job/_state${back}:lease.json`)));
+  const [newer, older] = ["", "~2"].map((back) => JSON.parse(remote.git("show", `${tip}${back}:lease.json`)));
   expect(newer).toMatchObject({ phase: "running", machine: null, engine: older.engine });
   expect(Date.parse(newer.at)).toBeGreaterThan(Date.parse(older.at));
 });

@@ -3,10 +3,11 @@
 import { spawn } from "node:child_process";
 import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { ownIdentity, processesSince } from "../../scripts/process/identity.ts";
 import { liveOwner } from "../../scripts/store/lock.ts";
 import { stateFolder } from "../../scripts/store/state-folder.ts";
 import { cursorCloud } from "../rig/cursor-cloud.js";
-import { endProcess, onCleanup, PACKAGE } from "../rig/scratch.js";
+import { endProcess, onCleanup, PACKAGE, until } from "../rig/scratch.js";
 
 /**
  * As `cursorCloud`. `hosts` lists the hosts. In `hostOptions`, `dropsVariables` plays an account that has them off,
@@ -84,14 +85,18 @@ class Host {
     return this.destroy();
   }
 
-  /** As when the VM is lost. */
+  /** As when the VM is lost. A git that was at work there is left to finish, so that it leaves no lock on the remote. */
   async destroy() {
     this.#isDestroyed = true;
     this.#shell?.kill("SIGKILL");
-    for (const name of ["keeper", "engine"]) {
-      const owner = this[name];
-      if (owner) await endProcess(owner, "SIGKILL");
-    }
+    await until(async () => {
+      // One that is just starting has yet to take its lock.
+      for (const name of ["keeper", "engine"]) {
+        const owner = this[name];
+        if (owner) await endProcess(owner, "SIGKILL");
+      }
+      return !processesSince(ownIdentity()).some((one) => one.carries(`HOME=${this.env.HOME}`));
+    }, "the end of the host's processes");
   }
 
   #run(line) {

@@ -77,8 +77,8 @@ test("a hosted run outlives the machine that started it, obeys another clone, an
   expect(await box.cli(["wait", "job"])).toMatchObject({ code: 3, stdout: expect.stringContaining("Tabs or spaces?") });
   expect(await box.cli(["steer", "job", "Tabs"])).toMatchObject({ code: 0, stdout: "told the root planner\n" });
   const doomed = await cloud.reaches("doomed");
-  const [status, raised, killed] = await Promise.all([
-    box.cli(["status"]),
+  const status = await box.cli(["status"]);
+  const [raised, killed] = await Promise.all([
     box.cli(["andon", "raise", "--workspace", "job", "--reason", "Look"]),
     box.cli(["kill", "job", "doomed", "-y"]),
   ]);

@@ -13,10 +13,11 @@ test("a host whose model quits is called back, restarts its engine meanwhile, an
     a: (turn) => (turn.number === 1 ? forever() : turn.write({ "a.txt": "a" })),
   });
   box.env.ORCHESTRATE_CURSOR_POLL_MS = "1000";
-  cloud.hostOptions.quits = (turn) => turn.number === 1;
   // The first engine to call the host back is killed before its call arrives.
   cloud.intercept({ name: "followUp" }, () => (process.kill(cloud.hosts[0].engine.pid, "SIGKILL"), {}));
   expect((await cloud.cli(["kickoff", "Do the job", "--name", "job", "--host", "cloud"])).code).toBe(0);
+  // Only now, since kickoff gives up on a host that quits before its engine has checked in.
+  cloud.hostOptions.quits = (turn) => turn.number === 1;
   const [host] = cloud.hosts;
   await until(() => host.turn.number === 2);
 

@@ -25,8 +25,9 @@ test("one host survives a lost reply, waits through a review and speaks in Slack
   const approved = await box.cli(["resume", "job"], { cwd: other });
   expect(approved).toMatchObject({ code: 0, stdout: expect.stringContaining("git merge orch/job/_result") });
   expect(box.sh("git show orch/job/_result:a.txt", other)).toBe("a");
+  // An engine pushes for the last time before it leaves the thread.
+  await slack.says(/succeeded/i);
   expect(slack.kickoffs).toHaveLength(1);
-  expect(slack.saying(/succeeded/i)).not.toEqual([]);
 
   // The workspace here is still as it was at the hand-over.
   expect((await box.cli(["report", "--stdout"])).stdout).toMatch(/succeeded/i);
