@@ -299,8 +299,13 @@ test("what a person forces off a pull request of the result is not pushed back",
   await kickoff("--solo", "--pr").done;
   const following = start("follow");
   await noted("started");
-  github.remote.git("branch", "--force", "orch/job/_result", "main");
-  github.comment("writer", "One more thing");
+  // As a look begins, so that it cannot find the comment beside the old head.
+  github.before = (call) => {
+    if (call !== "GET /pulls/1") return;
+    github.before = () => {};
+    github.remote.git("branch", "--force", "orch/job/_result", "main");
+    github.comment("writer", "One more thing");
+  };
   expect(await following.done).toMatchObject({ code: 1, stdout: expect.stringContaining("a forced push") });
   expect(github.remote.files("orch/job/_result")).toEqual(["README.md", "price.txt"]);
 }, 400_000);
