@@ -163,9 +163,11 @@ test("an engine whose run was taken over stops, and its workspace later follows 
   const slack = await FakeSlack.start();
   const { env } = slack;
   const first = box.start(["run", "job", "--push", ...agent.flags], { env });
-  await until(() => remote.pushed("state.json")?.tasks[0].agentId);
+  await Promise.all([agent.reaches("a"), until(() => remote.pushed("state.json")?.tasks[0].agentId)]);
   const second = await box.cli(["resume", "job", "--take-over", "--trust"], { cwd: remote.clone("other"), env });
   expect(second).toEqual(expect.objectContaining({ code: 0 }));
+  // The first engine learns of its loss only at its next push, and until then it may edit the messages that it knows.
+  slack.fault = (method) => method === "chat.update" && !first.output.stderr.includes("now belongs") && "hang";
   go.open();
   expect((await first.done).stderr).toMatch(/now belongs to Test's engine on/);
   // The thread is the new engine's alone.

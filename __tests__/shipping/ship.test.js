@@ -96,7 +96,9 @@ test("--without leaves out a task, its dependents and their drafts, if the check
     {
       a: proposes("Add a", { list: "start\na\n" }),
       b: (turn) => void turn.sh("git merge --no-edit orch/job/draft; echo b > b.txt"),
-      gate: () => box.event({ type: "task_accepted", task: "b" }).then(() => {}),
+      async gate() {
+        for (const task of ["b", "d"]) await box.event({ type: "task_accepted", task });
+      },
       c: proposes("Add c", { list: "start\na\nc\n", needs: "d\n" }),
     },
     ["--check", "! test -f needs || test -f d.txt"],
