@@ -294,21 +294,26 @@ test("a solo run's pull request of its result is followed through outages, a fai
   expect(await status()).toContain("was closed");
 }, 600_000);
 
-test("what a person forces off a pull request of the result is not pushed back", async () => {
-  const { github, start, kickoff, noted } = await setUp({ "*": (turn) => turn.write({ [`${turn.task}.txt`]: "" }) });
-  await kickoff("--solo", "--pr").done;
-  const following = start("follow");
-  await noted("started");
-  // As a look begins, so that it cannot find the comment beside the old head.
-  github.before = (call) => {
-    if (call !== "GET /pulls/1") return;
-    github.before = () => {};
-    github.remote.git("branch", "--force", "orch/job/_result", "main");
+test.each(["before", "during"])(
+  "what a person forces off a pull request of the result %s a round is not pushed back",
+  async (when) => {
+    const force = () => github.remote.git("branch", "--force", "orch/job/_result", "main");
+    const { github, start, kickoff, noted } = await setUp({
+      "*"(turn) {
+        if (turn.task === "solo-2") force();
+        turn.write({ [`${turn.task}.txt`]: "" });
+      },
+    });
+    await kickoff("--solo", "--pr").done;
+    const following = start("follow");
+    await noted("started");
+    if (when === "before") force();
     github.comment("writer", "One more thing");
-  };
-  expect(await following.done).toMatchObject({ code: 1, stdout: expect.stringContaining("a forced push") });
-  expect(github.remote.files("orch/job/_result")).toEqual(["README.md", "price.txt"]);
-}, 400_000);
+    expect(await following.done).toMatchObject({ code: 1, stdout: expect.stringContaining("a forced push") });
+    expect(github.remote.files("orch/job/_result")).toEqual(["README.md", "price.txt"]);
+  },
+  400_000,
+);
 
 test("in the background, a round waits for an answer, and takes in a push and a new target that come meanwhile", async () => {
   const { box, github, agent, start, noted, status } = await setUp({

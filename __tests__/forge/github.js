@@ -50,8 +50,6 @@ export class GitHub {
   /** If it returns true, the connection breaks in the middle of the answer. */
   cuts = () => false;
   #ids = 1000;
-  /** The workflow runs that a client has been told of. Here a run ends at once, but GitHub lists one before its jobs end. */
-  #listedRuns = new Set();
 
   /** Gives `box` an origin with GitHub's address, which git rewrites to the bare repository. */
   static async start(box) {
@@ -204,11 +202,6 @@ export class GitHub {
     return { data: { data: { markPullRequestReadyForReview: { clientMutationId: null } } } };
   }
 
-  #listRuns(list) {
-    for (const { id } of list) this.#listedRuns.add(id);
-    return { list, under: "workflow_runs" };
-  }
-
   #route(call, query, given) {
     const pull = (number) => this.pulls[number - 1];
     const run = (id) => this.workflowRuns.find((one) => one.id === Number(id));
@@ -238,12 +231,9 @@ export class GitHub {
         status: 201,
         data: Object.assign(this.comment("author", given.body), { isByToken: true }),
       }),
-      "GET /commits/(\\w+)/check-runs": (commit) => ({
-        list: on(this.checkRuns, commit).filter(({ check_suite }) => this.#listedRuns.has(check_suite.id)),
-        under: "check_runs",
-      }),
+      "GET /commits/(\\w+)/check-runs": (commit) => ({ list: on(this.checkRuns, commit), under: "check_runs" }),
       "GET /commits/(\\w+)/statuses": (commit) => ({ list: on(this.statuses, commit) }),
-      "GET /actions/runs": () => this.#listRuns(on(this.workflowRuns, query.get("head_sha"))),
+      "GET /actions/runs": () => ({ list: on(this.workflowRuns, query.get("head_sha")), under: "workflow_runs" }),
       "GET /actions/runs/(\\d+)/jobs": (id) => ({ list: run(id).jobs, under: "jobs" }),
       "POST /actions/runs/(\\d+)/rerun-failed-jobs": (id) => this.#rerun(run(id)),
       "GET /actions/jobs/(\\d+)/logs": (id) => ({ status: 302, headers: { location: `${this.logsUrl}/${id}` } }),

@@ -84,6 +84,7 @@ export class Publisher {
   async #send(tips: Map<string, string>, lease: Lease): Promise<Published> {
     const { tree } = this.#options;
     const stateName = this.#state?.name ?? "";
+    await this.#holdBackIfForced(tips);
     if (tips.size > MAX_ATOMIC_REFS) {
       const results = new Set([stateName, ...tree.rows.filter(({ scope }) => scope).map(({ branch }) => branch)]);
       await this.#push(tips, "each", (branch) => !results.has(branch));
@@ -107,6 +108,15 @@ export class Publisher {
       how = "each";
     }
     return { kind: "done" };
+  }
+
+  /** A push to a followed branch would bring back whatever a person has forced off it, and git would see no fault. */
+  async #holdBackIfForced(tips: Map<string, string>): Promise<void> {
+    const { repository, tree } = this.#options;
+    const { follow } = tree.state;
+    if (!follow?.round || !tips.has(follow.branch)) return;
+    const theirs = await pusherFor(repository).fetch(follow.branch);
+    if (theirs && !(await isAncestor(repository.git, follow.head, theirs))) tips.delete(follow.branch);
   }
 
   /** Takes what has arrived out of `tips`, and returns what has not. */

@@ -1,7 +1,6 @@
 // Stays with a run's pull request until a person merges or closes it: looks, takes the step that rules.ts gives, and
 // looks again.
 import { setTimeout as sleep } from "node:timers/promises";
-import { isAncestor } from "../../git/history.ts";
 import type { Repository } from "../../git/repository.ts";
 import { rerunFailedJobs } from "../../github/ci.ts";
 import { connect, isOutage, limitWaitMs, statusOf, type GitHubRepo } from "../../github/client.ts";
@@ -28,7 +27,7 @@ import type { ResumeOptions } from "../from-journal.ts";
 import type { Outcome } from "../handle.ts";
 import { locateRun } from "../locate.ts";
 import { FollowedRun } from "./followed-run.ts";
-import { beginRound, carryOnRound, NoLongerFollowed, windUp, type RoundContext } from "./round.ts";
+import { beginRound, carryOnRound, endIfForced, NoLongerFollowed, windUp, type RoundContext } from "./round.ts";
 import { rerunKey, stepFor, type Step } from "./rules.ts";
 import { Watcher, type Pull } from "./watcher.ts";
 import { leftForPerson, workInWords } from "./words.ts";
@@ -212,11 +211,7 @@ async function act({ run, watcher }: RoundContext, step: Step, pull: Pull, follo
   const head = pull.head.slice(0, 10);
   switch (step.do) {
     case "note-push": {
-      // A shipped branch is only added to, but the result is pushed with all of its history.
-      if (run.isOfResult && !(await isAncestor(run.repository.git, follow.head, pull.head))) {
-        const text = `Following has stopped: a forced push has taken commits off ${follow.branch}, and a repair would bring them back. To go on from ${head}, give \`kickoff\` the flag --ref ${head}.`;
-        return run.record(endOfFollowing("stuck", text));
-      }
+      if (await endIfForced(run, pull.head)) return;
       const text = `Someone has pushed ${head}. Any repair will build on it.`;
       return run.record({ note: { kind: "their-push", text, keys: [] }, set: { head: pull.head } });
     }

@@ -111,6 +111,7 @@ export async function carryOnRound(context: RoundContext, started?: RunHandle): 
     if (!follow.round || (await watcher.pull()).state !== "open") return undefined;
     if (status === "failed" || status === "cancelled") return giveUp(context, follow.round, stop?.message ?? status);
     const tip = status === "succeeded" ? await pusherFor(run.repository).fetch(follow.branch) : null;
+    if (tip && (await endIfForced(run, tip))) return undefined;
     if (status === "succeeded" && (await isDelivered(run, tip))) return answer(context, follow.round);
 
     if (run.caller.signal?.aborted) return undefined;
@@ -127,6 +128,16 @@ export async function carryOnRound(context: RoundContext, started?: RunHandle): 
     if (outcome) await sleep(pollMs);
     handle = await nextEngine(context, tip);
   }
+}
+
+/** A shipped branch is only added to, but the result is pushed with all of its history. True if following has ended. */
+export async function endIfForced(run: FollowedRun, tip: string): Promise<boolean> {
+  const { head, branch } = run.follow;
+  if (!run.isOfResult || (await isAncestor(run.repository.git, head, tip))) return false;
+  const from = tip.slice(0, 10);
+  const text = `Following has stopped: a forced push has taken commits off ${branch}, and a repair would bring them back. To go on from ${from}, give \`kickoff\` the flag --ref ${from}.`;
+  await run.record(endOfFollowing("stuck", text));
+  return true;
 }
 
 async function isDelivered(run: FollowedRun, tip: string | null): Promise<boolean> {
