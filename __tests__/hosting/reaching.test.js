@@ -142,7 +142,14 @@ test("a host whose reply was lost, and which was listed too late to be adopted, 
     a: (turn) => go.opened.then(() => turn.write({ "a.txt": "a" })),
   });
   cloud.intercept({ name: "create", task: "_root" }, (serve) => serve());
-  cloud.intercept({ name: "create" }, (serve) => serve().then(() => HANG_UP));
+  cloud.intercept({ name: "create" }, async (serve) => {
+    // The stand-in leaves a cancelled agent's processes alone, so this one's machine never comes up.
+    cloud.hostOptions.booted = forever();
+    await serve();
+    await until(() => cloud.hosts.length === 1);
+    cloud.hostOptions.booted = Promise.resolve();
+    return HANG_UP;
+  });
   cloud.intercept({ name: "listAgents" }, () => ({ items: [] }));
   const started = await cloud.cli(KICKOFF);
   expect(started.code).toBe(0);
@@ -150,7 +157,6 @@ test("a host whose reply was lost, and which was listed too late to be adopted, 
   await until(() => cloud.hosts.length === 2);
   const twin = cloud.hosts.find(({ turn }) => !JSON.parse(started.stdout).hostUrl.endsWith(turn.agent.id));
   expect([twin.turn.run.status, twin.turn.agent.isArchived]).toEqual(["CANCELLED", true]);
-  await twin.destroy();
   go.open();
   await until(() => cloud.unarchived().length === 0);
   expect(remote.files("orch/job/_result")).toEqual(["README.md", "a.txt"]);

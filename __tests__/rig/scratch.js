@@ -35,7 +35,11 @@ const cleanups = [];
 export const onCleanup = (cleanup) => cleanups.push(cleanup);
 
 afterEach(async () => {
-  for (const cleanup of cleanups.splice(0).reverse()) await cleanup();
+  // One that fails must not leave the others' servers and processes running.
+  const faults = [];
+  for (const cleanup of cleanups.splice(0).reverse())
+    await (async () => cleanup())().catch((error) => faults.push(error));
+  if (faults.length > 0) throw faults[0];
 });
 
 /** Resolves to the first truthy value of `probe`. For facts that no process can signal, such as a file's content. */

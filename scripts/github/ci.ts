@@ -41,10 +41,11 @@ export async function checksOn(place: GitHubRepo, commit: string): Promise<CiChe
     if (statusOf(error) !== 404) found.push({ ...named(kind), state: "unreadable", conclusion: "", summary: "" });
     return none;
   };
+  // These first: a job whose workflow run began between the two would else be taken for another app's check.
+  const checkRuns = await client.paginate(checks.listForRef, { ...paged, ref: commit }).catch(ifLacking("checks"));
   const runs = await client
     .paginate(actions.listWorkflowRunsForRepo, { ...paged, head_sha: commit })
     .catch(ifLacking("Actions"));
-  const checkRuns = await client.paginate(checks.listForRef, { ...paged, ref: commit }).catch(ifLacking("checks"));
   const statuses = await client
     .paginate(repos.listCommitStatusesForRef, { ...paged, ref: commit })
     .catch(ifLacking("commit statuses"));

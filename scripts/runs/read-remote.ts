@@ -116,10 +116,10 @@ export async function writeRemoteCopy(repository: Repository, remote: RemoteRun)
   const before = copyFacts(copy);
   if (before?.commit !== commit) {
     const standing = await compareJournals(repository, remote, copy);
-    // Another reader has just fetched a later state.
-    if (standing === "ahead") return copy;
+    // Another reader has just fetched a later state. Until the copy has its facts, nobody would know it for one.
+    if (standing === "ahead" && copyFacts(copy)) return copy;
     if (standing === "unrelated") copy.folder.remove(".");
-    writeRecord(copy, await recordOf(repository, remote));
+    if (standing !== "ahead") writeRecord(copy, await recordOf(repository, remote));
     saveLocalFacts(copy, { repo: root });
   }
   const until = new Date(Math.min(aliveUntil(lease), 8e15)).toISOString();
