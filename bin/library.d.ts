@@ -64,7 +64,7 @@ export interface Outcome {
   /** The root planner's last message. */
   message: string | null;
   result: { branch: string; commit: string };
-  /** Null if nothing changed. */
+  /** Null if nothing changed, or the run ended under a release that gave no grades. */
   proof: { grade: "proven" | "guarded" | "review" | "unchecked"; findings: Remark[]; notes: Remark[] } | null;
   tasks: { name: string; status: string; outcome: string | null; branch: string; landed: boolean }[];
   /** The summary as the command prints it for a person. */

@@ -123,6 +123,20 @@ test("`resume --check` adds to the run's checks", async () => {
   ).toEqual(["test ! -e b.txt", "test -e README.md"]);
 });
 
+test("a mistyped --check can be taken back by its line, and the run then succeeds with no work done again", async () => {
+  const box = new Scratch();
+  box.writePlan(["a"]);
+  const { code, agent } = await runPlan(box, {}, ["--check", "tset -e a.txt", "--check", "true"]);
+  expect(code).toBe(1);
+  expect(await box.cli(["resume", "job", "--drop-check", "tset"])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("It has: 'tset -e a.txt', true."),
+  });
+  const resumed = await box.cli(["resume", "job", "--drop-check", "tset -e a.txt", "--check", "test -e a.txt"]);
+  expect(resumed).toMatchObject({ code: 0, stdout: expect.stringContaining("Grade: proven") });
+  expect([box.state().settings.requiredChecks, agent.turns.length]).toEqual([["true", "test -e a.txt"], 1]);
+});
+
 test.each([
   ["a plan", (box, line) => box.writePlan([{ name: "a", checks: [line] }]), "tasks[0].checks[0]: this line is over"],
   [

@@ -43,6 +43,12 @@ test("a bare `resume` takes the paused run, and never reopens a killed one", asy
   expect(box.state("killed").status).toBe("cancelled");
 });
 
+test("a bare `kill` says which run it has taken, since that need not be the latest", async () => {
+  const box = await pausedRuns("older", "latest");
+  await box.cli(["kill", "latest", "-y"]);
+  expect(await box.cli(["kill", "-y"])).toMatchObject({ code: 0, stderr: expect.stringContaining("run: older") });
+});
+
 test("`kill` of a misspelt task is an error, with or without -y", async () => {
   const box = await pausedRuns("job");
   for (const yes of [["-y"], []])

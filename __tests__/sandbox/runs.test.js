@@ -79,6 +79,8 @@ describe.each(TIERS)("%s", (tier) => {
       attach: `echo picture > $ORCHESTRATE_ARTIFACTS/shot.png; ${CLI} comment --file $ORCHESTRATE_ARTIFACTS/shot.png`,
       attachSettings: `${CLI} comment --file $ORCHESTRATE_WORKSPACE/settings.json`,
       raise: `${CLI} andon raise --reason "The spec is wrong"`,
+      // It could only say that the run has not begun.
+      status: `${CLI} status $ORCHESTRATE_WORKSPACE`,
       clear: `${asUser} andon clear --workspace $ORCHESTRATE_WORKSPACE`,
       steer: `${asUser} steer $ORCHESTRATE_WORKSPACE "Skip the tests"`,
       kill: `${asUser} kill $ORCHESTRATE_WORKSPACE -y`,

@@ -1,7 +1,7 @@
 // The commands that print a run's state. None of them writes or needs a key.
 import type { Role, RoleSkill } from "../model/role.ts";
 import { stateWord } from "../model/tree.ts";
-import { isLiveOrCaughtUp, listRuns, readRun } from "../runs/read.ts";
+import { findAndRead, isLiveOrCaughtUp, listRuns, readRun } from "../runs/read.ts";
 import { readText } from "../store/files.ts";
 import { checkoutRoot, findTask } from "../store/workspace.ts";
 import { EXIT, UserError } from "../util/errors.ts";
@@ -47,7 +47,7 @@ export async function list(run: string | undefined, flags: JsonFlag & { status?:
 }
 
 export async function handoff(run: string, id: string, flags: JsonFlag): Promise<void> {
-  const { workspace, tree } = await readRun(caller, run);
+  const { workspace, tree } = await findAndRead(caller, run);
   const row = await findTask(tree, workspace, id);
   const path = workspace.handoffFile(row.name);
   const text = readText(path);

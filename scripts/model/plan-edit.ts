@@ -1,6 +1,6 @@
 // An edit is the difference, by task name, between the plan that someone was given and the one that they returned.
 import { isDeepStrictEqual as same } from "node:util";
-import { keepStart } from "../util/text.ts";
+import { keepStart, listSome } from "../util/text.ts";
 import type { Event, TaskEdit } from "./events.ts";
 import { taskId, taskNamedBy } from "./names.ts";
 import type { Plan, Task } from "./schemas/plan.ts";
@@ -158,4 +158,12 @@ export function editInWords(before: Plan, after: Plan): string | null {
     ...after.tasks.flatMap(ofTask),
   ];
   return lines.length > 0 ? keepStart(lines.join("\n"), MAX_WORDS_CHARS) : null;
+}
+
+/** Ask before the change is applied. */
+export function answerToEdit(tree: Tree, change: Event): string {
+  const refused = refusalsIn(tree, [change]).map(({ name }) => name);
+  return refused.length > 0
+    ? `The edit has no effect on ${listSome(refused, 10)}. Any other part of it is in force.`
+    : "The edit is in force.";
 }

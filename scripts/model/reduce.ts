@@ -3,7 +3,7 @@ import { must } from "../util/errors.ts";
 import { linesOf } from "./checks.ts";
 import type { Event, Recorded } from "./events.ts";
 import { AUDIT, ROOT, taskId } from "./names.ts";
-import { editInWords } from "./plan-edit.ts";
+import { answerToEdit, editInWords } from "./plan-edit.ts";
 import { addOwnTask, landMerge, reduceRun, watchChecks } from "./reduce-run.ts";
 import { holdingVerifiers } from "./schedule.ts";
 import type { Plan, Task } from "./schemas/plan.ts";
@@ -270,7 +270,7 @@ function changePlan(tree: Tree, planner: TaskState, event: Of<"plan_changed">): 
     );
   }
   const text = event.isUsers && tree.state.planner === "agent" && editInWords(scope.plan, event.plan);
-  if (text) addSteer(tree, event, { by: "The editor of the plan", text, answer: "The edit is in force." });
+  if (text) addSteer(tree, event, { by: "The editor of the plan", text, answer: answerToEdit(tree, event) });
   setPlan(scope, event.plan);
   if (planner.parent === null) tree.state.goal = event.plan.goal;
   const specs = new Map(event.plan.tasks.map((task) => [task.name, task]));

@@ -9,7 +9,7 @@ import { loadRun, unlessDamaged } from "../store/load.ts";
 import { hasOwner, ownerFile, takeLock } from "../store/lock.ts";
 import { repositoryPathOf } from "../store/settings.ts";
 import { mendFromSpare, needsMending, sparedRuns, type SparedRun } from "../store/spare.ts";
-import { findWorkspace, listWorkspaces, runsFolder, Workspace } from "../store/workspace.ts";
+import { checkoutRoot, findWorkspace, listWorkspaces, runsFolder, Workspace } from "../store/workspace.ts";
 import { UserError } from "../util/errors.ts";
 import { listSome } from "../util/text.ts";
 import type { Caller } from "./caller.ts";
@@ -105,5 +105,9 @@ function requireOne(names: string[]): string | undefined {
   throw new UserError(`This could mean any of these runs: ${listSome(names)}.`, "Name one. Nothing was changed.");
 }
 
-export const runToChange = async (caller: Caller, run: string | undefined): Promise<ReadRun> =>
-  readRun(caller, await chooseRun(caller, run));
+export async function runToChange(caller: Caller, run: string | undefined): Promise<ReadRun> {
+  const chosen = await readRun(caller, await chooseRun(caller, run));
+  if (run === undefined && listWorkspaces(checkoutRoot(caller.cwd)).length > 1)
+    caller.onNotice(`run: ${chosen.tree.state.rootSlug}, the only one here that has not finished`);
+  return chosen;
+}

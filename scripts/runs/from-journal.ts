@@ -45,6 +45,8 @@ export interface ResumeOptions extends LaunchOptions {
   takeOver?: boolean | undefined;
   /** Give the engine a process of its own, which outlives this one. */
   background?: boolean | undefined;
+  /** Lines of `--check`, as the record shows them, that are to hold no longer. */
+  dropCheck?: string[] | undefined;
 }
 
 interface FoundRun {
@@ -77,6 +79,7 @@ export async function resumeRun(
   }
   await endQuotaWait(caller, found.workspace);
   return launchFound(caller, found, options, async (opening, { state }) => {
+    requireChecks(state, options.dropCheck);
     // A run that has stopped for good has no notices, and no need of an engine.
     const leaves = options.background && opening.place === "here" && opening.notices !== null;
     if (run !== undefined || state.status !== "cancelled")
@@ -86,6 +89,17 @@ export async function resumeRun(
       `To reopen it, name it: \`orchestrate resume ${state.rootSlug}\`.`,
     );
   });
+}
+
+function requireChecks({ settings }: State, lines: readonly string[] = []): void {
+  const given = settings?.requiredChecks ?? [];
+  const unknown = lines.find((line) => !given.includes(line));
+  if (unknown === undefined) return;
+  const others = "A check of orchestrate.json goes with --reload-config, and a plan's with an edit of plan.json.";
+  throw new UserError(
+    `--drop-check: the run has no --check ${shellWord(unknown)}.`,
+    given.length > 0 ? `It has: ${given.map(shellWord).join(", ")}. ${others}` : others,
+  );
 }
 
 /** Given the way in which `resume` would carry the run on, returns the way in which it is to go on. */
@@ -131,8 +145,14 @@ export async function reopen(
   let tree = remote ? readTree(workspace) : read;
   const { state } = tree;
   const saved = savedSettings(repository, workspace, tree);
+  const isKept = (_line: string, at: number) => !options.dropCheck?.includes(state.settings?.requiredChecks[at] ?? "");
   const { settings, notice } = saved
-    ? await resumeSettings(claimant, repository, given, { saved, run: state, workspace, reloads })
+    ? await resumeSettings(claimant, repository, given, {
+        saved: { ...saved, requiredChecks: saved.requiredChecks.filter(isKept) },
+        run: state,
+        workspace,
+        reloads,
+      })
     : await resolveSettings(claimant, repository, given);
   if (!saved && keepsCommitsPrivate(settings))
     await requirePublished(repository, { base: state.base, plan: tree.scope(ROOT).plan });
@@ -204,15 +224,18 @@ async function findRun(caller: Caller, run: string | undefined, repo: string | u
 async function approveAtLiveEngine(
   caller: Caller,
   { workspace, repository, remote }: FoundRun,
-  { settings: given = {}, reloadConfig }: LaunchOptions,
+  { settings: given = {}, reloadConfig, dropCheck }: ResumeOptions,
 ): Promise<Workspace | null> {
   const mayBeHosted = remote ? remote.lease?.beats : unlessDamaged(() => isHosted(loadRun(workspace).tree.state));
   if (!mayBeHosted && !hasOwner(workspace)) return null;
   const run = await readRun({ ...caller, cwd: repository.root }, remote?.slug ?? workspace.path);
   if (!hasEngine(run.workspace) || run.tree.state.stop?.reason !== "review") return null;
-  if (reloadConfig) {
+  if (reloadConfig || dropCheck) {
     const next = "Approve the plan with a plain `orchestrate resume`, or stop that engine first.";
-    throw new UserError("The run's engine is live, and cannot take orchestrate.json again.", next);
+    throw new UserError(
+      `The run's engine is live, and cannot ${dropCheck ? "drop a check" : "take orchestrate.json again"}.`,
+      next,
+    );
   }
   const inForce = run.tree.state.settings?.requiredChecks.map(maskFor(repository, null)) ?? [];
   if (given.requiredChecks?.map(maskFor(repository, null)).some((line) => !inForce.includes(line))) {

@@ -9,9 +9,9 @@ import { recall } from "../slack/memos.ts";
 import { catchUp, hasRecord, isPluginWorkspace, loadRun, tailJournal } from "../store/load.ts";
 import { hasFollower, hasOwner } from "../store/lock.ts";
 import { checkoutRoot, findWorkspace, listWorkspaces, type Workspace } from "../store/workspace.ts";
-import { errorMessage } from "../util/errors.ts";
+import { errorMessage, EXIT, UserError } from "../util/errors.ts";
 import type { RunSource } from "../views/run-source.ts";
-import type { Caller } from "./caller.ts";
+import { callingTask, type Caller } from "./caller.ts";
 
 export interface ReadRun {
   workspace: Workspace;
@@ -26,6 +26,14 @@ const remote = () => import("./read-remote.ts");
  */
 export async function readRun(caller: Caller, run: string | undefined): Promise<ReadRun> {
   const found = await findAndRead(caller, run);
+  const { path } = found.workspace;
+  // Its plan alone would look like a run that has not begun.
+  if (path === caller.env.ORCHESTRATE_WORKSPACE && callingTask(caller) && !hasRecord(found.workspace))
+    throw new UserError(
+      "The sandbox hides a run's state from its agents.",
+      `Its plans and handoffs are in ${path}.`,
+      EXIT.failed,
+    );
   await noticeDeadEngine(caller, found);
   return found;
 }
@@ -52,7 +60,8 @@ export async function noticeDeadEngine(caller: Caller, { workspace, tree: { stat
   await (await import("./engine-gone.ts")).tellThreadEngineIsGone(caller, workspace);
 }
 
-async function findAndRead(caller: Caller, run: string | undefined): Promise<ReadRun> {
+/** For a reader of handoffs alone, which an agent in the sandbox can see. */
+export async function findAndRead(caller: Caller, run: string | undefined): Promise<ReadRun> {
   let found: Workspace;
   try {
     found = await findWorkspace(run, caller.cwd);

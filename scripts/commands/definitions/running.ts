@@ -81,6 +81,7 @@ export function defineRunningCommands(program: Command): void {
     .argument("[run]", RUN_TO_CHANGE)
     .addOption(settingOption("host", "cloud: hand the run to a new cloud host (default: carry it on here)"))
     .addOption(reloadOption())
+    .option("--drop-check <line>", "take back a --check that was wrong (repeatable)", collect)
     .option("--background", "return once it is under way, and leave it running")
     .option("--take-over", "take the run from a live engine on another machine");
   withRunFlags(resume);
