@@ -112,11 +112,15 @@ export class BranchWriter {
   }
 }
 
+export const tipsNamed = (tips: ReadonlyMap<string, string>, last: string): string[] =>
+  [...tips].flatMap(([name, commit]) => (name.endsWith(`/${last}`) ? commit : []));
+
 /** The results among `tips` whose changes one of `bases` has, though maybe by a squash and so without their commits. */
 export async function takenResults(git: Git, tips: ReadonlyMap<string, string>, bases: readonly string[]) {
   const taken: string[] = [];
-  for (const commit of new Set([...tips].flatMap(([name, id]) => (/\/_(result|ship)$/.test(name) ? id : [])))) {
-    for (const base of new Set(bases))
+  // A shipped branch that was taken shows the result as it was then, so those come first.
+  for (const commit of new Set([...tipsNamed(tips, "_ship"), ...tipsNamed(tips, "_result")])) {
+    for (const base of new Set([...bases, ...taken.filter((one) => tipsNamed(tips, "_ship").includes(one))]))
       if (!taken.includes(commit) && (await hasTaken(git, base, commit))) taken.push(commit);
   }
   return taken;

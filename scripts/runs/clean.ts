@@ -1,7 +1,15 @@
 // Removes what finished runs have left behind.
 import { existsSync, readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { checkedOutBranches, deleteRefs, listRefs, ownRefOf, takenResults, unmergedCommits } from "../git/branches.ts";
+import {
+  checkedOutBranches,
+  deleteRefs,
+  listRefs,
+  ownRefOf,
+  takenResults,
+  tipsNamed,
+  unmergedCommits,
+} from "../git/branches.ts";
 import { readFile } from "../git/file-tree.ts";
 import { fetchedRefOf } from "../git/pusher.ts";
 import type { Remote } from "../git/remote-address.ts";
@@ -255,7 +263,9 @@ async function sweepRefs(
   options: CleanOptions & { merged: string[] },
   sweep: Sweep,
 ): Promise<void> {
-  const merged = [...options.merged, ...(await takenResults(git, tips, ["HEAD"]))];
+  // A pull request may have been merged, and not yet pulled.
+  const ships = tipsNamed(tips, "_ship").filter((commit) => options.merged.includes(commit));
+  const merged = [...options.merged, ...(await takenResults(git, tips, ["HEAD", ...ships]))];
   const [unmerged, checkedOut] = await Promise.all([
     unmergedCommits(git, [...tips.values()], merged),
     checkedOutBranches(git),

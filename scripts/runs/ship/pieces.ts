@@ -6,7 +6,7 @@ import type { TaskState } from "../../model/schemas/state.ts";
 import { isInResult, type Tree } from "../../model/tree.ts";
 import { must, UserError } from "../../util/errors.ts";
 import { suggest } from "../../util/suggest.ts";
-import { fold, haveSameFiles, type Change, type Objects } from "./series.ts";
+import { fold, haveSameFiles, pickByLines, type Change, type Objects } from "./series.ts";
 
 /** What becomes one commit. */
 export interface Piece extends Change {
@@ -43,6 +43,20 @@ export const bothStyles = (subject: string): string[] => [
   subject,
   `chore: ${subject.replace(/^./, (first) => first.toLowerCase())}`,
 ];
+
+export const CHANGES = "_changes";
+const CHANGES_GOAL = "Add the changes that were not yet committed";
+
+/** What the user had not committed when a run began. It never shares a commit with other work. */
+export const changesPiece = ({ from, to }: Change): Piece => ({
+  from,
+  to,
+  tasks: [],
+  name: CHANGES,
+  proposed: bothStyles(CHANGES_GOAL),
+  history: null,
+  goal: CHANGES_GOAL,
+});
 
 const pieceOf = ({ name, claim, merge, spec, commit }: TaskState, { from, to }: Change): Piece => ({
   from,
@@ -99,15 +113,29 @@ async function earlierWork(source: Source, { from, to }: Change, tip: string, { 
   const common = { tasks: [], history: null, goal: `Take over the work of the run ${run}` };
   const range = ["--no-merges", "--topo-order", "--reverse", tip, `^${from}`, "--"];
   const log = await source.git.list(["log", "-z", "--format=%H %B", ...range]);
-  if (log.length === 0 || !log.every((entry) => entry.includes(`\n${RUN_TRAILER}: `)))
-    return [
-      { ...common, from, to, name: "_earlier", proposed: [messageOf(run) ?? [], ...bothStyles(common.goal)].flat() },
-    ];
+  if (log.length === 0 || !log.every((entry) => entry.includes(`\n${RUN_TRAILER}: `))) {
+    const changes = await carriedChanges(source, from);
+    const proposed = [messageOf(run) ?? [], ...bothStyles(common.goal)].flat();
+    return [...changes, { ...common, from: changes.at(-1)?.to ?? from, to, name: "_earlier", proposed }];
+  }
   const shipped = log.map((entry, at): Piece => {
     const [, commit = "", message = ""] = /^(\w+) (.*)$/s.exec(entry) ?? [];
-    return { ...common, from: `${commit}^`, to: commit, name: `_earlier-${at + 1}`, proposed: [message] };
+    const change = { from: `${commit}^`, to: commit };
+    if (bothStyles(CHANGES_GOAL).some((subject) => message.startsWith(subject))) return changesPiece(change);
+    return { ...common, ...change, name: `_earlier-${at + 1}`, proposed: [message] };
   });
   return fold(source, from, shipped, to);
+}
+
+/** The uncommitted changes that earlier runs took along, moved onto `onto`. */
+async function carriedChanges(source: Source, onto: string): Promise<Piece[]> {
+  const pieces: Piece[] = [];
+  for (const layer of source.tree.state.earlier?.carried ?? []) {
+    if (!layer.isUncommitted || (await source.commits.incomplete([layer.to])).size > 0) continue;
+    const from = pieces.at(-1)?.to ?? onto;
+    pieces.push(changesPiece({ from, to: (await pickByLines(source, from, layer)).commit }));
+  }
+  return pieces;
 }
 
 /** From the run's base to its result. The repair of a base that was merged in is folded into the tasks that it mends. */

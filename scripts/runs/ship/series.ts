@@ -104,6 +104,26 @@ export async function fold<T extends Change>(objects: Objects, onto: string, cha
 }
 
 /**
+ * `changes` on top of `onto`, or null if they conflict with it. It may have the first few already, in commits of its
+ * own, and to git the later ones then conflict with those.
+ */
+export async function moveSeries<T extends Change>(objects: Objects, onto: string, changes: T[]): Promise<T[] | null> {
+  const [first, last] = [changes[0], changes.at(-1)];
+  if (!first || !last) return [];
+  const moveFrom = async (at: number) => {
+    const moved = await pick(objects, onto, { from: must(changes[at], "change").from, to: last.to });
+    return moved.conflicts.length > 0 ? null : fold(objects, onto, changes.slice(at), moved.commit);
+  };
+  const whole = await moveFrom(0);
+  if (whole) return whole;
+  for (const [at, { from }] of [...changes.entries()].slice(1).reverse()) {
+    const { commit, conflicts } = await pick(objects, onto, { from: first.from, to: from });
+    if (conflicts.length === 0 && (await haveSameFiles(objects, commit, onto))) return moveFrom(at);
+  }
+  return null;
+}
+
+/**
  * For a repair that conflicts with no change, such as of a new caller of a function that a task has renamed. It goes to
  * a change that touches the file, if one does, and among several to the one that has most of the words that it edits.
  */

@@ -16,8 +16,8 @@ import { baseMerge, headMerge, pushedBranch, requireSameShape, todaysBase, type 
 import { withCommitHook } from "./commit-hook.ts";
 import { commitPieces, mannerOf, messagesFor, signs } from "./committer.ts";
 import { deliver } from "./deliver.ts";
-import { bothStyles, leftOutBy, seriesSince, wholeSeries, type Piece } from "./pieces.ts";
-import { fold, haveSameFiles, pick, pickByLines } from "./series.ts";
+import { CHANGES, changesPiece, leftOutBy, seriesSince, wholeSeries, type Piece } from "./pieces.ts";
+import { haveSameFiles, moveSeries, pickByLines } from "./series.ts";
 import { holdMerges, surroundingsOf, type Shipping } from "./surroundings.ts";
 
 type Try = Shipping & ReturnType<typeof surroundingsOf>;
@@ -30,8 +30,6 @@ interface Layout extends Pick<Shipped, "squash" | "without"> {
   /** The commits that the branch has already. */
   kept: Shipped["commits"];
 }
-
-const CHANGES = "_changes";
 
 /** False if the run has been reopened, and is to be shipped once it has succeeded again. */
 export async function ship(shipping: Shipping): Promise<boolean> {
@@ -95,15 +93,14 @@ async function build(now: Try, today: Base): Promise<Layout | Shipped | Merge[]>
 
   let pieces = await leaveOut(now, await wholeSeries(now, now.beginning), without);
   if (today !== base) {
-    const moved = await pick(now, today.commit, { from: base.commit, to: pieces.at(-1)?.to ?? base.commit });
-    if (moved.conflicts.length > 0) return [await baseMerge(now, today)];
-    pieces = await fold(now, today.commit, pieces, moved.commit);
+    const moved = await moveSeries(now, today.commit, pieces);
+    if (!moved) return [await baseMerge(now, today)];
+    pieces = moved;
   }
-  if (wish.squash && pieces.length > 0) pieces = [squashed(now, pieces, without)];
-  const goal = "Add the changes that were not yet committed";
-  const proposed = bothStyles(goal);
-  const changes = { from: today.head, to: today.commit, tasks: [], name: CHANGES, proposed, history: null, goal };
-  return { ...shape, pieces: [changes, ...pieces] };
+  const firstOfWork = pieces.findLastIndex(({ name }) => name === CHANGES) + 1;
+  if (wish.squash && firstOfWork < pieces.length)
+    pieces = [...pieces.slice(0, firstOfWork), squashed(now, pieces.slice(firstOfWork), without)];
+  return { ...shape, pieces: [changesPiece({ from: today.head, to: today.commit }), ...pieces] };
 }
 
 async function leaveOut(now: Try, all: Piece[], without: string[]): Promise<Piece[]> {
