@@ -1,3 +1,4 @@
+import { MAX_TEXT_BYTES } from "../git/blobs.ts";
 import type { CommitStore } from "../git/commit-store.ts";
 import type { Repair } from "../model/schemas/state.ts";
 import { seenIn, type Gate, type Seen } from "./gate.ts";
@@ -29,14 +30,44 @@ export const mergeGate: Gate = {
   },
 };
 
-/** Files that a repair left exactly as one side had them, which usually means that the other was lost. */
+/** Files that a repair left exactly as one side had them, and so without what the other side did. */
 export async function oneSidedFiles(
   commits: CommitStore,
   repair: Pick<Repair, "before" | "commit" | "paths">,
   commit: string,
 ): Promise<string[]> {
   const sides = await Promise.all([repair.before, repair.commit].map((side) => commits.changedFiles(side, commit)));
-  return repair.paths.filter(
-    (path) => sides.filter((changes) => changes.some((file) => file.path === path)).length === 1,
+  const suspects = repair.paths.flatMap((path) => {
+    const others = [repair.before, repair.commit].filter((_, at) => sides[at]?.some((file) => file.path === path));
+    return others.length === 1 ? { path, other: others[0] } : [];
+  });
+  if (suspects.length === 0) return [];
+  const fork = await commits.mergeBase(repair.before, repair.commit);
+  const versions = await commits.readObjects(
+    suspects.flatMap(({ path, other }) => [fork, other, commit].map((one) => `${one}:${path}`)),
   );
+  return suspects.flatMap(({ path }, at) => {
+    const [before, other, now] = versions.slice(at * 3, at * 3 + 3);
+    const isWhole = other && now && Math.max(before?.size ?? 0, other.size, now.size) <= MAX_TEXT_BYTES;
+    return isWhole && holdsChange(now.text, { from: before?.text ?? "", to: other.text }) ? [] : path;
+  });
+}
+
+/** Whether `text` has each line that the change added, and none that it removed, as when both sides did the same. */
+function holdsChange(text: string, { from, to }: { from: string; to: string }): boolean {
+  const [before, after, now] = [countLines(from), countLines(to), countLines(text)];
+  const added = [...after].filter(([line, count]) => count > (before.get(line) ?? 0));
+  const removed = [...before].filter(([line, count]) => count > (after.get(line) ?? 0));
+  return (
+    // A line that is gone may also have been rewritten, so removals alone show nothing.
+    added.length > 0 &&
+    added.every(([line, count]) => (now.get(line) ?? 0) >= count) &&
+    removed.every(([line]) => (now.get(line) ?? 0) <= (after.get(line) ?? 0))
+  );
+}
+
+function countLines(text: string): Map<string, number> {
+  const counts = new Map<string, number>();
+  for (const line of text.split("\n")) if (line.trim()) counts.set(line, (counts.get(line) ?? 0) + 1);
+  return counts;
 }

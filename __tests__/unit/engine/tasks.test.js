@@ -92,6 +92,16 @@ test("a repair that keeps one side alone is asked about it once", async () => {
   expect(run.events("sent_back")).toMatchObject([{ task: "b", next: { reason: "one-sided" }, usesAttempt: false }]);
 });
 
+test("a repair that equals one side is taken if that side has the other's lines too", async () => {
+  const lists = { a: "one\n", b: "one\ntwo\n" };
+  const run = new FakeRun({
+    tasks: [task("a"), task("b")],
+    script: { "*": (turn) => turn[turn.number === 2 ? "merge" : "write"]({ list: lists[turn.task] }) },
+  });
+  expect(await run.run()).toBe("succeeded");
+  expect([run.turnsOf("b").length, run.events("sent_back")]).toEqual([2, []]);
+});
+
 test.each([
   ["checks", "succeeded"],
   ["requiredChecks", "failed"],
