@@ -48,6 +48,8 @@ export function followUpBrief({ tree, readHandoff, standing, leftOut, checks, fo
     audit: quote(said(AUDIT), 4000),
     reports: shown.map((row) => ({
       title: titleOf(row),
+      // Its own words may claim a success.
+      fault: row.type !== "verifier" && !isAccepted(row) && quote(row.note ?? "", 1000),
       handoff: quote(said(row.name), MAX_HANDOFF_CHARS / shown.length),
     })),
   });
@@ -56,5 +58,5 @@ export function followUpBrief({ tree, readHandoff, standing, leftOut, checks, fo
 /** A new task can go on from the branch of one that did not get through. */
 function titleOf(row: TaskState): string {
   const isUnfinished = row.type !== "verifier" && row.commit !== null && !isAccepted(row);
-  return `${row.name} (${stateWord(row)}${isUnfinished ? `; what it did is only on the branch \`${row.branch}\`` : ""})`;
+  return `${row.name} (${stateWord(row)}${isUnfinished ? `; what it did is only on the branch \`${row.branch}\`, which a task can take as its \`startingRef\`` : ""})`;
 }

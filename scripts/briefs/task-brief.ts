@@ -66,6 +66,7 @@ export function assignmentView(briefing: Briefing, row: TaskState) {
     checks: shellBlock(spec.checks),
     landingChecks: !lands ? "" : shellBlock(guardingChecks(tree, settings, tree.parent(row))),
     redOnBase: !lands ? "" : describeBaseline(tree, false),
+    isBaseUntried: !tree.state.baseline,
     measurements: bullets(
       spec.measurements?.map(
         ({ name, command, parser }) =>

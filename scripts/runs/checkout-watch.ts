@@ -35,7 +35,7 @@ export function checkoutWatch(run: RecordContext, given: Repository, ownFolders:
     const move = before && placeOf(before) !== placeOf(now) && `HEAD moved from ${placeOf(before)} to ${placeOf(now)}`;
     if (!isOver && (move || files.length > 0)) {
       const what = [move, listSome(files, 8)].filter(Boolean).join("; ");
-      const text = `Your checkout changed during the run: ${what}. The result has none of that. If it was not you, see \`git status\`.`;
+      const text = `Your checkout changed during the run: ${what}. The run did not take that in at the time. If it was not you, see \`git status\`.`;
       observe(run, "checkout-changed", text, files);
       for (const path of files) named.add(path);
       notices++;

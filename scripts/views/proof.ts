@@ -135,10 +135,13 @@ function meaningOf(tree: Tree, { grade, findings }: Proof): string {
     const also = findings.length > 0 ? ` It also has ${count}.` : "";
     return whyUnchecked(tree).join(" ") + also;
   }
+  const isRed = tree.root.evidence.some(({ redOnBase }) => redOnBase);
   const shown = {
-    proven: "The checks pass from scratch, and one fails without the change. No findings.",
-    guarded: "The checks pass from scratch, but none shows that the change works. No findings.",
-    review: `The checks pass, but read ${findings.length > 1 ? `the ${count}` : "the finding"}${BEFORE_MERGE}.`,
+    proven: isRed
+      ? "The checks do no worse than on the base, and show that the change works. No findings."
+      : "The checks pass from scratch, and one fails without the change. No findings.",
+    guarded: `The checks ${isRed ? "do no worse than on the base" : "pass from scratch"}, but none shows that the change works. No findings.`,
+    review: `The checks ${isRed ? "do no worse than on the base" : "pass"}, but read ${findings.length > 1 ? `the ${count}` : "the finding"}${BEFORE_MERGE}.`,
   }[grade];
   // The checks can pass on a result that does half of the goal.
   if (status !== "succeeded") return `${shown} The run has not succeeded, so the goal may not be met.`;
