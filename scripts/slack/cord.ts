@@ -5,7 +5,7 @@ import type { Request } from "../model/requests.ts";
 import { must } from "../util/errors.ts";
 import { faultOf } from "./faults.ts";
 import type { Link } from "./link.ts";
-import { CORD_NAME_WITHIN_MS, type People } from "./people.ts";
+import type { People } from "./people.ts";
 
 export const CORD_EMOJI = "rotating_light";
 
@@ -96,10 +96,10 @@ export class Cord {
       if (added.length + removed.length === 0) return;
       // Raised first, so that no turn slips through when one person's reaction replaces another's.
       for (const user of added) {
-        link.request(this.pull(cordOf("reaction", user), await this.#people.nameOf(user, CORD_NAME_WITHIN_MS)));
+        link.request(this.pull(cordOf("reaction", user), await this.#people.nameOf(user)));
       }
       for (const user of removed) {
-        const [cord, by] = [cordOf("reaction", user), await this.#people.nameOf(user, CORD_NAME_WITHIN_MS)];
+        const [cord, by] = [cordOf("reaction", user), await this.#people.nameOf(user)];
         link.request({ type: "andon_clear", cord, by, note: "" });
       }
       link.save("reactors", after);

@@ -4,9 +4,9 @@ import { within } from "./lane.ts";
 import type { Link } from "./link.ts";
 import { withoutIds } from "./text.ts";
 
-const NAME_WITHIN_MS = 3000;
 /** A name is not worth holding up the cord for. */
-export const CORD_NAME_WITHIN_MS = 1000;
+const NAME_WITHIN_MS = 1000;
+const POSTED_NAME_WITHIN_MS = 3000;
 const MAX_NAMED_OPERATORS = 5;
 
 export class People {
@@ -63,7 +63,7 @@ export class People {
   /** Joined by "or". */
   async operatorNames(): Promise<string> {
     const { operators } = this.#link;
-    const named = operators.slice(0, MAX_NAMED_OPERATORS).map((id) => this.nameOf(id));
+    const named = operators.slice(0, MAX_NAMED_OPERATORS).map((id) => this.nameOf(id, POSTED_NAME_WITHIN_MS));
     const rest = operators.length > MAX_NAMED_OPERATORS ? ["another operator"] : [];
     const names = [...(await Promise.all(named)).map(withoutIds), ...rest];
     return new Intl.ListFormat("en", { type: "disjunction" }).format(names);
