@@ -1,6 +1,6 @@
 import { expect, test } from "@jest/globals";
 import { until } from "../rig/scratch.js";
-import { verdict } from "../rig/scripted-agent.js";
+import { success, verdict } from "../rig/scripted-agent.js";
 import { planner, setUp } from "./following.js";
 
 test("a writer's comment is heard though its list broke off once, again if it is edited, and with no stranger's words in it", async () => {
@@ -73,4 +73,23 @@ test("a reviewer gets only an answer that the audit has passed, and a corrected 
   expect(github.replies.map(({ body }) => body)).toEqual([expect.stringContaining("Left it, since others use")]);
   github.close();
   await cli.done;
+});
+
+test("a solo worker that mends what the audit found is told how to correct an answer", async () => {
+  const { github, start, kickoff, noted } = await setUp({
+    "solo-2": (turn) => (turn.write({ "a.txt": "" }), success("[1] Renamed it.")),
+    "solo-3": (turn) => (
+      turn.write({ "b.txt": "" }),
+      success(/begins with its number/.test(turn.prompt) ? "[1] Left it." : "Left it.")
+    ),
+    _audit: ({ prompt }) => verdict(prompt.includes("[1] Renamed it.") ? "verifier-failed" : "unit-test-verified"),
+  });
+  await kickoff("--solo", "--pr", "--audit").done;
+  const following = start("follow");
+  await noted("started");
+  github.comment("writer", "Call it b.txt");
+  await noted("answered");
+  expect(github.replies.map(({ body }) => body)).toEqual([expect.stringContaining("Left it.")]);
+  github.close();
+  await following.done;
 });

@@ -315,6 +315,26 @@ test.each(["before", "during"])(
   400_000,
 );
 
+test("a push that a round has begun to merge, and that is then forced off, is not pushed back", async () => {
+  const RESULT = "orch/job/_result";
+  const { github, start, kickoff, noted } = await setUp({
+    "solo-2"(turn) {
+      github.remote.commit(RESULT, { "oops.txt": "", "price.txt": "2\n" });
+      turn.write({ "price.txt": "3\n" });
+    },
+    "_merge-1"(turn) {
+      github.remote.git("branch", "--force", RESULT, `${RESULT}~1`);
+      settlesConflict(turn);
+    },
+  });
+  await kickoff("--solo", "--pr").done;
+  const following = start("follow");
+  await noted("started");
+  github.comment("writer", "One more thing");
+  expect(await following.done).toMatchObject({ code: 1, stdout: expect.stringContaining("a forced push") });
+  expect(github.remote.files(RESULT)).not.toContain("oops.txt");
+});
+
 test("in the background, a round waits for an answer, and takes in a push and a new target that come meanwhile", async () => {
   const { box, github, agent, start, noted, status } = await setUp({
     _root(turn) {

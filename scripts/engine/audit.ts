@@ -31,7 +31,10 @@ export function heldByAudit({ tree, settings, workspace }: RecordContext, planne
       const report = fenced(keepBothEnds(workspace.readHandoff(AUDIT) ?? note, 12_000), "text");
       return [
         { type: "sent_back", task: ROOT, next: { reason: "audit", detail: "" }, note, usesAttempt: true },
-        ...passToSoloWorker(tree, render("solo-mend", { report })),
+        ...passToSoloWorker(
+          tree,
+          render("solo-mend", { report, hasAnswers: !!tree.state.follow?.round?.asked.length }),
+        ),
       ];
     }
     case "fail":

@@ -53,21 +53,12 @@ export async function oneSidedFiles(
   });
 }
 
-/** Whether `text` has each line that the change added, and none that it removed, as when both sides did the same. */
+/** Whether `text` is what the change made, with only more lines between, as when one side did the same and went on. */
 function holdsChange(text: string, { from, to }: { from: string; to: string }): boolean {
-  const [before, after, now] = [countLines(from), countLines(to), countLines(text)];
-  const added = [...after].filter(([line, count]) => count > (before.get(line) ?? 0));
-  const removed = [...before].filter(([line, count]) => count > (after.get(line) ?? 0));
-  return (
-    // A line that is gone may also have been rewritten, so removals alone show nothing.
-    added.length > 0 &&
-    added.every(([line, count]) => (now.get(line) ?? 0) >= count) &&
-    removed.every(([line]) => (now.get(line) ?? 0) <= (after.get(line) ?? 0))
-  );
-}
-
-function countLines(text: string): Map<string, number> {
-  const counts = new Map<string, number>();
-  for (const line of text.split("\n")) if (line.trim()) counts.set(line, (counts.get(line) ?? 0) + 1);
-  return counts;
+  const [before, after, now] = [from.split("\n"), to.split("\n"), text.split("\n")];
+  const [had, kept] = [new Set(before), new Set(after)];
+  const foundInOrder = now.reduce((found, line) => (line === after[found] ? found + 1 : found), 0);
+  const hasRemovedLine = now.some((line) => had.has(line) && !kept.has(line));
+  // A line that is gone may also have been rewritten, so removals alone show nothing.
+  return foundInOrder === after.length && !hasRemovedLine && after.some((line) => !had.has(line));
 }

@@ -161,9 +161,9 @@ export function editInWords(before: Plan, after: Plan): string | null {
 }
 
 /** Ask before the change is applied. */
-export function answerToEdit(tree: Tree, change: Event): string {
-  const refused = refusalsIn(tree, [change]).map(({ name }) => name);
-  return refused.length > 0
-    ? `The edit has no effect on ${listSome(refused, 10)}. Any other part of it is in force.`
-    : "The edit is in force.";
+export function answerToEdit(tree: Tree, change: Extract<Event, { type: "plan_changed" }>): string {
+  const stays = ({ name, effect }: TaskEdit) => effect === "remove" && tree.row(taskId(change.task, name)).landed;
+  const names = [...refusalsIn(tree, [change]), ...change.edits.filter(stays)].map(({ name }) => name);
+  if (names.length === 0) return "The edit is in force.";
+  return `The edit has no effect on the work of ${listSome(names, 10)}. Any other part of it is in force.`;
 }

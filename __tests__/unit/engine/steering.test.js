@@ -296,13 +296,16 @@ test("what a person strikes from the plan under review, the audit does not deman
   expect(run.turnsOf("_root")).toHaveLength(2);
 });
 
-test("an edit of a task that has landed is not said to be in force", async () => {
+test.each([
+  ["an edit", [task({ name: "code", scopedGoal: "Something else" })]],
+  ["the removal", []],
+])("%s of a task that has landed is not said to be in force", async (_what, tasks) => {
   const asks = (turn) => (turn.number === 1 ? turn.writePlan({ tasks: [task("code")] }) : "## Status\nblocked\n");
   const run = new FakeRun({ script: { _root: asks } });
   expect(await run.run()).toBe("question");
-  editFile(run, () => ({ tasks: [task({ name: "code", scopedGoal: "Something else" })] }));
+  editFile(run, () => ({ tasks }));
   await run.run();
-  expect(run.tree.state.steers[0].answer).toMatch(/^The edit has no effect on code\./);
+  expect(run.tree.state.steers[0].answer).toMatch(/^The edit has no effect on the work of code\./);
 });
 
 test("the audit hears what a person writes into a task or the notes, and not the planner's words beside it", async () => {

@@ -92,14 +92,17 @@ test("a repair that keeps one side alone is asked about it once", async () => {
   expect(run.events("sent_back")).toMatchObject([{ task: "b", next: { reason: "one-sided" }, usesAttempt: false }]);
 });
 
-test("a repair that equals one side is taken if that side has the other's lines too", async () => {
-  const lists = { a: "one\n", b: "one\ntwo\n" };
+test.each([
+  ["has the other's lines too", { a: "one\nend\n", b: "one\ntwo\nend\n" }, []],
+  ["has the other's line in another place", { a: "guard\ndelete\nread\n", b: "delete\nguard\nread\n" }, ["one-sided"]],
+])("a repair that equals one side, which %s", async (_how, lists, reasons) => {
   const run = new FakeRun({
     tasks: [task("a"), task("b")],
     script: { "*": (turn) => turn[turn.number === 2 ? "merge" : "write"]({ list: lists[turn.task] }) },
   });
   expect(await run.run()).toBe("succeeded");
-  expect([run.turnsOf("b").length, run.events("sent_back")]).toEqual([2, []]);
+  expect(run.turnsOf("b")).toHaveLength(2 + reasons.length);
+  expect(run.events("sent_back").map(({ next }) => next.reason)).toEqual(reasons);
 });
 
 test.each([
