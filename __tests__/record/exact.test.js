@@ -138,6 +138,21 @@ test("a mistyped --check can be taken back by its line, and the run then succeed
 });
 
 test.each([
+  ["a solo worker that asked", ["--solo"], "blocked", 3],
+  ["a solo worker that gave up", ["--solo"], "partial", 1],
+  ["a planner that asked", [], "blocked", 3],
+  ["a planner that gave up", [], "partial", 1],
+])("once a mistyped --check is taken back, %s goes on", async (_who, flags, status, code) => {
+  const box = new Scratch();
+  const givesUp = ({ prompt }) =>
+    prompt.includes("I have taken back") ? `${success()}\n## Branch\n(no branch)\n` : `## Status\n${status}\n`;
+  const script = { _root: (turn) => (turn.number === 1 ? plans(["a"])(turn) : givesUp(turn)), "solo-2": givesUp };
+  expect((await kickoff(box, script, [...flags, "--check", "tset -e README.md"])).code).toBe(code);
+  const resumed = await box.cli(["resume", "job", "--drop-check", "tset -e README.md", "--check", "test -e README.md"]);
+  expect(resumed).toMatchObject({ code: 0, stdout: expect.stringContaining("Grade: guarded") });
+});
+
+test.each([
   ["a plan", (box, line) => box.writePlan([{ name: "a", checks: [line] }]), "tasks[0].checks[0]: this line is over"],
   [
     "orchestrate.json",

@@ -35,6 +35,18 @@ test.each([
   },
 );
 
+test.each([
+  ["not shipped", []],
+  ["shipped", ["--ship"]],
+])(
+  "the printed merge of a follow-up works over what an earlier run, %s, took along and edited",
+  async (_how, flags) => {
+    const { box } = await twoRuns(["--include-changes", ...flags], { list: "start\nmine\n", "notes.txt": "mine\n" });
+    box.sh(JSON.parse((await box.cli(["wait", "b", "--json"])).stdout).mergeCommand);
+    expect([box.read("list"), box.git("status", "--porcelain")]).toEqual(["start\na\nb\n", ""]);
+  },
+);
+
 test("once the earlier run has been shipped and merged, its follow-up ships with no agent, and both count as merged", async () => {
   const { box, agent } = await twoRuns();
   await box.cli(["ship", "a"]);

@@ -97,6 +97,8 @@ test("a crashed solo worker is tried again by the first command, and a squash of
   expect((await box.cli(["status"])).stdout).toContain("main has the run's work.");
   box.commit({ "a.txt": "Work has gone on.\n" });
   expect((await box.cli(["status"])).stdout).toContain("main has the run's work.");
+  expect((await box.cli(["wait"])).stdout).not.toContain("conflicts");
+  expect(await box.cli(["ship"])).toMatchObject({ code: 0, stdout: expect.stringContaining("Nothing to ship") });
   await box.cli(["clean", "--branches"]);
   expect(box.git("for-each-ref", "refs/heads/orch", "refs/orchestrate")).toBe("");
 });

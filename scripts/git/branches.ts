@@ -126,8 +126,8 @@ export async function takenResults(git: Git, tips: ReadonlyMap<string, string>, 
   return taken;
 }
 
-/** If the files have been edited again since, the squash is one of the commits that touch any of them. */
-async function hasTaken(git: Git, base: string, result: string): Promise<boolean> {
+/** Whether `base` has or had all that `result` changes. After later edits, a squash is among the commits to any of its files. */
+export async function hasTaken(git: Git, base: string, result: string): Promise<boolean> {
   if (await changesNothing(git, base, result)) return true;
   const changed = ["diff-tree", "-r", "-z", "--name-only", "--merge-base", base, result];
   // Git exits with 128 unless the two have exactly one fork.

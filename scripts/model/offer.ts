@@ -21,14 +21,15 @@ export const resultHoldsAny = (tree: Tree, tasks: readonly string[]): boolean =>
 
 /** Null if the run changed nothing, or no commit is yet without the unwanted tasks. */
 export function offerOf(tree: Tree, { hasShipBranch = true } = {}): Offer | null {
-  const { base, result } = tree.state;
+  const { base, result, earlier } = tree.state;
   if (result.commit === base.commit) return null;
   const [shipped, unwanted] = [shippedNow(tree.state), unwantedTasks(tree.state)];
   if (shipped && hasShipBranch && unwanted.every((task) => shipped.without.includes(task))) {
     const { commit, ref, base: head, changes = head } = shipped;
     return { commit, ref, base: { head, commit: changes } };
   }
-  return resultHoldsAny(tree, unwanted) ? null : { commit: result.commit, base };
+  if (resultHoldsAny(tree, unwanted)) return null;
+  return { commit: result.commit, base: earlier?.changes?.head === base.commit ? earlier.changes : base };
 }
 
 /** So many of the first commits that touch a file of the offer are tried as its squash. */

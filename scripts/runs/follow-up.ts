@@ -1,7 +1,7 @@
 // What a run takes over from an earlier one that it follows up.
 import { followUpBrief } from "../briefs/follow-up-brief.ts";
 import { missingCommits } from "../git/file-tree.ts";
-import { changedFiles, mergeBase } from "../git/history.ts";
+import { changedFiles, isAncestor, mergeBase } from "../git/history.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Event, RunCreated } from "../model/events.ts";
 import { ROOT } from "../model/names.ts";
@@ -85,8 +85,17 @@ export async function followUp(repository: Repository, run: ReadRun, today: stri
   const what = `the work of the run ${rootSlug}`;
   const conflicting = toMerge ? { conflicting: work } : {};
   const uncommitted = carried.find(({ isUncommitted }) => isUncommitted);
+  const asCommitted = shipped?.changes
+    ? { head: shipped.base, commit: shipped.changes }
+    : uncommitted && { head: uncommitted.from, commit: uncommitted.to };
+  const isOnBase = asCommitted?.head === today && (await isAncestor(repository.git, asCommitted.commit, commit));
+  const changes = uncommitted && isOnBase ? { changes: asCommitted } : {};
   return {
-    created: { commit, steers, earlier: { run: rootSlug, start: commit, context: brief, carried, ...conflicting } },
+    created: {
+      commit,
+      steers,
+      earlier: { run: rootSlug, start: commit, context: brief, carried, ...changes, ...conflicting },
+    },
     context,
     plan: {
       ...(setup !== undefined && canRun(setup) && { setup }),
@@ -104,7 +113,7 @@ export async function followUp(repository: Repository, run: ReadRun, today: stri
         : []),
       ...(uncommitted
         ? [
-            `  It holds the changes that you had not committed when ${uncommitted.run} began. Commit yours before you merge.`,
+            `  It holds the changes that you had not committed when ${uncommitted.run} began.${isOnBase ? "" : " To merge it over those, use `orchestrate ship`."}`,
           ]
         : []),
       ...leftOut.slice(0, 20).map((line) => `  left out: ${line}`),

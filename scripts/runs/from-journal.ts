@@ -6,7 +6,8 @@ import { awaitedQuota } from "../model/line-up.ts";
 import { ROOT } from "../model/names.ts";
 import { keepsCommitsPrivate } from "../model/run-rules.ts";
 import type { State } from "../model/schemas/state.ts";
-import type { Tree } from "../model/tree.ts";
+import { soloListener, soloTasks } from "../model/solo.ts";
+import { isAccepted, type Tree } from "../model/tree.ts";
 import {
   catchUpWithRemote,
   claim,
@@ -192,9 +193,21 @@ export async function reopen(
       // The engine in the background says who resumed it, and the team need not hear that twice.
       const isTold = !isHost && (!options.background || takenFrom);
       const resumed: Event = { type: "run_resumed", ...(isTold && { by }), ...(takenFrom && { takenFrom }) };
-      return { tree, events: () => [...approved, resumed] };
+      const told = newsOfDroppedChecks(tree, options.dropCheck ?? [], by);
+      return { tree, events: () => [...approved, ...told, resumed] };
     },
   };
+}
+
+/** An agent may have given up over such a check, or asked about it, and would not go on by itself. */
+function newsOfDroppedChecks(tree: Tree, lines: readonly string[], by: string): Event[] {
+  const { planner, solo, settings } = tree.state;
+  const dropped = lines.filter((line) => settings?.requiredChecks.includes(line));
+  const hasListener = solo ? !isAccepted(soloTasks(tree).at(-1)) : planner === "agent";
+  if (dropped.length === 0 || !hasListener) return [];
+  const { task, events } = solo ? soloListener(tree) : { task: ROOT, events: [] };
+  const text = `I have taken back these checks, which were wrong and need not pass:\n${dropped.join("\n")}`;
+  return [...events, { type: "news_added", task, news: { kind: "steer", subject: by, text, urgent: true } }];
 }
 
 async function findRun(caller: Caller, run: string | undefined, repo: string | undefined): Promise<FoundRun> {

@@ -110,7 +110,7 @@ export class RunHandle {
     const facts = {
       ...runFacts(workspace, tree, this.#caller.cwd),
       ...inGit,
-      diff: await previewMerge(repository, offerOf(tree, inGit)),
+      diff: await previewMerge(repository, offerOf(tree, inGit), inGit.isMerged),
       // The branch lags behind if the user had it checked out, or committed to it.
       resultRef:
         (await resolveCommit(repository, result.branch)) === result.commit ? result.branch : ownRefOf(result.branch),

@@ -8,8 +8,12 @@ import type { MergeDiff } from "../views/summary.ts";
 
 const MAX_PATHS = 50;
 
-/** Into the user's HEAD, as the summary's command does. Null if the run offers nothing, or git lacks its commits. */
-export async function previewMerge(repository: Repository, offer: Offer | null): Promise<MergeDiff | null> {
+/** Into the user's HEAD, as the summary's command does. Null if the run offers nothing, git lacks its commits, or it is of no use. */
+export async function previewMerge(
+  repository: Repository,
+  offer: Offer | null,
+  isMerged: boolean,
+): Promise<MergeDiff | null> {
   if (!offer) return null;
   const { git } = repository;
   const { base, commit } = offer;
@@ -19,6 +23,8 @@ export async function previewMerge(repository: Repository, offer: Offer | null):
   const isUnmoved = head === base.head;
   try {
     const { tree, conflicts } = isUnmoved ? { tree: commit, conflicts: [] } : await mergeTrees(git, head, commit);
+    // Those are with later edits of work that was taken, and nobody need merge it again.
+    if (isMerged && conflicts.length > 0) return null;
     // The tree has markers where there are conflicts, and nobody can know how many lines those will come to.
     const changes = await changedFiles(git, isUnmoved ? base.commit : head, tree);
     const clean = changes.filter(({ path }) => !conflicts.includes(path));

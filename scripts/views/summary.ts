@@ -7,7 +7,7 @@ import { exitCodeOfRun, userChecksOf } from "../model/run-rules.ts";
 import { whyNotAccepted } from "../model/schedule.ts";
 import type { Task } from "../model/schemas/plan.ts";
 import type { Evidence, TaskState, Verdict } from "../model/schemas/state.ts";
-import { isAccepted, type Tree } from "../model/tree.ts";
+import { isAccepted, isFault, type Tree } from "../model/tree.ts";
 import { formatSpend, formatTokens, formatTotalCost, spendOf, totalUsage } from "../model/usage.ts";
 import { must } from "../util/errors.ts";
 import { keepBothEnds, keepStart, listSome, oneLine, plural } from "../util/text.ts";
@@ -192,7 +192,8 @@ export function checksLine(tree: Tree): string {
   const isSet = ({ listed, spec, scope }: TaskState) => listed && (spec.checks?.length || scope?.plan.checks?.length);
   if (userChecksOf(state.settings).length + root.evidence.length === 0 && !tree.rows.some(isSet)) return "none was set";
   const isTested = !!testedNow(state);
-  if (!isTested && (root.phase !== "ended" || root.evidence.length === 0)) return "the final checks have not run";
+  if (!isTested && (root.phase !== "ended" || root.evidence.length === 0))
+    return root.evidence.some(isFault) ? "the final checks failed when they last ran" : "the final checks have not run";
   const word = ({ passed, flaky, redOnBase }: Evidence) =>
     passed ? (flaky ? "passed (flaky)" : "passed") : redOnBase ? "failed, as on the base" : "FAILED";
   const own = isTested ? tasksOwnChecks(tree).filter((line) => !root.evidence.some(({ name }) => name === line)) : [];

@@ -22,6 +22,9 @@ export const Earlier = closed(
     start: Type.String(about("Where the result began: the base, with the earlier work if that merged cleanly")),
     context: Type.String(about("What the root planner, or the solo worker, is told of that run")),
     carried: List(Layer, about("The earlier work that the base lacked, oldest first")),
+    changes: Optional(
+      closed({ head: Text, commit: Text }, about("Uncommitted changes in that work, if they stand on this run's base")),
+    ),
     conflicting: Optional(
       closed(
         { layers: List(Layer), tip: Text, base: Text },

@@ -5,6 +5,7 @@ import { describeFaults } from "../../briefs/parts.ts";
 import { whileHeld } from "../../engine/checking.ts";
 import { baseBranch } from "../../engine/context.ts";
 import { finalChecks, landedTasks, type Work } from "../../engine/final-checks.ts";
+import { hasTaken } from "../../git/branches.ts";
 import { shipBranchOf } from "../../model/names.ts";
 import { reopening } from "../../model/own-tasks.ts";
 import type { Base, Merge, Shipped } from "../../model/schemas/shipping.ts";
@@ -94,8 +95,9 @@ async function build(now: Try, today: Base): Promise<Layout | Shipped | Merge[]>
   let pieces = await leaveOut(now, await wholeSeries(now, now.beginning), without);
   if (today !== base) {
     const moved = await moveSeries(now, today.commit, pieces);
-    if (!moved) return [await baseMerge(now, today)];
-    pieces = moved;
+    const isTaken = !moved && (await hasTaken(now.git, today.head, must(pieces.at(-1), "piece").to));
+    if (!moved && !isTaken) return [await baseMerge(now, today)];
+    pieces = moved ?? [];
   }
   const firstOfWork = pieces.findLastIndex(({ name }) => name === CHANGES) + 1;
   if (wish.squash && firstOfWork < pieces.length)
