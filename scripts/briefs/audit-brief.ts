@@ -4,7 +4,7 @@ import { setupOf, userChecksOf, usersWords } from "../model/run-rules.ts";
 import type { TaskState } from "../model/schemas/state.ts";
 import { fenced, keepStart, listSome } from "../util/text.ts";
 import { earlierSteers, steerView } from "./changes-of-mind.ts";
-import { shellBlock, type Briefing } from "./parts.ts";
+import { describeBaseline, shellBlock, type Briefing } from "./parts.ts";
 import { lastMessage } from "./task-brief.ts";
 import { render } from "./template.ts";
 
@@ -30,6 +30,7 @@ export function auditBrief(briefing: Briefing, row: TaskState): string {
     diff: diff?.text && fenced(diff.text, "diff"),
     isCut: diff && !diff.isWhole,
     passedChecks: shellBlock(userChecksOf(settings).filter(hasPassed)),
+    redOnBase: describeBaseline(tree, false, userChecksOf(settings)),
     findings: findings
       .slice(0, MAX_FINDINGS)
       .map(({ kind, task, files, detail }) => {

@@ -34,9 +34,12 @@ export const shellBlock = (checks: readonly Check[] = []): string =>
   checks.length > 0 ? fenced(linesOf(checks).join("\n"), "sh") : "";
 
 /** What the checks did before the run; empty until that is known. Failures are shown with their output if `isWhole`. */
-export function describeBaseline({ state }: Tree, isWhole: boolean): string {
+export function describeBaseline({ state }: Tree, isWhole: boolean, only?: readonly string[]): string {
   const endings = { passed: "passes", failed: "fails", "cannot-run": "cannot run", "timed-out": "runs out of time" };
-  const shown = state.baseline?.checks.filter(({ outcome }) => isWhole || outcome !== "passed") ?? [];
+  const shown =
+    state.baseline?.checks.filter(
+      ({ run, outcome }) => (isWhole || outcome !== "passed") && (only?.includes(run) ?? true),
+    ) ?? [];
   const lines = shown.map(({ run, outcome, ms, tests, detail }) => {
     const facts = `${tests === null ? "" : `${plural(tests, "test")}, `}${Math.ceil(ms / 1000)} s`;
     const output = detail && `\n${fenced(isWhole ? detail : keepStart(detail, 600), "text")}`;

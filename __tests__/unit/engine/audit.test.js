@@ -215,3 +215,11 @@ test.each(["local", "temporal"])(
     }
   },
 );
+
+test("the audit hears which of the user's checks was red on the base, and none of the planner's", async () => {
+  const _root = (turn) => turn.writePlan({ checks: ["PLANNER"], tasks: [task("a")] });
+  const lines = { test: () => false, PLANNER: (files) => "a.txt" in files };
+  const run = planned({ _root }, { settings: { checks: ["test"] }, lines });
+  expect(await run.run()).toBe("succeeded");
+  expect(run.turnsOf("_audit")[0].prompt).toMatch(/^(?![^]*PLANNER)[^]*before the change either:\n- `test` fails/);
+});
