@@ -126,7 +126,10 @@ export async function takenResults(git: Git, tips: ReadonlyMap<string, string>, 
   return taken;
 }
 
-/** Whether `base` has or had all that `result` changes. After later edits, a squash is among the commits to any of its files. */
+/**
+ * Whether `base` has, or once had, all that `result` changes. A squash touches every one of the result's files, so it is
+ * looked for in the history of one. `status` may write no git object, and so asks in its own way, in views/run-facts.ts.
+ */
 export async function hasTaken(git: Git, base: string, result: string): Promise<boolean> {
   if (await changesNothing(git, base, result)) return true;
   const changed = ["diff-tree", "-r", "-z", "--name-only", "--merge-base", base, result];

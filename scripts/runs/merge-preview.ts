@@ -8,7 +8,7 @@ import type { MergeDiff } from "../views/summary.ts";
 
 const MAX_PATHS = 50;
 
-/** Into the user's HEAD, as the summary's command does. Null if the run offers nothing, git lacks its commits, or it is of no use. */
+/** Into the user's HEAD, as the summary's command does. Null if there is nothing to merge, or git lacks the commits. */
 export async function previewMerge(
   repository: Repository,
   offer: Offer | null,
@@ -23,7 +23,7 @@ export async function previewMerge(
   const isUnmoved = head === base.head;
   try {
     const { tree, conflicts } = isUnmoved ? { tree: commit, conflicts: [] } : await mergeTrees(git, head, commit);
-    // Those are with later edits of work that was taken, and nobody need merge it again.
+    // The user has merged this work and edited it since, so these conflicts are nobody's to settle.
     if (isMerged && conflicts.length > 0) return null;
     // The tree has markers where there are conflicts, and nobody can know how many lines those will come to.
     const changes = await changedFiles(git, isUnmoved ? base.commit : head, tree);

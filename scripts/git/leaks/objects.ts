@@ -47,7 +47,7 @@ export interface NewFile {
   blob: string;
 }
 
-/** The files of each commit that none of its parents has in that form, and the parents of each commit that has any. */
+/** For each commit, the files that differ from those of all its parents. For a commit with such files, its parents too. */
 export async function newFiles(
   git: Git,
   commits: readonly string[],

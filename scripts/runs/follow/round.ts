@@ -151,7 +151,7 @@ async function nextEngine(context: RoundContext, tip: string | null): Promise<Ru
   const [options, { path }] = [engineOptions(context), run.workspace];
   if (!run.isOfResult) return shipRun(run.caller, path, { ...options, pr: true });
   const merges = tip ? await mergeOfHead(run, tip) : [];
-  // It becomes the known head, so that it is missed if a person forces it off again.
+  // The person's push is recorded as the head, so that a forced push that removes it will be noticed.
   const events = [{ type: "followed" as const, set: { head: tip ?? run.follow.head } }];
   if (merges.length > 0) return reopenRun(run.caller, path, { ...options, merges, events });
   return openJournal(run.caller, path, options, async (opening, tree) => {
